@@ -1,0 +1,198 @@
+//! The account chain: who holds an account, and which person key is current.
+//!
+//! `link.rs` decides whether a link may follow a chain, and `records.rs` checks what travels beside links.
+//! Opening a box needs a secret, and is left to the client.
+
+mod link;
+mod records;
+
+use std::collections::BTreeMap;
+
+use bytes::Bytes;
+pub use link::{guarded_change, link_hash};
+pub use records::holder_id;
+
+use crate::{
+    AccountId, Hash, HolderId, Invalid, Micros, Name,
+    crypto::VerifyingKey,
+    signed::Signatures,
+    wire::{Head, HolderKind, Signed},
+};
+
+/// The length of an X-Wing public key.
+pub const KEM_KEY_BYTES: usize = 1216;
+
+/// A verified chain. Only [`AccountChain::start`] and [`AccountChain::extend`] admit a new link.
+#[derive(Clone, Debug)]
+pub struct AccountChain {
+    name: Name,
+    server: Hash,
+    links: Vec<LinkFacts>,
+    holders: BTreeMap<HolderId, Holder>,
+    generations: Vec<Generation>,
+    deleted: bool,
+    rotation_due: bool,
+}
+
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct LinkFacts {
+    pub hash: Hash,
+    pub signer: HolderId,
+    pub created_at: Micros,
+}
+
+/// A device or a recovery method, past or present.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Holder {
+    pub id: HolderId,
+    pub kind: HolderKind,
+    pub signing_key: VerifyingKey,
+    pub kem_key: Bytes,
+    pub sealed_name: Option<Bytes>,
+    /// The positions of the links that added and removed it.
+    pub added: u32,
+    pub removed: Option<u32>,
+}
+
+impl Holder {
+    pub fn is_device(&self) -> bool {
+        self.kind == HolderKind::Device
+    }
+
+    pub fn is_active(&self) -> bool {
+        self.removed.is_none()
+    }
+}
+
+/// The public side of one person key.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Generation {
+    /// The hash of the link that started it, and that link's position.
+    pub id: Hash,
+    pub position: u32,
+    pub kem_key: Bytes,
+    pub sealed_older: Bytes,
+}
+
+impl AccountChain {
+    /// Checks a first link.
+    pub fn start(link: &Signed) -> Result<Self, Invalid> {
+        Self::found(link, Signatures::Check)
+    }
+
+    /// Checks one more link. On failure the chain is unchanged.
+    pub fn extend(&mut self, link: &Signed) -> Result<(), Invalid> {
+        self.follow(link, Signatures::Check)
+    }
+
+    /// Checks a whole chain, and that it is `account`'s.
+    pub fn verify(account: AccountId, links: &[Signed]) -> Result<Self, Invalid> {
+        let chain = Self::build(links, Signatures::Check)?;
+        if chain.id() == account { Ok(chain) } else { Err(Invalid::WrongPlace) }
+    }
+
+    /// Rebuilds a chain from the caller's own storage, whose signatures were checked on the way in.
+    pub fn reload(links: &[Signed]) -> Result<Self, Invalid> {
+        Self::build(links, Signatures::CheckedBefore)
+    }
+
+    fn build(links: &[Signed], signatures: Signatures) -> Result<Self, Invalid> {
+        let (first, rest) = links.split_first().ok_or(Invalid::Malformed)?;
+        let mut chain = Self::found(first, signatures)?;
+        rest.iter().try_for_each(|link| chain.follow(link, signatures))?;
+        Ok(chain)
+    }
+
+    pub fn id(&self) -> AccountId {
+        self.links[0].hash.into()
+    }
+
+    pub fn name(&self) -> &Name {
+        &self.name
+    }
+
+    pub fn server(&self) -> Hash {
+        self.server
+    }
+
+    pub fn links(&self) -> &[LinkFacts] {
+        &self.links
+    }
+
+    pub fn length(&self) -> u32 {
+        self.links.len() as u32
+    }
+
+    pub fn head(&self) -> Head {
+        Head { position: self.length() - 1, hash: self.links[self.links.len() - 1].hash }
+    }
+
+    pub fn contains(&self, head: &Head) -> bool {
+        self.links.get(head.position as usize).is_some_and(|link| link.hash == head.hash)
+    }
+
+    pub fn holder(&self, id: HolderId) -> Option<&Holder> {
+        self.holders.get(&id)
+    }
+
+    pub fn holders(&self) -> impl Iterator<Item = &Holder> {
+        self.holders.values()
+    }
+
+    pub fn active_holders(&self) -> impl Iterator<Item = &Holder> {
+        self.holders().filter(|holder| holder.is_active())
+    }
+
+    pub fn recovery_method(&self, kind: HolderKind) -> Option<&Holder> {
+        self.active_holders().find(|holder| holder.kind == kind)
+    }
+
+    pub fn has_recovery(&self) -> bool {
+        self.active_holders().any(|holder| !holder.is_device())
+    }
+
+    /// A device of this account, whether or not it was removed since.
+    pub fn device(&self, id: HolderId) -> Result<&Holder, Invalid> {
+        self.holder(id).filter(|holder| holder.is_device()).ok_or(Invalid::UnknownSigner)
+    }
+
+    /// A device that was not removed as of the link at `pinned`. It may have been added after that link.
+    pub fn device_as_of(&self, id: HolderId, pinned: u32) -> Result<&Holder, Invalid> {
+        let device = self.device(id)?;
+        if device.removed.is_some_and(|removed| removed <= pinned) { Err(Invalid::RemovedSigner) } else { Ok(device) }
+    }
+
+    pub fn generations(&self) -> &[Generation] {
+        &self.generations
+    }
+
+    pub fn generation(&self, id: Hash) -> Option<&Generation> {
+        self.generations.iter().rfind(|generation| generation.id == id)
+    }
+
+    pub fn current_generation(&self) -> &Generation {
+        self.generation_at(u32::MAX)
+    }
+
+    /// The generation that was current after the link at `position`.
+    pub fn generation_at(&self, position: u32) -> &Generation {
+        // The first link always starts one, so the count is at least 1.
+        &self.generations[self.generations.partition_point(|generation| generation.position <= position) - 1]
+    }
+
+    pub fn is_deleted(&self) -> bool {
+        self.deleted
+    }
+
+    pub fn is_deleted_at(&self, position: u32) -> bool {
+        self.deleted && position >= self.head().position
+    }
+
+    /// A device logged out, and no generation has started since.
+    pub fn rotation_due(&self) -> bool {
+        self.rotation_due
+    }
+}

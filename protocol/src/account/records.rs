@@ -1,0 +1,107 @@
+//! Records that are checked against one account's chain.
+
+use std::collections::BTreeSet;
+
+use super::{AccountChain, Holder};
+use crate::{
+    AccountId, HolderId, Invalid, Record,
+    crypto::{self, VerifyingKey},
+    invalid::{require, rule},
+    labels, limits,
+    wire::{Enrolment, Escrow, HolderKeys, HolderKind, Mark, MarkKind, PersonBox, ReadMarker, RecoveryRequest, Signed},
+};
+
+pub fn holder_id(keys: &HolderKeys) -> HolderId {
+    HolderId::from_bytes(crypto::hash(labels::HASH_HOLDER, &[&keys.signing_key, &keys.kem_key]).short())
+}
+
+impl AccountChain {
+    pub fn check_escrow(&self, signed: &Signed) -> Result<Escrow, Invalid> {
+        let escrow = signed.unverified::<Escrow>()?;
+        let holder = self.check_signer::<Escrow>(signed, escrow.account, escrow.holder)?;
+        let fits = match holder.kind {
+            HolderKind::Code => escrow.lookup.is_some() && escrow.passphrase.is_none(),
+            HolderKind::Passphrase => escrow.lookup.is_none() && escrow.passphrase.is_some(),
+            HolderKind::Device | HolderKind::Unknown => false,
+        };
+        rule(fits, "a code has a lookup id, and a passphrase an OPAQUE record")?;
+        Ok(escrow)
+    }
+
+    pub fn check_person_box(&self, signed: &Signed) -> Result<PersonBox, Invalid> {
+        let sealed = signed.unverified::<PersonBox>()?;
+        let signer = self.check_signer::<PersonBox>(signed, sealed.account, sealed.signer)?;
+        let generation = self.generation(sealed.generation).ok_or(Invalid::UnknownHead)?;
+        let recipient = self.holder(sealed.recipient).ok_or(Invalid::WrongPlace)?;
+        // It came with the link that started the generation or added the recipient, whichever is later.
+        let position = generation.position.max(recipient.added);
+        rule(recipient.removed.is_none_or(|removed| removed > position), "a removed holder gets no box")?;
+        rule(self.links[position as usize].signer == signer.id, "a box is signed by its link's signer")?;
+        Ok(sealed)
+    }
+
+    /// Checks that the newest link comes with exactly the boxes and escrows that it needs.
+    pub fn check_companions(
+        &self,
+        boxes: &[Signed],
+        escrows: &[Signed],
+    ) -> Result<(Vec<PersonBox>, Vec<Escrow>), Invalid> {
+        let (position, current) = (self.head().position, self.current_generation());
+        let mut boxed = BTreeSet::new();
+        let boxes = boxes.iter().map(|signed| self.check_person_box(signed)).collect::<Result<Vec<_>, _>>()?;
+        for sealed in &boxes {
+            let is_newcomer = self.holder(sealed.recipient).is_some_and(|holder| holder.added == position);
+            let is_due = is_newcomer || (current.position == position && sealed.generation == current.id);
+            rule(is_due && boxed.insert((sealed.recipient, sealed.generation)), "a link brings only its own boxes")?;
+        }
+        let mut due = self.active_holders().filter(|holder| current.position == position || holder.added == position);
+        rule(due.all(|holder| boxed.contains(&(holder.id, current.id))), "every holder gets a box")?;
+
+        let escrows = escrows.iter().map(|signed| self.check_escrow(signed)).collect::<Result<Vec<_>, _>>()?;
+        let mut escrowed: Vec<_> = escrows.iter().map(|escrow| escrow.holder).collect();
+        escrowed.sort();
+        let methods = self.holders().filter(|holder| holder.added == position && !holder.is_device());
+        rule(methods.map(|holder| holder.id).eq(escrowed), "each new recovery method brings one escrow")?;
+        Ok((boxes, escrows))
+    }
+
+    pub fn check_request(&self, signed: &Signed) -> Result<RecoveryRequest, Invalid> {
+        let request = signed.unverified::<RecoveryRequest>()?;
+        let change = &request.change;
+        self.check_device::<RecoveryRequest>(signed, change.account, change.device)?;
+        rule(change.add.len() == request.enrolments.len(), "each new holder countersigns")?;
+        for (id, signed) in change.add.iter().zip(&request.enrolments) {
+            let Enrolment { keys, account, .. } = signed.unverified()?;
+            signed.check_signature::<Enrolment>(&VerifyingKey::from_slice(&keys.signing_key)?)?;
+            require(account == Some(self.id()) && holder_id(&keys) == *id, Invalid::WrongPlace)?;
+        }
+        Ok(request)
+    }
+
+    pub fn check_marker(&self, signed: &Signed) -> Result<ReadMarker, Invalid> {
+        let marker = signed.unverified::<ReadMarker>()?;
+        self.check_device::<ReadMarker>(signed, marker.account, marker.device)?;
+        require(marker.through.seq <= limits::HIGHEST_NUMBER, Invalid::TooLarge)?;
+        Ok(marker)
+    }
+
+    pub fn check_mark(&self, signed: &Signed) -> Result<Mark, Invalid> {
+        let mark = signed.unverified::<Mark>()?;
+        self.check_device::<Mark>(signed, mark.account, mark.device)?;
+        require(mark.target.seq.max(mark.counter) <= limits::HIGHEST_NUMBER, Invalid::TooLarge)?;
+        rule(mark.set || mark.kind() != MarkKind::Deleted, "a deletion is not undone")?;
+        Ok(mark)
+    }
+
+    /// Checks a signature by a device of this account, past or present.
+    pub fn check_device<R: Record>(&self, signed: &Signed, account: AccountId, id: HolderId) -> Result<(), Invalid> {
+        require(self.check_signer::<R>(signed, account, id)?.is_device(), Invalid::UnknownSigner)
+    }
+
+    fn check_signer<R: Record>(&self, signed: &Signed, account: AccountId, id: HolderId) -> Result<&Holder, Invalid> {
+        require(account == self.id(), Invalid::WrongPlace)?;
+        let holder = self.holder(id).ok_or(Invalid::UnknownSigner)?;
+        signed.check_signature::<R>(&holder.signing_key)?;
+        Ok(holder)
+    }
+}

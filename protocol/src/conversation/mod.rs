@@ -1,0 +1,164 @@
+//! The conversation chain: who is a member in each epoch. Clients take the roster from here alone.
+//!
+//! `link.rs` decides whether a link may follow a chain. Keys and titles need a secret, and are left to the client.
+
+mod link;
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    ops::RangeInclusive,
+    sync::Arc,
+};
+
+use bytes::Bytes;
+pub use link::{accounts_needed, conversation_of, link_hash};
+
+use crate::{
+    AccountId, ConversationId, Hash, HolderId, Invalid, Micros,
+    account::AccountChain,
+    crypto,
+    invalid::require,
+    labels, limits,
+    wire::{Checkpoint, EpochBox, Head, Role, Signed},
+};
+
+/// The verified chains of the accounts that a check involves.
+pub type Accounts = HashMap<AccountId, Arc<AccountChain>>;
+
+/// The id of the direct conversation of two accounts, or of one account's notes to self.
+pub fn direct_id(one: AccountId, other: AccountId) -> ConversationId {
+    crypto::hash(labels::HASH_DIRECT, &[one.min(other).as_ref(), one.max(other).as_ref()]).into()
+}
+
+/// A verified chain. Only [`ConversationChain::extend`] admits a new link.
+#[derive(Clone, Debug)]
+pub struct ConversationChain {
+    id: ConversationId,
+    direct: bool,
+    epochs: Vec<Epoch>,
+    positions: HashMap<Hash, u32>,
+    /// Each account's seat from a position on. A roster for each epoch would grow with links times members.
+    seats: BTreeMap<AccountId, Vec<(u32, Option<Seat>)>>,
+}
+
+/// A member's standing in one epoch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Seat {
+    pub role: Role,
+    /// The pinned head of the member's account chain.
+    pub head: Head,
+    /// The position of the link that added the member, and the member's place in that link.
+    pub since: (u32, u32),
+}
+
+/// One link, and the epoch that it starts. A leave's epoch has no key.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Epoch {
+    pub id: Hash,
+    pub position: u32,
+    /// The sequence of the link's row.
+    pub seq: u64,
+    pub account: AccountId,
+    pub device: HolderId,
+    pub created_at: Micros,
+    /// What the link's commitment and title are bound to: the link before it, or zeros.
+    pub previous: Hash,
+    pub commitment: Option<Hash>,
+    pub sealed_title: Option<Bytes>,
+    pub checkpoint: Option<Checkpoint>,
+    pub wanted: Vec<Hash>,
+    pub changes: Vec<Change>,
+    pub member_count: usize,
+}
+
+/// What a link did that people see.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Change {
+    Created,
+    Added(AccountId),
+    Removed(AccountId),
+    Left(AccountId),
+    Promoted(AccountId),
+    Demoted(AccountId),
+    Renamed,
+}
+
+impl ConversationChain {
+    /// A chain that waits for its first link.
+    pub fn new(id: ConversationId) -> Self {
+        Self { id, direct: false, epochs: Vec::new(), positions: HashMap::new(), seats: BTreeMap::new() }
+    }
+
+    pub fn id(&self) -> ConversationId {
+        self.id
+    }
+
+    pub fn is_direct(&self) -> bool {
+        self.direct
+    }
+
+    pub fn length(&self) -> u32 {
+        self.epochs.len() as u32
+    }
+
+    pub fn epochs(&self) -> &[Epoch] {
+        &self.epochs
+    }
+
+    pub fn epoch(&self, id: Hash) -> Option<&Epoch> {
+        self.positions.get(&id).map(|position| &self.epochs[*position as usize])
+    }
+
+    pub fn current(&self) -> Option<&Epoch> {
+        self.epochs.last()
+    }
+
+    pub fn seat(&self, account: AccountId) -> Option<Seat> {
+        self.seat_at(account, u32::MAX)
+    }
+
+    pub fn seat_at(&self, account: AccountId, position: u32) -> Option<Seat> {
+        let seats = self.seats.get(&account)?;
+        seats[..seats.partition_point(|(from, _)| *from <= position)].last()?.1
+    }
+
+    pub fn members(&self) -> impl Iterator<Item = (AccountId, Seat)> {
+        self.members_at(u32::MAX)
+    }
+
+    pub fn members_at(&self, position: u32) -> impl Iterator<Item = (AccountId, Seat)> {
+        self.seats.keys().filter_map(move |account| Some((*account, self.seat_at(*account, position)?)))
+    }
+
+    /// The rows that `account` may read: from each link that added it through the link that took it out.
+    pub fn spans(&self, account: AccountId) -> Vec<RangeInclusive<u64>> {
+        let (mut spans, mut start) = (Vec::new(), None);
+        for (position, seat) in self.seats.get(&account).into_iter().flatten() {
+            let seq = self.epochs[*position as usize].seq;
+            match seat {
+                Some(_) => start = start.or(Some(seq)),
+                None => spans.extend(start.take().map(|start| start..=seq)),
+            }
+        }
+        spans.extend(start.map(|start| start..=limits::HIGHEST_NUMBER));
+        spans
+    }
+
+    /// Checks that a box is for a member of its epoch, under the generation pinned there, from another member.
+    pub fn check_box(&self, signed: &Signed, accounts: &Accounts) -> Result<EpochBox, Invalid> {
+        let sealed = signed.unverified::<EpochBox>()?;
+        require(sealed.conversation == self.id, Invalid::WrongPlace)?;
+        let epoch = self.epoch(sealed.epoch).filter(|epoch| epoch.commitment.is_some()).ok_or(Invalid::WrongEpoch)?;
+        let signer = accounts.get(&sealed.signer_account).ok_or(Invalid::UnknownSigner)?;
+        signer.check_device::<EpochBox>(signed, sealed.signer_account, sealed.signer)?;
+        self.seat_at(sealed.signer_account, epoch.position).ok_or(Invalid::NotAMember)?;
+        let pinned = self.seat_at(sealed.recipient, epoch.position).ok_or(Invalid::NotAMember)?.head.position;
+        let recipient = accounts.get(&sealed.recipient).ok_or(Invalid::UnknownHead)?;
+        // A box supplied later goes to the generation that is current by then.
+        let generation = recipient.generation(sealed.generation).ok_or(Invalid::UnknownHead)?;
+        require(generation.position >= recipient.generation_at(pinned).position, Invalid::UnknownHead)?;
+        Ok(sealed)
+    }
+}

@@ -1,0 +1,33 @@
+//! Heirloom's wire formats, limits, and every check that needs no secret. No I/O.
+//!
+//! The server and the client run the same checks from here; `docs/protocol.md` is their prose.
+//! Apps use `heirloom-client-core` instead. This crate's promise is its bytes on the wire: its Rust items are
+//! shared between Heirloom's own crates, which pin its exact version.
+
+pub mod account;
+pub mod conversation;
+pub mod crypto;
+mod ids;
+mod invalid;
+pub mod labels;
+pub mod limits;
+pub mod message;
+mod name;
+pub mod routes;
+mod signed;
+mod time;
+
+/// The types of `proto/records.proto` and `proto/api.proto`.
+#[allow(clippy::large_enum_variant)]
+pub mod wire {
+    include!(concat!(env!("OUT_DIR"), "/heirloom.v1.rs"));
+}
+
+pub use ids::{AccountId, BlobId, ConversationId, Hash, HolderId, MessageId};
+pub use invalid::Invalid;
+pub use name::Name;
+pub use signed::Record;
+pub use time::{Clock, Micros, SECOND};
+
+/// The format of every record and route.
+pub const VERSION: u32 = 1;

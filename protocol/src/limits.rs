@@ -1,0 +1,50 @@
+//! Every limit, named once.
+
+use crate::{Micros, SECOND, wire};
+
+pub const NAME_BYTES: usize = 32;
+pub const TEXT_BYTES: usize = 64 << 10;
+/// A sealed, padded body: the longest text, or a custom message's data and fallback, with room to spare.
+pub const BODY_BYTES: usize = 96 << 10;
+pub const HEADER_BYTES: usize = 1 << 10;
+/// A group's title, a device's name, or a custom message's type.
+pub const LABEL_BYTES: usize = 256;
+pub const FALLBACK_BYTES: usize = 4 << 10;
+pub const REASON_BYTES: usize = 4 << 10;
+pub const ATTACHMENT_BYTES: u64 = 2 << 30;
+pub const MEMBERS: usize = 1024;
+/// Above this, read markers are not fanned out and inboxes keep no preview.
+pub const SMALL_GROUP_MEMBERS: usize = 32;
+pub const DEVICES: usize = 32;
+pub const PAGE_ROWS: usize = 5000;
+pub const PAGE_BYTES: usize = 8 << 20;
+/// A page may pass `PAGE_BYTES` by its last row or chain, and by its framing.
+pub const REPLY_BYTES: usize = 2 * PAGE_BYTES;
+pub const REQUEST_BYTES: usize = 1 << 20;
+pub const LINK_BYTES: usize = 256 << 10;
+/// A signed box, or any other small signed record.
+pub const BOX_BYTES: usize = 2 << 10;
+/// How many boxes travel in one request.
+pub const BOXES_PER_PART: usize = 400;
+pub const VAULT_BYTES: usize = 768 << 10;
+/// Messages in one `SendBatches`, and names, chains or ranges in one lookup.
+pub const ITEMS_PER_REQUEST: usize = 2000;
+/// Chats that one socket has open for typing, and epochs that one link asks boxes for.
+pub const SHORT_LIST: usize = 64;
+pub const LINK_STEPS: u32 = 4;
+pub const LINK_CODE_LIFETIME: Micros = 600 * SECOND;
+/// Sequences and counters stay exact in JSON and within SQL's signed integers.
+pub const HIGHEST_NUMBER: u64 = 1 << 53;
+
+/// What a server publishes.
+pub fn published() -> wire::Limits {
+    wire::Limits {
+        text_bytes: TEXT_BYTES as u64,
+        attachment_bytes: ATTACHMENT_BYTES,
+        members: MEMBERS as u64,
+        devices: DEVICES as u64,
+        page_rows: PAGE_ROWS as u64,
+        page_bytes: PAGE_BYTES as u64,
+        request_bytes: REQUEST_BYTES as u64,
+    }
+}

@@ -1,0 +1,152 @@
+//! Whether a message counts, and the running hash that orders a conversation's rows.
+//!
+//! The rules are numbered as in `docs/protocol.md`. Deriving a message's key is left to the client.
+
+use prost::Message;
+
+use crate::{
+    ConversationId, Hash, Invalid,
+    account::AccountChain,
+    conversation::ConversationChain,
+    crypto::{self, Secret},
+    invalid::{known_version, require, rule},
+    labels, limits,
+    wire::{Body, Header, Row, Signed},
+};
+
+pub const SALT_BYTES: usize = 16;
+
+/// A header whose signer was entitled to write it where it stands. Only [`verify`] makes one.
+#[derive(Debug)]
+pub struct Verified {
+    header: Header,
+    epoch_position: u32,
+}
+
+impl Verified {
+    pub fn header(&self) -> &Header {
+        &self.header
+    }
+
+    pub fn epoch_position(&self) -> u32 {
+        self.epoch_position
+    }
+
+    /// M5: the body is the one that was signed.
+    pub fn check_body(&self, body: &[u8]) -> Result<(), Invalid> {
+        require(body_hash(body) == self.header.body_hash, Invalid::WrongBody)
+    }
+
+    /// M6: `deletion` is the author's own word that this message is deleted. Returns its header.
+    pub fn check_deletion(
+        &self,
+        deletion: &Signed,
+        conversation: &ConversationChain,
+        author: &AccountChain,
+    ) -> Result<Header, Invalid> {
+        let header = read_header(deletion)?;
+        author.check_device::<Header>(deletion, header.account, header.device)?;
+        // Someone who left has no later links, and can check only the signature.
+        if let Some(epoch) = conversation.epoch(header.epoch) {
+            let seat = conversation.seat_at(header.account, epoch.position).ok_or(Invalid::NotAMember)?;
+            author.device_as_of(header.device, seat.head.position)?;
+        }
+        let names_this = header.deletes.is_some_and(|target| target.id == self.header.id)
+            && (header.conversation, header.account) == (self.header.conversation, self.header.account);
+        require(names_this && self.header.deletes.is_none(), Invalid::WrongPlace)?;
+        Ok(header)
+    }
+}
+
+/// M1: the header's shape, which is all that the server checks of a header by itself.
+pub fn read_header(signed: &Signed) -> Result<Header, Invalid> {
+    let header = signed.unverified::<Header>()?;
+    known_version(header.version)?;
+    require(header.salt.len() == SALT_BYTES, Invalid::Malformed)?;
+    require(header.checkpoint.seq.max(header.checkpoint.verified_from) <= limits::HIGHEST_NUMBER, Invalid::TooLarge)?;
+    if let Some(target) = &header.deletes {
+        rule(header.silent() && target.author == header.account, "a deletion is silent, and of one's own message")?;
+    }
+    Ok(header)
+}
+
+/// M1 to M4, for the header in row `seq`. `author` is the chain of the account that the header names.
+pub fn verify(
+    signed: &Signed,
+    seq: u64,
+    conversation: &ConversationChain,
+    author: &AccountChain,
+) -> Result<Verified, Invalid> {
+    let header = read_header(signed)?;
+    require(header.account == author.id(), Invalid::UnknownSigner)?;
+    signed.check_signature::<Header>(&author.device(header.device)?.signing_key)?;
+    require(header.conversation == conversation.id(), Invalid::WrongPlace)?;
+    let epoch = conversation.epoch(header.epoch).filter(|epoch| epoch.commitment.is_some());
+    let epoch = epoch.ok_or(Invalid::WrongEpoch)?;
+    let ended = conversation.epochs().get(epoch.position as usize + 1).map_or(u64::MAX, |next| next.seq);
+    require(epoch.seq < seq && seq < ended, Invalid::WrongEpoch)?;
+    let seat = conversation.seat_at(header.account, epoch.position).ok_or(Invalid::NotAMember)?;
+    author.device_as_of(header.device, seat.head.position)?;
+    Ok(Verified { epoch_position: epoch.position, header })
+}
+
+pub fn body_hash(body: &[u8]) -> Hash {
+    crypto::hash(labels::HASH_BODY, &[body])
+}
+
+/// The running hash before a conversation's first row.
+pub fn hash_before_first_row(conversation: ConversationId) -> Hash {
+    crypto::hash(labels::HASH_FIRST_ROW, &[conversation.as_ref()])
+}
+
+impl Row {
+    /// The running hash of all rows through this one. It leaves the body out, so a deletion does not change it.
+    pub fn hash_after(&self) -> Hash {
+        let (seq, accepted_at) = (self.seq.to_be_bytes(), self.accepted_at.to_be_bytes());
+        let parts = [self.hash_before.as_ref(), &seq, &accepted_at, &[self.is_link.into()], &self.record.payload];
+        crypto::hash(labels::HASH_ROW, &parts)
+    }
+}
+
+fn body_context(header: &Header) -> [&[u8]; 4] {
+    [header.conversation.as_ref(), header.epoch.as_ref(), header.account.as_ref(), header.id.as_ref()]
+}
+
+/// Pads and seals a body under its message key.
+pub fn seal_body(key: &Secret, header: &Header, body: &Body) -> Vec<u8> {
+    key.seal(labels::SEAL_BODY, &body_context(header), &pad(body.encode_to_vec()))
+}
+
+/// Opens a body with its message key: on a member's device, or for the operator after a report.
+pub fn open_body(key: &Secret, header: &Header, sealed: &[u8]) -> Option<Body> {
+    Body::decode(unpad(&key.open(labels::SEAL_BODY, &body_context(header), sealed)?)?).ok()
+}
+
+/// Appends 0x80, then zeros to a multiple of 64 or, if that is more, of an eighth of the length's power of two.
+pub fn pad(mut plaintext: Vec<u8>) -> Vec<u8> {
+    plaintext.push(0x80);
+    let step = (1 << plaintext.len().ilog2() >> 3).max(64);
+    plaintext.resize(plaintext.len().next_multiple_of(step), 0);
+    plaintext
+}
+
+pub fn unpad(padded: &[u8]) -> Option<&[u8]> {
+    let end = padded.iter().rposition(|byte| *byte != 0)?;
+    (padded[end] == 0x80).then(|| &padded[..end])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn padding_hides_small_differences_and_comes_off() {
+        for (length, padded) in [(0, 64), (63, 64), (64, 128), (1024, 1152), (65_536, 73_728)] {
+            let plaintext = vec![0; length];
+            assert_eq!(pad(plaintext.clone()).len(), padded);
+            assert_eq!(unpad(&pad(plaintext.clone())), Some(&plaintext[..]));
+        }
+        assert_eq!(unpad(&[1, 0, 0]), None);
+        assert_eq!(unpad(&[]), None);
+    }
+}

@@ -1,0 +1,69 @@
+//! Each request with its path and its reply. All are POSTs of protobuf, relative to the server's URL.
+
+use prost::Message;
+
+use crate::wire::*;
+
+pub trait Request: Message + Default + 'static {
+    const PATH: &'static str;
+    /// Whether it needs a device's token.
+    const SIGNED_IN: bool;
+    type Reply: Message + Default + 'static;
+}
+
+/// Tells the server's replies from a proxy's.
+pub const CONTENT_TYPE: &str = "application/vnd.heirloom+protobuf";
+
+/// The WebSocket, opened with a device's token.
+pub const LIVE: &str = "v1/live";
+
+macro_rules! routes {
+    ($($signed_in:literal $path:literal: $request:ident => $reply:ident;)*) => {
+        $(impl Request for $request {
+            const PATH: &'static str = concat!("v1/", $path);
+            const SIGNED_IN: bool = $signed_in;
+            type Reply = $reply;
+        })*
+        /// Every path, and whether it needs a token.
+        pub const ALL: &[(&str, bool)] = &[$(($request::PATH, $signed_in)),*];
+    };
+}
+
+routes! {
+    false "info": GetInfo => Info;
+    false "sign-in": SignIn => Token;
+    false "account/extend": ExtendAccount => Done;
+    false "escrow/find": FindEscrow => Recovery;
+    false "passphrase/register": RegisterPassphrase => PassphraseOffer;
+    false "passphrase/begin": BeginPassphrase => PassphraseChallenge;
+    false "passphrase/finish": FinishPassphrase => Recovery;
+    false "link-step/put": PutLinkStep => Done;
+    false "link-step/get": GetLinkStep => LinkStep;
+
+    true "account/state": GetAccountState => AccountState;
+    true "request/open": OpenRequest => PendingRequest;
+    true "request/cancel": CancelRequests => Done;
+    true "request/release": ReleaseRequest => Signed;
+    true "vault/put": PutVault => Done;
+    true "block/set": SetBlock => Done;
+    true "names": FindNames => FoundNames;
+    true "chains": GetChains => Chains;
+    true "conversation/stage": StageBoxes => Done;
+    true "conversation/extend": ExtendConversation => Row;
+    true "conversation/supply": SupplyBox => Done;
+    true "send": SendBatches => Sent;
+    true "pages": GetPages => Pages;
+    true "inbox": GetInbox => Inbox;
+    true "log": GetLog => Log;
+    true "marker/put": PutMarker => Done;
+    true "markers": GetMarkers => Markers;
+    true "mark/put": PutMark => Done;
+    true "report": Report => Done;
+    true "typing": Typing => Done;
+}
+
+impl From<RefusalCode> for Refusal {
+    fn from(code: RefusalCode) -> Self {
+        Self { code: code.into(), retry_after_seconds: None }
+    }
+}
