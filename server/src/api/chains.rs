@@ -1,0 +1,89 @@
+//! Reading chains: on their own, or beside the inbox and the log so that a device needs no second request.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use heirloom_protocol::{
+    AccountId, ConversationId,
+    account::AccountChain,
+    conversation::{self, Accounts},
+    limits,
+    wire::*,
+};
+
+use crate::{
+    failure::{Failure, Outcome, require},
+    node::Node,
+    store::{Budget, Caller},
+};
+
+const MOST_NEWEST: u32 = 100;
+
+pub(super) async fn account_chains(node: &Node, ids: impl IntoIterator<Item = AccountId>) -> Outcome<Accounts> {
+    let wanted: Vec<_> = BTreeSet::from_iter(ids).into_iter().map(|id| (id, 0)).collect();
+    let stored = node.store.account_links(&wanted, &mut Budget::bytes(usize::MAX)).await?;
+    let reload = |stored: &AccountLinks| AccountChain::reload(&stored.links).map_err(Failure::broken);
+    stored.iter().map(|stored| Ok((stored.account, Arc::new(reload(stored)?)))).collect()
+}
+
+pub(super) async fn account_chain(node: &Node, id: AccountId) -> Outcome<Option<AccountChain>> {
+    Ok(account_chains(node, [id]).await?.remove(&id).map(Arc::unwrap_or_clone))
+}
+
+pub(super) async fn chains(node: Arc<Node>, caller: Caller, request: GetChains) -> Outcome<Chains> {
+    require(
+        request.accounts.len().max(request.conversations.len()) <= limits::ITEMS_PER_REQUEST,
+        RefusalCode::TooLarge,
+    )?;
+    let accounts = request.accounts.iter().map(|it| (it.account, it.known.saturating_sub(1)));
+    let conversations = request.conversations.iter().map(|it| (it.conversation, it.known.saturating_sub(1)));
+    let mut budget = Budget::bytes(limits::PAGE_BYTES);
+    let conversations =
+        node.store.conversation_links(caller.account, &Vec::from_iter(conversations), &mut budget).await?;
+    let accounts = node.store.account_links(&Vec::from_iter(accounts), &mut budget).await?;
+    Ok(Chains { accounts, conversations, more: budget.is_spent() })
+}
+
+/// Conversation links, and the chains of the accounts that they name, as far as half a page goes.
+async fn bundle(node: &Node, caller: Caller, wanted: Vec<(ConversationId, u32)>) -> Outcome<Chains> {
+    let mut earliest = BTreeMap::new();
+    for (conversation, first) in wanted {
+        earliest.entry(conversation).and_modify(|it: &mut u32| *it = first.min(*it)).or_insert(first);
+    }
+    let mut budget = Budget::bytes(limits::PAGE_BYTES / 2);
+    let conversations = node.store.conversation_links(caller.account, &Vec::from_iter(earliest), &mut budget).await?;
+    let links = conversations.iter().flat_map(|chain| &chain.links);
+    let mut named = BTreeSet::new();
+    for link in links.filter_map(|row| row.record.unverified::<ConversationLink>().ok()) {
+        named.extend(conversation::accounts_needed(&link).map(|(account, _)| (account, 0)));
+    }
+    named.remove(&(caller.account, 0));
+    let accounts = node.store.account_links(&Vec::from_iter(named), &mut budget).await?;
+    Ok(Chains { accounts, conversations, more: budget.is_spent() })
+}
+
+pub(super) async fn inbox(node: Arc<Node>, caller: Caller, request: GetInbox) -> Outcome<Inbox> {
+    require(request.newest <= MOST_NEWEST, RefusalCode::TooLarge)?;
+    let mut inbox = node.store.inbox(caller.account, &request, &mut Budget::bytes(limits::PAGE_BYTES)).await?;
+    if request.newest > 0 {
+        inbox.chains =
+            bundle(&node, caller, inbox.entries.iter().map(|entry| (entry.conversation, 0)).collect()).await?;
+    }
+    Ok(inbox)
+}
+
+pub(crate) async fn log(node: Arc<Node>, caller: Caller, request: GetLog) -> Outcome<Log> {
+    let mut budget = Budget::page();
+    budget.rows = request.limit.map_or(budget.rows, |limit| (limit as usize).clamp(1, budget.rows));
+    let page = node.store.log(caller.account, request.after, &mut budget).await?;
+    let mut log = Log { entries: page.entries, more: budget.is_spent(), ..Log::default() };
+    if !page.chains.is_empty() {
+        log.chains = Some(bundle(&node, caller, page.chains).await?);
+    }
+    if let Some(first) = page.account_from {
+        log.account = Some(node.store.account_state(caller.account, caller.holder, first).await?);
+    }
+    Ok(log)
+}

@@ -1,0 +1,63 @@
+//! Sending and reading messages, and what people attach to them.
+
+use std::sync::Arc;
+
+use heirloom_protocol::{crypto::Secret, limits, message, wire::*};
+
+use super::chains::account_chain;
+use crate::{
+    failure::{Outcome, require},
+    node::Node,
+    store::{Budget, Caller, accept::Batch},
+};
+
+const TYPING_BYTES: usize = 256;
+
+pub(crate) async fn send(node: Arc<Node>, caller: Caller, request: SendBatches) -> Outcome<Sent> {
+    let count: usize = request.batches.iter().map(|batch| batch.messages.len()).sum();
+    require(count <= limits::ITEMS_PER_REQUEST, RefusalCode::TooLarge)?;
+    let batches = request.batches.into_iter().map(|batch| Batch::read(caller, batch)).collect::<Outcome<_>>()?;
+    Ok(Sent { results: node.store.accept(caller, batches).await? })
+}
+
+pub(super) async fn pages(node: Arc<Node>, caller: Caller, request: GetPages) -> Outcome<Pages> {
+    require(request.ranges.len() <= limits::ITEMS_PER_REQUEST, RefusalCode::TooLarge)?;
+    Ok(Pages { pages: node.store.pages(caller.account, &request.ranges, &mut Budget::page()).await? })
+}
+
+pub(super) async fn put_marker(node: Arc<Node>, caller: Caller, request: PutMarker) -> Outcome<Done> {
+    let chain = account_chain(&node, caller.account).await?.ok_or(RefusalCode::NotFound)?;
+    node.store.put_marker(caller, &chain.check_marker(&request.marker)?, &request.marker).await.map(|()| Done {})
+}
+
+pub(super) async fn markers(node: Arc<Node>, caller: Caller, request: GetMarkers) -> Outcome<Markers> {
+    Ok(Markers { markers: node.store.markers(caller.account, request.conversation).await? })
+}
+
+pub(super) async fn put_mark(node: Arc<Node>, caller: Caller, request: PutMark) -> Outcome<Done> {
+    let chain = account_chain(&node, caller.account).await?.ok_or(RefusalCode::NotFound)?;
+    let mark = chain.check_mark(&request.mark)?;
+    require(mark.kind() != MarkKind::Unknown, RefusalCode::Malformed)?;
+    node.store.put_mark(caller, &mark, &request.mark).await.map(|()| Done {})
+}
+
+pub(super) async fn report(node: Arc<Node>, caller: Caller, request: Report) -> Outcome<Done> {
+    require(request.reason.len() <= limits::REASON_BYTES, RefusalCode::TooLarge)?;
+    let range = Range { conversation: request.conversation, lowest: request.seq, highest: request.seq };
+    let page = node.store.pages(caller.account, &[range], &mut Budget::page()).await?.pop();
+    let row =
+        page.and_then(|mut page| page.rows.pop()).filter(|row| row.body.is_some()).ok_or(RefusalCode::NotFound)?;
+    let key = Secret::from_slice(&request.message_key).ok_or(RefusalCode::Malformed)?;
+    message::open_body(&key, &message::read_header(&row.record)?, row.body()).ok_or(RefusalCode::InvalidRecord)?;
+    node.store.add_report(caller, &request, &row).await.map(|()| Done {})
+}
+
+/// Passed on and dropped: nothing is written.
+pub(super) async fn typing(node: Arc<Node>, caller: Caller, request: Typing) -> Outcome<Done> {
+    require(request.sealed.len() <= TYPING_BYTES, RefusalCode::TooLarge)?;
+    require(request.account == caller.account, RefusalCode::NotAllowed)?;
+    let members = node.store.members(request.conversation).await?;
+    require(members.contains(&caller.account), RefusalCode::NotAMember)?;
+    node.sessions.pass_typing(members.into_iter().filter(|member| *member != caller.account), &request);
+    Ok(Done {})
+}

@@ -1,0 +1,77 @@
+//! Signing in with a signed challenge, and knowing a caller by its token.
+
+use std::sync::Arc;
+
+use axum::http::{HeaderMap, header};
+use heirloom_protocol::{
+    AccountId, HolderId, Micros, SECOND, VERSION, labels, limits,
+    wire::{GetInfo, Info, RefusalCode, SignIn, SignInProof, Token},
+};
+
+use super::chains::account_chain;
+use crate::{
+    Registration,
+    failure::{Outcome, require},
+    node::Node,
+    store::Caller,
+};
+
+const CHALLENGE_LIFETIME: Micros = 300 * SECOND;
+const TOKEN_LIFETIME: Micros = 3600 * SECOND;
+
+/// Who may call a route.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Who {
+    Device,
+    /// A recovery method too.
+    AnyHolder,
+}
+
+pub(super) async fn info(node: Arc<Node>, _: GetInfo) -> Outcome<Info> {
+    Ok(Info {
+        version: VERSION,
+        server: node.id,
+        challenge: node.key.seal_ticket(labels::SEAL_CHALLENGE, node.now() + CHALLENGE_LIFETIME, &[]).into(),
+        limits: limits::published(),
+        needs_invite: node.config.registration == Registration::Invite,
+        recovery_delay_seconds: node.config.recovery_delay.as_secs(),
+    })
+}
+
+pub(super) async fn sign_in(node: Arc<Node>, request: SignIn) -> Outcome<Token> {
+    let SignInProof { server, account, device: holder, challenge } = request.proof.unverified()?;
+    let challenge = node.key.open_ticket(labels::SEAL_CHALLENGE, &challenge, node.now()).filter(|_| server == node.id);
+    let challenge = challenge.ok_or(RefusalCode::NotSignedIn)?;
+    let chain = account_chain(&node, account).await?.ok_or(RefusalCode::NotSignedIn)?;
+    let signer = chain.holder(holder).ok_or(RefusalCode::NotSignedIn)?;
+    request.proof.check_signature::<SignInProof>(&signer.signing_key).map_err(|_| RefusalCode::NotSignedIn)?;
+    require(!chain.is_deleted(), RefusalCode::AccountDeleted)?;
+    admit(&node, account, holder, Who::AnyHolder).await?;
+    require(node.store.use_ticket(&challenge.nonce, challenge.expires_at).await?, RefusalCode::NotSignedIn)?;
+    let token =
+        node.key.seal_ticket(labels::SEAL_TOKEN, node.now() + TOKEN_LIFETIME, &[account.as_ref(), holder.as_ref()]);
+    Ok(Token { token: hex::encode(token) })
+}
+
+pub(crate) async fn authenticate(node: &Node, headers: &HeaderMap, who: Who) -> Outcome<Caller> {
+    let named = || {
+        let token = headers.get(header::AUTHORIZATION)?.to_str().ok()?.strip_prefix("Bearer ")?;
+        let ticket = node.key.open_ticket(labels::SEAL_TOKEN, &hex::decode(token).ok()?, node.now())?;
+        let (account, holder) = ticket.contents.split_first_chunk()?;
+        Some((AccountId::from_bytes(*account), HolderId::try_from(holder).ok()?))
+    };
+    let (account, holder) = named().ok_or(RefusalCode::NotSignedIn)?;
+    admit(node, account, holder, who).await
+}
+
+/// Asks the store each time, so that a removal takes effect at once, whatever tokens are about.
+pub(crate) async fn admit(node: &Node, account: AccountId, holder: HolderId, who: Who) -> Outcome<Caller> {
+    let standing = node.store.standing(account, holder).await?.ok_or(RefusalCode::NotSignedIn)?;
+    require(standing.is_active, RefusalCode::DeviceRemoved)?;
+    require(standing.is_device || who == Who::AnyHolder, RefusalCode::NotAllowed)?;
+    // Recovery methods are exempt: a stolen device must not be able to use up the owner's requests.
+    if node.config.rate_limits && standing.is_device {
+        node.per_account.spend(account, node.now())?;
+    }
+    Ok(standing.caller)
+}

@@ -1,0 +1,87 @@
+use std::{net::SocketAddr, path::PathBuf, time::Duration};
+
+use heirloom_protocol::Clock;
+use ipnet::IpNet;
+
+use crate::Error;
+
+/// Where a server keeps things.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Storage {
+    /// The SQLite database.
+    pub database: PathBuf,
+    /// The server key: a file to keep out of the database's backups.
+    pub server_key: PathBuf,
+}
+
+impl Storage {
+    /// Everything in its default place under one folder.
+    pub fn under(data: impl Into<PathBuf>) -> Self {
+        let data = data.into();
+        Self { database: data.join("server.db"), server_key: data.join("server.key") }
+    }
+}
+
+/// Who may make an account.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Registration {
+    /// Whoever has an unused invite.
+    Invite,
+    /// Anyone.
+    Open,
+}
+
+/// How to run a server.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Config {
+    /// Where it keeps things.
+    pub storage: Storage,
+    /// Where it listens. Port 0 picks a free one.
+    pub listen: SocketAddr,
+    /// By invite, unless changed.
+    pub registration: Registration,
+    /// The PEM files of a certificate chain and its private key. Without them it speaks plain HTTP.
+    pub tls: Option<(PathBuf, PathBuf)>,
+    /// How long a change of recovery on a device's word alone waits. Seven days, unless changed.
+    pub recovery_delay: Duration,
+    /// Whether requests are limited per account and per address. Passphrase tries always are.
+    pub rate_limits: bool,
+    /// Adopts a server key that is not the database's own, under which no earlier passphrase works.
+    pub forget_passphrases: bool,
+    pub(crate) trusted_proxies: Vec<IpNet>,
+    pub(crate) clock: Clock,
+}
+
+impl Config {
+    /// The defaults.
+    pub fn new(storage: Storage, listen: SocketAddr) -> Self {
+        Self {
+            storage,
+            listen,
+            registration: Registration::Invite,
+            tls: None,
+            recovery_delay: Duration::from_secs(7 * 24 * 3600),
+            rate_limits: true,
+            forget_passphrases: false,
+            trusted_proxies: Vec::new(),
+            clock: Clock::default(),
+        }
+    }
+
+    /// Believes `X-Forwarded-For` from this network, given as `10.0.0.0/8` or as one address.
+    pub fn trust_proxy(&mut self, network: &str) -> Result<(), Error> {
+        let network = network.trim();
+        let parsed = network.parse().or_else(|_| network.parse::<std::net::IpAddr>().map(IpNet::from));
+        self.trusted_proxies.push(parsed.map_err(|_| Error::NotANetwork(network.to_owned()))?);
+        Ok(())
+    }
+
+    /// Replaces the time of day.
+    #[cfg(feature = "hazmat")]
+    pub fn set_clock(&mut self, clock: Clock) {
+        self.clock = clock;
+    }
+}

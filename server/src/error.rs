@@ -1,0 +1,35 @@
+use std::{io, net::SocketAddr, path::PathBuf};
+
+/// Why a server did not start, or an operator's command failed.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The address is taken or not this machine's.
+    #[error("cannot listen on {0}: {1}; choose another address with --listen")]
+    Listen(SocketAddr, #[source] io::Error),
+    /// A file or folder could not be used.
+    #[error("cannot use {0}: {1}; check the path and its permissions")]
+    File(PathBuf, #[source] io::Error),
+    /// The certificate or its key could not be loaded.
+    #[error("cannot load the TLS certificate and key: {0}; both must be PEM files, and belong together")]
+    Tls(String),
+    /// The database failed.
+    #[error("the database failed: {0}")]
+    Database(String),
+    /// There is no database to administer.
+    #[error("there is no database at {0}; give the --data that the server runs with, or start the server first")]
+    NoDatabase(PathBuf),
+    /// A later version wrote the database.
+    #[error("the database was written by a newer Heirloom; update this one")]
+    NewerSchema,
+    /// The server key is missing or another database's.
+    #[error(
+        "{0} is missing, or is not this database's server key. Put the right file back, or start once with \
+         --forget-passphrases: messages, devices and recovery codes go on working, and people must set their \
+         passphrases again"
+    )]
+    WrongServerKey(PathBuf),
+    /// A trusted proxy was not given as a network.
+    #[error("{0:?} is not a network; write it like 10.0.0.0/8 or 127.0.0.1")]
+    NotANetwork(String),
+}

@@ -1,0 +1,109 @@
+use axum::{
+    http::{StatusCode, header},
+    response::{IntoResponse, Response},
+};
+use heirloom_protocol::{
+    Invalid, Micros, SECOND,
+    wire::{Refusal, RefusalCode},
+};
+use prost::Message;
+
+use crate::Error;
+
+/// Why one request failed.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Failure {
+    Refused(Refusal),
+    /// The server's own fault. The text is for the operator, and holds nothing of the request.
+    Broken(String),
+}
+
+pub(crate) type Outcome<T> = Result<T, Failure>;
+
+pub(crate) fn require(holds: bool, otherwise: RefusalCode) -> Outcome<()> {
+    if holds { Ok(()) } else { Err(otherwise.into()) }
+}
+
+impl Failure {
+    pub(crate) fn too_many_tries(wait: Micros) -> Self {
+        let retry_after_seconds = Some(wait.unsigned_abs().div_ceil(SECOND.unsigned_abs()));
+        Self::Refused(Refusal { retry_after_seconds, ..RefusalCode::TooManyTries.into() })
+    }
+
+    pub(crate) fn broken(cause: impl ToString) -> Self {
+        Self::Broken(cause.to_string())
+    }
+
+    /// What the client is told.
+    pub(crate) fn into_refusal(self) -> Refusal {
+        match self {
+            Self::Refused(refusal) => refusal,
+            Self::Broken(cause) => {
+                tracing::error!(cause, "a request failed");
+                RefusalCode::Unavailable.into()
+            }
+        }
+    }
+}
+
+impl From<RefusalCode> for Failure {
+    fn from(code: RefusalCode) -> Self {
+        Self::Refused(code.into())
+    }
+}
+
+impl From<Invalid> for Failure {
+    fn from(invalid: Invalid) -> Self {
+        tracing::debug!(%invalid, "a record was refused");
+        Self::from(match invalid {
+            Invalid::Malformed => RefusalCode::Malformed,
+            Invalid::TooLarge => RefusalCode::TooLarge,
+            Invalid::OutOfOrder => RefusalCode::Conflict,
+            Invalid::NotAMember => RefusalCode::NotAMember,
+            Invalid::NotAnAdmin | Invalid::NeedsRelease => RefusalCode::NotAllowed,
+            _ => RefusalCode::InvalidRecord,
+        })
+    }
+}
+
+impl From<sqlx::Error> for Failure {
+    fn from(error: sqlx::Error) -> Self {
+        Self::broken(error)
+    }
+}
+
+impl From<tokio::task::JoinError> for Failure {
+    fn from(error: tokio::task::JoinError) -> Self {
+        Self::broken(error)
+    }
+}
+
+impl From<Failure> for Error {
+    fn from(failure: Failure) -> Self {
+        Self::Database(match failure {
+            Failure::Broken(cause) => cause,
+            Failure::Refused(refusal) => refusal.code().as_str_name().to_owned(),
+        })
+    }
+}
+
+impl IntoResponse for Failure {
+    fn into_response(self) -> Response {
+        use RefusalCode::*;
+        let refusal = self.into_refusal();
+        let status = match refusal.code() {
+            Unknown | Malformed | InvalidRecord => StatusCode::BAD_REQUEST,
+            TooLarge | OverQuota => StatusCode::PAYLOAD_TOO_LARGE,
+            NotSignedIn | DeviceRemoved => StatusCode::UNAUTHORIZED,
+            NotFound => StatusCode::NOT_FOUND,
+            NameTaken | Conflict | StaleEpoch | UnknownCursor | NotReady => StatusCode::CONFLICT,
+            BadInvite | NotAMember | NotAllowed | Blocked | WrongSecret | AccountDeleted | Suspended => {
+                StatusCode::FORBIDDEN
+            }
+            TooManyTries => StatusCode::TOO_MANY_REQUESTS,
+            Unavailable => StatusCode::SERVICE_UNAVAILABLE,
+        };
+        let content_type = [(header::CONTENT_TYPE, heirloom_protocol::routes::CONTENT_TYPE)];
+        (status, content_type, refusal.encode_to_vec()).into_response()
+    }
+}

@@ -1,0 +1,30 @@
+//! The Heirloom server: it accepts, orders, stores and fans out ciphertext, and holds no key that opens any.
+//!
+//! ```no_run
+//! # async fn run() -> Result<(), heirloom_server::Error> {
+//! use heirloom_server::{Config, Server, Storage};
+//!
+//! let server = Server::start(Config::new(Storage::under("data"), ([127, 0, 0, 1], 0).into())).await?;
+//! println!("{}", server.url());
+//! server.stop().await;
+//! # Ok(()) }
+//! ```
+
+#![warn(missing_docs)]
+
+mod admin;
+mod api;
+mod config;
+mod error;
+mod failure;
+mod limiter;
+mod live;
+mod node;
+mod server;
+mod server_key;
+mod store;
+
+pub use admin::{Admin, Audit, Finding, Grant};
+pub use config::{Config, Registration, Storage};
+pub use error::Error;
+pub use server::Server;

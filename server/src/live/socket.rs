@@ -1,0 +1,202 @@
+//! One device's WebSocket. It keeps its own cursor, so catching up and live delivery neither skip nor repeat.
+
+use std::{sync::Arc, time::Duration};
+
+use axum::{
+    extract::{
+        State,
+        ws::{Message, WebSocket, WebSocketUpgrade},
+    },
+    http::HeaderMap,
+    response::Response,
+};
+use heirloom_protocol::{
+    ConversationId, limits,
+    wire::{ClientFrame, Cursor, Done, Entry, GetLog, Log, RefusalCode, ServerFrame, client_frame, server_frame::What},
+};
+use prost::Message as _;
+use tokio::{
+    sync::mpsc,
+    time::{Instant, sleep_until, timeout},
+};
+
+use super::sessions::{Push, Session};
+use crate::{
+    api::{self, Who},
+    failure::{Failure, Outcome, require},
+    node::Node,
+    store::Caller,
+};
+
+/// Clients ping well within this.
+const SILENCE: Duration = Duration::from_secs(90);
+const HELLO_DEADLINE: Duration = Duration::from_secs(10);
+const ENTRIES_PER_FRAME: usize = 64;
+
+pub(crate) async fn upgrade(
+    State(node): State<Arc<Node>>,
+    headers: HeaderMap,
+    socket: WebSocketUpgrade,
+) -> Outcome<Response> {
+    let caller = api::authenticate(&node, &headers, Who::Device).await?;
+    let socket = socket.max_message_size(limits::REQUEST_BYTES).max_frame_size(limits::REQUEST_BYTES);
+    // Small buffers: most sockets are idle.
+    let socket = socket.read_buffer_size(4 << 10).write_buffer_size(0);
+    Ok(socket.on_upgrade(move |socket| node.clone().tasks.track_future(serve(node, caller, socket))))
+}
+
+struct Connection {
+    node: Arc<Node>,
+    caller: Caller,
+    socket: WebSocket,
+    session: Arc<Session>,
+    cursor: Cursor,
+}
+
+/// Why a connection ends.
+enum End {
+    Gone,
+    Refused(Failure),
+}
+
+impl From<Failure> for End {
+    fn from(failure: Failure) -> Self {
+        Self::Refused(failure)
+    }
+}
+
+async fn serve(node: Arc<Node>, caller: Caller, socket: WebSocket) {
+    // Joined before the log is read, so that nothing falls between the two.
+    let (session, pushes) = node.sessions.join(caller);
+    let mut connection = Connection { node, caller, socket, session: session.clone(), cursor: Cursor::default() };
+    let end = tokio::select! {
+        biased;
+        () = session.ended.cancelled() => End::Refused(RefusalCode::Unavailable.into()),
+        Err(end) = connection.run(pushes) => end,
+    };
+    connection.node.sessions.leave(caller.account, &session);
+    if let End::Refused(Failure::Refused(refusal)) = end {
+        let _ = timeout(Duration::from_secs(1), connection.send(0, What::Refusal(refusal))).await;
+    }
+}
+
+impl Connection {
+    async fn run(&mut self, mut pushes: mpsc::Receiver<Push>) -> Result<std::convert::Infallible, End> {
+        let first = timeout(HELLO_DEADLINE, next_frame(&mut self.socket)).await.map_err(|_| End::Gone)??;
+        let Some(client_frame::What::Hello(hello)) = first.what else { return Err(malformed()) };
+        self.cursor = hello.after;
+        self.open_chats(hello.open)?;
+        // Again, now that the session is in the table: a removal just before would have found nothing to cut off.
+        self.admit().await?;
+        self.catch_up().await?;
+        self.send(0, What::Ready(Done {})).await?;
+        let (mut deadline, mut batch) = (Instant::now() + SILENCE, Vec::new());
+        loop {
+            tokio::select! {
+                frame = next_frame(&mut self.socket) => {
+                    self.answer(frame?).await?;
+                    deadline = Instant::now() + SILENCE;
+                }
+                _ = pushes.recv_many(&mut batch, ENTRIES_PER_FRAME) => self.deliver(std::mem::take(&mut batch)).await?,
+                () = self.session.behind.notified() => self.catch_up().await?,
+                () = sleep_until(deadline) => return Err(End::Gone),
+            }
+        }
+    }
+
+    async fn admit(&mut self) -> Outcome<Caller> {
+        api::admit(&self.node, self.caller.account, self.caller.holder, Who::Device).await
+    }
+
+    fn open_chats(&mut self, chats: Vec<ConversationId>) -> Outcome<()> {
+        require(chats.len() <= limits::SHORT_LIST, RefusalCode::TooLarge)?;
+        self.session.set_open_chats(chats);
+        Ok(())
+    }
+
+    async fn answer(&mut self, frame: ClientFrame) -> Result<(), End> {
+        let reply = match frame.what {
+            Some(client_frame::What::Send(request)) => {
+                let node = &self.node;
+                let allowed = node.config.rate_limits.then(|| node.per_account.spend(self.caller.account, node.now()));
+                let sent = match allowed.unwrap_or(Ok(())) {
+                    Ok(()) => api::send(node.clone(), self.caller, request).await,
+                    Err(failure) => Err(failure),
+                };
+                sent.map_or_else(|failure| What::Refusal(failure.into_refusal()), What::Sent)
+            }
+            Some(client_frame::What::Open(open)) => {
+                self.open_chats(open.conversations).map(|()| What::Pong(Done {}))?
+            }
+            Some(client_frame::What::Ping(_)) => {
+                // The log is the truth: this also covers a change that another process made.
+                self.admit().await?;
+                self.catch_up().await?;
+                What::Pong(Done {})
+            }
+            Some(client_frame::What::Hello(_)) | None => return Err(malformed()),
+        };
+        self.send(frame.id, reply).await
+    }
+
+    async fn deliver(&mut self, pushes: Vec<Push>) -> Result<(), End> {
+        let (mut entries, mut typing) = (Vec::<Entry>::new(), Vec::new());
+        for push in pushes {
+            match push {
+                Push::Entry(entry) if entry.cursor.number == self.cursor.number + 1 => {
+                    self.cursor = entry.cursor;
+                    entries.push(*entry);
+                }
+                Push::Entry(entry) if entry.cursor.number > self.cursor.number => self.session.behind.notify_one(),
+                Push::Entry(_) => {}
+                Push::Typing(it) => typing.push(*it),
+            }
+        }
+        if !entries.is_empty() {
+            self.send(0, What::Log(Log { entries, ..Log::default() })).await?;
+        }
+        for it in typing {
+            self.send(0, What::Typing(it)).await?;
+        }
+        Ok(())
+    }
+
+    async fn catch_up(&mut self) -> Result<(), End> {
+        loop {
+            let log = api::log(self.node.clone(), self.caller, GetLog { after: self.cursor, limit: None }).await?;
+            let Some(last) = log.entries.last() else { return Ok(()) };
+            let more = log.more;
+            self.cursor = last.cursor;
+            self.send(0, What::Log(log)).await?;
+            if !more {
+                return Ok(());
+            }
+        }
+    }
+
+    async fn send(&mut self, id: u64, what: What) -> Result<(), End> {
+        let frame = Message::binary(ServerFrame { id, what: Some(what) }.encode_to_vec());
+        timeout(SILENCE, self.socket.send(frame)).await.map_err(|_| End::Gone)?.map_err(|_| End::Gone)
+    }
+}
+
+fn malformed() -> End {
+    End::Refused(RefusalCode::Malformed.into())
+}
+
+async fn next_frame(socket: &mut WebSocket) -> Result<ClientFrame, End> {
+    loop {
+        match socket.recv().await.ok_or(End::Gone)? {
+            Ok(Message::Binary(bytes)) => return ClientFrame::decode(bytes).map_err(|_| malformed()),
+            Ok(Message::Ping(_) | Message::Pong(_)) => {}
+            Ok(Message::Close(_)) => return Err(End::Gone),
+            Ok(Message::Text(_)) => return Err(malformed()),
+            Err(error) => {
+                let error = error.into_inner();
+                let is_too_large =
+                    matches!(error.downcast_ref(), Some(tokio_tungstenite::tungstenite::Error::Capacity(_)));
+                return Err(if is_too_large { End::Refused(RefusalCode::TooLarge.into()) } else { malformed() });
+            }
+        }
+    }
+}

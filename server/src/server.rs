@@ -1,0 +1,79 @@
+use std::{
+    net::{SocketAddr, TcpListener},
+    sync::Arc,
+    time::Duration,
+};
+
+use axum_server::{
+    Handle,
+    accept::NoDelayAcceptor,
+    tls_openssl::{OpenSSLAcceptor, OpenSSLConfig},
+};
+use openssl::ssl::{SslAcceptor, SslFiletype, SslMethod};
+use tokio::task::JoinHandle;
+
+use crate::{Config, Error, api, node::Node};
+
+const GRACE: Duration = Duration::from_secs(10);
+
+/// A running server. Dropping it stops it at once; [`Server::stop`] lets requests finish.
+pub struct Server {
+    url: String,
+    node: Arc<Node>,
+    handle: Handle<SocketAddr>,
+    serving: JoinHandle<std::io::Result<()>>,
+}
+
+impl Server {
+    /// Opens or creates the storage, and listens.
+    pub async fn start(config: Config) -> Result<Self, Error> {
+        let tls = config.tls.as_ref().map(|(chain, key)| tls(chain, key)).transpose();
+        let tls = tls.map_err(|error| Error::Tls(error.to_string()))?;
+        let listen = config.listen;
+        let cannot_listen = |error| Error::Listen(listen, error);
+        let listener = TcpListener::bind(listen).map_err(cannot_listen)?;
+        listener.set_nonblocking(true).map_err(cannot_listen)?;
+        let scheme = if tls.is_some() { "https" } else { "http" };
+        let url = format!("{scheme}://{}", listener.local_addr().map_err(cannot_listen)?);
+
+        let node = Arc::new(Node::open(config).await?);
+        let service = api::router(node.clone()).into_make_service_with_connect_info::<SocketAddr>();
+        let handle = Handle::new();
+        let server = axum_server::from_tcp(listener).map_err(cannot_listen)?.handle(handle.clone()).http1_only();
+        let serving = match tls {
+            Some(tls) => tokio::spawn(server.acceptor(tls.acceptor(NoDelayAcceptor)).serve(service)),
+            None => tokio::spawn(server.acceptor(NoDelayAcceptor).serve(service)),
+        };
+        Ok(Self { url, node, handle, serving })
+    }
+
+    /// Where it listens, such as `http://127.0.0.1:4646`.
+    pub fn url(&self) -> &str {
+        &self.url
+    }
+
+    /// Takes no new requests, gives those at work ten seconds, and closes the database.
+    pub async fn stop(mut self) {
+        self.node.sessions.close_all();
+        self.handle.graceful_shutdown(Some(GRACE));
+        let _ = (&mut self.serving).await;
+        self.node.tasks.close();
+        let _ = tokio::time::timeout(GRACE, self.node.tasks.wait()).await;
+        self.node.store.close().await;
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        self.node.sessions.close_all();
+        self.handle.shutdown();
+    }
+}
+
+fn tls(chain: &std::path::Path, key: &std::path::Path) -> Result<OpenSSLAcceptor, Box<dyn std::error::Error>> {
+    let mut builder = SslAcceptor::mozilla_intermediate_v5(SslMethod::tls_server())?;
+    builder.set_certificate_chain_file(chain)?;
+    builder.set_private_key_file(key, SslFiletype::PEM)?;
+    builder.check_private_key()?;
+    Ok(OpenSSLAcceptor::new(OpenSSLConfig::from_acceptor(Arc::new(builder.build()))))
+}

@@ -1,0 +1,99 @@
+//! The server key: the OPRF seed of OPAQUE, and a seed for what the server seals to itself and signs.
+//!
+//! It opens no message and no envelope. It lives outside the database so that a stolen database allows no guessing.
+
+use std::{fs, io, io::Write, path::Path};
+
+use heirloom_protocol::{
+    Hash, Micros,
+    crypto::{Secret, SigningKey},
+    labels::{self, Label},
+};
+use opaque_ke::{CipherSuite, Ristretto255, ServerSetup, TripleDh, ksf::Identity};
+use rand_core_06::OsRng;
+use zeroize::Zeroizing;
+
+use crate::Error;
+
+const FIRST_WORD: &str = "heirloom-server-key-1";
+
+pub(crate) struct Suite;
+
+impl CipherSuite for Suite {
+    type OprfCs = Ristretto255;
+    type KeyExchange = TripleDh<Ristretto255, sha2_010::Sha512>;
+    // Only clients stretch.
+    type Ksf = Identity;
+}
+
+pub(crate) struct ServerKey {
+    pub(crate) opaque: ServerSetup<Suite>,
+    pub(crate) release: SigningKey,
+    /// What the database keeps, to recognise its key.
+    pub(crate) check: Hash,
+    ticket: Secret,
+}
+
+impl ServerKey {
+    /// `None` if there is no such file.
+    pub(crate) fn read(path: &Path) -> Result<Option<Self>, Error> {
+        match fs::read_to_string(path).map(Zeroizing::new) {
+            Ok(text) => Self::parse(&text).map(Some).ok_or_else(|| Error::WrongServerKey(path.to_owned())),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+            Err(error) => Err(Error::File(path.to_owned(), error)),
+        }
+    }
+
+    pub(crate) fn create(path: &Path) -> Result<Self, Error> {
+        let (seed, opaque) = (Secret::random(), ServerSetup::<Suite>::new(&mut OsRng));
+        let secret = Zeroizing::new([&seed.expose_secret()[..], &opaque.serialize()].concat());
+        let text = Zeroizing::new(hex::encode(&secret[..]));
+        let write = || {
+            // A temporary file is private from the start, and a crash leaves no half-written key.
+            let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
+            let mut file = tempfile::NamedTempFile::new_in(folder)?;
+            writeln!(file, "{FIRST_WORD} {}", *text)?;
+            file.as_file().sync_all()?;
+            file.persist_noclobber(path)?;
+            fs::File::open(folder)?.sync_all()
+        };
+        write().map_err(|error: io::Error| Error::File(path.to_owned(), error))?;
+        Ok(Self::new(&seed, opaque))
+    }
+
+    fn parse(text: &str) -> Option<Self> {
+        let secret = Zeroizing::new(hex::decode(text.trim().strip_prefix(FIRST_WORD)?.trim()).ok()?);
+        let (seed, opaque) = secret.split_at_checked(32)?;
+        Some(Self::new(&Secret::from_slice(seed)?, ServerSetup::deserialize(opaque).ok()?))
+    }
+
+    fn new(seed: &Secret, opaque: ServerSetup<Suite>) -> Self {
+        Self {
+            check: seed.derive_public(labels::KEY_SERVER_CHECK, &[&opaque.serialize()]),
+            release: SigningKey::new(&seed.derive(labels::KEY_SERVER_RELEASE, &[])),
+            ticket: seed.derive(labels::KEY_SERVER_TICKET, &[]),
+            opaque,
+        }
+    }
+
+    /// State that a client carries for the server, so that no node has to remember it.
+    pub(crate) fn seal_ticket(&self, purpose: Label, expires_at: Micros, parts: &[&[u8]]) -> Vec<u8> {
+        let plaintext = Zeroizing::new([&[&expires_at.to_be_bytes()[..]], parts].concat().concat());
+        self.ticket.seal(purpose, &[], &plaintext)
+    }
+
+    pub(crate) fn open_ticket(&self, purpose: Label, sealed: &[u8], now: Micros) -> Option<Ticket> {
+        let plaintext = self.ticket.open(purpose, &[], sealed)?;
+        let (expires_at, contents) = plaintext.split_first_chunk()?;
+        let expires_at = Micros::from_be_bytes(*expires_at);
+        let ticket = Ticket { nonce: sealed[..24].to_vec(), expires_at, contents: Zeroizing::new(contents.to_vec()) };
+        (now < expires_at).then_some(ticket)
+    }
+}
+
+pub(crate) struct Ticket {
+    /// Names the ticket, for those that work once.
+    pub(crate) nonce: Vec<u8>,
+    pub(crate) expires_at: Micros,
+    pub(crate) contents: Zeroizing<Vec<u8>>,
+}

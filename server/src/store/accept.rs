@@ -1,0 +1,103 @@
+//! Whether a batch of messages is accepted, and the rows that it becomes. Every store decides through here.
+
+use std::collections::HashMap;
+
+use heirloom_protocol::{
+    AccountId, ConversationId, Hash, MessageId, Micros, limits, message,
+    wire::{self, Header, Receipt, RefusalCode, Row, SealedMessage, Signed},
+};
+
+use super::Caller;
+use crate::failure::{Outcome, require};
+
+/// Well-formed messages of the caller's, for one conversation.
+pub(crate) struct Batch {
+    pub(crate) conversation: ConversationId,
+    pub(crate) messages: Vec<(Header, SealedMessage)>,
+}
+
+impl Batch {
+    /// Checks shapes and sizes. Signatures are the recipients' job.
+    pub(crate) fn read(caller: Caller, batch: wire::Batch) -> Outcome<Self> {
+        let mut messages = Vec::with_capacity(batch.messages.len());
+        for sealed in batch.messages {
+            let header = message::read_header(&sealed.header)?;
+            require(sealed.body.len() <= limits::BODY_BYTES, RefusalCode::TooLarge)?;
+            require((header.account, header.device) == (caller.account, caller.holder), RefusalCode::NotAllowed)?;
+            require(message::body_hash(&sealed.body) == header.body_hash, RefusalCode::InvalidRecord)?;
+            messages.push((header, sealed));
+        }
+        let conversation = messages.first().ok_or(RefusalCode::Malformed)?.0.conversation;
+        require(messages.iter().all(|(header, _)| header.conversation == conversation), RefusalCode::Malformed)?;
+        Ok(Self { conversation, messages })
+    }
+}
+
+type NewRow = (Header, Row);
+
+/// The end of a conversation's rows.
+#[derive(Clone, Copy)]
+pub(crate) struct Tip {
+    pub(crate) seq: u64,
+    pub(crate) accepted_at: Micros,
+    pub(crate) hash: Hash,
+}
+
+impl Tip {
+    pub(crate) fn append(&mut self, record: Signed, body: Option<bytes::Bytes>, now: Micros) -> Row {
+        // Strictly rising, so that order by time agrees with order by sequence.
+        let accepted_at = now.max(self.accepted_at + 1);
+        let (seq, is_link) = (self.seq + 1, body.is_none());
+        let row = Row { seq, accepted_at, hash_before: self.hash, is_link, record, body, deletion: None };
+        *self = Self { seq, accepted_at, hash: row.hash_after() };
+        row
+    }
+}
+
+/// A conversation as a store read it inside its transaction.
+pub(crate) struct Facts {
+    pub(crate) epoch: Hash,
+    pub(crate) is_stale: bool,
+    pub(crate) tip: Tip,
+    /// Each member, and whether the other one of a direct conversation has blocked them.
+    pub(crate) members: HashMap<AccountId, bool>,
+    /// The stored rows among those that the batches repeat or delete.
+    pub(crate) stored: HashMap<(AccountId, MessageId), Row>,
+}
+
+impl Facts {
+    /// Returns a receipt for each message, and the new rows. A refusal changes nothing.
+    pub(crate) fn accept(&mut self, batch: Batch, now: Micros) -> Outcome<(Vec<Receipt>, Vec<NewRow>)> {
+        for (header, _) in &batch.messages {
+            if !self.stored.contains_key(&(header.account, header.id)) {
+                self.check(header)?;
+            }
+        }
+        let (mut receipts, mut rows) = (Vec::new(), Vec::new());
+        for (header, sealed) in batch.messages {
+            let mut is_new = false;
+            let row = self.stored.entry((header.account, header.id)).or_insert_with(|| {
+                is_new = true;
+                self.tip.append(sealed.header, Some(sealed.body), now)
+            });
+            // Without its body, which the sender can fetch: a request of small repeats must not get a huge reply.
+            let repeat_of = (!is_new).then(|| Row { body: None, ..row.clone() });
+            let Row { seq, accepted_at, hash_before, .. } = *row;
+            receipts.push(Receipt { seq, accepted_at, hash_before, repeat_of });
+            rows.extend(is_new.then(|| (header, row.clone())));
+        }
+        Ok((receipts, rows))
+    }
+
+    fn check(&self, header: &Header) -> Outcome<()> {
+        let is_blocked = *self.members.get(&header.account).ok_or(RefusalCode::NotAMember)?;
+        require(!is_blocked, RefusalCode::Blocked)?;
+        require(!self.is_stale && header.epoch == self.epoch, RefusalCode::StaleEpoch)?;
+        if let Some(target) = header.deletes {
+            let row = self.stored.get(&(header.account, target.id)).filter(|row| row.seq == target.seq);
+            let target = message::read_header(&row.ok_or(RefusalCode::NotAllowed)?.record)?;
+            require(target.deletes.is_none(), RefusalCode::NotAllowed)?;
+        }
+        Ok(())
+    }
+}

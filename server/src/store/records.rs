@@ -1,0 +1,129 @@
+//! What crosses the store interface, besides wire types.
+
+use std::ops::RangeInclusive;
+
+use heirloom_protocol::{
+    AccountId, ConversationId, Hash, HolderId, Micros, SECOND,
+    account::AccountChain,
+    limits,
+    wire::{Entry, Escrow, PersonBox, Signed},
+};
+
+/// A holder that was active when its request began.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Caller {
+    pub(crate) account: AccountId,
+    pub(crate) holder: HolderId,
+    /// The store's own short name for the account.
+    pub(crate) key: i64,
+}
+
+pub(crate) struct Standing {
+    pub(crate) caller: Caller,
+    pub(crate) is_device: bool,
+    pub(crate) is_active: bool,
+}
+
+/// What is left of a reply. Whatever exhausts it still goes in, so that every reply makes progress.
+pub(crate) struct Budget {
+    pub(crate) rows: usize,
+    bytes: usize,
+}
+
+impl Budget {
+    pub(crate) fn page() -> Self {
+        Self { rows: limits::PAGE_ROWS, bytes: limits::PAGE_BYTES }
+    }
+
+    pub(crate) fn bytes(bytes: usize) -> Self {
+        Self { rows: usize::MAX, bytes }
+    }
+
+    pub(crate) fn spend(&mut self, row: &impl prost::Message) {
+        self.rows = self.rows.saturating_sub(1);
+        self.bytes = self.bytes.saturating_sub(row.encoded_len());
+    }
+
+    pub(crate) fn is_spent(&self) -> bool {
+        self.rows == 0 || self.bytes == 0
+    }
+}
+
+/// A checked account link, with what commits beside it.
+pub(crate) struct AccountExtension {
+    /// The chain with the link.
+    pub(crate) chain: AccountChain,
+    pub(crate) link: Signed,
+    pub(crate) boxes: Vec<(PersonBox, Signed)>,
+    pub(crate) escrows: Vec<(Escrow, Signed)>,
+    /// The hash of an invite that it uses up.
+    pub(crate) invite: Option<Hash>,
+    /// The request that it completes, which must still stand.
+    pub(crate) request: Option<Signed>,
+}
+
+pub(crate) enum EscrowKey {
+    Lookup(Hash),
+    Holder(AccountId, HolderId),
+}
+
+/// A checked conversation link, with what commits beside it.
+pub(crate) struct ConversationExtension {
+    pub(crate) conversation: ConversationId,
+    pub(crate) is_direct: bool,
+    pub(crate) epoch: Hash,
+    pub(crate) position: u32,
+    pub(crate) has_key: bool,
+    pub(crate) link: Signed,
+    /// Members who join or are pinned anew, each with the position of the pinned generation.
+    pub(crate) pins: Vec<(AccountId, u32)>,
+    pub(crate) leaving: Vec<AccountId>,
+    pub(crate) boxes: Vec<(AccountId, Signed)>,
+}
+
+#[derive(Default)]
+pub(crate) struct LogPage {
+    pub(crate) entries: Vec<Entry>,
+    /// The conversation links that a reader of these entries needs, each from a position on.
+    pub(crate) chains: Vec<(ConversationId, u32)>,
+    /// If the account changed, the position from which a reader needs its chain.
+    pub(crate) account_from: Option<u32>,
+}
+
+pub(crate) struct AccountRecords {
+    pub(crate) name: String,
+    pub(crate) links: Vec<Signed>,
+    pub(crate) boxes: Vec<Signed>,
+    pub(crate) escrows: Vec<Signed>,
+    pub(crate) marks: Vec<Signed>,
+    pub(crate) active_holders: Vec<HolderId>,
+    /// How many entries the log has, and the highest number among them.
+    pub(crate) log: (u64, u64),
+}
+
+pub(crate) struct ConversationRecords {
+    pub(crate) last_seq: u64,
+    pub(crate) boxes: Vec<Signed>,
+    pub(crate) markers: Vec<Signed>,
+    pub(crate) members: Vec<AccountId>,
+    /// The rows that the server lets each account read.
+    pub(crate) spans: Vec<(AccountId, RangeInclusive<u64>)>,
+}
+
+const FREE_TRIES: u64 = 5;
+
+/// How long after the last of `run` unsuccessful passphrase tries the next may come.
+pub(crate) fn wait_after(run: u64) -> Micros {
+    run.checked_sub(FREE_TRIES).map_or(0, |over| ((60 * SECOND) << over.min(11)).min(24 * 3600 * SECOND))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn five_tries_are_free_and_then_the_wait_doubles_up_to_a_day() {
+        let waits = [0, 4, 5, 6, 7, 15, 16, u64::MAX].map(|run| wait_after(run) / SECOND);
+        assert_eq!(waits, [0, 0, 60, 120, 240, 61_440, 86_400, 86_400]);
+    }
+}
