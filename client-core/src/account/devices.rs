@@ -1,0 +1,172 @@
+//! The account's devices: listing them, removing one, and standing by what a removed one wrote.
+
+use std::time::SystemTime;
+
+use heirloom_protocol::{
+    ConversationId, Micros,
+    account::{AccountChain, Holder},
+    wire::{Body, Vouch, body::Content},
+};
+
+use super::extending::Change;
+use crate::{
+    Client, DeviceId, Error, ErrorKind, Message, Person, Result, error::ensure, model::time, send::Outgoing, store::Tx,
+    trust::vault::Key,
+};
+
+/// A device of this account.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Device {
+    /// Its id.
+    pub id: DeviceId,
+    /// What it called itself.
+    pub name: String,
+    /// Whether it is the one asking.
+    pub is_this: bool,
+    /// When it was added, by the clock of whoever added it.
+    pub added_at: SystemTime,
+    /// When the server last heard from it, to within five minutes, on the server's word.
+    pub last_seen: Option<SystemTime>,
+}
+
+/// What a removed device leaves behind, for the user to look at.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Removal {
+    /// The device that is gone.
+    pub device: Device,
+    /// Devices that it added, and that are still active.
+    pub added_devices: Vec<Device>,
+    /// People whom it added to groups, and who are still there.
+    pub added_members: Vec<(ConversationId, Person)>,
+    /// How many of its messages are now unconfirmed. See [`Client::unconfirmed`].
+    pub unconfirmed: usize,
+}
+
+impl Client {
+    /// The account's active devices, oldest first, as this device last learned them.
+    pub async fn devices(&self) -> Result<Vec<Device>> {
+        self.read(|tx| tx.devices(&*tx.own()?, Holder::is_active)).await
+    }
+
+    /// The devices that were removed or logged out.
+    pub async fn removed_devices(&self) -> Result<Vec<Device>> {
+        self.read(|tx| tx.devices(&*tx.own()?, |holder| !holder.is_active())).await
+    }
+
+    /// Cuts another device off, starts a new person key, and re-keys every chat. It needs no secret.
+    pub async fn remove_device(&self, id: DeviceId) -> Result<Removal> {
+        ensure(id != self.device(), ErrorKind::BadInput, "that is this device; log out to remove it")?;
+        self.read_log().await?;
+        self.extend_account(self.as_device(), move |_, own| {
+            let device = own.device(id).map_err(|_| no_such_device())?;
+            Ok(device.is_active().then(|| Change { remove: vec![id], ..Change::default() }))
+        })
+        .await?;
+        // It may have started chats until the moment that it was cut off.
+        self.catch_up().await?;
+        let unconfirmed = self.unconfirmed(id).await?.len();
+        self.read(move |tx| {
+            let own = tx.own()?;
+            let device = tx.devices(&own, |holder| holder.id == id)?.pop().ok_or_else(no_such_device)?;
+            let added_devices = tx.devices(&own, |it| {
+                it.is_active() && own.links()[it.added as usize].signer == id && it.id != tx.me.device.id
+            })?;
+            Ok(Removal { device, added_devices, added_members: tx.members_added_by(id)?, unconfirmed })
+        })
+        .await
+    }
+
+    /// Sends what is queued, removes this device from its account, and deletes its database.
+    pub async fn logout(&self) -> Result<()> {
+        let leave = async {
+            self.catch_up().await?;
+            self.flush().await?;
+            self.extend_account(self.as_device(), |tx, _| {
+                Ok(Some(Change { remove: vec![tx.me.device.id], ..Change::default() }))
+            })
+            .await
+        };
+        match leave.await {
+            Err(error) if !matches!(error.kind(), ErrorKind::DeviceRemoved | ErrorKind::AccountDeleted) => Err(error),
+            _ => self.erase().await,
+        }
+    }
+
+    /// The messages of a removed device of this account that nobody vouches for, oldest first.
+    pub async fn unconfirmed(&self, device: DeviceId) -> Result<Vec<Message>> {
+        self.read(move |tx| {
+            let mut messages = Vec::new();
+            for id in tx.all::<ConversationId>("SELECT id FROM conversations ORDER BY active_at", &[])? {
+                let through = tx.confirmed_through(&*tx.known_conversation(id)?, tx.me.account, device)?;
+                let rest =
+                    "WHERE conversation = ? AND seq > ? AND author = ? AND device = ? AND is_listed ORDER BY seq";
+                messages.extend(tx.messages(rest, &[&id, &through, &tx.me.account, &device])?);
+            }
+            Ok(messages)
+        })
+        .await
+    }
+
+    /// Tells each chat that these of [`Client::unconfirmed`], and the device's earlier ones there, are the user's own.
+    pub async fn vouch(&self, device: DeviceId, shown: &[Message]) -> Result<()> {
+        let newest: std::collections::BTreeMap<_, _> =
+            shown.iter().filter_map(|it| Some((it.conversation, it.seq?))).collect();
+        self.write(move |tx| {
+            for (conversation, through) in newest {
+                let chain = tx.known_conversation(conversation)?;
+                for (member, link) in tx.unconfirmed_members(&chain)? {
+                    if chain
+                        .epoch(link)
+                        .is_some_and(|it| (it.account, it.device) == (tx.me.account, device) && it.seq <= through)
+                    {
+                        tx.vault_flag(Key::Accept(link, member), true)?;
+                    }
+                }
+                if chain.seat(tx.me.account).is_some() {
+                    let body = Body { content: Some(Content::Vouch(Vouch { device, through })), ..Body::default() };
+                    tx.enqueue(Outgoing::control(conversation, body, None))?;
+                }
+            }
+            Ok(())
+        })
+        .await?;
+        self.flush().await
+    }
+}
+
+fn no_such_device() -> Error {
+    Error::new(ErrorKind::NotFound, "the account has no such device; list its devices")
+}
+
+impl Tx<'_> {
+    fn devices(&self, own: &AccountChain, is_wanted: impl Fn(&Holder) -> bool) -> Result<Vec<Device>> {
+        let mut holders: Vec<_> = own.holders().filter(|holder| holder.is_device() && is_wanted(holder)).collect();
+        holders.sort_by_key(|holder| holder.added);
+        let device = |holder: &Holder| {
+            Ok(Device {
+                id: holder.id,
+                name: self.device_name(own, holder)?,
+                is_this: holder.id == self.me.device.id,
+                added_at: time(own.links()[holder.added as usize].created_at),
+                last_seen: self.one::<Micros>("SELECT at FROM last_seen WHERE device = ?", &[&holder.id])?.map(time),
+            })
+        };
+        holders.into_iter().map(device).collect()
+    }
+
+    fn members_added_by(&self, device: DeviceId) -> Result<Vec<(ConversationId, Person)>> {
+        let mut added = Vec::new();
+        for id in self.all("SELECT id FROM conversations WHERE peer IS NULL", &[])? {
+            let chain = self.known_conversation(id)?;
+            for (account, seat) in chain.members().filter(|(account, _)| *account != self.me.account) {
+                let link = &chain.epochs()[seat.since.0 as usize];
+                if (link.account, link.device) == (self.me.account, device) {
+                    added.push((id, self.person(account)?));
+                }
+            }
+        }
+        Ok(added)
+    }
+}

@@ -1,0 +1,138 @@
+//! What signing up, restoring and linking share: an account checked in memory, and only then a folder for it.
+
+use std::sync::Arc;
+
+use heirloom_protocol::{
+    AccountId,
+    account::AccountChain,
+    crypto::Secret,
+    limits,
+    wire::{AccountState, GetAccountState, Head},
+};
+
+use crate::{
+    Client, Error, ErrorKind, Options, Result,
+    client::{Identity, blocking},
+    error::{OrStorage, ensure},
+    keys::{HolderKey, PersonKey},
+    net::{Server, Session},
+    store::{self, Sql, state},
+};
+
+/// An account's verified chain, with what the server keeps for one of its holders.
+pub(super) struct Fetched {
+    pub(super) chain: AccountChain,
+    pub(super) holder: Arc<HolderKey>,
+    pub(super) session: Session,
+    states: Vec<AccountState>,
+}
+
+impl Fetched {
+    /// `account` and `head` come from somewhere that the server cannot forge: an envelope, or another device.
+    pub(super) async fn verify(
+        server: &Server,
+        account: AccountId,
+        head: Head,
+        holder: Arc<HolderKey>,
+        first: Option<AccountState>,
+    ) -> Result<Self> {
+        let me = Identity { account, name: String::new(), server: server.info().await?.server, device: holder.clone() };
+        let session = Session::new(server.clone(), &me, holder.clone(), None);
+        let invalid = |invalid| Error::invalid("the account's chain", invalid);
+        let mut states = vec![match first {
+            Some(state) => state,
+            None => session.call(&GetAccountState { known: 0 }).await?,
+        }];
+        let mut chain = AccountChain::verify(account, &states[0].links.links).map_err(invalid)?;
+        while states.last().is_some_and(|state| state.more && state.links.links.len() > 1) {
+            let state = session.call(&GetAccountState { known: chain.length() }).await?;
+            state.links.links.iter().skip(1).try_for_each(|link| chain.extend(link)).map_err(invalid)?;
+            states.push(state);
+        }
+        if !chain.contains(&head) || chain.holder(holder.id).is_none() {
+            return Err(Error::tampered("the server shows an older chain of this account than it must have"));
+        }
+        ensure(
+            chain.server() == me.server,
+            ErrorKind::WrongServer,
+            "the account was made on another server; check the address",
+        )?;
+        Ok(Self { chain, holder, session, states })
+    }
+
+    pub(super) fn opens_current_key(&self) -> bool {
+        let current = self.chain.current_generation();
+        let boxes =
+            self.states.iter().flat_map(|state| &state.boxes).flat_map(|signed| self.chain.check_person_box(signed));
+        boxes
+            .filter(|sealed| sealed.generation == current.id)
+            .any(|sealed| PersonKey::unbox(&sealed, &self.holder, current).is_some())
+    }
+
+    /// Stores the chain, and the keys that the holder opens.
+    pub(super) async fn keep(&self, client: &Client) -> Result<()> {
+        let (states, holder) = (self.states.clone(), self.holder.clone());
+        client.write(move |tx| states.iter().try_for_each(|state| tx.add_account_state(state, &holder, None)?)).await
+    }
+}
+
+pub(super) fn folder_in_use(client: &Client) -> Error {
+    Error::new(
+        ErrorKind::FolderInUse,
+        format!("this folder already holds a device of {}; choose another folder", client.name()),
+    )
+}
+
+pub(super) fn device_name(typed: &str) -> Result<String> {
+    let advice = format!("a device's name is 1 to {} bytes; choose another", limits::LABEL_BYTES);
+    ensure((1..=limits::LABEL_BYTES).contains(&typed.trim().len()), ErrorKind::BadInput, advice)
+        .map(|()| typed.trim().to_owned())
+}
+
+impl Client {
+    /// Gives an empty folder its identity. `also` runs in the same transaction.
+    pub(crate) async fn create(
+        options: Options,
+        (server, chain): (&Server, &AccountChain),
+        seed: Secret,
+        also: impl FnOnce(Sql<'_>) -> Result<()> + Send + 'static,
+    ) -> Result<Self> {
+        let (url, chain) = (server.url(), chain.clone());
+        blocking(move || {
+            let store = options.open_store()?;
+            store.set_up(|sql| {
+                let advice = "another command has just set up this folder; choose another";
+                ensure(sql.get(state::SEED)?.is_none(), ErrorKind::FolderInUse, advice)?;
+                sql.set(state::SEED, &seed)?;
+                sql.set(state::ACCOUNT, &chain.id())?;
+                sql.set(state::NAME, &chain.name().to_string())?;
+                sql.set(state::SERVER_ID, &chain.server())?;
+                sql.set(state::SERVER_URL, &url)?;
+                also(sql)
+            })?;
+            Self::on(store, options)?.ok_or_else(|| Error::storage("what was written is gone"))
+        })
+        .await
+    }
+
+    /// Closes the device and deletes its database.
+    pub(super) async fn erase(&self) -> Result<()> {
+        self.close().await;
+        let path = store::database_path(&self.0.options.folder);
+        blocking(move || {
+            for journal in ["db-wal", "db-shm"] {
+                // They exist only while another process has the database open.
+                let _ = std::fs::remove_file(path.with_extension(journal));
+            }
+            std::fs::remove_file(path).or_storage()
+        })
+        .await
+    }
+
+    /// Moves to a new address of the same server. It is kept only if that server answers there.
+    pub async fn set_server(&self, url: &str) -> Result<()> {
+        self.0.session.move_to(Server::at(url)?).await?;
+        let url = self.server_url();
+        self.write(move |tx| tx.set(state::SERVER_URL, &url)).await
+    }
+}

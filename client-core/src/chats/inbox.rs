@@ -1,0 +1,53 @@
+use heirloom_protocol::{ConversationId, wire};
+
+use crate::{Chat, ChatRef, Client, Member, Result, Role, store::Tx, trust::vault::Key};
+
+impl Client {
+    /// Every chat, most recently active first. It reads the device only.
+    pub async fn inbox(&self) -> Result<Vec<Chat>> {
+        self.read(|tx| tx.inbox()).await
+    }
+
+    /// One chat. It reads the device only.
+    pub async fn chat(&self, chat: impl Into<ChatRef>) -> Result<Chat> {
+        let chat = chat.into();
+        self.read(move |tx| tx.chat(tx.existing(&chat)?)).await
+    }
+}
+
+impl Tx<'_> {
+    pub(crate) fn inbox(&self) -> Result<Vec<Chat>> {
+        let ids =
+            self.all("SELECT id FROM conversations WHERE active_at IS NOT NULL ORDER BY active_at DESC, id", &[])?;
+        ids.into_iter().map(|id| self.chat(id)).collect()
+    }
+
+    pub(crate) fn read_through(&self, conversation: ConversationId) -> Result<u64> {
+        let sql = "SELECT seq FROM markers WHERE conversation = ? AND account = ?";
+        Ok(self.one(sql, &[&conversation, &self.me.account])?.unwrap_or(0))
+    }
+
+    fn chat(&self, conversation: ConversationId) -> Result<Chat> {
+        let chain = self.known_conversation(conversation)?;
+        let mut members = Vec::new();
+        for (account, seat) in chain.members() {
+            let role = if seat.role == wire::Role::Admin { Role::Admin } else { Role::Member };
+            members.push(Member { person: self.person(account)?, role });
+        }
+        members.sort_by(|one, other| one.person.name.cmp(&other.person.name));
+        let unread = "SELECT COUNT(*) FROM messages INDEXED BY unread_messages WHERE conversation = ? AND seq > ? AND can_be_unread";
+        Ok(Chat {
+            conversation,
+            title: self.title(conversation)?,
+            is_group: !chain.is_direct(),
+            is_member: chain.seat(self.me.account).is_some(),
+            is_muted: self.vault_has(Key::Mute(conversation))?,
+            members,
+            last_seq: self.last_seq(conversation)?,
+            unread: self.one(unread, &[&conversation, &self.read_through(conversation)?])?.unwrap_or(0),
+            last: self
+                .messages("WHERE conversation = ? AND is_listed ORDER BY seq DESC LIMIT 1", &[&conversation])?
+                .pop(),
+        })
+    }
+}

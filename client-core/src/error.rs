@@ -1,0 +1,202 @@
+use std::{fmt, time::Duration};
+
+use heirloom_protocol::{
+    Invalid,
+    wire::{Refusal, RefusalCode},
+};
+
+use crate::codes::codes;
+
+/// What every call returns.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+codes! {
+    /// What kind of thing went wrong.
+    ErrorKind {
+        Unreachable = "unreachable": "The server did not answer.",
+        Busy = "busy": "Others kept changing the same thing.",
+        WrongServer = "wrong_server": "The address is not this account's Heirloom server.",
+        BadInput = "bad_input": "An argument makes no sense.",
+        TooLarge = "too_large": "Something is past a limit.",
+        NotFound = "not_found": "There is no such chat, message or device.",
+        UnknownName = "unknown_name": "Nobody has that name.",
+        Ambiguous = "ambiguous": "A word fits more than one thing.",
+        NameTaken = "name_taken": "Someone else has that name.",
+        BadInvite = "bad_invite": "The server wants an unused invite.",
+        FolderInUse = "folder_in_use": "The folder already holds a device.",
+        NoAccount = "no_account": "The folder holds no enrolled device.",
+        NotAMember = "not_a_member": "The account is not in that chat.",
+        NotAllowed = "not_allowed": "The account may not do that.",
+        Blocked = "blocked": "One of the two has blocked the other.",
+        AccountDeleted = "account_deleted": "The account was deleted.",
+        DeviceRemoved = "device_removed": "This device was removed from its account.",
+        Suspended = "suspended": "The operator suspended the account.",
+        OverQuota = "over_quota": "The account has no room left on the server.",
+        KeyChanged = "key_changed": "A contact's identity is not the one that was pinned.",
+        UnconfirmedMember = "unconfirmed_member": "A device that was later removed added someone to the chat.",
+        Tampered = "failed_verification": "What the server sent failed verification.",
+        TooManyTries = "too_many_tries": "The server wants a pause first.",
+        WrongSecret = "wrong_secret": "The recovery code, passphrase or device password is wrong.",
+        WeakPassphrase = "weak_passphrase": "The passphrase is too easy to guess.",
+        BadLinkCode = "bad_link_code": "The link code is mistyped, expired or used.",
+        OutOfMemory = "out_of_memory": "There is too little memory for Argon2id.",
+        ContainsCode = "contains_recovery_code": "The text holds a recovery code.",
+        OnceMismatch = "once_mismatch": "The once key was used for another message.",
+        NewerFormat = "newer_format": "A later version of Heirloom wrote it.",
+        Storage = "storage": "The device's database or disk failed.",
+        Closed = "closed": "The client was closed.",
+    }
+}
+
+/// What went wrong, and what to do next. It never holds a secret or a message's text.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Error {
+    kind: ErrorKind,
+    message: String,
+    refusal: Option<Refusal>,
+}
+
+impl Error {
+    pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into(), refusal: None }
+    }
+
+    pub(crate) fn tampered(what: impl fmt::Display) -> Self {
+        let advice = "nothing from it was believed. Try again later, and ask the server's operator what happened";
+        Self::new(ErrorKind::Tampered, format!("{what}; {advice}"))
+    }
+
+    pub(crate) fn invalid(what: &str, invalid: Invalid) -> Self {
+        match invalid {
+            Invalid::NewerFormat => {
+                Self::new(ErrorKind::NewerFormat, format!("{what} is in a newer format; update Heirloom"))
+            }
+            _ => Self::tampered(format!("{what} failed its check, because {invalid}")),
+        }
+    }
+
+    pub(crate) fn storage(cause: impl fmt::Display) -> Self {
+        let advice = "free some disk space, or restore into a new folder if it is damaged";
+        Self::new(ErrorKind::Storage, format!("the device's storage failed: {cause}; {advice}"))
+    }
+
+    pub(crate) fn busy() -> Self {
+        RefusalCode::Conflict.into()
+    }
+
+    /// What kind of thing went wrong.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+
+    /// Whether the same call may succeed later with nothing changed.
+    pub fn is_retryable(&self) -> bool {
+        matches!(self.kind, ErrorKind::Unreachable | ErrorKind::Busy | ErrorKind::TooManyTries)
+    }
+
+    /// How long the server asks to wait.
+    pub fn retry_after(&self) -> Option<Duration> {
+        self.refusal?.retry_after_seconds.map(Duration::from_secs)
+    }
+
+    /// Whether it is lasting, and leaves the account's other chats working.
+    pub(crate) fn concerns_one_chat(&self) -> bool {
+        use ErrorKind::*;
+        let is_peer_deleted = self.kind == AccountDeleted && self.refusal.is_none();
+        is_peer_deleted
+            || matches!(
+                self.kind,
+                TooLarge | NotFound | UnknownName | NotAMember | NotAllowed | Blocked | KeyChanged | UnconfirmedMember
+            )
+    }
+
+    pub(crate) fn is(&self, code: RefusalCode) -> bool {
+        self.refusal.is_some_and(|refusal| refusal.code() == code)
+    }
+
+    /// Says it better if the server refused with `code`.
+    pub(crate) fn explain(self, code: RefusalCode, kind: ErrorKind, message: &str) -> Self {
+        if self.is(code) { Self { kind, message: message.to_owned(), ..self } } else { self }
+    }
+}
+
+pub(crate) fn ensure(holds: bool, kind: ErrorKind, message: impl Into<String>) -> Result<()> {
+    if holds { Ok(()) } else { Err(Error::new(kind, message)) }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Error {}
+
+impl From<Refusal> for Error {
+    fn from(refusal: Refusal) -> Self {
+        use ErrorKind as Kind;
+        use RefusalCode::*;
+        let (kind, message) = match refusal.code() {
+            Unknown | Malformed | InvalidRecord => {
+                (Kind::NotAllowed, "the server refused the request; update Heirloom")
+            }
+            TooLarge => (Kind::TooLarge, "that is past one of the server's limits; send less"),
+            NotSignedIn => {
+                (Kind::NoAccount, "the server does not know this device; run its sign-up, restore or link again")
+            }
+            DeviceRemoved => {
+                (Kind::DeviceRemoved, "this device was removed from its account; restore into a new folder")
+            }
+            NotFound => (Kind::NotFound, "the server has no such thing; catch up and try again"),
+            NameTaken => (Kind::NameTaken, "that name is taken; choose another, or restore if the account is yours"),
+            BadInvite => (Kind::BadInvite, "this server needs an unused invite; ask its operator for one"),
+            Conflict | StaleEpoch | UnknownCursor => (Kind::Busy, "others kept changing the same thing; try again"),
+            NotReady => (Kind::NotAllowed, "the waiting period is not over; try again after it"),
+            NotAMember => (Kind::NotAMember, "you are not in that chat; ask one of its admins to add you"),
+            NotAllowed => (Kind::NotAllowed, "the server does not let this account do that"),
+            Blocked => (Kind::Blocked, "that person does not take messages or invitations from you"),
+            WrongSecret => (
+                Kind::WrongSecret,
+                "no account on this server has that secret; check the server's address, and use the newest code or passphrase if it was replaced",
+            ),
+            TooManyTries => (Kind::TooManyTries, "too many requests; wait, and try again"),
+            Unavailable => (Kind::Unreachable, "the server cannot serve just now; try again soon"),
+            AccountDeleted => (Kind::AccountDeleted, "the account was deleted; its name cannot be used again"),
+            Suspended => (Kind::Suspended, "this account is suspended; ask the server's operator"),
+            OverQuota => {
+                (Kind::OverQuota, "the account has no room left; delete some files for everyone, or ask the operator")
+            }
+        };
+        Self { kind, message: message.to_owned(), refusal: Some(refusal) }
+    }
+}
+
+impl From<RefusalCode> for Error {
+    fn from(code: RefusalCode) -> Self {
+        Refusal::from(code).into()
+    }
+}
+
+impl From<heirloom_escrow::Error> for Error {
+    fn from(error: heirloom_escrow::Error) -> Self {
+        use heirloom_escrow::Error::*;
+        let kind = match error {
+            Weak { .. } | IsACode => ErrorKind::WeakPassphrase,
+            NotALinkCode => ErrorKind::BadLinkCode,
+            DamagedEnvelope | BadExchange | UnknownFormat => ErrorKind::Tampered,
+            OutOfMemory { .. } => ErrorKind::OutOfMemory,
+            _ => ErrorKind::WrongSecret,
+        };
+        Self::new(kind, error.to_string())
+    }
+}
+
+pub(crate) trait OrStorage<T> {
+    fn or_storage(self) -> Result<T>;
+}
+
+impl<T, E: fmt::Display> OrStorage<T> for Result<T, E> {
+    fn or_storage(self) -> Result<T> {
+        self.map_err(Error::storage)
+    }
+}

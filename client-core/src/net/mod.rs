@@ -1,0 +1,7 @@
+//! Talking to the server. What comes back is decoded here, and believed nowhere here.
+
+mod server;
+mod session;
+
+pub(crate) use server::{Server, Socket, unreachable};
+pub(crate) use session::Session;

@@ -1,0 +1,152 @@
+//! The device's SQLCipher database. Several processes may use it at once.
+//!
+//! This module opens it and runs transactions. Each other module adds the methods of [`Tx`] for its own tables.
+
+mod findings;
+mod sql;
+pub(crate) mod state;
+
+use std::{
+    cell::{Cell, RefCell},
+    collections::HashMap,
+    fs,
+    ops::Deref,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
+
+use heirloom_protocol::{
+    AccountId, ConversationId, Hash, Micros,
+    conversation::{Accounts, ConversationChain},
+    crypto::Secret,
+};
+use rusqlite::{Connection, ErrorCode, Transaction, TransactionBehavior};
+pub(crate) use sql::{Argument, Arguments, Column, FromRow, Sql, row_struct};
+use zeroize::Zeroizing;
+
+use crate::{
+    Error, ErrorKind, Result,
+    client::Identity,
+    error::{OrStorage, ensure},
+    keys::{EpochKey, PersonKey},
+};
+
+/// Each takes the schema one version on.
+const MIGRATIONS: &[&str] = &[include_str!("schema-1.sql")];
+
+pub(crate) fn database_path(folder: &Path) -> PathBuf {
+    folder.join("device.db")
+}
+
+pub(crate) struct Store {
+    connection: Connection,
+    cache: RefCell<Cache>,
+    /// Changes when another process commits.
+    data_version: i64,
+}
+
+/// What was verified on its way into the database, decoded once.
+#[derive(Default)]
+pub(crate) struct Cache {
+    pub(crate) accounts: Accounts,
+    pub(crate) names: HashMap<AccountId, String>,
+    pub(crate) conversations: HashMap<ConversationId, Arc<ConversationChain>>,
+    pub(crate) person_keys: HashMap<Hash, Arc<PersonKey>>,
+    pub(crate) epoch_keys: HashMap<Hash, Arc<EpochKey>>,
+}
+
+/// One transaction.
+pub(crate) struct Tx<'a> {
+    sql: Sql<'a>,
+    pub(crate) cache: &'a RefCell<Cache>,
+    pub(crate) me: &'a Identity,
+    pub(crate) now: Micros,
+    /// It removed a secret or a text, of which the write-ahead log must keep no copy.
+    pub(crate) erased: Cell<bool>,
+}
+
+impl<'a> Deref for Tx<'a> {
+    type Target = Sql<'a>;
+
+    fn deref(&self) -> &Sql<'a> {
+        &self.sql
+    }
+}
+
+impl Store {
+    /// Creates the folder and the database if need be.
+    pub(crate) fn open(folder: &Path, key: &Secret) -> Result<Self> {
+        let mut builder = fs::DirBuilder::new();
+        #[cfg(unix)]
+        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+        builder.recursive(true).create(folder).or_storage()?;
+        let connection = Connection::open(database_path(folder)).or_storage()?;
+        connection.busy_timeout(Duration::from_secs(60)).or_storage()?;
+        connection.set_prepared_statement_cache_capacity(128);
+        // A raw key: it is already random, so SQLCipher's own stretching would only cost time.
+        let hex = Zeroizing::new(hex::encode(key.expose_secret()));
+        connection.execute_batch(&Zeroizing::new(["PRAGMA key = \"x'", &hex, "'\";"].concat())).or_storage()?;
+        let settings = "PRAGMA cipher_log_level = NONE; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
+                        PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY; PRAGMA cache_size = -32768;";
+        connection.execute_batch(settings).map_err(|error| match error.sqlite_error_code() {
+            Some(ErrorCode::NotADatabase) => Error::storage("its database is damaged, or the key is another's"),
+            _ => Error::storage(error),
+        })?;
+        let store = Self { connection, cache: RefCell::default(), data_version: 0 };
+        store.migrate()?;
+        Ok(store)
+    }
+
+    fn migrate(&self) -> Result<()> {
+        let version = || Ok::<usize, Error>(self.sql().one("PRAGMA user_version", &[])?.unwrap_or(0));
+        if version()? == MIGRATIONS.len() {
+            return Ok(());
+        }
+        self.set_up(|_| {
+            let version = version()?;
+            let advice = "a newer Heirloom wrote this device's database; update this one";
+            ensure(version <= MIGRATIONS.len(), ErrorKind::NewerFormat, advice)?;
+            let script = format!("{} PRAGMA user_version = {};", MIGRATIONS[version..].concat(), MIGRATIONS.len());
+            self.connection.execute_batch(&script).or_storage()
+        })
+    }
+
+    pub(crate) fn sql(&self) -> Sql<'_> {
+        Sql(&self.connection)
+    }
+
+    /// A write transaction for the time before there is an identity.
+    pub(crate) fn set_up<T>(&self, work: impl FnOnce(Sql<'_>) -> Result<T>) -> Result<T> {
+        let transaction = Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate).or_storage()?;
+        let result = work(self.sql())?;
+        transaction.commit().or_storage()?;
+        Ok(result)
+    }
+
+    /// Returns the result, and whether anything was written.
+    pub(crate) fn transact<T>(
+        &mut self,
+        behavior: TransactionBehavior,
+        (me, now): (&Identity, Micros),
+        work: impl FnOnce(&Tx<'_>) -> Result<T>,
+    ) -> Result<(T, bool)> {
+        let transaction = Transaction::new_unchecked(&self.connection, behavior).or_storage()?;
+        let sql = Sql(&self.connection);
+        let data_version = sql.one("PRAGMA data_version", &[])?.unwrap_or(0);
+        if std::mem::replace(&mut self.data_version, data_version) != data_version {
+            self.cache.take();
+        }
+        let changes = self.connection.total_changes();
+        let tx = Tx { sql, cache: &self.cache, me, now, erased: Cell::new(false) };
+        let result = work(&tx).and_then(|result| transaction.commit().or_storage().map(|()| result));
+        let has_written = self.connection.total_changes() != changes;
+        if result.is_err() && has_written {
+            self.cache.take();
+        } else if tx.erased.get() {
+            // Another process's read can hold this up. Its own checkpoint then does the same.
+            let _ = sql.one::<i64>("PRAGMA wal_checkpoint(TRUNCATE)", &[]);
+        }
+        Ok((result?, has_written))
+    }
+}

@@ -1,0 +1,67 @@
+//! The device's single values.
+
+use std::marker::PhantomData;
+
+use heirloom_protocol::{AccountId, Hash, HolderId, crypto::Secret, wire};
+
+use super::{Argument, Column, Sql};
+use crate::Result;
+
+pub(crate) struct Slot<T>(&'static str, PhantomData<T>);
+
+macro_rules! slots {
+    ($($(#[$doc:meta])* $name:ident: $type:ty = $key:literal;)*) => {
+        $($(#[$doc])* pub(crate) const $name: Slot<$type> = Slot($key, PhantomData);)*
+    };
+}
+
+slots! {
+    SEED: Secret = "seed";
+    ACCOUNT: AccountId = "account";
+    NAME: String = "name";
+    SERVER_ID: Hash = "server_id";
+    SERVER_URL: String = "server_url";
+    TOKEN: String = "token";
+    /// Absent until the inbox has been fetched.
+    CURSOR: wire::Cursor = "cursor";
+    /// The first link, until the server is known to have it.
+    FOUNDING: wire::ExtendAccount = "founding";
+    /// A restore has not finished.
+    RESTORING: bool = "restoring";
+    /// A new recovery code and its holder, until the user has saved it.
+    UNSAVED_CODE: zeroize::Zeroizing<String> = "unsaved_code";
+    UNSAVED_HOLDER: HolderId = "unsaved_holder";
+    /// This device's own record of its request, and of the envelope that goes with it.
+    REQUEST: wire::Signed = "request";
+    REQUEST_ESCROW: wire::Signed = "request_escrow";
+    FAILED_TRIES: u32 = "failed_tries";
+    /// This device starts a generation, and then owes every conversation a re-key.
+    REKEY_AFTER: u32 = "rekey_after";
+    /// The version that the server has, and the position of the generation that it is sealed under.
+    VAULT_VERSION: u64 = "vault_version";
+    VAULT_GENERATION: u32 = "vault_generation";
+    /// The newest version and generation that any of the account's messages state.
+    STAMPED_VERSION: u64 = "stamped_version";
+    STAMPED_GENERATION: u32 = "stamped_generation";
+}
+
+impl Sql<'_> {
+    pub(crate) fn get<T: Column>(&self, slot: Slot<T>) -> Result<Option<T>> {
+        self.one("SELECT value FROM state WHERE name = ?", &[&slot.0])
+    }
+
+    pub(crate) fn set<T: Argument>(&self, slot: Slot<T>, value: &T) -> Result<()> {
+        let sql = "INSERT INTO state VALUES (?, ?) ON CONFLICT DO UPDATE SET value = excluded.value WHERE value != excluded.value";
+        self.run(sql, &[&slot.0, value]).map(drop)
+    }
+
+    /// Sets a number unless the stored one is higher.
+    pub(crate) fn raise<T: Argument>(&self, slot: Slot<T>, value: &T) -> Result<()> {
+        let sql = "INSERT INTO state VALUES (?, ?) ON CONFLICT DO UPDATE SET value = excluded.value WHERE value < excluded.value";
+        self.run(sql, &[&slot.0, value]).map(drop)
+    }
+
+    pub(crate) fn clear<T>(&self, slot: Slot<T>) -> Result<()> {
+        self.run("DELETE FROM state WHERE name = ?", &[&slot.0]).map(drop)
+    }
+}

@@ -1,0 +1,94 @@
+//! What a device owes after it has learned something. Each debt is stored, so a crash only delays it.
+
+use heirloom_protocol::{
+    ConversationId,
+    wire::{Signed, SupplyBox},
+};
+
+use crate::{
+    Client, Result,
+    send::Edit,
+    store::{Tx, state},
+};
+
+#[derive(Clone, Copy)]
+pub(crate) enum Chore {
+    /// The link at the position asks for boxes.
+    Supply = 0,
+    /// This account's box of the epoch at the position did not open.
+    Ask = 1,
+    /// This device started a generation.
+    Rekey = 2,
+}
+
+/// A lasting refusal of one piece of background work must not fail every later catch-up.
+pub(super) fn tolerate<T>(outcome: Result<T>) -> Result<()> {
+    match outcome {
+        Err(error) if !error.concerns_one_chat() => Err(error),
+        _ => Ok(()),
+    }
+}
+
+impl Tx<'_> {
+    pub(crate) fn add_chore(&self, conversation: ConversationId, chore: Chore, position: u32) -> Result<()> {
+        self.run("INSERT OR IGNORE INTO chores VALUES (?, ?, ?)", &[&conversation, &(chore as i64), &position])
+            .map(drop)
+    }
+
+    fn owes_rekeys(&self) -> Result<bool> {
+        let current = self.own()?.current_generation().position;
+        Ok(self.get(state::REKEY_AFTER)?.is_some_and(|position| position <= current)
+            && self.get(state::CURSOR)?.is_some())
+    }
+
+    /// Good boxes for the member who asked for them in the link at `position`.
+    fn boxes_to_supply(&self, conversation: ConversationId, position: u32) -> Result<Vec<Signed>> {
+        let chain = self.known_conversation(conversation)?;
+        let asking = &chain.epochs()[position as usize];
+        let asker =
+            self.accounts(Some(asking.account).filter(|it| *it != self.me.account && chain.seat(*it).is_some()))?;
+        self.check_recipients(&chain, &asker)?;
+        let mut boxes = Vec::new();
+        for epoch in asking.wanted.iter().filter_map(|id| chain.epoch(*id)) {
+            let asker = asker.get(&asking.account).filter(|_| chain.seat_at(asking.account, epoch.position).is_some());
+            if let (Some(asker), Some(key)) = (asker, self.epoch_key(epoch.id)?) {
+                boxes.push(key.box_to((conversation, epoch.id), asker, (self.me.account, &self.me.device)));
+            }
+        }
+        Ok(boxes)
+    }
+}
+
+impl Client {
+    pub(crate) async fn settle(&self) -> Result<()> {
+        self.heal_generation().await?;
+        tolerate(self.save_vault().await)?;
+        self.upload_marks().await?;
+        if self.read(|tx| tx.owes_rekeys()).await? {
+            self.write(|tx| {
+                tx.run("INSERT OR IGNORE INTO chores SELECT id, ?, 0 FROM conversations", &[&(Chore::Rekey as i64)])?;
+                tx.clear(state::REKEY_AFTER)
+            })
+            .await?;
+        }
+        let chores = self.read(|tx| tx.all::<(ConversationId, i64, u32)>("SELECT * FROM chores", &[])).await?;
+        for (conversation, kind, position) in chores {
+            tolerate(if kind == Chore::Supply as i64 {
+                self.supply(conversation, position).await
+            } else {
+                self.extend_conversation(conversation, Edit::Rekey { refused: None }).await
+            })?;
+            let sql = "DELETE FROM chores WHERE conversation = ? AND kind = ? AND position = ?";
+            self.write(move |tx| tx.run(sql, &[&conversation, &kind, &position])).await?;
+        }
+        Ok(())
+    }
+
+    async fn supply(&self, conversation: ConversationId, position: u32) -> Result<()> {
+        self.refresh_members(conversation).await?;
+        for supplied in self.read(move |tx| tx.boxes_to_supply(conversation, position)).await? {
+            self.call(&SupplyBox { supplied }).await?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,73 @@
+//! Read markers and marks: believed only under their owner's signature.
+
+use heirloom_protocol::{
+    ConversationId,
+    wire::{Mark, MarkKind, PutMark, PutMarker, ReadMarker, Signed},
+};
+
+use super::Kind;
+use crate::{Client, ProblemKind, Result, store::Tx};
+
+impl Tx<'_> {
+    pub(super) fn add_marker(&self, signed: &Signed) -> Result<()> {
+        let claimed = signed.unverified::<ReadMarker>().unwrap_or_default();
+        match self.account(claimed.account)?.and_then(|chain| chain.check_marker(signed).ok()) {
+            Some(marker) => self.keep_marker(&marker, signed, false),
+            None => self.forged(claimed.conversation),
+        }
+    }
+
+    pub(super) fn add_mark(&self, signed: &Signed) -> Result<()> {
+        match self.own()?.check_mark(signed) {
+            Ok(mark) => self.keep_mark(&mark, signed, false),
+            Err(_) => self.forged(signed.unverified::<Mark>().unwrap_or_default().conversation),
+        }
+    }
+
+    fn forged(&self, claimed: ConversationId) -> Result<()> {
+        let conversation = self.conversation(claimed)?.map_or(ConversationId::default(), |chain| chain.id());
+        self.add_problem(conversation, 0..=0, ProblemKind::ForgedMark)
+    }
+
+    /// Forward only.
+    pub(crate) fn keep_marker(&self, marker: &ReadMarker, signed: &Signed, is_unsent: bool) -> Result<()> {
+        let sql = "INSERT INTO markers VALUES (?1, ?2, ?3, ?4, ?5)
+                   ON CONFLICT DO UPDATE SET seq = ?3, is_unsent = ?4, marker = ?5 WHERE seq < ?3";
+        self.run(sql, &[&marker.conversation, &marker.account, &marker.through.seq, &is_unsent, signed]).map(drop)
+    }
+
+    /// The server keeps the first of two marks with one counter, so its word settles a tie.
+    pub(crate) fn keep_mark(&self, mark: &Mark, signed: &Signed, is_unsent: bool) -> Result<()> {
+        let Mark { conversation, target, kind, set, counter, .. } = mark;
+        let sql = "INSERT INTO marks VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8) ON CONFLICT DO UPDATE
+                   SET id = ?4, is_set = ?5, counter = ?6, is_unsent = ?7, mark = ?8 WHERE counter <= ?6";
+        self.run(sql, &[conversation, &target.seq, kind, &target.id, set, counter, &is_unsent, signed])?;
+        let sql = "SELECT at FROM messages WHERE conversation = ? AND seq = ? AND id = ? AND kind != ?";
+        match self.one(sql, &[conversation, &target.seq, &target.id, &Kind::Hidden])? {
+            Some(at) if mark.kind() == MarkKind::Deleted => self.blank(at, Kind::Hidden, None),
+            _ => Ok(()),
+        }
+    }
+}
+
+impl Client {
+    /// Uploads the markers and marks that were made on this device.
+    pub(crate) async fn upload_marks(&self) -> Result<()> {
+        let unsent = |tx: &Tx<'_>| {
+            let markers = tx.all::<Signed>("SELECT marker FROM markers WHERE is_unsent", &[])?;
+            Ok((markers, tx.all::<Signed>("SELECT mark FROM marks WHERE is_unsent", &[])?))
+        };
+        let (markers, marks) = self.read(unsent).await?;
+        for marker in markers {
+            super::chores::tolerate(self.call(&PutMarker { marker: marker.clone() }).await)?;
+            self.write(move |tx| tx.run("UPDATE markers SET is_unsent = 0 WHERE is_unsent AND marker = ?", &[&marker]))
+                .await?;
+        }
+        for mark in marks {
+            super::chores::tolerate(self.call(&PutMark { mark: mark.clone() }).await)?;
+            self.write(move |tx| tx.run("UPDATE marks SET is_unsent = 0 WHERE is_unsent AND mark = ?", &[&mark]))
+                .await?;
+        }
+        Ok(())
+    }
+}
