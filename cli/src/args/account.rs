@@ -1,0 +1,160 @@
+use std::path::PathBuf;
+
+use clap::{Args, Subcommand};
+
+#[derive(Args)]
+pub(crate) struct NewDevice {
+    /// The server's address
+    #[arg(long, value_name = "URL")]
+    pub(crate) server: String,
+    /// What your other devices call this one
+    #[arg(long, value_name = "NAME", default_value = std::env::consts::OS)]
+    pub(crate) device_name: String,
+}
+
+#[derive(Args)]
+pub(crate) struct Init {
+    /// 1 to 32 of a-z 0-9 . _ -
+    pub(crate) name: String,
+    #[command(flatten)]
+    pub(crate) device: NewDevice,
+    /// An invite from the server's operator
+    #[arg(long, value_name = "CODE")]
+    pub(crate) invite: Option<String>,
+    /// Also set the passphrase in this file (- is stdin)
+    #[arg(long, value_name = "FILE")]
+    pub(crate) passphrase_file: Option<PathBuf>,
+    /// Write a recovery sheet to print
+    #[arg(long, value_name = "FILE")]
+    pub(crate) sheet: Option<PathBuf>,
+    /// Make no recovery code: losing every device then loses all history
+    #[arg(long, conflicts_with_all = ["sheet", "passphrase_file"])]
+    pub(crate) no_recovery: bool,
+}
+
+/// A current recovery secret.
+#[derive(Args)]
+pub(crate) struct Proof {
+    /// The recovery code, or the whole sheet (- is stdin)
+    #[arg(long, value_name = "FILE", conflicts_with = "passphrase_file")]
+    pub(crate) code_file: Option<PathBuf>,
+    /// The passphrase (- is stdin)
+    #[arg(long, value_name = "FILE")]
+    pub(crate) passphrase_file: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub(crate) struct Restore {
+    #[command(flatten)]
+    pub(crate) device: NewDevice,
+    #[command(flatten)]
+    pub(crate) proof: Proof,
+    /// The account's name, which a passphrase needs
+    #[arg(long)]
+    pub(crate) name: Option<String>,
+    /// Stop once the inbox and the newest messages are here. `sync` fetches the rest
+    #[arg(long)]
+    pub(crate) shallow: bool,
+    /// Take the account back: remove every other device, recovery method and request
+    #[arg(long)]
+    pub(crate) remove_others: bool,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Device {
+    /// On a new device: show a code, and wait for an enrolled device to approve it
+    Link(NewDevice),
+    /// Put this device's key under a device password
+    Lock {
+        /// Take the password off again
+        #[arg(long)]
+        undo: bool,
+    },
+    #[command(flatten)]
+    Enrolled(EnrolledDevice),
+}
+
+#[derive(Subcommand)]
+pub(crate) enum EnrolledDevice {
+    /// List the account's devices
+    List,
+    /// Let a new device in. It will read all history
+    Approve {
+        /// The code that the new device shows (- is stdin)
+        #[arg(long, value_name = "FILE")]
+        link_code_file: Option<PathBuf>,
+    },
+    /// Cut a device off, and change the keys that it knew
+    Remove {
+        /// Its name or id
+        device: String,
+    },
+    /// Show a removed device's unconfirmed messages, and stand by them
+    Vouch {
+        /// Its name or id
+        device: String,
+    },
+    /// Use a new address of the same server
+    SetServer {
+        /// The address
+        url: String,
+    },
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Recovery {
+    /// Show how the account can be recovered, and any pending change
+    Status,
+    /// A drill: check that a secret would restore the account. It enrols nothing
+    Check(Proof),
+    /// Replace the recovery code. With no proof it waits, by default a week
+    NewCode {
+        /// Write a recovery sheet to print
+        #[arg(long, value_name = "FILE")]
+        sheet: Option<PathBuf>,
+        #[command(flatten)]
+        proof: Proof,
+    },
+    /// Set or replace the passphrase. With no proof it waits, by default a week
+    SetPassphrase {
+        /// The new passphrase (- is stdin)
+        #[arg(long, value_name = "FILE")]
+        new_passphrase_file: Option<PathBuf>,
+        #[command(flatten)]
+        proof: Proof,
+    },
+    /// Remove the passphrase. With no proof it waits, by default a week
+    RemovePassphrase(Proof),
+    /// Cancel every pending change
+    Cancel(Proof),
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Account {
+    /// End the account for good. With no proof it waits, by default a week
+    Delete(Proof),
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Contact {
+    /// List the people whose names you have pinned
+    List,
+    /// Show someone's safety number
+    Show { name: String },
+    /// Mark someone as verified, with the safety number that they read out
+    Verify {
+        name: String,
+        /// 60 digits
+        #[arg(required = true)]
+        number: Vec<String>,
+    },
+    /// Accept someone's changed identity, or their unconfirmed place in a group
+    Trust { name: String },
+    /// Refuse someone's direct messages and invitations
+    Block {
+        name: String,
+        /// Unblock them
+        #[arg(long)]
+        undo: bool,
+    },
+}

@@ -1,0 +1,103 @@
+//! The command line. Doc comments here are the help text.
+
+mod account;
+mod chat;
+mod server;
+
+use std::path::PathBuf;
+
+pub(crate) use account::*;
+pub(crate) use chat::*;
+use clap::{Parser, Subcommand};
+pub(crate) use server::*;
+
+/// An end-to-end encrypted messenger in which losing every device costs a download, not your history.
+#[derive(Parser)]
+#[command(
+    name = "heirloom",
+    version,
+    after_help = "Start with `heirloom up`. CHAT is @name, a group's title, or an id."
+)]
+pub(crate) struct Cli {
+    /// The device's folder [default: the platform's data folder]
+    #[arg(long, global = true, env = "HEIRLOOM_HOME", value_name = "DIR", help_heading = "Everywhere")]
+    pub(crate) home: Option<PathBuf>,
+    /// Print one JSON object a line, and never prompt
+    #[arg(long, global = true, help_heading = "Everywhere")]
+    pub(crate) json: bool,
+    /// Read from the device without catching up first
+    #[arg(long, global = true, help_heading = "Everywhere")]
+    pub(crate) offline: bool,
+    /// Answer yes where a command asks first
+    #[arg(long, short, global = true, help_heading = "Everywhere")]
+    pub(crate) yes: bool,
+    /// The password of a locked device
+    #[arg(
+        long,
+        global = true,
+        env = "HEIRLOOM_DEVICE_PASSWORD_FILE",
+        value_name = "FILE",
+        help_heading = "Everywhere"
+    )]
+    pub(crate) device_password_file: Option<PathBuf>,
+    #[command(subcommand)]
+    pub(crate) command: Command,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Run a server on this machine, with nothing to configure
+    Up(Up),
+    /// Run a server
+    Serve(Serve),
+    /// Make an account, with this folder as its first device
+    Init(Init),
+    /// Get an account and its history back with a recovery code or passphrase
+    Restore(Restore),
+    #[command(flatten)]
+    OnDevice(OnDevice),
+    /// Link, list, remove and lock devices
+    #[command(subcommand)]
+    Device(Device),
+    /// Operate a server's storage
+    Admin(Admin),
+}
+
+/// Commands that need an enrolled device.
+#[derive(Subcommand)]
+pub(crate) enum OnDevice {
+    /// Send a message
+    Send(Send),
+    #[command(flatten)]
+    Reading(Reading),
+    /// Catch up, send what is queued, and finish a restore
+    Sync,
+    /// Stay online and print what happens
+    Listen(Listen),
+    #[command(flatten)]
+    Action(Action),
+    /// List, retry or cancel messages that have not gone out
+    Outbox {
+        #[command(subcommand)]
+        action: Option<Outbox>,
+    },
+    /// Create and change groups
+    #[command(subcommand)]
+    Group(Group),
+    /// Check, trust and block people
+    #[command(subcommand)]
+    Contact(Contact),
+    /// Check and change the recovery code and passphrase
+    #[command(subcommand)]
+    Recovery(Recovery),
+    /// Check the server's copy against signatures, chains and this device
+    Verify {
+        /// One chat [default: all]
+        chat: Option<String>,
+    },
+    /// Remove this device from its account and delete its data
+    Logout,
+    /// Delete the account
+    #[command(subcommand)]
+    Account(Account),
+}

@@ -1,0 +1,91 @@
+use std::{net::SocketAddr, path::PathBuf, time::Duration};
+
+use clap::{Args, Subcommand, ValueEnum, builder::BoolishValueParser};
+
+#[derive(Args)]
+pub(crate) struct Up {
+    /// Where the server keeps things [default: the platform's data folder]
+    #[arg(long, env = "HEIRLOOM_DATA", value_name = "DIR")]
+    pub(crate) data: Option<PathBuf>,
+    /// Where it listens. Beyond loopback, making an account needs an invite
+    #[arg(long, env = "HEIRLOOM_LISTEN", value_name = "ADDR", default_value = "127.0.0.1:4646", value_parser = address)]
+    pub(crate) listen: SocketAddr,
+    /// Open no browser
+    #[arg(long)]
+    pub(crate) no_browser: bool,
+}
+
+#[derive(Args)]
+pub(crate) struct Storage {
+    /// Where the server keeps things
+    #[arg(long, global = true, env = "HEIRLOOM_DATA", value_name = "DIR")]
+    pub(crate) data: Option<PathBuf>,
+    /// The server key, to keep apart from the database's backups [default: DIR/server.key]
+    #[arg(long, global = true, env = "HEIRLOOM_SERVER_KEY", value_name = "FILE")]
+    pub(crate) server_key: Option<PathBuf>,
+    /// The database, as sqlite:PATH [default: DIR/server.db]
+    #[arg(long, global = true, env = "HEIRLOOM_DATABASE", value_name = "URL", hide_env_values = true)]
+    pub(crate) database: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub(crate) enum Registration {
+    Invite,
+    Open,
+}
+
+#[derive(Args)]
+pub(crate) struct Serve {
+    #[command(flatten)]
+    pub(crate) storage: Storage,
+    /// Where it listens, such as 127.0.0.1:4646. Port 0 picks one
+    #[arg(long, env = "HEIRLOOM_LISTEN", value_name = "ADDR", value_parser = address)]
+    pub(crate) listen: SocketAddr,
+    /// Who may make an account
+    #[arg(long, env = "HEIRLOOM_REGISTRATION", default_value = "invite", ignore_case = true)]
+    pub(crate) registration: Registration,
+    /// A PEM certificate chain
+    #[arg(long, env = "HEIRLOOM_TLS_CERT", value_name = "FILE", requires = "tls_key")]
+    pub(crate) tls_cert: Option<PathBuf>,
+    /// Its PEM private key
+    #[arg(long, env = "HEIRLOOM_TLS_KEY", value_name = "FILE", requires = "tls_cert")]
+    pub(crate) tls_key: Option<PathBuf>,
+    /// Believe X-Forwarded-For from this network
+    #[arg(long, env = "HEIRLOOM_TRUSTED_PROXY", value_name = "CIDR", value_delimiter = ',')]
+    pub(crate) trusted_proxy: Vec<String>,
+    /// How long a change of recovery on a device's word alone waits
+    #[arg(long, env = "HEIRLOOM_RECOVERY_DELAY", value_name = "DURATION", default_value = "7d", value_parser = duration)]
+    pub(crate) recovery_delay: Duration,
+    /// Do not limit requests. Passphrase tries stay limited
+    #[arg(long, env = "HEIRLOOM_NO_RATE_LIMITS", value_parser = BoolishValueParser::new())]
+    pub(crate) no_rate_limits: bool,
+    /// Go on with a new server key, under which no earlier passphrase works
+    #[arg(long, env = "HEIRLOOM_FORGET_PASSPHRASES", value_parser = BoolishValueParser::new())]
+    pub(crate) forget_passphrases: bool,
+}
+
+#[derive(Args)]
+pub(crate) struct Admin {
+    #[command(flatten)]
+    pub(crate) storage: Storage,
+    #[command(subcommand)]
+    pub(crate) task: AdminTask,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum AdminTask {
+    /// Make an invite, good for one account
+    Invite,
+    /// Check every signature, chain and sequence, and list who was granted which key. It needs no secret
+    Audit,
+}
+
+fn address(typed: &str) -> Result<SocketAddr, String> {
+    let found = std::net::ToSocketAddrs::to_socket_addrs(typed.trim()).ok().and_then(|mut all| all.next());
+    found.ok_or_else(|| "write an address and a port, like 127.0.0.1:4646".into())
+}
+
+fn duration(typed: &str) -> Result<Duration, String> {
+    humantime::parse_duration(&typed.trim().to_lowercase())
+        .map_err(|_| "write a number and s, m, h or d, like 7d".into())
+}

@@ -1,0 +1,182 @@
+//! `device` on an enrolled device, and `logout`.
+
+use heirloom_client_core::Device;
+use serde_json::{Value, json};
+
+use super::{Context, reading::Names, setup::recovery_secret};
+use crate::{
+    args::{EnrolledDevice, Proof},
+    failure::{Failure, Outcome},
+    home::{Home, PASSWORD_FLAG},
+    input,
+    output::inline,
+    views::{count, local_time, rfc3339},
+};
+
+pub(super) fn lock(home: &Home, undo: bool) -> Outcome {
+    let (key, is_locked) = home.key()?;
+    if is_locked && !undo {
+        return Err(Failure::refused(
+            "locked",
+            "this device is locked already; to change its password, run `heirloom device lock --undo` first",
+        ));
+    }
+    let password = (!undo)
+        .then(|| input::new_secret(home.out, home.password_file.as_deref(), PASSWORD_FLAG, "a device password"))
+        .transpose()?;
+    home.write_key(&key, password.as_deref().map(String::as_str), true)?;
+    home.out.show(json!({"locked": !undo}), || {
+        if undo { "The device needs no password now." } else { "Every command on this device now needs the password." }
+    })
+}
+
+fn device_json(device: &Device) -> Value {
+    let (added_at, last_seen) = (rfc3339(device.added_at), device.last_seen.map(rfc3339));
+    json!({"device": device.id.to_string(), "name": device.name, "this": device.is_this, "added_at": added_at, "last_seen": last_seen})
+}
+
+fn label(device: &Device) -> String {
+    format!("\"{}\" ({:.8})", inline(&device.name), device.id)
+}
+
+/// An id, or the start of one, wins over a name: a thief chooses its name.
+fn find(devices: Vec<Device>, typed: &str) -> Outcome<Device> {
+    let typed = typed.trim().to_lowercase();
+    let (by_id, rest): (Vec<_>, Vec<_>) =
+        devices.into_iter().partition(|it| typed.len() >= 8 && it.id.to_string().starts_with(&typed));
+    let mut fitting =
+        if by_id.is_empty() { rest.into_iter().filter(|it| it.name.to_lowercase() == typed).collect() } else { by_id };
+    match fitting.len() {
+        0 => Err(Failure::refused("not_found", "there is no such device; `heirloom device list` shows them")),
+        1 => Ok(fitting.remove(0)),
+        _ => Err(Failure::refused(
+            "ambiguous",
+            format!(
+                "that fits more than one device; give the id of one: {}",
+                fitting.iter().map(label).collect::<Vec<_>>().join(", ")
+            ),
+        )),
+    }
+}
+
+impl Context {
+    pub(super) async fn device(&self, command: EnrolledDevice) -> Outcome {
+        let (client, out) = (&self.client, self.out);
+        match command {
+            EnrolledDevice::List => {
+                if self.catch_up_if_possible().await? {
+                    client.refresh().await?;
+                }
+                client.devices().await?.iter().try_for_each(|device| {
+                    let seen = if device.is_this {
+                        "this device".into()
+                    } else {
+                        device.last_seen.map_or("never seen".into(), |at| format!("seen {}", local_time(at)))
+                    };
+                    out.show(device_json(device), || {
+                        format!("{}, added {}, {seen}", label(device), local_time(device.added_at))
+                    })
+                })
+            }
+            EnrolledDevice::Approve { link_code_file } => {
+                let approval = client
+                    .approval(&input::secret(out, link_code_file.as_deref(), "--link-code-file", "the link code")?)
+                    .await?;
+                let name = approval.device_name().to_owned();
+                let warning = "It will read all your history. Approve it only if it is yours and in front of you.";
+                out.confirm(
+                    self.yes,
+                    format_args!("A device called \"{}\" asks to join. {warning} Approve?", inline(&name)),
+                )?;
+                let id = approval.approve().await?;
+                out.show(json!({"device": id.to_string(), "name": name}), || "Approved.")
+            }
+            EnrolledDevice::Remove { device } => self.remove_device(&device).await,
+            EnrolledDevice::Vouch { device } => {
+                client.catch_up().await?;
+                let device = find(client.removed_devices().await?, &device)?;
+                let messages = client.unconfirmed(device.id).await?;
+                self.list(
+                    messages.iter().map(|it| (it.clone(), None)).collect(),
+                    "None of its messages is unconfirmed.",
+                )
+                .await?;
+                if !messages.is_empty() {
+                    out.confirm(self.yes, "Did you write all of these?")?;
+                }
+                Ok(client.vouch(device.id, &messages).await?)
+            }
+            EnrolledDevice::SetServer { url } => {
+                client.set_server(&url).await?;
+                out.show(json!({"url": client.server_url()}), || {
+                    format!("This device now uses {}.", client.server_url())
+                })
+            }
+        }
+    }
+
+    async fn remove_device(&self, typed: &str) -> Outcome {
+        let (client, out) = (&self.client, self.out);
+        client.catch_up().await?;
+        let device = find(client.devices().await?, typed)?;
+        out.confirm(
+            self.yes,
+            format_args!("Remove the device {}? It keeps what it has read, and gets nothing new.", label(&device)),
+        )?;
+        let removal = client.remove_device(device.id).await?;
+        let mut lines = vec![format!("Removed {}, and changed the keys that it knew.", label(&device))];
+        lines.extend(
+            removal
+                .added_devices
+                .iter()
+                .map(|it| format!("It added the device {}. Remove that too unless it is yours.", label(it))),
+        );
+        let mut names = Names::default();
+        for (chat, person) in &removal.added_members {
+            lines.push(format!("It added {} to {}.", person.name, names.of(self, *chat).await));
+        }
+        if removal.unconfirmed > 0 {
+            let (messages, id) = (count(removal.unconfirmed, "message"), device.id);
+            lines.push(format!(
+                "Unconfirmed from it: {messages}. To see them, and stand by them: heirloom device vouch {id:.8}"
+            ));
+        }
+        let members = removal
+            .added_members
+            .iter()
+            .map(|(chat, person)| json!({"conversation": chat.to_string(), "name": person.name}));
+        let object = json!({
+            "device": device.id.to_string(),
+            "name": device.name,
+            "added_devices": removal.added_devices.iter().map(device_json).collect::<Vec<_>>(),
+            "added_members": members.collect::<Vec<_>>(),
+            "unconfirmed": removal.unconfirmed,
+        });
+        out.show(object, || lines.join("\n"))
+    }
+
+    pub(super) async fn logout(&self) -> Outcome {
+        let (client, out) = (&self.client, self.out);
+        // A device that was removed cannot catch up, and may still delete its data.
+        let is_last = client.catch_up().await.is_ok() && client.devices().await?.len() == 1;
+        let status = client.recovery_status().await?;
+        if is_last && status.code_since.or(status.passphrase_since).is_none() {
+            out.warn("last_device", "this is your last device and the account has no recovery code: all history is lost for good. `heirloom recovery new-code` makes one");
+        } else if is_last {
+            out.warn("last_device", "this is your last device, so only the recovery code or passphrase brings your history back. Check it first with `heirloom recovery check`");
+            if !self.yes && out.can_prompt() && out.ask("Check it now?")? {
+                client
+                    .check_recovery(&recovery_secret(
+                        out,
+                        &Proof { code_file: None, passphrase_file: None },
+                        Some(client.name()),
+                    )?)
+                    .await?;
+                out.say("It works.")?;
+            }
+        }
+        out.confirm(self.yes, "Remove this device from the account, and delete its data?")?;
+        client.logout().await?;
+        out.say("Logged out.")
+    }
+}

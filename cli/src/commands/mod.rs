@@ -1,0 +1,108 @@
+//! One module for each family of commands.
+
+mod acting;
+mod contacts;
+mod devices;
+mod listening;
+mod reading;
+mod recovery;
+mod sending;
+mod serving;
+mod setup;
+
+use heirloom_client_core::Client;
+
+use crate::{
+    args::{Account, Cli, Command, Device, OnDevice},
+    failure::Outcome,
+    home::{Home, default_folder},
+    output::Output,
+};
+
+/// An open device, and the flags that go with any command.
+struct Context {
+    client: Client,
+    home: Home,
+    out: Output,
+    offline: bool,
+    yes: bool,
+}
+
+pub(crate) async fn run(cli: Cli, out: Output) -> Outcome {
+    let Cli { home: folder, offline, yes, device_password_file: password_file, command, .. } = cli;
+    let home = || {
+        Outcome::Ok(Home { folder: folder.map_or_else(|| default_folder("device", "--home"), Ok)?, password_file, out })
+    };
+    let open = async |home: Home| Outcome::Ok(Context { client: home.open().await?, home, out, offline, yes });
+    let (context, outcome) = match command {
+        Command::Up(args) => return serving::up(args, out).await,
+        Command::Serve(args) => return serving::serve(args, out).await,
+        Command::Admin(args) => return serving::admin(args, out).await,
+        Command::Init(args) => return setup::tidily(home()?, async |home| setup::init(home, args).await).await,
+        Command::Restore(args) => return setup::tidily(home()?, async |home| setup::restore(home, args).await).await,
+        Command::Device(Device::Link(args)) => {
+            return setup::tidily(home()?, async |home| setup::link(home, args).await).await;
+        }
+        Command::Device(Device::Lock { undo }) => return devices::lock(&home()?, undo),
+        Command::Device(Device::Enrolled(command)) => {
+            let context = open(home()?).await?;
+            let outcome = context.device(command).await;
+            (context, outcome)
+        }
+        Command::OnDevice(command) => {
+            let context = open(home()?).await?;
+            let outcome = context.run(command).await;
+            (context, outcome)
+        }
+    };
+    context.finish().await;
+    outcome
+}
+
+impl Context {
+    async fn run(&self, command: OnDevice) -> Outcome {
+        match command {
+            OnDevice::Send(args) => self.send(args).await,
+            OnDevice::Reading(command) => self.read(command).await,
+            OnDevice::Sync => self.sync().await,
+            OnDevice::Listen(args) => self.listen(args).await,
+            OnDevice::Action(action) => self.act(action).await,
+            OnDevice::Outbox { action } => self.outbox(action).await,
+            OnDevice::Group(command) => self.group(command).await,
+            OnDevice::Contact(command) => self.contact(command).await,
+            OnDevice::Recovery(command) => self.recovery(command).await,
+            OnDevice::Verify { chat } => self.verify(chat).await,
+            OnDevice::Logout => self.logout().await,
+            OnDevice::Account(Account::Delete(proof)) => self.delete_account(proof).await,
+        }
+    }
+
+    /// Catches up for a command that can answer from the device. Returns whether the server is there.
+    async fn catch_up_if_possible(&self) -> Outcome<bool> {
+        if self.offline {
+            return Ok(false);
+        }
+        match self.client.catch_up().await {
+            Err(error) if error.is_retryable() => {
+                self.out.warn(error.kind().code(), format_args!("{error}. This is what the device had"));
+                Ok(false)
+            }
+            outcome => Ok(outcome.map(|_| true)?),
+        }
+    }
+
+    /// Tells the user what the command learned on the side.
+    async fn finish(self) {
+        for notice in self.client.take_notices().await.unwrap_or_default() {
+            self.out.warn(notice.kind.code(), notice.message);
+        }
+        if matches!(self.client.unsaved_code().await, Ok(Some(_))) {
+            self.out.warn(
+                "unsaved_code",
+                "a new recovery code was never shown; run `heirloom recovery status`, and save it",
+            );
+        }
+        self.client.close().await;
+        self.home.tidy();
+    }
+}

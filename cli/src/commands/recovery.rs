@@ -1,0 +1,114 @@
+//! `recovery`, and `account delete`, which is guarded in the same way.
+
+use heirloom_client_core::{RecoveryChange, RecoveryOutcome};
+use serde_json::json;
+
+use super::{
+    Context,
+    setup::{recovery_secret, show_with_code},
+};
+use crate::{
+    args::{Proof, Recovery},
+    failure::Outcome,
+    input,
+    sheet::Sheet,
+    views::{local_time, rfc3339},
+};
+
+impl Context {
+    pub(super) async fn recovery(&self, command: Recovery) -> Outcome {
+        let (client, out) = (&self.client, self.out);
+        match command {
+            Recovery::Status => self.recovery_status().await,
+            Recovery::Check(proof) => {
+                client.check_recovery(&recovery_secret(out, &proof, Some(client.name()))?).await?;
+                out.show(json!({"status": "ok"}), || "That secret restores this account.")
+            }
+            Recovery::NewCode { sheet, proof } => {
+                let sheet = sheet.as_deref().map(Sheet::claim).transpose()?;
+                self.change(RecoveryChange::NewCode, &proof, sheet).await
+            }
+            Recovery::SetPassphrase { new_passphrase_file, proof } => {
+                let passphrase = input::new_secret(
+                    out,
+                    new_passphrase_file.as_deref(),
+                    "--new-passphrase-file",
+                    "the new passphrase",
+                )?;
+                self.change(RecoveryChange::set_passphrase(&passphrase), &proof, None).await
+            }
+            Recovery::RemovePassphrase(proof) => self.change(RecoveryChange::RemovePassphrase, &proof, None).await,
+            Recovery::Cancel(proof) => {
+                if proof.code_file.is_some() || proof.passphrase_file.is_some() {
+                    client.check_recovery(&recovery_secret(out, &proof, Some(client.name()))?).await?;
+                }
+                client.cancel_recovery_changes().await?;
+                out.show(
+                    json!({"status": "done", "ready_at": null}),
+                    || "Cancelled. If the request was not yours, remove the device that made it.",
+                )
+            }
+        }
+    }
+
+    pub(super) async fn delete_account(&self, proof: Proof) -> Outcome {
+        let question = "Delete the account for good? Nothing restores it, and its name cannot be used again. Others keep what you sent them.";
+        self.out.confirm(self.yes, question)?;
+        self.change(RecoveryChange::DeleteAccount, &proof, None).await
+    }
+
+    async fn change(&self, change: RecoveryChange, proof: &Proof, sheet: Option<Sheet>) -> Outcome {
+        let (client, out) = (&self.client, self.out);
+        let status = client.recovery_status().await?;
+        let can_prove = out.can_prompt() && !self.yes && status.code_since.or(status.passphrase_since).is_some();
+        let has_proof = proof.code_file.is_some()
+            || proof.passphrase_file.is_some()
+            || (can_prove && out.ask("With your current code or passphrase this happens at once, and otherwise after a wait. Do you have one?")?);
+        let proof = has_proof.then(|| recovery_secret(out, proof, Some(client.name()))).transpose()?;
+        let makes_code = matches!(change, RecoveryChange::NewCode);
+        let (object, text) = match client.change_recovery(change, proof.as_ref()).await? {
+            RecoveryOutcome::Pending(ready_at) => {
+                let when = format!("Run `heirloom sync` on this device after {} to complete it.", local_time(ready_at));
+                out.warn(
+                    "pending",
+                    "until the change is completed only your current code and passphrase work, so keep them",
+                );
+                (json!({"status": "pending", "ready_at": rfc3339(ready_at)}), format!("Requested. {when}"))
+            }
+            _ => (json!({"status": "done", "ready_at": null}), "Done.".into()),
+        };
+        if makes_code { show_with_code(out, client, sheet, object, text).await } else { out.show(object, || text) }
+    }
+
+    async fn recovery_status(&self) -> Outcome {
+        if self.catch_up_if_possible().await? {
+            self.client.refresh().await?;
+        }
+        let status = self.client.recovery_status().await?;
+        let since = |what, time: Option<_>| {
+            time.map_or(format!("{what}: none"), |time| format!("{what}: set on {}", local_time(time)))
+        };
+        let mut lines = vec![since("Recovery code", status.code_since), since("Passphrase", status.passphrase_since)];
+        lines.extend((status.failed_tries > 0).then(|| format!("Wrong passphrases tried: {}", status.failed_tries)));
+        for it in &status.pending {
+            let when = local_time(it.ready_at);
+            lines.push(format!(
+                "Pending: device {:.8} may {} after {when}. `heirloom recovery cancel` stops it.",
+                it.device, it.what
+            ));
+        }
+        let pending = status
+            .pending
+            .iter()
+            .map(|it| json!({"device": it.device.to_string(), "change": it.what, "ready_at": rfc3339(it.ready_at)}));
+        let object = json!({
+            "code": status.code_since.is_some(),
+            "code_since": status.code_since.map(rfc3339),
+            "passphrase": status.passphrase_since.is_some(),
+            "passphrase_since": status.passphrase_since.map(rfc3339),
+            "pending": pending.collect::<Vec<_>>(),
+            "failed_tries": status.failed_tries,
+        });
+        show_with_code(self.out, &self.client, None, object, lines.join("\n")).await
+    }
+}

@@ -1,0 +1,118 @@
+//! `send`, `outbox` and `sync`.
+
+use heirloom_client_core::{ChatRef, Draft, MessageId, SendState};
+use serde_json::json;
+
+use super::{Context, setup::refuse_damage};
+use crate::{
+    args::{self, Outbox},
+    failure::{Failure, Outcome},
+    input,
+    views::{count, message_json, message_text},
+};
+
+const QUEUED: &str = "What was not sent is queued, and goes out with the next `send`, `sync` or `listen`";
+
+impl Context {
+    pub(super) async fn send(&self, args: args::Send) -> Outcome {
+        let (lines, drafts): (Vec<_>, Vec<_>) = match (&args.batch, args.chat) {
+            (Some(file), _) => input::batch(file, args.force)?
+                .into_iter()
+                .map(|(line, chat, draft)| (Some(line), (chat, draft)))
+                .unzip(),
+            (None, chat) => {
+                let draft = Draft::text(args.text.map_or_else(input::message_from_stdin, Ok)?);
+                let draft =
+                    args.reply_to.into_iter().fold(args.once.into_iter().fold(draft, Draft::once), Draft::reply_to);
+                let draft = if args.force { draft.force() } else { draft };
+                draft.check()?;
+                (vec![None], vec![(ChatRef::from(&chat.unwrap_or_default()), draft)])
+            }
+        };
+        let waiting = match self.client.catch_up().await {
+            Err(error) if !error.is_retryable() => return Err(error.into()),
+            outcome => outcome.err(),
+        };
+        if args.batch.is_some() {
+            self.check_batch(&lines, &drafts).await?;
+        }
+        let ids = self.client.queue_all(drafts).await?;
+        if let Some(error) = waiting {
+            return Err(Failure::from(error).if_waiting(QUEUED));
+        }
+        let (out, mut shown, mut lines) = (self.out, Ok(()), lines.into_iter());
+        let delivery = self.client.deliver(&ids, |receipt| {
+            lines.next();
+            let object = json!({"conversation": receipt.conversation.to_string(), "seq": receipt.seq, "id": receipt.id.to_string()});
+            if shown.is_ok() {
+                shown = out.show(object, || format!("Sent as message {}.", receipt.seq));
+            }
+        });
+        let delivery = delivery.await;
+        delivery.map_err(|error| at_line(lines.next().flatten(), error.into()).if_waiting(QUEUED))?;
+        shown
+    }
+
+    /// Refuses the file at the first line whose chat is unknown, before anything is queued.
+    async fn check_batch(&self, lines: &[Option<usize>], drafts: &[(ChatRef, Draft)]) -> Outcome {
+        let check = async |chats: Vec<ChatRef>| {
+            self.client.check_chats(chats).await.err().filter(|error| !error.is_retryable())
+        };
+        if check(drafts.iter().map(|(chat, _)| chat.clone()).collect()).await.is_none() {
+            return Ok(());
+        }
+        let mut seen = std::collections::HashSet::new();
+        for (line, (chat, _)) in lines.iter().zip(drafts).filter(|(_, (chat, _))| seen.insert(chat)) {
+            if let Some(error) = check(vec![chat.clone()]).await {
+                let failure = at_line(*line, error.into());
+                return Err(Failure { message: format!("{}. Nothing was sent", failure.message), ..failure });
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) async fn outbox(&self, action: Option<Outbox>) -> Outcome {
+        let id = |typed: &str| {
+            typed
+                .parse::<MessageId>()
+                .map_err(|_| Failure::usage("that is not a message's id; `heirloom outbox` lists them"))
+        };
+        match action {
+            Some(Outbox::Cancel { id: typed }) => Ok(self.client.cancel(id(&typed)?).await?),
+            Some(Outbox::Retry { id: typed }) => {
+                self.client.retry(id(&typed)?).await?;
+                self.sync().await
+            }
+            None => self.client.outbox().await?.iter().try_for_each(|message| {
+                let failure =
+                    if let SendState::Failed(error) = &message.state { Some(error.to_string()) } else { None };
+                let mut object = message_json(message);
+                object["failure"] = failure.clone().into();
+                let failure = failure.map_or(String::new(), |failure| format!(" failed: {failure}"));
+                self.out.show(object, || format!("{}{failure}\n{}", message.id, message_text(message, &[])))
+            }),
+        }
+    }
+
+    pub(super) async fn sync(&self) -> Outcome {
+        let synced = self.client.sync().await?;
+        let object = json!({"entries": synced.entries, "cursor": synced.cursor.to_string()});
+        self.out.show(object, || format!("Up to date. New log entries: {}.", synced.entries))?;
+        if synced.completed_request {
+            self.out.warn("request_completed", "the change of recovery that this device asked for now holds");
+        }
+        let failed = self.client.outbox().await?.iter().filter(|message| message.state != SendState::Queued).count();
+        if failed > 0 {
+            self.out.warn(
+                "unsent",
+                format_args!("{} could not be sent; see `heirloom outbox`", count(failed, "queued message")),
+            );
+        }
+        synced.restored.map_or(Ok(()), |report| refuse_damage(self.out, &report))
+    }
+}
+
+fn at_line(line: Option<usize>, failure: Failure) -> Failure {
+    let Some(line) = line else { return failure };
+    Failure { message: format!("line {line}: {}", failure.message), ..failure }
+}

@@ -1,0 +1,146 @@
+//! `up`, `serve` and `admin`.
+
+use heirloom_server::{Admin, Config, Registration, Server, Storage};
+use serde_json::json;
+
+use crate::{
+    args::{self, AdminTask},
+    failure::{Exit, Failure, Outcome},
+    home::default_folder,
+    output::Output,
+    views::count,
+};
+
+pub(super) async fn up(args: args::Up, out: Output) -> Outcome {
+    let data = args.data.map_or_else(|| default_folder("server", "--data"), Ok)?;
+    let mut config = Config::new(Storage::under(&data), args.listen);
+    let is_local = args.listen.ip().is_loopback();
+    if is_local {
+        (config.registration, config.rate_limits) = (Registration::Open, false);
+    }
+    run(config, |url| {
+        out.show(json!({"url": url, "app_url": null}), || {
+            let invite = if is_local { "" } else { " --invite CODE  # from `heirloom admin invite`" };
+            format!(
+                "Heirloom is serving at {url}, with its data in {}. Ctrl-C stops it.
+
+In another terminal:
+
+  heirloom --home ana init ana --server {url} --sheet ana-sheet.txt{invite}
+  heirloom --home ben init ben --server {url}{invite}
+  heirloom --home ana send @ben \"hello\"
+  heirloom --home ben inbox",
+                data.display()
+            )
+        })
+    })
+    .await
+}
+
+pub(super) async fn serve(args: args::Serve, out: Output) -> Outcome {
+    let mut config = Config::new(storage(args.storage)?, args.listen);
+    config.registration =
+        if args.registration == args::Registration::Open { Registration::Open } else { Registration::Invite };
+    config.tls = args.tls_cert.zip(args.tls_key);
+    (config.recovery_delay, config.rate_limits) = (args.recovery_delay, !args.no_rate_limits);
+    config.forget_passphrases = args.forget_passphrases;
+    args.trusted_proxy.iter().try_for_each(|network| config.trust_proxy(network)).map_err(Failure::usage)?;
+    let new_key = Some(config.storage.server_key.clone()).filter(|path| !path.exists());
+    run(config, |url| {
+        if let Some(path) = new_key {
+            let advice = "Keep a copy apart from the database's backups: passphrases need it, and it keeps a stolen database from being guessed at";
+            out.warn("new_server_key", format_args!("made the server key {}. {advice}", path.display()));
+        }
+        out.show(json!({"url": url}), || format!("Serving at {url}"))
+    })
+    .await
+}
+
+async fn run(config: Config, ready: impl FnOnce(&str) -> Outcome) -> Outcome {
+    let stop = stop_signal()?;
+    let server = Server::start(config).await?;
+    ready(server.url())?;
+    stop.await;
+    server.stop().await;
+    Ok(())
+}
+
+/// Listens from now, so that a signal right after "ready" is not missed.
+pub(super) fn stop_signal() -> Outcome<impl Future<Output = ()>> {
+    let failed = |error| Failure::refused("system", format!("cannot listen for signals: {error}"));
+    #[cfg(unix)]
+    let (mut interrupt, mut terminate) = {
+        use tokio::signal::unix::{SignalKind, signal};
+        (signal(SignalKind::interrupt()).map_err(failed)?, signal(SignalKind::terminate()).map_err(failed)?)
+    };
+    #[cfg(windows)]
+    let (mut interrupt, mut terminate) = {
+        use tokio::signal::windows::{ctrl_c, ctrl_close};
+        (ctrl_c().map_err(failed)?, ctrl_close().map_err(failed)?)
+    };
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+    })
+}
+
+fn storage(args: args::Storage) -> Outcome<Storage> {
+    let mut storage = Storage::under(args.data.map_or_else(|| default_folder("server", "--data"), Ok)?);
+    storage.server_key = args.server_key.unwrap_or(storage.server_key);
+    if let Some(url) = args.database {
+        let path = url
+            .trim()
+            .strip_prefix("sqlite:")
+            .ok_or_else(|| Failure::usage("--database takes sqlite:PATH; no other database is supported"))?;
+        storage.database = path.strip_prefix("//").unwrap_or(path).into();
+    }
+    Ok(storage)
+}
+
+pub(super) async fn admin(args: args::Admin, out: Output) -> Outcome {
+    let storage = storage(args.storage)?;
+    let admin = match args.task {
+        AdminTask::Invite => Admin::open_or_create(&storage).await?,
+        AdminTask::Audit => Admin::open(&storage).await?,
+    };
+    let outcome = match args.task {
+        AdminTask::Invite => admin
+            .invite()
+            .await
+            .map_err(Failure::from)
+            .and_then(|invite| out.show(json!({"invite": invite}), || &invite)),
+        AdminTask::Audit => audit(&admin, out).await,
+    };
+    admin.close().await;
+    outcome
+}
+
+async fn audit(admin: &Admin, out: Output) -> Outcome {
+    let mut shown = Ok(());
+    let audit = admin.audit(|grant| {
+        let object = json!({"event": "grant", "key": grant.key, "of": grant.of, "position": grant.position, "to": grant.to, "by": grant.by});
+        if shown.is_ok() {
+            shown = out.show(object, || format!("{} key {} of {}: to {}, by {}", grant.key, grant.position, grant.of, grant.to, grant.by));
+        }
+    });
+    let audit = audit.await?;
+    shown?;
+    for finding in &audit.findings {
+        out.show(json!({"event": "problem", "subject": finding.subject, "problem": finding.problem}), || {
+            format!("PROBLEM in {}: {}", finding.subject, finding.problem)
+        })?;
+    }
+    let (accounts, conversations, rows, problems) =
+        (audit.accounts, audit.conversations, audit.rows, audit.findings.len());
+    let summary = json!({"event": "summary", "accounts": accounts, "conversations": conversations, "rows": rows, "problems": problems});
+    out.show(summary, || {
+        let (accounts, conversations) = (count(accounts, "account"), count(conversations, "conversation"));
+        format!("Checked {accounts}, {conversations} and {}: {}.", count(rows, "row"), count(problems, "problem"))
+    })?;
+    let failed = || {
+        Failure::new(Exit::Unverified, "failed_verification", "the database failed its audit; compare it with a backup")
+    };
+    if problems == 0 { Ok(()) } else { Err(failed()) }
+}

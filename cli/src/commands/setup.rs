@@ -1,0 +1,176 @@
+//! Giving a folder a device: `init`, `restore` and `device link`.
+
+use heirloom_client_core::{Client, DeviceLink, RecoverySecret, Restore, RestoreReport, SignUp};
+use qrcode::{QrCode, render::unicode::Dense1x2};
+use serde_json::{Value, json};
+
+use super::Context;
+use crate::{
+    args::{self, NewDevice, Proof},
+    failure::{Exit, Failure, Outcome},
+    home::Home,
+    input,
+    output::{Output, inline},
+    sheet::Sheet,
+    views::{count, problem_json},
+};
+
+pub(super) async fn tidily(home: Home, set_up: impl AsyncFnOnce(&Home) -> Outcome<(Client, Outcome)>) -> Outcome {
+    let (client, outcome) = set_up(&home).await.inspect_err(|_| home.tidy())?;
+    Context { client, out: home.out, home, offline: false, yes: false }.finish().await;
+    outcome
+}
+
+fn warn_if_unencrypted(out: Output, client: &Client) {
+    if !client.is_connection_private() {
+        out.warn(
+            "plain_http",
+            "this address has no TLS, so the network sees who talks to whom, and this device's token; use https://",
+        );
+    }
+}
+
+/// Prints `object` with the device's unsaved code, if it has one, and only then has the device forget that code.
+pub(super) async fn show_with_code(
+    out: Output,
+    client: &Client,
+    sheet: Option<Sheet>,
+    mut object: Value,
+    text: String,
+) -> Outcome {
+    let Some(code) = client.unsaved_code().await?.map(|code| code.expose_secret()) else {
+        return out.show(object, || text);
+    };
+    let keep = match sheet.map(|sheet| sheet.fill(client, &code)).transpose()? {
+        Some(path) => format!("It is also on the sheet {}: print that, and delete the file.", path.display()),
+        None => "Write it down now, with the server's address: it is not shown again.".into(),
+    };
+    object["recovery_code"] = code.as_str().into();
+    let meaning = "It alone brings back all your history, for you or for anyone who gets it.";
+    out.show(object, || format!("{text}\n\nYour recovery code:\n\n    {}\n\n{meaning}\n{keep}", *code))?;
+    Ok(client.code_was_saved().await?)
+}
+
+pub(super) async fn init(home: &Home, args: args::Init) -> Outcome<(Client, Outcome)> {
+    let out = home.out;
+    let mut request = SignUp::new(&args.device.server, &args.name).device_name(&args.device.device_name);
+    request = args.invite.iter().fold(request, |request, invite| request.invite(invite));
+    if let Some(file) = &args.passphrase_file {
+        request = request.passphrase(&input::secret(out, Some(file), "--passphrase-file", "the passphrase")?);
+    }
+    if args.no_recovery {
+        request = request.without_code();
+    }
+    let sheet = args.sheet.as_deref().map(Sheet::claim).transpose()?;
+    let client = Client::sign_up(home.options_for_setup()?, request).await?;
+    warn_if_unencrypted(out, &client);
+    if args.no_recovery {
+        out.warn("no_recovery", "losing every device now loses all history; `heirloom recovery new-code` changes that");
+    }
+    let object = json!({"name": client.name(), "account": client.account().to_string(), "device": client.device().to_string(), "recovery_code": null});
+    let shown =
+        show_with_code(out, &client, sheet, object, format!("You are {} on {}.", client.name(), client.server_url()))
+            .await;
+    Ok((client, shown))
+}
+
+/// From the file that was given, or else from a prompt. A passphrase needs `name`.
+pub(super) fn recovery_secret(out: Output, proof: &Proof, name: Option<&str>) -> Outcome<RecoverySecret> {
+    let secret = match (proof.code_file.as_deref(), proof.passphrase_file.as_deref(), name) {
+        (None, Some(_), None) => return Err(Failure::usage("a passphrase needs the account's name; give --name NAME")),
+        (None, file, Some(name)) => {
+            let (flag, what) = ("--code-file FILE or --passphrase-file", "the passphrase or recovery code");
+            RecoverySecret::passphrase(name, &input::secret(out, file, flag, what)?)?
+        }
+        (file, ..) => RecoverySecret::code(&input::secret(out, file, "--code-file", "the recovery code")?)?,
+    };
+    if let Some(repair) = secret.repair() {
+        out.warn("code_repaired", format_args!("the code had {repair}, which was repaired; correct your copy"));
+    }
+    Ok(secret)
+}
+
+pub(super) async fn restore(home: &Home, args: args::Restore) -> Outcome<(Client, Outcome)> {
+    let secret = recovery_secret(home.out, &args.proof, args.name.as_deref())?;
+    let request = Restore::new(&args.device.server, secret).device_name(&args.device.device_name);
+    let client =
+        Client::restore(home.options_for_setup()?, if args.remove_others { request.remove_others() } else { request })
+            .await?;
+    let outcome = async {
+        usable(home.out, &client).await?;
+        for device in client.devices().await?.into_iter().filter(|device| !device.is_this) {
+            let (name, id) = (inline(&device.name), device.id);
+            home.out.say(format_args!(
+                "The device \"{name}\" is still on the account. If it is lost, run: heirloom device remove {id:.8}"
+            ))?;
+        }
+        if args.shallow {
+            home.out.say("`heirloom sync` fetches older messages.")
+        } else {
+            complete(home.out, &client).await
+        }
+    };
+    let outcome = outcome.await;
+    Ok((client, outcome))
+}
+
+pub(super) async fn link(home: &Home, args: NewDevice) -> Outcome<(Client, Outcome)> {
+    let link = DeviceLink::start(home.options_for_setup()?, &args.server, &args.device_name).await?;
+    let code = link.code();
+    home.out.show(json!({"event": "code", "link_code": *code}), || {
+        let picture = QrCode::new(code.as_bytes())
+            .map(|it| it.render().dark_color(Dense1x2::Light).light_color(Dense1x2::Dark).build());
+        let steps = "On a device that is already yours, run `heirloom device approve` within ten minutes, and give it:";
+        format!("{}\n\n{steps}\n\n    {}\n", picture.unwrap_or_default(), *code)
+    })?;
+    let client = link.finish().await?;
+    let outcome = async {
+        usable(home.out, &client).await?;
+        complete(home.out, &client).await
+    };
+    let outcome = outcome.await;
+    Ok((client, outcome))
+}
+
+async fn usable(out: Output, client: &Client) -> Outcome {
+    warn_if_unencrypted(out, client);
+    let chats = client.inbox().await?.len();
+    let object = json!({"event": "usable", "conversations": chats, "name": client.name(), "device": client.device().to_string()});
+    show_with_code(
+        out,
+        client,
+        None,
+        object,
+        format!("You are {} again, with {} ready to use.", client.name(), count(chats, "chat")),
+    )
+    .await
+}
+
+async fn complete(out: Output, client: &Client) -> Outcome {
+    let bar = out.progress_bar("Fetching history");
+    let report = client.finish_restore(|progress| {
+        bar.set_length(progress.total);
+        bar.set_position(progress.done);
+    });
+    let report = report.await;
+    bar.finish_and_clear();
+    let report = report.map_err(|error| Failure::from(error).if_waiting("`heirloom sync` goes on from here"))?;
+    let damaged: Vec<_> = report.damaged.iter().map(problem_json).collect();
+    let object = json!({"event": "complete", "messages": report.messages, "damaged": damaged});
+    out.show(object, || format!("Restored and verified {}.", count(report.messages, "message")))?;
+    refuse_damage(out, &report)
+}
+
+pub(super) fn refuse_damage(out: Output, report: &RestoreReport) -> Outcome {
+    for problem in &report.damaged {
+        out.say(format_args!(
+            "Damaged in {}: {problem}",
+            problem.conversation.map_or("the account".into(), |id| format!("chat {id}"))
+        ))?;
+    }
+    let places = count(report.damaged.len(), "place");
+    let message = format!(
+        "the server's copy is damaged in {places}, and the rest is restored; `heirloom verify` lists them for its operator"
+    );
+    if report.damaged.is_empty() { Ok(()) } else { Err(Failure::new(Exit::Unverified, "damaged", message)) }
+}

@@ -1,0 +1,50 @@
+//! The `heirloom` command. It parses, prompts and prints; the work is done by the SDK and the server crate.
+
+mod args;
+mod commands;
+mod failure;
+mod home;
+mod input;
+mod output;
+mod sheet;
+mod views;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use tracing_subscriber::EnvFilter;
+
+use crate::{
+    args::{Cli, Command},
+    failure::Failure,
+    output::Output,
+};
+
+fn main() -> ExitCode {
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) => {
+            let json = std::env::args_os().take_while(|word| word != "--").any(|word| word == "--json");
+            if !json || !error.use_stderr() {
+                error.exit();
+            }
+            return Output { json }
+                .fail(&Failure::usage(error.render().to_string().trim_start_matches("error: ").trim()));
+        }
+    };
+    let (out, is_server) = (Output { json: cli.json }, matches!(cli.command, Command::Up(_) | Command::Serve(_)));
+    if let Some(filter) = std::env::var("HEIRLOOM_LOG").ok().or(is_server.then(|| "warn".into())) {
+        tracing_subscriber::fmt().json().with_env_filter(EnvFilter::new(filter)).with_writer(std::io::stderr).init();
+    }
+    let mut builder = if is_server {
+        tokio::runtime::Builder::new_multi_thread()
+    } else {
+        tokio::runtime::Builder::new_current_thread()
+    };
+    let runtime =
+        builder.enable_all().build().map_err(|error| Failure::refused("system", format!("cannot start: {error}")));
+    match runtime.and_then(|runtime| runtime.block_on(commands::run(cli, out))) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(failure) => out.fail(&failure),
+    }
+}

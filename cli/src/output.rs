@@ -1,0 +1,110 @@
+//! Everything that is printed goes through here, so that nobody's text reaches the terminal as a command.
+
+use std::{
+    fmt::{Display, Write as _},
+    io::{self, IsTerminal, Write},
+    process::ExitCode,
+};
+
+use indicatif::{ProgressBar, ProgressStyle};
+use serde_json::{Value, json};
+
+use crate::failure::{Exit, Failure, Outcome};
+
+#[derive(Clone, Copy)]
+pub(crate) struct Output {
+    pub(crate) json: bool,
+}
+
+/// Control characters, and those that reorder the rest of a line.
+fn is_unsafe(letter: char) -> bool {
+    letter.is_control() || matches!(letter, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
+}
+
+/// For a value that must stay on one line.
+pub(crate) fn inline(text: &str) -> String {
+    text.replace('\n', "\\n")
+}
+
+fn escaped(text: &str) -> String {
+    let mut safe = String::with_capacity(text.len());
+    for letter in text.chars() {
+        if is_unsafe(letter) && !matches!(letter, '\n' | '\t') {
+            // JSON's own escape, so a script reads back exactly what was sent.
+            let _ = write!(safe, "\\u{:04x}", u32::from(letter));
+        } else {
+            safe.push(letter);
+        }
+    }
+    safe
+}
+
+impl Output {
+    /// One result: an object for scripts, or else text for people.
+    pub(crate) fn show<T: Display>(self, object: Value, text: impl FnOnce() -> T) -> Outcome {
+        let line = escaped(&if self.json { object.to_string() } else { text().to_string() }) + "\n";
+        io::stdout().write_all(line.as_bytes()).map_err(|error| match error.kind() {
+            io::ErrorKind::BrokenPipe => Failure::new(Exit::Done, "closed", ""),
+            _ => Failure::refused("output", format!("cannot write the output: {error}")),
+        })
+    }
+
+    /// Text for people only.
+    pub(crate) fn say(self, text: impl Display) -> Outcome {
+        if self.json { Ok(()) } else { self.show(Value::Null, || text) }
+    }
+
+    pub(crate) fn warn(self, code: &str, message: impl Display) {
+        self.complain(
+            json!({"warning": code, "message": message.to_string()}),
+            format_args!("warning: {}", inline(&message.to_string())),
+        );
+    }
+
+    pub(crate) fn fail(self, failure: &Failure) -> ExitCode {
+        let mut object = json!({"error": failure.code, "message": failure.message});
+        if let Some(seconds) = failure.retry_after {
+            object["retry_after"] = seconds.into();
+        }
+        if failure.exit != Exit::Done {
+            self.complain(object, format_args!("error: {}", inline(&failure.message)));
+        }
+        ExitCode::from(failure.exit as u8)
+    }
+
+    fn complain(self, object: Value, text: impl Display) {
+        let line = escaped(&if self.json { object.to_string() } else { text.to_string() }) + "\n";
+        // With stderr gone there is nobody left to tell.
+        let _ = io::stderr().write_all(line.as_bytes());
+    }
+
+    pub(crate) fn can_prompt(self) -> bool {
+        !self.json && io::stdin().is_terminal()
+    }
+
+    pub(crate) fn ask(self, question: impl Display) -> Outcome<bool> {
+        let _ = write!(io::stderr(), "{} [y/N] ", escaped(&question.to_string()));
+        let mut answer = String::new();
+        io::stdin()
+            .read_line(&mut answer)
+            .map_err(|error| Failure::usage(format!("cannot read the answer: {error}")))?;
+        Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
+    }
+
+    /// Goes on only with the user's say.
+    pub(crate) fn confirm(self, yes: bool, question: impl Display) -> Outcome {
+        match yes {
+            true => Ok(()),
+            false if self.json => Err(Failure::usage(format!("{question} To go ahead, add --yes."))),
+            false if self.ask(question)? => Ok(()),
+            false => Err(Failure::refused("declined", "nothing was done; answer y, or add --yes, to go ahead")),
+        }
+    }
+
+    /// Drawn on stderr, and only on a terminal.
+    pub(crate) fn progress_bar(self, label: &'static str) -> ProgressBar {
+        let style = ProgressStyle::with_template("{msg} {wide_bar} {human_pos}/{human_len}")
+            .unwrap_or_else(|_| ProgressStyle::default_bar());
+        if self.json { ProgressBar::hidden() } else { ProgressBar::new(0).with_style(style).with_message(label) }
+    }
+}

@@ -1,0 +1,71 @@
+//! The recovery sheet: a page to print, with all that a restore needs.
+
+use std::{
+    fs::{self, File, OpenOptions},
+    io::Write,
+    path::{Path, PathBuf},
+};
+
+use heirloom_client_core::Client;
+use zeroize::Zeroizing;
+
+use crate::failure::{Failure, Outcome};
+
+/// A sheet's file, claimed before there is a code so that a bad path changes nothing. Unless filled, it is removed.
+pub(crate) struct Sheet {
+    path: PathBuf,
+    file: File,
+    is_filled: bool,
+}
+
+impl Sheet {
+    pub(crate) fn claim(path: &Path) -> Outcome<Self> {
+        let mut options = OpenOptions::new();
+        #[cfg(unix)]
+        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+        let file = options.write(true).create_new(true).open(path).map_err(|error| Failure::file(path, error))?;
+        Ok(Self { path: path.into(), file, is_filled: false })
+    }
+
+    pub(crate) fn fill(mut self, client: &Client, code: &str) -> Outcome<PathBuf> {
+        let (name, server) = (client.name(), client.server_url());
+        let page = Zeroizing::new(format!(
+            "HEIRLOOM RECOVERY SHEET
+
+Name:    {name}
+Server:  {server}
+
+Recovery code:
+
+    {code}
+
+Whoever has this code can read all of your messages and take over your account.
+Print this page, keep it somewhere safe, and delete the file.
+Nobody will ever need to ask you for it.
+
+If you lose every device:
+
+  1. Install Heirloom on a new one.
+  2. Run:  heirloom restore --server {server}
+  3. Type the code. Capitals, dashes and spaces do not matter.
+
+If a device was stolen, add --remove-others to that command.
+To check that this sheet still works, run:  heirloom recovery check
+"
+        ));
+        self.file
+            .write_all(page.as_bytes())
+            .and_then(|()| self.file.sync_all())
+            .map_err(|error| Failure::file(&self.path, error))?;
+        self.is_filled = true;
+        Ok(self.path.clone())
+    }
+}
+
+impl Drop for Sheet {
+    fn drop(&mut self) {
+        if !self.is_filled {
+            let _ = fs::remove_file(&self.path);
+        }
+    }
+}
