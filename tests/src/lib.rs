@@ -1,1 +1,50 @@
+//! The stage for scenarios: a real server on loopback, people with devices, and ways to make things go wrong.
 
+mod cable;
+mod liar;
+mod phone;
+mod thief;
+mod world;
+
+use std::time::Duration;
+
+pub use cable::Cable;
+use heirloom_client_core::{Cursor, ErrorKind, Event, Listener, Result};
+pub use liar::{Cut, Liar};
+pub use phone::{Folder, Phone};
+pub use thief::Thief;
+pub use world::World;
+
+pub const PASSPHRASE: &str = "otter's green kettle sings at dawn";
+
+/// Bounds a wait, so that a fault fails its test and does not hang it.
+pub async fn soon<T>(work: impl Future<Output = T>) -> T {
+    tokio::time::timeout(Duration::from_secs(60), work).await.expect("it did not happen within a minute")
+}
+
+/// The kind of error that a call must have ended in.
+#[track_caller]
+pub fn refusal<T>(outcome: Result<T>) -> ErrorKind {
+    outcome.err().expect("the call was not refused").kind()
+}
+
+/// Skips events until `pick` takes one.
+pub async fn until<T>(listener: &mut Listener, mut pick: impl FnMut(Cursor, Event) -> Option<T>) -> T {
+    soon(async {
+        loop {
+            let (cursor, event) = listener.next().await.unwrap();
+            if let Some(picked) = pick(cursor, event) {
+                return picked;
+            }
+        }
+    })
+    .await
+}
+
+pub async fn next_text(listener: &mut Listener) -> String {
+    until(listener, |_, event| match event {
+        Event::Message { message, .. } => message.text().map(String::from),
+        _ => None,
+    })
+    .await
+}

@@ -2,7 +2,7 @@
 
 use std::{
     fmt,
-    sync::Arc,
+    sync::{Arc, OnceLock},
     time::{Duration, Instant},
 };
 
@@ -23,7 +23,6 @@ pub struct Watch<T> {
     view: View<T>,
     changes: watch::Receiver<()>,
     last: Option<T>,
-    open: Option<ConversationId>,
 }
 
 /// A chat's screen.
@@ -54,11 +53,20 @@ impl<T: Clone + PartialEq + Send + 'static> Watch<T> {
     }
 }
 
-impl<T> Drop for Watch<T> {
+/// Keeps a chat open for typing, from when its id is known until this is dropped.
+struct OpenChat(Client, OnceLock<ConversationId>);
+
+impl OpenChat {
+    fn open(&self, id: ConversationId) {
+        self.0.0.live.open.send_if_modified(|open| self.1.set(id).map(|()| open.push(id)).is_ok());
+    }
+}
+
+impl Drop for OpenChat {
     fn drop(&mut self) {
-        self.client.0.live.open.send_if_modified(|open| {
-            open.iter().position(|it| Some(*it) == self.open).map(|at| open.remove(at)).is_some()
-        });
+        let close =
+            |open: &mut Vec<_>| open.iter().position(|it| Some(it) == self.1.get()).map(|at| open.remove(at)).is_some();
+        self.0.0.live.open.send_if_modified(close);
     }
 }
 
@@ -71,7 +79,7 @@ impl<T> fmt::Debug for Watch<T> {
 impl Client {
     /// Watches the inbox.
     pub fn watch_inbox(&self) -> Watch<Vec<Chat>> {
-        self.watch(Arc::new(|tx| tx.inbox()), None)
+        self.watch(Arc::new(|tx| tx.inbox()))
     }
 
     /// Watches a chat's newest `limit` messages, with local echo. The chat need not have a message yet.
@@ -85,12 +93,14 @@ impl Client {
                 tx.account_named(name.as_str())?.map(|peer| direct_id(tx.me.account, peer)),
             )),
         };
-        let ((chat, open), shared) = (self.read(resolve).await?, self.0.clone());
+        let ((chat, known), open) = (self.read(resolve).await?, OpenChat(self.clone(), OnceLock::new()));
+        known.into_iter().for_each(|id| open.open(id));
         let view = move |tx: &Tx<'_>| {
             let (chat, mut timeline) = (tx.resolve(&chat)?, Timeline { messages: Vec::new(), typing: Vec::new() });
             if let Resolved::Chat(id) = chat {
+                open.open(id);
                 timeline.messages = tx.history(id, HistoryQuery::newest(limit))?.0;
-                let (typing, now) = (lock(&shared.live.typing).clone(), Instant::now());
+                let (typing, now) = (lock(&open.0.0.live.typing).clone(), Instant::now());
                 let typists = typing.into_iter().filter(|((chat, _), until)| *chat == id && *until > now);
                 timeline.typing = typists.map(|((_, account), _)| tx.person(account)).collect::<Result<_>>()?;
                 timeline.typing.sort_by(|one, other| one.name.cmp(&other.name));
@@ -98,11 +108,10 @@ impl Client {
             timeline.messages.extend(tx.queued(Some(&chat))?);
             Ok(timeline)
         };
-        self.0.live.open.send_modify(|all| all.extend(open));
-        Ok(self.watch(Arc::new(view), open))
+        Ok(self.watch(Arc::new(view)))
     }
 
-    fn watch<T>(&self, view: View<T>, open: Option<ConversationId>) -> Watch<T> {
-        Watch { client: self.clone(), view, changes: self.0.changes.subscribe(), last: None, open }
+    fn watch<T>(&self, view: View<T>) -> Watch<T> {
+        Watch { client: self.clone(), view, changes: self.0.changes.subscribe(), last: None }
     }
 }

@@ -9,7 +9,7 @@ use heirloom_protocol::{
 
 use super::{Edit, planning::Plan};
 use crate::{
-    Client, Error, Result,
+    Client, Error, ErrorKind, Result,
     client::{blocking, in_parallel},
     sync::{Delivery, MOST_CONFLICTS},
 };
@@ -36,8 +36,17 @@ impl Client {
                 let added = if let Edit::Add(added) = &edit { Some(added.clone()) } else { newcomers };
                 self.fetch_accounts(added.into_iter().flatten().chain([self.account()]).collect()).await?;
             }
-            let edit = edit.clone();
-            let Some(plan) = self.read(move |tx| tx.plan_link(id, &edit)).await? else { return Ok(id) };
+            let plan = |edit: Edit| self.read(move |tx| tx.plan_link(id, &edit));
+            let planned = match plan(edit.clone()).await {
+                Err(error) if error.kind() == ErrorKind::UnconfirmedMember => {
+                    // The row that confirms them may be one that this device has yet to fetch.
+                    self.read_log().await?;
+                    self.backfill(Some(id), |_| {}).await?;
+                    plan(edit.clone()).await
+                }
+                planned => planned,
+            };
+            let Some(plan) = planned? else { return Ok(id) };
             match self.post_link(plan).await {
                 Err(error) if error.is(RefusalCode::Conflict) || error.is(RefusalCode::StaleEpoch) => {}
                 outcome => return outcome,

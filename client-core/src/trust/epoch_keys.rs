@@ -27,7 +27,8 @@ impl Tx<'_> {
 
     pub(super) fn add_epoch_box(&self, chain: &ConversationChain, signed: &Signed) -> Result<()> {
         let claimed = signed.unverified::<EpochBox>().unwrap_or_default();
-        if self.epoch_key(claimed.epoch)?.is_some() {
+        // A box of a link that was refused is no news.
+        if chain.epoch(claimed.epoch).is_none() || self.epoch_key(claimed.epoch)?.is_some() {
             return Ok(());
         }
         let accounts = self.accounts([self.me.account, claimed.signer_account])?;

@@ -94,8 +94,11 @@ impl Client {
     pub(crate) async fn look_up(&self, names: &[Name]) -> Result<Vec<(Name, AccountId)>> {
         let request = FindNames { names: names.iter().map(Name::to_string).collect() };
         let found: BTreeSet<_> = self.call(&request).await?.accounts.into_iter().take(names.len()).collect();
-        self.fetch_accounts(found.clone()).await?;
         let names: BTreeSet<_> = names.iter().cloned().collect();
+        let asked = names.clone();
+        let pinned =
+            self.read(move |tx| asked.iter().filter_map(|name| tx.account_named(name.as_str()).transpose()).collect());
+        self.fetch_accounts(&found | &pinned.await?).await?;
         self.write(move |tx| {
             let mut answers = Vec::new();
             // The name is believed from the chain's first link, not from the server's word.

@@ -1,0 +1,17 @@
+//! Scenarios across the SDK and a real server. One binary, so that it links once.
+
+mod chain_rules;
+mod contacts;
+mod delivery;
+mod devices;
+mod flipped_bytes;
+mod groups;
+mod live;
+mod lying_about_keys;
+mod lying_about_rows;
+mod messages;
+mod model;
+mod recovery;
+mod restore;
+mod search;
+mod vectors;
