@@ -34,7 +34,9 @@ fn main() -> ExitCode {
     };
     let (out, is_server) = (Output { json: cli.json }, matches!(cli.command, Command::Up(_) | Command::Serve(_)));
     if let Some(filter) = std::env::var("HEIRLOOM_LOG").ok().or(is_server.then(|| "warn".into())) {
-        tracing_subscriber::fmt().json().with_env_filter(EnvFilter::new(filter)).with_writer(std::io::stderr).init();
+        // The WebSocket library would log whole frames, and links in them carry names.
+        let filter = EnvFilter::new(format!("{filter},tungstenite=off"));
+        tracing_subscriber::fmt().json().with_env_filter(filter).with_writer(std::io::stderr).init();
     }
     let mut builder = if is_server {
         tokio::runtime::Builder::new_multi_thread()

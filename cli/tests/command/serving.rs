@@ -1,0 +1,127 @@
+use std::fs;
+
+use openssl::{
+    asn1::Asn1Time,
+    ec::{EcGroup, EcKey},
+    hash::MessageDigest,
+    nid::Nid,
+    pkey::PKey,
+    x509::{X509, X509Name, extension::SubjectAlternativeName},
+};
+
+use crate::stage::{PASSPHRASE, Stage};
+
+#[test]
+fn an_invite_is_needed_by_default_and_works_once() {
+    let mut stage = Stage::bare();
+    stage.serve(&[]);
+    stage.run("ana", &["init", "ana", "--server", &stage.url]).fails(1, "bad_invite", "heirloom admin invite");
+    let invite =
+        stage.run("-", &["admin", "invite", "--data", "server"]).one()["invite"].as_str().unwrap().to_uppercase();
+    stage.init("ana", &["--invite", &invite]);
+    stage.run("ben", &["init", "ben", "--server", &stage.url, "--invite", &invite]).fails(
+        1,
+        "bad_invite",
+        "unused invite",
+    );
+    stage.run("-", &["serve", "--data", "other", "--listen", &stage.url[7..]]).fails(1, "server", "--listen");
+}
+
+#[test]
+fn up_needs_no_configuration() {
+    let mut stage = Stage::bare();
+    let up = stage.start("-", &["up", "--listen", "127.0.0.1:0", "--no-browser"]);
+    stage.url = up.until(|_| true)["url"].as_str().unwrap().into();
+    stage.init("ana", &[]);
+    assert_eq!(up.terminate(), Some(0));
+}
+
+fn write_certificate(stage: &Stage) -> Result<(), openssl::error::ErrorStack> {
+    let key = PKey::from_ec_key(EcKey::generate(&*EcGroup::from_curve_name(Nid::X9_62_PRIME256V1)?)?)?;
+    let (mut name, mut certificate) = (X509Name::builder()?, X509::builder()?);
+    name.append_entry_by_nid(Nid::COMMONNAME, "test")?;
+    let name = name.build();
+    certificate.set_version(2)?;
+    certificate.set_subject_name(&name)?;
+    certificate.set_issuer_name(&name)?;
+    certificate.set_pubkey(&key)?;
+    certificate.set_not_before(&*Asn1Time::from_unix(0)?)?;
+    certificate.set_not_after(&*Asn1Time::days_from_now(1)?)?;
+    certificate.append_extension(
+        SubjectAlternativeName::new().ip("127.0.0.1").build(&certificate.x509v3_context(None, None))?,
+    )?;
+    certificate.sign(&key, MessageDigest::sha256())?;
+    stage.file("cert.pem", certificate.build().to_pem()?);
+    stage.file("key.pem", key.private_key_to_pem_pkcs8()?);
+    Ok(())
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn requests_and_the_socket_work_over_tls_but_only_with_a_trusted_certificate() {
+    let mut stage = Stage::bare();
+    write_certificate(&stage).unwrap();
+    stage.serve(&["--registration", "open", "--tls-cert", "cert.pem", "--tls-key", "key.pem"]);
+    stage.run("ana", &["init", "ana", "--server", &stage.url]).fails(3, "unreachable", "certificate");
+    stage.environment.push(("SSL_CERT_FILE", "cert.pem".into()));
+    stage.init("ana", &[]);
+    let listener = stage.start("ana", &["listen"]);
+    listener.event("ready");
+    stage.run("ana", &["send", "@ana", "over TLS"]).one();
+    assert_eq!(listener.event("message")["message"]["text"], "over TLS");
+}
+
+#[test]
+fn no_secret_or_plaintext_reaches_logs_at_trace_level_or_any_disk() {
+    let mut stage = Stage::bare();
+    stage.environment.push(("HEIRLOOM_LOG", "trace".into()));
+    stage.serve(&["--registration", "open"]);
+    stage.init("zacharias", &[]);
+    let listener = stage.start("zacharias", &["listen"]);
+    listener.event("ready");
+    let mut logs = String::new();
+    let mut run = |home: &str, args: &[&str]| {
+        let ran = stage.run(home, args);
+        logs.push_str(&ran.stderr);
+        ran.lines()
+    };
+    let (url, passphrase) = (stage.url.as_str(), stage.file("passphrase", PASSPHRASE));
+    let made =
+        run("ana", &["init", "ana", "--server", url, "--passphrase-file", passphrase, "--device-name", "quokka-phone"])
+            .remove(0);
+    run("ana", &["group", "create", "marmalade-club", "zacharias"]);
+    run("ana", &["send", "marmalade-club", "xylophone-7731"]);
+    run("new", &["restore", "--server", url, "--name", "ana", "--passphrase-file", passphrase]);
+    run("new", &["search", "xylophone-7731"]);
+    let renewed = run("new", &["recovery", "new-code", "--passphrase-file", passphrase]).remove(0);
+    listener.until(|line| line["message"]["text"] == "xylophone-7731");
+
+    let mut secrets: Vec<String> =
+        [PASSPHRASE, "quokka-phone", "marmalade-club", "xylophone-7731"].map(String::from).into();
+    for code in [&made, &renewed].map(|it| it["recovery_code"].as_str().unwrap()) {
+        secrets.extend([code.into(), code.replace('-', "")]);
+    }
+    let key = stage.read("ana/device.key");
+    let database = rusqlite::Connection::open(stage.path("ana/device.db")).unwrap();
+    database.execute_batch(&format!("PRAGMA key = \"x'{key}'\"")).unwrap();
+    let sql =
+        "SELECT LOWER(HEX(value)) FROM state WHERE name = 'seed' UNION SELECT value FROM state WHERE name = 'token'
+               UNION SELECT LOWER(HEX(key)) FROM person_keys UNION SELECT LOWER(HEX(key)) FROM epoch_keys";
+    let keys: Vec<String> =
+        database.prepare(sql).unwrap().query_map([], |row| row.get(0)).unwrap().map(Result::unwrap).collect();
+    assert_eq!(keys.len(), 4);
+
+    let server_log = stage.read("server.log");
+    assert!(server_log.contains("answered") && logs.contains("asked the server") && !server_log.contains("zacharias"));
+    let mut haystacks = vec![hex::encode(server_log + &logs + &stage.read("zacharias.log"))];
+    for folder in ["server", "ana", "new"] {
+        let files = fs::read_dir(stage.path(folder)).unwrap().map(|file| file.unwrap().path());
+        haystacks.extend(files.filter(|path| path.is_file()).map(|path| hex::encode(fs::read(path).unwrap())));
+    }
+    assert!(!haystacks[0].contains(&hex::encode(key)));
+    // As text, as hex in a log, and as raw bytes.
+    for secret in secrets.iter().chain(&keys) {
+        let forms = [hex::encode(secret), hex::encode(hex::encode(secret)), secret.clone()];
+        assert!(!haystacks.iter().any(|haystack| forms.iter().any(|form| haystack.contains(form))), "{secret}");
+    }
+}
