@@ -1,0 +1,143 @@
+"""Conversation chains: rules C1 to C9."""
+
+from dataclasses import dataclass, replace
+
+from .accounts import Accounts
+from .crypto import digest, verify
+from .errors import present, require
+from .records import ADMIN, MEMBER, ConversationLink, Row
+from .wire import decode
+
+
+@dataclass(frozen=True)
+class Seat:
+    role: int
+    pinned: int  # A position in the member's account chain.
+    joined: tuple[int, int]  # C9: the link that last added them, and their place in its `set`.
+
+
+Seats = dict[bytes, Seat]
+
+
+@dataclass(frozen=True)
+class Epoch:
+    hash: bytes
+    seq: int
+    link: ConversationLink
+    seats: Seats  # After the link.
+    is_event: bool
+
+
+def direct_id(one: bytes, other: bytes) -> bytes:
+    return digest("direct", min(one, other) + max(one, other))
+
+
+class Conversation:
+    """The verified links of one conversation's chain. A link that fails changes nothing."""
+
+    def __init__(self, conversation_id: bytes, accounts: Accounts) -> None:
+        self.id = conversation_id
+        self.epochs: list[Epoch] = []
+        self.by_hash: dict[bytes, Epoch] = {}
+        self._accounts = accounts
+
+    def spans(self, account: bytes, last_seq: int) -> list[range]:
+        spans, start = [], None
+        for epoch in self.epochs:
+            if start is None and account in epoch.seats:
+                start = epoch.seq
+            elif start is not None and account not in epoch.seats:
+                spans.append(range(start, epoch.seq + 1))
+                start = None
+        return spans if start is None else [*spans, range(start, last_seq + 1)]
+
+    def extend(self, row: Row) -> None:
+        link, link_hash = decode(ConversationLink, row.record.payload), digest("conversation-link", row.record.payload)
+        require(link.version <= 1, "the link is of a newer format")
+        self._check_place(link, link_hash, row.seq)
+        group = (self.epochs[0].link if self.epochs else link).conversation is None
+        before = self.epochs[-1].seats if self.epochs else {}
+        pinned = self._set(link, before)
+        seat = present(pinned.get(link.account), "C7, C8: the signer's account is not a member")
+        device = self._accounts[link.account].device(link.device, "C3")
+        require(not device.removed_as_of(seat.pinned), "C3: the device was removed")
+        verify(row.record, "conversation-link", device.keys.signing_key)
+        after = self._remove(link, before, pinned)
+
+        if link.account in link.remove:
+            extra = link.set or link.deleted or link.sealed_title is not None or link.renames or link.commitment
+            require(group and len(link.remove) == 1 and not extra, "C6: a leave does something else")
+        else:
+            require(link.commitment, "C6: no commitment")
+            if self.epochs:
+                _check_later(link, group, before)
+            else:
+                self._check_first(link, group, after)
+        if group and after and all(seat.role != ADMIN for seat in after.values()):  # C9
+            eldest = min(after, key=lambda account: after[account].joined)
+            after[eldest] = replace(after[eldest], role=ADMIN)
+
+        is_event = group and (link.renames or _roles(before) != _roles(after))
+        self.epochs.append(Epoch(link_hash, row.seq, link, after, is_event))
+        self.by_hash[link_hash] = self.epochs[-1]
+
+    def _check_place(self, link: ConversationLink, link_hash: bytes, seq: int) -> None:
+        require(link.position == len(self.epochs), "C1: not the next position")
+        require(max(len(link.set), len(link.remove), len(link.deleted)) <= 1024, "C1: too many entries")
+        require(len(link.wanted) <= 64 and len(link.sealed_title or b"") <= 512, "C1: too large")
+        if self.epochs:
+            last = self.epochs[-1]
+            require((link.conversation, link.previous) == (self.id, last.hash), "C1: does not follow the last link")
+            checkpoint = present(link.checkpoint, "C2: no checkpoint")
+            require(seq > max(last.seq, checkpoint.seq), "C2: the row is too early")
+        else:
+            require((link.conversation or link_hash) == self.id and not link.previous, "C1: not this conversation's")
+            require(seq == 1 and link.checkpoint is None, "C2: a first link is row 1, with no checkpoint")
+
+    def _set(self, link: ConversationLink, before: Seats) -> Seats:
+        named = [member.account for member in link.set] + link.remove + [gone.account for gone in link.deleted]
+        require(len(set(named)) == len(named), "C4: an account appears twice")
+        seats = dict(before)
+        for place, member in enumerate(link.set):
+            account, earlier, head = self._accounts[member.account], before.get(member.account), member.head
+            require(member.role in (MEMBER, ADMIN), "C4: unknown role")
+            require(account.contains(head), "C4: a pinned head is not in its account's chain")
+            require(not account.links[head.position].deletes_account, "C4: pins a deleted account")
+            require(earlier is None or head.position >= earlier.pinned, "C4: a pin goes back")
+            joined = earlier.joined if earlier else (link.position, place)
+            seats[member.account] = Seat(member.role, head.position, joined)
+        return seats
+
+    def _remove(self, link: ConversationLink, before: Seats, seats: Seats) -> Seats:
+        for gone in link.deleted:
+            account = self._accounts[gone.account]
+            require(gone.account != link.account, "C5: the signer states its own deletion")
+            deleted = account.contains(gone.head) and account.links[gone.head.position].deletes_account
+            require(deleted, "C5: the account is not deleted at that head")
+        leaving = {*link.remove, *(gone.account for gone in link.deleted)}
+        require(leaving <= before.keys(), "C5: takes out someone who is not a member")
+        after = {account: seat for account, seat in seats.items() if account not in leaving}
+        require(len(after) <= 1024, "C5: too many members")
+        return after
+
+    def _check_first(self, link: ConversationLink, group: bool, seats: Seats) -> None:
+        require((link.sealed_title is not None) == group, "C7: a group has a title, and nothing else does")
+        if group:
+            require(seats[link.account].role == ADMIN, "C7: the founder is not an admin")
+        else:
+            require(len(seats) <= 2 and direct_id(min(seats), max(seats)) == self.id, "C7: not the id's accounts")
+            require(all(seat.role == MEMBER for seat in seats.values()), "C7: an admin in a direct conversation")
+
+
+def _check_later(link: ConversationLink, group: bool, before: Seats) -> None:
+    seat = present(before.get(link.account), "C8: the signer's account is not a member")
+    adds = any(member.account not in before for member in link.set)
+    changes_role = any(member.account in before and member.role != before[member.account].role for member in link.set)
+    require((link.sealed_title is not None) == (adds or link.renames), "C8: a title goes with adding or renaming")
+    if adds or changes_role or link.remove or link.renames:
+        require(group and seat.role == ADMIN, "C8: only a group's admin may do this")
+    require(group or not link.deleted, "C8: `deleted` in a direct conversation")
+
+
+def _roles(seats: Seats) -> dict[bytes, int]:
+    return {account: seat.role for account, seat in seats.items()}

@@ -1,0 +1,37 @@
+"""Marks and read markers."""
+
+from .accounts import Account, Accounts
+from .crypto import verify
+from .errors import require
+from .records import DELETED, Mark, ReadMarker, Signed, Target
+from .wire import decode
+
+
+class Marks:
+    """The reader's own marks in one conversation."""
+
+    def __init__(self, conversation: bytes, account: Account) -> None:
+        self._conversation = conversation
+        self._account = account
+        self._standing: dict[tuple[int, int, bytes], Mark] = {}
+
+    def add(self, signed: Signed) -> Target:
+        mark = decode(Mark, signed.payload)
+        require((mark.conversation, mark.account) == (self._conversation, self._account.id), "the mark is misfiled")
+        verify(signed, "mark", self._account.device(mark.device, "mark").keys.signing_key)
+        require(mark.set or mark.kind != DELETED, "a deletion for oneself cannot be undone")
+        key = (mark.kind, mark.target.seq, mark.target.id)
+        if key not in self._standing or mark.counter > self._standing[key].counter:
+            self._standing[key] = mark
+        return mark.target
+
+    def has(self, kind: int, seq: int, row_id: bytes) -> bool:
+        mark = self._standing.get((kind, seq, row_id))
+        return mark is not None and mark.set
+
+
+def check_marker(signed: Signed, conversation: bytes, accounts: Accounts) -> Target:
+    marker = decode(ReadMarker, signed.payload)
+    require(marker.conversation == conversation, "the marker is misfiled")
+    verify(signed, "marker", accounts[marker.account].device(marker.device, "marker").keys.signing_key)
+    return marker.through
