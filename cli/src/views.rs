@@ -63,6 +63,7 @@ fn event_parts(event: &GroupEvent) -> (&'static str, Option<(&'static str, &str)
         GroupEvent::Added(who) => ("added", Some(("name", &who.name))),
         GroupEvent::Removed(who) => ("removed", Some(("name", &who.name))),
         GroupEvent::Left(who) => ("left", Some(("name", &who.name))),
+        GroupEvent::AccountDeleted(who) => ("account_deleted", Some(("name", &who.name))),
         GroupEvent::Promoted(who) => ("promoted", Some(("name", &who.name))),
         GroupEvent::Demoted(who) => ("demoted", Some(("name", &who.name))),
         GroupEvent::Renamed(title) => ("renamed", Some(("title", title))),
@@ -80,6 +81,7 @@ fn event_json(event: &GroupEvent) -> Value {
 fn event_text(event: &GroupEvent) -> String {
     match event_parts(event) {
         ("left", Some((_, name))) => format!("{name} left"),
+        ("account_deleted", Some((_, name))) => format!("noticed that {name} deleted their account"),
         ("renamed", Some((_, title))) => format!("renamed the group to {title:?}"),
         (change, Some((_, name))) => format!("{change} {name}"),
         (change, None) => format!("{change} the group"),

@@ -7,7 +7,6 @@ use std::{
 
 use heirloom_escrow::Passphrase;
 use heirloom_protocol::{AccountId, Clock, Hash, crypto::Secret, routes::Request, wire::HolderKind};
-use rusqlite::TransactionBehavior;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
@@ -17,7 +16,7 @@ use crate::{
     keys::HolderKey,
     live::Live,
     net::{Server, Session},
-    store::{self, Store, Tx, state},
+    store::{self, Access, Store, Tx, state},
 };
 
 /// The key of a device's database. The app makes it once and keeps it, best in the platform's key store.
@@ -196,27 +195,35 @@ impl Client {
         &self,
         work: impl FnOnce(&Tx<'_>) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        self.transact(TransactionBehavior::Deferred, work).await
+        self.transact(Access::Read, work).await
     }
 
     pub(crate) async fn write<T: Send + 'static>(
         &self,
         work: impl FnOnce(&Tx<'_>) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        self.transact(TransactionBehavior::Immediate, work).await
+        self.transact(Access::Write, work).await
+    }
+
+    /// For what can be fetched or computed again.
+    pub(crate) async fn write_cache<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Tx<'_>) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.transact(Access::WriteCache, work).await
     }
 
     /// Once begun, a transaction runs to its end even if the caller gives up.
     async fn transact<T: Send + 'static>(
         &self,
-        behavior: TransactionBehavior,
+        access: Access,
         work: impl FnOnce(&Tx<'_>) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let shared = self.0.clone();
         blocking(move || {
             let mut store = shared.store.lock().unwrap_or_else(PoisonError::into_inner);
             let store = store.as_mut().ok_or_else(closed)?;
-            let (result, has_written) = store.transact(behavior, (&shared.me, shared.options.clock.now()), work)?;
+            let (result, has_written) = store.transact(access, (&shared.me, shared.options.clock.now()), work)?;
             if has_written {
                 shared.changes.send_replace(());
             }

@@ -10,7 +10,7 @@ mod sending;
 mod serving;
 mod setup;
 
-use heirloom_client_core::Client;
+use heirloom_client_core::{Client, NoticeKind};
 
 use crate::{
     args::{Account, Cli, Command, Device, OnDevice},
@@ -94,7 +94,14 @@ impl Context {
     /// Tells the user what the command learned on the side.
     async fn finish(self) {
         for notice in self.client.take_notices().await.unwrap_or_default() {
-            self.out.warn(notice.kind.code(), notice.message);
+            let command = match notice.kind {
+                NoticeKind::Tampering | NoticeKind::ServerWentBack => " (`heirloom verify`)",
+                NoticeKind::KeyChanged => " (`heirloom contact show NAME`)",
+                NoticeKind::RecoveryRequested => " (`heirloom recovery cancel`)",
+                NoticeKind::Restored | NoticeKind::DeviceAdded => " (`heirloom device list`)",
+                _ => "",
+            };
+            self.out.warn(notice.kind.code(), format_args!("{}{command}", notice.message));
         }
         if matches!(self.client.unsaved_code().await, Ok(Some(_))) {
             self.out.warn(

@@ -65,13 +65,19 @@ impl Context {
             || proof.passphrase_file.is_some()
             || (can_prove && out.ask("With your current code or passphrase this happens at once, and otherwise after a wait. Do you have one?")?);
         let proof = has_proof.then(|| recovery_secret(out, proof, Some(client.name()))).transpose()?;
-        let makes_code = matches!(change, RecoveryChange::NewCode);
+        let (makes_code, deletes) =
+            (matches!(change, RecoveryChange::NewCode), matches!(change, RecoveryChange::DeleteAccount));
         let (object, text) = match client.change_recovery(change, proof.as_ref()).await? {
             RecoveryOutcome::Pending(ready_at) => {
                 let when = format!("Run `heirloom sync` on this device after {} to complete it.", local_time(ready_at));
+                let meanwhile = if deletes {
+                    "the account works as before"
+                } else {
+                    "only your current code and passphrase work, so keep them"
+                };
                 out.warn(
                     "pending",
-                    "until the change is completed only your current code and passphrase work, so keep them",
+                    format_args!("until it is completed {meanwhile}; `heirloom recovery cancel` stops it"),
                 );
                 (json!({"status": "pending", "ready_at": rfc3339(ready_at)}), format!("Requested. {when}"))
             }

@@ -103,7 +103,7 @@ fn no_secret_or_plaintext_reaches_logs_at_trace_level_or_any_disk() {
     }
     let key = stage.read("ana/device.key");
     let database = rusqlite::Connection::open(stage.path("ana/device.db")).unwrap();
-    database.execute_batch(&format!("PRAGMA key = \"x'{key}'\"")).unwrap();
+    database.execute_batch(&format!("PRAGMA key = \"x'{key}'\"; PRAGMA cipher_hmac_algorithm = HMAC_SHA256")).unwrap();
     let sql =
         "SELECT LOWER(HEX(value)) FROM state WHERE name = 'seed' UNION SELECT value FROM state WHERE name = 'token'
                UNION SELECT LOWER(HEX(key)) FROM person_keys UNION SELECT LOWER(HEX(key)) FROM epoch_keys";

@@ -66,7 +66,11 @@ impl Client {
 
     /// Stars a message on all of this account's devices, or takes the star off.
     pub async fn star(&self, chat: impl Into<ChatRef>, seq: u64, is_starred: bool) -> Result<()> {
-        self.mark(self.locate(chat.into(), seq).await?, MarkKind::Starred, is_starred).await
+        let (conversation, target) = self.locate(chat.into(), seq).await?;
+        let sql = "SELECT 1 FROM messages WHERE conversation = ? AND seq = ? AND kind = ?";
+        let has_content = self.read(move |tx| tx.any(sql, &[&conversation, &seq, &Kind::Content])).await?;
+        ensure(has_content || !is_starred, ErrorKind::NotAllowed, "that has no content to star; choose a message")?;
+        self.mark((conversation, target), MarkKind::Starred, is_starred).await
     }
 
     /// Deletes a message on all of this account's devices, for good. Other members keep it.

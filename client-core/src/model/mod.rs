@@ -154,8 +154,10 @@ pub enum GroupEvent {
     Added(Person),
     /// Someone was removed.
     Removed(Person),
-    /// Someone left, or deleted their account.
+    /// Someone left.
     Left(Person),
+    /// Someone deleted their account. The event's author is the member who noticed.
+    AccountDeleted(Person),
     /// Someone became an admin.
     Promoted(Person),
     /// Someone stopped being an admin.

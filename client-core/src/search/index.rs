@@ -90,10 +90,10 @@ impl Tx<'_> {
 
 impl Client {
     /// Indexes the oldest of what is queued. Returns whether there was any.
-    pub(crate) async fn index_some(&self) -> Result<bool> {
+    async fn index_some(&self) -> Result<bool> {
         let is_due = self.read(|tx| tx.any("SELECT 1 FROM index_queue", &[])).await?;
         if is_due {
-            self.write(|tx| tx.index_queued()).await?;
+            self.write_cache(|tx| tx.index_queued()).await?;
         }
         Ok(is_due)
     }

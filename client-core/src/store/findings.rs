@@ -22,9 +22,10 @@ impl Tx<'_> {
         let place = if conversation == ConversationId::default() {
             "this account".into()
         } else {
-            format!("chat {conversation}")
+            format!("the chat {:?}", self.title(conversation)?)
         };
-        let message = format!("Something in {place} failed verification. {} Verify it for details.", kind.meaning());
+        let message =
+            format!("Something in {place} failed verification. {} Verifying history lists the rows.", kind.meaning());
         self.notify(format!("{conversation} {}", kind.code()), NoticeKind::Tampering, message)
     }
 

@@ -44,6 +44,16 @@ pub(crate) struct Store {
     cache: RefCell<Cache>,
     /// Changes when another process commits.
     data_version: i64,
+    is_durable: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Access {
+    Read,
+    /// On the disk before it returns.
+    Write,
+    /// A power cut may undo it, whole, unless a durable write has followed.
+    WriteCache,
 }
 
 /// What was verified on its way into the database, decoded once.
@@ -87,13 +97,15 @@ impl Store {
         // A raw key: it is already random, so SQLCipher's own stretching would only cost time.
         let hex = Zeroizing::new(hex::encode(key.expose_secret()));
         connection.execute_batch(&Zeroizing::new(["PRAGMA key = \"x'", &hex, "'\";"].concat())).or_storage()?;
-        let settings = "PRAGMA cipher_log_level = NONE; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
+        // Pages are authenticated with SHA-256, which phones and most computers do in hardware.
+        let settings = "PRAGMA cipher_log_level = NONE; PRAGMA cipher_hmac_algorithm = HMAC_SHA256;
+                        PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 8000;
                         PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY; PRAGMA cache_size = -32768;";
         connection.execute_batch(settings).map_err(|error| match error.sqlite_error_code() {
             Some(ErrorCode::NotADatabase) => Error::storage("its database is damaged, or the key is another's"),
             _ => Error::storage(error),
         })?;
-        let store = Self { connection, cache: RefCell::default(), data_version: 0 };
+        let store = Self { connection, cache: RefCell::default(), data_version: 0, is_durable: true };
         store.migrate()?;
         Ok(store)
     }
@@ -127,10 +139,19 @@ impl Store {
     /// Returns the result, and whether anything was written.
     pub(crate) fn transact<T>(
         &mut self,
-        behavior: TransactionBehavior,
+        access: Access,
         (me, now): (&Identity, Micros),
         work: impl FnOnce(&Tx<'_>) -> Result<T>,
     ) -> Result<(T, bool)> {
+        let is_durable = access == Access::Write;
+        if access != Access::Read && self.is_durable != is_durable {
+            self.connection
+                .pragma_update(None, "synchronous", if is_durable { "FULL" } else { "NORMAL" })
+                .or_storage()?;
+            self.is_durable = is_durable;
+        }
+        let behavior =
+            if access == Access::Read { TransactionBehavior::Deferred } else { TransactionBehavior::Immediate };
         let transaction = Transaction::new_unchecked(&self.connection, behavior).or_storage()?;
         let sql = Sql(&self.connection);
         let data_version = sql.one("PRAGMA data_version", &[])?.unwrap_or(0);

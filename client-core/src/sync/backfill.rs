@@ -18,7 +18,7 @@ use crate::{
 const CHUNK_ROWS: u64 = 2000;
 /// The last piece of a gap takes all the rest, so a server that claims endless rows cannot cause endless requests.
 const MOST_PIECES: usize = 64;
-const CHUNKS_AT_ONCE: usize = 3;
+const CHUNKS_AT_ONCE: usize = 4;
 
 /// How far a restore has come, in rows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -75,15 +75,26 @@ impl Client {
         progress(Progress { done, total });
         let fetch = |chunk: Vec<Range>| async move {
             let rows = rows_in(&chunk);
-            self.fetch_rows(chunk).await?;
-            self.index_some().await.map(|_| rows)
+            self.fetch_rows(chunk).await.map(|()| rows)
         };
-        let mut fetched = stream::iter(chunks(gaps)).map(fetch).buffer_unordered(CHUNKS_AT_ONCE);
-        while let Some(rows) = fetched.next().await {
-            done = done.saturating_add(rows?);
-            progress(Progress { done, total });
+        let fetch_all = async {
+            let mut fetched = stream::iter(chunks(gaps)).map(fetch).buffer_unordered(CHUNKS_AT_ONCE);
+            while let Some(rows) = fetched.next().await {
+                done = done.saturating_add(rows?);
+                progress(Progress { done, total });
+            }
+            Ok(())
+        };
+        // Indexing keeps the database busy while the cores check signatures.
+        let index_meanwhile = async {
+            let mut changes = self.0.changes.subscribe();
+            while self.drain_index().await.is_ok() && changes.changed().await.is_ok() {}
+            std::future::pending().await
+        };
+        tokio::select! {
+            fetched = fetch_all => fetched,
+            never = index_meanwhile => never,
         }
-        Ok(())
     }
 
     /// Asks again for what was damaged or missing, in case the server has it now.

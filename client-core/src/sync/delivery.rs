@@ -84,21 +84,27 @@ impl Client {
             is_cut = chains.more;
             self.learn(chains).await?;
         }
-        let (mut delivery, lacking) =
-            self.read(move |tx| tx.lacking(&delivery, is_cut).map(|it| (delivery, it))).await?;
-        if !lacking.0.is_empty() {
-            self.fetch_conversations(lacking.0).await?;
-        }
-        if !lacking.1.is_empty() {
-            self.fetch_accounts(lacking.1).await?;
-        }
         if delivery.is_empty() {
             return Ok(());
         }
-        let rows = std::mem::take(&mut delivery.rows);
-        let sealed = self.read(|tx| tx.new_rows(rows)).await?;
+        let look = move |tx: &Tx<'_>| {
+            let (conversations, accounts) = tx.lacking(&delivery, is_cut)?;
+            let is_ready = conversations.is_empty() && accounts.is_empty();
+            let sealed = is_ready.then(|| tx.new_rows(std::mem::take(&mut delivery.rows))).transpose()?;
+            Ok((delivery, sealed.ok_or((conversations, accounts))))
+        };
+        let (mut delivery, sealed) = self.read(look).await?;
+        let sealed = match sealed {
+            Ok(sealed) => sealed,
+            Err((conversations, accounts)) => {
+                self.fetch_conversations(conversations).await?;
+                self.fetch_accounts(accounts).await?;
+                let rows = std::mem::take(&mut delivery.rows);
+                self.read(|tx| tx.new_rows(rows)).await?
+            }
+        };
         let opened = blocking(|| Ok(in_parallel(sealed, Sealed::open))).await?;
-        self.write(move |tx| tx.keep(delivery, opened)).await
+        self.write_cache(move |tx| tx.keep(delivery, opened)).await
     }
 }
 

@@ -44,8 +44,8 @@ impl Tx<'_> {
         let Some(key) = EpochKey::unbox(&sealed, &person, epoch) else {
             let signer = self.person(sealed.signer_account)?.name;
             let message = format!(
-                "{signer} boxed a key that does not open, in chat {}. The other members are asked for a good one.",
-                chain.id()
+                "{signer} boxed a key that does not open, in the chat {:?}. The other members are asked for a good one.",
+                self.title(chain.id())?
             );
             self.notify(format!("{} {signer}", epoch.id), NoticeKind::BadKey, message)?;
             return self.add_chore(chain.id(), Chore::Ask, epoch.position);

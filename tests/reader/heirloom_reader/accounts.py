@@ -48,7 +48,7 @@ class Account:
 
     def extend(self, signed: Signed) -> None:
         link, link_hash = decode(AccountLink, signed.payload), digest("account-link", signed.payload)
-        require(link.version <= 1, "the link is of a newer format")
+        require(link.version == 1, "the link is of another format")
         active = {key: holder for key, holder in self.holders.items() if holder.removed is None}
         added = self._enrolled(link)
         if self.links:

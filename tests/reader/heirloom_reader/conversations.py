@@ -53,7 +53,7 @@ class Conversation:
 
     def extend(self, row: Row) -> None:
         link, link_hash = decode(ConversationLink, row.record.payload), digest("conversation-link", row.record.payload)
-        require(link.version <= 1, "the link is of a newer format")
+        require(link.version == 1, "the link is of another format")
         self._check_place(link, link_hash, row.seq)
         group = (self.epochs[0].link if self.epochs else link).conversation is None
         before = self.epochs[-1].seats if self.epochs else {}

@@ -62,7 +62,7 @@ class History:
                     "from_account": entry.author.hex() if entry.author else None,
                     "text": entry.text,
                     "reply_to": entry.reply_to,
-                    "starred": self._marks.has(STARRED, seq, entry.id),
+                    "starred": entry.kind in ("text", "custom") and self._marks.has(STARRED, seq, entry.id),
                 }
 
     def _row(self, seq: int) -> str:

@@ -52,7 +52,7 @@ def open_body(sealed: bytes, header: Header, epoch_key: bytes) -> Body:
 
 def _signed_header(signed: Signed, conversation: Conversation, accounts: Accounts) -> tuple[Header, Holder]:
     header = decode(Header, signed.payload)
-    require(header.version <= 1, "the header is of a newer format")
+    require(header.version == 1, "the header is of another format")
     require(len(header.salt) == 16, "M1: the salt has the wrong length")
     if header.deletes:
         require(header.silent and header.deletes.author == header.account, "M1: a deletion is silent, and one's own")

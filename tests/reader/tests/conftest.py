@@ -73,7 +73,6 @@ def _groups(ana: Device, bob: Device, cy: Device, dee: Device) -> None:
     ana.send("Book club", "back again")
 
     ana("group", "create", "Hikes ⛰", "cy", "bob")
-    ana("star", "Hikes ⛰", 1)
     ana.send("Hikes ⛰", "goodbye")
     ana("group", "leave", "Hikes ⛰")
     cy("group", "rename", "Hikes ⛰", "Walks")  # Only C9 makes cy an admin.

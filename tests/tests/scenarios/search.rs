@@ -164,7 +164,12 @@ async fn deleted_text_leaves_the_database_even_for_someone_with_its_key() {
     let path = ana.folder.directory.path().join("device.db");
     assert_eq!(std::fs::metadata(path.with_extension("db-wal")).map_or(0, |wal| wal.len() / 20_000), 0);
     let database = rusqlite::Connection::open(path).unwrap();
-    database.execute_batch(&format!("PRAGMA key = \"x'{}'\"", hex::encode(ana.folder.key))).unwrap();
+    database
+        .execute_batch(&format!(
+            "PRAGMA key = \"x'{}'\"; PRAGMA cipher_hmac_algorithm = HMAC_SHA256",
+            hex::encode(ana.folder.key)
+        ))
+        .unwrap();
     let is_somewhere = |letter: &str| {
         let sql = "SELECT COUNT(*) FROM (SELECT content AS it FROM messages UNION ALL SELECT folded FROM indexed
                    UNION ALL SELECT block FROM search_data UNION ALL SELECT body FROM outbox) WHERE INSTR(CAST(it AS BLOB), ?)";

@@ -57,7 +57,7 @@ fn the_committed_vectors_open_to_the_committed_values() {
 }
 
 #[test]
-fn the_specification_names_every_label_that_a_client_uses() {
+fn the_specification_names_every_route_and_label_that_a_client_uses() {
     let specification = include_str!("../../../docs/protocol.md");
     let for_one_machine = [
         "invite",
@@ -69,6 +69,9 @@ fn the_specification_names_every_label_that_a_client_uses() {
         "server-ticket",
         "server-release",
     ];
+    for (path, _) in heirloom_protocol::routes::ALL {
+        assert!(specification.contains(&format!("| `{}` |", path.trim_start_matches("v1/"))), "{path}");
+    }
     for label in labels::ALL {
         let purpose = str::from_utf8(label.as_bytes()).unwrap().trim_end_matches('\0').rsplit('/').next().unwrap();
         assert!(specification.contains(purpose) || for_one_machine.contains(&purpose), "{purpose}");
