@@ -78,6 +78,7 @@ impl From<Error> for Failure {
                 (Exit::Refused, Some("`heirloom init`, `heirloom restore` or `heirloom device link`"))
             }
             ErrorKind::DeviceRemoved => (Exit::Refused, Some("--offline still reads what it has")),
+            ErrorKind::CannotStrip => (Exit::Refused, Some("--original")),
             ErrorKind::ContainsCode => (Exit::Refused, Some("--force")),
             _ => (Exit::Refused, None),
         };

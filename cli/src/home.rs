@@ -33,7 +33,15 @@ pub(crate) fn default_folder(name: &str, flag: &str) -> Outcome<PathBuf> {
 }
 
 impl Home {
-    fn key_path(&self) -> PathBuf {
+    pub(crate) fn is_key_private(&self) -> bool {
+        #[cfg(unix)]
+        return fs::metadata(self.key_path())
+            .is_ok_and(|facts| std::os::unix::fs::MetadataExt::mode(&facts) & 0o077 == 0);
+        #[cfg(not(unix))]
+        true
+    }
+
+    pub(crate) fn key_path(&self) -> PathBuf {
         self.folder.join("device.key")
     }
 
@@ -68,10 +76,7 @@ impl Home {
             None => hex::encode(key.expose_secret()),
         });
         let write = || {
-            let mut builder = fs::DirBuilder::new();
-            #[cfg(unix)]
-            std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-            builder.recursive(true).create(&self.folder)?;
+            private_folder(&self.folder)?;
             let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
             file.write_all(text.as_bytes())?;
             file.as_file().sync_all()?;
@@ -116,4 +121,12 @@ impl Home {
 
 fn sync_folder(folder: &Path) -> io::Result<()> {
     if cfg!(unix) { fs::File::open(folder)?.sync_all() } else { Ok(()) }
+}
+
+/// Makes a folder for this user alone, unless it exists.
+pub(crate) fn private_folder(path: &Path) -> io::Result<()> {
+    let mut builder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(path)
 }

@@ -6,6 +6,7 @@ use std::{
     process::ExitCode,
 };
 
+use heirloom_client_core::Progress;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::{Value, json};
 
@@ -26,7 +27,7 @@ pub(crate) fn inline(text: &str) -> String {
     text.replace('\n', "\\n")
 }
 
-fn escaped(text: &str) -> String {
+pub(crate) fn escaped(text: &str) -> String {
     let mut safe = String::with_capacity(text.len());
     for letter in text.chars() {
         if is_unsafe(letter) && !matches!(letter, '\n' | '\t') {
@@ -101,10 +102,22 @@ impl Output {
         }
     }
 
-    /// Drawn on stderr, and only on a terminal.
-    pub(crate) fn progress_bar(self, label: &'static str) -> ProgressBar {
-        let style = ProgressStyle::with_template("{msg} {wide_bar} {human_pos}/{human_len}")
-            .unwrap_or_else(|_| ProgressStyle::default_bar());
-        if self.json { ProgressBar::hidden() } else { ProgressBar::new(0).with_style(style).with_message(label) }
+    pub(crate) fn rows_bar(self, label: &'static str) -> impl FnMut(Progress) + Send {
+        self.bar(label, "{msg} {wide_bar} {human_pos}/{human_len}")
+    }
+
+    pub(crate) fn bytes_bar(self, label: &'static str) -> impl FnMut(Progress) + Send {
+        self.bar(label, "{msg} {wide_bar} {bytes}/{total_bytes}")
+    }
+
+    /// Drawn on stderr, only on a terminal, and cleared when it is dropped.
+    fn bar(self, label: &'static str, template: &str) -> impl FnMut(Progress) + Send + use<> {
+        let style = ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
+        let bar =
+            if self.json { ProgressBar::hidden() } else { ProgressBar::new(0).with_style(style).with_message(label) };
+        move |progress| {
+            bar.set_length(progress.total);
+            bar.set_position(progress.done);
+        }
     }
 }

@@ -28,6 +28,11 @@ pub(crate) fn count(number: impl TryInto<u64>, noun: &str) -> String {
 pub(crate) fn message_json(message: &Message) -> Value {
     let (kind, more) = match &message.content {
         Content::Text(_) => ("text", None),
+        Content::File(file) => {
+            let (width, height) = file.dimensions.unzip();
+            let facts = json!({"name": file.name, "size": file.size, "content_type": file.content_type, "width": width, "height": height});
+            ("file", Some(("file", facts)))
+        }
         Content::Deleted => ("deleted", None),
         Content::Event(events) => ("event", Some(("changes", events.iter().map(event_json).collect()))),
         Content::Unreadable(problem) => ("unreadable", Some(("reason", problem.code().into()))),
@@ -91,8 +96,13 @@ fn event_text(event: &GroupEvent) -> String {
 /// Who said what. Later lines are marked, so that a text cannot pose as another message.
 pub(crate) fn utterance(message: &Message, highlights: &[Range<usize>]) -> String {
     let from = message.from.as_ref().map_or("?", |from| &from.name);
+    let file = match &message.content {
+        Content::File(file) => format!("[file \"{}\", {}] ", inline(&file.name), bytesize::ByteSize(file.size)),
+        _ => String::new(),
+    };
     let Some(text) = message.text() else {
         return match &message.content {
+            Content::File(_) => format!("{from}: {}", file.trim_end()),
             Content::Event(events) => {
                 format!("{from} * {}", events.iter().map(event_text).collect::<Vec<_>>().join(", "))
             }
@@ -106,7 +116,7 @@ pub(crate) fn utterance(message: &Message, highlights: &[Range<usize>]) -> Strin
         text.insert(range.end, '»');
         text.insert(range.start, '«');
     }
-    format!("{from}: {}", text.replace("\r\n", "\n").trim_end_matches('\n').replace('\n', "\n      | "))
+    format!("{from}: {file}{}", text.replace("\r\n", "\n").trim_end_matches('\n').replace('\n', "\n      | "))
 }
 
 pub(crate) fn message_text(message: &Message, highlights: &[Range<usize>]) -> String {

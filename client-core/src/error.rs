@@ -42,6 +42,8 @@ codes! {
         OutOfMemory = "out_of_memory": "There is too little memory for Argon2id.",
         ContainsCode = "contains_recovery_code": "The text holds a recovery code.",
         OnceMismatch = "once_mismatch": "The once key was used for another message.",
+        CannotStrip = "cannot_strip": "A picture's metadata cannot be removed.",
+        File = "file": "A file outside the device's folder could not be read or written.",
         NewerFormat = "newer_format": "A later version of Heirloom wrote it.",
         Storage = "storage": "The device's database or disk failed.",
         Closed = "closed": "The client was closed.",
@@ -106,7 +108,15 @@ impl Error {
         is_peer_deleted
             || matches!(
                 self.kind,
-                TooLarge | NotFound | UnknownName | NotAMember | NotAllowed | Blocked | KeyChanged | UnconfirmedMember
+                TooLarge
+                    | OverQuota
+                    | NotFound
+                    | UnknownName
+                    | NotAMember
+                    | NotAllowed
+                    | Blocked
+                    | KeyChanged
+                    | UnconfirmedMember
             )
     }
 

@@ -33,11 +33,13 @@ mod client;
 mod codes;
 mod contacts;
 mod error;
+mod files;
 #[allow(missing_docs)] // Public only as `hazmat`.
 mod keys;
 mod live;
 mod model;
 mod net;
+mod push;
 mod search;
 mod send;
 mod store;
@@ -53,6 +55,7 @@ pub use chats::{ChatRef, GroupChange, History, HistoryQuery};
 pub use client::{Client, DatabaseKey, Options};
 pub use contacts::Contact;
 pub use error::{Error, ErrorKind, Result};
+pub use files::{Attachment, File, safe_file_name};
 pub use heirloom_escrow::RecoveryCode;
 pub use heirloom_protocol::{AccountId, ConversationId, HolderId as DeviceId, MessageId};
 pub use live::{Event, Listen, Listener, Timeline, Watch};
@@ -60,6 +63,7 @@ pub use model::{
     Chat, Content, Cursor, GroupEvent, Member, Message, Notice, NoticeKind, Person, Problem, ProblemKind, Role,
     SendState,
 };
+pub use push::{Notification, PushEndpoint};
 pub use search::{Hit, Search, SearchResults};
 pub use send::{Draft, Receipt};
 pub use sync::{Progress, RestoreReport, Synced};

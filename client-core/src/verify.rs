@@ -23,7 +23,7 @@ pub struct Verification {
 }
 
 impl Client {
-    /// Fetches one chat, or all, afresh, and checks it against signatures, chains, checkpoints and this device.
+    /// Fetches one chat, or all, afresh and with its files, and checks it against signatures, chains, checkpoints and this device.
     pub async fn verify(&self, chat: Option<ChatRef>) -> Result<Vec<Verification>> {
         let only = self.read(move |tx| chat.map(|chat| tx.existing(&chat)).transpose()).await?;
         // What the device has is read first, so that the server's copy cannot honestly be the older one.
@@ -43,6 +43,7 @@ impl Client {
         let fresh = Client::create(options, (&self.0.session.server(), &own), seed, |_| Ok(())).await?;
         fresh.read_inbox().await?;
         fresh.backfill(only, |_| {}).await?;
+        fresh.check_files(only).await?;
 
         let (mut problems, mut chats) = fresh
             .write(move |tx| {

@@ -34,9 +34,26 @@ pub fn random<const N: usize>() -> [u8; N] {
 
 /// SHA-256 of the label and then the parts.
 pub fn hash(label: Label, parts: &[&[u8]]) -> Hash {
-    let mut hasher = Sha256::new_with_prefix(label.as_bytes());
+    let mut hasher = Hasher::new(label);
     parts.iter().for_each(|part| hasher.update(part));
-    Hash::from_bytes(hasher.finalize().into())
+    hasher.finish()
+}
+
+/// [`hash`], for parts that do not fit in memory at once.
+pub struct Hasher(Sha256);
+
+impl Hasher {
+    pub fn new(label: Label) -> Self {
+        Self(Sha256::new_with_prefix(label.as_bytes()))
+    }
+
+    pub fn update(&mut self, part: &[u8]) {
+        self.0.update(part);
+    }
+
+    pub fn finish(self) -> Hash {
+        Hash::from_bytes(self.0.finalize().into())
+    }
 }
 
 /// 32 secret bytes: on the heap so that moves leave no copy, wiped on drop, and hidden from `Debug`.

@@ -43,6 +43,7 @@ labels! {
     HASH_HOLDER = "hash/holder";
     HASH_DIRECT = "hash/direct";
     HASH_BODY = "hash/body";
+    HASH_BLOB = "hash/blob";
     HASH_FIRST_ROW = "hash/first-row";
     HASH_ROW = "hash/row";
     HASH_CODE_CHECK = "hash/code-check";
@@ -74,6 +75,7 @@ labels! {
     KEY_LINK_STEP = "key/link-step";
     KEY_SERVER_CHECK = "key/server-check";
     KEY_SERVER_TICKET = "key/server-ticket";
+    KEY_SERVER_PUSH = "key/server-push";
     KEY_SERVER_RELEASE = "key/server-release";
 
     BOX_PERSON = "box/person";
@@ -86,6 +88,7 @@ labels! {
     SEAL_TITLE = "seal/title";
     SEAL_TYPING = "seal/typing";
     SEAL_BODY = "seal/body";
+    SEAL_CHUNK = "seal/chunk";
     SEAL_LINK_STEP = "seal/link-step";
     SEAL_DEVICE_KEY = "seal/device-key";
     SEAL_CHALLENGE = "seal/challenge";

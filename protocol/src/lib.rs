@@ -5,6 +5,7 @@
 //! shared between Heirloom's own crates, which pin its exact version.
 
 pub mod account;
+pub mod blob;
 pub mod conversation;
 pub mod crypto;
 mod ids;

@@ -60,6 +60,10 @@ routes! {
     true "mark/put": PutMark => Done;
     true "report": Report => Done;
     true "typing": Typing => Done;
+    true "blob/begin": BeginBlob => BlobParts;
+    true "blob/put": PutBlobPart => Done;
+    true "blob/get": GetBlobPart => BlobPart;
+    true "push/set": SetPush => Done;
 }
 
 impl From<RefusalCode> for Refusal {

@@ -3,7 +3,7 @@ use std::{net::SocketAddr, path::PathBuf, time::Duration};
 use heirloom_protocol::Clock;
 use ipnet::IpNet;
 
-use crate::Error;
+use crate::{BlobLocation, Error};
 
 /// Where a server keeps things.
 #[derive(Clone, Debug)]
@@ -13,13 +13,19 @@ pub struct Storage {
     pub database: PathBuf,
     /// The server key: a file to keep out of the database's backups.
     pub server_key: PathBuf,
+    /// Attachments.
+    pub blobs: BlobLocation,
 }
 
 impl Storage {
     /// Everything in its default place under one folder.
     pub fn under(data: impl Into<PathBuf>) -> Self {
         let data = data.into();
-        Self { database: data.join("server.db"), server_key: data.join("server.key") }
+        Self {
+            database: data.join("server.db"),
+            server_key: data.join("server.key"),
+            blobs: BlobLocation::folder(data.join("blobs")),
+        }
     }
 }
 
@@ -51,6 +57,13 @@ pub struct Config {
     pub rate_limits: bool,
     /// Adopts a server key that is not the database's own, under which no earlier passphrase works.
     pub forget_passphrases: bool,
+    /// How many bytes of attachments each account may have sent and not deleted. 10 GiB, unless changed.
+    pub quota: u64,
+    /// Where Prometheus metrics are served, apart from the public port.
+    pub metrics: Option<SocketAddr>,
+    /// A `mailto:` or `https:` address at which push services can reach the operator. Some insist on one.
+    pub push_contact: Option<String>,
+    pub(crate) push_networks: Vec<IpNet>,
     pub(crate) trusted_proxies: Vec<IpNet>,
     pub(crate) clock: Clock,
 }
@@ -66,6 +79,10 @@ impl Config {
             recovery_delay: Duration::from_secs(7 * 24 * 3600),
             rate_limits: true,
             forget_passphrases: false,
+            quota: 10 << 30,
+            metrics: None,
+            push_contact: None,
+            push_networks: Vec::new(),
             trusted_proxies: Vec::new(),
             clock: Clock::default(),
         }
@@ -73,10 +90,12 @@ impl Config {
 
     /// Believes `X-Forwarded-For` from this network, given as `10.0.0.0/8` or as one address.
     pub fn trust_proxy(&mut self, network: &str) -> Result<(), Error> {
-        let network = network.trim();
-        let parsed = network.parse().or_else(|_| network.parse::<std::net::IpAddr>().map(IpNet::from));
-        self.trusted_proxies.push(parsed.map_err(|_| Error::NotANetwork(network.to_owned()))?);
-        Ok(())
+        read_network(network).map(|network| self.trusted_proxies.push(network))
+    }
+
+    /// Lets push endpoints lead into this network though it is not public, as for a push service of one's own.
+    pub fn allow_push_to(&mut self, network: &str) -> Result<(), Error> {
+        read_network(network).map(|network| self.push_networks.push(network))
     }
 
     /// Replaces the time of day.
@@ -84,4 +103,12 @@ impl Config {
     pub fn set_clock(&mut self, clock: Clock) {
         self.clock = clock;
     }
+}
+
+fn read_network(typed: &str) -> Result<IpNet, Error> {
+    let typed = typed.trim();
+    typed
+        .parse()
+        .or_else(|_| typed.parse::<std::net::IpAddr>().map(IpNet::from))
+        .map_err(|_| Error::NotANetwork(typed.to_owned()))
 }

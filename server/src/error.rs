@@ -29,7 +29,19 @@ pub enum Error {
          passphrases again"
     )]
     WrongServerKey(PathBuf),
-    /// A trusted proxy was not given as a network.
+    /// The blob store is not named rightly, or failed.
+    #[error("cannot use the blob store: {0}")]
+    Blobs(String),
+    /// A backup or a restore would overwrite something.
+    #[error("{0} is in the way, and nothing was changed; move it, or choose another place")]
+    InTheWay(PathBuf),
+    /// The folder holds no finished backup.
+    #[error("{0} holds no finished backup; give a folder that `admin backup` made")]
+    NotABackup(PathBuf),
+    /// No account has that name.
+    #[error("no account is called {0:?}; check the spelling")]
+    NoSuchAccount(String),
+    /// A network was not given as one.
     #[error("{0:?} is not a network; write it like 10.0.0.0/8 or 127.0.0.1")]
     NotANetwork(String),
 }

@@ -34,6 +34,14 @@ impl Failure {
         Self::Broken(cause.to_string())
     }
 
+    /// What the operator is told.
+    pub(crate) fn cause(self) -> String {
+        match self {
+            Self::Broken(cause) => cause,
+            Self::Refused(refusal) => refusal.code().as_str_name().to_owned(),
+        }
+    }
+
     /// What the client is told.
     pub(crate) fn into_refusal(self) -> Refusal {
         match self {
@@ -80,10 +88,7 @@ impl From<tokio::task::JoinError> for Failure {
 
 impl From<Failure> for Error {
     fn from(failure: Failure) -> Self {
-        Self::Database(match failure {
-            Failure::Broken(cause) => cause,
-            Failure::Refused(refusal) => refusal.code().as_str_name().to_owned(),
-        })
+        Self::Database(failure.cause())
     }
 }
 

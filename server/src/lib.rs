@@ -19,12 +19,16 @@ mod error;
 mod failure;
 mod limiter;
 mod live;
+mod monitoring;
 mod node;
+mod objects;
+mod push;
 mod server;
 mod server_key;
 mod store;
 
-pub use admin::{Admin, Audit, Finding, Grant};
+pub use admin::{Admin, Audit, Backup, Finding, Grant, Report};
 pub use config::{Config, Registration, Storage};
 pub use error::Error;
+pub use objects::BlobLocation;
 pub use server::Server;

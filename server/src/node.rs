@@ -7,6 +7,8 @@ use crate::{
     Config, Error,
     limiter::Limiter,
     live::Sessions,
+    monitoring::Metrics,
+    objects::Objects,
     server_key::ServerKey,
     store::{self, Store},
 };
@@ -17,6 +19,8 @@ pub(crate) struct Node {
     pub(crate) config: Config,
     pub(crate) key: ServerKey,
     pub(crate) store: Box<dyn Store>,
+    pub(crate) objects: Objects,
+    pub(crate) metrics: Metrics,
     pub(crate) sessions: Arc<Sessions>,
     pub(crate) per_account: Limiter<AccountId>,
     pub(crate) per_address: Limiter<IpAddr>,
@@ -39,7 +43,25 @@ impl Node {
             store.adopt_key(key.check, key.release.verifying_key()).await?;
         }
         let (per_account, per_address) = (Limiter::new(6000, 3000), Limiter::new(600, 300));
-        Ok(Self { id, config, key, store, sessions, per_account, per_address, tasks: TaskTracker::new() })
+        let (objects, metrics) = (Objects::open(&config.storage.blobs)?, Metrics::new());
+        objects.check().await.map_err(|failure| Error::Blobs(failure.cause()))?;
+        Ok(Self {
+            id,
+            config,
+            key,
+            store,
+            objects,
+            metrics,
+            sessions,
+            per_account,
+            per_address,
+            tasks: TaskTracker::new(),
+        })
+    }
+
+    /// Runs `work` until the server stops.
+    pub(crate) fn in_background(&self, work: impl Future<Output = ()> + Send + 'static) {
+        self.tasks.spawn(self.sessions.closing.clone().run_until_cancelled_owned(work));
     }
 
     pub(crate) fn now(&self) -> Micros {

@@ -12,13 +12,14 @@ use axum_server::{
 use openssl::ssl::{SslAcceptor, SslFiletype, SslMethod};
 use tokio::task::JoinHandle;
 
-use crate::{Config, Error, api, node::Node};
+use crate::{Config, Error, api, monitoring, node::Node, objects, push};
 
 const GRACE: Duration = Duration::from_secs(10);
 
 /// A running server. Dropping it stops it at once; [`Server::stop`] lets requests finish.
 pub struct Server {
     url: String,
+    metrics_url: Option<String>,
     node: Arc<Node>,
     handle: Handle<SocketAddr>,
     serving: JoinHandle<std::io::Result<()>>,
@@ -36,7 +37,19 @@ impl Server {
         let scheme = if tls.is_some() { "https" } else { "http" };
         let url = format!("{scheme}://{}", listener.local_addr().map_err(cannot_listen)?);
 
+        let metrics = match config.metrics {
+            Some(address) => {
+                Some(tokio::net::TcpListener::bind(address).await.map_err(|error| Error::Listen(address, error))?)
+            }
+            None => None,
+        };
+        let metrics_url =
+            metrics.as_ref().and_then(|it| it.local_addr().ok()).map(|address| format!("http://{address}/metrics"));
+
         let node = Arc::new(Node::open(config).await?);
+        node.in_background(objects::collect_for_ever(node.clone()));
+        node.in_background(push::wake_for_ever(node.clone()));
+        metrics.into_iter().for_each(|listener| node.in_background(monitoring::serve(node.clone(), listener)));
         let service = api::router(node.clone()).into_make_service_with_connect_info::<SocketAddr>();
         let handle = Handle::new();
         let server = axum_server::from_tcp(listener).map_err(cannot_listen)?.handle(handle.clone()).http1_only();
@@ -44,12 +57,17 @@ impl Server {
             Some(tls) => tokio::spawn(server.acceptor(tls.acceptor(NoDelayAcceptor)).serve(service)),
             None => tokio::spawn(server.acceptor(NoDelayAcceptor).serve(service)),
         };
-        Ok(Self { url, node, handle, serving })
+        Ok(Self { url, metrics_url, node, handle, serving })
     }
 
     /// Where it listens, such as `http://127.0.0.1:4646`.
     pub fn url(&self) -> &str {
         &self.url
+    }
+
+    /// Where its metrics are, if it serves them.
+    pub fn metrics_url(&self) -> Option<&str> {
+        self.metrics_url.as_deref()
     }
 
     /// Takes no new requests, gives those at work ten seconds, and closes the database.

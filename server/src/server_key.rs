@@ -13,7 +13,7 @@ use opaque_ke::{CipherSuite, Ristretto255, ServerSetup, TripleDh, ksf::Identity}
 use rand_core_06::OsRng;
 use zeroize::Zeroizing;
 
-use crate::Error;
+use crate::{Error, push::Vapid};
 
 const FIRST_WORD: &str = "heirloom-server-key-1";
 
@@ -29,6 +29,7 @@ impl CipherSuite for Suite {
 pub(crate) struct ServerKey {
     pub(crate) opaque: ServerSetup<Suite>,
     pub(crate) release: SigningKey,
+    pub(crate) push: Vapid,
     /// What the database keeps, to recognise its key.
     pub(crate) check: Hash,
     ticket: Secret,
@@ -71,6 +72,7 @@ impl ServerKey {
         Self {
             check: seed.derive_public(labels::KEY_SERVER_CHECK, &[&opaque.serialize()]),
             release: SigningKey::new(&seed.derive(labels::KEY_SERVER_RELEASE, &[])),
+            push: Vapid::derive(seed),
             ticket: seed.derive(labels::KEY_SERVER_TICKET, &[]),
             opaque,
         }

@@ -9,6 +9,12 @@ pub(crate) struct Send {
     pub(crate) chat: Option<String>,
     /// The message [default: standard input, as it is]
     pub(crate) text: Option<String>,
+    /// Send this file, with TEXT as its caption. A photo loses its metadata
+    #[arg(long, value_name = "PATH")]
+    pub(crate) file: Option<PathBuf>,
+    /// Send the file byte for byte, with a photo's metadata
+    #[arg(long, requires = "file")]
+    pub(crate) original: bool,
     /// Answer this message
     #[arg(long, value_name = "SEQ")]
     pub(crate) reply_to: Option<u64>,
@@ -19,7 +25,7 @@ pub(crate) struct Send {
     #[arg(long)]
     pub(crate) force: bool,
     /// Send JSON lines of {"chat", "text"}, with "once" optional (- is stdin)
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["chat", "reply_to", "once"])]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["chat", "file", "reply_to", "once"])]
     pub(crate) batch: Option<PathBuf>,
 }
 

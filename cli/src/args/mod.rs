@@ -61,6 +61,13 @@ pub(crate) enum Command {
     Device(Device),
     /// Operate a server's storage
     Admin(Admin),
+    /// Check this device, its connection and its recovery
+    Doctor,
+    /// Print a shell's completion script
+    Completions {
+        #[arg(ignore_case = true)]
+        shell: clap_complete::Shell,
+    },
 }
 
 /// Commands that need an enrolled device.
@@ -70,6 +77,23 @@ pub(crate) enum OnDevice {
     Send(Send),
     #[command(flatten)]
     Reading(Reading),
+    /// Save a message's file
+    Save {
+        #[command(flatten)]
+        message: OneMessage,
+        /// The folder. Nothing in it is overwritten
+        #[arg(long, value_name = "DIR", default_value = ".")]
+        to: PathBuf,
+    },
+    /// Write chats as text and JSON, with their files, readable without Heirloom
+    Export {
+        /// A new or empty folder
+        #[arg(long, value_name = "DIR")]
+        to: PathBuf,
+        /// Only this chat
+        #[arg(long)]
+        chat: Option<String>,
+    },
     /// Catch up, send what is queued, and finish a restore
     Sync,
     /// Stay online and print what happens

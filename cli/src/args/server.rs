@@ -26,6 +26,9 @@ pub(crate) struct Storage {
     /// The database, as sqlite:PATH [default: DIR/server.db]
     #[arg(long, global = true, env = "HEIRLOOM_DATABASE", value_name = "URL", hide_env_values = true)]
     pub(crate) database: Option<String>,
+    /// Attachments, as file:///PATH or s3://KEY:SECRET@BUCKET/PREFIX?endpoint=URL&region=REGION [default: DIR/blobs]
+    #[arg(long, global = true, env = "HEIRLOOM_BLOBS", value_name = "URL", hide_env_values = true)]
+    pub(crate) blobs: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -56,6 +59,18 @@ pub(crate) struct Serve {
     /// How long a change of recovery on a device's word alone waits
     #[arg(long, env = "HEIRLOOM_RECOVERY_DELAY", value_name = "DURATION", default_value = "7d", value_parser = duration)]
     pub(crate) recovery_delay: Duration,
+    /// How much each account may have sent in files and not deleted
+    #[arg(long, env = "HEIRLOOM_QUOTA", value_name = "SIZE", default_value = "10GiB")]
+    pub(crate) quota: bytesize::ByteSize,
+    /// Serve Prometheus metrics at this address, which should not be public
+    #[arg(long, env = "HEIRLOOM_METRICS_LISTEN", value_name = "ADDR", value_parser = address)]
+    pub(crate) metrics_listen: Option<SocketAddr>,
+    /// Let push endpoints lead into this network, though it is not public
+    #[arg(long, env = "HEIRLOOM_PUSH_ALLOW", value_name = "CIDR", value_delimiter = ',')]
+    pub(crate) push_allow: Vec<String>,
+    /// A mailto: or https: address at which push services can reach you
+    #[arg(long, env = "HEIRLOOM_PUSH_CONTACT", value_name = "URL")]
+    pub(crate) push_contact: Option<String>,
     /// Do not limit requests. Passphrase tries stay limited
     #[arg(long, env = "HEIRLOOM_NO_RATE_LIMITS", value_parser = BoolishValueParser::new())]
     pub(crate) no_rate_limits: bool,
@@ -78,6 +93,29 @@ pub(crate) enum AdminTask {
     Invite,
     /// Check every signature, chain and sequence, and list who was granted which key. It needs no secret
     Audit,
+    /// Copy the database and attachments, while serving. The server key is left out
+    Backup {
+        /// A new or empty folder
+        #[arg(long, value_name = "DIR")]
+        to: PathBuf,
+    },
+    /// Fill an empty storage from a backup, while the server is stopped
+    Restore {
+        /// A folder that `backup` made
+        #[arg(long, value_name = "DIR")]
+        from: PathBuf,
+    },
+    /// Bring the database to this version's schema, while the server is stopped
+    Migrate,
+    /// List reported messages, each checked against its author's signature
+    Reports,
+    /// Refuse every request of an account's
+    Suspend {
+        name: String,
+        /// Take them again
+        #[arg(long)]
+        undo: bool,
+    },
 }
 
 fn address(typed: &str) -> Result<SocketAddr, String> {

@@ -1,8 +1,11 @@
 //! One module for each family of commands.
 
 mod acting;
+mod admin;
 mod contacts;
 mod devices;
+mod doctor;
+mod files;
 mod listening;
 mod reading;
 mod recovery;
@@ -37,7 +40,14 @@ pub(crate) async fn run(cli: Cli, out: Output) -> Outcome {
     let (context, outcome) = match command {
         Command::Up(args) => return serving::up(args, out).await,
         Command::Serve(args) => return serving::serve(args, out).await,
-        Command::Admin(args) => return serving::admin(args, out).await,
+        Command::Admin(args) => return admin::admin(args, out).await,
+        Command::Doctor => return doctor::doctor(&home()?).await,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut <Cli as clap::CommandFactory>::command(), "heirloom", &mut script);
+            let script = String::from_utf8_lossy(&script);
+            return out.show(serde_json::json!({"script": script}), || &script);
+        }
         Command::Init(args) => return setup::tidily(home()?, async |home| setup::init(home, args).await).await,
         Command::Restore(args) => return setup::tidily(home()?, async |home| setup::restore(home, args).await).await,
         Command::Device(Device::Link(args)) => {
@@ -64,6 +74,8 @@ impl Context {
         match command {
             OnDevice::Send(args) => self.send(args).await,
             OnDevice::Reading(command) => self.read(command).await,
+            OnDevice::Save { message, to } => self.save(message, &to).await,
+            OnDevice::Export { to, chat } => self.export(&to, chat).await,
             OnDevice::Sync => self.sync().await,
             OnDevice::Listen(args) => self.listen(args).await,
             OnDevice::Action(action) => self.act(action).await,

@@ -1,6 +1,6 @@
 //! `send`, `outbox` and `sync`.
 
-use heirloom_client_core::{ChatRef, Draft, MessageId, SendState};
+use heirloom_client_core::{Attachment, ChatRef, Draft, MessageId, SendState};
 use serde_json::json;
 
 use super::{Context, setup::refuse_damage};
@@ -21,7 +21,13 @@ impl Context {
                 .map(|(line, chat, draft)| (Some(line), (chat, draft)))
                 .unzip(),
             (None, chat) => {
-                let draft = Draft::text(args.text.map_or_else(input::message_from_stdin, Ok)?);
+                let draft = match &args.file {
+                    Some(path) => {
+                        let file = args.text.into_iter().fold(Attachment::new(path), Attachment::caption);
+                        Draft::file(if args.original { file.original() } else { file })
+                    }
+                    None => Draft::text(args.text.map_or_else(input::message_from_stdin, Ok)?),
+                };
                 let draft =
                     args.reply_to.into_iter().fold(args.once.into_iter().fold(draft, Draft::once), Draft::reply_to);
                 let draft = if args.force { draft.force() } else { draft };
@@ -37,8 +43,16 @@ impl Context {
             self.check_batch(&lines, &drafts).await?;
         }
         let ids = self.client.queue_all(drafts).await?;
+        if args.original {
+            self.out
+                .warn("original", "the file goes as it is; a photo's metadata can tell where and when it was taken");
+        }
         if let Some(error) = waiting {
             return Err(Failure::from(error).if_waiting(QUEUED));
+        }
+        if args.file.is_some() {
+            let upload = self.client.upload(ids[0], self.out.bytes_bar("Uploading")).await;
+            upload.map_err(|error| Failure::from(error).if_waiting(QUEUED))?;
         }
         let (out, mut shown, mut lines) = (self.out, Ok(()), lines.into_iter());
         let delivery = self.client.deliver(&ids, |receipt| {
@@ -50,6 +64,10 @@ impl Context {
         });
         let delivery = delivery.await;
         delivery.map_err(|error| at_line(lines.next().flatten(), error.into()).if_waiting(QUEUED))?;
+        // Files that were queued earlier, in other chats. This command's own work is done either way.
+        if let Err(error) = self.client.flush().await {
+            self.out.warn(error.kind().code(), format_args!("{error}. An earlier message is still queued"));
+        }
         shown
     }
 

@@ -1,14 +1,13 @@
-//! `up`, `serve` and `admin`.
+//! `up` and `serve`.
 
-use heirloom_server::{Admin, Config, Registration, Server, Storage};
+use heirloom_server::{BlobLocation, Config, Registration, Server, Storage};
 use serde_json::json;
 
 use crate::{
-    args::{self, AdminTask},
-    failure::{Exit, Failure, Outcome},
+    args,
+    failure::{Failure, Outcome},
     home::default_folder,
     output::Output,
-    views::count,
 };
 
 pub(super) async fn up(args: args::Up, out: Output) -> Outcome {
@@ -18,7 +17,8 @@ pub(super) async fn up(args: args::Up, out: Output) -> Outcome {
     if is_local {
         (config.registration, config.rate_limits) = (Registration::Open, false);
     }
-    run(config, |url| {
+    run(config, |server| {
+        let url = server.url();
         out.show(json!({"url": url, "app_url": null}), || {
             let invite = if is_local { "" } else { " --invite CODE  # from `heirloom admin invite`" };
             format!(
@@ -45,21 +45,23 @@ pub(super) async fn serve(args: args::Serve, out: Output) -> Outcome {
     (config.recovery_delay, config.rate_limits) = (args.recovery_delay, !args.no_rate_limits);
     config.forget_passphrases = args.forget_passphrases;
     args.trusted_proxy.iter().try_for_each(|network| config.trust_proxy(network)).map_err(Failure::usage)?;
+    args.push_allow.iter().try_for_each(|network| config.allow_push_to(network)).map_err(Failure::usage)?;
+    (config.quota, config.metrics, config.push_contact) = (args.quota.as_u64(), args.metrics_listen, args.push_contact);
     let new_key = Some(config.storage.server_key.clone()).filter(|path| !path.exists());
-    run(config, |url| {
+    run(config, |server| {
         if let Some(path) = new_key {
             let advice = "Keep a copy apart from the database's backups: passphrases need it, and it keeps a stolen database from being guessed at";
             out.warn("new_server_key", format_args!("made the server key {}. {advice}", path.display()));
         }
-        out.show(json!({"url": url}), || format!("Serving at {url}"))
+        out.show(json!({"url": server.url(), "metrics_url": server.metrics_url()}), || format!("Serving at {}", server.url()))
     })
     .await
 }
 
-async fn run(config: Config, ready: impl FnOnce(&str) -> Outcome) -> Outcome {
+async fn run(config: Config, ready: impl FnOnce(&Server) -> Outcome) -> Outcome {
     let stop = stop_signal()?;
     let server = Server::start(config).await?;
-    ready(server.url())?;
+    ready(&server)?;
     stop.await;
     server.stop().await;
     Ok(())
@@ -86,9 +88,10 @@ pub(super) fn stop_signal() -> Outcome<impl Future<Output = ()>> {
     })
 }
 
-fn storage(args: args::Storage) -> Outcome<Storage> {
+pub(super) fn storage(args: args::Storage) -> Outcome<Storage> {
     let mut storage = Storage::under(args.data.map_or_else(|| default_folder("server", "--data"), Ok)?);
     storage.server_key = args.server_key.unwrap_or(storage.server_key);
+    storage.blobs = args.blobs.map_or(Ok(storage.blobs), |url| BlobLocation::parse(&url)).map_err(Failure::usage)?;
     if let Some(url) = args.database {
         let path = url
             .trim()
@@ -97,50 +100,4 @@ fn storage(args: args::Storage) -> Outcome<Storage> {
         storage.database = path.strip_prefix("//").unwrap_or(path).into();
     }
     Ok(storage)
-}
-
-pub(super) async fn admin(args: args::Admin, out: Output) -> Outcome {
-    let storage = storage(args.storage)?;
-    let admin = match args.task {
-        AdminTask::Invite => Admin::open_or_create(&storage).await?,
-        AdminTask::Audit => Admin::open(&storage).await?,
-    };
-    let outcome = match args.task {
-        AdminTask::Invite => admin
-            .invite()
-            .await
-            .map_err(Failure::from)
-            .and_then(|invite| out.show(json!({"invite": invite}), || &invite)),
-        AdminTask::Audit => audit(&admin, out).await,
-    };
-    admin.close().await;
-    outcome
-}
-
-async fn audit(admin: &Admin, out: Output) -> Outcome {
-    let mut shown = Ok(());
-    let audit = admin.audit(|grant| {
-        let object = json!({"event": "grant", "key": grant.key, "of": grant.of, "position": grant.position, "to": grant.to, "by": grant.by});
-        if shown.is_ok() {
-            shown = out.show(object, || format!("{} key {} of {}: to {}, by {}", grant.key, grant.position, grant.of, grant.to, grant.by));
-        }
-    });
-    let audit = audit.await?;
-    shown?;
-    for finding in &audit.findings {
-        out.show(json!({"event": "problem", "subject": finding.subject, "problem": finding.problem}), || {
-            format!("PROBLEM in {}: {}", finding.subject, finding.problem)
-        })?;
-    }
-    let (accounts, conversations, rows, problems) =
-        (audit.accounts, audit.conversations, audit.rows, audit.findings.len());
-    let summary = json!({"event": "summary", "accounts": accounts, "conversations": conversations, "rows": rows, "problems": problems});
-    out.show(summary, || {
-        let (accounts, conversations) = (count(accounts, "account"), count(conversations, "conversation"));
-        format!("Checked {accounts}, {conversations} and {}: {}.", count(rows, "row"), count(problems, "problem"))
-    })?;
-    let failed = || {
-        Failure::new(Exit::Unverified, "failed_verification", "the database failed its audit; compare it with a backup")
-    };
-    if problems == 0 { Ok(()) } else { Err(failed()) }
 }

@@ -147,13 +147,7 @@ async fn usable(out: Output, client: &Client) -> Outcome {
 }
 
 async fn complete(out: Output, client: &Client) -> Outcome {
-    let bar = out.progress_bar("Fetching history");
-    let report = client.finish_restore(|progress| {
-        bar.set_length(progress.total);
-        bar.set_position(progress.done);
-    });
-    let report = report.await;
-    bar.finish_and_clear();
+    let report = client.finish_restore(out.rows_bar("Fetching history")).await;
     let report = report.map_err(|error| Failure::from(error).if_waiting("`heirloom sync` goes on from here"))?;
     let damaged: Vec<_> = report.damaged.iter().map(problem_json).collect();
     let object = json!({"event": "complete", "messages": report.messages, "damaged": damaged});

@@ -118,8 +118,10 @@ impl Client {
     /// Closes the device and deletes its database.
     pub(super) async fn erase(&self) -> Result<()> {
         self.close().await;
-        let path = store::database_path(&self.0.options.folder);
+        let (path, spool) = (store::database_path(&self.0.options.folder), self.spool());
         blocking(move || {
+            // It exists only if a file was ever sent.
+            let _ = std::fs::remove_dir_all(spool.0);
             for journal in ["db-wal", "db-shm"] {
                 // They exist only while another process has the database open.
                 let _ = std::fs::remove_file(path.with_extension(journal));

@@ -134,7 +134,7 @@ impl Client {
     }
 
     /// Finds a message, fetching it if a restore has not come to it yet.
-    async fn locate(&self, chat: ChatRef, seq: u64) -> Result<(ConversationId, Target)> {
+    pub(crate) async fn locate(&self, chat: ChatRef, seq: u64) -> Result<(ConversationId, Target)> {
         let (conversation, is_lacking) = self
             .read(move |tx| {
                 let id = tx.existing(&chat)?;

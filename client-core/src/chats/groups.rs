@@ -42,7 +42,7 @@ impl Client {
             GroupChange::Leave => Edit::Leave,
         };
         // What was written before the change is for those who were members before it.
-        self.flush().await?;
+        self.flush_ready().await?;
         self.extend_conversation(id, edit).await?;
         self.chat(id).await
     }

@@ -40,6 +40,7 @@ struct Context {
 pub(crate) fn content_of(body: Body) -> Content {
     match body.content {
         Some(body::Content::Text(text)) => Content::Text(text),
+        Some(body::Content::File(file)) => Content::File(crate::files::describe(file)),
         Some(body::Content::Custom(it)) => {
             Content::Custom { kind: it.r#type, data: it.data.into(), fallback: body.fallback }
         }
@@ -49,7 +50,11 @@ pub(crate) fn content_of(body: Body) -> Content {
 
 /// What search looks at.
 pub(crate) fn text_of(body: &Body) -> &str {
-    if let Some(body::Content::Text(text)) = &body.content { text } else { body.fallback() }
+    match &body.content {
+        Some(body::Content::Text(text)) => text,
+        Some(body::Content::File(file)) => file.caption(),
+        _ => body.fallback(),
+    }
 }
 
 impl Tx<'_> {

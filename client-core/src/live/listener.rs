@@ -69,27 +69,32 @@ impl Client {
             let error = tokio::select! {
                 () = client.0.closed.cancelled() => closed(),
                 Err(error) = feed.run(listen.open) => error,
-                never = client.work() => match never {},
+                never = client.in_turns(&client.0.live.work, Client::send_and_settle) => match never {},
+                never = client.in_turns(&client.0.live.uploads, Client::upload_all) => match never {},
             };
             let _ = sender.send(Err(error)).await;
         });
         Listener { events, _task: AbortOnDropHandle::new(task) }
     }
 
-    /// Sends, settles and indexes beside the feed, which reports whatever lasts among the errors.
-    async fn work(&self) -> Infallible {
+    /// Works beside the feed, which reports whatever lasts among the errors.
+    async fn in_turns<'a, F>(&'a self, due: &Notify, work: fn(&'a Self) -> F) -> Infallible
+    where
+        F: Future<Output = Result<()>>,
+    {
         loop {
             // Another process may have queued something, and cannot wake this one.
-            let _ = tokio::time::timeout(self.0.options.ping_interval, self.0.live.work.notified()).await;
-            let work = async {
-                self.flush().await?;
-                self.settle().await?;
-                self.drain_index().await
-            };
-            if let Err(error) = work.await {
+            let _ = tokio::time::timeout(self.0.options.ping_interval, due.notified()).await;
+            if let Err(error) = work(self).await {
                 tracing::debug!(kind = error.kind().code(), "background work failed");
             }
         }
+    }
+
+    async fn send_and_settle(&self) -> Result<()> {
+        self.flush_ready().await?;
+        self.settle().await?;
+        self.drain_index().await
     }
 
     async fn chats_to_open(&self, chats: Vec<ChatRef>) -> Result<Vec<ConversationId>> {

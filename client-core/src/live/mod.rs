@@ -31,6 +31,7 @@ pub(crate) struct Live {
     socket: Mutex<Option<mpsc::Sender<Outgoing>>>,
     /// There is something to send, or a chore to do.
     work: Notify,
+    uploads: Notify,
     /// The chats whose timeline is being watched, once for each watch.
     open: watch::Sender<Vec<ConversationId>>,
     /// When each person's typing runs out.
@@ -44,6 +45,7 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 impl Live {
     pub(crate) fn wake(&self) {
         self.work.notify_one();
+        self.uploads.notify_one();
     }
 }
 

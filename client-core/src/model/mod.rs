@@ -98,10 +98,11 @@ pub struct Message {
 }
 
 impl Message {
-    /// Its text, or a custom message's fallback.
+    /// Its text, a file's caption, or a custom message's fallback.
     pub fn text(&self) -> Option<&str> {
         match &self.content {
             Content::Text(text) => Some(text),
+            Content::File(file) => file.caption.as_deref(),
             Content::Custom { fallback, .. } => fallback.as_deref(),
             _ => None,
         }
@@ -126,6 +127,8 @@ pub enum SendState {
 pub enum Content {
     /// Text, exactly as sent.
     Text(String),
+    /// A file. [`crate::Client::save_file`] fetches it.
+    File(crate::File),
     /// An app's own content. A kind from a later version has an empty `kind`.
     #[non_exhaustive]
     Custom {

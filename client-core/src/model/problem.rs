@@ -14,6 +14,7 @@ codes! {
         Garbled = "garbled": "Its author signed something that does not open.",
         NoKey = "no_key": "This account has no good box of its key; another member can supply one.",
         NewerFormat = "newer_format": "A later version of Heirloom wrote it.",
+        DamagedFile = "damaged_file": "Its file is gone, or is not what its author signed.",
         Replayed = "replayed": "It repeats an earlier message.",
         Replaced = "replaced": "The server now has another row in its place.",
         BrokenOrder = "broken_order": "It does not follow the row before it.",

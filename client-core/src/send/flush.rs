@@ -1,9 +1,6 @@
 //! Emptying the outbox, a request at a time. Any round can be repeated: the server stores a message id once.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    sync::Arc,
-};
+use std::{collections::BTreeMap, sync::Arc};
 
 use heirloom_protocol::{
     ConversationId, Hash, MessageId, Name, VERSION,
@@ -26,6 +23,10 @@ use crate::{
 /// A header, a signature, a sealing and the smallest padding.
 const OVERHEAD_BYTES: usize = 600;
 
+/// A file that is still being uploaded holds up its own chat, and no other.
+const SENDABLE: &str = "FROM outbox o WHERE failure IS NULL AND NOT EXISTS (SELECT 1 FROM outbox u
+    WHERE u.needs_upload AND u.conversation = o.conversation AND u.number <= o.number AND u.failure IS NULL)";
+
 /// The queued messages of one conversation that go in this round.
 struct Part {
     conversation: ConversationId,
@@ -46,15 +47,35 @@ impl Part {
 }
 
 impl Client {
-    pub(crate) async fn flush(&self) -> Result<()> {
+    /// Sends all that is queued, but for a file that another task or process is uploading, and what waits for that.
+    pub async fn flush(&self) -> Result<()> {
+        self.flush_ready().await?;
+        self.upload_all().await
+    }
+
+    /// Sends what waits for no upload.
+    pub(crate) async fn flush_ready(&self) -> Result<()> {
         while self.send_round().await? {}
         Ok(())
     }
 
+    /// Sends a round or, if nothing can go, uploads the file that the message `id` waits for.
+    pub(super) async fn bring_nearer(&self, id: MessageId) -> Result<()> {
+        if self.send_round().await? {
+            return Ok(());
+        }
+        let sql = "SELECT u.id FROM outbox o JOIN outbox u ON u.conversation = o.conversation
+                   WHERE o.id = ? AND u.needs_upload AND u.failure IS NULL ORDER BY u.number LIMIT 1";
+        match self.read(move |tx| tx.one(sql, &[&id])).await? {
+            Some(file) => self.upload(file, |_| {}).await,
+            None => Ok(()),
+        }
+    }
+
     /// Sends or fails the oldest queued messages. Returns whether there were any.
-    pub(super) async fn send_round(&self) -> Result<bool> {
+    async fn send_round(&self) -> Result<bool> {
         let _one_at_a_time = self.0.sending.lock().await;
-        if !self.read(|tx| tx.any("SELECT 1 FROM outbox WHERE failure IS NULL", &[])).await? {
+        if !self.read(|tx| tx.any(&format!("SELECT 1 {SENDABLE}"), &[])).await? {
             return Ok(false);
         }
         self.heal_generation().await?;
@@ -119,7 +140,8 @@ impl Client {
             let mut sealed = in_parallel(all, |(ready, message): (&Ready, &Outgoing)| {
                 let (id, silent, deletes) = (message.id, message.is_silent.then_some(true), message.deletes);
                 let body = heirloom_protocol::wire::Body { vault: Some(stamp), ..message.body.clone() };
-                ready.key.seal_message(Header { id, silent, deletes, ..ready.header.clone() }, &body, &device)
+                let blobs = crate::files::blobs_of(&body).iter().map(|blob| blob.id).collect();
+                ready.key.seal_message(Header { id, silent, deletes, blobs, ..ready.header.clone() }, &body, &device)
             })
             .into_iter();
             let batches =
@@ -157,33 +179,17 @@ impl Client {
         }
         self.take_in(delivery).await?;
         self.fetch_rows(repeats).await?;
-        if self
-            .read({
-                let taken = taken.clone();
-                move |tx| tx.any_waiting(&taken)
-            })
-            .await?
-        {
-            self.fail_all(
-                taken,
-                Error::tampered("the server acknowledged the message in a place where it does not count"),
-            )
-            .await?;
-        }
+        self.write_cache(move |tx| {
+            // Those that count have left the outbox by now.
+            let error = Error::tampered("the server acknowledged the message in a place where it does not count");
+            taken.into_iter().try_for_each(|id| tx.fail(id, &error))
+        })
+        .await?;
         Ok(stale)
     }
 }
 
 impl Tx<'_> {
-    fn any_waiting(&self, ids: &[MessageId]) -> Result<bool> {
-        let oldest = self.all(
-            "SELECT id FROM outbox WHERE failure IS NULL ORDER BY number LIMIT ?",
-            &[&limits::ITEMS_PER_REQUEST],
-        )?;
-        let oldest = BTreeSet::<MessageId>::from_iter(oldest);
-        Ok(ids.iter().any(|id| oldest.contains(id)))
-    }
-
     fn address(&self, name: &Name) -> Result<()> {
         let Some(peer) = self.account_named(name.as_str())? else {
             let ids =
@@ -198,7 +204,7 @@ impl Tx<'_> {
     fn next_round(&self) -> Result<(Vec<Ready>, Vec<Part>)> {
         let (mut parts, mut places) = (Vec::<Part>::new(), BTreeMap::new());
         let mut room = limits::REQUEST_BYTES - limits::BODY_BYTES - limits::HEADER_BYTES;
-        let sql = format!("SELECT {} FROM outbox WHERE failure IS NULL ORDER BY number LIMIT ?", Outgoing::COLUMNS);
+        let sql = format!("SELECT {} {SENDABLE} ORDER BY number LIMIT ?", Outgoing::COLUMNS);
         self.each(&sql, &[&limits::ITEMS_PER_REQUEST], |message: Outgoing| {
             // Queued a moment ago, to a stranger. What follows may be for the same person, so it waits too.
             let Some(conversation) = message.conversation else { return Ok(false) };

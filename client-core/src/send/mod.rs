@@ -10,17 +10,18 @@ use std::fmt;
 use heirloom_escrow::RecoveryCode;
 use heirloom_protocol::{
     ConversationId, MessageId, limits,
-    wire::{Body, Custom, body::Content},
+    wire::{Body, Custom, File, body::Content},
 };
 pub(crate) use outbox::Outgoing;
 pub(crate) use planning::Edit;
 
-use crate::{ChatRef, Client, Error, ErrorKind, Result, error::ensure};
+use crate::{Attachment, ChatRef, Client, Error, ErrorKind, Result, client::blocking, error::ensure};
 
 /// A message to send. Plain text converts into one.
 #[derive(Clone)]
 pub struct Draft {
     body: Body,
+    attachment: Option<Attachment>,
     reply_to: Option<u64>,
     once: Option<String>,
     is_silent: bool,
@@ -30,12 +31,18 @@ pub struct Draft {
 impl Draft {
     fn new(content: Content, fallback: Option<String>) -> Self {
         let body = Body { content: Some(content), fallback, ..Body::default() };
-        Self { body, reply_to: None, once: None, is_silent: false, is_forced: false }
+        Self { body, attachment: None, reply_to: None, once: None, is_silent: false, is_forced: false }
     }
 
     /// Text of up to 64 KiB, delivered exactly as it is.
     pub fn text(text: impl Into<String>) -> Self {
         Self::new(Content::Text(text.into()), None)
+    }
+
+    /// A file. It is read when it is queued, and uploaded before its message goes out.
+    pub fn file(attachment: Attachment) -> Self {
+        let file = File { caption: attachment.caption.clone(), ..File::default() };
+        Self { attachment: Some(attachment), ..Self::new(Content::File(file), None) }
     }
 
     /// An app's own content of up to 64 KiB. Apps that do not know `kind` show `fallback`.
@@ -83,6 +90,9 @@ impl Draft {
                 ensure(!text.is_empty(), ErrorKind::BadInput, "the message is empty; give some text")?;
                 fits("text", text.len(), limits::TEXT_BYTES)?;
                 text
+            }
+            Some(Content::File(file)) => {
+                fits("caption", file.caption().len(), limits::TEXT_BYTES).map(|()| file.caption())?
             }
             _ => "",
         };
@@ -138,10 +148,31 @@ impl Client {
     }
 
     /// Queues all of the messages, in order, or none.
-    pub async fn queue_all(&self, drafts: Vec<(ChatRef, Draft)>) -> Result<Vec<MessageId>> {
-        let ids = self.write(|tx| tx.queue_drafts(drafts)).await?;
+    pub async fn queue_all(&self, mut drafts: Vec<(ChatRef, Draft)>) -> Result<Vec<MessageId>> {
+        let spool = self.spool();
+        let seal_files = move || {
+            let mut spooled = Vec::new();
+            for (_, draft) in &mut drafts {
+                draft.check()?;
+                if let Some(attachment) = &draft.attachment {
+                    let (file, blobs) = attachment.seal(&spool)?;
+                    draft.body.content = Some(Content::File(file));
+                    spooled.extend(blobs);
+                }
+            }
+            Ok((drafts, spooled))
+        };
+        let queue = async {
+            let (drafts, spooled) = blocking(seal_files).await?;
+            let (ids, _held_until_stored) = self.write(|tx| Ok((tx.queue_drafts(drafts)?, spooled))).await?;
+            Ok(ids)
+        };
+        let ids = queue.await;
+        if ids.is_err() {
+            self.sweep_spool().await?;
+        }
         self.0.live.wake();
-        Ok(ids)
+        ids
     }
 
     /// Sends the outbox until these queued messages are through, and gives each one's receipt, in order.
@@ -154,14 +185,15 @@ impl Client {
             ids = &ids[receipts.len()..];
             receipts.into_iter().for_each(&mut acknowledged);
             let outcome = match failure {
-                _ if ids.is_empty() => return Ok(()),
+                _ if ids.is_empty() => return self.sweep_spool().await,
                 Some(failure) => Err(failure),
-                None => self.send_round().await.map(drop),
+                None => self.bring_nearer(ids[0]).await,
             };
             if let Err(error) = outcome {
                 if !error.is_retryable() {
                     let ids = ids.to_vec();
                     self.write(move |tx| ids.into_iter().try_for_each(|id| tx.unqueue(id).map(drop))).await?;
+                    self.sweep_spool().await?;
                 }
                 return Err(error);
             }

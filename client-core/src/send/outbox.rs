@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use heirloom_protocol::{
     ConversationId, MessageId,
-    wire::{Body, Target},
+    wire::{Body, Target, body::Content},
 };
 
 use super::{Draft, Receipt};
@@ -49,14 +49,19 @@ fn once_mismatch() -> Error {
 }
 
 fn says_the_same(one: &Body, other: &Body) -> bool {
-    (&one.content, &one.fallback) == (&other.content, &other.fallback)
+    match (&one.content, &other.content) {
+        // Each sealing of a file has its own id and key.
+        (Some(Content::File(one)), Some(Content::File(other))) => {
+            (one.blob.digest, &one.name, &one.caption) == (other.blob.digest, &other.name, &other.caption)
+        }
+        _ => (&one.content, &one.fallback) == (&other.content, &other.fallback),
+    }
 }
 
 impl Tx<'_> {
     pub(super) fn queue_drafts(&self, drafts: Vec<(ChatRef, Draft)>) -> Result<Vec<MessageId>> {
         let (mut chats, mut ids) = (HashMap::new(), Vec::with_capacity(drafts.len()));
         for (chat, draft) in drafts {
-            draft.check()?;
             if !chats.contains_key(&chat) {
                 chats.insert(chat.clone(), self.resolve(&chat)?);
             }
@@ -114,15 +119,19 @@ impl Tx<'_> {
     pub(crate) fn enqueue(&self, mut message: Outgoing) -> Result<MessageId> {
         message.body.composed_at = self.now;
         let Outgoing { id, conversation, recipient, body, is_silent, deletes, .. } = &message;
-        let sql = "INSERT INTO outbox VALUES (NULL, ?, ?, ?, ?, ?, ?, NULL, NULL)";
-        self.run(sql, &[id, conversation, recipient, body, is_silent, deletes]).map(|_| *id)
+        let sql = "INSERT INTO outbox VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, NULL, NULL, ?7, ?7)";
+        self.run(
+            sql,
+            &[id, conversation, recipient, body, is_silent, deletes, &matches!(body.content, Some(Content::File(_)))],
+        )
+        .map(|_| *id)
     }
 
     pub(super) fn unqueue(&self, id: MessageId) -> Result<bool> {
         Ok(self.run("DELETE FROM outbox WHERE id = ?", &[&id])? > 0)
     }
 
-    pub(super) fn fail(&self, id: MessageId, error: &Error) -> Result<()> {
+    pub(crate) fn fail(&self, id: MessageId, error: &Error) -> Result<()> {
         let sql = "UPDATE outbox SET failure = ?, failure_message = ? WHERE id = ? AND failure IS NULL";
         self.run(sql, &[&error.kind(), &error.to_string(), &id]).map(drop)
     }
@@ -192,8 +201,8 @@ impl Client {
 
     /// Queues a failed message again, in its old place.
     pub async fn retry(&self, id: MessageId) -> Result<()> {
-        let sql =
-            "UPDATE outbox SET failure = NULL, failure_message = NULL WHERE id = ? AND failure IS NOT 'once_mismatch'";
+        let sql = "UPDATE outbox SET failure = NULL, failure_message = NULL, needs_upload = has_file
+                   WHERE id = ? AND failure IS NOT 'once_mismatch'";
         let found = self.write(move |tx| tx.run(sql, &[&id])).await?;
         self.0.live.wake();
         ensure(found > 0, ErrorKind::NotFound, "that message cannot be retried; look in the outbox")
@@ -206,6 +215,7 @@ impl Client {
             tx.erased.set(true);
             if tx.unqueue(id)? { Ok(()) } else { Err(not_queued()) }
         })
-        .await
+        .await?;
+        self.sweep_spool().await
     }
 }

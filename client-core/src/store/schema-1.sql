@@ -111,8 +111,10 @@ CREATE INDEX unsent_marks ON marks (conversation) WHERE is_unsent;
 -- Plaintext: a message is sealed when it is sent. It has a `recipient` until that name is resolved.
 CREATE TABLE outbox (
     number INTEGER PRIMARY KEY, id BLOB NOT NULL UNIQUE, conversation BLOB, recipient TEXT, body BLOB NOT NULL,
-    is_silent INTEGER NOT NULL, deletes BLOB, failure TEXT, failure_message TEXT
+    is_silent INTEGER NOT NULL, deletes BLOB, failure TEXT, failure_message TEXT,
+    has_file INTEGER NOT NULL, needs_upload INTEGER NOT NULL
 );
+CREATE INDEX outbox_uploads ON outbox (conversation, number) WHERE needs_upload;
 
 CREATE TABLE index_queue (at INTEGER PRIMARY KEY);
 CREATE TABLE indexed (at INTEGER PRIMARY KEY, scope TEXT NOT NULL, folded TEXT NOT NULL);

@@ -34,6 +34,8 @@ slots! {
     /// This device's own record of its request, and of the envelope that goes with it.
     REQUEST: wire::Signed = "request";
     REQUEST_ESCROW: wire::Signed = "request_escrow";
+    /// The `at` of the newest message that a wake-up has looked at.
+    NOTIFIED_THROUGH: i64 = "notified_through";
     FAILED_TRIES: u32 = "failed_tries";
     /// This device starts a generation, and then owes every conversation a re-key.
     REKEY_AFTER: u32 = "rekey_after";

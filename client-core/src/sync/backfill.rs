@@ -20,11 +20,11 @@ const CHUNK_ROWS: u64 = 2000;
 const MOST_PIECES: usize = 64;
 const CHUNKS_AT_ONCE: usize = 4;
 
-/// How far a restore has come, in rows.
+/// How far a restore has come, in rows, or a file, in bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Progress {
-    /// Fetched and verified.
+    /// So far.
     pub done: u64,
     /// In all.
     pub total: u64,

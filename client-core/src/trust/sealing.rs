@@ -51,14 +51,17 @@ impl Tx<'_> {
         )
     }
 
+    /// Refuses a conversation that this account has left, or whose other person is blocked or gone.
+    pub(crate) fn check_may_write(&self, chain: &ConversationChain) -> Result<()> {
+        chain.seat(self.me.account).ok_or(RefusalCode::NotAMember)?;
+        chain.members().filter(|_| chain.is_direct()).try_for_each(|(member, _)| self.check_peer(member))
+    }
+
     /// The current epoch and its key, or `None` if the conversation needs a re-key first: the epoch has no key, or
     /// was boxed to an account that is deleted or to a generation that is superseded.
     pub(crate) fn sealing_key(&self, chain: &ConversationChain) -> Result<Option<(Hash, Arc<EpochKey>)>> {
-        chain.seat(self.me.account).ok_or(RefusalCode::NotAMember)?;
+        self.check_may_write(chain)?;
         let mut members = self.accounts(chain.members().map(|(account, _)| account))?;
-        if chain.is_direct() {
-            members.keys().try_for_each(|member| self.check_peer(*member))?;
-        }
         members.retain(|_, member| !member.is_deleted());
         self.check_recipients(chain, &members)?;
         let is_fresh = |(account, seat): (_, heirloom_protocol::conversation::Seat)| {

@@ -1,12 +1,16 @@
-//! The operator's commands. They need no secret, and are safe beside a running server.
+//! The operator's commands. They need no secret, and all but a restore are safe beside a running server.
 
 mod audit;
 mod audit_rows;
+mod backup;
+mod reports;
 
 use std::sync::Arc;
 
 pub use audit::{Audit, Finding, Grant};
-use heirloom_protocol::{Clock, Hash, crypto, labels};
+pub use backup::Backup;
+use heirloom_protocol::{Clock, Hash, Name, crypto, labels};
+pub use reports::Report;
 
 use crate::{
     Error, Storage,
@@ -17,6 +21,7 @@ use crate::{
 /// A server's storage, opened by its operator.
 pub struct Admin {
     store: Box<dyn Store>,
+    storage: Storage,
 }
 
 impl Admin {
@@ -30,7 +35,10 @@ impl Admin {
 
     /// Opens the storage, or makes it ahead of the server's first start.
     pub async fn open_or_create(storage: &Storage) -> Result<Self, Error> {
-        Ok(Self { store: store::open(storage, Clock::default(), Arc::new(Sessions::default())).await? })
+        Ok(Self {
+            store: store::open(storage, Clock::default(), Arc::new(Sessions::default())).await?,
+            storage: storage.clone(),
+        })
     }
 
     /// A new invite, good for one account. Only its hash is stored.
@@ -43,6 +51,16 @@ impl Admin {
     /// Checks every signature, chain, roster, sequence and checkpoint, and calls `granted` for each box.
     pub async fn audit(&self, mut granted: impl FnMut(Grant) + Send) -> Result<Audit, Error> {
         Ok(audit::run(&*self.store, &mut granted).await?)
+    }
+
+    /// Refuses every request of an account's, or takes them again. Its data stays, and others can still write to it.
+    pub async fn suspend(&self, name: &str, is_suspended: bool) -> Result<(), Error> {
+        let unknown = || Error::NoSuchAccount(name.to_owned());
+        if self.store.suspend(&Name::typed(name).ok_or_else(unknown)?, is_suspended).await? {
+            Ok(())
+        } else {
+            Err(unknown())
+        }
     }
 
     /// Releases the database.

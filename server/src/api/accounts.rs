@@ -67,6 +67,15 @@ pub(super) async fn set_block(node: Arc<Node>, caller: Caller, request: SetBlock
     node.store.set_block(caller, &request).await.map(|()| Done {})
 }
 
+pub(super) async fn set_push(node: Arc<Node>, caller: Caller, request: SetPush) -> Outcome<Done> {
+    let is_usable = request
+        .endpoint
+        .as_ref()
+        .is_none_or(|it| crate::push::Subscription::read(it, &node.config.push_networks).is_some());
+    require(is_usable, RefusalCode::NotAllowed)?;
+    node.store.set_endpoint(caller, request.endpoint.as_ref()).await.map(|()| Done {})
+}
+
 pub(super) async fn find_names(node: Arc<Node>, _: Caller, request: FindNames) -> Outcome<FoundNames> {
     require(request.names.len() <= limits::ITEMS_PER_REQUEST, RefusalCode::TooLarge)?;
     let names: Vec<_> = request.names.iter().filter_map(|name| Name::canonical(name)).collect();

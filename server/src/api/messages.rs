@@ -17,7 +17,11 @@ pub(crate) async fn send(node: Arc<Node>, caller: Caller, request: SendBatches) 
     let count: usize = request.batches.iter().map(|batch| batch.messages.len()).sum();
     require(count <= limits::ITEMS_PER_REQUEST, RefusalCode::TooLarge)?;
     let batches = request.batches.into_iter().map(|batch| Batch::read(caller, batch)).collect::<Outcome<_>>()?;
-    Ok(Sent { results: node.store.accept(caller, batches).await? })
+    let results = node.store.accept(caller, batches).await?;
+    node.metrics
+        .messages
+        .inc_by(results.iter().flat_map(|it| &it.receipts).filter(|it| it.repeat_of.is_none()).count() as u64);
+    Ok(Sent { results })
 }
 
 pub(super) async fn pages(node: Arc<Node>, caller: Caller, request: GetPages) -> Outcome<Pages> {

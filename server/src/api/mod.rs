@@ -1,6 +1,7 @@
 //! The routes. How a handler is mounted shows who may call it.
 
 mod accounts;
+mod blobs;
 mod chains;
 mod conversations;
 mod messages;
@@ -28,7 +29,7 @@ pub(crate) use sign_in::{Who, admit, authenticate};
 
 use crate::{
     failure::{Failure, Outcome},
-    limiter, live,
+    limiter, live, monitoring,
     node::Node,
     store::Caller,
 };
@@ -66,8 +67,14 @@ pub(crate) fn router(node: Arc<Node>) -> Router {
         .signed_in(Who::Device, messages::put_mark)
         .signed_in(Who::Device, messages::report)
         .signed_in(Who::Device, messages::typing)
+        .signed_in(Who::Device, blobs::begin)
+        .signed_in(Who::Device, blobs::put)
+        .signed_in(Who::Device, blobs::get)
+        .signed_in(Who::Device, accounts::set_push)
         .0
         .route(&format!("/{}", routes::LIVE), get(live::upgrade))
+        .route("/health", get(async || "ok\n"))
+        .route("/ready", get(monitoring::ready))
         .with_state(node)
 }
 
@@ -106,9 +113,11 @@ impl Routes {
     where
         F: Future<Output = Outcome<Response>> + Send + 'static,
     {
-        let handler = move |State(node), request: extract::Request| async move {
+        let handler = move |State(node): State<Arc<Node>>, request: extract::Request| async move {
             let (parts, body) = request.into_parts();
-            let response = serve(node, parts, body).await.into_response();
+            let began = std::time::Instant::now();
+            let response = serve(node.clone(), parts, body).await.into_response();
+            node.metrics.answered(R::PATH, response.status().as_u16(), began.elapsed());
             tracing::debug!(route = R::PATH, status = response.status().as_u16(), "answered");
             response
         };

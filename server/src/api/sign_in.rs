@@ -34,6 +34,7 @@ pub(super) async fn info(node: Arc<Node>, _: GetInfo) -> Outcome<Info> {
         challenge: node.key.seal_ticket(labels::SEAL_CHALLENGE, node.now() + CHALLENGE_LIFETIME, &[]).into(),
         limits: limits::published(),
         needs_invite: node.config.registration == Registration::Invite,
+        push_key: node.key.push.public_key.clone(),
         recovery_delay_seconds: node.config.recovery_delay.as_secs(),
     })
 }
@@ -68,6 +69,7 @@ pub(crate) async fn authenticate(node: &Node, headers: &HeaderMap, who: Who) -> 
 pub(crate) async fn admit(node: &Node, account: AccountId, holder: HolderId, who: Who) -> Outcome<Caller> {
     let standing = node.store.standing(account, holder).await?.ok_or(RefusalCode::NotSignedIn)?;
     require(standing.is_active, RefusalCode::DeviceRemoved)?;
+    require(!standing.is_suspended, RefusalCode::Suspended)?;
     require(standing.is_device || who == Who::AnyHolder, RefusalCode::NotAllowed)?;
     // Recovery methods are exempt: a stolen device must not be able to use up the owner's requests.
     if node.config.rate_limits && standing.is_device {

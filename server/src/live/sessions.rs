@@ -1,7 +1,7 @@
 //! The table of online devices. Nothing here waits for a socket, and no queue grows.
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, HashSet},
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
@@ -21,7 +21,10 @@ const SOCKETS_PER_DEVICE: usize = 8;
 #[derive(Default)]
 pub(crate) struct Sessions {
     online: Mutex<HashMap<AccountId, Vec<Arc<Session>>>>,
-    closing: CancellationToken,
+    /// Accounts whose offline devices are due a wake-up.
+    rung: Mutex<HashSet<AccountId>>,
+    bell: Notify,
+    pub(crate) closing: CancellationToken,
 }
 
 pub(super) struct Session {
@@ -75,6 +78,20 @@ impl Sessions {
         online.get(&account).into_iter().flatten().filter(|it| is_removed(it.device)).for_each(|it| it.ended.cancel());
     }
 
+    pub(crate) fn count(&self) -> usize {
+        lock(&self.online).values().map(Vec::len).sum()
+    }
+
+    pub(crate) fn is_online(&self, device: Caller) -> bool {
+        lock(&self.online).get(&device.account).is_some_and(|all| all.iter().any(|it| it.device == device.holder))
+    }
+
+    /// Waits for accounts to wake. However often one was rung meanwhile, it comes once.
+    pub(crate) async fn next_rung(&self) -> Vec<AccountId> {
+        self.bell.notified().await;
+        lock(&self.rung).drain().collect()
+    }
+
     pub(crate) fn close_all(&self) {
         self.closing.cancel();
     }
@@ -90,6 +107,11 @@ impl Sessions {
 }
 
 impl Observer for Sessions {
+    fn rang(&self, account: AccountId) {
+        lock(&self.rung).insert(account);
+        self.bell.notify_one();
+    }
+
     fn appended(&self, account: AccountId, entry: Option<Entry>) {
         for session in lock(&self.online).get(&account).into_iter().flatten() {
             let is_queued = entry.clone().is_some_and(|it| session.queue.try_send(Push::Entry(Box::new(it))).is_ok());

@@ -117,10 +117,8 @@ impl Connection {
     async fn answer(&mut self, frame: ClientFrame) -> Result<(), End> {
         let reply = match frame.what {
             Some(client_frame::What::Send(request)) => {
-                let node = &self.node;
-                let allowed = node.config.rate_limits.then(|| node.per_account.spend(self.caller.account, node.now()));
-                let sent = match allowed.unwrap_or(Ok(())) {
-                    Ok(()) => api::send(node.clone(), self.caller, request).await,
+                let sent = match self.admit().await {
+                    Ok(caller) => api::send(self.node.clone(), caller, request).await,
                     Err(failure) => Err(failure),
                 };
                 sent.map_or_else(|failure| What::Refusal(failure.into_refusal()), What::Sent)

@@ -1,9 +1,9 @@
 //! Whether a batch of messages is accepted, and the rows that it becomes. Every store decides through here.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use heirloom_protocol::{
-    AccountId, ConversationId, Hash, MessageId, Micros, limits, message,
+    AccountId, BlobId, ConversationId, Hash, MessageId, Micros, limits, message,
     wire::{self, Header, Receipt, RefusalCode, Row, SealedMessage, Signed},
 };
 
@@ -34,6 +34,9 @@ impl Batch {
 }
 
 type NewRow = (Header, Row);
+
+/// Blobs that are whole and that no message names yet, each with its uploader.
+pub(crate) type Uploaded = HashSet<(AccountId, BlobId)>;
 
 /// The end of a conversation's rows.
 #[derive(Clone, Copy)]
@@ -67,12 +70,21 @@ pub(crate) struct Facts {
 
 impl Facts {
     /// Returns a receipt for each message, and the new rows. A refusal changes nothing.
-    pub(crate) fn accept(&mut self, batch: Batch, now: Micros) -> Outcome<(Vec<Receipt>, Vec<NewRow>)> {
+    pub(crate) fn accept(
+        &mut self,
+        batch: Batch,
+        uploaded: &mut Uploaded,
+        now: Micros,
+    ) -> Outcome<(Vec<Receipt>, Vec<NewRow>)> {
+        let mut claimed = HashSet::new();
         for (header, _) in &batch.messages {
             if !self.stored.contains_key(&(header.account, header.id)) {
                 self.check(header)?;
+                let mut blobs = header.blobs.iter().map(|blob| (header.account, *blob));
+                require(blobs.all(|blob| uploaded.contains(&blob) && claimed.insert(blob)), RefusalCode::NotFound)?;
             }
         }
+        claimed.iter().for_each(|blob| _ = uploaded.remove(blob));
         let (mut receipts, mut rows) = (Vec::new(), Vec::new());
         for (header, sealed) in batch.messages {
             let mut is_new = false;

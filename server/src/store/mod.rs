@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use heirloom_protocol::{
-    AccountId, Clock, ConversationId, Hash, HolderId, Micros, Name, crypto::VerifyingKey, wire::*,
+    AccountId, BlobId, Clock, ConversationId, Hash, HolderId, Micros, Name, crypto::VerifyingKey, wire::*,
 };
 pub(crate) use records::*;
 
@@ -30,10 +30,15 @@ pub(crate) async fn open(
 pub(crate) trait Observer: Send + Sync {
     /// A message's entry comes whole. For any other, the log must be read.
     fn appended(&self, account: AccountId, entry: Option<Entry>);
+    /// Someone else sent the account a message that is not silent.
+    fn rang(&self, account: AccountId);
 }
 
-pub(crate) trait Store: Access + Accounts + Conversations + Messages + Logs + Records + Send + Sync {}
-impl<T: Access + Accounts + Conversations + Messages + Logs + Records + Send + Sync> Store for T {}
+pub(crate) trait Store:
+    Access + Accounts + Conversations + Messages + Logs + Blobs + Endpoints + Records + Send + Sync
+{
+}
+impl<T: Access + Accounts + Conversations + Messages + Logs + Blobs + Endpoints + Records + Send + Sync> Store for T {}
 
 /// What guards the door.
 #[async_trait]
@@ -115,9 +120,43 @@ pub(crate) trait Logs {
     async fn inbox(&self, account: AccountId, request: &GetInbox, budget: &mut Budget) -> Outcome<Inbox>;
 }
 
+/// Which blobs exist, and who may fetch them. Their bytes are in the object store.
+#[async_trait]
+pub(crate) trait Blobs {
+    /// Reserves room within `quota`, unless the caller has already. Returns the parts that have arrived.
+    async fn begin_blob(&self, caller: Caller, blob: BlobId, size: u64, quota: u64) -> Outcome<Vec<u32>>;
+    /// The size of a blob that the caller is still uploading.
+    async fn uploading(&self, caller: Caller, blob: BlobId) -> Outcome<u64>;
+    /// Refuses if the blob has been collected meanwhile.
+    async fn add_part(&self, blob: BlobId, part: u32) -> Outcome<()>;
+    /// Refuses unless a message that `reader` may read names the blob.
+    async fn check_reader(&self, reader: Caller, blob: BlobId) -> Outcome<()>;
+    /// Some deleted and abandoned blobs, each with its number of parts. Nothing can use them from now on.
+    async fn doomed_blobs(&self) -> Outcome<Vec<(BlobId, u32)>>;
+    async fn forget_blob(&self, blob: BlobId) -> Outcome<()>;
+    /// Holds off collection for this long.
+    async fn keep_blobs(&self, span: Micros) -> Outcome<()>;
+    /// Some parts of blobs that are not deleted, in order.
+    async fn parts_after(&self, after: Option<(BlobId, u32)>) -> Outcome<Vec<(BlobId, u32)>>;
+}
+
+/// Where devices are woken.
+#[async_trait]
+pub(crate) trait Endpoints {
+    async fn set_endpoint(&self, caller: Caller, endpoint: Option<&PushEndpoint>) -> Outcome<()>;
+    async fn endpoints(&self, accounts: &[AccountId]) -> Outcome<Vec<(Caller, PushEndpoint)>>;
+    /// Unless the device has set another since.
+    async fn drop_endpoint(&self, device: Caller, endpoint: &PushEndpoint) -> Outcome<()>;
+}
+
 /// Everything, for the operator.
 #[async_trait]
 pub(crate) trait Records {
+    /// False if there is no such account.
+    async fn suspend(&self, name: &Name, is_suspended: bool) -> Outcome<bool>;
+    async fn reports(&self) -> Outcome<Vec<StoredReport>>;
+    /// Writes the whole database, as of one moment, to a new file.
+    async fn snapshot_to(&self, path: &std::path::Path) -> Outcome<()>;
     async fn release_keys(&self) -> Outcome<Vec<VerifyingKey>>;
     async fn all_accounts(&self) -> Outcome<Vec<AccountId>>;
     async fn account_records(&self, account: AccountId) -> Outcome<AccountRecords>;

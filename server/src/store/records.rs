@@ -22,6 +22,7 @@ pub(crate) struct Standing {
     pub(crate) caller: Caller,
     pub(crate) is_device: bool,
     pub(crate) is_active: bool,
+    pub(crate) is_suspended: bool,
 }
 
 /// What is left of a reply. Whatever exhausts it still goes in, so that every reply makes progress.
@@ -109,6 +110,18 @@ pub(crate) struct ConversationRecords {
     /// The rows that the server lets each account read.
     pub(crate) spans: Vec<(AccountId, RangeInclusive<u64>)>,
 }
+
+pub(crate) struct StoredReport {
+    pub(crate) reporter: String,
+    pub(crate) conversation: ConversationId,
+    pub(crate) reported_at: Micros,
+    pub(crate) reason: String,
+    pub(crate) message_key: bytes::Bytes,
+    pub(crate) row: heirloom_protocol::wire::Row,
+}
+
+/// How long a blob that no message names is kept after its uploader last showed interest.
+pub(crate) const ABANDONED_AFTER: Micros = 7 * 24 * 3600 * SECOND;
 
 const FREE_TRIES: u64 = 5;
 

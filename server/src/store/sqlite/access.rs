@@ -54,11 +54,11 @@ impl Access for Sqlite {
     }
 
     async fn standing(&self, account: AccountId, holder: HolderId) -> Outcome<Option<Standing>> {
-        let sql = "SELECT a.key, h.is_device, h.is_active, h.last_seen FROM accounts a CROSS JOIN holders h
-                   WHERE a.id = ? AND h.account = a.key AND h.id = ?";
+        let sql = "SELECT a.key, h.is_device, h.is_active, h.last_seen, a.is_suspended
+                   FROM accounts a CROSS JOIN holders h WHERE a.id = ? AND h.account = a.key AND h.id = ?";
         let Some(row) = one(&mut *self.reader().await?, sql, values![account, holder]).await? else { return Ok(None) };
         let caller = Caller { account, holder, key: row.at(0)? };
-        let standing = Standing { caller, is_device: row.at(1)?, is_active: row.at(2)? };
+        let standing = Standing { caller, is_device: row.at(1)?, is_active: row.at(2)?, is_suspended: row.at(4)? };
         if standing.is_active && row.at::<Micros>(3)? + LAST_SEEN_STEP < self.writer.clock.now() {
             let mut write = self.writer.begin().await?;
             let sql = "UPDATE holders SET last_seen = ? WHERE account = ? AND id = ?";

@@ -43,6 +43,7 @@ impl Accounts for Sqlite {
                     "UPDATE holders SET is_active = 0 WHERE account = ? AND id = ?",
                     "DELETE FROM escrows WHERE account = ? AND holder = ?",
                     "DELETE FROM requests WHERE account = ? AND device = ?",
+                    "DELETE FROM push_endpoints WHERE account = ? AND device = ?",
                     "DELETE FROM staged_boxes WHERE account = ? AND device = ?",
                 ] {
                     run(db, sql, values![account, holder.id]).await?;

@@ -19,7 +19,7 @@ use crate::{
     failure::{Failure, Outcome},
     store::{
         Caller,
-        accept::{Batch, Facts, Tip},
+        accept::{Batch, Facts, Tip, Uploaded},
     },
 };
 
@@ -59,12 +59,14 @@ async fn commit(writer: &Writer, sends: Vec<(Caller, Vec<Batch>)>) -> Outcome<Ve
     let mut write = writer.begin().await?;
     let mut conversations = load(&mut write.db, &sends).await?;
     let (mut results, mut inserts, mut deletions, mut changed) = (Vec::new(), Vec::new(), Vec::new(), BTreeSet::new());
+    let (mut uploaded, mut attached) = (uploaded_blobs(&mut write.db, &sends).await?, Vec::new());
     for (caller, batches) in sends {
         let mut of_send = Vec::new();
         for batch in batches {
             let id = batch.conversation;
             let accepted = conversations.get_mut(&id).ok_or(Failure::from(RefusalCode::NotAMember));
-            let accepted = accepted.and_then(|loaded| Ok((loaded.facts.accept(batch, write.now)?, loaded)));
+            let accepted =
+                accepted.and_then(|loaded| Ok((loaded.facts.accept(batch, &mut uploaded, write.now)?, loaded)));
             let ((receipts, rows), Loaded { key, members, .. }) = match accepted {
                 Ok(accepted) => accepted,
                 Err(failure) => {
@@ -85,6 +87,8 @@ async fn commit(writer: &Writer, sends: Vec<(Caller, Vec<Batch>)>) -> Outcome<Ve
                     body
                 ]);
                 write.fan_out.message(members, (*key, id), &row, header.silent());
+                write.fan_out.ring(members.iter().copied().filter(|member| !header.silent() && *member != caller.key));
+                attached.extend(header.blobs.iter().map(|blob| values![*blob, *key, row.seq]));
                 deletions.extend(header.deletes.map(|target| (*key, target.seq, row.record)));
                 changed.insert(id);
             }
@@ -102,7 +106,12 @@ async fn commit(writer: &Writer, sends: Vec<(Caller, Vec<Batch>)>) -> Outcome<Ve
     let sql = "UPDATE conversations SET last_seq = t.column2, last_at = t.column3, hash = t.column4
                FROM ({rows}) t WHERE key = t.column1";
     many(db, sql, tips.collect()).await?;
+    let sql = "UPDATE blobs SET conversation = t.column2, seq = t.column3, expires_at = NULL
+               FROM ({rows}) t WHERE id = t.column1";
+    many(db, sql, attached).await?;
     for (conversation, seq, deletion) in deletions {
+        execute(db, "UPDATE blobs SET expires_at = 0 WHERE conversation = ? AND seq = ?", values![conversation, seq])
+            .await?;
         let sql =
             "UPDATE messages SET body = NULL, deletion = ? WHERE conversation = ? AND seq = ? AND deletion IS NULL";
         execute(db, sql, values![&deletion, conversation, seq]).await?;
@@ -113,6 +122,14 @@ async fn commit(writer: &Writer, sends: Vec<(Caller, Vec<Batch>)>) -> Outcome<Ve
     }
     write.commit().await?;
     Ok(results)
+}
+
+async fn uploaded_blobs(db: &mut Db, sends: &[(Caller, Vec<Batch>)]) -> Outcome<Uploaded> {
+    let headers = sends.iter().flat_map(|(_, batches)| batches).flat_map(|batch| &batch.messages);
+    let named = headers.flat_map(|(header, _)| &header.blobs).map(|blob| values![*blob]).collect();
+    let sql = "SELECT a.id, b.id FROM blobs b CROSS JOIN accounts a ON a.key = b.account
+               WHERE b.id IN ({rows}) AND b.expires_at > 0 AND b.parts = (SELECT COUNT(*) FROM blob_parts WHERE blob = b.id)";
+    many(db, sql, named).await?.iter().map(|row| Ok((row.at(0)?, row.at(1)?))).collect()
 }
 
 async fn load(db: &mut Db, sends: &[(Caller, Vec<Batch>)]) -> Outcome<HashMap<ConversationId, Loaded>> {

@@ -1,6 +1,6 @@
 //! Log entries and inbox rows, gathered during a transaction and written in a few statements at its end.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use heirloom_protocol::{
     AccountId, ConversationId, limits,
@@ -20,6 +20,7 @@ const PREVIEW_BYTES: usize = 1 << 10;
 pub(super) struct FanOut {
     entries: Vec<(i64, Pointer, Option<ConversationRow>)>,
     inboxes: BTreeMap<(i64, i64), InboxChange>,
+    rung: BTreeSet<i64>,
 }
 
 #[derive(Default)]
@@ -51,8 +52,12 @@ impl FanOut {
         }
     }
 
-    /// Returns what to announce after the commit.
-    pub(super) async fn write(self, db: &mut Db) -> Outcome<Vec<(AccountId, Option<Entry>)>> {
+    pub(super) fn ring(&mut self, accounts: impl Iterator<Item = i64>) {
+        self.rung.extend(accounts);
+    }
+
+    /// Returns what to announce after the commit, and whom to wake.
+    pub(super) async fn write(self, db: &mut Db) -> Outcome<(Vec<(AccountId, Option<Entry>)>, Vec<AccountId>)> {
         let mut accounts: Vec<_> = self.entries.iter().map(|(account, ..)| *account).collect();
         accounts.sort_unstable();
         accounts.dedup();
@@ -84,6 +89,6 @@ impl FanOut {
                    preview = CASE WHEN excluded.preview_seq IS NULL THEN preview ELSE excluded.preview END,
                    preview_seq = COALESCE(excluded.preview_seq, preview_seq)";
         many(db, sql, inboxes.collect()).await?;
-        Ok(appended)
+        Ok((appended, self.rung.iter().filter_map(|account| Some(heads.get(account)?.0)).collect()))
     }
 }

@@ -2,8 +2,10 @@
 
 mod access;
 mod accounts;
+mod blobs;
 mod commit;
 mod conversations;
+mod endpoints;
 mod fan_out;
 mod log;
 mod messages;
@@ -64,9 +66,10 @@ impl Writer {
 
 impl Write<'_> {
     async fn commit(mut self) -> Outcome<()> {
-        let appended = self.fan_out.write(&mut self.db).await?;
+        let (appended, rung) = self.fan_out.write(&mut self.db).await?;
         self.db.commit().await?;
         appended.into_iter().for_each(|(account, entry)| self.observer.appended(account, entry));
+        rung.into_iter().for_each(|account| self.observer.rang(account));
         Ok(())
     }
 }

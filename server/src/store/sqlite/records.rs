@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 use bytes::Bytes;
 use heirloom_protocol::{
-    AccountId, ConversationId,
+    AccountId, ConversationId, Name,
     crypto::VerifyingKey,
     limits,
     wire::{RefusalCode, Row},
@@ -11,15 +11,44 @@ use heirloom_protocol::{
 
 use super::{
     Sqlite,
-    sql::{Columns, all, column, one, row_columns, values},
+    sql::{Columns, all, column, one, row_columns, run, values},
 };
 use crate::{
-    failure::Outcome,
-    store::{AccountRecords, ConversationRecords, Records},
+    failure::{Failure, Outcome},
+    store::{AccountRecords, ConversationRecords, Records, StoredReport},
 };
 
 #[async_trait]
 impl Records for Sqlite {
+    async fn suspend(&self, name: &Name, is_suspended: bool) -> Outcome<bool> {
+        let mut write = self.writer.begin().await?;
+        let sql = "UPDATE accounts SET is_suspended = ? WHERE name = ?";
+        let found = run(&mut write.db, sql, values![is_suspended, name.as_str()]).await? > 0;
+        write.commit().await.map(|()| found)
+    }
+
+    async fn reports(&self) -> Outcome<Vec<StoredReport>> {
+        let sql = "SELECT a.name, c.id, r.reported_at, r.reason, r.message_key, r.row FROM reports r
+                   JOIN accounts a ON a.key = r.reporter JOIN conversations c ON c.key = r.conversation ORDER BY r.reported_at";
+        let report = |it: &sqlx::sqlite::SqliteRow| {
+            let (reporter, conversation, reported_at) = (it.at(0)?, it.at(1)?, it.at(2)?);
+            Ok(StoredReport {
+                reporter,
+                conversation,
+                reported_at,
+                reason: it.at(3)?,
+                message_key: it.at(4)?,
+                row: it.at(5)?,
+            })
+        };
+        all(&mut *self.reader().await?, sql, []).await?.iter().map(report).collect()
+    }
+
+    async fn snapshot_to(&self, path: &std::path::Path) -> Outcome<()> {
+        let path = path.to_str().ok_or_else(|| Failure::broken("the backup's path is not UTF-8"))?;
+        run(&mut *self.reader().await?, "VACUUM INTO ?", values![path]).await.map(drop)
+    }
+
     async fn release_keys(&self) -> Outcome<Vec<VerifyingKey>> {
         let keys: Vec<Bytes> = column(&mut *self.reader().await?, "SELECT public_key FROM release_keys", []).await?;
         Ok(keys.iter().filter_map(|key| VerifyingKey::from_slice(key).ok()).collect())

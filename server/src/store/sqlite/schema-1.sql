@@ -1,6 +1,7 @@
 -- `key` columns are this database's own short names. Blobs named after a record hold its protobuf `Signed`.
 
-CREATE TABLE server (id BLOB NOT NULL, key_check BLOB) STRICT;
+-- No blob is collected before `backup_until`.
+CREATE TABLE server (id BLOB NOT NULL, key_check BLOB, backup_until INTEGER NOT NULL DEFAULT 0) STRICT;
 CREATE TABLE release_keys (public_key BLOB PRIMARY KEY) STRICT, WITHOUT ROWID;
 CREATE TABLE invites (hash BLOB PRIMARY KEY) STRICT, WITHOUT ROWID;
 CREATE TABLE used_tickets (
@@ -23,7 +24,8 @@ CREATE TABLE accounts (
     -- Passphrase tries with no success: since the last success, and ever.
     tries_in_run INTEGER NOT NULL DEFAULT 0,
     tries_ever INTEGER NOT NULL DEFAULT 0,
-    tried_at INTEGER NOT NULL DEFAULT 0
+    tried_at INTEGER NOT NULL DEFAULT 0,
+    is_suspended INTEGER NOT NULL DEFAULT 0
 ) STRICT;
 CREATE TABLE account_links (
     account INTEGER NOT NULL, position INTEGER NOT NULL, link BLOB NOT NULL, PRIMARY KEY (account, position)
@@ -113,6 +115,21 @@ CREATE TABLE marks (
 CREATE TABLE reports (
     reporter INTEGER NOT NULL, conversation INTEGER NOT NULL, seq INTEGER NOT NULL, reported_at INTEGER NOT NULL,
     reason TEXT NOT NULL, message_key BLOB NOT NULL, row BLOB NOT NULL, PRIMARY KEY (reporter, conversation, seq)
+) STRICT;
+
+-- A blob has a `conversation` and `seq` once a message names it, and an `expires_at` before that. Once that message is
+-- deleted, or the blob is being collected, `expires_at` is 0.
+CREATE TABLE blobs (
+    id BLOB PRIMARY KEY, account INTEGER NOT NULL, size INTEGER NOT NULL, parts INTEGER NOT NULL,
+    conversation INTEGER, seq INTEGER, expires_at INTEGER
+) STRICT, WITHOUT ROWID;
+CREATE INDEX blobs_by_account ON blobs (account, size, expires_at);
+CREATE INDEX blobs_by_row ON blobs (conversation, seq);
+CREATE INDEX blobs_by_expiry ON blobs (expires_at) WHERE expires_at IS NOT NULL;
+CREATE TABLE blob_parts (blob BLOB NOT NULL, part INTEGER NOT NULL, PRIMARY KEY (blob, part)) STRICT, WITHOUT ROWID;
+-- `endpoint` is a `PushEndpoint`.
+CREATE TABLE push_endpoints (
+    account INTEGER NOT NULL, device BLOB NOT NULL, endpoint BLOB NOT NULL, PRIMARY KEY (account, device)
 ) STRICT;
 
 -- Pointers only: `log.rs` says what `seq` and `detail` mean for each kind.

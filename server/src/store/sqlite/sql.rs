@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use bytes::Bytes;
 use futures_util::TryStreamExt;
 use heirloom_protocol::{
-    AccountId, ConversationId, Hash, HolderId, MessageId,
+    AccountId, BlobId, ConversationId, Hash, HolderId, MessageId,
     wire::{self, SealedVault, Signed},
 };
 use prost::Message;
@@ -46,8 +46,8 @@ conversions! {
     u64, usize => |number| Value::Int(i64::try_from(number).unwrap_or(i64::MAX));
     &str => |text| Value::Text(text.to_owned());
     &[u8], &Bytes => |bytes| Value::Blob(bytes.to_vec());
-    AccountId, ConversationId, Hash, HolderId, MessageId => |id| Value::Blob(id.as_ref().to_vec());
-    &Signed, &SealedVault, &wire::Row => |record| Value::Blob(record.encode_to_vec());
+    AccountId, BlobId, ConversationId, Hash, HolderId, MessageId => |id| Value::Blob(id.as_ref().to_vec());
+    &Signed, &SealedVault, &wire::Row, &wire::PushEndpoint => |record| Value::Blob(record.encode_to_vec());
 }
 
 impl<T: Into<Value>> From<Option<T>> for Value {
@@ -153,9 +153,9 @@ columns! {
     bool => |number: i64| Ok(number != 0);
     String => |text: String| Ok(text);
     Bytes => |bytes: &[u8]| Ok(Bytes::copy_from_slice(bytes));
-    AccountId, ConversationId, Hash, HolderId, MessageId => |bytes: &[u8]| bytes.try_into().map_err(damaged);
+    AccountId, BlobId, ConversationId, Hash, HolderId, MessageId => |bytes: &[u8]| bytes.try_into().map_err(damaged);
     // A damaged record goes out empty, and fails its reader's checks without spoiling the rest of the reply.
-    Signed, SealedVault, wire::Row => |bytes: &[u8]| Ok(Self::decode(bytes).unwrap_or_default());
+    Signed, SealedVault, wire::Row, wire::PushEndpoint => |bytes: &[u8]| Ok(Self::decode(bytes).unwrap_or_default());
 }
 
 impl<T: Column> Column for Option<T> {

@@ -1,0 +1,105 @@
+//! `admin`.
+
+use heirloom_server::{Admin, Backup, Storage};
+use serde_json::json;
+
+use super::serving::storage;
+use crate::{
+    args::{self, AdminTask},
+    failure::{Exit, Failure, Outcome},
+    output::{Output, inline},
+    views::{count, local_time, rfc3339},
+};
+
+pub(super) async fn admin(args: args::Admin, out: Output) -> Outcome {
+    let storage = storage(args.storage)?;
+    let admin = match &args.task {
+        AdminTask::Restore { from } => return copied(out, &storage, "Restored", Admin::restore(from, &storage).await?),
+        AdminTask::Invite => Admin::open_or_create(&storage).await?,
+        _ => Admin::open(&storage).await?,
+    };
+    let outcome = async {
+        match args.task {
+            AdminTask::Invite => admin.invite().await.map(|invite| out.show(json!({"invite": invite}), || &invite))?,
+            AdminTask::Audit => audit(&admin, out).await,
+            AdminTask::Backup { to } => copied(out, &storage, "Backed up", admin.backup(&to).await?),
+            AdminTask::Reports => reports(&admin, out).await,
+            AdminTask::Suspend { name, undo } => {
+                admin.suspend(&name, !undo).await?;
+                out.show(json!({"suspended": !undo}), || if undo { "No longer suspended." } else { "Suspended." })
+            }
+            // Opening the database has done it.
+            AdminTask::Migrate | AdminTask::Restore { .. } => {
+                out.show(json!({"status": "done"}), || "The database is up to date.")
+            }
+        }
+    };
+    let outcome = outcome.await;
+    admin.close().await;
+    outcome
+}
+
+fn copied(out: Output, storage: &Storage, verb: &str, backup: Backup) -> Outcome {
+    let object = json!({"blob_bytes": backup.blob_bytes, "missing_parts": backup.missing_parts});
+    out.show(object, || format!("{verb} the database and {} of attachments.", bytesize::ByteSize(backup.blob_bytes)))?;
+    let key = storage.server_key.display();
+    out.warn(
+        "server_key_apart",
+        format_args!("a backup holds no server key; keep {key} apart from it, and put it back before serving"),
+    );
+    let message =
+        format!("{} of attachments could not be found; the rest is copied", count(backup.missing_parts, "part"));
+    if backup.missing_parts == 0 { Ok(()) } else { Err(Failure::new(Exit::Unverified, "damaged", message)) }
+}
+
+async fn reports(admin: &Admin, out: Output) -> Outcome {
+    admin.reports().await?.iter().try_for_each(|it| {
+        let object = json!({
+            "reporter": it.reporter,
+            "reported_at": rfc3339(it.reported_at),
+            "reason": it.reason,
+            "conversation": it.conversation,
+            "seq": it.seq,
+            "verified": it.author.is_some(),
+            "author": it.author,
+            "text": it.text,
+            "file": it.file,
+        });
+        out.show(object, || {
+            let file = it.file.as_ref().map_or(String::new(), |name| format!("[file {name}] "));
+            let said = match &it.author {
+                Some(author) => format!("{author} signed: {}", inline(&(file + it.text.as_deref().unwrap_or("")))),
+                None => "Its signature does not hold, so it proves nothing.".into(),
+            };
+            format!("{}  reported by {}: {}\n    {said}", local_time(it.reported_at), it.reporter, inline(&it.reason))
+        })
+    })
+}
+
+async fn audit(admin: &Admin, out: Output) -> Outcome {
+    let mut shown = Ok(());
+    let audit = admin.audit(|grant| {
+        let object = json!({"event": "grant", "key": grant.key, "of": grant.of, "position": grant.position, "to": grant.to, "by": grant.by});
+        if shown.is_ok() {
+            shown = out.show(object, || format!("{} key {} of {}: to {}, by {}", grant.key, grant.position, grant.of, grant.to, grant.by));
+        }
+    });
+    let audit = audit.await?;
+    shown?;
+    for finding in &audit.findings {
+        out.show(json!({"event": "problem", "subject": finding.subject, "problem": finding.problem}), || {
+            format!("PROBLEM in {}: {}", finding.subject, finding.problem)
+        })?;
+    }
+    let (accounts, conversations, rows, problems) =
+        (audit.accounts, audit.conversations, audit.rows, audit.findings.len());
+    let summary = json!({"event": "summary", "accounts": accounts, "conversations": conversations, "rows": rows, "problems": problems});
+    out.show(summary, || {
+        let (accounts, conversations) = (count(accounts, "account"), count(conversations, "conversation"));
+        format!("Checked {accounts}, {conversations} and {}: {}.", count(rows, "row"), count(problems, "problem"))
+    })?;
+    let failed = || {
+        Failure::new(Exit::Unverified, "failed_verification", "the database failed its audit; compare it with a backup")
+    };
+    if problems == 0 { Ok(()) } else { Err(failed()) }
+}

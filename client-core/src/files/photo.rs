@@ -1,0 +1,112 @@
+//! Photos are decoded and written afresh, so no metadata survives, whatever form it was in.
+
+use std::{fs::File, io::BufReader};
+
+use image::{
+    DynamicImage, ImageDecoder, ImageEncoder, ImageFormat, ImageReader, ImageResult, Limits,
+    codecs::{
+        jpeg::JpegEncoder,
+        png::{PngDecoder, PngEncoder},
+        webp::{WebPDecoder, WebPEncoder},
+    },
+};
+
+use crate::{Error, ErrorKind, Result};
+
+/// Enough for a 50-megapixel photo. A file that claims more is refused before anything is allocated.
+const MOST_PIXEL_BYTES: u64 = 160 << 20;
+const LONGEST_PHOTO: u64 = 64 << 20;
+const THUMBNAIL_SIDE: u32 = 320;
+
+pub(super) struct Photo {
+    /// `None` if the file goes as it is.
+    pub(super) stripped: Option<Vec<u8>>,
+    pub(super) size: (u32, u32),
+    pub(super) thumbnail: Vec<u8>,
+}
+
+/// `None` for a picture that goes as a plain file. One that may say where it was taken never goes so unasked.
+pub(super) fn prepare(file: &File, content_type: &str, is_original: bool) -> Result<Option<Photo>> {
+    let refuse = |why: &str| {
+        let advice = "save it as a smaller JPEG, or send it as the original, metadata and all";
+        if is_original {
+            Ok(None)
+        } else {
+            Err(Error::new(
+                ErrorKind::CannotStrip,
+                format!("this picture's metadata cannot be removed, because {why}; {advice}"),
+            ))
+        }
+    };
+    let format = match content_type {
+        "image/jpeg" => ImageFormat::Jpeg,
+        "image/png" => ImageFormat::Png,
+        "image/webp" => ImageFormat::WebP,
+        // It has no place for a camera's data, and would lose its animation.
+        "image/gif" => return Ok(read(file, ImageFormat::Gif, true).ok()),
+        "image/heif" | "image/avif" | "image/tiff" | "image/jxl" | "image/x-canon-cr2" => {
+            return refuse(&format!("it is {content_type}"));
+        }
+        _ => return Ok(None),
+    };
+    if file.metadata().is_ok_and(|facts| facts.len() > LONGEST_PHOTO) {
+        return refuse("it is larger than 64 MiB");
+    } else if !is_original && is_animated(file, format).unwrap_or(false) {
+        return refuse("it is animated");
+    }
+    match read(file, format, is_original) {
+        Ok(photo) => Ok(Some(photo)),
+        Err(image::ImageError::Limits(_)) => refuse("it has too many pixels"),
+        Err(_) => refuse("it does not decode"),
+    }
+}
+
+fn from_start(mut file: &File) -> ImageResult<BufReader<&File>> {
+    Ok(std::io::Seek::rewind(&mut file).map(|()| BufReader::new(file))?)
+}
+
+fn limits() -> Limits {
+    let mut limits = Limits::default();
+    limits.max_alloc = Some(MOST_PIXEL_BYTES);
+    limits
+}
+
+fn is_animated(file: &File, format: ImageFormat) -> ImageResult<bool> {
+    match format {
+        ImageFormat::Png => PngDecoder::with_limits(from_start(file)?, limits())?.is_apng(),
+        ImageFormat::WebP => Ok(WebPDecoder::new(from_start(file)?)?.has_animation()),
+        _ => Ok(false),
+    }
+}
+
+fn read(file: &File, format: ImageFormat, keeps_bytes: bool) -> ImageResult<Photo> {
+    let mut reader = ImageReader::with_format(from_start(file)?, format);
+    reader.limits(limits());
+    let mut decoder = reader.into_decoder()?;
+    limits().reserve(decoder.total_bytes())?;
+    // The colour profile stays, or a wide-gamut photo would look washed out. Its header names the colour space.
+    let profile = decoder.icc_profile()?.filter(|profile| profile.get(16..20) == Some(b"RGB "));
+    let orientation = decoder.orientation()?;
+    let mut image = DynamicImage::from_decoder(decoder)?;
+    image.apply_orientation(orientation);
+
+    let (size, mut thumbnail, mut stripped) = ((image.width(), image.height()), Vec::new(), Vec::new());
+    let side = THUMBNAIL_SIDE.min(size.0.max(size.1));
+    let scaled = image.thumbnail(side, side).into_rgba8();
+    // JPEG has no transparency, so that shows as white.
+    let mut small = image::RgbaImage::from_pixel(scaled.width(), scaled.height(), image::Rgba([255; 4]));
+    image::imageops::overlay(&mut small, &scaled, 0, 0);
+    DynamicImage::from(small).into_rgb8().write_with_encoder(JpegEncoder::new_with_quality(&mut thumbnail, 70))?;
+    match format {
+        _ if keeps_bytes => return Ok(Photo { stripped: None, size, thumbnail }),
+        ImageFormat::Jpeg => write(&image, JpegEncoder::new_with_quality(&mut stripped, 90), profile),
+        ImageFormat::Png => write(&image, PngEncoder::new(&mut stripped), profile),
+        _ => write(&image, WebPEncoder::new_lossless(&mut stripped), profile),
+    }?;
+    Ok(Photo { stripped: Some(stripped), size, thumbnail })
+}
+
+fn write(image: &DynamicImage, mut encoder: impl ImageEncoder, profile: Option<Vec<u8>>) -> ImageResult<()> {
+    profile.map_or(Ok(()), |profile| encoder.set_icc_profile(profile)).map_err(image::ImageError::Unsupported)?;
+    image.write_with_encoder(encoder)
+}

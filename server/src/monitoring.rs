@@ -1,0 +1,86 @@
+//! Readiness and Prometheus metrics. No label names an account, a device or a conversation.
+
+use std::{sync::Arc, time::Duration};
+
+use axum::{
+    Router,
+    extract::State,
+    http::{StatusCode, header},
+    routing::get,
+};
+use prometheus_client::{
+    metrics::{
+        counter::Counter,
+        family::Family,
+        gauge::Gauge,
+        histogram::{Histogram, exponential_buckets},
+    },
+    registry::Registry,
+};
+
+use crate::{failure::Failure, node::Node};
+
+type Label = [(&'static str, &'static str); 1];
+
+pub(crate) struct Metrics {
+    registry: Registry,
+    requests: Family<[(&'static str, String); 2], Counter>,
+    durations: Family<Label, Histogram>,
+    sessions: Gauge,
+    pushes: Family<Label, Counter>,
+    pub(crate) messages: Counter,
+    pub(crate) blobs_collected: Counter,
+}
+
+impl Metrics {
+    pub(crate) fn new() -> Self {
+        let (requests, sessions, pushes, messages, blobs_collected) = Default::default();
+        let durations = Family::<_, _>::new_with_constructor(|| Histogram::new(exponential_buckets(0.001, 4.0, 8)));
+        let mut it = Self {
+            registry: Registry::with_prefix("heirloom"),
+            requests,
+            durations,
+            sessions,
+            pushes,
+            messages,
+            blobs_collected,
+        };
+        it.registry.register("requests", "Requests answered", it.requests.clone());
+        it.registry.register("request_seconds", "Time to answer a request", it.durations.clone());
+        it.registry.register("sessions", "Open WebSockets", it.sessions.clone());
+        it.registry.register("pushes", "Tries to wake a device", it.pushes.clone());
+        it.registry.register("messages", "Messages accepted", it.messages.clone());
+        it.registry.register("blobs_collected", "Deleted and abandoned blobs removed", it.blobs_collected.clone());
+        it
+    }
+
+    pub(crate) fn answered(&self, route: &'static str, status: u16, took: Duration) {
+        self.requests.get_or_create(&[("route", route.into()), ("status", status.to_string())]).inc();
+        self.durations.get_or_create(&[("route", route)]).observe(took.as_secs_f64());
+    }
+
+    pub(crate) fn pushed(&self, outcome: &'static str) {
+        self.pushes.get_or_create(&[("outcome", outcome)]).inc();
+    }
+}
+
+pub(crate) async fn ready(State(node): State<Arc<Node>>) -> (StatusCode, &'static str) {
+    let is_well =
+        async { node.store.identity().await.and(node.objects.check().await).map_err(Failure::into_refusal).is_ok() };
+    if !node.sessions.closing.is_cancelled() && is_well.await {
+        (StatusCode::OK, "ready\n")
+    } else {
+        (StatusCode::SERVICE_UNAVAILABLE, "not ready\n")
+    }
+}
+
+pub(crate) async fn serve(node: Arc<Node>, listener: tokio::net::TcpListener) {
+    let metrics = async |State(node): State<Arc<Node>>| {
+        node.metrics.sessions.set(node.sessions.count() as i64);
+        let mut text = String::new();
+        // Writing to a string cannot fail.
+        let _ = prometheus_client::encoding::text::encode(&mut text, &node.metrics.registry);
+        ([(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], text)
+    };
+    let _ = axum::serve(listener, Router::new().route("/metrics", get(metrics)).with_state(node)).await;
+}

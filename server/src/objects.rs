@@ -1,0 +1,154 @@
+//! The bytes of blobs, in a folder or an S3 bucket. Each part is one object, since S3's own parts start at 5 MiB.
+
+use std::{fmt, ops::Range, path::PathBuf, sync::Arc, time::Duration};
+
+use bytes::Bytes;
+use futures_util::{StreamExt, stream};
+use heirloom_protocol::BlobId;
+use object_store::{
+    ObjectStore, ObjectStoreExt, RetryConfig, aws::AmazonS3Builder, local::LocalFileSystem, path::Path,
+    prefix::PrefixStore,
+};
+use percent_encoding::percent_decode_str;
+use url::Url;
+
+use crate::{
+    Error,
+    failure::{Failure, Outcome},
+    node::Node,
+};
+
+const COLLECTION_INTERVAL: Duration = Duration::from_secs(60);
+
+/// Where attachments are kept. `Debug` shows no credentials.
+#[derive(Clone)]
+pub struct BlobLocation(Location);
+
+#[derive(Clone)]
+enum Location {
+    Folder(PathBuf),
+    Bucket(Url),
+}
+
+impl BlobLocation {
+    /// A folder on this machine.
+    pub fn folder(path: impl Into<PathBuf>) -> Self {
+        Self(Location::Folder(path.into()))
+    }
+
+    /// Reads `file:///PATH`, or `s3://KEY:SECRET@BUCKET/PREFIX` with `endpoint` and `region` as an optional query.
+    pub fn parse(url: &str) -> Result<Self, Error> {
+        let advice = || {
+            Error::Blobs(
+                "write it as file:///PATH, or as s3://KEY:SECRET@BUCKET/PREFIX?endpoint=URL&region=REGION".into(),
+            )
+        };
+        let url = Url::parse(url.trim()).map_err(|_| advice())?;
+        let is_known = url.query_pairs().all(|(name, _)| name == "endpoint" || name == "region");
+        match url.scheme() {
+            "file" => url.to_file_path().map(Self::folder).map_err(|()| advice()),
+            "s3" if url.has_host() && is_known => Ok(Self(Location::Bucket(url))),
+            _ => Err(advice()),
+        }
+    }
+}
+
+impl fmt::Debug for BlobLocation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.0 {
+            Location::Folder(path) => path.fmt(f),
+            Location::Bucket(url) => write!(f, "s3://{}", url.host_str().unwrap_or("")),
+        }
+    }
+}
+
+pub(crate) struct Objects(Box<dyn ObjectStore>);
+
+fn path(blob: BlobId, part: u32) -> Path {
+    Path::from(format!("{blob:.2}/{blob}-{part}"))
+}
+
+/// Keys must be given. Without them the library would ask the cloud's metadata address for some.
+fn bucket(url: &Url) -> Result<impl ObjectStore + use<>, Error> {
+    let credential = |written: Option<&str>, variable| {
+        let written =
+            written.filter(|it| !it.is_empty()).map(|it| percent_decode_str(it).decode_utf8_lossy().into_owned());
+        written
+            .or_else(|| std::env::var(variable).ok())
+            .ok_or_else(|| Error::Blobs(format!("put the key and secret in the URL, or set {variable}")))
+    };
+    let retry = RetryConfig { max_retries: 3, retry_timeout: Duration::from_secs(20), ..RetryConfig::default() };
+    let mut builder = (AmazonS3Builder::new().with_bucket_name(url.host_str().unwrap_or("")).with_retry(retry))
+        .with_access_key_id(credential(Some(url.username()), "AWS_ACCESS_KEY_ID")?)
+        .with_secret_access_key(credential(url.password(), "AWS_SECRET_ACCESS_KEY")?);
+    for (name, value) in url.query_pairs() {
+        builder = if name == "region" {
+            builder.with_region(value)
+        } else {
+            builder.with_allow_http(value.starts_with("http:")).with_endpoint(value)
+        };
+    }
+    Ok(PrefixStore::new(builder.build().map_err(|error| Error::Blobs(error.to_string()))?, url.path()))
+}
+
+impl Objects {
+    pub(crate) fn open(location: &BlobLocation) -> Result<Self, Error> {
+        Ok(Self(match &location.0 {
+            Location::Bucket(url) => Box::new(bucket(url)?),
+            Location::Folder(folder) => {
+                std::fs::create_dir_all(folder).map_err(|error| Error::File(folder.clone(), error))?;
+                Box::new(
+                    LocalFileSystem::new_with_prefix(folder)
+                        .map_err(|error| Error::Blobs(error.to_string()))?
+                        .with_fsync(true),
+                )
+            }
+        }))
+    }
+
+    pub(crate) async fn put(&self, blob: BlobId, part: u32, data: Bytes) -> Outcome<()> {
+        self.0.put(&path(blob, part), data.into()).await.map(drop).map_err(Failure::broken)
+    }
+
+    pub(crate) async fn get(&self, blob: BlobId, part: u32) -> Outcome<Option<Bytes>> {
+        match self.0.get(&path(blob, part)).await {
+            Ok(object) => object.bytes().await.map(Some).map_err(Failure::broken),
+            Err(object_store::Error::NotFound { .. }) => Ok(None),
+            Err(error) => Err(Failure::broken(error)),
+        }
+    }
+
+    pub(crate) async fn delete(&self, blob: BlobId, parts: Range<u32>) -> Outcome<()> {
+        let mut deleted = self.0.delete_stream(stream::iter(parts).map(move |part| Ok(path(blob, part))).boxed());
+        while let Some(outcome) = deleted.next().await {
+            match outcome {
+                Ok(_) | Err(object_store::Error::NotFound { .. }) => {}
+                Err(error) => return Err(Failure::broken(error)),
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether the store answers, and lets this server in.
+    pub(crate) async fn check(&self) -> Outcome<()> {
+        self.0.list_with_delimiter(Some(&Path::from("none"))).await.map(drop).map_err(Failure::broken)
+    }
+}
+
+/// Removes deleted and abandoned blobs: the bytes first, so that a crash leaves none that nothing points at.
+pub(crate) async fn collect_for_ever(node: Arc<Node>) {
+    let collect_some = async || {
+        let doomed = node.store.doomed_blobs().await?;
+        for &(blob, parts) in &doomed {
+            node.objects.delete(blob, 0..parts).await?;
+            node.store.forget_blob(blob).await?;
+            node.metrics.blobs_collected.inc();
+        }
+        Outcome::Ok(doomed.len())
+    };
+    loop {
+        if collect_some().await.map_err(Failure::into_refusal).unwrap_or(0) == 0 {
+            tokio::time::sleep(COLLECTION_INTERVAL).await;
+        }
+    }
+}

@@ -1,0 +1,57 @@
+//! The server's word to a push service that a wake-up is its own (RFC 8292).
+
+use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
+use bytes::Bytes;
+use heirloom_protocol::{Micros, SECOND, crypto::Secret, labels};
+use openssl::{
+    bn::{BigNum, BigNumContext},
+    ec::{EcGroup, EcKey, EcPoint},
+    ecdsa::EcdsaSig,
+    error::ErrorStack,
+    nid::Nid,
+    sha::sha256,
+};
+use serde_json::json;
+use url::Url;
+use web_push_native::p256::{SecretKey, elliptic_curve::sec1::ToEncodedPoint};
+
+/// Half of the day that RFC 8292 allows, which leaves room for a wrong clock.
+const LIFETIME: Micros = 12 * 3600 * SECOND;
+
+pub(crate) struct Vapid {
+    secret: SecretKey,
+    pub(crate) public_key: Bytes,
+}
+
+impl Vapid {
+    pub(crate) fn derive(seed: &Secret) -> Self {
+        // One in four billion derived values is not below the group's order.
+        let candidate =
+            |count: u8| SecretKey::from_slice(seed.derive(labels::KEY_SERVER_PUSH, &[&[count]]).expose_secret()).ok();
+        let secret = (0..=u8::MAX).find_map(candidate).expect("one of 256 random values is a P-256 key");
+        Self { public_key: secret.public_key().to_encoded_point(false).as_bytes().to_vec().into(), secret }
+    }
+
+    pub(super) fn authorization(
+        &self,
+        endpoint: &Url,
+        contact: Option<&str>,
+        now: Micros,
+    ) -> Result<String, ErrorStack> {
+        let mut claims = json!({"aud": endpoint.origin().ascii_serialization(), "exp": (now + LIFETIME) / SECOND});
+        if let Some(contact) = contact {
+            claims["sub"] = contact.into();
+        }
+        let signed =
+            [r#"{"typ":"JWT","alg":"ES256"}"#, &claims.to_string()].map(|part| URL_SAFE_NO_PAD.encode(part)).join(".");
+        let group = EcGroup::from_curve_name(Nid::X9_62_PRIME256V1)?;
+        let (point, mut scalar) =
+            (EcPoint::from_bytes(&group, &self.public_key, &mut *BigNumContext::new()?)?, BigNum::new_secure()?);
+        scalar.copy_from_slice(&zeroize::Zeroizing::new(<[u8; 32]>::from(self.secret.to_bytes()))[..])?;
+        let signature =
+            EcdsaSig::sign(&sha256(signed.as_bytes()), &*EcKey::from_private_components(&group, &scalar, &point)?)?;
+        let signature =
+            URL_SAFE_NO_PAD.encode([signature.r().to_vec_padded(32)?, signature.s().to_vec_padded(32)?].concat());
+        Ok(format!("vapid t={signed}.{signature}, k={}", URL_SAFE_NO_PAD.encode(&self.public_key)))
+    }
+}
