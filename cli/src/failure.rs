@@ -64,9 +64,10 @@ impl From<Error> for Failure {
             ErrorKind::KeyChanged => {
                 (Exit::Unverified, Some("see `heirloom contact show NAME` and `heirloom contact trust NAME`"))
             }
-            ErrorKind::UnconfirmedMember => {
-                (Exit::Unverified, Some("see `heirloom group remove` and `heirloom contact trust NAME`"))
-            }
+            ErrorKind::UnconfirmedMember => (
+                Exit::Unverified,
+                Some("`heirloom group remove`, `heirloom contact trust NAME` or `heirloom device vouch`"),
+            ),
             ErrorKind::Tampered => (Exit::Unverified, None),
             ErrorKind::TooManyTries => (Exit::TooManyTries, None),
             ErrorKind::WrongSecret => (Exit::WrongSecret, None),

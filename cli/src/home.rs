@@ -111,7 +111,7 @@ impl Home {
         self.folder.join("device.db").exists()
     }
 
-    /// After a setup that came to nothing, or a logout, a key with no database is removed.
+    /// After a logout the key has no database left, and goes too.
     pub(crate) fn tidy(&self) {
         if !self.has_database() {
             let _ = fs::remove_file(self.key_path());

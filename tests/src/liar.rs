@@ -54,7 +54,7 @@ impl Liar {
     pub async fn before(world: &World) -> Self {
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
         let (url, script) = (format!("http://{}", listener.local_addr().unwrap()), Arc::<Mutex<Script>>::default());
-        let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
+        let http = crate::http();
         let router = Router::new().fallback(relay).with_state((script.clone(), http, world.url.clone()));
         Self {
             url,

@@ -48,3 +48,25 @@ pub async fn next_text(listener: &mut Listener) -> String {
     })
     .await
 }
+
+/// Looks again and again until `holds`.
+pub async fn eventually(mut holds: impl AsyncFnMut() -> bool) {
+    soon(async {
+        while !holds().await {
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
+    })
+    .await;
+}
+
+/// The same bytes for the same length, with no pattern in them.
+pub fn noise(length: usize) -> Vec<u8> {
+    let mut bytes = vec![0; length];
+    fastrand::Rng::with_seed(length as u64).fill(&mut bytes);
+    bytes
+}
+
+/// A client that uses no proxy.
+pub fn http() -> reqwest::Client {
+    reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap()
+}

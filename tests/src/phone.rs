@@ -111,6 +111,17 @@ impl Phone {
         self.messages(chat).await.into_iter().filter_map(line).collect()
     }
 
+    pub async fn sends_file(&self, chat: impl Into<ChatRef>, path: std::path::PathBuf) -> u64 {
+        self.tells(chat, Draft::file(heirloom_client_core::Attachment::new(path))).await
+    }
+
+    /// The bytes of a message's file.
+    pub async fn opens(&self, chat: impl Into<ChatRef>, seq: u64) -> heirloom_client_core::Result<Vec<u8>> {
+        self.catch_up().await?;
+        let folder = tempfile::tempdir().unwrap();
+        Ok(std::fs::read(self.save_file(chat, seq, folder.path(), |_| {}).await?).unwrap())
+    }
+
     pub async fn finds(&self, query: &str) -> Vec<String> {
         let hits = self.search(heirloom_client_core::Search::new(query).limit(usize::MAX)).await.unwrap().hits;
         hits.iter().map(|hit| hit.message.text().unwrap().to_owned()).collect()

@@ -51,7 +51,7 @@ impl Thief {
     }
 
     pub async fn call<R: Request>(&self, request: &R) -> Result<R::Reply, RefusalCode> {
-        let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
+        let http = crate::http();
         let post =
             http.post(format!("{}/{}", self.url, R::PATH)).bearer_auth(&self.token).body(request.encode_to_vec());
         let response = post.send().await.unwrap();

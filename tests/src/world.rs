@@ -27,22 +27,50 @@ pub struct World {
 
 impl World {
     pub async fn new() -> Self {
+        Self::configured(|_| {}).await
+    }
+
+    pub async fn configured(configure: impl FnOnce(&mut Config)) -> Self {
         let (root, skipped) = (tempfile::tempdir().unwrap(), Arc::new(AtomicI64::new(0)));
         let mut config = Config::new(Storage::under(root.path()), ([127, 0, 0, 1], 0).into());
         (config.registration, config.rate_limits) = (Registration::Open, false);
         let ahead = skipped.clone();
         config.set_clock(Clock::new(move || Clock::default().now() + ahead.load(Ordering::Relaxed)));
+        configure(&mut config);
         let server = Server::start(config.clone()).await.unwrap();
         config.listen = server.url().trim_start_matches("http://").parse().unwrap();
         Self { url: server.url().into(), config, server: Some(server), skipped, root }
     }
 
     pub async fn with<const N: usize>(names: [&str; N]) -> (Self, [Phone; N]) {
-        let (world, mut people) = (Self::new().await, Vec::new());
+        Self::new().await.and(names).await
+    }
+
+    pub async fn and<const N: usize>(self, names: [&str; N]) -> (Self, [Phone; N]) {
+        let mut people = Vec::new();
         for name in names {
-            people.push(world.sign_up(SignUp::new(&world.url, name)).await.unwrap());
+            people.push(self.sign_up(SignUp::new(&self.url, name)).await.unwrap());
         }
-        (world, people.try_into().ok().unwrap())
+        (self, people.try_into().ok().unwrap())
+    }
+
+    pub fn server(&self) -> &Server {
+        self.server.as_ref().unwrap()
+    }
+
+    /// A file to send, in a folder of its own.
+    pub fn file(&self, name: &str, bytes: impl AsRef<[u8]>) -> PathBuf {
+        let path = tempfile::tempdir_in(self.root.path()).unwrap().keep().join(name);
+        std::fs::write(&path, bytes).unwrap();
+        path
+    }
+
+    /// The parts of blobs in the default folder.
+    pub fn stored_parts(&self) -> Vec<PathBuf> {
+        let entries = |folder: PathBuf| std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+        let mut parts: Vec<_> = entries(self.path("blobs")).flat_map(entries).collect();
+        parts.sort();
+        parts
     }
 
     pub async fn sign_up(&self, request: SignUp) -> Result<Phone> {

@@ -159,6 +159,9 @@ impl Context {
         let (client, out) = (&self.client, self.out);
         // A device that was removed cannot catch up, and may still delete its data.
         let is_last = client.catch_up().await.is_ok() && client.devices().await?.len() == 1;
+        if client.flush().await.is_ok() {
+            self.warn_of_unsent().await;
+        }
         let status = client.recovery_status().await?;
         if is_last && status.code_since.or(status.passphrase_since).is_none() {
             out.warn("last_device", "this is your last device and the account has no recovery code: all history is lost for good. `heirloom recovery new-code` makes one");

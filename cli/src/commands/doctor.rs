@@ -89,6 +89,6 @@ async fn check(checkup: &mut Checkup, home: &Home, client: &Client) -> Outcome {
         "nothing has failed",
         format_args!("{} failed; see `heirloom outbox`", count(failed, "message")),
     )?;
-    let is_whole = client.search(heirloom_client_core::Search::new("a").limit(1)).await?.is_complete;
+    let is_whole = client.has_all_history().await?;
     checkup.expect("history", is_whole, "all of it is on this device", "some is not fetched yet; run `heirloom sync`")
 }

@@ -48,10 +48,12 @@ pub(crate) async fn run(cli: Cli, out: Output) -> Outcome {
             let script = String::from_utf8_lossy(&script);
             return out.show(serde_json::json!({"script": script}), || &script);
         }
-        Command::Init(args) => return setup::tidily(home()?, async |home| setup::init(home, args).await).await,
-        Command::Restore(args) => return setup::tidily(home()?, async |home| setup::restore(home, args).await).await,
+        Command::Init(args) => return setup::on_new_device(home()?, async |home| setup::init(home, args).await).await,
+        Command::Restore(args) => {
+            return setup::on_new_device(home()?, async |home| setup::restore(home, args).await).await;
+        }
         Command::Device(Device::Link(args)) => {
-            return setup::tidily(home()?, async |home| setup::link(home, args).await).await;
+            return setup::on_new_device(home()?, async |home| setup::link(home, args).await).await;
         }
         Command::Device(Device::Lock { undo }) => return devices::lock(&home()?, undo),
         Command::Device(Device::Enrolled(command)) => {
@@ -121,6 +123,7 @@ impl Context {
                 "a new recovery code was never shown; run `heirloom recovery status`, and save it",
             );
         }
+        self.warn_of_unsent().await;
         self.client.close().await;
         self.home.tidy();
     }

@@ -34,6 +34,9 @@ impl Context {
                 "history is still arriving, so some messages may be lacking; `heirloom sync` fetches them",
             )
         };
+        if matches!(command, Reading::Inbox | Reading::Starred) && !client.has_all_history().await? {
+            incomplete();
+        }
         match command {
             Reading::Inbox => {
                 let chats = client.inbox().await?;

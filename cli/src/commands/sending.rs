@@ -1,6 +1,6 @@
 //! `send`, `outbox` and `sync`.
 
-use heirloom_client_core::{Attachment, ChatRef, Draft, MessageId, SendState};
+use heirloom_client_core::{Attachment, ChatRef, Draft, HistoryQuery, MessageId, SendState};
 use serde_json::json;
 
 use super::{Context, setup::refuse_damage};
@@ -42,6 +42,10 @@ impl Context {
         if args.batch.is_some() {
             self.check_batch(&lines, &drafts).await?;
         }
+        if let (Some(seq), Some((chat, _)), None) = (args.reply_to, drafts.first(), &waiting) {
+            // A restore may not have come to it yet.
+            self.client.history(chat.clone(), HistoryQuery::newest(1).before(seq.saturating_add(1))).await?;
+        }
         let ids = self.client.queue_all(drafts).await?;
         if args.original {
             self.out
@@ -54,16 +58,29 @@ impl Context {
             let upload = self.client.upload(ids[0], self.out.bytes_bar("Uploading")).await;
             upload.map_err(|error| Failure::from(error).if_waiting(QUEUED))?;
         }
-        let (out, mut shown, mut lines) = (self.out, Ok(()), lines.into_iter());
+        let (out, mut shown) = (self.out, Ok(()));
+        let (mut waiting, mut first_unsent) = (ids.iter().zip(lines), None);
         let delivery = self.client.deliver(&ids, |receipt| {
-            lines.next();
-            let object = json!({"conversation": receipt.conversation.to_string(), "seq": receipt.seq, "id": receipt.id.to_string()});
+            let mut object = json!({"conversation": receipt.conversation.to_string(), "seq": receipt.seq, "id": receipt.id.to_string()});
+            let mut text = format!("Sent as message {}.", receipt.seq);
+            let is_this = |(id, line): &(&MessageId, Option<usize>)| {
+                first_unsent = first_unsent.or(line.filter(|_| **id != receipt.id));
+                **id == receipt.id
+            };
+            if let Some((_, Some(line))) = waiting.find(is_this) {
+                (object["line"], text) = (line.into(), format!("Line {line}: {text}"));
+            }
             if shown.is_ok() {
-                shown = out.show(object, || format!("Sent as message {}.", receipt.seq));
+                shown = out.show(object, || text);
             }
         });
-        let delivery = delivery.await;
-        delivery.map_err(|error| at_line(lines.next().flatten(), error.into()).if_waiting(QUEUED))?;
+        if let Err(error) = delivery.await {
+            let (line, is_final) = (first_unsent.or(waiting.next().and_then(|(_, line)| line)), !error.is_retryable());
+            let mut failure = at_line(line, error.into()).if_waiting(QUEUED);
+            failure.message +=
+                if line.is_some() && is_final { ". Only the lines that were printed were sent" } else { "" };
+            return Err(failure);
+        }
         // Files that were queued earlier, in other chats. This command's own work is done either way.
         if let Err(error) = self.client.flush().await {
             self.out.warn(error.kind().code(), format_args!("{error}. An earlier message is still queued"));
@@ -112,19 +129,28 @@ impl Context {
         }
     }
 
-    pub(super) async fn sync(&self) -> Outcome {
-        let synced = self.client.sync().await?;
-        let object = json!({"entries": synced.entries, "cursor": synced.cursor.to_string()});
-        self.out.show(object, || format!("Up to date. New log entries: {}.", synced.entries))?;
-        if synced.completed_request {
-            self.out.warn("request_completed", "the change of recovery that this device asked for now holds");
-        }
-        let failed = self.client.outbox().await?.iter().filter(|message| message.state != SendState::Queued).count();
+    pub(super) async fn warn_of_unsent(&self) {
+        let failed =
+            self.client.outbox().await.unwrap_or_default().iter().filter(|it| it.state != SendState::Queued).count();
         if failed > 0 {
             self.out.warn(
                 "unsent",
                 format_args!("{} could not be sent; see `heirloom outbox`", count(failed, "queued message")),
             );
+        }
+    }
+
+    pub(super) async fn sync(&self) -> Outcome {
+        let synced = self.client.sync().await?;
+        let object = json!({"entries": synced.entries, "cursor": synced.cursor.to_string()});
+        self.out.show(object, || format!("Up to date. New log entries: {}.", synced.entries))?;
+        if synced.is_account_deleted {
+            self.out.warn(
+                "account_deleted",
+                "the account is now deleted, as this device asked, and so is this device's data",
+            );
+        } else if synced.completed_request {
+            self.out.warn("request_completed", "the change of recovery that this device asked for now holds");
         }
         synced.restored.map_or(Ok(()), |report| refuse_damage(self.out, &report))
     }

@@ -15,8 +15,11 @@ use crate::{
     views::{count, problem_json},
 };
 
-pub(super) async fn tidily(home: Home, set_up: impl AsyncFnOnce(&Home) -> Outcome<(Client, Outcome)>) -> Outcome {
-    let (client, outcome) = set_up(&home).await.inspect_err(|_| home.tidy())?;
+pub(super) async fn on_new_device(
+    home: Home,
+    set_up: impl AsyncFnOnce(&Home) -> Outcome<(Client, Outcome)>,
+) -> Outcome {
+    let (client, outcome) = set_up(&home).await?;
     Context { client, out: home.out, home, offline: false, yes: false }.finish().await;
     outcome
 }

@@ -224,3 +224,14 @@ fn a_locked_device_needs_its_password() {
     stage.run("ana", &[&["device", "lock", "--undo"], &right[..]].concat()).one();
     assert_eq!(stage.read("ana/device.key"), key);
 }
+
+#[test]
+fn a_setup_that_fails_does_not_spoil_one_that_waits_in_the_same_folder() {
+    let stage = Stage::with(&["ana"]);
+    let link = stage.start("new", &["device", "link", "--server", &stage.url]);
+    let code = stage.file("link", link.event("code")["link_code"].as_str().unwrap());
+    stage.run("new", &["init", "ana", "--server", "no address"]).fails(1, "bad_input", "address");
+    stage.run("ana", &["device", "approve", "--link-code-file", code, "--yes"]).one();
+    link.event("complete");
+    assert_eq!(stage.run("new", &["device", "list"]).lines().len(), 2);
+}

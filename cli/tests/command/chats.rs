@@ -79,7 +79,12 @@ fn a_batch_forgives_how_it_was_saved_and_a_bad_line_refuses_all_of_it() {
     assert_eq!(stage.run("ben", &["inbox"]).lines().len(), 0);
     let saved = format!("\u{FEFF}{good}\r\n \r\n{{\"chat\": \" @ANA\", \"text\": \"two\"}}\r\n{good}");
     let sent = stage.pipe("ana", &["send", "--batch", "-"], saved.as_bytes()).lines();
-    assert!(sent.len() == 3 && sent[0] == sent[2] && sent[0]["conversation"] != sent[1]["conversation"]);
+    assert!(
+        sent.len() == 3
+            && sent[0]["id"] == sent[2]["id"]
+            && sent[2]["line"] == 4
+            && sent[0]["conversation"] != sent[1]["conversation"]
+    );
 }
 
 #[test]

@@ -3,5 +3,8 @@
 
 mod accounts;
 mod chats;
+mod files;
+#[cfg(target_os = "linux")]
+mod large_file;
 mod serving;
 mod stage;

@@ -36,7 +36,7 @@ fn up_needs_no_configuration() {
     assert_eq!(up.terminate(), Some(0));
 }
 
-fn write_certificate(stage: &Stage) -> Result<(), openssl::error::ErrorStack> {
+pub fn write_certificate(stage: &Stage) -> Result<(), openssl::error::ErrorStack> {
     let key = PKey::from_ec_key(EcKey::generate(&*EcGroup::from_curve_name(Nid::X9_62_PRIME256V1)?)?)?;
     let (mut name, mut certificate) = (X509Name::builder()?, X509::builder()?);
     name.append_entry_by_nid(Nid::COMMONNAME, "test")?;
@@ -124,4 +124,60 @@ fn no_secret_or_plaintext_reaches_logs_at_trace_level_or_any_disk() {
         let forms = [hex::encode(secret), hex::encode(hex::encode(secret)), secret.clone()];
         assert!(!haystacks.iter().any(|haystack| forms.iter().any(|form| haystack.contains(form))), "{secret}");
     }
+}
+
+#[test]
+fn a_restored_backup_serves_once_its_key_is_put_back() {
+    let mut stage = Stage::with(&["ana"]);
+    stage.run("ana", &["send", "@ana", "--file", stage.file("kept", "kept")]).one();
+    assert_eq!(
+        std::os::unix::fs::MetadataExt::mode(&fs::metadata(stage.path("server/server.key")).unwrap()) & 0o777,
+        0o600
+    );
+    assert_eq!(
+        stage.run("-", &["admin", "backup", "--data", "server", "--to", "backup"]).warnings(),
+        ["server_key_apart"]
+    );
+    let restore = ["admin", "restore", "--data", "server", "--from", "backup"];
+    stage.run("-", &restore).fails(1, "server", "in the way");
+    stage.server = None;
+    fs::rename(stage.path("server"), stage.path("lost")).unwrap();
+    stage.run("-", &restore).one();
+    stage.run("-", &["admin", "migrate", "--data", "server"]).one();
+    stage.run("-", &["serve", "--data", "server", "--listen", "127.0.0.1:0"]).fails(
+        1,
+        "server",
+        "Put the right file back",
+    );
+    stage.serve(&["--server-key", "lost/server.key"]);
+    stage.restore("new", &["--code-file", "ana.code"]).one();
+    assert_eq!(stage.run("new", &["verify"]).one()["problems"], serde_json::json!([]));
+    let with_secret = ["admin", "audit", "--data", "server", "--blobs", "s3://key:hunter2@bucket?typo=1"];
+    assert!(!stage.run("-", &with_secret).fails(2, "usage", "s3://KEY:SECRET@BUCKET").to_string().contains("hunter2"));
+}
+
+#[test]
+fn doctor_names_what_is_wrong_and_completions_name_the_commands() {
+    let mut stage = Stage::with(&["ana"]);
+    assert!(stage.run("ana", &["doctor"]).lines().iter().all(|check| check["ok"] == true));
+    stage.run("nowhere", &["doctor"]).fails(1, "doctor", "its line says");
+    stage.server = None;
+    let doctor = stage.run("ana", &["doctor"]);
+    assert!(doctor.exit == 3 && doctor.stdout.contains(r#"{"check":"server","ok":false"#));
+    assert!(stage.plainly("ana", &["completions", "bash"], b"").stdout.contains("set-passphrase"));
+}
+
+#[test]
+fn a_proxy_that_answers_404_for_a_while_is_only_a_server_that_is_away() {
+    let mut stage = Stage::with(&["ana"]);
+    stage.server = None;
+    let proxy = std::net::TcpListener::bind(&stage.url[7..]).unwrap();
+    let answer = std::thread::spawn(move || {
+        let mut connection = proxy.accept().unwrap().0;
+        assert!(std::io::Read::read(&mut connection, &mut [0; 4096]).unwrap() > 0);
+        std::io::Write::write_all(&mut connection, b"HTTP/1.1 404 Not Found\r\ncontent-length: 0\r\n\r\n")
+            .map(|()| connection)
+    });
+    stage.run("ana", &["send", "@ana", "hello"]).fails(3, "unreachable", "404");
+    answer.join().unwrap().unwrap();
 }

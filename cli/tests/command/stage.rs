@@ -83,6 +83,10 @@ impl Running {
         self.until(|line| line["event"] == name)
     }
 
+    pub fn id(&self) -> u32 {
+        self.child.id()
+    }
+
     /// Asks it to stop, and returns its exit code.
     pub fn terminate(mut self) -> Option<i32> {
         Command::new("sh").args(["-c", &format!("kill {}", self.child.id())]).status().unwrap();

@@ -153,6 +153,18 @@ impl Client {
         self.read_log().await?;
         self.refresh_account().await?;
         let (own, server) = (self.read(|tx| tx.own()).await?, self.0.session.server());
+        let has_asked = proof.is_none() && self.read(|tx| tx.get(state::REQUEST)).await?.is_some();
+        ensure(
+            !has_asked,
+            ErrorKind::NotAllowed,
+            "this device has a change pending already; complete or cancel that first",
+        )?;
+        let would_lose_code = matches!(change, RecoveryChange::NewCode) && self.unsaved_code().await?.is_some();
+        ensure(
+            !would_lose_code,
+            ErrorKind::NotAllowed,
+            "the newest recovery code has not been saved yet; save that first",
+        )?;
         let (replaced, secret) = match &change {
             RecoveryChange::NewCode => (Some(HolderKind::Code), Some(RecoverySecret::new_code())),
             RecoveryChange::SetPassphrase(typed) => {

@@ -128,9 +128,6 @@ impl Client {
         {
             return Err(Error::tampered("the server did not store the new code's envelope as it was sent"));
         }
-        if !deletes_account {
-            self.settle().await?;
-        }
-        Ok(true)
+        if deletes_account { self.erase().await } else { self.settle().await }.map(|()| true)
     }
 }

@@ -1,4 +1,4 @@
-use heirloom_protocol::{crypto::Secret, limits, wire::HolderKind};
+use heirloom_protocol::{account::Holder, crypto::Secret, limits, wire::HolderKind};
 
 use super::{
     extending::{Change, too_many_devices},
@@ -71,7 +71,9 @@ impl Client {
         if fetched.chain.holder(client.device()).is_none() {
             change.add.push((client.0.me.device.enrolment(account), Some(name)));
         }
-        let removes_others = *removes_others;
+        // Going on with a restore that has done so must not replace the code that it made.
+        let has_older = |me: &Holder| fetched.chain.active_holders().any(|it| it.added < me.added && it.id != method);
+        let removes_others = *removes_others && fetched.chain.holder(client.device()).is_none_or(has_older);
         let code = (removes_others && secret.kind() == HolderKind::Passphrase).then(RecoverySecret::new_code);
         if let Some(code) = code.clone() {
             let new = NewMethod::make(&server, &code).await?;

@@ -59,8 +59,12 @@ impl Client {
     pub async fn history(&self, chat: impl Into<ChatRef>, query: HistoryQuery) -> Result<History> {
         let chat = chat.into();
         let conversation = self.read(move |tx| tx.existing(&chat)).await?;
+        let mut rows = query.limit.max(LEAST_FETCHED);
         loop {
             let (messages, gap) = self.read(move |tx| tx.history(conversation, query)).await?;
+            let gap = gap.map(|gap| Range { lowest: gap.lowest.max(gap.highest.saturating_sub(rows)), ..gap });
+            // Growing, so that a long run with nothing to show, real or claimed, takes few requests.
+            rows = rows.saturating_mul(8);
             match gap {
                 Some(gap) if !query.is_offline => match self.fetch_rows(vec![gap]).await {
                     Err(error) if error.is_retryable() => {}
@@ -75,6 +79,11 @@ impl Client {
         }
     }
 
+    /// False while a restore is still fetching. Until then unread counts and starred messages may fall short.
+    pub async fn has_all_history(&self) -> Result<bool> {
+        self.read(|tx| Ok(!tx.any("SELECT 1 FROM gaps", &[])? && tx.get(crate::store::state::CURSOR)?.is_some())).await
+    }
+
     /// This account's starred messages, newest first.
     pub async fn starred(&self) -> Result<Vec<Message>> {
         let rest =
@@ -85,7 +94,7 @@ impl Client {
 }
 
 impl Tx<'_> {
-    /// The messages, and the rows to fetch next if some are lacking among them.
+    /// The messages, and the newest gap if some are lacking among them.
     pub(crate) fn history(
         &self,
         conversation: ConversationId,
@@ -101,11 +110,6 @@ impl Tx<'_> {
             "SELECT lowest, MIN(highest, ?2 - 1) FROM gaps WHERE conversation = ?1 AND lowest < ?2 AND highest > ?3
                    ORDER BY lowest DESC LIMIT 1";
         let gap = self.one::<(u64, u64)>(sql, &[&conversation, &before, &oldest.unwrap_or(0)])?;
-        let range = |(lowest, highest): (u64, u64)| Range {
-            conversation,
-            lowest: lowest.max(highest.saturating_sub(limit.max(LEAST_FETCHED))),
-            highest,
-        };
-        Ok((messages, gap.map(range)))
+        Ok((messages, gap.map(|(lowest, highest)| Range { conversation, lowest, highest })))
     }
 }

@@ -23,6 +23,12 @@ where
     }
 }
 
+impl ChatRef {
+    pub(crate) fn is_bare(&self) -> bool {
+        !self.0.starts_with('@')
+    }
+}
+
 impl From<ConversationId> for ChatRef {
     fn from(id: ConversationId) -> Self {
         Self(id.to_string())

@@ -32,6 +32,8 @@ const SHORT_WAIT: Duration = Duration::from_secs(2);
 #[derive(Clone)]
 pub(crate) struct Server {
     base: Url,
+    /// A Heirloom server has answered here before, so any other answer is a proxy's, and will pass.
+    is_known: bool,
     /// Made at first use: loading the system's certificates is slow, and many commands need no network.
     http: Arc<OnceLock<Result<reqwest::Client>>>,
 }
@@ -54,7 +56,11 @@ impl Server {
             "that is not a server's address; write it like https://chat.example.org, starting with https:// or http://";
         let mut base = base.ok_or_else(|| Error::new(ErrorKind::BadInput, advice))?;
         base.set_path(&format!("{}/", base.path().trim_end_matches('/')));
-        Ok(Self { base, http: Arc::default() })
+        Ok(Self { base, is_known: false, http: Arc::default() })
+    }
+
+    pub(super) fn known(self) -> Self {
+        Self { is_known: true, ..self }
     }
 
     pub(crate) fn url(&self) -> String {
@@ -99,7 +105,7 @@ impl Server {
         loop {
             let post = self.request(reqwest::Method::POST, R::PATH)?.header(header::CONTENT_TYPE, routes::CONTENT_TYPE);
             let post = token.into_iter().fold(post, RequestBuilder::bearer_auth).body(body.clone());
-            let reply = read(post.send().await.map_err(failed)?).await;
+            let reply = read(post.send().await.map_err(failed)?, self.is_known).await;
             tracing::trace!(route = R::PATH, is_ok = reply.is_ok(), "asked the server");
             match reply.as_ref().err().and_then(Error::retry_after) {
                 Some(wait) if wait <= SHORT_WAIT && patience.next().is_some() => tokio::time::sleep(wait).await,
@@ -117,7 +123,7 @@ impl Server {
             .header(header::SEC_WEBSOCKET_KEY, generate_key());
         let response = request.send().await.map_err(failed)?;
         if response.status() != StatusCode::SWITCHING_PROTOCOLS {
-            let refused = read(response).await.err().filter(|error| error.kind() != ErrorKind::WrongServer);
+            let refused = read(response, false).await.err().filter(|error| error.kind() != ErrorKind::WrongServer);
             return Err(refused.unwrap_or_else(|| unreachable("something on the way does not pass WebSockets")));
         }
         let limit = Some(limits::REPLY_BYTES);
@@ -129,10 +135,13 @@ impl Server {
 }
 
 /// The body of a success, or the refusal.
-async fn read(mut response: Response) -> Result<Bytes> {
+async fn read(mut response: Response, is_known: bool) -> Result<Bytes> {
     let status = response.status();
     if response.headers().get(header::CONTENT_TYPE).is_none_or(|kind| kind != routes::CONTENT_TYPE) {
-        if status.is_server_error() || matches!(status, StatusCode::TOO_MANY_REQUESTS | StatusCode::REQUEST_TIMEOUT) {
+        if is_known
+            || status.is_server_error()
+            || matches!(status, StatusCode::TOO_MANY_REQUESTS | StatusCode::REQUEST_TIMEOUT)
+        {
             return Err(unreachable(format!("a proxy answered {status}")));
         }
         let advice = "check the address, with its https:// and any path";

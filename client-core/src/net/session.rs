@@ -31,7 +31,8 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 impl Session {
     pub(crate) fn new(server: Server, me: &Identity, holder: Arc<HolderKey>, token: Option<String>) -> Self {
-        let (server, token) = (Mutex::new(server), Mutex::new(token.map(|token| Arc::new(Zeroizing::new(token)))));
+        let (server, token) =
+            (Mutex::new(server.known()), Mutex::new(token.map(|token| Arc::new(Zeroizing::new(token)))));
         Self {
             holder,
             account: me.account,
@@ -49,7 +50,7 @@ impl Session {
     /// Moves to another address of the same server, having signed in there.
     pub(crate) async fn move_to(&self, server: Server) -> Result<()> {
         self.sign_in(&server).await?;
-        *lock(&self.server) = server;
+        *lock(&self.server) = server.known();
         Ok(())
     }
 

@@ -13,6 +13,7 @@ use prost::Message;
 use super::{Edit, Outgoing};
 use crate::{
     Client, Error, Result,
+    chats::Resolved,
     client::{blocking, in_parallel},
     keys::EpochKey,
     store::Tx,
@@ -105,6 +106,13 @@ impl Client {
     }
 
     async fn address_strangers(&self) -> Result<()> {
+        let sql = "SELECT id, recipient FROM outbox WHERE conversation IS NULL AND may_be_title AND failure IS NULL";
+        let bare = self.read(move |tx| tx.all::<(MessageId, String)>(sql, &[])).await?;
+        if !bare.is_empty() {
+            // One of the account's chats wins over a stranger, even one that the device has yet to hear of.
+            self.read_log().await?;
+            self.write(move |tx| bare.iter().try_for_each(|(id, word)| tx.address_by_title(*id, word))).await?;
+        }
         let sql = "SELECT DISTINCT recipient FROM outbox WHERE conversation IS NULL AND failure IS NULL";
         let names = self.read(move |tx| tx.all::<String>(sql, &[])).await?;
         let names: Vec<_> = names.iter().filter_map(|name| Name::canonical(name)).collect();
@@ -190,6 +198,16 @@ impl Client {
 }
 
 impl Tx<'_> {
+    fn address_by_title(&self, id: MessageId, word: &str) -> Result<()> {
+        match self.resolve(&word.into()) {
+            Ok(Resolved::Chat(chat)) => {
+                self.run("UPDATE outbox SET conversation = ? WHERE id = ?", &[&chat, &id]).map(drop)
+            }
+            Ok(Resolved::Stranger(_)) => Ok(()),
+            Err(error) => self.fail(id, &error),
+        }
+    }
+
     fn address(&self, name: &Name) -> Result<()> {
         let Some(peer) = self.account_named(name.as_str())? else {
             let ids =

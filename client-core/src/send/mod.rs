@@ -177,7 +177,7 @@ impl Client {
 
     /// Sends the outbox until these queued messages are through, and gives each one's receipt, in order.
     ///
-    /// At an error that is not [`Error::is_retryable`], the rest of them leave the outbox.
+    /// At an error that is not [`Error::is_retryable`], those that got no receipt were not sent, and leave the outbox.
     pub async fn deliver(&self, mut ids: &[MessageId], mut acknowledged: impl FnMut(Receipt) + Send) -> Result<()> {
         loop {
             let next = ids[..ids.len().min(2 * limits::ITEMS_PER_REQUEST)].to_vec();
@@ -192,7 +192,8 @@ impl Client {
             if let Err(error) = outcome {
                 if !error.is_retryable() {
                     let ids = ids.to_vec();
-                    self.write(move |tx| ids.into_iter().try_for_each(|id| tx.unqueue(id).map(drop))).await?;
+                    let _no_round_is_under_way = self.0.sending.lock().await;
+                    self.write(move |tx| tx.withdraw(&ids)).await?.into_iter().for_each(&mut acknowledged);
                     self.sweep_spool().await?;
                 }
                 return Err(error);

@@ -65,7 +65,11 @@ impl Tx<'_> {
             if !chats.contains_key(&chat) {
                 chats.insert(chat.clone(), self.resolve(&chat)?);
             }
-            ids.push(self.queue_draft(&chats[&chat], draft)?);
+            let id = self.queue_draft(&chats[&chat], draft)?;
+            if matches!(chats[&chat], Resolved::Stranger(_)) && chat.is_bare() {
+                self.run("UPDATE outbox SET may_be_title = 1 WHERE id = ?", &[&id])?;
+            }
+            ids.push(id);
         }
         Ok(ids)
     }
@@ -119,7 +123,7 @@ impl Tx<'_> {
     pub(crate) fn enqueue(&self, mut message: Outgoing) -> Result<MessageId> {
         message.body.composed_at = self.now;
         let Outgoing { id, conversation, recipient, body, is_silent, deletes, .. } = &message;
-        let sql = "INSERT INTO outbox VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, NULL, NULL, ?7, ?7)";
+        let sql = "INSERT INTO outbox VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, NULL, NULL, ?7, ?7, 0)";
         self.run(
             sql,
             &[id, conversation, recipient, body, is_silent, deletes, &matches!(body.content, Some(Content::File(_)))],
@@ -162,6 +166,17 @@ impl Tx<'_> {
             }
         }
         Ok((receipts, None))
+    }
+
+    /// Takes messages out of the outbox. Returns the receipts of those that had gone already.
+    pub(super) fn withdraw(&self, ids: &[MessageId]) -> Result<Vec<Receipt>> {
+        let mut receipts = Vec::new();
+        for &id in ids {
+            if !self.unqueue(id)? {
+                receipts.extend(self.receipts(&[id])?.0);
+            }
+        }
+        Ok(receipts)
     }
 
     /// Local echo: the queued messages of one chat, or of all.

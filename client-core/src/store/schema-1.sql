@@ -108,11 +108,12 @@ CREATE TABLE marks (
 );
 CREATE INDEX unsent_marks ON marks (conversation) WHERE is_unsent;
 
--- Plaintext: a message is sealed when it is sent. It has a `recipient` until that name is resolved.
+-- Plaintext: a message is sealed when it is sent. It has a `recipient` until that name is resolved,
+-- which `may_be_title` of a group that the device had not heard of, if it was typed with no `@`.
 CREATE TABLE outbox (
     number INTEGER PRIMARY KEY, id BLOB NOT NULL UNIQUE, conversation BLOB, recipient TEXT, body BLOB NOT NULL,
     is_silent INTEGER NOT NULL, deletes BLOB, failure TEXT, failure_message TEXT,
-    has_file INTEGER NOT NULL, needs_upload INTEGER NOT NULL
+    has_file INTEGER NOT NULL, needs_upload INTEGER NOT NULL, may_be_title INTEGER NOT NULL DEFAULT 0
 );
 CREATE INDEX outbox_uploads ON outbox (conversation, number) WHERE needs_upload;
 

@@ -99,6 +99,7 @@ impl Client {
 
     /// Asks again for what was damaged or missing, in case the server has it now.
     pub(super) async fn refetch_damaged(&self) -> Result<()> {
+        self.refetch_boxes().await?;
         let sql = "SELECT conversation, seq, through FROM problems
                    WHERE conversation = COALESCE(?, conversation) AND seq > 0 AND kind IN ('missing', 'altered', 'withheld')";
         for chunk in chunks(self.read(move |tx| tx.ranges(sql, None)).await?) {

@@ -2,11 +2,11 @@
 
 use heirloom_protocol::{
     ConversationId,
-    wire::{Signed, SupplyBox},
+    wire::{GetChains, KnownConversation, Signed, SupplyBox},
 };
 
 use crate::{
-    Client, Result,
+    Client, Error, ErrorKind, Result,
     send::Edit,
     store::{Tx, state},
 };
@@ -73,13 +73,44 @@ impl Client {
         }
         let chores = self.read(|tx| tx.all::<(ConversationId, i64, u32)>("SELECT * FROM chores", &[])).await?;
         for (conversation, kind, position) in chores {
-            tolerate(if kind == Chore::Supply as i64 {
+            let outcome = if kind == Chore::Supply as i64 {
                 self.supply(conversation, position).await
             } else {
                 self.extend_conversation(conversation, Edit::Rekey { refused: None }).await
-            })?;
+            };
+            // It waits for the user to decide. A re-key need not: the next message brings one.
+            let is_undecided =
+                |error: &Error| matches!(error.kind(), ErrorKind::KeyChanged | ErrorKind::UnconfirmedMember);
+            if kind != Chore::Rekey as i64 && outcome.as_ref().is_err_and(is_undecided) {
+                continue;
+            }
+            tolerate(outcome)?;
             let sql = "DELETE FROM chores WHERE conversation = ? AND kind = ? AND position = ?";
             self.write(move |tx| tx.run(sql, &[&conversation, &kind, &position])).await?;
+        }
+        Ok(())
+    }
+
+    /// Asks the server again for the keys that rows lack, and then the other members.
+    pub(super) async fn refetch_boxes(&self) -> Result<()> {
+        let lacking = |tx: &Tx<'_>| {
+            let sql = "SELECT conversation, epoch FROM problems p CROSS JOIN messages USING (conversation, seq)
+                       WHERE p.kind = 'no_key' GROUP BY conversation, epoch";
+            tx.all::<(ConversationId, u32)>(sql, &[])
+        };
+        let epochs = self.read(lacking).await?;
+        for of_one_chat in epochs.chunk_by(|one, next| one.0 == next.0) {
+            let (conversation, known) = of_one_chat[0];
+            let request =
+                GetChains { accounts: Vec::new(), conversations: vec![KnownConversation { conversation, known }] };
+            self.learn(self.call(&request).await?).await?;
+        }
+        if !epochs.is_empty() {
+            self.write(move |tx| {
+                lacking(tx)?.into_iter().try_for_each(|(id, epoch)| tx.add_chore(id, Chore::Ask, epoch))
+            })
+            .await?;
+            self.settle().await?;
         }
         Ok(())
     }

@@ -34,6 +34,8 @@ pub struct Synced {
     pub cursor: Cursor,
     /// Whether it completed this device's pending change of recovery.
     pub completed_request: bool,
+    /// Whether that change deleted the account. The device is then closed, and its database is gone.
+    pub is_account_deleted: bool,
     /// The report of the restore that it finished, if one was under way.
     pub restored: Option<RestoreReport>,
 }
@@ -43,7 +45,13 @@ impl Client {
     pub async fn catch_up(&self) -> Result<Synced> {
         let entries = self.read_log().await?;
         self.settle().await?;
-        Ok(Synced { entries, cursor: self.cursor().await?, completed_request: false, restored: None })
+        Ok(Synced {
+            entries,
+            cursor: self.cursor().await?,
+            completed_request: false,
+            is_account_deleted: false,
+            restored: None,
+        })
     }
 
     /// Catches up, sends what is queued, finishes backfill and indexing, and completes a change of recovery that is due.
@@ -57,6 +65,7 @@ impl Client {
         self.backfill(None, |_| {}).await?;
         self.drain_index().await?;
         synced.completed_request = self.complete_request().await?;
+        synced.is_account_deleted = synced.completed_request && self.0.closed.is_cancelled();
         Ok(synced)
     }
 

@@ -28,7 +28,10 @@ impl Tx<'_> {
         if let Some((account, _)) =
             self.unconfirmed_members(chain)?.into_iter().find(|(it, _)| members.contains_key(it))
         {
-            let (name, advice) = (self.person(account)?.name, "remove them from the group, or trust the contact");
+            let (name, advice) = (
+                self.person(account)?.name,
+                "remove them from the group, trust the contact, or have that device's owner vouch for it",
+            );
             let message = format!("{name} was added by a device that has since been removed; {advice}");
             return Err(Error::new(ErrorKind::UnconfirmedMember, message));
         }

@@ -190,3 +190,24 @@ async fn a_device_notices_a_server_that_went_back_and_keeps_what_it_had() {
         (vec![NoticeKind::ServerWentBack], vec![ProblemKind::Missing])
     );
 }
+
+#[tokio::test]
+async fn a_message_queued_for_a_group_not_yet_heard_of_does_not_go_to_a_stranger_of_that_name() {
+    let (_world, [ana, ben, stranger]) = World::with(["ana", "ben", "family"]).await;
+    ben.founds("Family", &["ana"]).await;
+    ana.send("family", "private news").await.unwrap();
+    assert_eq!((ben.reads("Family").await, stranger.sync().await.unwrap().entries), (vec!["private news".into()], 0));
+}
+
+#[tokio::test]
+async fn when_one_message_of_many_is_refused_exactly_those_that_were_sent_get_a_receipt() {
+    let (_world, [ana, ben]) = World::with(["ana", "ben"]).await;
+    ben.block_contact("ana", true).await.unwrap();
+    let ids = ana.queue_all(["@ana", "@ben", "@ana"].map(|chat| (chat.into(), "hello".into())).into()).await.unwrap();
+    let mut acknowledged = Vec::new();
+    assert_eq!(refusal(ana.deliver(&ids, |receipt| acknowledged.push(receipt.id)).await), ErrorKind::Blocked);
+    assert_eq!(
+        (acknowledged, ana.reads("@ana").await.len(), ana.outbox().await.unwrap()),
+        (vec![ids[0], ids[2]], 2, vec![])
+    );
+}

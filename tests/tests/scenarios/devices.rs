@@ -180,3 +180,30 @@ async fn an_account_has_32_devices_at_once_and_any_number_over_its_life() {
     let only = world.begin_restore(world.by_code(&ana.code).remove_others()).await.unwrap();
     assert_eq!((only.devices().await.unwrap().len(), only.removed_devices().await.unwrap().len()), (1, 32));
 }
+
+#[tokio::test]
+async fn a_thiefs_accomplices_confirm_neither_themselves_nor_each_other() {
+    let (world, [ana, ben, eve, _mal]) = World::with(["ana", "ben", "eve", "mal"]).await;
+    let group = ana.founds("Club", &["ben"]).await;
+    let stolen = world.link(&ana, "stolen").await;
+    let one = |name: &str| vec![name.to_owned()];
+    // Taking Ben out and back in must not make Eve look like someone who was there when he joined.
+    for change in [
+        GroupChange::Add(one("eve")),
+        GroupChange::Promote(one("eve")),
+        GroupChange::Remove(one("ben")),
+        GroupChange::Add(one("ben")),
+    ] {
+        stolen.change_group(group, change).await.unwrap();
+    }
+    eve.tells(group, "I have seen all that").await;
+    eve.change_group(group, GroupChange::Add(one("mal"))).await.unwrap();
+    ana.remove_device(stolen.device()).await.unwrap();
+    ben.catch_up().await.unwrap();
+    ben.contact("ana").await.unwrap();
+    ana.trust_contact("ben").await.unwrap();
+    assert_eq!(refusal(ben.send(group, "private").await), ErrorKind::UnconfirmedMember);
+    assert_eq!(refusal(ana.change_group(group, GroupChange::Remove(one("eve"))).await), ErrorKind::UnconfirmedMember);
+    ana.change_group(group, GroupChange::Remove(vec!["eve".into(), "mal".into()])).await.unwrap();
+    assert_eq!(ben.tells(group, "private").await, 9);
+}

@@ -142,3 +142,14 @@ async fn above_32_members_markers_are_not_fanned_out() {
 async fn a_group_of_1024_is_created_read_by_all_and_rekeyed() {
     a_large_group_costs_in_proportion(1024).await;
 }
+
+#[tokio::test]
+async fn a_box_that_the_server_lost_is_supplied_by_another_member() {
+    let (world, [ana, ben]) = World::with(["ana", "ben"]).await;
+    let group = ana.founds("Club", &["ben"]).await;
+    ana.tells(group, "hello").await;
+    world.tamper("DELETE FROM epoch_boxes WHERE account = 2", []);
+    ben.sync().await.unwrap();
+    ana.sync().await.unwrap();
+    assert_eq!((ben.reads(group).await, ben.chat(group).await.unwrap().title), (names(&["hello"]), "Club".into()));
+}

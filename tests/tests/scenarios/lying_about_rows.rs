@@ -219,6 +219,7 @@ async fn the_server_claims_endless_rows() {
     let liar = Liar::before(&world).await;
     liar.rewrite(|_: &wire::GetInbox, inbox| inbox.entries[0].last_seq = u64::MAX);
     let restored = world.begin_restore(Restore::new(&liar.url, ana.secret())).await.unwrap();
+    assert_eq!(soon(restored.history("@ben", HistoryQuery::newest(20))).await.unwrap().messages.len(), 4);
     assert!(soon(restored.damage()).await.iter().all(|problem| *problem == Missing));
     assert!(liar.behave().len() < 100 && restored.reads("@ben").await.len() == 4);
 }

@@ -189,7 +189,9 @@ async fn taking_the_account_back_by_passphrase_replaces_the_code() {
     let stolen = world.sign_up(SignUp::new(&world.url, "ana").passphrase(PASSPHRASE)).await.unwrap();
     let ana = world.begin_restore(world.by_passphrase("ana", PASSPHRASE).remove_others()).await.unwrap();
     assert_eq!(refusal(world.begin_restore(world.by_code(&stolen.code)).await), ErrorKind::WrongSecret);
-    world.restore(&take_code(&ana).await).await;
+    let code = take_code(&ana).await;
+    Client::restore(ana.folder.options(), world.by_passphrase("ana", PASSPHRASE).remove_others()).await.unwrap();
+    world.restore(&code).await;
     ana.catch_up().await.unwrap();
     assert_eq!(ana.is_told().await, [NoticeKind::Restored]);
 }
@@ -225,4 +227,27 @@ async fn a_deleted_account_leaves_every_chat_and_others_history_still_verifies()
     assert_eq!(refusal(world.begin_restore(world.by_code(&ana.code)).await), ErrorKind::WrongSecret);
     assert_eq!(refusal(world.sign_up(SignUp::new(&world.url, "ana")).await), ErrorKind::NameTaken);
     assert_eq!(world.audit().await, [""; 0]);
+}
+
+#[tokio::test]
+async fn a_code_that_is_unsaved_or_pending_is_never_replaced_unnoticed() {
+    let (_world, [ana]) = World::with(["ana"]).await;
+    ana.change_recovery(RecoveryChange::NewCode, Some(&ana.secret())).await.unwrap();
+    assert_eq!(refusal(ana.change_recovery(RecoveryChange::NewCode, None).await), ErrorKind::NotAllowed);
+    take_code(&ana).await;
+    ana.change_recovery(RecoveryChange::NewCode, None).await.unwrap();
+    take_code(&ana).await;
+    assert_eq!(
+        refusal(ana.change_recovery(RecoveryChange::set_passphrase(PASSPHRASE), None).await),
+        ErrorKind::NotAllowed
+    );
+}
+
+#[tokio::test]
+async fn a_deletion_that_waited_erases_the_device_too() {
+    let (world, [ana]) = World::with(["ana"]).await;
+    ana.change_recovery(RecoveryChange::DeleteAccount, None).await.unwrap();
+    world.pass(WEEK);
+    assert!(ana.sync().await.unwrap().is_account_deleted);
+    assert_eq!(std::fs::read_dir(ana.folder.directory.path()).unwrap().count(), 0);
 }

@@ -68,6 +68,7 @@ fn the_specification_names_every_route_and_label_that_a_client_uses() {
         "server-check",
         "server-ticket",
         "server-release",
+        "server-push",
     ];
     for (path, _) in heirloom_protocol::routes::ALL {
         assert!(specification.contains(&format!("| `{}` |", path.trim_start_matches("v1/"))), "{path}");
