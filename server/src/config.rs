@@ -3,14 +3,16 @@ use std::{net::SocketAddr, path::PathBuf, time::Duration};
 use heirloom_protocol::Clock;
 use ipnet::IpNet;
 
-use crate::{BlobLocation, Error};
+use crate::{BlobLocation, DatabaseLocation, Error, location::NatsLocation};
+
+pub(crate) const DATABASE: &str = "server.db";
 
 /// Where a server keeps things.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Storage {
-    /// The SQLite database.
-    pub database: PathBuf,
+    /// The database.
+    pub database: DatabaseLocation,
     /// The server key: a file to keep out of the database's backups.
     pub server_key: PathBuf,
     /// Attachments.
@@ -22,7 +24,7 @@ impl Storage {
     pub fn under(data: impl Into<PathBuf>) -> Self {
         let data = data.into();
         Self {
-            database: data.join("server.db"),
+            database: DatabaseLocation::file(data.join(DATABASE)),
             server_key: data.join("server.key"),
             blobs: BlobLocation::folder(data.join("blobs")),
         }
@@ -63,6 +65,7 @@ pub struct Config {
     pub metrics: Option<SocketAddr>,
     /// A `mailto:` or `https:` address at which push services can reach the operator. Some insist on one.
     pub push_contact: Option<String>,
+    pub(crate) nats: Option<NatsLocation>,
     pub(crate) push_networks: Vec<IpNet>,
     pub(crate) trusted_proxies: Vec<IpNet>,
     pub(crate) clock: Clock,
@@ -82,10 +85,16 @@ impl Config {
             quota: 10 << 30,
             metrics: None,
             push_contact: None,
+            nats: None,
             push_networks: Vec::new(),
             trusted_proxies: Vec::new(),
             clock: Clock::default(),
         }
+    }
+
+    /// Tells the other nodes of news at once, through `nats://USER:PASSWORD@HOST:PORT`, or several with commas between.
+    pub fn use_nats(&mut self, urls: &str) -> Result<(), Error> {
+        NatsLocation::parse(urls).map(|location| self.nats = Some(location))
     }
 
     /// Believes `X-Forwarded-For` from this network, given as `10.0.0.0/8` or as one address.

@@ -14,11 +14,26 @@ pub enum Error {
     #[error("cannot load the TLS certificate and key: {0}; both must be PEM files, and belong together")]
     Tls(String),
     /// The database failed.
-    #[error("the database failed: {0}")]
+    #[error("the database failed: {0}; check that it is running, has room, and lets this user in")]
     Database(String),
     /// There is no database to administer.
     #[error("there is no database at {0}; give the --data that the server runs with, or start the server first")]
     NoDatabase(PathBuf),
+    /// A database or a NATS server was not named as one.
+    #[error("that does not name {0}; write it as {1}")]
+    NotAUrl(&'static str, &'static str),
+    /// Another process has the database open, and this needs it alone.
+    #[error("{0} is in use; stop the server, and try again")]
+    InUse(PathBuf),
+    /// The database has been moved to another.
+    #[error("this database was moved by `admin migrate`; give the --database that it was moved to")]
+    Moved,
+    /// A copy into the database did not finish.
+    #[error("a copy into this database did not finish; run the same `admin migrate` or `admin restore` again")]
+    Unfinished,
+    /// The database that a copy would fill is in use already.
+    #[error("the database to fill has accounts already, and nothing was changed; give an empty one")]
+    NotEmpty,
     /// A later version wrote the database.
     #[error("the database was written by a newer Heirloom; update this one")]
     NewerSchema,

@@ -16,6 +16,10 @@ pub(crate) enum Failure {
     Refused(Refusal),
     /// The server's own fault. The text is for the operator, and holds nothing of the request.
     Broken(String),
+    /// The same, because the database's disk is full or failing.
+    Unwritable(String),
+    /// A transaction lost to another, did nothing, and may be run again.
+    Contended,
 }
 
 pub(crate) type Outcome<T> = Result<T, Failure>;
@@ -37,7 +41,8 @@ impl Failure {
     /// What the operator is told.
     pub(crate) fn cause(self) -> String {
         match self {
-            Self::Broken(cause) => cause,
+            Self::Broken(cause) | Self::Unwritable(cause) => cause,
+            Self::Contended => "a transaction lost to another".to_owned(),
             Self::Refused(refusal) => refusal.code().as_str_name().to_owned(),
         }
     }
@@ -46,8 +51,8 @@ impl Failure {
     pub(crate) fn into_refusal(self) -> Refusal {
         match self {
             Self::Refused(refusal) => refusal,
-            Self::Broken(cause) => {
-                tracing::error!(cause, "a request failed");
+            fault => {
+                tracing::error!(cause = fault.cause(), "a request failed");
                 RefusalCode::Unavailable.into()
             }
         }
@@ -71,12 +76,6 @@ impl From<Invalid> for Failure {
             Invalid::NotAnAdmin | Invalid::NeedsRelease => RefusalCode::NotAllowed,
             _ => RefusalCode::InvalidRecord,
         })
-    }
-}
-
-impl From<sqlx::Error> for Failure {
-    fn from(error: sqlx::Error) -> Self {
-        Self::broken(error)
     }
 }
 

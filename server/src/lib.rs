@@ -14,21 +14,25 @@
 
 mod admin;
 mod api;
+mod cluster;
 mod config;
 mod error;
 mod failure;
 mod limiter;
 mod live;
+mod location;
 mod monitoring;
 mod node;
 mod objects;
+mod pending;
 mod push;
 mod server;
 mod server_key;
 mod store;
 
-pub use admin::{Admin, Audit, Backup, Finding, Grant, Report};
+pub use admin::{Admin, Audit, Backup, Finding, Grant, Migration, Report};
 pub use config::{Config, Registration, Storage};
 pub use error::Error;
+pub use location::DatabaseLocation;
 pub use objects::BlobLocation;
 pub use server::Server;

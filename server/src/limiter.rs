@@ -4,13 +4,16 @@ use std::{
     collections::HashMap,
     hash::Hash,
     net::{IpAddr, Ipv6Addr},
-    sync::{Mutex, PoisonError},
+    sync::Mutex,
 };
 
 use heirloom_protocol::{Micros, SECOND};
 use ipnet::IpNet;
 
-use crate::failure::{Failure, Outcome};
+use crate::{
+    failure::{Failure, Outcome},
+    pending::lock,
+};
 
 const MOST_TRACKED: usize = 100_000;
 
@@ -28,7 +31,7 @@ impl<K: Hash + Eq> Limiter<K> {
     }
 
     pub(crate) fn spend(&self, key: K, now: Micros) -> Outcome<()> {
-        let mut all = self.rested_at.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut all = lock(&self.rested_at);
         if all.len() >= MOST_TRACKED {
             all.retain(|_, rested_at| *rested_at > now);
             // Forgetting is better than growing, or than sweeping on every request.

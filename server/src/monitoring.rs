@@ -27,6 +27,7 @@ pub(crate) struct Metrics {
     requests: Family<[(&'static str, String); 2], Counter>,
     durations: Family<Label, Histogram>,
     sessions: Gauge,
+    nats_connected: Gauge,
     pushes: Family<Label, Counter>,
     pub(crate) messages: Counter,
     pub(crate) blobs_collected: Counter,
@@ -34,13 +35,14 @@ pub(crate) struct Metrics {
 
 impl Metrics {
     pub(crate) fn new() -> Self {
-        let (requests, sessions, pushes, messages, blobs_collected) = Default::default();
+        let (requests, sessions, nats_connected, pushes, messages, blobs_collected) = Default::default();
         let durations = Family::<_, _>::new_with_constructor(|| Histogram::new(exponential_buckets(0.001, 4.0, 8)));
         let mut it = Self {
             registry: Registry::with_prefix("heirloom"),
             requests,
             durations,
             sessions,
+            nats_connected,
             pushes,
             messages,
             blobs_collected,
@@ -48,6 +50,7 @@ impl Metrics {
         it.registry.register("requests", "Requests answered", it.requests.clone());
         it.registry.register("request_seconds", "Time to answer a request", it.durations.clone());
         it.registry.register("sessions", "Open WebSockets", it.sessions.clone());
+        it.registry.register("nats_connected", "Whether this node reaches NATS", it.nats_connected.clone());
         it.registry.register("pushes", "Tries to wake a device", it.pushes.clone());
         it.registry.register("messages", "Messages accepted", it.messages.clone());
         it.registry.register("blobs_collected", "Deleted and abandoned blobs removed", it.blobs_collected.clone());
@@ -67,7 +70,8 @@ impl Metrics {
 pub(crate) async fn ready(State(node): State<Arc<Node>>) -> (StatusCode, &'static str) {
     let is_well =
         async { node.store.identity().await.and(node.objects.check().await).map_err(Failure::into_refusal).is_ok() };
-    if !node.sessions.closing.is_cancelled() && is_well.await {
+    let is_well = async { tokio::time::timeout(Duration::from_secs(3), is_well).await.unwrap_or(false) };
+    if !node.sessions.closing.is_cancelled() && !node.store.is_unwell() && is_well.await {
         (StatusCode::OK, "ready\n")
     } else {
         (StatusCode::SERVICE_UNAVAILABLE, "not ready\n")
@@ -77,6 +81,7 @@ pub(crate) async fn ready(State(node): State<Arc<Node>>) -> (StatusCode, &'stati
 pub(crate) async fn serve(node: Arc<Node>, listener: tokio::net::TcpListener) {
     let metrics = async |State(node): State<Arc<Node>>| {
         node.metrics.sessions.set(node.sessions.count() as i64);
+        node.metrics.nats_connected.set(node.cluster.as_ref().is_some_and(|it| it.has_nats()).into());
         let mut text = String::new();
         // Writing to a string cannot fail.
         let _ = prometheus_client::encoding::text::encode(&mut text, &node.metrics.registry);

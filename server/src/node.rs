@@ -5,12 +5,13 @@ use tokio_util::task::TaskTracker;
 
 use crate::{
     Config, Error,
+    cluster::Cluster,
     limiter::Limiter,
     live::Sessions,
     monitoring::Metrics,
     objects::Objects,
     server_key::ServerKey,
-    store::{self, Store},
+    store::{self, Identity, Sharing, Store},
 };
 
 /// What every handler shares.
@@ -22,6 +23,8 @@ pub(crate) struct Node {
     pub(crate) objects: Objects,
     pub(crate) metrics: Metrics,
     pub(crate) sessions: Arc<Sessions>,
+    /// Unless this is the only node that there can be.
+    pub(crate) cluster: Option<Cluster>,
     pub(crate) per_account: Limiter<AccountId>,
     pub(crate) per_address: Limiter<IpAddr>,
     /// Requests and sockets at work, which a shutdown waits for.
@@ -30,33 +33,19 @@ pub(crate) struct Node {
 
 impl Node {
     pub(crate) async fn open(config: Config) -> Result<Self, Error> {
-        let sessions = Arc::new(Sessions::default());
-        let store = store::open(&config.storage, config.clock.clone(), sessions.clone()).await?;
-        let (id, check) = store.identity().await?;
-        let (path, may_adopt) = (&config.storage.server_key, check.is_none() || config.forget_passphrases);
-        let key = match ServerKey::read(path)? {
-            Some(key) if may_adopt || check == Some(key.check) => key,
-            None if may_adopt => ServerKey::create(path)?,
-            _ => return Err(Error::WrongServerKey(path.clone())),
-        };
-        if check != Some(key.check) {
-            store.adopt_key(key.check, key.release.verifying_key()).await?;
-        }
-        let (per_account, per_address) = (Limiter::new(6000, 3000), Limiter::new(600, 300));
-        let (objects, metrics) = (Objects::open(&config.storage.blobs)?, Metrics::new());
+        let has_peers = config.storage.database.path().is_none() || config.nats.is_some();
+        let sessions = Arc::new(Sessions::new(has_peers));
+        let store =
+            store::open(&config.storage.database, Sharing::Shared, config.clock.clone(), sessions.clone()).await?;
+        let Identity { id, key_check, state } = store.identity().await?;
+        state.check()?;
+        let key = server_key(&*store, &config, key_check).await?;
+        let objects = Objects::open(&config.storage.blobs)?;
         objects.check().await.map_err(|failure| Error::Blobs(failure.cause()))?;
-        Ok(Self {
-            id,
-            config,
-            key,
-            store,
-            objects,
-            metrics,
-            sessions,
-            per_account,
-            per_address,
-            tasks: TaskTracker::new(),
-        })
+        let cluster = if has_peers { Some(Cluster::join(id, config.nats.as_ref()).await?) } else { None };
+        let (per_account, per_address) = (Limiter::new(6000, 3000), Limiter::new(600, 300));
+        let (metrics, tasks) = (Metrics::new(), TaskTracker::new());
+        Ok(Self { id, config, key, store, objects, metrics, sessions, cluster, per_account, per_address, tasks })
     }
 
     /// Runs `work` until the server stops.
@@ -67,4 +56,20 @@ impl Node {
     pub(crate) fn now(&self) -> Micros {
         self.config.clock.now()
     }
+}
+
+/// The key whose check value the database has, or a new database's first.
+async fn server_key(store: &dyn Store, config: &Config, check: Option<Hash>) -> Result<ServerKey, Error> {
+    let (path, may_adopt) = (&config.storage.server_key, check.is_none() || config.forget_passphrases);
+    let wrong = || Error::WrongServerKey(path.clone());
+    let key = match ServerKey::read(path)? {
+        Some(key) => key,
+        None if may_adopt => ServerKey::create(path)?,
+        None => return Err(wrong()),
+    };
+    if may_adopt && check != Some(key.check) {
+        store.adopt_key(check, key.check, key.release.verifying_key()).await?;
+    }
+    // Read again: of nodes that start together with different keys, one has won.
+    if store.identity().await?.key_check == Some(key.check) { Ok(key) } else { Err(wrong()) }
 }

@@ -21,10 +21,10 @@ use crate::{
 const COLLECTION_INTERVAL: Duration = Duration::from_secs(60);
 
 /// Where attachments are kept. `Debug` shows no credentials.
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct BlobLocation(Location);
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq)]
 enum Location {
     Folder(PathBuf),
     Bucket(Url),
@@ -34,6 +34,11 @@ impl BlobLocation {
     /// A folder on this machine.
     pub fn folder(path: impl Into<PathBuf>) -> Self {
         Self(Location::Folder(path.into()))
+    }
+
+    /// Whether it is a folder that was never made.
+    pub(crate) fn is_absent(&self) -> bool {
+        matches!(&self.0, Location::Folder(path) if !path.exists())
     }
 
     /// Reads `file:///PATH`, or `s3://KEY:SECRET@BUCKET/PREFIX` with `endpoint` and `region` as an optional query.
@@ -118,6 +123,13 @@ impl Objects {
         }
     }
 
+    pub(crate) async fn has(&self, blob: BlobId, part: u32) -> Outcome<bool> {
+        match self.0.head(&path(blob, part)).await {
+            Err(object_store::Error::NotFound { .. }) => Ok(false),
+            found => found.map(|_| true).map_err(Failure::broken),
+        }
+    }
+
     pub(crate) async fn delete(&self, blob: BlobId, parts: Range<u32>) -> Outcome<()> {
         let mut deleted = self.0.delete_stream(stream::iter(parts).map(move |part| Ok(path(blob, part))).boxed());
         while let Some(outcome) = deleted.next().await {
@@ -135,7 +147,7 @@ impl Objects {
     }
 }
 
-/// Removes deleted and abandoned blobs: the bytes first, so that a crash leaves none that nothing points at.
+/// Removes what has expired. Of a blob the bytes go first, so that a crash leaves none that nothing points at.
 pub(crate) async fn collect_for_ever(node: Arc<Node>) {
     let collect_some = async || {
         let doomed = node.store.doomed_blobs().await?;
@@ -148,6 +160,7 @@ pub(crate) async fn collect_for_ever(node: Arc<Node>) {
     };
     loop {
         if collect_some().await.map_err(Failure::into_refusal).unwrap_or(0) == 0 {
+            let _ = node.store.sweep().await.map_err(Failure::into_refusal);
             tokio::time::sleep(COLLECTION_INTERVAL).await;
         }
     }

@@ -12,7 +12,7 @@ use axum_server::{
 use openssl::ssl::{SslAcceptor, SslFiletype, SslMethod};
 use tokio::task::JoinHandle;
 
-use crate::{Config, Error, api, monitoring, node::Node, objects, push};
+use crate::{Config, Error, api, cluster, monitoring, node::Node, objects, push};
 
 const GRACE: Duration = Duration::from_secs(10);
 
@@ -49,6 +49,7 @@ impl Server {
         let node = Arc::new(Node::open(config).await?);
         node.in_background(objects::collect_for_ever(node.clone()));
         node.in_background(push::wake_for_ever(node.clone()));
+        cluster::start(&node);
         metrics.into_iter().for_each(|listener| node.in_background(monitoring::serve(node.clone(), listener)));
         let service = api::router(node.clone()).into_make_service_with_connect_info::<SocketAddr>();
         let handle = Handle::new();
@@ -77,6 +78,7 @@ impl Server {
         let _ = (&mut self.serving).await;
         self.node.tasks.close();
         let _ = tokio::time::timeout(GRACE, self.node.tasks.wait()).await;
+        cluster::leave(&self.node).await;
         self.node.store.close().await;
     }
 }

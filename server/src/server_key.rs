@@ -13,7 +13,11 @@ use opaque_ke::{CipherSuite, Ristretto255, ServerSetup, TripleDh, ksf::Identity}
 use rand_core_06::OsRng;
 use zeroize::Zeroizing;
 
-use crate::{Error, push::Vapid};
+use crate::{
+    Error,
+    location::{folder_of, private_folder},
+    push::Vapid,
+};
 
 const FIRST_WORD: &str = "heirloom-server-key-1";
 
@@ -49,17 +53,24 @@ impl ServerKey {
         let (seed, opaque) = (Secret::random(), ServerSetup::<Suite>::new(&mut OsRng));
         let secret = Zeroizing::new([&seed.expose_secret()[..], &opaque.serialize()].concat());
         let text = Zeroizing::new(hex::encode(&secret[..]));
+        let folder = folder_of(path);
+        private_folder(folder)?;
         let write = || {
             // A temporary file is private from the start, and a crash leaves no half-written key.
-            let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
             let mut file = tempfile::NamedTempFile::new_in(folder)?;
             writeln!(file, "{FIRST_WORD} {}", *text)?;
             file.as_file().sync_all()?;
             file.persist_noclobber(path)?;
             fs::File::open(folder)?.sync_all()
         };
-        write().map_err(|error: io::Error| Error::File(path.to_owned(), error))?;
-        Ok(Self::new(&seed, opaque))
+        match write() {
+            Ok(()) => Ok(Self::new(&seed, opaque)),
+            // Another node on this machine was first.
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
+                Self::read(path)?.ok_or_else(|| Error::File(path.to_owned(), error))
+            }
+            Err(error) => Err(Error::File(path.to_owned(), error)),
+        }
     }
 
     fn parse(text: &str) -> Option<Self> {

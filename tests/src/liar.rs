@@ -1,6 +1,7 @@
 use std::{
     collections::HashMap,
     sync::{Arc, Mutex},
+    time::Duration,
 };
 
 use axum::{
@@ -40,6 +41,7 @@ struct Script {
     replies: HashMap<&'static str, Rewrite>,
     answers: HashMap<&'static str, Bytes>,
     cut: Option<Cut>,
+    delay: Duration,
     calls: Vec<String>,
 }
 
@@ -52,10 +54,15 @@ pub struct Liar {
 
 impl Liar {
     pub async fn before(world: &World) -> Self {
+        Self::before_nodes(vec![world.url.clone()]).await
+    }
+
+    /// Passes each request to the next node in turn.
+    pub async fn before_nodes(urls: Vec<String>) -> Self {
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
         let (url, script) = (format!("http://{}", listener.local_addr().unwrap()), Arc::<Mutex<Script>>::default());
         let http = crate::http();
-        let router = Router::new().fallback(relay).with_state((script.clone(), http, world.url.clone()));
+        let router = Router::new().fallback(relay).with_state((script.clone(), http, urls));
         Self {
             url,
             script,
@@ -96,6 +103,11 @@ impl Liar {
         self.script.lock().unwrap().answers.insert(R::PATH, reply.encode_to_vec().into());
     }
 
+    /// Adds this much to each request.
+    pub fn delay(&self, delay: Duration) {
+        self.script.lock().unwrap().delay = delay;
+    }
+
     pub fn cut(&self, cut: Cut) {
         *self.script.lock().unwrap() = Script { cut: Some(cut), ..Script::default() };
     }
@@ -107,7 +119,7 @@ impl Liar {
 }
 
 async fn relay(
-    State((script, http, server)): State<(Arc<Mutex<Script>>, reqwest::Client, String)>,
+    State((script, http, nodes)): State<(Arc<Mutex<Script>>, reqwest::Client, Vec<String>)>,
     uri: Uri,
     mut headers: HeaderMap,
     body: Bytes,
@@ -132,7 +144,12 @@ async fn relay(
     if let Some(answer) = answer {
         return reply(StatusCode::OK, answer);
     }
+    let delay = script.lock().unwrap().delay;
+    if !delay.is_zero() {
+        tokio::time::sleep(delay).await;
+    }
     headers.remove(header::CONTENT_LENGTH);
+    let server = &nodes[number % nodes.len()];
     let heard = mishear.map_or(body.clone(), |mishear| mishear(&body, body.clone()));
     let Ok(response) = http.post(format!("{server}/{path}")).headers(headers).body(heard).send().await else {
         return StatusCode::BAD_GATEWAY.into_response();

@@ -1,17 +1,24 @@
 //! The stage for scenarios: a real server on loopback, people with devices, and ways to make things go wrong.
 
+mod api;
 mod cable;
 mod liar;
+pub mod load;
+mod operator;
 mod phone;
+mod programs;
 mod thief;
 mod world;
 
 use std::time::Duration;
 
+pub use api::{Api, Socket};
 pub use cable::Cable;
 use heirloom_client_core::{Cursor, ErrorKind, Event, Listener, Result};
 pub use liar::{Cut, Liar};
+pub use operator::{Operator, service};
 pub use phone::{Folder, Phone};
+pub use programs::{Nats, Postgres};
 pub use thief::Thief;
 pub use world::World;
 

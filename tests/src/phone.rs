@@ -2,7 +2,7 @@ use std::{ops::Deref, time::Duration};
 
 use heirloom_client_core::{
     ChatRef, Client, Content, ConversationId, DatabaseKey, Draft, Event, HistoryQuery, Listen, Listener, Message,
-    NoticeKind, Options, ProblemKind, RecoverySecret,
+    NoticeKind, Options, ProblemKind, RecoverySecret, SignUp,
 };
 use heirloom_protocol::Clock;
 use tempfile::TempDir;
@@ -42,6 +42,14 @@ impl Deref for Phone {
 }
 
 impl Phone {
+    pub async fn sign_up(request: SignUp) -> heirloom_client_core::Result<Self> {
+        let folder = Folder::new();
+        let client = Client::sign_up(folder.options(), request).await?;
+        let code = client.unsaved_code().await?.map(|code| code.expose_secret().to_string()).unwrap_or_default();
+        client.code_was_saved().await?;
+        Ok(Self { client, code, folder })
+    }
+
     pub fn blank_folder() -> Folder {
         Folder::new()
     }

@@ -13,17 +13,14 @@ use heirloom_protocol::{
     routes::Request,
     wire::*,
 };
-use prost::Message;
-use tokio_tungstenite::{WebSocketStream, tungstenite::client::IntoClientRequest};
 
-use crate::{Phone, World};
+use crate::{Api, Phone, Socket, World};
 
 /// Someone with all of one device's keys, and a client of their own that keeps no rules.
 pub struct Thief {
     pub keys: StolenKeys,
     pub account: AccountId,
-    url: String,
-    token: String,
+    api: Api,
 }
 
 impl Deref for Thief {
@@ -37,36 +34,16 @@ impl Deref for Thief {
 impl Thief {
     pub async fn of(world: &World, phone: &Phone) -> Self {
         phone.catch_up().await.unwrap();
-        let mut thief = Self {
-            keys: phone.steal_keys().await.unwrap(),
-            account: phone.account(),
-            url: world.url.clone(),
-            token: String::new(),
-        };
-        let Info { server, challenge, .. } = thief.call(&GetInfo {}).await.unwrap();
-        let proof = SignInProof { server, account: thief.account, device: thief.device.id, challenge }
-            .sign(&thief.device.signing);
-        thief.token = thief.call(&SignIn { proof }).await.unwrap().token;
-        thief
+        let (keys, account) = (phone.steal_keys().await.unwrap(), phone.account());
+        Self { api: Api::at(&world.url).signed_in(account, &keys.device).await, keys, account }
     }
 
     pub async fn call<R: Request>(&self, request: &R) -> Result<R::Reply, RefusalCode> {
-        let http = crate::http();
-        let post =
-            http.post(format!("{}/{}", self.url, R::PATH)).bearer_auth(&self.token).body(request.encode_to_vec());
-        let response = post.send().await.unwrap();
-        let (is_ok, body) = (response.status().is_success(), response.bytes().await.unwrap());
-        if is_ok { Ok(R::Reply::decode(body).unwrap()) } else { Err(Refusal::decode(body).unwrap().code()) }
+        self.api.call(request).await
     }
 
-    pub async fn socket(&self) -> WebSocketStream<tokio::net::TcpStream> {
-        let address = self.url.trim_start_matches("http://");
-        let mut request = format!("ws://{address}/v1/live").into_client_request().unwrap();
-        request.headers_mut().insert("authorization", format!("Bearer {}", self.token).parse().unwrap());
-        tokio_tungstenite::client_async(request, tokio::net::TcpStream::connect(address).await.unwrap())
-            .await
-            .unwrap()
-            .0
+    pub async fn socket(&self) -> Socket {
+        self.api.socket().await.unwrap()
     }
 
     pub fn own_chain(&self) -> &Arc<AccountChain> {
@@ -164,11 +141,11 @@ impl Thief {
                     .map(|key| (sealed.epoch, EpochKey::new(key))),
             );
         }
-        let rest = "FROM messages WHERE body IS NOT NULL ORDER BY rowid";
+        let rest = "FROM messages WHERE body IS NOT NULL ORDER BY accepted_at";
         let rows = world
             .records(&format!("SELECT record {rest}"))
             .into_iter()
-            .zip(world.query::<Vec<u8>>(&format!("SELECT body {rest}"), []));
+            .zip(world.query::<Vec<u8>>(&format!("SELECT body {rest}"), &[]));
         let open = |(record, body): (Signed, Vec<u8>)| {
             let header = record.unverified().unwrap();
             match epoch_keys

@@ -1,5 +1,5 @@
 use std::{
-    path::PathBuf,
+    path::{Path, PathBuf},
     sync::{
         Arc,
         atomic::{AtomicI64, Ordering},
@@ -7,22 +7,31 @@ use std::{
     time::Duration,
 };
 
-use heirloom_client_core::{Client, ConversationId, DeviceLink, RecoverySecret, Restore, Result, SignUp};
+use heirloom_client_core::{Client, DeviceLink, RecoverySecret, Restore, Result, SignUp};
 use heirloom_protocol::{Clock, wire::Signed};
 use heirloom_server::{Admin, Config, Registration, Server, Storage};
 use prost::Message;
-use rusqlite::{Connection, Params, types::FromSql};
+use rusqlite::{ToSql, types::FromSql};
 use tempfile::TempDir;
 
-use crate::{Phone, phone::Folder};
+use crate::{Operator, Phone, phone::Folder, service};
 
-/// One server, and a scratch folder for it.
+/// One server, and a scratch folder for it. It runs on SQLite, or on PostgreSQL if `HEIRLOOM_TEST_ENGINE` says `postgres`.
 pub struct World {
     pub url: String,
     pub config: Config,
+    pub operator: Operator,
     server: Option<Server>,
     skipped: Arc<AtomicI64>,
     root: TempDir,
+}
+
+fn new_database(is_postgres: bool, folder: &Path) -> Operator {
+    if is_postgres {
+        Operator::new_postgres(&service("HEIRLOOM_TEST_POSTGRES"))
+    } else {
+        Operator::Sqlite(folder.join("server.db"))
+    }
 }
 
 impl World {
@@ -31,15 +40,29 @@ impl World {
     }
 
     pub async fn configured(configure: impl FnOnce(&mut Config)) -> Self {
+        Self::on(std::env::var("HEIRLOOM_TEST_ENGINE").is_ok_and(|it| it == "postgres"), configure).await
+    }
+
+    pub async fn on_sqlite() -> Self {
+        Self::on(false, |_| {}).await
+    }
+
+    pub async fn on_postgres(configure: impl FnOnce(&mut Config)) -> Self {
+        Self::on(true, configure).await
+    }
+
+    async fn on(is_postgres: bool, configure: impl FnOnce(&mut Config)) -> Self {
         let (root, skipped) = (tempfile::tempdir().unwrap(), Arc::new(AtomicI64::new(0)));
+        let operator = new_database(is_postgres, root.path());
         let mut config = Config::new(Storage::under(root.path()), ([127, 0, 0, 1], 0).into());
+        config.storage.database = operator.location();
         (config.registration, config.rate_limits) = (Registration::Open, false);
         let ahead = skipped.clone();
         config.set_clock(Clock::new(move || Clock::default().now() + ahead.load(Ordering::Relaxed)));
         configure(&mut config);
         let server = Server::start(config.clone()).await.unwrap();
         config.listen = server.url().trim_start_matches("http://").parse().unwrap();
-        Self { url: server.url().into(), config, server: Some(server), skipped, root }
+        Self { url: server.url().into(), config, operator, server: Some(server), skipped, root }
     }
 
     pub async fn with<const N: usize>(names: [&str; N]) -> (Self, [Phone; N]) {
@@ -74,11 +97,7 @@ impl World {
     }
 
     pub async fn sign_up(&self, request: SignUp) -> Result<Phone> {
-        let folder = Folder::new();
-        let client = Client::sign_up(folder.options(), request).await?;
-        let code = client.unsaved_code().await?.map(|code| code.expose_secret().to_string()).unwrap_or_default();
-        client.code_was_saved().await?;
-        Ok(Phone { client, code, folder })
+        Phone::sign_up(request).await
     }
 
     /// Usable, with older history still to fetch.
@@ -132,31 +151,53 @@ impl World {
         self.root.path().join(name)
     }
 
-    /// The operator's way in.
-    pub fn database(&self) -> Connection {
-        Connection::open(&self.config.storage.database).unwrap()
+    /// Another node of the same server.
+    pub async fn another_node(&self) -> Server {
+        let mut config = self.config.clone();
+        config.listen.set_port(0);
+        Server::start(config).await.unwrap()
     }
 
-    pub fn query<T: FromSql>(&self, sql: &str, params: impl Params) -> Vec<T> {
-        self.database().prepare(sql).unwrap().query_map(params, |row| row.get(0)).unwrap().map(Result::unwrap).collect()
+    /// An empty storage on the same engine, with the same server key.
+    pub fn elsewhere(&self) -> (Storage, Operator) {
+        let folder = tempfile::tempdir_in(self.root.path()).unwrap().keep();
+        let operator = new_database(matches!(self.operator, Operator::Postgres(_)), &folder);
+        let mut storage = Storage::under(folder);
+        (storage.database, storage.server_key) = (operator.location(), self.config.storage.server_key.clone());
+        (storage, operator)
+    }
+
+    pub async fn back_up(&self) -> PathBuf {
+        let admin = Admin::open(&self.config.storage).await.unwrap();
+        let folder = tempfile::tempdir_in(self.root.path()).unwrap().keep();
+        admin.backup(&folder).await.unwrap();
+        admin.close().await;
+        folder
+    }
+
+    /// Stops the server, and starts it again from a backup.
+    pub async fn go_back_to(&mut self, backup: &Path) {
+        self.stop().await;
+        (self.config.storage, self.operator) = self.elsewhere();
+        Admin::restore(backup, &self.config.storage).await.unwrap();
+        self.start().await;
+    }
+
+    pub fn query<T: FromSql>(&self, sql: &str, params: &[&dyn ToSql]) -> Vec<T> {
+        self.operator.query(sql, params)
     }
 
     pub fn count(&self, rest: &str) -> u64 {
-        self.query(&format!("SELECT COUNT(*) FROM {rest}"), [])[0]
+        self.query(&format!("SELECT COUNT(*) FROM {rest}"), &[])[0]
     }
 
     pub fn records(&self, sql: &str) -> Vec<Signed> {
-        self.query::<Vec<u8>>(sql, []).iter().map(|bytes| Signed::decode(&bytes[..]).unwrap()).collect()
+        self.query::<Vec<u8>>(sql, &[]).iter().map(|bytes| Signed::decode(&bytes[..]).unwrap()).collect()
     }
 
     /// Changes what the server has stored, which must change something.
-    pub fn tamper(&self, sql: &str, params: impl Params) {
-        assert!(self.database().execute(sql, params).unwrap() > 0, "{sql}");
-    }
-
-    /// The database's own number for a conversation.
-    pub fn key_of(&self, conversation: ConversationId) -> i64 {
-        self.query("SELECT key FROM conversations WHERE id = ?", [conversation.as_ref()])[0]
+    pub fn tamper(&self, sql: &str, params: &[&dyn ToSql]) {
+        assert!(self.operator.execute(sql, params) > 0, "{sql}");
     }
 
     /// What `admin audit` finds.

@@ -23,7 +23,7 @@ pub(crate) struct Storage {
     /// The server key, to keep apart from the database's backups [default: DIR/server.key]
     #[arg(long, global = true, env = "HEIRLOOM_SERVER_KEY", value_name = "FILE")]
     pub(crate) server_key: Option<PathBuf>,
-    /// The database, as sqlite:PATH [default: DIR/server.db]
+    /// The database, as sqlite:PATH or postgres://USER:PASSWORD@HOST:PORT/DATABASE [default: DIR/server.db]
     #[arg(long, global = true, env = "HEIRLOOM_DATABASE", value_name = "URL", hide_env_values = true)]
     pub(crate) database: Option<String>,
     /// Attachments, as file:///PATH or s3://KEY:SECRET@BUCKET/PREFIX?endpoint=URL&region=REGION [default: DIR/blobs]
@@ -44,6 +44,9 @@ pub(crate) struct Serve {
     /// Where it listens, such as 127.0.0.1:4646. Port 0 picks one
     #[arg(long, env = "HEIRLOOM_LISTEN", value_name = "ADDR", value_parser = address)]
     pub(crate) listen: SocketAddr,
+    /// How several nodes wake each other, as nats://USER:PASSWORD@HOST:PORT. Without it they look each second
+    #[arg(long, env = "HEIRLOOM_NATS", value_name = "URL", hide_env_values = true)]
+    pub(crate) nats: Option<String>,
     /// Who may make an account
     #[arg(long, env = "HEIRLOOM_REGISTRATION", default_value = "invite", ignore_case = true)]
     pub(crate) registration: Registration,
@@ -105,8 +108,15 @@ pub(crate) enum AdminTask {
         #[arg(long, value_name = "DIR")]
         from: PathBuf,
     },
-    /// Bring the database to this version's schema, while the server is stopped
-    Migrate,
+    /// Move what is under --data to --database and --blobs, and update the schema, while the server is stopped
+    Migrate {
+        /// The SQLite file to move [default: DIR/server.db]
+        #[arg(long, value_name = "FILE")]
+        from_database: Option<PathBuf>,
+        /// The attachments to move, written as for --blobs [default: DIR/blobs]
+        #[arg(long, env = "HEIRLOOM_FROM_BLOBS", value_name = "URL", hide_env_values = true)]
+        from_blobs: Option<String>,
+    },
     /// List reported messages, each checked against its author's signature
     Reports,
     /// Refuse every request of an account's

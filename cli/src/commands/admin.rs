@@ -1,9 +1,9 @@
 //! `admin`.
 
-use heirloom_server::{Admin, Backup, Storage};
+use heirloom_server::{Admin, Backup, BlobLocation, DatabaseLocation, Error, Migration, Storage};
 use serde_json::json;
 
-use super::serving::storage;
+use super::serving::{default_storage, storage};
 use crate::{
     args::{self, AdminTask},
     failure::{Exit, Failure, Outcome},
@@ -12,9 +12,18 @@ use crate::{
 };
 
 pub(super) async fn admin(args: args::Admin, out: Output) -> Outcome {
-    let storage = storage(args.storage)?;
+    let storage = storage(&args.storage)?;
     let admin = match &args.task {
         AdminTask::Restore { from } => return copied(out, &storage, "Restored", Admin::restore(from, &storage).await?),
+        AdminTask::Migrate { from_database, from_blobs } => {
+            let mut from = default_storage(&args.storage)?;
+            if let Some(path) = from_database.as_ref().filter(|path| !path.exists()) {
+                return Err(Error::NoDatabase(path.clone()).into());
+            }
+            from.database = from_database.as_ref().map_or(from.database, DatabaseLocation::file);
+            from.blobs = from_blobs.as_deref().map_or(Ok(from.blobs), BlobLocation::parse).map_err(Failure::usage)?;
+            return migrated(out, Admin::migrate(&from, &storage).await?);
+        }
         AdminTask::Invite => Admin::open_or_create(&storage).await?,
         _ => Admin::open(&storage).await?,
     };
@@ -28,10 +37,7 @@ pub(super) async fn admin(args: args::Admin, out: Output) -> Outcome {
                 admin.suspend(&name, !undo).await?;
                 out.show(json!({"suspended": !undo}), || if undo { "No longer suspended." } else { "Suspended." })
             }
-            // Opening the database has done it.
-            AdminTask::Migrate | AdminTask::Restore { .. } => {
-                out.show(json!({"status": "done"}), || "The database is up to date.")
-            }
+            AdminTask::Migrate { .. } | AdminTask::Restore { .. } => Ok(()),
         }
     };
     let outcome = outcome.await;
@@ -47,6 +53,24 @@ fn copied(out: Output, storage: &Storage, verb: &str, backup: Backup) -> Outcome
         "server_key_apart",
         format_args!("a backup holds no server key; keep {key} apart from it, and put it back before serving"),
     );
+    check_whole(backup)
+}
+
+fn migrated(out: Output, migration: Migration) -> Outcome {
+    let blobs = migration.blobs.unwrap_or_default();
+    let object = json!({"status": "done", "moved_database": migration.moved_database, "blob_bytes": blobs.blob_bytes, "missing_parts": blobs.missing_parts});
+    out.show(object, || {
+        let database = if migration.moved_database { "Moved the database." } else { "The database is up to date." };
+        let size = bytesize::ByteSize(blobs.blob_bytes);
+        let blobs = migration
+            .blobs
+            .map_or(String::new(), |_| format!(" Copied {size} of attachments; the old copy is still there."));
+        format!("{database}{blobs} Serve with these flags and the same server key.")
+    })?;
+    check_whole(blobs)
+}
+
+fn check_whole(backup: Backup) -> Outcome {
     let message =
         format!("{} of attachments could not be found; the rest is copied", count(backup.missing_parts, "part"));
     if backup.missing_parts == 0 { Ok(()) } else { Err(Failure::new(Exit::Unverified, "damaged", message)) }

@@ -1,6 +1,6 @@
 //! `up` and `serve`.
 
-use heirloom_server::{BlobLocation, Config, Registration, Server, Storage};
+use heirloom_server::{BlobLocation, Config, DatabaseLocation, Registration, Server, Storage};
 use serde_json::json;
 
 use crate::{
@@ -38,12 +38,13 @@ In another terminal:
 }
 
 pub(super) async fn serve(args: args::Serve, out: Output) -> Outcome {
-    let mut config = Config::new(storage(args.storage)?, args.listen);
+    let mut config = Config::new(storage(&args.storage)?, args.listen);
     config.registration =
         if args.registration == args::Registration::Open { Registration::Open } else { Registration::Invite };
     config.tls = args.tls_cert.zip(args.tls_key);
     (config.recovery_delay, config.rate_limits) = (args.recovery_delay, !args.no_rate_limits);
     config.forget_passphrases = args.forget_passphrases;
+    args.nats.iter().try_for_each(|urls| config.use_nats(urls)).map_err(Failure::usage)?;
     args.trusted_proxy.iter().try_for_each(|network| config.trust_proxy(network)).map_err(Failure::usage)?;
     args.push_allow.iter().try_for_each(|network| config.allow_push_to(network)).map_err(Failure::usage)?;
     (config.quota, config.metrics, config.push_contact) = (args.quota.as_u64(), args.metrics_listen, args.push_contact);
@@ -88,16 +89,15 @@ pub(super) fn stop_signal() -> Outcome<impl Future<Output = ()>> {
     })
 }
 
-pub(super) fn storage(args: args::Storage) -> Outcome<Storage> {
-    let mut storage = Storage::under(args.data.map_or_else(|| default_folder("server", "--data"), Ok)?);
-    storage.server_key = args.server_key.unwrap_or(storage.server_key);
-    storage.blobs = args.blobs.map_or(Ok(storage.blobs), |url| BlobLocation::parse(&url)).map_err(Failure::usage)?;
-    if let Some(url) = args.database {
-        let path = url
-            .trim()
-            .strip_prefix("sqlite:")
-            .ok_or_else(|| Failure::usage("--database takes sqlite:PATH; no other database is supported"))?;
-        storage.database = path.strip_prefix("//").unwrap_or(path).into();
-    }
-    Ok(storage)
+/// Everything in its default place under `--data`.
+pub(super) fn default_storage(args: &args::Storage) -> Outcome<Storage> {
+    Ok(Storage::under(args.data.clone().map_or_else(|| default_folder("server", "--data"), Ok)?))
+}
+
+pub(super) fn storage(args: &args::Storage) -> Outcome<Storage> {
+    let mut it = default_storage(args)?;
+    it.server_key = args.server_key.clone().unwrap_or(it.server_key);
+    it.blobs = args.blobs.as_deref().map_or(Ok(it.blobs), BlobLocation::parse).map_err(Failure::usage)?;
+    it.database = args.database.as_deref().map_or(Ok(it.database), DatabaseLocation::parse).map_err(Failure::usage)?;
+    Ok(it)
 }

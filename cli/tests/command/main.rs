@@ -3,6 +3,7 @@
 
 mod accounts;
 mod chats;
+mod cluster;
 mod files;
 #[cfg(target_os = "linux")]
 mod large_file;

@@ -87,6 +87,11 @@ impl Running {
         self.child.id()
     }
 
+    /// As `kill -9` does.
+    pub fn kill(&mut self) {
+        let _ = self.child.kill().and(self.child.wait());
+    }
+
     /// Asks it to stop, and returns its exit code.
     pub fn terminate(mut self) -> Option<i32> {
         Command::new("sh").args(["-c", &format!("kill {}", self.child.id())]).status().unwrap();
@@ -96,7 +101,7 @@ impl Running {
 
 impl Drop for Running {
     fn drop(&mut self) {
-        let _ = self.child.kill().and(self.child.wait());
+        self.kill();
     }
 }
 

@@ -10,13 +10,20 @@ use futures_util::future::try_join_all;
 use heirloom_protocol::{Micros, SECOND};
 
 use super::Admin;
-use crate::{Error, Storage, failure::Outcome, objects::Objects};
+use crate::{
+    BlobLocation, DatabaseLocation, Error, Storage,
+    config::DATABASE,
+    failure::{Failure, Outcome},
+    location::{folder_of, private_folder},
+    objects::Objects,
+    store::AfterCopy,
+};
 
 const FINISHED: &str = "heirloom-backup-1";
 /// Renewed as the copy goes on, so a backup that dies holds collection up only this long.
 const LEASE: Micros = 600 * SECOND;
 
-/// What a backup or a restore copied.
+/// What a backup, a restore or a migration copied.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Backup {
@@ -30,27 +37,23 @@ fn at(path: &Path) -> impl Fn(io::Error) -> Error {
     move |error| Error::File(path.to_owned(), error)
 }
 
-fn private_folder(path: &Path) -> Result<(), Error> {
-    let mut builder = fs::DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(path).map_err(at(path))
-}
-
 impl Admin {
     /// Copies the database and the blobs into a new or empty folder, beside a running server. The server key stays out.
+    /// Whatever the engine, the copy is SQLite.
     pub async fn backup(&self, to: &Path) -> Result<Backup, Error> {
         private_folder(to)?;
         if fs::read_dir(to).map_err(at(to))?.next().is_some() {
             return Err(Error::InTheWay(to.to_owned()));
         }
-        let copy = Storage::under(to);
+        let (copy, database) = (Storage::under(to), to.join(DATABASE));
         let work = async {
-            self.store.snapshot_to(&copy.database).await?;
-            let copied =
-                Self::copy_blobs(&copy, &Objects::open(&self.storage.blobs)?, &Objects::open(&copy.blobs)?).await?;
-            let sync = |path: &Path| File::open(path).and_then(|file| file.sync_all()).map_err(at(path));
-            sync(&copy.database)?;
+            self.store.snapshot_to(&database).await?;
+            let listing = Self::open(&copy).await?;
+            let copied = listing.copy_blobs(&self.storage.blobs, &copy.blobs).await;
+            listing.close().await;
+            let (copied, sync) =
+                (copied?, |path: &Path| File::open(path).and_then(|it| it.sync_all()).map_err(at(path)));
+            sync(&database)?;
             File::create(to.join(FINISHED)).map_err(at(to))?;
             sync(to).map(|()| copied)
         };
@@ -68,52 +71,66 @@ impl Admin {
         }
     }
 
-    /// Fills a storage that has no database from a backup. The server must not be running on it.
+    /// Fills a storage that has no database, or an empty one, from a backup. No server may be running on it.
     pub async fn restore(from: &Path, storage: &Storage) -> Result<Backup, Error> {
-        let (backup, database) = (Storage::under(from), &storage.database);
-        if !from.join(FINISHED).exists() || !backup.database.exists() {
+        let (saved, file) = (from.join(DATABASE), storage.database.path());
+        if !from.join(FINISHED).exists() || !saved.exists() {
             return Err(Error::NotABackup(from.to_owned()));
         }
-        let mut journal = database.clone().into_os_string();
-        journal.push("-wal");
-        if let Some(present) = [database, Path::new(&journal)].into_iter().find(|path| path.exists()) {
-            return Err(Error::InTheWay(present.to_owned()));
+        if let Some(file) = file {
+            let mut journal = file.as_os_str().to_owned();
+            journal.push("-wal");
+            if let Some(present) = [file, Path::new(&journal)].into_iter().find(|path| path.exists()) {
+                return Err(Error::InTheWay(present.to_owned()));
+            }
+        } else {
+            Self::check_vacant(storage).await?;
         }
-        let folder = database.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
-        private_folder(folder)?;
-        // The database gets its name last, so a restore that dies can simply be run again.
-        let staged = tempfile::NamedTempFile::new_in(folder).map_err(at(folder))?;
-        fs::copy(&backup.database, staged.path()).map_err(at(&backup.database))?;
-        let copy = Storage { database: staged.path().into(), ..storage.clone() };
-        let copied = Self::copy_blobs(&copy, &Objects::open(&backup.blobs)?, &Objects::open(&storage.blobs)?).await?;
-        staged.as_file().sync_all().map_err(at(database))?;
-        staged.persist_noclobber(database).map_err(|error| at(database)(error.error))?;
-        File::open(folder).and_then(|folder| folder.sync_all()).map_err(at(folder)).map(|()| copied)
+        // Opening a database migrates it, so that is done to a copy.
+        let folder = file.map_or_else(std::env::temp_dir, |file| folder_of(file).to_owned());
+        private_folder(&folder)?;
+        let staged = tempfile::NamedTempFile::new_in(&folder).map_err(at(&folder))?;
+        fs::copy(&saved, staged.path()).map_err(at(&saved))?;
+        let copy = Self::open(&Storage { database: DatabaseLocation::file(staged.path()), ..storage.clone() }).await?;
+        // The database comes last, so a restore that dies can simply be run again.
+        let filling = async {
+            let copied = copy.copy_blobs(&Storage::under(from).blobs, &storage.blobs).await?;
+            if file.is_none() {
+                copy.store.copy_to(&storage.database, AfterCopy::GoOn).await?;
+            }
+            Ok::<_, Error>(copied)
+        };
+        let copied = filling.await;
+        copy.close().await;
+        let Some(file) = file.filter(|_| copied.is_ok()) else { return copied };
+        staged.as_file().sync_all().map_err(at(file))?;
+        staged.persist_noclobber(file).map_err(|error| at(file)(error.error))?;
+        File::open(&folder).and_then(|folder| folder.sync_all()).map_err(at(&folder)).and(copied)
     }
 
-    /// Copies the parts that the database of `listing` names.
-    async fn copy_blobs(listing: &Storage, from: &Objects, to: &Objects) -> Result<Backup, Error> {
-        let (listing, mut copied, mut after) = (Self::open(listing).await?, Backup::default(), None);
+    /// Copies the parts that this database names, other than those that are there already.
+    pub(super) async fn copy_blobs(&self, from: &BlobLocation, to: &BlobLocation) -> Result<Backup, Error> {
+        let (from, to, mut copied, mut after) = (Objects::open(from)?, Objects::open(to)?, Backup::default(), None);
         let copy = async |(blob, part)| {
-            let Some(data) = from.get(blob, part).await? else { return Outcome::Ok(None) };
+            if to.has(blob, part).await? {
+                return Outcome::Ok(Some(0));
+            }
+            let Some(data) = from.get(blob, part).await? else { return Ok(None) };
             let size = data.len() as u64;
             to.put(blob, part, data).await.map(|()| Some(size))
         };
+        let failed = |failure: Failure| Error::Blobs(failure.cause());
+        to.check().await.map_err(failed)?;
         loop {
-            let parts = listing.store.parts_after(after).await?;
-            let Some(last) = parts.last() else { break };
+            let parts = self.store.parts_after(after).await?;
+            let Some(last) = parts.last() else { return Ok(copied) };
             after = Some(*last);
             for few in parts.chunks(8) {
-                for size in try_join_all(few.iter().copied().map(copy))
-                    .await
-                    .map_err(|failure| Error::Blobs(failure.cause()))?
-                {
+                for size in try_join_all(few.iter().copied().map(copy)).await.map_err(failed)? {
                     copied.blob_bytes += size.unwrap_or(0);
                     copied.missing_parts += u64::from(size.is_none());
                 }
             }
         }
-        listing.close().await;
-        Ok(copied)
     }
 }

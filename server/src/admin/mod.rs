@@ -1,8 +1,9 @@
-//! The operator's commands. They need no secret, and all but a restore are safe beside a running server.
+//! The operator's commands. They need no secret, and all but a restore and a migration are safe beside a running server.
 
 mod audit;
 mod audit_rows;
 mod backup;
+mod migrate;
 mod reports;
 
 use std::sync::Arc;
@@ -10,12 +11,13 @@ use std::sync::Arc;
 pub use audit::{Audit, Finding, Grant};
 pub use backup::Backup;
 use heirloom_protocol::{Clock, Hash, Name, crypto, labels};
+pub use migrate::Migration;
 pub use reports::Report;
 
 use crate::{
     Error, Storage,
     live::Sessions,
-    store::{self, Store},
+    store::{self, Sharing, Store},
 };
 
 /// A server's storage, opened by its operator.
@@ -27,18 +29,21 @@ pub struct Admin {
 impl Admin {
     /// Opens the storage of a server that has run before.
     pub async fn open(storage: &Storage) -> Result<Self, Error> {
-        if !storage.database.exists() {
-            return Err(Error::NoDatabase(storage.database.clone()));
+        if let Some(path) = storage.database.path().filter(|path| !path.exists()) {
+            return Err(Error::NoDatabase(path.to_owned()));
         }
         Self::open_or_create(storage).await
     }
 
     /// Opens the storage, or makes it ahead of the server's first start.
     pub async fn open_or_create(storage: &Storage) -> Result<Self, Error> {
-        Ok(Self {
-            store: store::open(storage, Clock::default(), Arc::new(Sessions::default())).await?,
-            storage: storage.clone(),
-        })
+        let admin = Self::open_in_any_state(storage, Sharing::Shared).await?;
+        admin.store.identity().await?.state.check().map(|()| admin)
+    }
+
+    async fn open_in_any_state(storage: &Storage, sharing: Sharing) -> Result<Self, Error> {
+        let store = store::open(&storage.database, sharing, Clock::default(), Arc::new(Sessions::default())).await?;
+        Ok(Self { store, storage: storage.clone() })
     }
 
     /// A new invite, good for one account. Only its hash is stored.

@@ -38,10 +38,7 @@ pub(super) async fn extend(node: Arc<Node>, request: ExtendAccount) -> Outcome<D
         link: signed,
         chain,
     };
-    node.store.extend_account(&extension).await?;
-    let chain = &extension.chain;
-    node.sessions.cut_off(chain.id(), |device| chain.holder(device).is_none_or(|holder| !holder.is_active()));
-    Ok(Done {})
+    node.store.extend_account(&extension).await.map(|()| Done {})
 }
 
 /// The request that a link completes, if it carries a release. The chain has checked that the two agree (A7).

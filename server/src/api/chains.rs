@@ -40,8 +40,7 @@ pub(super) async fn chains(node: Arc<Node>, caller: Caller, request: GetChains) 
     let accounts = request.accounts.iter().map(|it| (it.account, it.known.saturating_sub(1)));
     let conversations = request.conversations.iter().map(|it| (it.conversation, it.known.saturating_sub(1)));
     let mut budget = Budget::bytes(limits::PAGE_BYTES);
-    let conversations =
-        node.store.conversation_links(caller.account, &Vec::from_iter(conversations), &mut budget).await?;
+    let conversations = node.store.conversation_links(caller, &Vec::from_iter(conversations), &mut budget).await?;
     let accounts = node.store.account_links(&Vec::from_iter(accounts), &mut budget).await?;
     Ok(Chains { accounts, conversations, more: budget.is_spent() })
 }
@@ -53,7 +52,7 @@ async fn bundle(node: &Node, caller: Caller, wanted: Vec<(ConversationId, u32)>)
         earliest.entry(conversation).and_modify(|it: &mut u32| *it = first.min(*it)).or_insert(first);
     }
     let mut budget = Budget::bytes(limits::PAGE_BYTES / 2);
-    let conversations = node.store.conversation_links(caller.account, &Vec::from_iter(earliest), &mut budget).await?;
+    let conversations = node.store.conversation_links(caller, &Vec::from_iter(earliest), &mut budget).await?;
     let links = conversations.iter().flat_map(|chain| &chain.links);
     let mut named = BTreeSet::new();
     for link in links.filter_map(|row| row.record.unverified::<ConversationLink>().ok()) {
@@ -66,7 +65,7 @@ async fn bundle(node: &Node, caller: Caller, wanted: Vec<(ConversationId, u32)>)
 
 pub(super) async fn inbox(node: Arc<Node>, caller: Caller, request: GetInbox) -> Outcome<Inbox> {
     require(request.newest <= MOST_NEWEST, RefusalCode::TooLarge)?;
-    let mut inbox = node.store.inbox(caller.account, &request, &mut Budget::bytes(limits::PAGE_BYTES)).await?;
+    let mut inbox = node.store.inbox(caller, &request, &mut Budget::bytes(limits::PAGE_BYTES)).await?;
     if request.newest > 0 {
         inbox.chains =
             bundle(&node, caller, inbox.entries.iter().map(|entry| (entry.conversation, 0)).collect()).await?;
@@ -77,7 +76,7 @@ pub(super) async fn inbox(node: Arc<Node>, caller: Caller, request: GetInbox) ->
 pub(crate) async fn log(node: Arc<Node>, caller: Caller, request: GetLog) -> Outcome<Log> {
     let mut budget = Budget::page();
     budget.rows = request.limit.map_or(budget.rows, |limit| (limit as usize).clamp(1, budget.rows));
-    let page = node.store.log(caller.account, request.after, &mut budget).await?;
+    let page = node.store.log(caller, request.after, &mut budget).await?;
     let mut log = Log { entries: page.entries, more: budget.is_spent(), ..Log::default() };
     if !page.chains.is_empty() {
         log.chains = Some(bundle(&node, caller, page.chains).await?);

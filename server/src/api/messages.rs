@@ -26,7 +26,7 @@ pub(crate) async fn send(node: Arc<Node>, caller: Caller, request: SendBatches) 
 
 pub(super) async fn pages(node: Arc<Node>, caller: Caller, request: GetPages) -> Outcome<Pages> {
     require(request.ranges.len() <= limits::ITEMS_PER_REQUEST, RefusalCode::TooLarge)?;
-    Ok(Pages { pages: node.store.pages(caller.account, &request.ranges, &mut Budget::page()).await? })
+    Ok(Pages { pages: node.store.pages(caller, &request.ranges, &mut Budget::page()).await? })
 }
 
 pub(super) async fn put_marker(node: Arc<Node>, caller: Caller, request: PutMarker) -> Outcome<Done> {
@@ -35,7 +35,7 @@ pub(super) async fn put_marker(node: Arc<Node>, caller: Caller, request: PutMark
 }
 
 pub(super) async fn markers(node: Arc<Node>, caller: Caller, request: GetMarkers) -> Outcome<Markers> {
-    Ok(Markers { markers: node.store.markers(caller.account, request.conversation).await? })
+    Ok(Markers { markers: node.store.markers(caller, request.conversation).await? })
 }
 
 pub(super) async fn put_mark(node: Arc<Node>, caller: Caller, request: PutMark) -> Outcome<Done> {
@@ -48,7 +48,7 @@ pub(super) async fn put_mark(node: Arc<Node>, caller: Caller, request: PutMark) 
 pub(super) async fn report(node: Arc<Node>, caller: Caller, request: Report) -> Outcome<Done> {
     require(request.reason.len() <= limits::REASON_BYTES, RefusalCode::TooLarge)?;
     let range = Range { conversation: request.conversation, lowest: request.seq, highest: request.seq };
-    let page = node.store.pages(caller.account, &[range], &mut Budget::page()).await?.pop();
+    let page = node.store.pages(caller, &[range], &mut Budget::page()).await?.pop();
     let row =
         page.and_then(|mut page| page.rows.pop()).filter(|row| row.body.is_some()).ok_or(RefusalCode::NotFound)?;
     let key = Secret::from_slice(&request.message_key).ok_or(RefusalCode::Malformed)?;
@@ -60,8 +60,12 @@ pub(super) async fn report(node: Arc<Node>, caller: Caller, request: Report) -> 
 pub(super) async fn typing(node: Arc<Node>, caller: Caller, request: Typing) -> Outcome<Done> {
     require(request.sealed.len() <= TYPING_BYTES, RefusalCode::TooLarge)?;
     require(request.account == caller.account, RefusalCode::NotAllowed)?;
-    let members = node.store.members(request.conversation).await?;
-    require(members.contains(&caller.account), RefusalCode::NotAMember)?;
-    node.sessions.pass_typing(members.into_iter().filter(|member| *member != caller.account), &request);
+    let mut members = node.store.members(request.conversation).await?;
+    require(members.contains(&caller.key), RefusalCode::NotAMember)?;
+    members.retain(|member| *member != caller.key);
+    node.sessions.pass_typing(&members, &request);
+    if let Some(relay) = node.cluster.as_ref().and_then(|cluster| cluster.relay.as_ref()) {
+        relay.pass_typing(&members, &request).await;
+    }
     Ok(Done {})
 }

@@ -25,7 +25,7 @@ use heirloom_protocol::{
 };
 pub(crate) use messages::send;
 use prost::Message;
-pub(crate) use sign_in::{Who, admit, authenticate};
+pub(crate) use sign_in::{Who, authenticate, spend_request, standing};
 
 use crate::{
     failure::{Failure, Outcome},

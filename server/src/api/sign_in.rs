@@ -13,7 +13,7 @@ use crate::{
     Registration,
     failure::{Outcome, require},
     node::Node,
-    store::Caller,
+    store::{Caller, Standing, check_standing},
 };
 
 const CHALLENGE_LIFETIME: Micros = 300 * SECOND;
@@ -65,15 +65,22 @@ pub(crate) async fn authenticate(node: &Node, headers: &HeaderMap, who: Who) -> 
     admit(node, account, holder, who).await
 }
 
-/// Asks the store each time, so that a removal takes effect at once, whatever tokens are about.
-pub(crate) async fn admit(node: &Node, account: AccountId, holder: HolderId, who: Who) -> Outcome<Caller> {
-    let standing = node.store.standing(account, holder).await?.ok_or(RefusalCode::NotSignedIn)?;
-    require(standing.is_active, RefusalCode::DeviceRemoved)?;
-    require(!standing.is_suspended, RefusalCode::Suspended)?;
+async fn admit(node: &Node, account: AccountId, holder: HolderId, who: Who) -> Outcome<Caller> {
+    let standing = standing(node, account, holder).await?;
     require(standing.is_device || who == Who::AnyHolder, RefusalCode::NotAllowed)?;
     // Recovery methods are exempt: a stolen device must not be able to use up the owner's requests.
-    if node.config.rate_limits && standing.is_device {
-        node.per_account.spend(account, node.now())?;
+    if standing.is_device {
+        spend_request(node, account)?;
     }
     Ok(standing.caller)
+}
+
+/// Asks the store each time, so that a removal takes effect at once, whatever tokens are about.
+pub(crate) async fn standing(node: &Node, account: AccountId, holder: HolderId) -> Outcome<Standing> {
+    let standing = node.store.standing(account, holder).await?.ok_or(RefusalCode::NotSignedIn)?;
+    check_standing(standing.is_active, standing.is_suspended).map(|()| standing)
+}
+
+pub(crate) fn spend_request(node: &Node, account: AccountId) -> Outcome<()> {
+    if node.config.rate_limits { node.per_account.spend(account, node.now()) } else { Ok(()) }
 }

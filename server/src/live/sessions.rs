@@ -1,29 +1,39 @@
-//! The table of online devices. Nothing here waits for a socket, and no queue grows.
+//! The table of devices that are online at this node. Nothing here waits for a socket, and no queue grows.
 
 use std::{
     collections::{HashMap, HashSet},
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicU64, Ordering},
+    },
 };
 
 use heirloom_protocol::{
-    AccountId, ConversationId, HolderId,
-    wire::{Entry, Typing},
+    ConversationId, HolderId,
+    wire::{ConversationRow, Cursor, Entry, Typing, entry::What},
 };
 use tokio::sync::{Notify, mpsc};
 use tokio_util::sync::CancellationToken;
 
-use crate::store::{Caller, Observer};
+use crate::{
+    pending::{Pending, lock},
+    store::{Caller, Device, Observer},
+};
 
 const QUEUE: usize = 128;
 /// Several processes may share a device, and a dead socket lingers until its deadline.
 const SOCKETS_PER_DEVICE: usize = 8;
 
+/// Accounts are named by the store's keys.
 #[derive(Default)]
 pub(crate) struct Sessions {
-    online: Mutex<HashMap<AccountId, Vec<Arc<Session>>>>,
+    online: Mutex<HashMap<i64, Vec<Arc<Session>>>>,
     /// Accounts whose offline devices are due a wake-up.
-    rung: Mutex<HashSet<AccountId>>,
-    bell: Notify,
+    pub(crate) rung: Pending<HashSet<i64>>,
+    has_peers: bool,
+    /// For other nodes: how far logs have grown, and the devices that came or went.
+    pub(crate) grown: Pending<HashMap<i64, u64>>,
+    pub(crate) moved: Pending<HashSet<Device>>,
     pub(crate) closing: CancellationToken,
 }
 
@@ -31,8 +41,9 @@ pub(super) struct Session {
     device: HolderId,
     queue: mpsc::Sender<Push>,
     open_chats: Mutex<Vec<ConversationId>>,
-    /// The log has entries that are not in the queue.
-    pub(super) behind: Notify,
+    /// The log goes at least this far, with entries that are not in the queue.
+    reaches: AtomicU64,
+    woken: Notify,
     pub(super) ended: CancellationToken,
 }
 
@@ -41,64 +52,80 @@ pub(super) enum Push {
     Typing(Box<Typing>),
 }
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 impl Session {
     pub(super) fn set_open_chats(&self, chats: Vec<ConversationId>) {
         *lock(&self.open_chats) = chats;
     }
+
+    pub(super) fn log_reaches(&self, number: u64) {
+        self.reaches.fetch_max(number, Ordering::Relaxed);
+        self.woken.notify_one();
+    }
+
+    /// Waits for word that the log goes beyond `number`.
+    pub(super) async fn falls_behind(&self, number: u64) {
+        loop {
+            self.woken.notified().await;
+            if self.reaches.swap(0, Ordering::Relaxed) > number {
+                return;
+            }
+        }
+    }
 }
 
 impl Sessions {
+    pub(crate) fn new(has_peers: bool) -> Self {
+        Self { has_peers, ..Self::default() }
+    }
+
     pub(super) fn join(&self, caller: Caller) -> (Arc<Session>, mpsc::Receiver<Push>) {
         let (queue, pushes) = mpsc::channel(QUEUE);
         let (device, ended) = (caller.holder, self.closing.child_token());
-        let session = Arc::new(Session { device, queue, open_chats: Mutex::default(), behind: Notify::new(), ended });
+        let (open_chats, reaches, woken) = Default::default();
+        let session = Arc::new(Session { device, queue, open_chats, reaches, woken, ended });
         let mut online = lock(&self.online);
-        let sessions = online.entry(caller.account).or_default();
+        let sessions = online.entry(caller.key).or_default();
         sessions.push(session.clone());
         let older = sessions.iter().rev().filter(|other| other.device == device).skip(SOCKETS_PER_DEVICE);
         older.for_each(|other| other.ended.cancel());
+        self.moved.add(self.has_peers.then_some((caller.key, device)));
         (session, pushes)
     }
 
-    pub(super) fn leave(&self, account: AccountId, session: &Arc<Session>) {
+    pub(super) fn leave(&self, account: i64, session: &Arc<Session>) {
         let mut online = lock(&self.online);
         let sessions = online.entry(account).or_default();
         sessions.retain(|other| !Arc::ptr_eq(other, session));
         if sessions.is_empty() {
             online.remove(&account);
         }
-    }
-
-    pub(crate) fn cut_off(&self, account: AccountId, is_removed: impl Fn(HolderId) -> bool) {
-        let online = lock(&self.online);
-        online.get(&account).into_iter().flatten().filter(|it| is_removed(it.device)).for_each(|it| it.ended.cancel());
+        self.moved.add(self.has_peers.then_some((account, session.device)));
     }
 
     pub(crate) fn count(&self) -> usize {
         lock(&self.online).values().map(Vec::len).sum()
     }
 
-    pub(crate) fn is_online(&self, device: Caller) -> bool {
-        lock(&self.online).get(&device.account).is_some_and(|all| all.iter().any(|it| it.device == device.holder))
+    pub(crate) fn devices(&self) -> Vec<Device> {
+        lock(&self.online).iter().flat_map(|(account, all)| all.iter().map(|it| (*account, it.device))).collect()
     }
 
-    /// Waits for accounts to wake. However often one was rung meanwhile, it comes once.
-    pub(crate) async fn next_rung(&self) -> Vec<AccountId> {
-        self.bell.notified().await;
-        lock(&self.rung).drain().collect()
+    pub(crate) fn is_online(&self, (account, device): Device) -> bool {
+        lock(&self.online).get(&account).is_some_and(|all| all.iter().any(|it| it.device == device))
+    }
+
+    /// Another node wrote to the account's log, up to this number.
+    pub(crate) fn log_reaches(&self, account: i64, number: u64) {
+        lock(&self.online).get(&account).into_iter().flatten().for_each(|session| session.log_reaches(number));
     }
 
     pub(crate) fn close_all(&self) {
         self.closing.cancel();
     }
 
-    pub(crate) fn pass_typing(&self, members: impl Iterator<Item = AccountId>, typing: &Typing) {
+    pub(crate) fn pass_typing(&self, accounts: &[i64], typing: &Typing) {
         let online = lock(&self.online);
-        for session in members.filter_map(|member| online.get(&member)).flatten() {
+        for session in accounts.iter().filter_map(|account| online.get(account)).flatten() {
             if lock(&session.open_chats).contains(&typing.conversation) {
                 let _ = session.queue.try_send(Push::Typing(Box::new(typing.clone())));
             }
@@ -107,17 +134,21 @@ impl Sessions {
 }
 
 impl Observer for Sessions {
-    fn rang(&self, account: AccountId) {
-        lock(&self.rung).insert(account);
-        self.bell.notify_one();
+    fn rang(&self, account: i64) {
+        self.rung.add([account]);
     }
 
-    fn appended(&self, account: AccountId, entry: Option<Entry>) {
+    fn appended(&self, account: i64, cursor: Cursor, row: Option<&ConversationRow>) {
         for session in lock(&self.online).get(&account).into_iter().flatten() {
-            let is_queued = entry.clone().is_some_and(|it| session.queue.try_send(Push::Entry(Box::new(it))).is_ok());
-            if !is_queued {
-                session.behind.notify_one();
+            match row.zip(session.queue.try_reserve().ok()) {
+                Some((row, place)) => {
+                    place.send(Push::Entry(Box::new(Entry { cursor, what: Some(What::Row(row.clone())) })))
+                }
+                None => session.log_reaches(cursor.number),
             }
+        }
+        if self.has_peers {
+            self.grown.raise(account, cursor.number);
         }
     }
 }
@@ -125,24 +156,29 @@ impl Observer for Sessions {
 #[cfg(test)]
 mod tests {
     use futures_util::FutureExt;
+    use heirloom_protocol::AccountId;
 
     use super::*;
 
+    fn caller() -> Caller {
+        Caller { account: AccountId::random(), holder: HolderId::random(), key: 1 }
+    }
+
     #[test]
     fn a_slow_reader_is_dropped_back_to_the_log_and_its_queue_stays_bounded() {
-        let (sessions, account) = (Sessions::default(), AccountId::random());
-        let (session, pushes) = sessions.join(Caller { account, holder: HolderId::random(), key: 1 });
-        (0..QUEUE).for_each(|_| sessions.appended(account, Some(Entry::default())));
-        assert!(session.behind.notified().now_or_never().is_none());
-        (0..10 * QUEUE).for_each(|_| sessions.appended(account, Some(Entry::default())));
-        assert!(session.behind.notified().now_or_never().is_some());
+        let sessions = Sessions::default();
+        let (session, pushes) = sessions.join(caller());
+        let append = |number| sessions.appended(1, Cursor { number, tag: 1 }, Some(&ConversationRow::default()));
+        (1..=QUEUE as u64).for_each(append);
+        assert!(session.falls_behind(0).now_or_never().is_none());
+        (1..=10 * QUEUE as u64).for_each(append);
+        assert!(session.falls_behind(0).now_or_never().is_some());
         assert_eq!(pushes.len(), QUEUE);
     }
 
     #[test]
     fn a_device_cannot_hold_sockets_without_end() {
-        let (sessions, caller) =
-            (Sessions::default(), Caller { account: AccountId::random(), holder: HolderId::random(), key: 1 });
+        let (sessions, caller) = (Sessions::default(), caller());
         let joined: Vec<_> = (0..=SOCKETS_PER_DEVICE).map(|_| sessions.join(caller).0).collect();
         assert_eq!(joined.iter().map(|it| it.ended.is_cancelled()).position(|ended| !ended), Some(1));
     }

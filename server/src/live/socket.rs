@@ -74,7 +74,7 @@ async fn serve(node: Arc<Node>, caller: Caller, socket: WebSocket) {
         () = session.ended.cancelled() => End::Refused(RefusalCode::Unavailable.into()),
         Err(end) = connection.run(pushes) => end,
     };
-    connection.node.sessions.leave(caller.account, &session);
+    connection.node.sessions.leave(caller.key, &session);
     if let End::Refused(Failure::Refused(refusal)) = end {
         let _ = timeout(Duration::from_secs(1), connection.send(0, What::Refusal(refusal))).await;
     }
@@ -86,7 +86,12 @@ impl Connection {
         let Some(client_frame::What::Hello(hello)) = first.what else { return Err(malformed()) };
         self.cursor = hello.after;
         self.open_chats(hello.open)?;
-        // Again, now that the session is in the table: a removal just before would have found nothing to cut off.
+        let relay = self.node.cluster.as_ref().and_then(|cluster| cluster.relay.as_ref());
+        let _following = match relay {
+            Some(relay) => Some(relay.follow(self.caller.key, &self.node.sessions).await),
+            None => None,
+        };
+        // Again: the cursor may be past a removal that came after the upgrade.
         self.admit().await?;
         self.catch_up().await?;
         self.send(0, What::Ready(Done {})).await?;
@@ -98,14 +103,14 @@ impl Connection {
                     deadline = Instant::now() + SILENCE;
                 }
                 _ = pushes.recv_many(&mut batch, ENTRIES_PER_FRAME) => self.deliver(std::mem::take(&mut batch)).await?,
-                () = self.session.behind.notified() => self.catch_up().await?,
+                () = self.session.falls_behind(self.cursor.number) => self.catch_up().await?,
                 () = sleep_until(deadline) => return Err(End::Gone),
             }
         }
     }
 
     async fn admit(&mut self) -> Outcome<Caller> {
-        api::admit(&self.node, self.caller.account, self.caller.holder, Who::Device).await
+        api::standing(&self.node, self.caller.account, self.caller.holder).await.map(|standing| standing.caller)
     }
 
     fn open_chats(&mut self, chats: Vec<ConversationId>) -> Outcome<()> {
@@ -117,8 +122,9 @@ impl Connection {
     async fn answer(&mut self, frame: ClientFrame) -> Result<(), End> {
         let reply = match frame.what {
             Some(client_frame::What::Send(request)) => {
-                let sent = match self.admit().await {
-                    Ok(caller) => api::send(self.node.clone(), caller, request).await,
+                // The commit checks that the device still stands.
+                let sent = match api::spend_request(&self.node, self.caller.account) {
+                    Ok(()) => api::send(self.node.clone(), self.caller, request).await,
                     Err(failure) => Err(failure),
                 };
                 sent.map_or_else(|failure| What::Refusal(failure.into_refusal()), What::Sent)
@@ -127,6 +133,7 @@ impl Connection {
                 self.open_chats(open.conversations).map(|()| What::Pong(Done {}))?
             }
             Some(client_frame::What::Ping(_)) => {
+                api::spend_request(&self.node, self.caller.account)?;
                 // The log is the truth: this also covers a change that another process made.
                 self.admit().await?;
                 self.catch_up().await?;
@@ -145,7 +152,9 @@ impl Connection {
                     self.cursor = entry.cursor;
                     entries.push(*entry);
                 }
-                Push::Entry(entry) if entry.cursor.number > self.cursor.number => self.session.behind.notify_one(),
+                Push::Entry(entry) if entry.cursor.number > self.cursor.number => {
+                    self.session.log_reaches(entry.cursor.number)
+                }
                 Push::Entry(_) => {}
                 Push::Typing(it) => typing.push(*it),
             }
@@ -165,6 +174,11 @@ impl Connection {
             let Some(last) = log.entries.last() else { return Ok(()) };
             let more = log.more;
             self.cursor = last.cursor;
+            // A removal is an entry of this log, which no later entry can overtake. So it cuts the device off at any
+            // node, and whatever becomes of the wake-up.
+            if log.account.is_some() || more {
+                self.admit().await?;
+            }
             self.send(0, What::Log(log)).await?;
             if !more {
                 return Ok(());

@@ -6,24 +6,29 @@ mod vapid;
 
 use std::{
     collections::{HashMap, hash_map::Entry},
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex},
     time::Duration,
 };
 
-use heirloom_protocol::{HolderId, wire::PushEndpoint};
+use heirloom_protocol::wire::PushEndpoint;
 pub(crate) use request::Subscription;
 use request::Verdict;
 use tokio::sync::{OnceCell, Semaphore};
 pub(crate) use vapid::Vapid;
 
-use crate::{failure::Failure, node::Node, store::Caller};
+use crate::{
+    cluster,
+    failure::Failure,
+    node::Node,
+    pending::lock,
+    store::{Caller, Device},
+};
 
 /// Messages within this time of a wake-up share the next one.
 const QUIET: Duration = Duration::from_secs(2);
+const GATHER: Duration = Duration::from_millis(50);
 const TRIES: u32 = 6;
 const REQUESTS_AT_ONCE: usize = 64;
-
-type Device = (i64, HolderId);
 
 struct Pusher {
     node: Arc<Node>,
@@ -42,10 +47,14 @@ pub(crate) async fn wake_for_ever(node: Arc<Node>) {
         requests: Semaphore::new(REQUESTS_AT_ONCE),
     });
     loop {
-        let accounts = node.sessions.next_rung().await;
+        // Gathering for a moment spares the database a read for each commit.
+        tokio::time::sleep(GATHER).await;
+        let accounts = Vec::from_iter(node.sessions.rung.next().await);
         let endpoints = node.store.endpoints(&accounts).await.map_err(Failure::into_refusal).unwrap_or_default();
-        for (device, _) in endpoints.into_iter().filter(|(device, _)| !node.sessions.is_online(*device)) {
-            if pusher.busy().insert((device.key, device.holder), true).is_none() {
+        for (device, _) in
+            endpoints.into_iter().filter(|(device, _)| !node.sessions.is_online((device.key, device.holder)))
+        {
+            if lock(&pusher.busy).insert((device.key, device.holder), true).is_none() {
                 node.in_background(pusher.clone().wake_while_due(device));
             }
         }
@@ -53,13 +62,9 @@ pub(crate) async fn wake_for_ever(node: Arc<Node>) {
 }
 
 impl Pusher {
-    fn busy(&self) -> MutexGuard<'_, HashMap<Device, bool>> {
-        self.busy.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     /// Takes the device's turn, or ends its task.
     fn take_due(&self, device: Caller) -> bool {
-        let mut busy = self.busy();
+        let mut busy = lock(&self.busy);
         let Entry::Occupied(mut due) = busy.entry((device.key, device.holder)) else { return false };
         due.insert(false) || due.remove()
     }
@@ -78,8 +83,11 @@ impl Pusher {
     async fn wake(&self, device: Caller) -> Option<Option<Duration>> {
         let node = &self.node;
         // Read afresh: the device may have been removed, or have moved, during a wait.
-        let endpoints = node.store.endpoints(&[device.account]).await.ok()?;
-        let (_, endpoint) = endpoints.into_iter().find(|(it, _)| *it == device && !node.sessions.is_online(device))?;
+        let endpoints = node.store.endpoints(&[device.key]).await.ok()?;
+        let (_, endpoint) = endpoints.into_iter().find(|(it, _)| *it == device)?;
+        if cluster::is_online(node, device).await {
+            return None;
+        }
         let verdict = self.post(&endpoint).await;
         node.metrics.pushed(verdict.name());
         match verdict {

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use heirloom_protocol::{
-    AccountId, BlobId, ConversationId, Hash, MessageId, Micros, limits, message,
+    BlobId, ConversationId, Hash, MessageId, Micros, limits, message,
     wire::{self, Header, Receipt, RefusalCode, Row, SealedMessage, Signed},
 };
 
@@ -33,10 +33,10 @@ impl Batch {
     }
 }
 
-type NewRow = (Header, Row);
+type NewRow<'a> = (&'a Header, Row);
 
 /// Blobs that are whole and that no message names yet, each with its uploader.
-pub(crate) type Uploaded = HashSet<(AccountId, BlobId)>;
+pub(crate) type Uploaded = HashSet<(i64, BlobId)>;
 
 /// The end of a conversation's rows.
 #[derive(Clone, Copy)]
@@ -57,40 +57,42 @@ impl Tip {
     }
 }
 
-/// A conversation as a store read it inside its transaction.
+/// A conversation as a store read it inside its transaction. Accounts are named by the store's keys.
 pub(crate) struct Facts {
     pub(crate) epoch: Hash,
     pub(crate) is_stale: bool,
     pub(crate) tip: Tip,
-    /// Each member, and whether the other one of a direct conversation has blocked them.
-    pub(crate) members: HashMap<AccountId, bool>,
+    pub(crate) members: Vec<i64>,
+    /// Senders whom the other one of a direct conversation has blocked.
+    pub(crate) blocked: Vec<i64>,
     /// The stored rows among those that the batches repeat or delete.
-    pub(crate) stored: HashMap<(AccountId, MessageId), Row>,
+    pub(crate) stored: HashMap<(i64, MessageId), Row>,
 }
 
 impl Facts {
     /// Returns a receipt for each message, and the new rows. A refusal changes nothing.
-    pub(crate) fn accept(
+    pub(crate) fn accept<'a>(
         &mut self,
-        batch: Batch,
+        sender: i64,
+        batch: &'a Batch,
         uploaded: &mut Uploaded,
         now: Micros,
-    ) -> Outcome<(Vec<Receipt>, Vec<NewRow>)> {
+    ) -> Outcome<(Vec<Receipt>, Vec<NewRow<'a>>)> {
         let mut claimed = HashSet::new();
         for (header, _) in &batch.messages {
-            if !self.stored.contains_key(&(header.account, header.id)) {
-                self.check(header)?;
-                let mut blobs = header.blobs.iter().map(|blob| (header.account, *blob));
+            if !self.stored.contains_key(&(sender, header.id)) {
+                self.check(sender, header)?;
+                let mut blobs = header.blobs.iter().map(|blob| (sender, *blob));
                 require(blobs.all(|blob| uploaded.contains(&blob) && claimed.insert(blob)), RefusalCode::NotFound)?;
             }
         }
         claimed.iter().for_each(|blob| _ = uploaded.remove(blob));
         let (mut receipts, mut rows) = (Vec::new(), Vec::new());
-        for (header, sealed) in batch.messages {
+        for (header, sealed) in &batch.messages {
             let mut is_new = false;
-            let row = self.stored.entry((header.account, header.id)).or_insert_with(|| {
+            let row = self.stored.entry((sender, header.id)).or_insert_with(|| {
                 is_new = true;
-                self.tip.append(sealed.header, Some(sealed.body), now)
+                self.tip.append(sealed.header.clone(), Some(sealed.body.clone()), now)
             });
             // Without its body, which the sender can fetch: a request of small repeats must not get a huge reply.
             let repeat_of = (!is_new).then(|| Row { body: None, ..row.clone() });
@@ -101,12 +103,12 @@ impl Facts {
         Ok((receipts, rows))
     }
 
-    fn check(&self, header: &Header) -> Outcome<()> {
-        let is_blocked = *self.members.get(&header.account).ok_or(RefusalCode::NotAMember)?;
-        require(!is_blocked, RefusalCode::Blocked)?;
+    fn check(&self, sender: i64, header: &Header) -> Outcome<()> {
+        require(self.members.contains(&sender), RefusalCode::NotAMember)?;
+        require(!self.blocked.contains(&sender), RefusalCode::Blocked)?;
         require(!self.is_stale && header.epoch == self.epoch, RefusalCode::StaleEpoch)?;
         if let Some(target) = header.deletes {
-            let row = self.stored.get(&(header.account, target.id)).filter(|row| row.seq == target.seq);
+            let row = self.stored.get(&(sender, target.id)).filter(|row| row.seq == target.seq);
             let target = message::read_header(&row.ok_or(RefusalCode::NotAllowed)?.record)?;
             require(target.deletes.is_none(), RefusalCode::NotAllowed)?;
         }

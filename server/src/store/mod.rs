@@ -5,47 +5,52 @@
 pub(crate) mod accept;
 #[cfg(test)]
 mod conformance;
+mod engine;
 mod records;
-mod sqlite;
+mod sql;
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
+pub(crate) use engine::Sharing;
 use heirloom_protocol::{
     AccountId, BlobId, Clock, ConversationId, Hash, HolderId, Micros, Name, crypto::VerifyingKey, wire::*,
 };
 pub(crate) use records::*;
 
-use crate::{Error, Storage, failure::Outcome};
+use crate::{DatabaseLocation, Error, failure::Outcome};
 
 pub(crate) async fn open(
-    storage: &Storage,
+    location: &DatabaseLocation,
+    sharing: Sharing,
     clock: Clock,
     observer: Arc<dyn Observer>,
 ) -> Result<Box<dyn Store>, Error> {
-    Ok(Box::new(sqlite::Sqlite::open(&storage.database, clock, observer).await?))
+    Ok(Box::new(sql::Sql::open(location, sharing, clock, observer).await?))
 }
 
-/// Hears of each log entry once it is durable, in each log's order.
+/// Hears of each log entry that this process writes, once it is durable. Accounts are named by the store's keys.
 pub(crate) trait Observer: Send + Sync {
-    /// A message's entry comes whole. For any other, the log must be read.
-    fn appended(&self, account: AccountId, entry: Option<Entry>);
+    /// A message's entry may come with its row. For any other, the log must be read.
+    fn appended(&self, account: i64, cursor: Cursor, row: Option<&ConversationRow>);
     /// Someone else sent the account a message that is not silent.
-    fn rang(&self, account: AccountId);
+    fn rang(&self, account: i64);
 }
 
 pub(crate) trait Store:
-    Access + Accounts + Conversations + Messages + Logs + Blobs + Endpoints + Records + Send + Sync
+    Access + Accounts + Conversations + Messages + Logs + Blobs + Endpoints + Nodes + Records + Send + Sync
 {
 }
-impl<T: Access + Accounts + Conversations + Messages + Logs + Blobs + Endpoints + Records + Send + Sync> Store for T {}
+impl Store for sql::Sql {}
 
 /// What guards the door.
 #[async_trait]
 pub(crate) trait Access {
-    /// The server's id, and the check value of its key unless the database is new.
-    async fn identity(&self) -> Outcome<(Hash, Option<Hash>)>;
-    async fn adopt_key(&self, check: Hash, release: VerifyingKey) -> Outcome<()>;
+    async fn identity(&self) -> Outcome<Identity>;
+    /// Whether the disk refused a write just now.
+    fn is_unwell(&self) -> bool;
+    /// Does nothing unless the database's key is still the one to replace.
+    async fn adopt_key(&self, replacing: Option<Hash>, check: Hash, release: VerifyingKey) -> Outcome<()>;
     async fn add_invite(&self, hash: Hash) -> Outcome<()>;
     /// False if it was used before.
     async fn use_ticket(&self, nonce: &[u8], expires_at: Micros) -> Outcome<bool>;
@@ -85,7 +90,7 @@ pub(crate) trait Conversations {
     /// The links that `reader` may see from a position on, with the reader's own boxes.
     async fn conversation_links(
         &self,
-        reader: AccountId,
+        reader: Caller,
         wanted: &[(ConversationId, u32)],
         budget: &mut Budget,
     ) -> Outcome<Vec<ConversationLinks>>;
@@ -95,18 +100,18 @@ pub(crate) trait Conversations {
     /// Compare-and-swap on the chain's length. A link with a key must pin every member's current generation.
     async fn extend_conversation(&self, caller: Caller, extension: &ConversationExtension) -> Outcome<Row>;
     async fn supply_box(&self, caller: Caller, sealed: &EpochBox, position: u32, signed: &Signed) -> Outcome<()>;
-    async fn members(&self, conversation: ConversationId) -> Outcome<Vec<AccountId>>;
+    async fn members(&self, conversation: ConversationId) -> Outcome<Vec<i64>>;
 }
 
 /// Rows, and what people attach to them.
 #[async_trait]
 pub(crate) trait Messages {
-    /// Stores and fans out each batch whole or not at all. Concurrent calls share a commit.
+    /// Stores and fans out each batch whole or not at all, if the caller still stands. Concurrent calls share a commit.
     async fn accept(&self, caller: Caller, batches: Vec<accept::Batch>) -> Outcome<Vec<BatchResult>>;
     /// Pages for the first ranges, as far as the budget goes.
-    async fn pages(&self, reader: AccountId, ranges: &[Range], budget: &mut Budget) -> Outcome<Vec<Page>>;
+    async fn pages(&self, reader: Caller, ranges: &[Range], budget: &mut Budget) -> Outcome<Vec<Page>>;
     async fn put_marker(&self, caller: Caller, marker: &ReadMarker, signed: &Signed) -> Outcome<()>;
-    async fn markers(&self, reader: AccountId, conversation: ConversationId) -> Outcome<Vec<Signed>>;
+    async fn markers(&self, reader: Caller, conversation: ConversationId) -> Outcome<Vec<Signed>>;
     async fn put_mark(&self, caller: Caller, mark: &Mark, signed: &Signed) -> Outcome<()>;
     async fn add_report(&self, caller: Caller, report: &Report, row: &Row) -> Outcome<()>;
 }
@@ -115,9 +120,11 @@ pub(crate) trait Messages {
 #[async_trait]
 pub(crate) trait Logs {
     /// Refuses a cursor that is not in the log.
-    async fn log(&self, account: AccountId, after: Cursor, budget: &mut Budget) -> Outcome<LogPage>;
+    async fn log(&self, reader: Caller, after: Cursor, budget: &mut Budget) -> Outcome<LogPage>;
     /// The reply's chains are left empty.
-    async fn inbox(&self, account: AccountId, request: &GetInbox, budget: &mut Budget) -> Outcome<Inbox>;
+    async fn inbox(&self, reader: Caller, request: &GetInbox, budget: &mut Budget) -> Outcome<Inbox>;
+    /// The newest number in each account's log.
+    async fn log_heads(&self, accounts: &[i64]) -> Outcome<Vec<(i64, u64)>>;
 }
 
 /// Which blobs exist, and who may fetch them. Their bytes are in the object store.
@@ -144,9 +151,23 @@ pub(crate) trait Blobs {
 #[async_trait]
 pub(crate) trait Endpoints {
     async fn set_endpoint(&self, caller: Caller, endpoint: Option<&PushEndpoint>) -> Outcome<()>;
-    async fn endpoints(&self, accounts: &[AccountId]) -> Outcome<Vec<(Caller, PushEndpoint)>>;
+    async fn endpoints(&self, accounts: &[i64]) -> Outcome<Vec<(Caller, PushEndpoint)>>;
     /// Unless the device has set another since.
     async fn drop_endpoint(&self, device: Caller, endpoint: &PushEndpoint) -> Outcome<()>;
+}
+
+/// What several nodes share besides the record.
+#[async_trait]
+pub(crate) trait Nodes {
+    /// Makes the node's sessions count for this long. False if it has none on record.
+    async fn renew_node(&self, node: i64, lease: Micros) -> Outcome<bool>;
+    /// Notes which of these devices are online at the node, and which no longer are.
+    async fn set_sessions(&self, node: i64, changes: &[(Device, bool)]) -> Outcome<()>;
+    async fn is_online_elsewhere(&self, device: Caller, node: i64) -> Outcome<bool>;
+    /// Fans out what a node accepted and then left.
+    async fn finish_fan_outs(&self) -> Outcome<()>;
+    /// Drops what has expired.
+    async fn sweep(&self) -> Outcome<()>;
 }
 
 /// Everything, for the operator.
@@ -155,8 +176,11 @@ pub(crate) trait Records {
     /// False if there is no such account.
     async fn suspend(&self, name: &Name, is_suspended: bool) -> Outcome<bool>;
     async fn reports(&self) -> Outcome<Vec<StoredReport>>;
-    /// Writes the whole database, as of one moment, to a new file.
-    async fn snapshot_to(&self, path: &std::path::Path) -> Outcome<()>;
+    /// Writes the whole database, as of one moment, to a new SQLite file.
+    async fn snapshot_to(&self, path: &std::path::Path) -> Result<(), Error>;
+    /// The same, over whatever another database holds. One of the two must be SQLite.
+    async fn copy_to(&self, to: &DatabaseLocation, after: AfterCopy) -> Result<(), Error>;
+    async fn has_accounts(&self) -> Outcome<bool>;
     async fn release_keys(&self) -> Outcome<Vec<VerifyingKey>>;
     async fn all_accounts(&self) -> Outcome<Vec<AccountId>>;
     async fn account_records(&self, account: AccountId) -> Outcome<AccountRecords>;

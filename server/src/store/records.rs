@@ -6,8 +6,55 @@ use heirloom_protocol::{
     AccountId, ConversationId, Hash, HolderId, Micros, SECOND,
     account::AccountChain,
     limits,
-    wire::{Entry, Escrow, PersonBox, Signed},
+    wire::{Entry, Escrow, PersonBox, RefusalCode, Signed},
 };
+
+use crate::{
+    Error,
+    failure::{Failure, Outcome, require},
+};
+
+pub(crate) struct Identity {
+    pub(crate) id: Hash,
+    /// The check value of the server key, unless the database is new.
+    pub(crate) key_check: Option<Hash>,
+    pub(crate) state: State,
+}
+
+/// Whether a database may be served.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum State {
+    Serving = 0,
+    /// A copy into it has not finished.
+    Filling = 1,
+    /// Another database has taken its place.
+    Moved = 2,
+}
+
+impl State {
+    pub(crate) fn check(self) -> Result<(), Error> {
+        match self {
+            Self::Serving => Ok(()),
+            Self::Filling => Err(Error::Unfinished),
+            Self::Moved => Err(Error::Moved),
+        }
+    }
+
+    pub(super) fn stored_as(number: usize) -> Outcome<Self> {
+        let known = [Self::Serving, Self::Filling, Self::Moved].get(number).copied();
+        known.ok_or_else(|| Failure::broken("the server's state is damaged"))
+    }
+}
+
+/// What becomes of a database once it has been copied.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum AfterCopy {
+    GoOn,
+    Retire,
+}
+
+/// The store's key of an account, and one of its devices.
+pub(crate) type Device = (i64, HolderId);
 
 /// A holder that was active when its request began.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,7 +72,13 @@ pub(crate) struct Standing {
     pub(crate) is_suspended: bool,
 }
 
+pub(crate) fn check_standing(is_active: bool, is_suspended: bool) -> Outcome<()> {
+    require(is_active, RefusalCode::DeviceRemoved)?;
+    require(!is_suspended, RefusalCode::Suspended)
+}
+
 /// What is left of a reply. Whatever exhausts it still goes in, so that every reply makes progress.
+#[derive(Clone, Copy)]
 pub(crate) struct Budget {
     pub(crate) rows: usize,
     bytes: usize,

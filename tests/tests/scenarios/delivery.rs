@@ -50,7 +50,7 @@ async fn a_laptop_that_was_off_through_5000_entries_ends_up_like_the_phone() {
 #[tokio::test]
 async fn a_device_36_entries_behind_gets_exactly_those_in_one_request() {
     let (world, [ana, ben, cai]) = World::with(["ana", "ben", "cai"]).await;
-    let entries = || world.count("log WHERE account = 1") as usize;
+    let entries = || world.count("log WHERE account = @ana") as usize;
     ben.tells("@ana", "hello").await;
     ana.catch_up().await.unwrap();
     ben.counts_to("@ana", 1204 - entries()).await;
@@ -171,19 +171,17 @@ async fn two_copies_of_a_folder_send_nothing_twice_and_reuse_no_nonce() {
     copy.send("@ben", "same text").await.unwrap();
     assert_eq!(ben.reads("@ana").await, ["before", "queued in both", "same text", "same text"]);
     assert_eq!(copy.messages("@ben").await, ana.messages("@ben").await);
-    assert_eq!(world.count("(SELECT DISTINCT SUBSTR(body, 1, 24) FROM messages WHERE body IS NOT NULL)"), 4);
+    assert_eq!(world.count("(SELECT DISTINCT SUBSTR(body, 1, 24) FROM messages WHERE body IS NOT NULL) nonces"), 4);
 }
 
 #[tokio::test]
 async fn a_device_notices_a_server_that_went_back_and_keeps_what_it_had() {
     let (mut world, [ana]) = World::with(["ana"]).await;
     ana.tells("@ana", "backed up").await;
-    world.database().execute("VACUUM INTO ?", [world.path("backup.db").to_str()]).unwrap();
+    let backup = world.back_up().await;
     ana.tells("@ana", "lost by the server").await;
     ana.catch_up().await.unwrap();
-    world.stop().await;
-    std::fs::rename(world.path("backup.db"), &world.config.storage.database).unwrap();
-    world.start().await;
+    world.go_back_to(&backup).await;
     assert_eq!(ana.reads("@ana").await, ["backed up", "lost by the server"]);
     assert_eq!(
         (ana.is_told().await, ana.verifies().await),

@@ -53,7 +53,7 @@ async fn a_removed_device_is_cut_off_and_opens_nothing_later_even_with_the_datab
         removal.added_members.iter().map(|(chat, who)| (*chat, who.name.as_str())).collect::<Vec<_>>(),
         [(group, "ben")]
     );
-    assert_eq!(world.count("conversations WHERE is_stale"), 0);
+    assert_eq!(world.count("conversations WHERE is_stale = 1"), 0);
     let ended = soon(async {
         loop {
             if let Err(error) = online.next().await {

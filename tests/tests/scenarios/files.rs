@@ -134,7 +134,7 @@ async fn only_those_who_may_read_its_message_fetch_a_blob_and_nobody_replaces_or
     ana.change_group(group, GroupChange::Remove(vec!["ben".into()])).await.unwrap();
     assert_eq!(ben.opens(group, seq).await.unwrap(), b"for members");
 
-    let blob = BlobId::try_from(&world.query::<Vec<u8>>("SELECT id FROM blobs", [])[0][..]).unwrap();
+    let blob = BlobId::try_from(&world.query::<Vec<u8>>("SELECT id FROM blobs", &[])[0][..]).unwrap();
     for outsider in [&cai, &eve] {
         assert_eq!(
             Thief::of(&world, outsider).await.call(&wire::GetBlobPart { blob, part: 0 }).await,
@@ -160,7 +160,7 @@ async fn a_damaged_row_and_a_damaged_blob_are_both_named_and_the_rest_restores()
     let good = ana.sends_file("@ana", world.file("good", "whole")).await;
     ana.counts_to("@ana", 4998).await;
     std::fs::write(&part, noise(std::fs::read(&part).unwrap().len())).unwrap();
-    world.tamper("UPDATE messages SET body = x'00' WHERE seq = 99", []);
+    world.tamper("UPDATE messages SET body = ? WHERE seq = 99", &[&[0u8]]);
 
     let ana = world.begin_restore(world.by_code(&ana.code)).await.unwrap();
     assert_eq!(
@@ -187,7 +187,7 @@ async fn a_member_who_has_a_files_key_cannot_help_the_server_swap_its_bytes() {
     );
     let (key, sealed) = (
         keys.epoch_keys[&header.epoch].message_key(&header),
-        world.query::<Vec<u8>>("SELECT body FROM messages WHERE seq = 2", []),
+        world.query::<Vec<u8>>("SELECT body FROM messages WHERE seq = 2", &[]),
     );
     let Some(wire::body::Content::File(file)) =
         heirloom_protocol::message::open_body(&key, &header, &sealed[0]).unwrap().content

@@ -53,8 +53,11 @@ async fn flipping_any_byte_of_an_envelope_link_box_or_message_is_caught() {
     let rows = world.records("SELECT record FROM messages ORDER BY seq");
     every_signed_byte_matters(&rows[0], |it| ConversationChain::new(group).extend(it, 1, &keys.accounts).is_ok());
 
-    let person_box =
-        world.records(&format!("SELECT box FROM person_boxes WHERE holder = x'{}'", ana.device())).remove(0);
+    let person_box = world
+        .records("SELECT box FROM person_boxes")
+        .into_iter()
+        .find(|it| it.unverified::<heirloom_protocol::wire::PersonBox>().unwrap().recipient == ana.device())
+        .unwrap();
     let unbox = |it: &Signed| PersonKey::unbox(&own.check_person_box(it).ok()?, &keys.device, own.current_generation());
     every_signed_byte_matters(&person_box, |it| unbox(it).is_some());
     let person = unbox(&person_box).unwrap();
@@ -67,7 +70,7 @@ async fn flipping_any_byte_of_an_envelope_link_box_or_message_is_caught() {
     every_signed_byte_matters(&rows[1], |it| message::verify(it, 2, chain, own).is_ok());
     let (verified, body) = (
         message::verify(&rows[1], 2, chain, own).unwrap(),
-        world.query::<Vec<u8>>("SELECT body FROM messages WHERE seq = 2", []),
+        world.query::<Vec<u8>>("SELECT body FROM messages WHERE seq = 2", &[]),
     );
     every_byte_matters(&body[0], |body| verified.check_body(&body).is_ok());
 }

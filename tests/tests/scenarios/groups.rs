@@ -148,7 +148,7 @@ async fn a_box_that_the_server_lost_is_supplied_by_another_member() {
     let (world, [ana, ben]) = World::with(["ana", "ben"]).await;
     let group = ana.founds("Club", &["ben"]).await;
     ana.tells(group, "hello").await;
-    world.tamper("DELETE FROM epoch_boxes WHERE account = 2", []);
+    world.tamper("DELETE FROM epoch_boxes WHERE account = @ben", &[]);
     ben.sync().await.unwrap();
     ana.sync().await.unwrap();
     assert_eq!((ben.reads(group).await, ben.chat(group).await.unwrap().title), (names(&["hello"]), "Club".into()));

@@ -49,7 +49,8 @@ async fn a_message_to_six_people_is_one_row_and_reaches_seventeen_other_devices(
 
 #[tokio::test]
 async fn typing_writes_nothing_reaches_only_open_chats_and_expires() {
-    let (world, [ana, ben]) = World::with(["ana", "ben"]).await;
+    // Only SQLite can tell that nothing at all was committed.
+    let (world, [ana, ben]) = World::on_sqlite().await.and(["ana", "ben"]).await;
     ana.tells("@ben", "hello").await;
     let laptop = world.link(&ben, "laptop").await;
     ben.catch_up().await.unwrap();
@@ -57,7 +58,7 @@ async fn typing_writes_nothing_reaches_only_open_chats_and_expires() {
     let (_open, mut closed) = (ben.goes_online(Listen::default()).await, laptop.goes_online(Listen::default()).await);
     assert_eq!(timeline.next().await.unwrap().typing, []);
 
-    let watcher = world.database();
+    let watcher = rusqlite::Connection::open(world.path("server.db")).unwrap();
     let commits = || watcher.query_row("PRAGMA data_version", [], |row| row.get::<_, i64>(0)).unwrap();
     let before = commits();
     ana.typing("@ben").await.unwrap();

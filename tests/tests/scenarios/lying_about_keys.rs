@@ -23,7 +23,7 @@ fn show_link(liar: &Liar, conversation: ConversationId, link: wire::ExtendConver
 
 /// Makes the name "ben" lead to a new account, as only an operator can.
 async fn impostor_of_ben(world: &World) -> Phone {
-    world.tamper("UPDATE accounts SET name = 'the real one' WHERE name = 'ben'", []);
+    world.tamper("UPDATE accounts SET name = 'the real one' WHERE name = 'ben'", &[]);
     world.sign_up(SignUp::new(&world.url, "ben")).await.unwrap()
 }
 
@@ -50,7 +50,7 @@ async fn the_server_adds_a_member() {
         assert_eq!(ana.chat(group).await.unwrap().members.len(), 2);
     }
     assert_eq!((ana.is_told().await, ana.damage().await), (vec![NoticeKind::Tampering], vec![ProblemKind::BadLink]));
-    world.tamper("INSERT INTO members VALUES (1, 3, 0)", []);
+    world.tamper("INSERT INTO members VALUES ( #1, @eve, 0)", &[]);
     ana.tells(group, "private").await;
     assert_eq!((outsider.plunder(&world, None), world.audit().await.len()), (vec![], 1));
 }
@@ -84,7 +84,7 @@ async fn the_server_adds_a_device() {
     let add = vec![wire::NewHolder { enrolment: ghost.enrolment(ben.account()), sealed_name: None }];
     for signer in [ghost.id, ben.device()] {
         let link = wire::AccountLink { add: add.clone(), signer, ..his.account_link() }.sign(&ghost.signing);
-        world.tamper("INSERT OR REPLACE INTO account_links VALUES (2, 1, ?)", [link.encode_to_vec()]);
+        world.tamper("INSERT INTO account_links VALUES ( @ben, 1, ?) ON CONFLICT (account, position) DO UPDATE SET link = excluded.link", &[&link.encode_to_vec()]);
         assert_eq!(refusal(ben.refresh().await), ErrorKind::Tampered);
         assert_eq!(refusal(world.begin_restore(world.by_code(&ben.code)).await), ErrorKind::Tampered);
         ana.contact("ben").await.unwrap();
@@ -177,9 +177,9 @@ async fn the_server_serves_an_older_chain() {
 async fn the_server_serves_an_older_vault() {
     let (world, [ana, _ben]) = World::with(["ana", "ben"]).await;
     ana.tells("@ana", "one").await;
-    let old = world.query::<Vec<u8>>("SELECT vault FROM vaults", []).remove(0);
+    let old = world.query::<Vec<u8>>("SELECT vault FROM vaults", &[]).remove(0);
     ana.tells("@ben", "two").await;
-    world.tamper("UPDATE vaults SET version = 1, vault = ?", [old]);
+    world.tamper("UPDATE vaults SET version = 1, vault = ?", &[&old]);
     let restored = world.begin_restore(world.by_code(&ana.code)).await.unwrap();
     assert_eq!(restored.damage().await, [ProblemKind::OlderVault]);
     ana.refresh().await.unwrap();
@@ -209,7 +209,7 @@ async fn the_server_hides_a_removal_that_the_client_has_seen() {
     assert_eq!(refusal(ben.remove_device(stolen.device()).await), ErrorKind::Tampered);
     ana.contact("ben").await.unwrap();
 
-    world.tamper("UPDATE conversations SET is_stale = 0", []);
+    world.tamper("UPDATE conversations SET is_stale = 0", &[]);
     let to_ana = Liar::to(&world, &ana).await;
     to_ana.rewrite(|_: &GetChains, chains| chains.accounts.clear());
     ana.tells("@ben", "after").await;
@@ -227,7 +227,7 @@ async fn the_server_shows_a_branch_that_undoes_a_removal() {
     ana.catch_up().await.unwrap();
     let add = vec![wire::NewHolder { enrolment: ghost.enrolment(ben.account()), sealed_name: None }];
     let fork = wire::AccountLink { add, ..thief.account_link() }.sign(&thief.device.signing);
-    world.tamper("UPDATE account_links SET link = ? WHERE account = 2 AND position = 2", [fork.encode_to_vec()]);
+    world.tamper("UPDATE account_links SET link = ? WHERE account = @ben AND position = 2", &[&fork.encode_to_vec()]);
 
     assert!(ana.contact("ben").await.unwrap().is_changed);
     assert_eq!(refusal(ana.send("@ben", "after").await), ErrorKind::KeyChanged);
@@ -242,7 +242,7 @@ async fn the_server_swaps_an_epoch_key() {
     let epoch = link_hash(&world.records("SELECT record FROM messages WHERE seq = 1")[0]);
     let forger = HolderKey { id: ben.device(), ..HolderKey::new(&Secret::random(), wire::HolderKind::Device) };
     let forged = known.box_to((direct, epoch), &his.accounts[&ana.account()], (ben.account(), &forger));
-    world.tamper("UPDATE epoch_boxes SET box = ? WHERE account = 1", [forged.encode_to_vec()]);
+    world.tamper("UPDATE epoch_boxes SET box = ? WHERE account = @ana", &[&forged.encode_to_vec()]);
     assert_eq!(ana.reads("@ben").await, ["<no_key>"]);
     ana.tells("@ben", "under a key of my own").await;
     assert_eq!((ana.is_told().await, world.count("conversation_links")), (vec![NoticeKind::Tampering], 2));
@@ -253,7 +253,7 @@ async fn the_server_swaps_keys_during_device_linking() {
     let (world, [ana]) = World::with(["ana"]).await;
     let (liar, folder, its_folder) = (Liar::to(&world, &ana).await, Phone::blank_folder(), Phone::blank_folder());
     let _its_own = DeviceLink::start(its_folder.options(), &world.url, "laptop").await.unwrap();
-    let its_offer = world.query::<Vec<u8>>("SELECT sealed FROM link_steps", []).remove(0);
+    let its_offer = world.query::<Vec<u8>>("SELECT sealed FROM link_steps", &[]).remove(0);
     let link = DeviceLink::start(folder.options(), &liar.url, "laptop").await.unwrap();
     let offer = its_offer.clone();
     liar.rewrite(move |_: &wire::GetLinkStep, step| step.sealed = Some(offer.clone().into()));

@@ -27,33 +27,27 @@ async fn after_a_restore(world: &World, ana: &Phone) -> (Vec<String>, Vec<Proble
 
 /// Numbers and hashes the first conversation's rows afresh, as a careful liar would.
 fn cover_tracks(world: &World) {
-    let database = world.database();
-    let column = |name: &str| format!("SELECT {name} FROM messages WHERE conversation = 1 ORDER BY seq");
-    let (ids, times) = (world.query::<i64>(&column("rowid"), []), world.query::<i64>(&column("accepted_at"), []));
-    let mut hash_before = world.query::<Vec<u8>>(&column("hash_before"), [])[0][..].try_into().unwrap();
+    let column = |name: &str| format!("SELECT {name} FROM messages WHERE conversation = #1 ORDER BY seq");
+    let (seqs, times) = (world.query::<i64>(&column("seq"), &[]), world.query::<i64>(&column("accepted_at"), &[]));
+    let mut hash_before = world.query::<Vec<u8>>(&column("hash_before"), &[])[0][..].try_into().unwrap();
     for (at, record) in world.records(&column("record")).into_iter().enumerate() {
-        let row = wire::Row {
-            seq: at as u64 + 1,
-            accepted_at: times[at],
-            hash_before,
-            is_link: at == 0,
-            record,
-            ..Default::default()
-        };
-        let sql = "UPDATE messages SET seq = ?, hash_before = ? WHERE rowid = ?";
-        database.execute(sql, (row.seq, hash_before.as_ref(), ids[at])).unwrap();
+        let (seq, accepted_at) = (at as u64 + 1, times[at]);
+        let row = wire::Row { seq, accepted_at, hash_before, is_link: at == 0, record, ..Default::default() };
+        let sql = "UPDATE messages SET seq = ?, hash_before = ? WHERE conversation = #1 AND seq = ?";
+        world.tamper(sql, &[&seq, &hash_before.as_ref(), &seqs[at]]);
         hash_before = row.hash_after();
     }
-    database
-        .execute("UPDATE conversations SET last_seq = ?, hash = ? WHERE key = 1", (ids.len(), hash_before.as_ref()))
-        .unwrap();
-    database.execute("UPDATE inbox SET last_seq = ? WHERE conversation = 1", [ids.len()]).unwrap();
+    world.tamper(
+        "UPDATE conversations SET last_seq = ?, hash = ? WHERE key = #1",
+        &[&seqs.len(), &hash_before.as_ref()],
+    );
+    world.tamper("UPDATE inbox SET last_seq = ? WHERE conversation = #1", &[&seqs.len()]);
 }
 
 #[tokio::test]
 async fn the_server_drops_a_message() {
     let (world, ana, _ben) = four_messages().await;
-    world.tamper("DELETE FROM messages WHERE seq = 3", []);
+    world.tamper("DELETE FROM messages WHERE seq = 3", &[]);
     assert_eq!(after_a_restore(&world, &ana).await, (vec!["one".into(), "three".into(), "four".into()], vec![Missing]));
     let report = ana.verify(Some("@ben".into())).await.unwrap().remove(0);
     assert_eq!((report.verified_through, &report.problems[0].rows), (2, &Some(3..=3)));
@@ -66,7 +60,7 @@ async fn the_server_drops_a_message() {
 #[tokio::test]
 async fn the_server_holds_back_the_newest_message() {
     let (world, ana, _ben) = four_messages().await;
-    world.tamper("DELETE FROM messages WHERE seq = 5", []);
+    world.tamper("DELETE FROM messages WHERE seq = 5", &[]);
     cover_tracks(&world);
     // A wiped device cannot know. One that saw the row can.
     assert_eq!((after_a_restore(&world, &ana).await.1, ana.verifies().await), (vec![], vec![Missing]));
@@ -76,7 +70,7 @@ async fn the_server_holds_back_the_newest_message() {
 async fn the_server_reorders_messages() {
     let (world, ana, _ben) = four_messages().await;
     for (from, to) in [(2, 99), (3, 2), (99, 3)] {
-        world.tamper("UPDATE messages SET seq = ? WHERE seq = ?", [to, from]);
+        world.tamper("UPDATE messages SET seq = ? WHERE seq = ?", &[&to, &from]);
     }
     assert!(after_a_restore(&world, &ana).await.1.contains(&BrokenOrder));
     cover_tracks(&world);
@@ -87,7 +81,7 @@ async fn the_server_reorders_messages() {
 #[tokio::test]
 async fn the_server_replays_a_message() {
     let (world, ana, _ben) = four_messages().await;
-    world.tamper("INSERT INTO messages SELECT 1, 6, account, x'00', accepted_at, hash_before, record, body, NULL FROM messages WHERE seq = 3", []);
+    world.tamper("INSERT INTO messages SELECT #1, 6, account, hash_before, accepted_at, hash_before, record, body, NULL FROM messages WHERE seq = 3", &[]);
     cover_tracks(&world);
     assert_eq!(after_a_restore(&world, &ana).await, (ana.reads("@ben").await, vec![Replayed]));
 }
@@ -96,7 +90,7 @@ async fn the_server_replays_a_message() {
 async fn the_server_replays_a_message_that_a_restore_has_not_reached_yet() {
     let (world, ana, _ben) = four_messages().await;
     ana.counts_to("@ben", 30).await;
-    world.tamper("INSERT INTO messages SELECT 1, 36, account, x'00', accepted_at, hash_before, record, body, NULL FROM messages WHERE seq = 3", []);
+    world.tamper("INSERT INTO messages SELECT #1, 36, account, hash_before, accepted_at, hash_before, record, body, NULL FROM messages WHERE seq = 3", &[]);
     cover_tracks(&world);
     assert_eq!(after_a_restore(&world, &ana).await, (ana.reads("@ben").await, vec![Replayed]));
 }
@@ -106,7 +100,7 @@ async fn the_server_moves_a_message_to_another_chat() {
     let (world, ana, ben) = four_messages().await;
     let group = ben.founds("Other", &["ana"]).await;
     ben.tells(group, "yes").await;
-    world.tamper("INSERT INTO messages SELECT 1, 6, account, id, accepted_at, hash_before, record, body, NULL FROM messages WHERE conversation = 2 AND seq = 2", []);
+    world.tamper("INSERT INTO messages SELECT #1, 6, account, id, accepted_at, hash_before, record, body, NULL FROM messages WHERE conversation = #2 AND seq = 2", &[]);
     cover_tracks(&world);
     let (texts, damage) = after_a_restore(&world, &ana).await;
     assert_eq!((&texts[4][..], damage), ("<misplaced>", vec![Misplaced]));
@@ -119,10 +113,10 @@ async fn the_server_takes_a_message_from_a_removed_device() {
     let (thief, conversation) = (Thief::of(&world, &stolen).await, ana.chat("@ben").await.unwrap().conversation);
     ben.remove_device(stolen.device()).await.unwrap();
     let sealed = thief.seal(thief.header(conversation), "send money");
-    let sql = "INSERT INTO messages VALUES (1, 7, 2, x'00', 0, ZEROBLOB(32), ?, ?, NULL)";
-    world.tamper(sql, (sealed.header.encode_to_vec(), &sealed.body[..]));
-    world.tamper("UPDATE conversations SET last_seq = 7", []);
-    world.tamper("UPDATE inbox SET last_seq = 7", []);
+    let sql = "INSERT INTO messages VALUES ( #1, 7, @ben, ?, 0, ?, ?, ?, NULL)";
+    world.tamper(sql, &[&[0u8; 16], &[0u8; 32], &sealed.header.encode_to_vec(), &&sealed.body[..]]);
+    world.tamper("UPDATE conversations SET last_seq = 7", &[]);
+    world.tamper("UPDATE inbox SET last_seq = 7", &[]);
     let (texts, damage) = after_a_restore(&world, &ana).await;
     assert_eq!((&texts[4][..], damage), ("<misplaced>", vec![Misplaced]));
 }
@@ -140,12 +134,12 @@ async fn the_server_forges_a_deletion() {
         )
     };
     ana.delete_for_everyone("@ben", 4).await.unwrap();
-    let of_another_message = world.query("SELECT deletion FROM messages WHERE seq = 4", []).pop();
+    let of_another_message = world.query("SELECT deletion FROM messages WHERE seq = 4", &[]).pop();
     // With none, in Ana's name, by another member, and with her real one for another message.
     for deletion in
         [None, deletion(ana.account(), ana.device()), deletion(ben.account(), ben.device()), of_another_message]
     {
-        world.tamper("UPDATE messages SET body = NULL, deletion = ? WHERE seq = 2", [deletion]);
+        world.tamper("UPDATE messages SET body = NULL, deletion = ? WHERE seq = 2", &[&deletion]);
         let (texts, damage) = after_a_restore(&world, &ana).await;
         assert_eq!((&texts[0][..], damage), ("<withheld>", vec![Withheld]));
     }
@@ -161,7 +155,8 @@ async fn the_server_forges_a_mark() {
         let (account, device, kind) = (claimed.account(), claimed.device(), wire::MarkKind::Deleted.into());
         let mark =
             wire::Mark { conversation, account, device, target, kind, set: true, counter: 1 }.sign(&his.device.signing);
-        world.tamper("INSERT OR REPLACE INTO marks VALUES (1, 1, 2, 1, 1, ?)", [mark.encode_to_vec()]);
+        world.operator.execute("DELETE FROM marks", &[]);
+        world.tamper("INSERT INTO marks VALUES ( @ana, #1, 2, 1, 1, ?)", &[&mark.encode_to_vec()]);
         assert_eq!(after_a_restore(&world, &ana).await, (ana.reads("@ben").await, vec![ForgedMark]));
     }
 }
@@ -175,7 +170,7 @@ async fn the_server_forges_a_read_marker() {
     marker.through.seq = 5;
     world.tamper(
         "UPDATE markers SET marker = ?",
-        [wire::Signed { payload: marker.encode_to_vec().into(), ..real }.encode_to_vec()],
+        &[&wire::Signed { payload: marker.encode_to_vec().into(), ..real }.encode_to_vec()],
     );
     assert!(ana.messages("@ben").await.iter().all(|message| message.seen_by == Some(vec![])));
     assert_eq!(ana.damage().await, [ForgedMark]);
@@ -185,7 +180,7 @@ async fn the_server_forges_a_read_marker() {
 async fn the_server_omits_a_conversation() {
     let (world, ana, _ben) = four_messages().await;
     ana.tells("@ana", "a note").await;
-    world.tamper("DELETE FROM inbox WHERE conversation = 2", []);
+    world.tamper("DELETE FROM inbox WHERE conversation = #2", &[]);
     assert_eq!((after_a_restore(&world, &ana).await.1, ana.verifies().await), (vec![OmittedChat], vec![OmittedChat]));
 }
 

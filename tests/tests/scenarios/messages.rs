@@ -143,11 +143,11 @@ async fn a_report_discloses_one_message_and_no_other() {
     ana.catch_up().await.unwrap();
     ana.report("@ben", seq, "spam").await.unwrap();
     let key = heirloom_protocol::crypto::Secret::from_slice(
-        &world.query::<Vec<u8>>("SELECT message_key FROM reports", [])[0],
+        &world.query::<Vec<u8>>("SELECT message_key FROM reports", &[])[0],
     )
     .unwrap();
     let headers = world.records("SELECT record FROM messages WHERE seq > 1 ORDER BY seq");
-    let bodies = world.query::<Vec<u8>>("SELECT body FROM messages WHERE seq > 1 ORDER BY seq", []);
+    let bodies = world.query::<Vec<u8>>("SELECT body FROM messages WHERE seq > 1 ORDER BY seq", &[]);
     let opens = |at: usize| {
         heirloom_protocol::message::open_body(&key, &headers[at].unverified().unwrap(), &bodies[at]).is_some()
     };

@@ -28,8 +28,7 @@ pub async fn back_up_under_load_and_restore(
     admin.close().await;
 
     world.stop().await;
-    let mut storage = storage(&world);
-    storage.server_key = world.config.storage.server_key.clone();
+    let storage = storage(&world);
     assert!(Admin::restore(&world.path("nothing"), &storage).await.is_err());
     assert_eq!(Admin::restore(&backup, &storage).await.unwrap(), copied);
     world.config.storage = storage;
@@ -43,7 +42,7 @@ pub async fn back_up_under_load_and_restore(
 #[tokio::test(flavor = "multi_thread")]
 async fn a_backup_taken_under_load_restores_to_a_server_that_passes_its_audit() {
     let (world, people) = World::with(["ana", "ben"]).await;
-    back_up_under_load_and_restore(world, people, |world| Storage::under(world.path("elsewhere"))).await;
+    back_up_under_load_and_restore(world, people, |world| world.elsewhere().0).await;
 }
 
 #[tokio::test]
@@ -78,9 +77,9 @@ async fn a_report_proves_its_author_and_outlives_the_messages_deletion() {
     );
 
     let mut row: heirloom_protocol::wire::Row =
-        prost::Message::decode(&world.query::<Vec<u8>>("SELECT row FROM reports", [])[0][..]).unwrap();
+        prost::Message::decode(&world.query::<Vec<u8>>("SELECT row FROM reports", &[])[0][..]).unwrap();
     row.record.signature = vec![1; 64].into();
-    world.tamper("UPDATE reports SET row = ?", [prost::Message::encode_to_vec(&row)]);
+    world.tamper("UPDATE reports SET row = ?", &[&prost::Message::encode_to_vec(&row)]);
     let report = admin.reports().await.unwrap().remove(0);
     assert_eq!((report.author, report.text), (None, None));
 }
@@ -103,7 +102,7 @@ async fn health_is_public_and_metrics_are_not_and_name_nobody() {
     ] {
         assert!(metrics.contains(line) && !metrics.contains("zacharias"), "{line} in {metrics}");
     }
-    world.database().execute("DROP TABLE server", []).unwrap();
+    world.operator.execute("DROP TABLE server", &[]);
     assert_eq!(http.get(format!("{}/ready", world.url)).send().await.unwrap().status(), 503);
 }
 

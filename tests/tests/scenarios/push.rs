@@ -31,8 +31,8 @@ pub async fn world_that_pushes_to_loopback() -> (World, [Phone; 2]) {
     World::configured(configure).await.and(["ana", "ben"]).await
 }
 
-struct WakeUp {
-    path: String,
+pub struct WakeUp {
+    pub path: String,
     headers: HeaderMap,
     body: Vec<u8>,
     reply: oneshot::Sender<(StatusCode, [(&'static str, &'static str); 1])>,
@@ -45,7 +45,7 @@ impl WakeUp {
 }
 
 /// A push service on loopback that answers only when the test says.
-async fn push_service() -> (String, mpsc::UnboundedReceiver<WakeUp>) {
+pub async fn push_service() -> (String, mpsc::UnboundedReceiver<WakeUp>) {
     let (listener, (sender, wake_ups)) =
         (tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap(), mpsc::unbounded_channel());
     let url = format!("http://{}", listener.local_addr().unwrap());

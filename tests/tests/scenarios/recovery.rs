@@ -97,8 +97,11 @@ async fn a_stale_write_to_the_chain_or_the_vault_is_refused() {
 async fn an_old_code_opens_nothing_later_even_with_its_envelope_and_the_database() {
     let (world, [ana, ben, eve]) = World::with(["ana", "ben", "eve"]).await;
     ben.tells("@ana", "before").await;
-    let escrow =
-        world.records("SELECT escrow FROM escrows WHERE account = 1").remove(0).unverified::<wire::Escrow>().unwrap();
+    let escrow = world
+        .records("SELECT escrow FROM escrows WHERE account = @ana")
+        .remove(0)
+        .unverified::<wire::Escrow>()
+        .unwrap();
     let contents =
         RecoveryCode::read(&ana.code).unwrap().code.stretch().unwrap().wrapping_key.open(&escrow.envelope).unwrap();
     let old = HolderKey::new(contents.seed.secret(), wire::HolderKind::Code);
@@ -168,7 +171,11 @@ async fn an_owner_with_the_code_takes_the_account_back_from_a_thief_in_one_link(
 
     let ana = world.begin_restore(world.by_code(&stolen.code).remove_others()).await.unwrap();
     assert_eq!(
-        (world.count("account_links") - links, world.count("requests"), world.count("conversations WHERE is_stale")),
+        (
+            world.count("account_links") - links,
+            world.count("requests"),
+            world.count("conversations WHERE is_stale = 1")
+        ),
         (1, 0, 0)
     );
     world.pass(WEEK);

@@ -62,8 +62,8 @@ async fn scrolling_during_a_restore_fetches_only_that_part() {
 async fn one_damaged_row_of_5000_is_named_and_the_rest_restores() {
     let (world, [ana]) = World::with(["ana"]).await;
     let mut texts = ana.counts_to("@ana", 5000).await;
-    let body = world.query::<Vec<u8>>("SELECT body FROM messages WHERE seq = 1234", []).remove(0);
-    world.tamper("UPDATE messages SET body = ZEROBLOB(LENGTH(body)) WHERE seq = 1234", []);
+    let body = world.query::<Vec<u8>>("SELECT body FROM messages WHERE seq = 1234", &[]).remove(0);
+    world.tamper("UPDATE messages SET body = ? WHERE seq = 1234", &[&vec![0u8; body.len()]]);
     let ana = world.begin_restore(world.by_code(&ana.code)).await.unwrap();
     let report = ana.finish_restore(|_| {}).await.unwrap();
     assert_eq!(report.messages, 4999);
@@ -75,7 +75,7 @@ async fn one_damaged_row_of_5000_is_named_and_the_rest_restores() {
     assert_eq!(ana.reads("@ana").await, texts);
     assert_eq!(world.audit().await.len(), 1);
 
-    world.tamper("UPDATE messages SET body = ? WHERE seq = 1234", [body]);
+    world.tamper("UPDATE messages SET body = ? WHERE seq = 1234", &[&body]);
     ana.sync().await.unwrap();
     assert_eq!((ana.damage().await, ana.finds("1232").await), (vec![], vec!["1232".into()]));
 }

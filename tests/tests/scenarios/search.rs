@@ -139,7 +139,7 @@ async fn a_search_narrows_by_chat_author_and_number() {
 async fn a_deleted_message_is_not_found_even_when_the_deletion_arrives_first() {
     let (world, [ana]) = World::with(["ana"]).await;
     let seq = ana.tells("@ana", "regrettable").await;
-    let body = world.query::<Vec<u8>>("SELECT body FROM messages WHERE seq = 2", []).remove(0);
+    let body = world.query::<Vec<u8>>("SELECT body FROM messages WHERE seq = 2", &[]).remove(0);
     ana.counts_to("@ana", 30).await;
     ana.delete_for_everyone("@ana", seq).await.unwrap();
     let liar = Liar::before(&world).await;

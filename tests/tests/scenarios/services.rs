@@ -3,17 +3,13 @@
 use std::time::Duration;
 
 use base64::{Engine, engine::general_purpose::STANDARD};
-use heirloom_server::{BlobLocation, Storage};
+use heirloom_server::BlobLocation;
 use heirloom_tests::*;
 
 use crate::{operating, photos, push};
 
-fn service(variable: &str) -> String {
-    std::env::var(variable).unwrap_or_else(|_| panic!("{variable} is not set; run this through .ci/services"))
-}
-
 /// A prefix of its own in the bucket.
-fn bucket() -> BlobLocation {
+pub fn bucket() -> BlobLocation {
     BlobLocation::parse(&service("HEIRLOOM_TEST_S3").replace('?', &format!("/{}?", fastrand::u64(..)))).unwrap()
 }
 
@@ -36,7 +32,7 @@ async fn on_s3_a_photo_survives_a_wipe_and_is_collected_once_deleted() {
 async fn on_s3_a_backup_taken_under_load_restores() {
     let (world, people) = World::configured(|config| config.storage.blobs = bucket()).await.and(["ana", "ben"]).await;
     let elsewhere = |world: &World| {
-        let mut storage = Storage::under(world.path("elsewhere"));
+        let mut storage = world.elsewhere().0;
         storage.blobs = bucket();
         storage
     };

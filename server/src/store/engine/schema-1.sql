@@ -1,12 +1,13 @@
+-- One schema for every engine, in SQLite's words: `postgres.rs` translates it.
 -- `key` columns are this database's own short names. Blobs named after a record hold its protobuf `Signed`.
 
--- No blob is collected before `backup_until`.
-CREATE TABLE server (id BLOB NOT NULL, key_check BLOB, backup_until INTEGER NOT NULL DEFAULT 0) STRICT;
+-- One row. No blob is collected before `backup_until`. `state` is a `State`.
+CREATE TABLE server (
+    id BLOB PRIMARY KEY, key_check BLOB, backup_until INTEGER NOT NULL DEFAULT 0, state INTEGER NOT NULL DEFAULT 0
+) STRICT, WITHOUT ROWID;
 CREATE TABLE release_keys (public_key BLOB PRIMARY KEY) STRICT, WITHOUT ROWID;
 CREATE TABLE invites (hash BLOB PRIMARY KEY) STRICT, WITHOUT ROWID;
-CREATE TABLE used_tickets (
-    expires_at INTEGER NOT NULL, nonce BLOB NOT NULL, PRIMARY KEY (expires_at, nonce)
-) STRICT, WITHOUT ROWID;
+CREATE TABLE used_tickets (nonce BLOB PRIMARY KEY, expires_at INTEGER NOT NULL) STRICT, WITHOUT ROWID;
 CREATE TABLE link_steps (
     channel BLOB NOT NULL, step INTEGER NOT NULL, sealed BLOB NOT NULL, expires_at INTEGER NOT NULL,
     PRIMARY KEY (channel, step)
@@ -75,6 +76,7 @@ CREATE TABLE spans (
     account INTEGER NOT NULL, conversation INTEGER NOT NULL, first_seq INTEGER NOT NULL, last_seq INTEGER,
     PRIMARY KEY (account, conversation, first_seq)
 ) STRICT, WITHOUT ROWID;
+CREATE INDEX spans_by_conversation ON spans (conversation);
 CREATE TABLE conversation_links (
     conversation INTEGER NOT NULL, position INTEGER NOT NULL, seq INTEGER NOT NULL, PRIMARY KEY (conversation, position)
 ) STRICT, WITHOUT ROWID;
@@ -88,7 +90,7 @@ CREATE TABLE staged_boxes (
     PRIMARY KEY (account, device, recipient)
 ) STRICT;
 
--- Rows are appended in arrival order and found through the index, which keeps a commit's writes together.
+-- Rows are appended in arrival order, which keeps a commit's writes together, and pages read the key backwards.
 -- A link has no `id` and no `body`. A tombstone has a `deletion` in place of its `body`.
 CREATE TABLE messages (
     conversation INTEGER NOT NULL,
@@ -100,7 +102,7 @@ CREATE TABLE messages (
     record BLOB NOT NULL,
     body BLOB,
     deletion BLOB,
-    PRIMARY KEY (conversation, seq DESC),
+    PRIMARY KEY (conversation, seq),
     UNIQUE (conversation, account, id)
 ) STRICT;
 CREATE TABLE markers (
@@ -114,7 +116,7 @@ CREATE TABLE marks (
 -- `row` is a copy of the `Row`, so that its author cannot delete the evidence.
 CREATE TABLE reports (
     reporter INTEGER NOT NULL, conversation INTEGER NOT NULL, seq INTEGER NOT NULL, reported_at INTEGER NOT NULL,
-    reason TEXT NOT NULL, message_key BLOB NOT NULL, row BLOB NOT NULL, PRIMARY KEY (reporter, conversation, seq)
+    reason BLOB NOT NULL, message_key BLOB NOT NULL, row BLOB NOT NULL, PRIMARY KEY (reporter, conversation, seq)
 ) STRICT;
 
 -- A blob has a `conversation` and `seq` once a message names it, and an `expires_at` before that. Once that message is
@@ -125,13 +127,23 @@ CREATE TABLE blobs (
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX blobs_by_account ON blobs (account, size, expires_at);
 CREATE INDEX blobs_by_row ON blobs (conversation, seq);
-CREATE INDEX blobs_by_expiry ON blobs (expires_at) WHERE expires_at IS NOT NULL;
+CREATE INDEX blobs_by_expiry ON blobs (expires_at);
 CREATE TABLE blob_parts (blob BLOB NOT NULL, part INTEGER NOT NULL, PRIMARY KEY (blob, part)) STRICT, WITHOUT ROWID;
 -- `endpoint` is a `PushEndpoint`.
 CREATE TABLE push_endpoints (
     account INTEGER NOT NULL, device BLOB NOT NULL, endpoint BLOB NOT NULL, PRIMARY KEY (account, device)
 ) STRICT;
 
+-- The devices that are online at each node of several. They count while the node renews `alive_until`.
+CREATE TABLE nodes (key INTEGER PRIMARY KEY, alive_until INTEGER NOT NULL) STRICT;
+CREATE TABLE sessions (
+    account INTEGER NOT NULL, device BLOB NOT NULL, node INTEGER NOT NULL, PRIMARY KEY (account, device, node)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX sessions_by_node ON sessions (node);
+
+-- What a conversation has accepted and not yet fanned out, as `Deliveries`, which join by concatenation.
+CREATE TABLE outbox (conversation INTEGER PRIMARY KEY, since INTEGER NOT NULL, deliveries BLOB NOT NULL) STRICT;
+CREATE TABLE log_heads (account INTEGER PRIMARY KEY, number INTEGER NOT NULL) STRICT;
 -- Pointers only: `log.rs` says what `seq` and `detail` mean for each kind.
 CREATE TABLE log (
     account INTEGER NOT NULL, number INTEGER NOT NULL, tag INTEGER NOT NULL, kind INTEGER NOT NULL,

@@ -1,0 +1,42 @@
+//! Time, and what Linux says of a process.
+
+use std::{
+    fs,
+    time::{Duration, Instant},
+};
+
+const TICKS_PER_SECOND: f64 = 100.0;
+
+pub async fn timed<T>(work: impl Future<Output = T>) -> (T, Duration) {
+    let began = Instant::now();
+    (work.await, began.elapsed())
+}
+
+/// 200 times, each after a pause of 100 ms.
+pub async fn when_idle(mut sample: impl AsyncFnMut() -> Duration) -> Vec<Duration> {
+    let mut times = Vec::new();
+    for _ in 0..200 {
+        tokio::time::sleep(Duration::from_millis(100)).await;
+        times.push(sample().await);
+    }
+    times
+}
+
+/// User and system time of a process and its descendants. One that has ended has none.
+pub fn cpu_seconds(process: u32) -> f64 {
+    let stat = fs::read_to_string(format!("/proc/{process}/stat")).unwrap_or_default();
+    let fields = stat.rsplit(')').next().unwrap().split_whitespace();
+    let own = fields.skip(11).take(4).map(|ticks| ticks.parse::<f64>().unwrap()).sum::<f64>() / TICKS_PER_SECOND;
+    let parent_of = |child: &u32| {
+        let stat = fs::read_to_string(format!("/proc/{child}/stat")).ok()?;
+        stat.rsplit(')').next()?.split_whitespace().nth(1)?.parse().ok()
+    };
+    let all = fs::read_dir("/proc").unwrap().filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
+    own + all.filter(|child| parent_of(child) == Some(process)).map(cpu_seconds).sum::<f64>()
+}
+
+/// The most resident memory that a running process has had.
+pub fn peak_mib(process: u32) -> Option<f64> {
+    let status = fs::read_to_string(format!("/proc/{process}/status")).ok()?;
+    Some(status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse::<f64>().ok()? / 1024.0)
+}

@@ -1,0 +1,137 @@
+//! The server's identity, invites, tickets, passphrase tries and the steps of linking a device.
+
+use async_trait::async_trait;
+use heirloom_protocol::{
+    AccountId, Hash, HolderId, Micros, Name, SECOND,
+    crypto::VerifyingKey,
+    limits,
+    wire::{GetLinkStep, LinkStep, PutLinkStep, RefusalCode, Signed},
+};
+
+use super::{Sql, log::Pointer};
+use crate::{
+    failure::{Failure, Outcome, require},
+    store::{
+        Access, Caller, Identity, Standing, State,
+        engine::{all, column, one, run, values},
+        wait_after,
+    },
+};
+
+const LAST_SEEN_STEP: Micros = 300 * SECOND;
+/// Anyone may write a step, so their number is capped.
+const MOST_LINK_STEPS: u64 = 20_000;
+
+#[async_trait]
+impl Access for Sql {
+    async fn identity(&self) -> Outcome<Identity> {
+        let row = self.core.select("SELECT id, key_check, state FROM server", &[]).await?.pop();
+        let row = row.ok_or_else(|| Failure::broken("the server has no id"))?;
+        Ok(Identity { id: row.at(0)?, key_check: row.at(1)?, state: State::stored_as(row.at(2)?)? })
+    }
+
+    fn is_unwell(&self) -> bool {
+        self.core.is_unwell()
+    }
+
+    async fn adopt_key(&self, replacing: Option<Hash>, check: Hash, release: VerifyingKey) -> Outcome<()> {
+        let adopting = self.core.write(|mut write| async move {
+            let db = &mut write.db;
+            if column::<Option<Hash>>(db, "SELECT key_check FROM server FOR UPDATE", []).await? == [replacing] {
+                run(db, "UPDATE server SET key_check = ?", values![check]).await?;
+                let sql = "INSERT INTO release_keys VALUES (?) ON CONFLICT DO NOTHING";
+                run(db, sql, values![&release.as_bytes()[..]]).await?;
+            }
+            write.commit().await
+        });
+        adopting.await
+    }
+
+    async fn add_invite(&self, hash: Hash) -> Outcome<()> {
+        self.core.execute("INSERT INTO invites VALUES (?)", &values![hash]).await.map(drop)
+    }
+
+    async fn use_ticket(&self, nonce: &[u8], expires_at: Micros) -> Outcome<bool> {
+        let sql = "INSERT INTO used_tickets VALUES (?, ?) ON CONFLICT DO NOTHING";
+        Ok(self.core.execute(sql, &values![nonce, expires_at]).await? == 1 && expires_at >= self.core.clock.now())
+    }
+
+    async fn standing(&self, account: AccountId, holder: HolderId) -> Outcome<Option<Standing>> {
+        let sql = "SELECT a.key, h.is_device, h.is_active, h.last_seen, a.is_suspended
+                   FROM accounts a CROSS JOIN holders h WHERE a.id = ? AND h.account = a.key AND h.id = ?";
+        let Some(row) = self.core.select(sql, &values![account, holder]).await?.pop() else { return Ok(None) };
+        let (caller, now) = (Caller { account, holder, key: row.at(0)? }, self.core.clock.now());
+        let standing = Standing { caller, is_device: row.at(1)?, is_active: row.at(2)?, is_suspended: row.at(4)? };
+        if standing.is_active && row.at::<Micros>(3)? + LAST_SEEN_STEP < now {
+            let sql = "UPDATE holders SET last_seen = ? WHERE account = ? AND id = ?";
+            // A server whose disk is full can still be read.
+            let _ = self.core.execute(sql, &values![now, caller.key, holder]).await.map_err(Failure::into_refusal);
+        }
+        Ok(Some(standing))
+    }
+
+    async fn begin_try(&self, name: &Name) -> Outcome<Option<Signed>> {
+        let counting = self.core.write(|mut write| async move {
+            let sql = "SELECT key, length - 1, tries_in_run, tried_at FROM accounts WHERE name = ? FOR UPDATE";
+            let Some(row) = one(&mut write.db, sql, values![name.as_str()]).await? else { return Ok(None) };
+            let (account, run_length): (i64, u64) = (row.at(0)?, row.at(2)?);
+            let sql = "SELECT escrow FROM escrows WHERE account = ? AND lookup IS NULL";
+            let Some(escrow) = column(&mut write.db, sql, values![account]).await?.pop() else { return Ok(None) };
+            let wait = wait_after(run_length);
+            let left = row.at::<Micros>(3)? + wait - write.now;
+            if wait > 0 && left > 0 {
+                return Err(Failure::too_many_tries(left.min(wait)));
+            }
+            let sql = "UPDATE accounts SET tries_in_run = tries_in_run + 1, tries_ever = tries_ever + 1, tried_at = ?
+                       WHERE key = ?";
+            run(&mut write.db, sql, values![write.now, account]).await?;
+            // Only the client learns that a try failed. The server knows once another follows it.
+            if run_length > 0 {
+                write.fan_out.log(account, Pointer::account(row.at(1)?));
+            }
+            write.commit().await.map(|()| Some(escrow))
+        });
+        counting.await
+    }
+
+    async fn finish_try(&self, account: AccountId) -> Outcome<()> {
+        let sql = "UPDATE accounts SET tries_in_run = 0, tries_ever = tries_ever - 1 WHERE id = ? AND tries_ever > 0";
+        self.core.execute(sql, &values![account]).await.map(drop)
+    }
+
+    async fn put_link_step(&self, put: &PutLinkStep) -> Outcome<()> {
+        let putting = self.core.write(|mut write| async move {
+            let (db, now) = (&mut write.db, write.now);
+            run(db, "DELETE FROM link_steps WHERE channel = ? AND expires_at <= ?", values![put.channel, now]).await?;
+            let sql = "SELECT sealed, expires_at FROM link_steps WHERE channel = ? ORDER BY step";
+            let steps = all(db, sql, values![put.channel]).await?;
+            if let Some(written) = steps.get(put.step as usize) {
+                return require(written.at::<bytes::Bytes>(0)? == put.sealed, RefusalCode::Conflict);
+            }
+            require(steps.len() == put.step as usize, RefusalCode::NotFound)?;
+            if put.step == 0 {
+                let open =
+                    column::<u64>(db, "SELECT COUNT(*) FROM link_steps WHERE expires_at > ?", values![now]).await?;
+                require(open[0] < MOST_LINK_STEPS, RefusalCode::Unavailable)?;
+            }
+            let expires_at = steps.first().map_or(Ok(now + limits::LINK_CODE_LIFETIME), |first| first.at(1))?;
+            let sql = "INSERT INTO link_steps VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING";
+            if run(db, sql, values![put.channel, put.step, &put.sealed, expires_at]).await? == 0 {
+                return Err(Failure::Contended);
+            }
+            write.commit().await
+        });
+        putting.await
+    }
+
+    async fn link_step(&self, get: &GetLinkStep) -> Outcome<LinkStep> {
+        let sql = "SELECT sealed FROM link_steps WHERE channel = ? AND expires_at > ? ORDER BY step";
+        let steps = self.core.select(sql, &values![get.channel, self.core.clock.now()]).await?;
+        require(!steps.is_empty(), RefusalCode::NotFound)?;
+        Ok(LinkStep { sealed: steps.get(get.step as usize).map(|step| step.at(0)).transpose()? })
+    }
+
+    async fn close(&self) {
+        self.core.engine.close().await;
+    }
+}

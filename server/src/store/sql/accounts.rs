@@ -1,0 +1,233 @@
+//! Account chains, escrows, requests, vaults and blocks.
+
+use async_trait::async_trait;
+use heirloom_protocol::{
+    AccountId, HolderId, Micros, Name, SECOND, limits,
+    wire::{AccountLinks, AccountState, LastSeen, PendingRequest, RefusalCode, SealedVault, SetBlock, Signed},
+};
+
+use super::{Sql, Write, log::Pointer, rows::LINK_STRIDE};
+use crate::{
+    failure::{Outcome, require},
+    store::{
+        AccountExtension, Accounts, Budget, Caller, EscrowKey,
+        engine::{Db, Found, Mode, Value, all, column, many, one, run, values},
+    },
+};
+
+/// A try this recent may still succeed, so it is not yet counted as failed.
+const TRY_IN_FLIGHT: Micros = 60 * SECOND;
+
+#[async_trait]
+impl Accounts for Sql {
+    async fn extend_account(&self, extension: &AccountExtension) -> Outcome<()> {
+        self.core.write(|write| extend(write, extension, self.core.engine.new_key())).await
+    }
+
+    async fn find_names(&self, names: &[Name]) -> Outcome<Vec<AccountId>> {
+        let names = names.iter().map(|name| values![name.as_str()]).collect();
+        let rows = self.core.select_among("SELECT id FROM accounts WHERE name {list}", names).await?;
+        rows.iter().map(|row| row.at(0)).collect()
+    }
+
+    async fn account_links(&self, wanted: &[(AccountId, u32)], budget: &mut Budget) -> Outcome<Vec<AccountLinks>> {
+        let reading = self.core.spend(Mode::Read, budget, |mut db, mut budget| async move {
+            let mut chains = Vec::new();
+            for &(account, first) in wanted {
+                if budget.is_spent() {
+                    break;
+                }
+                chains
+                    .extend(Some(links(&mut db, account, first, &mut budget).await?).filter(|it| !it.links.is_empty()));
+            }
+            Ok((chains, budget))
+        });
+        reading.await
+    }
+
+    async fn account_state(&self, account: AccountId, holder: HolderId, first: u32) -> Outcome<AccountState> {
+        self.core.snapshot(|db| state(db, account, holder, first, self.core.clock.now())).await
+    }
+
+    async fn escrow(&self, by: EscrowKey) -> Outcome<Option<Signed>> {
+        let mut found = match by {
+            EscrowKey::Lookup(lookup) => {
+                self.core.list("SELECT escrow FROM escrows WHERE lookup = ?", &values![lookup]).await?
+            }
+            EscrowKey::Holder(account, holder) => {
+                let sql =
+                    "SELECT escrow FROM accounts CROSS JOIN escrows WHERE id = ? AND account = key AND holder = ?";
+                self.core.list(sql, &values![account, holder]).await?
+            }
+        };
+        Ok(found.pop())
+    }
+
+    async fn open_request(&self, caller: Caller, pending: &PendingRequest) -> Outcome<()> {
+        // Checked again here, so that a request cannot slip in behind its device's removal.
+        let sql = "INSERT INTO requests SELECT account, id, ?, ? FROM holders WHERE account = ? AND id = ? AND is_active = 1
+                   ON CONFLICT (account, device) DO UPDATE SET request = excluded.request, ready_at = excluded.ready_at";
+        let values = values![&pending.request, pending.ready_at, caller.key, caller.holder];
+        self.change(caller, sql, &values, RefusalCode::DeviceRemoved).await
+    }
+
+    async fn request(&self, account: AccountId, device: HolderId) -> Outcome<Option<PendingRequest>> {
+        let sql =
+            "SELECT request, ready_at FROM accounts CROSS JOIN requests WHERE id = ? AND account = key AND device = ?";
+        self.core.select(sql, &values![account, device]).await?.first().map(pending_request).transpose()
+    }
+
+    async fn cancel_requests(&self, caller: Caller) -> Outcome<()> {
+        self.change(caller, "DELETE FROM requests WHERE account = ?", &values![caller.key], RefusalCode::NotFound).await
+    }
+
+    async fn put_vault(&self, caller: Caller, vault: &SealedVault) -> Outcome<()> {
+        let sql = "INSERT INTO vaults SELECT key, ?1, ?2 FROM accounts WHERE key = ?3 AND generation = ?4
+                   AND ?1 = 1 + COALESCE((SELECT version FROM vaults WHERE account = ?3), 0)
+                   ON CONFLICT (account) DO UPDATE SET version = excluded.version, vault = excluded.vault";
+        let values = values![vault.version, vault, caller.key, vault.generation];
+        self.change(caller, sql, &values, RefusalCode::Conflict).await
+    }
+
+    async fn set_block(&self, caller: Caller, block: &SetBlock) -> Outcome<()> {
+        let sql = if block.blocked {
+            "INSERT INTO blocks SELECT ?1, key FROM accounts WHERE id = ?2 AND key != ?1 ON CONFLICT DO NOTHING"
+        } else {
+            "DELETE FROM blocks WHERE account = ?1 AND blocked = (SELECT key FROM accounts WHERE id = ?2)"
+        };
+        self.core.execute(sql, &values![caller.key, block.account]).await.map(drop)
+    }
+}
+
+impl Sql {
+    /// Runs a statement that must change something, under the account's lock, and tells the account's devices.
+    async fn change(&self, caller: Caller, sql: &str, values: &[Value], otherwise: RefusalCode) -> Outcome<()> {
+        let changing = self.core.write(|mut write| async move {
+            let position = write.lock_account(caller.key).await?;
+            require(run(&mut write.db, sql, values).await? > 0, otherwise)?;
+            write.fan_out.log(caller.key, Pointer::account(position));
+            write.commit().await
+        });
+        changing.await
+    }
+}
+
+async fn extend(mut write: Write<'_>, extension: &AccountExtension, new_key: Option<i64>) -> Outcome<()> {
+    let AccountExtension { chain, link, boxes, escrows, .. } = extension;
+    let (db, position) = (&mut write.db, chain.head().position);
+    let account = advance(db, extension, new_key).await?;
+    run(db, "INSERT INTO account_links VALUES (?, ?, ?)", values![account, position, link]).await?;
+    if let Some(request) = &extension.request {
+        let done = run(db, "DELETE FROM requests WHERE account = ? AND request = ?", values![account, request]).await?;
+        require(done == 1, RefusalCode::NotAllowed)?;
+    }
+    for holder in chain.holders() {
+        if holder.added == position {
+            let values = values![account, holder.id, holder.is_device(), write.now];
+            run(db, "INSERT INTO holders VALUES (?, ?, ?, 1, ?)", values).await?;
+        } else if holder.removed == Some(position) {
+            for sql in [
+                "UPDATE holders SET is_active = 0 WHERE account = ? AND id = ?",
+                "DELETE FROM escrows WHERE account = ? AND holder = ?",
+                "DELETE FROM requests WHERE account = ? AND device = ?",
+                "DELETE FROM push_endpoints WHERE account = ? AND device = ?",
+                "DELETE FROM staged_boxes WHERE account = ? AND device = ?",
+            ] {
+                run(db, sql, values![account, holder.id]).await?;
+            }
+        }
+    }
+    let boxes = boxes.iter().map(|(it, signed)| values![account, it.recipient, position, it.generation, signed]);
+    many(db, "INSERT INTO person_boxes {rows}", boxes).await?;
+    for (escrow, signed) in escrows {
+        let sql = "INSERT INTO escrows VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING";
+        let added = run(db, sql, values![account, escrow.holder, escrow.lookup, signed]).await?;
+        require(added == 1, RefusalCode::NotAllowed)?;
+        if escrow.passphrase.is_some() {
+            run(db, "UPDATE accounts SET tries_in_run = 0 WHERE key = ?", values![account]).await?;
+        }
+    }
+    if chain.is_deleted() || chain.current_generation().position == position {
+        let sql = "SELECT conversation FROM spans WHERE account = ? AND last_seq IS NULL ORDER BY conversation";
+        let conversations = column::<i64>(db, sql, values![account]).await?;
+        let sql = "UPDATE conversations SET is_stale = 1 WHERE key {list}";
+        many(db, sql, conversations.into_iter().map(|key| values![key])).await?;
+    }
+    if chain.is_deleted() {
+        run(db, "DELETE FROM vaults WHERE account = ?", values![account]).await?;
+    }
+    write.fan_out.log(account, Pointer::account(position));
+    write.commit().await
+}
+
+/// The compare-and-swap, which also locks the account. Returns the store's key of it.
+async fn advance(db: &mut Db, extension: &AccountExtension, new_key: Option<i64>) -> Outcome<i64> {
+    let (chain, generation) = (&extension.chain, extension.chain.current_generation());
+    if chain.length() > 1 {
+        let sql = "UPDATE accounts SET length = ?1, generation = ?2, generation_position = ?3
+                   WHERE id = ?4 AND length = ?1 - 1 RETURNING key";
+        let position = if chain.is_deleted() { -1 } else { i64::from(generation.position) };
+        let key = column(db, sql, values![chain.length(), generation.id, position, chain.id()]).await?.pop();
+        return Ok(key.ok_or(RefusalCode::Conflict)?);
+    }
+    if let Some(invite) = extension.invite {
+        require(run(db, "DELETE FROM invites WHERE hash = ?", values![invite]).await? == 1, RefusalCode::BadInvite)?;
+    }
+    let sql = "INSERT INTO accounts (key, id, name, length, generation, generation_position)
+               VALUES (?, ?, ?, 1, ?, 0) ON CONFLICT DO NOTHING RETURNING key";
+    let key = column(db, sql, values![new_key, chain.id(), chain.name().as_str(), generation.id]).await?.pop();
+    Ok(key.ok_or(RefusalCode::NameTaken)?)
+}
+
+async fn state(mut db: Db, account: AccountId, holder: HolderId, first: u32, now: Micros) -> Outcome<AccountState> {
+    let db = &mut db;
+    let sql = "SELECT key, length, tries_ever, tries_in_run > 0 AND tried_at > ?, vault
+               FROM accounts LEFT JOIN vaults ON account = key WHERE id = ?";
+    let row = one(db, sql, values![now - TRY_IN_FLIGHT, account]).await?.ok_or(RefusalCode::NotFound)?;
+    let key: i64 = row.at(0)?;
+    // A link brings a holder about its own size in boxes, so both fit in a page.
+    let links = links(db, account, first, &mut Budget::bytes(limits::PAGE_BYTES / 8)).await?;
+    let end = first.saturating_add(links.links.len() as u32);
+    let sql = "SELECT box FROM person_boxes WHERE account = ? AND holder = ? AND position >= ? AND position < ?
+               ORDER BY position";
+    let boxes = column(db, sql, values![key, holder, first, end]).await?;
+    let requests = all(db, "SELECT request, ready_at FROM requests WHERE account = ?", values![key]).await?;
+    let sql = "SELECT id, last_seen FROM holders WHERE account = ? AND is_device = 1 AND is_active = 1";
+    let devices = all(db, sql, values![key]).await?;
+    let last_seen = devices.iter().map(|row| Ok(LastSeen { device: row.at(0)?, at: row.at(1)? }));
+    Ok(AccountState {
+        links,
+        boxes,
+        vault: row.at(4)?,
+        requests: requests.iter().map(pending_request).collect::<Outcome<_>>()?,
+        failed_tries: row.at::<u32>(2)?.saturating_sub(row.at(3)?),
+        last_seen: last_seen.collect::<Outcome<_>>()?,
+        more: end < row.at(1)?,
+    })
+}
+
+async fn links(db: &mut Db, account: AccountId, first: u32, budget: &mut Budget) -> Outcome<AccountLinks> {
+    let mut chain = AccountLinks { account, first, links: Vec::new() };
+    let sql = "SELECT link FROM accounts CROSS JOIN account_links WHERE id = ? AND account = key AND position >= ?
+               ORDER BY position LIMIT ?";
+    loop {
+        let next = u64::from(first) + chain.links.len() as u64;
+        let links: Vec<Signed> = column(db, sql, values![account, next, LINK_STRIDE]).await?;
+        let is_last = links.len() < LINK_STRIDE;
+        for link in links {
+            budget.spend(&link);
+            chain.links.push(link);
+            // The first link is one that the reader has, so at least a second goes with it.
+            if budget.is_spent() && chain.links.len() > 1 {
+                return Ok(chain);
+            }
+        }
+        if is_last {
+            return Ok(chain);
+        }
+    }
+}
+
+fn pending_request(row: &Found) -> Outcome<PendingRequest> {
+    Ok(PendingRequest { request: row.at(0)?, ready_at: row.at(1)? })
+}

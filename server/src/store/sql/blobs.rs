@@ -1,0 +1,106 @@
+//! Which blobs exist, and who may fetch them.
+
+use async_trait::async_trait;
+use heirloom_protocol::{BlobId, Micros, blob, wire::RefusalCode};
+
+use super::Sql;
+use crate::{
+    failure::{Outcome, require},
+    store::{
+        ABANDONED_AFTER, Blobs, Caller,
+        engine::{all, column, many, one, run, values},
+    },
+};
+
+#[async_trait]
+impl Blobs for Sql {
+    async fn begin_blob(&self, caller: Caller, blob: BlobId, size: u64, quota: u64) -> Outcome<Vec<u32>> {
+        let beginning = self.core.write(|mut write| async move {
+            write.lock_account(caller.key).await?;
+            let (db, expires_at) = (&mut write.db, write.now + ABANDONED_AFTER);
+            let sql =
+                "SELECT account = ? AND size = ?, COALESCE(expires_at, 1) != 0 FROM blobs WHERE id = ? FOR UPDATE";
+            if let Some(row) = one(db, sql, values![caller.key, size, blob]).await? {
+                require(row.at(0)?, RefusalCode::NotAllowed)?;
+                // It is being collected, and can be uploaded again once that is done.
+                require(row.at(1)?, RefusalCode::Conflict)?;
+                let sql = "UPDATE blobs SET expires_at = ? WHERE id = ? AND expires_at > 0";
+                run(db, sql, values![expires_at, blob]).await?;
+            } else {
+                let sql =
+                    "SELECT CAST(SUM(size) AS BIGINT) FROM blobs WHERE account = ? AND COALESCE(expires_at, 1) != 0";
+                let used = column::<Option<u64>>(db, sql, values![caller.key]).await?[0].unwrap_or(0);
+                require(used + size <= quota, RefusalCode::OverQuota)?;
+                let sql = "INSERT INTO blobs VALUES (?, ?, ?, ?, NULL, NULL, ?) ON CONFLICT DO NOTHING";
+                let added = run(db, sql, values![blob, caller.key, size, blob::part_count(size), expires_at]).await?;
+                require(added == 1, RefusalCode::NotAllowed)?;
+            }
+            let stored = column(db, "SELECT part FROM blob_parts WHERE blob = ? ORDER BY part", values![blob]).await?;
+            write.commit().await.map(|()| stored)
+        });
+        beginning.await
+    }
+
+    async fn uploading(&self, caller: Caller, blob: BlobId) -> Outcome<u64> {
+        let sql = "SELECT size FROM blobs WHERE id = ? AND account = ? AND expires_at > 0";
+        Ok(self.core.list(sql, &values![blob, caller.key]).await?.pop().ok_or(RefusalCode::NotFound)?)
+    }
+
+    async fn add_part(&self, blob: BlobId, part: u32) -> Outcome<()> {
+        let adding = self.core.write(|mut write| async move {
+            let sql = "SELECT id FROM blobs WHERE id = ? AND COALESCE(expires_at, 1) != 0 FOR SHARE";
+            one(&mut write.db, sql, values![blob]).await?.ok_or(RefusalCode::NotFound)?;
+            run(&mut write.db, "INSERT INTO blob_parts VALUES (?, ?) ON CONFLICT DO NOTHING", values![blob, part])
+                .await?;
+            write.commit().await
+        });
+        adding.await
+    }
+
+    async fn check_reader(&self, reader: Caller, blob: BlobId) -> Outcome<()> {
+        let sql = "SELECT b.id FROM blobs b CROSS JOIN spans s
+                   WHERE b.id = ? AND b.expires_at IS NULL AND s.account = ? AND s.conversation = b.conversation
+                   AND b.seq BETWEEN s.first_seq AND COALESCE(s.last_seq, b.seq)";
+        require(!self.core.select(sql, &values![blob, reader.key]).await?.is_empty(), RefusalCode::NotFound)
+    }
+
+    async fn doomed_blobs(&self) -> Outcome<Vec<(BlobId, u32)>> {
+        let dooming = self.core.write(|mut write| async move {
+            let (db, now) = (&mut write.db, write.now);
+            let sql = "SELECT id, parts FROM blobs WHERE expires_at <= ? LIMIT 100 FOR UPDATE";
+            let doomed = all(db, sql, values![now]).await?;
+            let doomed =
+                doomed.iter().map(|row| Ok((row.at(0)?, row.at(1)?))).collect::<Outcome<Vec<(BlobId, _)>>>()?;
+            // Read second, so that a backup that begins later lists none that were already deleted.
+            if column::<Micros>(db, "SELECT backup_until FROM server", []).await?.iter().any(|until| *until > now) {
+                return Ok(Vec::new());
+            }
+            many(db, "UPDATE blobs SET expires_at = 0 WHERE id {list}", doomed.iter().map(|it| values![it.0])).await?;
+            write.commit().await.map(|()| doomed)
+        });
+        dooming.await
+    }
+
+    async fn forget_blob(&self, blob: BlobId) -> Outcome<()> {
+        let forgetting = self.core.write(|mut write| async move {
+            // Another node may have forgotten it, and its sender begun it again.
+            if run(&mut write.db, "DELETE FROM blobs WHERE id = ? AND expires_at = 0", values![blob]).await? > 0 {
+                run(&mut write.db, "DELETE FROM blob_parts WHERE blob = ?", values![blob]).await?;
+            }
+            write.commit().await
+        });
+        forgetting.await
+    }
+
+    async fn keep_blobs(&self, span: Micros) -> Outcome<()> {
+        let sql = "UPDATE server SET backup_until = ?1 WHERE backup_until < ?1";
+        self.core.execute(sql, &values![self.core.clock.now() + span]).await.map(drop)
+    }
+
+    async fn parts_after(&self, after: Option<(BlobId, u32)>) -> Outcome<Vec<(BlobId, u32)>> {
+        let sql = "SELECT blob, part FROM blob_parts CROSS JOIN blobs
+                   WHERE (blob, part) > (?, ?) AND id = blob AND COALESCE(expires_at, 1) != 0 ORDER BY blob, part LIMIT 64";
+        let (blob, part) = after.map_or((BlobId::default(), -1), |(blob, part)| (blob, i64::from(part)));
+        self.core.select(sql, &values![blob, part]).await?.iter().map(|row| Ok((row.at(0)?, row.at(1)?))).collect()
+    }
+}

@@ -1,0 +1,124 @@
+//! Group commit: the sends that arrive during one commit share the next.
+
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+
+use heirloom_protocol::wire::{BatchResult, RefusalCode};
+use tokio::sync::{Semaphore, mpsc, oneshot};
+
+use super::{
+    Core, Write,
+    loading::{self, Loaded, Send},
+};
+use crate::{
+    failure::{Failure, Outcome},
+    store::{
+        Caller,
+        accept::Batch,
+        engine::{self, column, many, values},
+    },
+};
+
+const MESSAGES_PER_COMMIT: usize = 4000;
+/// Where writers can run side by side, a commit that takes longer than this no longer holds up the next.
+const SLOW: Duration = Duration::from_millis(25);
+const COMMITS_AT_ONCE: usize = 4;
+
+type Results = Outcome<Vec<BatchResult>>;
+
+pub(super) struct Job {
+    pub(super) caller: Caller,
+    pub(super) batches: Vec<Batch>,
+    pub(super) reply: oneshot::Sender<Results>,
+}
+
+pub(super) async fn run(core: Arc<Core>, mut jobs: mpsc::Receiver<Job>) {
+    let lanes = Arc::new(Semaphore::new(COMMITS_AT_ONCE));
+    while let (Ok(lane), Some(first)) = (lanes.clone().acquire_owned().await, jobs.recv().await) {
+        let (mut sends, mut replies, mut messages) = (Vec::new(), Vec::new(), 0);
+        let mut next = Some(first);
+        while let Some(Job { caller, batches, reply }) = next {
+            messages += batches.iter().map(|batch| batch.messages.len()).sum::<usize>();
+            sends.push((caller, batches));
+            replies.push(reply);
+            next = if messages < MESSAGES_PER_COMMIT { jobs.try_recv().ok() } else { None };
+        }
+        let (is_embedded, core) = (core.engine.is_embedded(), core.clone());
+        let work = async move {
+            let results = core.write(|write| commit(write, &sends)).await;
+            let results = results.unwrap_or_else(|failure| vec![Err(failure); replies.len()]);
+            replies.into_iter().zip(results).for_each(|(reply, result)| drop(reply.send(result)));
+            drop(lane);
+        };
+        if is_embedded {
+            work.await;
+        } else {
+            let _ = tokio::time::timeout(SLOW, tokio::spawn(work)).await;
+        }
+    }
+}
+
+async fn commit(mut write: Write<'_>, sends: &[Send]) -> Outcome<Vec<Results>> {
+    let mut conversations = loading::conversations(&mut write.db, sends).await?;
+    let standings = loading::standings(&mut write.db, sends).await?;
+    let mut uploaded = loading::uploaded_blobs(&mut write.db, sends).await?;
+    let (mut results, mut inserts, mut attached) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut deletions, mut tips) = (BTreeMap::<i64, Vec<_>>::new(), BTreeMap::new());
+    for (caller, batches) in sends {
+        if let Err(failure) =
+            standings.get(&(caller.key, caller.holder)).cloned().unwrap_or(Err(RefusalCode::NotSignedIn.into()))
+        {
+            results.push(Err(failure));
+            continue;
+        }
+        let mut of_send = Vec::new();
+        for batch in batches {
+            let accepted = conversations.get_mut(&batch.conversation).ok_or(Failure::from(RefusalCode::NotAMember));
+            let accepted =
+                accepted.and_then(|it| Ok((it.facts.accept(caller.key, batch, &mut uploaded, write.now)?, it)));
+            let ((receipts, rows), &mut Loaded { key, ref facts }) = match accepted {
+                Ok(accepted) => accepted,
+                Err(failure) => {
+                    of_send.push(BatchResult { receipts: Vec::new(), refusal: Some(failure.into_refusal()) });
+                    continue;
+                }
+            };
+            for (header, row) in &rows {
+                let (at, body) = (row.accepted_at, row.body.as_ref());
+                inserts.push(values![key, row.seq, caller.key, header.id, at, row.hash_before, &row.record, body]);
+                attached.extend(header.blobs.iter().map(|blob| values![*blob, key, row.seq]));
+                if let Some(target) = header.deletes {
+                    deletions.entry(key).or_default().push((target.seq, row.record.clone()));
+                }
+                tips.insert(key, facts.tip);
+            }
+            let rows = rows.into_iter().map(|(header, row)| (row, header.silent())).collect();
+            write.fan_out.messages(&facts.members, (key, batch.conversation), caller.key, rows);
+            of_send.push(BatchResult { receipts, refusal: None });
+        }
+        results.push(Ok(of_send));
+    }
+
+    let db = &mut write.db;
+    let sql = "INSERT INTO messages (conversation, seq, account, id, accepted_at, hash_before, record, body) {rows}";
+    many(db, sql, inserts).await?;
+    let tips: Vec<_> = tips.into_iter().map(|(key, tip)| values![key, tip.seq, tip.accepted_at, tip.hash]).collect();
+    let sql = "UPDATE conversations SET last_seq = t.column2, last_at = t.column3, hash = t.column4
+               FROM ({rows}) t WHERE key = t.column1";
+    many(db, sql, tips).await?;
+    let sql = "UPDATE blobs SET conversation = t.column2, seq = t.column3, expires_at = NULL
+               FROM ({rows}) t WHERE id = t.column1";
+    many(db, sql, attached).await?;
+    for (key, deletions) in deletions {
+        for (seq, deletion) in &deletions {
+            engine::run(db, "UPDATE blobs SET expires_at = 0 WHERE conversation = ? AND seq = ?", values![key, *seq])
+                .await?;
+            let sql =
+                "UPDATE messages SET body = NULL, deletion = ? WHERE conversation = ? AND seq = ? AND deletion IS NULL";
+            engine::run(db, sql, values![deletion, key, *seq]).await?;
+        }
+        // Former members keep an inbox row too.
+        let readers = column(db, "SELECT DISTINCT account FROM spans WHERE conversation = ?", values![key]).await?;
+        write.fan_out.erase(readers, key, deletions.into_iter().map(|(seq, _)| seq).collect());
+    }
+    write.commit().await.map(|()| results)
+}

@@ -1,0 +1,172 @@
+//! Log entries and inbox rows, gathered during a transaction and written in a few statements.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use heirloom_protocol::{
+    ConversationId, limits,
+    wire::{ConversationRow, Cursor, Row},
+};
+use prost::Message;
+
+use super::log::Pointer;
+use crate::{
+    failure::Outcome,
+    store::{
+        Observer,
+        engine::{Db, many, values},
+    },
+};
+
+const PREVIEW_BYTES: usize = 1 << 10;
+
+/// Messages by conversation and sequence, which sockets can be given without reading them back.
+pub(super) type Rows = HashMap<(i64, u64), ConversationRow>;
+
+#[derive(Default)]
+pub(super) struct FanOut {
+    /// Entries that belong to no conversation's order. A transaction has these or the next, never both.
+    own: Vec<(i64, Pointer)>,
+    pub(super) conversations: BTreeMap<i64, Deliveries>,
+    pub(super) rows: Rows,
+}
+
+/// Stored in the outbox, so its tags are part of the format.
+#[derive(Message)]
+pub(super) struct Deliveries {
+    #[prost(message, repeated, tag = "1")]
+    pub(super) all: Vec<Delivery>,
+}
+
+/// The same news of one conversation, for some accounts.
+#[derive(Message)]
+pub(super) struct Delivery {
+    #[prost(int64, repeated, tag = "1")]
+    accounts: Vec<i64>,
+    #[prost(message, repeated, tag = "2")]
+    pointers: Vec<Pointer>,
+    /// The newest message that is not silent, if there is one, and its sender.
+    #[prost(uint64, optional, tag = "3")]
+    preview_seq: Option<u64>,
+    #[prost(int64, optional, tag = "4")]
+    sender: Option<i64>,
+    /// Its `Row`, if inboxes keep a copy.
+    #[prost(bytes = "vec", optional, tag = "5")]
+    preview: Option<Vec<u8>>,
+    /// Deleted messages, of which these accounts may have a copy.
+    #[prost(uint64, repeated, tag = "6")]
+    erased: Vec<u64>,
+}
+
+/// What to announce after the commit.
+#[derive(Default)]
+pub(super) struct News {
+    entries: Vec<(i64, Cursor, Pointer)>,
+    rung: BTreeSet<i64>,
+}
+
+impl FanOut {
+    pub(super) fn log(&mut self, account: i64, pointer: Pointer) {
+        self.own.push((account, pointer));
+    }
+
+    /// Makes the commit wait for what the conversation has in the outbox, even if it adds nothing.
+    pub(super) fn await_earlier(&mut self, conversation: i64) -> &mut Vec<Delivery> {
+        &mut self.conversations.entry(conversation).or_default().all
+    }
+
+    pub(super) fn tell(&mut self, accounts: Vec<i64>, pointer: Pointer) {
+        let delivery = Delivery { accounts, pointers: vec![pointer], ..Delivery::default() };
+        self.await_earlier(pointer.conversation).push(delivery);
+    }
+
+    /// Each row comes with whether it is silent.
+    pub(super) fn messages(
+        &mut self,
+        members: &[i64],
+        (key, id): (i64, ConversationId),
+        sender: i64,
+        rows: Vec<(Row, bool)>,
+    ) {
+        let pointers = rows.iter().map(|(row, _)| Pointer::message(key, row.seq)).collect();
+        let mut delivery = Delivery { accounts: members.to_vec(), pointers, ..Delivery::default() };
+        if let Some((row, _)) = rows.iter().rfind(|(_, is_silent)| !is_silent) {
+            let is_copied = members.len() <= limits::SMALL_GROUP_MEMBERS && row.encoded_len() <= PREVIEW_BYTES;
+            (delivery.preview_seq, delivery.sender) = (Some(row.seq), Some(sender));
+            delivery.preview = is_copied.then(|| row.encode_to_vec());
+        }
+        self.await_earlier(key).extend((!rows.is_empty()).then_some(delivery));
+        self.rows.extend(rows.into_iter().map(|(row, _)| ((key, row.seq), ConversationRow { conversation: id, row })));
+    }
+
+    pub(super) fn erase(&mut self, accounts: Vec<i64>, conversation: i64, erased: Vec<u64>) {
+        self.await_earlier(conversation).push(Delivery { accounts, erased, ..Delivery::default() });
+    }
+
+    pub(super) async fn write(&self, db: &mut Db) -> Outcome<News> {
+        let mut news = News::default();
+        let (mut entries, mut inboxes, mut erased) = (self.own.clone(), BTreeMap::new(), Vec::new());
+        for (&conversation, deliveries) in &self.conversations {
+            for delivery in &deliveries.all {
+                let last_row = delivery.pointers.iter().rfind(|pointer| pointer.is_row());
+                for &account in &delivery.accounts {
+                    entries.extend(delivery.pointers.iter().map(|pointer| (account, *pointer)));
+                    erased.extend(delivery.erased.iter().map(|seq| values![account, conversation, *seq]));
+                    news.rung.extend(delivery.sender.filter(|sender| *sender != account).and(Some(account)));
+                    let Some(last_row) = last_row else { continue };
+                    let inbox = inboxes.entry((account, conversation)).or_insert((0, None, None));
+                    inbox.0 = last_row.seq;
+                    if delivery.preview_seq.is_some() {
+                        (inbox.1, inbox.2) = (delivery.preview_seq, delivery.preview.as_deref());
+                    }
+                }
+            }
+        }
+        news.entries = append(db, entries).await?;
+
+        let inboxes: Vec<_> = (inboxes.into_iter())
+            .map(|((account, key), (last, seq, preview))| values![account, key, last, seq, preview])
+            .collect();
+        let sql =
+            "INSERT INTO inbox {rows} ON CONFLICT (account, conversation) DO UPDATE SET last_seq = excluded.last_seq,
+                   preview = CASE WHEN excluded.preview_seq IS NULL THEN inbox.preview ELSE excluded.preview END,
+                   preview_seq = COALESCE(excluded.preview_seq, inbox.preview_seq)";
+        many(db, sql, inboxes).await?;
+        let sql = "UPDATE inbox SET preview = NULL FROM ({rows}) w
+                   WHERE account = w.column1 AND conversation = w.column2 AND preview_seq = w.column3";
+        many(db, sql, erased).await?;
+        Ok(news)
+    }
+}
+
+/// Gives each entry its account's next number. The head stays locked until the commit, so a log has no gaps.
+async fn append(db: &mut Db, entries: Vec<(i64, Pointer)>) -> Outcome<Vec<(i64, Cursor, Pointer)>> {
+    let mut numbers = BTreeMap::<i64, u64>::new();
+    entries.iter().for_each(|(account, _)| *numbers.entry(*account).or_default() += 1);
+    let sql = "INSERT INTO log_heads {rows} ON CONFLICT (account) DO UPDATE
+               SET number = log_heads.number + excluded.number RETURNING account, number";
+    let counts: Vec<_> = numbers.iter().map(|(account, count)| values![*account, *count]).collect();
+    for head in many(db, sql, counts).await? {
+        let number = numbers.entry(head.at(0)?).or_default();
+        *number = head.at::<u64>(1)?.saturating_sub(*number);
+    }
+    // A tag only has to differ from the one that a server restored from a backup would give the same number.
+    let tag = fastrand::u64(1..1 << 47);
+    let (mut numbered, mut rows) = (Vec::new(), Vec::new());
+    for (account, pointer) in entries {
+        let number = numbers.entry(account).or_default();
+        *number += 1;
+        let Pointer { kind, conversation, seq, detail } = pointer;
+        rows.push(values![account, *number, tag, kind, conversation, seq, detail]);
+        numbered.push((account, Cursor { number: *number, tag }, pointer));
+    }
+    many(db, "INSERT INTO log {rows}", rows).await.map(|_| numbered)
+}
+
+impl News {
+    pub(super) fn tell(self, observer: &dyn Observer, at_hand: &Rows) {
+        for (account, cursor, pointer) in self.entries {
+            observer.appended(account, cursor, at_hand.get(&(pointer.conversation, pointer.seq)));
+        }
+        self.rung.into_iter().for_each(|account| observer.rang(account));
+    }
+}

@@ -1,0 +1,183 @@
+//! Reading a person's log and inbox.
+
+use async_trait::async_trait;
+use heirloom_protocol::{
+    limits,
+    wire::{ConversationRow, Cursor, Done, Entry, GetInbox, Inbox, InboxEntry, Range, RefusalCode, entry::What},
+};
+
+use super::{
+    Sql, messages,
+    rows::{AFTER_ROW, STRIDE, message_row, row_columns},
+};
+use crate::{
+    failure::{Outcome, require},
+    store::{
+        Budget, Caller, LogPage, Logs,
+        engine::{Db, Found, Mode, all, column, one, values},
+    },
+};
+
+/// A log entry as stored.
+#[derive(Clone, Copy, prost::Message)]
+pub(super) struct Pointer {
+    #[prost(int64, tag = "1")]
+    pub(super) kind: i64,
+    #[prost(int64, tag = "2")]
+    pub(super) conversation: i64,
+    #[prost(uint64, tag = "3")]
+    pub(super) seq: u64,
+    #[prost(int64, tag = "4")]
+    pub(super) detail: i64,
+}
+
+const MESSAGE: i64 = 0;
+const LINK: i64 = 1;
+const MARKER: i64 = 2;
+const MARK: i64 = 3;
+const ACCOUNT: i64 = 4;
+const BOX: i64 = 5;
+
+impl Pointer {
+    pub(super) fn message(conversation: i64, seq: u64) -> Self {
+        Self { kind: MESSAGE, conversation, seq, detail: 0 }
+    }
+
+    /// A reader of this entry needs the conversation's chain from `chain_from` on.
+    pub(super) fn link(conversation: i64, seq: u64, chain_from: u32) -> Self {
+        Self { kind: LINK, conversation, seq, detail: chain_from.into() }
+    }
+
+    pub(super) fn marker(conversation: i64, reader: i64) -> Self {
+        Self { kind: MARKER, conversation, seq: 0, detail: reader }
+    }
+
+    pub(super) fn mark(conversation: i64, seq: u64, kind: i32) -> Self {
+        Self { kind: MARK, conversation, seq, detail: kind.into() }
+    }
+
+    /// `position` is that of the account's newest link.
+    pub(super) fn account(position: u32) -> Self {
+        Self { kind: ACCOUNT, conversation: 0, seq: 0, detail: position.into() }
+    }
+
+    pub(super) fn is_row(&self) -> bool {
+        self.kind <= LINK
+    }
+
+    pub(super) fn supplied_box(conversation: i64, position: u32) -> Self {
+        Self { kind: BOX, conversation, seq: 0, detail: position.into() }
+    }
+}
+
+pub(super) const LOG: &str = concat!(
+    "SELECT ",
+    row_columns!(),
+    ", l.number, l.tag, l.kind, l.detail, c.id, COALESCE(r.marker, k.mark) FROM log l
+     LEFT JOIN conversations c ON c.key = l.conversation
+     LEFT JOIN messages m ON l.kind <= 1 AND m.conversation = l.conversation AND m.seq = l.seq
+     LEFT JOIN markers r ON l.kind = 2 AND r.conversation = l.conversation AND r.account = l.detail
+     LEFT JOIN marks k
+         ON l.kind = 3 AND k.account = l.account AND k.conversation = l.conversation AND k.seq = l.seq AND k.kind = l.detail
+     WHERE l.account = ? AND l.number >= ? AND l.number < ? ORDER BY l.number"
+);
+
+pub(super) const INBOX: &str = "SELECT c.id, c.key, i.last_seq, i.preview, c.member_count
+    FROM inbox i CROSS JOIN conversations c
+    WHERE i.account = ? AND i.conversation > ? AND c.key = i.conversation ORDER BY i.conversation LIMIT ?";
+
+#[async_trait]
+impl Logs for Sql {
+    async fn log(&self, reader: Caller, after: Cursor, budget: &mut Budget) -> Outcome<LogPage> {
+        self.core.spend(Mode::Read, budget, |db, budget| log(db, reader, after, budget)).await
+    }
+
+    async fn inbox(&self, reader: Caller, request: &GetInbox, budget: &mut Budget) -> Outcome<Inbox> {
+        self.core.spend(Mode::Snapshot, budget, |db, budget| inbox(db, reader, request, budget)).await
+    }
+
+    async fn log_heads(&self, accounts: &[i64]) -> Outcome<Vec<(i64, u64)>> {
+        let accounts = accounts.iter().map(|key| values![*key]).collect();
+        let heads =
+            self.core.select_among("SELECT account, number FROM log_heads WHERE account {list}", accounts).await?;
+        heads.iter().map(|row| Ok((row.at(0)?, row.at(1)?))).collect()
+    }
+}
+
+async fn log(mut db: Db, reader: Caller, after: Cursor, mut budget: Budget) -> Outcome<(LogPage, Budget)> {
+    let (mut page, mut is_known, mut from) = (LogPage::default(), after.number == 0, after.number.max(1));
+    loop {
+        let stride = STRIDE.min(budget.rows.saturating_add(1));
+        let until = from.saturating_add(stride as u64);
+        let rows = all(&mut db, LOG, values![reader.key, from, until]).await?;
+        for row in &rows {
+            let cursor = Cursor { number: row.at(AFTER_ROW)?, tag: row.at(AFTER_ROW + 1)? };
+            if !is_known {
+                require(cursor == after, RefusalCode::UnknownCursor)?;
+                is_known = true;
+                continue;
+            }
+            let entry = Entry { cursor, what: subject(row, &mut page)? };
+            budget.spend(&entry);
+            page.entries.push(entry);
+            if budget.is_spent() {
+                return Ok((page, budget));
+            }
+        }
+        if rows.len() < stride {
+            return require(is_known, RefusalCode::UnknownCursor).map(|()| (page, budget));
+        }
+        from = until;
+    }
+}
+
+async fn inbox(mut db: Db, reader: Caller, request: &GetInbox, mut budget: Budget) -> Outcome<(Inbox, Budget)> {
+    let (db, mut inbox) = (&mut db, Inbox::default());
+    let sql = "SELECT number, tag FROM log WHERE account = ? ORDER BY number DESC LIMIT 1";
+    if let Some(row) = one(db, sql, values![reader.key]).await? {
+        inbox.cursor = Cursor { number: row.at(0)?, tag: row.at(1)? };
+    }
+    let mut after = 0;
+    if let Some(id) = request.after {
+        after = column::<i64>(db, "SELECT key FROM conversations WHERE id = ?", values![id]).await?.pop().unwrap_or(0);
+    }
+    for row in all(db, INBOX, values![reader.key, after, limits::ITEMS_PER_REQUEST + 1]).await? {
+        if budget.is_spent() || inbox.entries.len() == limits::ITEMS_PER_REQUEST {
+            inbox.more = true;
+            break;
+        }
+        let (conversation, last_seq): (_, u64) = (row.at(0)?, row.at(2)?);
+        let span = messages::span(db, reader, conversation, last_seq).await?;
+        let markers = messages::markers(db, &span, row.at::<usize>(4)? <= limits::SMALL_GROUP_MEMBERS).await?;
+        let mut entry = InboxEntry { conversation, last_seq, preview: row.at(3)?, newest: None, markers };
+        budget.spend(&entry);
+        if request.newest > 0 {
+            let lowest = last_seq.saturating_sub(request.newest.into()) + 1;
+            let range = Range { conversation, lowest, highest: last_seq };
+            entry.newest = Some(messages::page(db, &span, range, &mut budget).await?);
+        }
+        inbox.entries.push(entry);
+    }
+    Ok((inbox, budget))
+}
+
+/// What an entry points at, noting in `page` what its reader will need.
+fn subject(row: &Found, page: &mut LogPage) -> Outcome<Option<What>> {
+    let (kind, detail, conversation) = (row.at(AFTER_ROW + 2)?, AFTER_ROW + 3, row.at(AFTER_ROW + 4)?);
+    if let (LINK | BOX, Some(conversation)) = (kind, conversation) {
+        page.chains.push((conversation, row.at(detail)?));
+    }
+    Ok(match (kind, conversation) {
+        (MESSAGE | LINK, Some(conversation)) if row.at::<Option<u64>>(0)?.is_some() => {
+            Some(What::Row(ConversationRow { conversation, row: message_row(row)? }))
+        }
+        (MARKER, _) => row.at::<Option<_>>(AFTER_ROW + 5)?.map(What::Marker),
+        (MARK, _) => row.at::<Option<_>>(AFTER_ROW + 5)?.map(What::Mark),
+        (ACCOUNT, _) => {
+            page.account_from.get_or_insert(row.at(detail)?);
+            Some(What::AccountChanged(Done {}))
+        }
+        (BOX, conversation) => conversation.map(What::BoxSupplied),
+        _ => None,
+    })
+}

@@ -1,0 +1,178 @@
+//! Reading rows, and what people attach to them.
+
+use async_trait::async_trait;
+use heirloom_protocol::{
+    ConversationId, limits,
+    wire::{BatchResult, Mark, Page, Range, ReadMarker, RefusalCode, Report, Row, Signed},
+};
+use tokio::sync::oneshot;
+
+use super::{
+    Sql,
+    commit::Job,
+    log::Pointer,
+    rows::{STRIDE, message_row, row_columns},
+};
+use crate::{
+    failure::{Failure, Outcome, require},
+    store::{
+        Budget, Caller, Messages,
+        accept::Batch,
+        engine::{Db, Mode, all, column, one, run, values},
+    },
+};
+
+pub(super) const PAGE: &str = concat!(
+    "SELECT ",
+    row_columns!(),
+    " FROM messages m WHERE m.conversation = ? AND m.seq BETWEEN ? AND ? ORDER BY m.seq DESC LIMIT ?"
+);
+
+/// One stretch of rows that an account may read.
+pub(super) struct Span {
+    account: i64,
+    pub(super) conversation: i64,
+    first: u64,
+    pub(super) last: u64,
+    is_member: bool,
+}
+
+/// The reader's latest span that starts at or before `seq`.
+pub(super) async fn span(db: &mut Db, reader: Caller, conversation: ConversationId, seq: u64) -> Outcome<Span> {
+    let sql = "SELECT c.key, s.first_seq, COALESCE(s.last_seq, c.last_seq), s.last_seq IS NULL
+               FROM conversations c CROSS JOIN spans s
+               WHERE c.id = ? AND s.account = ? AND s.conversation = c.key AND s.first_seq <= ?
+               ORDER BY s.first_seq DESC LIMIT 1";
+    let row = one(db, sql, values![conversation, reader.key, seq]).await?.ok_or(RefusalCode::NotAMember)?;
+    Ok(Span {
+        account: reader.key,
+        conversation: row.at(0)?,
+        first: row.at(1)?,
+        last: row.at(2)?,
+        is_member: row.at(3)?,
+    })
+}
+
+/// The store's key of the conversation, if the caller may read the row at `seq`.
+async fn readable(db: &mut Db, caller: Caller, conversation: ConversationId, seq: u64) -> Outcome<i64> {
+    let span = span(db, caller, conversation, seq).await?;
+    require(seq <= span.last, RefusalCode::NotFound)?;
+    Ok(span.conversation)
+}
+
+pub(super) async fn page(db: &mut Db, span: &Span, range: Range, budget: &mut Budget) -> Outcome<Page> {
+    let mut page = Page { range: Range { lowest: range.lowest.max(span.first), ..range }, ..Page::default() };
+    let mut highest = range.highest.min(span.last);
+    'reading: while highest >= page.range.lowest {
+        let stride = budget.rows.clamp(1, STRIDE);
+        let found = all(db, PAGE, values![span.conversation, page.range.lowest, highest, stride]).await?;
+        for row in &found {
+            let row = message_row(row)?;
+            budget.spend(&row);
+            let seq = row.seq;
+            page.rows.push(row);
+            if budget.is_spent() {
+                page.range.lowest = seq;
+                break 'reading;
+            }
+            highest = seq.saturating_sub(1);
+        }
+        if found.len() < stride {
+            break;
+        }
+    }
+    let sql = "SELECT mark FROM marks WHERE account = ? AND conversation = ? AND seq BETWEEN ? AND ?";
+    page.marks = column(db, sql, values![span.account, span.conversation, page.range.lowest, range.highest]).await?;
+    Ok(page)
+}
+
+/// A member may get every member's marker, and a former member only their own.
+pub(super) async fn markers(db: &mut Db, span: &Span, of_everyone: bool) -> Outcome<Vec<Signed>> {
+    if of_everyone && span.is_member {
+        let sql = "SELECT marker FROM members m CROSS JOIN markers r
+                   WHERE m.conversation = ? AND r.conversation = m.conversation AND r.account = m.account";
+        return column(db, sql, values![span.conversation]).await;
+    }
+    let sql = "SELECT marker FROM markers WHERE conversation = ? AND account = ?";
+    column(db, sql, values![span.conversation, span.account]).await
+}
+
+#[async_trait]
+impl Messages for Sql {
+    async fn accept(&self, caller: Caller, batches: Vec<Batch>) -> Outcome<Vec<BatchResult>> {
+        let (reply, result) = oneshot::channel();
+        self.sends.send(Job { caller, batches, reply }).await.map_err(Failure::broken)?;
+        result.await.map_err(Failure::broken)?
+    }
+
+    async fn pages(&self, reader: Caller, ranges: &[Range], budget: &mut Budget) -> Outcome<Vec<Page>> {
+        // No snapshot: a span only ever ends at a later row than the last one that it was seen to have.
+        let reading = self.core.spend(Mode::Read, budget, |mut db, mut budget| async move {
+            let mut pages = Vec::new();
+            for range in ranges {
+                if budget.is_spent() {
+                    break;
+                }
+                let span = span(&mut db, reader, range.conversation, range.highest).await?;
+                pages.push(page(&mut db, &span, *range, &mut budget).await?);
+            }
+            Ok((pages, budget))
+        });
+        reading.await
+    }
+
+    async fn put_marker(&self, caller: Caller, marker: &ReadMarker, signed: &Signed) -> Outcome<()> {
+        let putting = self.core.write(|mut write| async move {
+            let (db, seq) = (&mut write.db, marker.through.seq);
+            let conversation = readable(db, caller, marker.conversation, seq).await?;
+            let sql = "INSERT INTO markers VALUES (?, ?, ?, ?) ON CONFLICT (conversation, account)
+                       DO UPDATE SET seq = excluded.seq, marker = excluded.marker WHERE excluded.seq > markers.seq";
+            if run(db, sql, values![conversation, caller.key, seq, signed]).await? > 0 {
+                let sql = "SELECT account FROM members WHERE conversation = ? LIMIT ?";
+                let mut told = column(db, sql, values![conversation, limits::SMALL_GROUP_MEMBERS + 1]).await?;
+                if told.len() > limits::SMALL_GROUP_MEMBERS || !told.contains(&caller.key) {
+                    told = vec![caller.key];
+                }
+                write.fan_out.tell(told, Pointer::marker(conversation, caller.key));
+            }
+            write.fan_out.await_earlier(conversation);
+            write.commit().await
+        });
+        putting.await
+    }
+
+    async fn markers(&self, reader: Caller, conversation: ConversationId) -> Outcome<Vec<Signed>> {
+        let reading = self.core.read(|mut db| async move {
+            let span = span(&mut db, reader, conversation, limits::HIGHEST_NUMBER).await?;
+            markers(&mut db, &span, true).await
+        });
+        reading.await
+    }
+
+    async fn put_mark(&self, caller: Caller, mark: &Mark, signed: &Signed) -> Outcome<()> {
+        let putting = self.core.write(|mut write| async move {
+            let (seq, kind) = (mark.target.seq, mark.kind);
+            let conversation = readable(&mut write.db, caller, mark.conversation, seq).await?;
+            let sql =
+                "INSERT INTO marks VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (account, conversation, seq, kind) DO UPDATE
+                       SET counter = excluded.counter, mark = excluded.mark WHERE excluded.counter > marks.counter";
+            if run(&mut write.db, sql, values![caller.key, conversation, seq, kind, mark.counter, signed]).await? > 0 {
+                write.fan_out.log(caller.key, Pointer::mark(conversation, seq, kind));
+            }
+            write.commit().await
+        });
+        putting.await
+    }
+
+    async fn add_report(&self, caller: Caller, report: &Report, row: &Row) -> Outcome<()> {
+        let adding = self.core.write(|mut write| async move {
+            let conversation = readable(&mut write.db, caller, report.conversation, report.seq).await?;
+            let (reason, key) = (report.reason.as_bytes(), &report.message_key);
+            let sql = "INSERT INTO reports VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (reporter, conversation, seq)
+                       DO UPDATE SET reported_at = excluded.reported_at, reason = excluded.reason";
+            run(&mut write.db, sql, values![caller.key, conversation, report.seq, write.now, reason, key, row]).await?;
+            write.commit().await
+        });
+        adding.await
+    }
+}

@@ -1,0 +1,163 @@
+//! Running a transaction: again if it lost to another, and with its news told once it is durable.
+
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicI64, Ordering},
+    },
+    time::Duration,
+};
+
+use heirloom_protocol::{Clock, Micros, SECOND};
+use tokio::sync::{Mutex, MutexGuard};
+
+use super::{fan_out::FanOut, outbox};
+use crate::{
+    failure::{Failure, Outcome},
+    store::{
+        Budget, Observer,
+        engine::{Column, Db, Engine, Found, Mode, Value, all, many, run, values},
+    },
+};
+
+/// For a transaction and its retries, on a database across a network.
+const DEADLINE: Duration = Duration::from_secs(25);
+/// How long the store calls itself unwell after the disk refused a write.
+const UNWELL: Micros = 15 * SECOND;
+
+pub(super) struct Core {
+    pub(super) engine: Engine,
+    pub(super) clock: Clock,
+    pub(super) observer: Arc<dyn Observer>,
+    /// On SQLite, held until a commit has been announced, so that announcements keep the logs' order.
+    turn: Mutex<()>,
+    unwell_until: AtomicI64,
+}
+
+/// A write transaction, and what it adds to logs and inboxes.
+pub(super) struct Write<'a> {
+    pub(super) db: Db,
+    pub(super) fan_out: FanOut,
+    pub(super) now: Micros,
+    core: &'a Core,
+    _turn: Option<MutexGuard<'a, ()>>,
+}
+
+impl Core {
+    pub(super) fn new(engine: Engine, clock: Clock, observer: Arc<dyn Observer>) -> Self {
+        Self { engine, clock, observer, turn: Mutex::new(()), unwell_until: AtomicI64::new(i64::MIN) }
+    }
+
+    pub(super) fn is_unwell(&self) -> bool {
+        self.clock.now() < self.unwell_until.load(Ordering::Relaxed)
+    }
+
+    /// `work` must call [`Write::commit`], or nothing is written.
+    pub(super) async fn write<'a, T, F>(&'a self, work: impl Fn(Write<'a>) -> F) -> Outcome<T>
+    where
+        F: Future<Output = Outcome<T>>,
+    {
+        self.persist(|| async {
+            let _turn = if self.engine.is_embedded() { Some(self.turn.lock().await) } else { None };
+            let db = self.engine.begin(Mode::Write).await?;
+            work(Write { db, fan_out: FanOut::default(), now: self.clock.now(), core: self, _turn }).await
+        })
+        .await
+    }
+
+    /// A transaction of one statement. Returns how many rows changed.
+    pub(super) async fn execute(&self, sql: &str, values: &[Value]) -> Outcome<u64> {
+        self.write(|mut write| async move {
+            let changed = run(&mut write.db, sql, values).await?;
+            write.commit().await.map(|()| changed)
+        })
+        .await
+    }
+
+    /// A read of one statement.
+    pub(super) async fn select(&self, sql: &str, values: &[Value]) -> Outcome<Vec<Found>> {
+        self.read(|mut db| async move { all(&mut db, sql, values).await }).await
+    }
+
+    /// Its first column.
+    pub(super) async fn list<T: Column>(&self, sql: &str, values: &[Value]) -> Outcome<Vec<T>> {
+        self.select(sql, values).await?.iter().map(|row| row.at(0)).collect()
+    }
+
+    /// The same for [`many`].
+    pub(super) async fn select_among(&self, sql: &str, list: Vec<[Value; 1]>) -> Outcome<Vec<Found>> {
+        let list = &list;
+        self.read(|mut db| async move { many(&mut db, sql, list.clone()).await }).await
+    }
+
+    pub(super) async fn read<T, F: Future<Output = Outcome<T>>>(&self, work: impl Fn(Db) -> F) -> Outcome<T> {
+        self.persist(|| async { work(self.engine.begin(Mode::Read).await?).await }).await
+    }
+
+    pub(super) async fn snapshot<T, F: Future<Output = Outcome<T>>>(&self, work: impl Fn(Db) -> F) -> Outcome<T> {
+        self.persist(|| async { work(self.engine.begin(Mode::Snapshot).await?).await }).await
+    }
+
+    /// A read that spends a copy of the budget, so that each try starts from the same.
+    pub(super) async fn spend<T, F>(
+        &self,
+        mode: Mode,
+        budget: &mut Budget,
+        work: impl Fn(Db, Budget) -> F,
+    ) -> Outcome<T>
+    where
+        F: Future<Output = Outcome<(T, Budget)>>,
+    {
+        let before = *budget;
+        let (found, left) = self.persist(|| async { work(self.engine.begin(mode).await?, before).await }).await?;
+        *budget = left;
+        Ok(found)
+    }
+
+    pub(super) async fn persist<T, F: Future<Output = Outcome<T>>>(&self, attempt: impl Fn() -> F) -> Outcome<T> {
+        let tries = async {
+            let mut longest_pause = 2;
+            loop {
+                match attempt().await {
+                    Err(Failure::Contended) => {}
+                    outcome => return outcome,
+                }
+                tokio::time::sleep(Duration::from_millis(fastrand::u64(0..longest_pause))).await;
+                longest_pause = (2 * longest_pause).min(256);
+            }
+        };
+        let outcome = if self.engine.is_embedded() {
+            tries.await
+        } else {
+            let late = |_| Err(Failure::broken("the database did not answer in time"));
+            tokio::time::timeout(DEADLINE, tries).await.unwrap_or_else(late)
+        };
+        if let Err(Failure::Unwritable(_)) = outcome {
+            self.unwell_until.store(self.clock.now() + UNWELL, Ordering::Relaxed);
+        }
+        outcome
+    }
+}
+
+impl Write<'_> {
+    /// Waits for, and then holds off, whatever else changes this account. Returns its newest link's position.
+    pub(super) async fn lock_account(&mut self, key: i64) -> Outcome<u32> {
+        let rows = all(&mut self.db, "SELECT length - 1 FROM accounts WHERE key = ? FOR UPDATE", values![key]).await?;
+        rows.first().ok_or_else(|| Failure::broken("an account is missing"))?.at(0)
+    }
+
+    /// Returns once the logs and inboxes have it all.
+    pub(super) async fn commit(self) -> Outcome<()> {
+        let Self { mut db, mut fan_out, now, core, _turn } = self;
+        if core.engine.is_embedded() || fan_out.conversations.is_empty() {
+            let news = fan_out.write(&mut db).await?;
+            db.commit().await?;
+            news.tell(&*core.observer, &fan_out.rows);
+            return Ok(());
+        }
+        outbox::put(&mut db, &fan_out.conversations, now).await?;
+        db.commit().await?;
+        let conversations: Vec<_> = std::mem::take(&mut fan_out.conversations).into_keys().collect();
+        core.drain(&conversations, &fan_out.rows).await
+    }
+}

@@ -1,0 +1,52 @@
+use heirloom_client_core::{AccountId, hazmat::HolderKey};
+use heirloom_protocol::{
+    Record,
+    routes::Request,
+    wire::{GetInfo, Info, Refusal, RefusalCode, SignIn, SignInProof},
+};
+use prost::Message;
+use tokio::net::TcpStream;
+use tokio_tungstenite::{
+    WebSocketStream,
+    tungstenite::{client::IntoClientRequest, protocol::WebSocketConfig},
+};
+
+pub type Socket = WebSocketStream<TcpStream>;
+
+/// A server's routes, called without the SDK. One that cannot be reached is `Unavailable`.
+#[derive(Clone)]
+pub struct Api {
+    pub url: String,
+    http: reqwest::Client,
+    token: String,
+}
+
+impl Api {
+    pub fn at(url: &str) -> Self {
+        Self { url: url.into(), http: crate::http(), token: String::new() }
+    }
+
+    pub async fn signed_in(&self, account: AccountId, device: &HolderKey) -> Self {
+        let Info { server, challenge, .. } = self.call(&GetInfo {}).await.unwrap();
+        let proof = SignInProof { server, account, device: device.id, challenge }.sign(&device.signing);
+        Self { token: self.call(&SignIn { proof }).await.unwrap().token, ..self.clone() }
+    }
+
+    pub async fn call<R: Request>(&self, request: &R) -> Result<R::Reply, RefusalCode> {
+        let post = self.http.post(format!("{}/{}", self.url, R::PATH)).bearer_auth(&self.token);
+        let response = post.body(request.encode_to_vec()).send().await.map_err(|_| RefusalCode::Unavailable)?;
+        let is_ok = response.status().is_success();
+        let body = response.bytes().await.map_err(|_| RefusalCode::Unavailable)?;
+        if is_ok { Ok(R::Reply::decode(body).unwrap()) } else { Err(Refusal::decode(body).unwrap().code()) }
+    }
+
+    pub async fn socket(&self) -> Option<Socket> {
+        let address = self.url.trim_start_matches("http://");
+        let mut request = format!("ws://{address}/v1/live").into_client_request().unwrap();
+        request.headers_mut().insert("authorization", format!("Bearer {}", self.token).parse().unwrap());
+        let stream = TcpStream::connect(address).await.ok()?;
+        stream.set_nodelay(true).ok()?;
+        let config = WebSocketConfig::default().read_buffer_size(4 << 10);
+        Some(tokio_tungstenite::client_async_with_config(request, stream, Some(config)).await.ok()?.0)
+    }
+}
