@@ -262,17 +262,22 @@ pub(crate) async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T>
 }
 
 /// Maps on every core, keeping the order.
-pub(crate) fn in_parallel<T: Send, U: Send>(mut items: Vec<T>, work: impl Fn(T) -> U + Sync) -> Vec<U> {
+pub(crate) fn in_parallel<T: Send, U: Send>(items: Vec<T>, work: impl Fn(T) -> U + Sync) -> Vec<U> {
+    in_shares(items, |share| share.into_iter().map(&work).collect())
+}
+
+/// The same, for work that takes a core's whole share at once.
+pub(crate) fn in_shares<T: Send, U: Send>(mut items: Vec<T>, work: impl Fn(Vec<T>) -> Vec<U> + Sync) -> Vec<U> {
     const WORTH_A_THREAD: usize = 32;
     if items.len() < 2 * WORTH_A_THREAD {
-        return items.into_iter().map(work).collect();
+        return work(items);
     }
     let share = items.len().div_ceil(std::thread::available_parallelism().map_or(1, usize::from)).max(WORTH_A_THREAD);
     std::thread::scope(|scope| {
         let mut threads = Vec::new();
         while !items.is_empty() {
             let part = items.split_off(items.len().saturating_sub(share));
-            threads.push(scope.spawn(|| part.into_iter().map(&work).collect::<Vec<_>>()));
+            threads.push(scope.spawn(|| work(part)));
         }
         threads
             .into_iter()

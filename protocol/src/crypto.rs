@@ -142,7 +142,7 @@ impl SigningKey {
     }
 
     pub fn verifying_key(&self) -> VerifyingKey {
-        VerifyingKey(self.0.verifying_key())
+        VerifyingKey::new(self.0.verifying_key())
     }
 
     pub fn sign(&self, label: Label, payload: &[u8]) -> [u8; 64] {
@@ -156,24 +156,53 @@ impl fmt::Debug for SigningKey {
     }
 }
 
-/// An Ed25519 public key.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct VerifyingKey(ed25519_dalek::VerifyingKey);
+/// An Ed25519 public key. It verifies by the rules of ZIP 215, under which one check and a batch always agree.
+#[derive(Clone, Copy, Debug)]
+pub struct VerifyingKey {
+    bytes: [u8; 32],
+    /// A key of small order has none: anyone could sign for it.
+    usable: Option<ed25519_zebra::VerificationKey>,
+}
+
+impl PartialEq for VerifyingKey {
+    fn eq(&self, other: &Self) -> bool {
+        self.bytes == other.bytes
+    }
+}
+
+impl Eq for VerifyingKey {}
 
 impl VerifyingKey {
     pub fn from_slice(bytes: &[u8]) -> Result<Self, Invalid> {
-        ed25519_dalek::VerifyingKey::try_from(bytes).map(Self).map_err(|_| Invalid::Malformed)
+        ed25519_dalek::VerifyingKey::try_from(bytes).map(Self::new).map_err(|_| Invalid::Malformed)
+    }
+
+    fn new(key: ed25519_dalek::VerifyingKey) -> Self {
+        Self { bytes: key.to_bytes(), usable: key.to_bytes().try_into().ok().filter(|_| !key.is_weak()) }
     }
 
     pub fn as_bytes(&self) -> &[u8; 32] {
-        self.0.as_bytes()
+        &self.bytes
     }
 
-    /// Strict verification, so that every member reaches the same verdict.
     pub fn verify(&self, label: Label, payload: &[u8], signature: &[u8]) -> Result<(), Invalid> {
-        let signature = ed25519_dalek::Signature::from_slice(signature).map_err(|_| Invalid::BadSignature)?;
-        self.0.verify_strict(&label.with(&[payload]), &signature).map_err(|_| Invalid::BadSignature)
+        let (key, signature) = self.with(signature).ok_or(Invalid::BadSignature)?;
+        key.verify(&signature, &label.with(&[payload])).map_err(|_| Invalid::BadSignature)
     }
+
+    fn with(&self, signature: &[u8]) -> Option<(ed25519_zebra::VerificationKey, ed25519_zebra::Signature)> {
+        self.usable.zip(ed25519_zebra::Signature::from_slice(signature).ok())
+    }
+}
+
+/// Whether [`VerifyingKey::verify`] would pass every key, payload and signature. It takes a fraction of the time.
+pub fn all_verify<'a>(label: Label, items: impl IntoIterator<Item = (&'a VerifyingKey, &'a [u8], &'a [u8])>) -> bool {
+    let mut batch = ed25519_zebra::batch::Verifier::new();
+    for (key, payload, signature) in items {
+        let Some((key, signature)) = key.with(signature) else { return false };
+        batch.queue((key.into(), signature, &label.with(&[payload])));
+    }
+    batch.verify(rand_core_06::OsRng).is_ok()
 }
 
 #[cfg(test)]
@@ -206,5 +235,32 @@ mod tests {
         let signature = [identity, [0; 32]].concat();
         let key = VerifyingKey::from_slice(&identity).unwrap();
         assert_eq!(key.verify(SIGN_MARK, b"anything", &signature), Err(Invalid::BadSignature));
+        assert!(!all_verify(SIGN_MARK, [(&key, &b"anything"[..], &signature[..])]));
+    }
+
+    #[test]
+    fn a_batch_and_a_single_check_agree_on_every_flipped_bit() {
+        let signer = SigningKey::new(&Secret::random());
+        let (key, good) = (signer.verifying_key(), signer.sign(SIGN_MARK, b"one"));
+        for bit in 0..=512 {
+            let mut signature = signer.sign(SIGN_MARK, b"two");
+            signature.get_mut(bit / 8).into_iter().for_each(|byte| *byte ^= 1 << (bit % 8));
+            let batch = all_verify(SIGN_MARK, [(&key, &b"one"[..], &good[..]), (&key, b"two", &signature)]);
+            assert_eq!((batch, key.verify(SIGN_MARK, b"two", &signature).is_ok()), (bit == 512, bit == 512));
+        }
+    }
+
+    /// Its `R` has a component of order two. A check without the cofactor refuses it, and a batch passes it half the time.
+    #[test]
+    fn a_batch_and_a_single_check_agree_on_a_signature_with_torsion() {
+        let [key, r, s] = [
+            "e97566c60ca0bb1d9a7e09d29706a5ec876400890d1b57d1d1693ddf706cde37",
+            "b344cbaa13d2766db0d79def2809782311bc4e50d1eda460b2ea073c64451760",
+            "23a1b0081e5e61d6160bdafc07a682f46bef903bbe0eb5145f6ea3e730a3970a",
+        ]
+        .map(|text| hex::decode(text).unwrap());
+        let (key, signature) = (VerifyingKey::from_slice(&key).unwrap(), [r, s].concat());
+        assert_eq!(key.verify(SIGN_MARK, b"torsion", &signature), Ok(()));
+        assert!((0..64).all(|_| all_verify(SIGN_MARK, [(&key, &b"torsion"[..], &signature[..])])));
     }
 }

@@ -5,10 +5,10 @@
 use prost::Message;
 
 use crate::{
-    ConversationId, Hash, Invalid,
+    ConversationId, Hash, Invalid, Record,
     account::AccountChain,
     conversation::ConversationChain,
-    crypto::{self, Secret},
+    crypto::{self, Secret, VerifyingKey},
     invalid::{known_version, require, rule},
     labels, limits,
     wire::{Body, Header, Row, Signed},
@@ -16,7 +16,7 @@ use crate::{
 
 pub const SALT_BYTES: usize = 16;
 
-/// A header whose signer was entitled to write it where it stands. Only [`verify`] makes one.
+/// A header whose signer was entitled to write it where it stands. Only [`verify_all`] makes one.
 #[derive(Debug)]
 pub struct Verified {
     header: Header,
@@ -70,16 +70,51 @@ pub fn read_header(signed: &Signed) -> Result<Header, Invalid> {
     Ok(header)
 }
 
-/// M1 to M4, for the header in row `seq`. `author` is the chain of the account that the header names.
+/// A header in row `seq`, with all that judging it takes.
+#[derive(Clone, Copy)]
+pub struct Claim<'a> {
+    pub signed: &'a Signed,
+    pub seq: u64,
+    pub conversation: &'a ConversationChain,
+    /// The chain of the account that the header names.
+    pub author: &'a AccountChain,
+}
+
+/// M1 to M4 for each. Signatures are checked together, and one by one only if that fails.
+pub fn verify_all(claims: &[Claim<'_>]) -> Vec<Result<Verified, Invalid>> {
+    let signers: Vec<_> = claims.iter().map(signer).collect();
+    let signatures = claims.iter().zip(&signers).filter_map(|(claim, signer)| {
+        Some((signer.as_ref().ok()?.1, &claim.signed.payload[..], &claim.signed.signature[..]))
+    });
+    let are_all_good = claims.len() > 1 && crypto::all_verify(Header::LABEL, signatures);
+    let judge = |(claim, signer): (&Claim<'_>, Result<(Header, &VerifyingKey), Invalid>)| {
+        let (header, key) = signer?;
+        if !are_all_good {
+            claim.signed.check_signature::<Header>(key)?;
+        }
+        check_place(header, *claim)
+    };
+    claims.iter().zip(signers).map(judge).collect()
+}
+
+/// The same for one.
 pub fn verify(
     signed: &Signed,
     seq: u64,
     conversation: &ConversationChain,
     author: &AccountChain,
 ) -> Result<Verified, Invalid> {
-    let header = read_header(signed)?;
-    require(header.account == author.id(), Invalid::UnknownSigner)?;
-    signed.check_signature::<Header>(&author.device(header.device)?.signing_key)?;
+    verify_all(&[Claim { signed, seq, conversation, author }]).remove(0)
+}
+
+fn signer<'a>(claim: &Claim<'a>) -> Result<(Header, &'a VerifyingKey), Invalid> {
+    let header = read_header(claim.signed)?;
+    require(header.account == claim.author.id(), Invalid::UnknownSigner)?;
+    let key = &claim.author.device(header.device)?.signing_key;
+    Ok((header, key))
+}
+
+fn check_place(header: Header, Claim { seq, conversation, author, .. }: Claim<'_>) -> Result<Verified, Invalid> {
     require(header.conversation == conversation.id(), Invalid::WrongPlace)?;
     let epoch = conversation.epoch(header.epoch).filter(|epoch| epoch.commitment.is_some());
     let epoch = epoch.ok_or(Invalid::WrongEpoch)?;

@@ -7,10 +7,10 @@ use heirloom_protocol::{
     wire::{AccountState, Chains, Cursor, Header, Inbox, Log, Mark, Page, Range, ReadMarker, Row, Signed, entry::What},
 };
 
-use super::opening::{Opened, Sealed};
+use super::opening::{Opened, Sealed, open_all};
 use crate::{
     Client, Error, Result,
-    client::{blocking, in_parallel},
+    client::blocking,
     store::{Tx, state},
 };
 
@@ -103,7 +103,7 @@ impl Client {
                 self.read(|tx| tx.new_rows(rows)).await?
             }
         };
-        let opened = blocking(|| Ok(in_parallel(sealed, Sealed::open))).await?;
+        let opened = blocking(|| Ok(open_all(sealed))).await?;
         self.write_cache(move |tx| tx.keep(delivery, opened)).await
     }
 }
@@ -154,8 +154,10 @@ impl Tx<'_> {
 
     fn new_rows(&self, rows: Vec<(ConversationId, Row)>) -> Result<Vec<Sealed>> {
         let mut sealed = Vec::with_capacity(rows.len());
+        let taken =
+            self.taken_places(&Vec::from_iter(rows.iter().map(|(conversation, row)| (*conversation, row.seq))))?;
         for (conversation, row) in rows {
-            if !self.holds(conversation, &row)? {
+            if !(taken.contains(&(conversation, row.seq)) && self.holds(conversation, &row)?) {
                 sealed.extend(self.prepare(conversation, row)?);
             }
         }

@@ -5,6 +5,7 @@
 mod backfill;
 mod chores;
 mod delivery;
+mod erasing;
 mod gaps;
 mod marks;
 mod opening;

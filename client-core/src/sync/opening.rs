@@ -1,4 +1,4 @@
-//! Checking and opening one row. It needs no database, so rows are opened on every core.
+//! Checking and opening rows. It needs no database, so rows are opened on every core.
 
 use std::sync::Arc;
 
@@ -6,11 +6,12 @@ use heirloom_protocol::{
     ConversationId, Hash, Invalid,
     account::AccountChain,
     conversation::{ConversationChain, link_hash},
-    limits, message,
+    limits,
+    message::{self, Claim, Verified},
     wire::{Body, Header, Row},
 };
 
-use crate::{ProblemKind, Result, keys::EpochKey, store::Tx};
+use crate::{ProblemKind, Result, client::in_shares, keys::EpochKey, store::Tx};
 
 /// A row with all that its check needs.
 pub(super) struct Sealed {
@@ -60,9 +61,38 @@ impl Tx<'_> {
     }
 }
 
+/// How many signatures are checked together. One bad one makes that many be checked alone.
+const BATCH: usize = 500;
+
+/// Keeps their order.
+pub(super) fn open_all(sealed: Vec<Sealed>) -> Vec<Opened> {
+    in_shares(sealed, |part| {
+        let (mut part, mut opened) = (part.into_iter(), Vec::new());
+        while part.len() > 0 {
+            let batch: Vec<_> = part.by_ref().take(BATCH).collect();
+            let mut verdicts = message::verify_all(&Vec::from_iter(batch.iter().filter_map(Sealed::claim))).into_iter();
+            for sealed in batch {
+                let verified = sealed.claim().and_then(|_| verdicts.next());
+                opened.push(sealed.open(verified));
+            }
+        }
+        opened
+    })
+}
+
 impl Sealed {
-    pub(super) fn open(self) -> Opened {
-        let verdict = self.judge().unwrap_or_else(|invalid| {
+    /// `None` for a link, or a header whose account is not known.
+    fn claim(&self) -> Option<Claim<'_>> {
+        Some(Claim {
+            signed: &self.row.record,
+            seq: self.row.seq,
+            conversation: &self.chain,
+            author: self.author.as_ref()?,
+        })
+    }
+
+    fn open(self, verified: Option<Result<Verified, Invalid>>) -> Opened {
+        let verdict = self.judge(verified).unwrap_or_else(|invalid| {
             Verdict::Unverified(match invalid {
                 Invalid::NewerFormat => ProblemKind::NewerFormat,
                 Invalid::WrongPlace | Invalid::WrongEpoch | Invalid::NotAMember | Invalid::RemovedSigner => {
@@ -75,14 +105,14 @@ impl Sealed {
         Opened { conversation: self.chain.id(), hash_after: self.row.hash_after(), row: self.row, verdict }
     }
 
-    fn judge(&self) -> Result<Verdict, Invalid> {
+    fn judge(&self, verified: Option<Result<Verified, Invalid>>) -> Result<Verdict, Invalid> {
         let Self { row, chain, .. } = self;
         if row.is_link {
             let epoch = chain.epoch(link_hash(&row.record)).filter(|epoch| epoch.seq == row.seq);
             return Ok(Verdict::Link(epoch.ok_or(Invalid::OutOfOrder)?.position));
         }
-        let author = self.author.as_ref().ok_or(Invalid::UnknownSigner)?;
-        let verified = message::verify(&row.record, row.seq, chain, author)?;
+        let (author, verified) = self.author.as_ref().zip(verified).ok_or(Invalid::UnknownSigner)?;
+        let verified = verified?;
         let body = match (&row.body, &row.deletion) {
             (Some(body), _) if body.len() > limits::BODY_BYTES || verified.check_body(body).is_err() => {
                 Err(ProblemKind::Altered)

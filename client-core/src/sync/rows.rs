@@ -1,4 +1,6 @@
-//! Storing opened rows, and taking text out of them again.
+//! Storing opened rows.
+
+use std::collections::HashSet;
 
 use bytes::Bytes;
 use heirloom_protocol::{
@@ -8,7 +10,7 @@ use heirloom_protocol::{
 };
 use rusqlite::types::{ToSqlOutput, ValueRef};
 
-use super::opening::{Opened, Verdict};
+use super::opening::{Opened, Verdict, open_all};
 use crate::{
     ProblemKind, Result,
     store::{Argument, Column, Tx, row_struct, state},
@@ -62,7 +64,31 @@ row_struct! {
     }
 }
 
+/// What one conversation's rows share while they are stored, so that most take three statements and not ten.
+#[derive(Default)]
+struct Storing {
+    has_deletions: bool,
+    has_marks: bool,
+    has_outbox: bool,
+    /// The time of the first row that puts the chat in the inbox, and of the newest listed one.
+    first_active: Option<Micros>,
+    last_listed: Option<Micros>,
+    /// The highest vault version and generation that the account's own messages state.
+    stamped: Option<(u64, u32)>,
+}
+
 impl Tx<'_> {
+    /// Those of these rows whose place is taken. Neighbours are looked up together.
+    pub(super) fn taken_places(&self, places: &[(ConversationId, u64)]) -> Result<HashSet<(ConversationId, u64)>> {
+        let mut taken = HashSet::new();
+        for run in places.chunk_by(|one, next| one.0 == next.0 && one.1.abs_diff(next.1) == 1) {
+            let (id, seqs) = (run[0].0, run.iter().map(|place| place.1));
+            let sql = "SELECT seq FROM messages WHERE conversation = ? AND seq BETWEEN ? AND ?";
+            taken.extend(self.all(sql, &[&id, &seqs.clone().min(), &seqs.max()])?.into_iter().map(|seq| (id, seq)));
+        }
+        Ok(taken)
+    }
+
     fn held(&self, conversation: ConversationId, seq: u64) -> Result<Option<Held>> {
         let sql = "SELECT at, kind, hash_after, author, problem FROM messages WHERE conversation = ? AND seq = ?";
         self.one(sql, &[&conversation, &seq])
@@ -77,21 +103,36 @@ impl Tx<'_> {
 
     pub(super) fn add_rows(&self, chain: &ConversationChain, mut rows: Vec<Opened>) -> Result<()> {
         rows.sort_by_key(|opened| opened.row.seq);
-        let mut added = Vec::with_capacity(rows.len());
+        let (id, mut added) = (chain.id(), Vec::with_capacity(rows.len()));
+        let mut taken = self.taken_places(&Vec::from_iter(rows.iter().map(|opened| (id, opened.row.seq))))?;
+        let mut storing = Storing {
+            has_deletions: self.any("SELECT 1 FROM deletions WHERE conversation = ?", &[&id])?,
+            has_marks: self.any("SELECT 1 FROM marks WHERE conversation = ?", &[&id])?,
+            has_outbox: self.any("SELECT 1 FROM outbox", &[])?,
+            ..Storing::default()
+        };
         for mut opened in rows {
             // A chain or a key may have arrived since it was judged.
             let is_overtaken = matches!(opened.verdict, Verdict::Message { epoch, .. }
                 if chain.epochs().get(epoch as usize + 1).is_some_and(|next| next.seq <= opened.row.seq));
             if is_overtaken || opened.verdict.problem().is_some() {
                 let Some(sealed) = self.prepare(chain.id(), opened.row)? else { continue };
-                opened = sealed.open();
+                opened = open_all(vec![sealed]).remove(0);
             }
-            if self.make_room(&opened)? {
-                self.insert_row(chain, &mut opened)?;
+            if taken.insert((id, opened.row.seq)) || self.make_room(&opened)? {
+                self.insert_row(chain, &mut opened, &mut storing)?;
                 added.push(opened);
             }
         }
         let Some(newest) = added.last() else { return Ok(()) };
+        let sql = "UPDATE conversations SET active_at = MAX(COALESCE(active_at, ?2), COALESCE(?3, 0)) WHERE id = ?1";
+        if storing.first_active.is_some() {
+            self.run(sql, &[&id, &storing.first_active, &storing.last_listed])?;
+        }
+        if let Some((version, generation)) = storing.stamped {
+            self.raise(state::STAMPED_VERSION, &version)?;
+            self.raise(state::STAMPED_GENERATION, &generation)?;
+        }
         self.reach(chain, newest.row.seq)?;
         for run in added.chunk_by(|one, next| one.row.seq + 1 == next.row.seq) {
             self.fill(chain.id(), run[0].row.seq..=run[run.len() - 1].row.seq)?;
@@ -122,15 +163,18 @@ impl Tx<'_> {
         Ok(true)
     }
 
-    fn insert_row(&self, chain: &ConversationChain, opened: &mut Opened) -> Result<()> {
+    fn insert_row(&self, chain: &ConversationChain, opened: &mut Opened, storing: &mut Storing) -> Result<()> {
         let (conversation, seq) = (chain.id(), opened.row.seq);
         if let Verdict::Message { header, body, .. } = &mut opened.verdict {
             if self.is_replay(header, seq)? {
                 *body = Err(ProblemKind::Replayed);
             } else {
-                self.obey(header, body.as_ref().ok().and_then(Option::as_ref), &opened.row)?;
+                self.obey(header, body.as_ref().ok().and_then(Option::as_ref), &opened.row, storing)?;
                 let sql = "SELECT 1 FROM deletions WHERE conversation = ? AND author = ? AND id = ?";
-                if header.deletes.is_none() && self.any(sql, &[&conversation, &header.account, &header.id])? {
+                if storing.has_deletions
+                    && header.deletes.is_none()
+                    && self.any(sql, &[&conversation, &header.account, &header.id])?
+                {
                     *body = Ok(None);
                 }
             }
@@ -160,26 +204,26 @@ impl Tx<'_> {
         };
         let accepted_at = row.accepted_at.clamp(0, 1 << 52);
         // Even a hidden row puts a chat in the inbox, but for the link that opens a direct one.
-        let sql =
-            "UPDATE conversations SET active_at = ?2 WHERE id = ?1 AND (active_at IS NULL OR (?3 AND active_at < ?2))";
-        if is_listed || seq > 1 {
-            self.run(sql, &[&conversation, &accepted_at, &is_listed])?;
-        }
+        storing.first_active = storing.first_active.or((is_listed || seq > 1).then_some(accepted_at));
+        storing.last_listed = storing.last_listed.max(is_listed.then_some(accepted_at));
         let sql = "SELECT 1 FROM marks WHERE conversation = ? AND seq = ? AND kind = ? AND id = ?";
-        if self.any(sql, &[&conversation, &seq, &i32::from(MarkKind::Deleted), &id])? {
+        if storing.has_marks && self.any(sql, &[&conversation, &seq, &i32::from(MarkKind::Deleted), &id])? {
             (kind, is_listed, content) = (Kind::Hidden, false, None);
         }
         let (author, device) = signer.unzip();
         let can_be_unread = is_listed && kind == Kind::Content && author != Some(self.me.account);
         let body = row.body.clone().filter(|_| matches!(kind, Kind::Content | Kind::Unreadable) && signer.is_some());
-        let at = self.free_slot(accepted_at)?;
-        let place: [&dyn Argument; 6] = [&at, &conversation, &seq, &kind, &is_listed, &can_be_unread];
+        let place: [&dyn Argument; 5] = [&conversation, &seq, &kind, &is_listed, &can_be_unread];
         let checkpoint = checkpoint.map(|checkpoint| checkpoint.seq);
         let facts: [&dyn Argument; 6] = [&author, &device, &id, &epoch, &checkpoint, &problem];
         let as_sent: [&dyn Argument; 7] =
             [&row.accepted_at, &row.hash_before, &opened.hash_after, &content, &row.is_link, &row.record, &body];
-        let sql = "INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
-        self.run(sql, &[&place[..], &facts, &as_sent].concat())?;
+        let sql = "INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (at) DO NOTHING";
+        // Each conversation tries a slot of its own first, which is nearly always free.
+        let mut at = accepted_at * SLOTS + i64::from(conversation.as_ref()[0]);
+        while self.run(sql, &[&[&at as &dyn Argument][..], &place, &facts, &as_sent].concat())? == 0 {
+            at = self.free_slot(accepted_at)?;
+        }
         if is_listed && kind == Kind::Content {
             self.run("INSERT INTO index_queue VALUES (?)", &[&at])?;
         }
@@ -211,13 +255,14 @@ impl Tx<'_> {
     }
 
     /// Does what a message asks besides being shown.
-    fn obey(&self, header: &Header, body: Option<&Body>, row: &Row) -> Result<()> {
+    fn obey(&self, header: &Header, body: Option<&Body>, row: &Row, storing: &mut Storing) -> Result<()> {
         let Header { conversation, account, device, .. } = header;
         if let Some(target) = header.deletes {
             self.run(
                 "INSERT OR IGNORE INTO deletions VALUES (?, ?, ?, ?)",
                 &[conversation, account, &target.id, &row.record],
             )?;
+            storing.has_deletions = true;
             self.erase(*conversation, *account, target.id)?;
         }
         if let Some(Content::Vouch(vouch)) = body.and_then(|body| body.content.as_ref()) {
@@ -228,41 +273,10 @@ impl Tx<'_> {
             return Ok(());
         }
         if let Some(stamp) = body.and_then(|body| body.vault) {
-            self.raise(state::STAMPED_VERSION, &stamp.version)?;
-            self.raise(state::STAMPED_GENERATION, &stamp.generation)?;
+            let (version, generation) = storing.stamped.unwrap_or_default();
+            storing.stamped = Some((version.max(stamp.version), generation.max(stamp.generation)));
         }
-        self.leave_outbox(header.id, body)
-    }
-
-    /// Deletes for everyone.
-    fn erase(&self, conversation: ConversationId, author: AccountId, id: MessageId) -> Result<()> {
-        let sql = "SELECT at, seq FROM messages INDEXED BY messages_by_id
-                   WHERE id = ? AND conversation = ? AND author = ? AND kind IN (?, ?) AND problem IS NOT 'replayed'";
-        let found = self.one::<(i64, u64)>(sql, &[&id, &conversation, &author, &Kind::Content, &Kind::Unreadable])?;
-        let Some((at, seq)) = found else { return Ok(()) };
-        let sql = "DELETE FROM problems WHERE conversation = ? AND seq = ? AND kind = (SELECT problem FROM messages WHERE at = ?)";
-        self.run(sql, &[&conversation, &seq, &at])?;
-        self.blank(at, Kind::Deleted, None)
-    }
-
-    /// Takes a row's text out of the table, the index and the file.
-    pub(super) fn blank(&self, at: i64, kind: Kind, problem: Option<ProblemKind>) -> Result<()> {
-        self.unindex(at)?;
-        self.erased.set(true);
-        let stays_listed = kind != Kind::Hidden && problem != Some(ProblemKind::Replayed);
-        let sql = "UPDATE messages SET kind = ?, problem = ?, is_listed = is_listed AND ?, can_be_unread = 0, content = NULL, body = NULL
-                   WHERE at = ?";
-        self.run(sql, &[&kind, &problem, &stays_listed, &at]).map(drop)
-    }
-
-    /// A link at `seq` ended the epoch before `position`, so rows of that epoch after it never counted.
-    pub(crate) fn void_rows_after_link(&self, conversation: ConversationId, position: u32, seq: u64) -> Result<()> {
-        let sql = "SELECT at, seq FROM messages WHERE conversation = ? AND seq >= ? AND epoch < ?";
-        for (at, seq) in self.all::<(i64, u64)>(sql, &[&conversation, &seq, &position])? {
-            self.blank(at, Kind::Unreadable, Some(ProblemKind::Misplaced))?;
-            self.add_problem(conversation, seq..=seq, ProblemKind::Misplaced)?;
-        }
-        Ok(())
+        if storing.has_outbox { self.leave_outbox(header.id, body) } else { Ok(()) }
     }
 
     /// Tries the rows again that lacked a key.
@@ -272,13 +286,13 @@ impl Tx<'_> {
              AND seq IN (SELECT seq FROM problems WHERE conversation = ?1 AND kind = ?2)",
             AsSent::COLUMNS
         );
-        let mut opened = Vec::new();
+        let mut sealed = Vec::new();
         for AsSent { seq, accepted_at, hash_before, is_link, record, body } in
             self.all(&sql, &[&conversation, &ProblemKind::NoKey])?
         {
             let row = Row { seq, accepted_at, hash_before, is_link, record, body, deletion: None };
-            opened.extend(self.prepare(conversation, row)?.map(|sealed| sealed.open()));
+            sealed.extend(self.prepare(conversation, row)?);
         }
-        self.add_rows(&*self.known_conversation(conversation)?, opened)
+        self.add_rows(&*self.known_conversation(conversation)?, open_all(sealed))
     }
 }
