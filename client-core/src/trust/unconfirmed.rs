@@ -17,6 +17,12 @@ fn added_by(epoch: &Epoch) -> impl Iterator<Item = AccountId> {
     epoch.changes.iter().filter_map(|change| if let Change::Added(account) = change { Some(*account) } else { None })
 }
 
+/// The sequence of the first link that pins the account at or after position `removed`, and the position that it pins.
+fn pin_of_removal(chain: &ConversationChain, account: AccountId, removed: u32) -> Option<(u64, u32)> {
+    let pin = |epoch: &Epoch| Some((epoch.seq, chain.seat_at(account, epoch.position)?.head.position));
+    chain.epochs().iter().filter_map(pin).find(|pin| pin.1 >= removed)
+}
+
 impl Tx<'_> {
     /// The sequence up to which the rows of one device count as confirmed.
     pub(crate) fn confirmed_through(
@@ -27,9 +33,7 @@ impl Tx<'_> {
     ) -> Result<u64> {
         let Some(author) = self.account(account)? else { return Ok(u64::MAX) };
         let Some(removed) = author.holder(device).and_then(|device| device.removed) else { return Ok(u64::MAX) };
-        let pin = |epoch: &Epoch| Some((epoch.seq, chain.seat_at(account, epoch.position)?.head.position));
-        let (before, pinned) =
-            chain.epochs().iter().filter_map(pin).find(|pin| pin.1 >= removed).unwrap_or((u64::MAX, u32::MAX));
+        let (before, pinned) = pin_of_removal(chain, account, removed).unwrap_or((u64::MAX, u32::MAX));
         // Devices that were removed together, as a thief's are, do not vouch for each other.
         let outlived_it = |id| author.device_as_of(id, pinned).is_ok();
         let sql = "SELECT voucher, through FROM vouches WHERE conversation = ? AND account = ? AND device = ?";
@@ -68,9 +72,16 @@ impl Tx<'_> {
         signer: (AccountId, HolderId),
         through: u64,
     ) -> Result<BTreeMap<AccountId, Hash>> {
+        let removed = self.account(signer.0)?.and_then(|author| author.holder(signer.1)?.removed);
+        let known_from =
+            removed.and_then(|removed| pin_of_removal(chain, signer.0, removed)).map_or(u64::MAX, |pin| pin.0);
         let mut suspects = BTreeMap::new();
         for epoch in self.links_since_joining(chain).filter(|epoch| epoch.seq > through) {
             let is_doubtful = (epoch.account, epoch.device) == signer || suspects.contains_key(&epoch.account);
+            // Someone who comes back cannot read what confirmed them meanwhile. Whoever adds them can, and knows of the removal.
+            if !is_doubtful && epoch.seq >= known_from && added_by(epoch).any(|account| account == self.me.account) {
+                suspects.clear();
+            }
             for account in added_by(epoch).filter(|account| *account != self.me.account) {
                 if is_doubtful && !self.vault_has(Key::Accept(epoch.id, account))? {
                     suspects.insert(account, epoch.id);

@@ -207,3 +207,17 @@ async fn a_thiefs_accomplices_confirm_neither_themselves_nor_each_other() {
     ana.change_group(group, GroupChange::Remove(vec!["eve".into(), "mal".into()])).await.unwrap();
     assert_eq!(ben.tells(group, "private").await, 9);
 }
+
+#[tokio::test]
+async fn someone_who_comes_back_to_a_group_accepts_a_member_who_was_confirmed_while_they_were_away() {
+    let (world, [ana, ben, cai]) = World::with(["ana", "ben", "cai"]).await;
+    let group = ana.founds("Club", &["ben"]).await;
+    let old = world.link(&ana, "old").await;
+    old.change_group(group, GroupChange::Remove(vec!["ben".into()])).await.unwrap();
+    old.change_group(group, GroupChange::Add(vec!["cai".into()])).await.unwrap();
+    ana.tells(group, "welcome").await;
+    ana.remove_device(old.device()).await.unwrap();
+    ana.change_group(group, GroupChange::Add(vec!["ben".into()])).await.unwrap();
+    ben.tells(group, "back again").await;
+    assert_eq!(cai.reads(group).await, ["welcome", "back again"]);
+}
