@@ -10,6 +10,7 @@ use axum::{
     http::HeaderMap,
     response::Response,
 };
+use futures_util::SinkExt;
 use heirloom_protocol::{
     ConversationId, limits,
     wire::{ClientFrame, Cursor, Done, Entry, GetLog, Log, RefusalCode, ServerFrame, client_frame, server_frame::What},
@@ -31,6 +32,7 @@ use crate::{
 /// Clients ping well within this.
 const SILENCE: Duration = Duration::from_secs(90);
 const HELLO_DEADLINE: Duration = Duration::from_secs(10);
+/// A socket keeps a buffer as large as its largest frame.
 const ENTRIES_PER_FRAME: usize = 64;
 
 pub(crate) async fn upgrade(
@@ -41,7 +43,7 @@ pub(crate) async fn upgrade(
     let caller = api::authenticate(&node, &headers, Who::Device).await?;
     let socket = socket.max_message_size(limits::REQUEST_BYTES).max_frame_size(limits::REQUEST_BYTES);
     // Small buffers: most sockets are idle.
-    let socket = socket.read_buffer_size(4 << 10).write_buffer_size(0);
+    let socket = socket.read_buffer_size(2 << 10).write_buffer_size(4 << 10);
     Ok(socket.on_upgrade(move |socket| node.clone().tasks.track_future(serve(node, caller, socket))))
 }
 
@@ -100,6 +102,8 @@ impl Connection {
             tokio::select! {
                 frame = next_frame(&mut self.socket) => {
                     self.answer(frame?).await?;
+                    // A sender's own entry is queued by now, and shares a write with its acknowledgement.
+                    self.deliver(std::iter::from_fn(|| pushes.try_recv().ok()).take(ENTRIES_PER_FRAME).collect()).await?;
                     deadline = Instant::now() + SILENCE;
                 }
                 _ = pushes.recv_many(&mut batch, ENTRIES_PER_FRAME) => self.deliver(std::mem::take(&mut batch)).await?,
@@ -141,7 +145,7 @@ impl Connection {
             }
             Some(client_frame::What::Hello(_)) | None => return Err(malformed()),
         };
-        self.send(frame.id, reply).await
+        self.put(frame.id, reply).await
     }
 
     async fn deliver(&mut self, pushes: Vec<Push>) -> Result<(), End> {
@@ -160,17 +164,22 @@ impl Connection {
             }
         }
         if !entries.is_empty() {
-            self.send(0, What::Log(Log { entries, ..Log::default() })).await?;
+            self.put(0, What::Log(Log { entries, ..Log::default() })).await?;
         }
         for it in typing {
-            self.send(0, What::Typing(it)).await?;
+            self.put(0, What::Typing(it)).await?;
         }
-        Ok(())
+        in_time(self.socket.flush()).await
     }
 
     async fn catch_up(&mut self) -> Result<(), End> {
         loop {
-            let log = api::log(self.node.clone(), self.caller, GetLog { after: self.cursor, limit: None }).await?;
+            let log = api::log(
+                self.node.clone(),
+                self.caller,
+                GetLog { after: self.cursor, limit: Some(ENTRIES_PER_FRAME as u32) },
+            )
+            .await?;
             let Some(last) = log.entries.last() else { return Ok(()) };
             let more = log.more;
             self.cursor = last.cursor;
@@ -187,9 +196,18 @@ impl Connection {
     }
 
     async fn send(&mut self, id: u64, what: What) -> Result<(), End> {
-        let frame = Message::binary(ServerFrame { id, what: Some(what) }.encode_to_vec());
-        timeout(SILENCE, self.socket.send(frame)).await.map_err(|_| End::Gone)?.map_err(|_| End::Gone)
+        self.put(id, what).await?;
+        in_time(self.socket.flush()).await
     }
+
+    /// It may wait in the buffer until the next flush.
+    async fn put(&mut self, id: u64, what: What) -> Result<(), End> {
+        in_time(self.socket.feed(Message::binary(ServerFrame { id, what: Some(what) }.encode_to_vec()))).await
+    }
+}
+
+async fn in_time(writing: impl Future<Output = Result<(), axum::Error>>) -> Result<(), End> {
+    timeout(SILENCE, writing).await.map_err(|_| End::Gone)?.map_err(|_| End::Gone)
 }
 
 fn malformed() -> End {

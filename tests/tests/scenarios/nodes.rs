@@ -76,11 +76,15 @@ async fn nats_carries_only_numbers_and_a_node_subscribes_only_for_its_own_socket
     };
     next(&mut tap, &["PONG"]).await;
     ana.send("@ben", "a longer message than any number").await.unwrap();
-    let wake_ups = [next(&mut tap, &["MSG"]).await, next(&mut tap, &["MSG"]).await];
-    assert!(wake_ups.iter().all(|words| words[3] == "2"), "{wake_ups:?}");
+    let mut subjects = std::collections::BTreeSet::new();
+    while subjects.len() < 2 {
+        let words = next(&mut tap, &["MSG"]).await;
+        assert_eq!(words[3], "2", "the payload's size");
+        subjects.insert(words[1].clone());
+    }
 
     // The server answers by itself where nobody subscribes.
-    let [one, other] = wake_ups.map(|words| words[1].clone());
+    let (one, other) = subjects.first().zip(subjects.last()).unwrap();
     tap.write_all(format!("UNSUB 1\r\nPUB {one} reply 0\r\n\r\nPUB {other} reply 0\r\n\r\nPING\r\n").as_bytes())
         .await
         .unwrap();

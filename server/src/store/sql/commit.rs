@@ -20,7 +20,7 @@ use crate::{
 
 const MESSAGES_PER_COMMIT: usize = 4000;
 /// Where writers can run side by side, a commit that takes longer than this no longer holds up the next.
-const SLOW: Duration = Duration::from_millis(25);
+const SLOW: Duration = Duration::from_secs(1);
 const COMMITS_AT_ONCE: usize = 4;
 
 type Results = Outcome<Vec<BatchResult>>;

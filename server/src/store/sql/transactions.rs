@@ -5,7 +5,7 @@ use std::{
         Arc,
         atomic::{AtomicI64, Ordering},
     },
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use heirloom_protocol::{Clock, Micros, SECOND};
@@ -22,6 +22,7 @@ use crate::{
 
 /// For a transaction and its retries, on a database across a network.
 const DEADLINE: Duration = Duration::from_secs(25);
+const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 /// How long the store calls itself unwell after the disk refused a write.
 const UNWELL: Micros = 15 * SECOND;
 
@@ -116,14 +117,16 @@ impl Core {
 
     pub(super) async fn persist<T, F: Future<Output = Outcome<T>>>(&self, attempt: impl Fn() -> F) -> Outcome<T> {
         let tries = async {
-            let mut longest_pause = 2;
+            let mut lost = 0;
             loop {
+                let began = Instant::now();
                 match attempt().await {
-                    Err(Failure::Contended) => {}
+                    Err(Failure::Contended) => lost += 1,
                     outcome => return outcome,
                 }
-                tokio::time::sleep(Duration::from_millis(fastrand::u64(0..longest_pause))).await;
-                longest_pause = (2 * longest_pause).min(256);
+                // In step with how long a try takes, or two that collided would do so again.
+                let longest_pause = (began.elapsed() * lost).min(LONGEST_PAUSE);
+                tokio::time::sleep(longest_pause.mul_f64(fastrand::f64())).await;
             }
         };
         let outcome = if self.engine.is_embedded() {
