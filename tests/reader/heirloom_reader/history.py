@@ -10,11 +10,12 @@ from .database import Database, parse_row
 from .errors import Problems, present, require
 from .keys import Keyring
 from .marks import Marks, check_marker
-from .records import DELETED, STARRED, Body, Checkpoint, Header, Row, Signed
+from .records import DELETED, STARRED, Body, Checkpoint, File, Header, Row, Signed
 from .rows import check_body, check_deletion, check_header, hash_after, open_body
 from .wire import decode
 
-Line = dict[str, str | int | bool | None]
+Facts = dict[str, str | int | None]
+Line = dict[str, str | int | bool | Facts | None]
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,17 @@ class Entry:
     author: bytes | None = None
     text: str | None = None
     reply_to: int | None = None
+    file: File | None = None
+
+
+def _facts(file: File) -> Facts:
+    return {
+        "name": file.name,
+        "size": file.blob.size,
+        "content_type": file.content_type,
+        "width": file.width,
+        "height": file.height,
+    }
 
 
 class History:
@@ -53,7 +65,7 @@ class History:
             else:
                 entry = Entry(hash_after(row)[:16], "unreadable")  # The id that it claims proves nothing.
             if entry and not self._marks.has(DELETED, seq, entry.id):
-                yield {
+                line: Line = {
                     "conversation": self._chain.id.hex(),
                     "seq": seq,
                     "id": entry.id.hex(),
@@ -62,8 +74,11 @@ class History:
                     "from_account": entry.author.hex() if entry.author else None,
                     "text": entry.text,
                     "reply_to": entry.reply_to,
-                    "starred": entry.kind in ("text", "custom") and self._marks.has(STARRED, seq, entry.id),
+                    "starred": entry.kind in ("text", "file", "custom") and self._marks.has(STARRED, seq, entry.id),
                 }
+                if entry.file:
+                    line["file"] = _facts(entry.file)
+                yield line
 
     def _row(self, seq: int) -> str:
         return f"{self._where} row {seq}"
@@ -147,4 +162,6 @@ class History:
         reply_to = body.reply_to.seq if body.reply_to else None
         if body.text is not None:
             return Entry(header.id, "text", header.account, body.text, reply_to)
+        if body.file:
+            return Entry(header.id, "file", header.account, body.file.caption, reply_to, body.file)
         return Entry(header.id, "custom", header.account, body.fallback, reply_to)

@@ -179,12 +179,28 @@ class Vouch:
 
 
 @dataclass(frozen=True)
+class BlobKey:
+    size: Annotated[int, Field(3)]
+
+
+@dataclass(frozen=True)
+class File:
+    blob: Annotated[BlobKey, Field(1)]
+    name: Annotated[str, Field(2)]
+    content_type: Annotated[str, Field(3)]
+    caption: Annotated[str | None, Field(4)]
+    width: Annotated[int | None, Field(5)]
+    height: Annotated[int | None, Field(6)]
+
+
+@dataclass(frozen=True)
 class Body:
     reply_to: Annotated[Target | None, Field(2)]
     fallback: Annotated[str | None, Field(4)]
     text: Annotated[str | None, Field(5, oneof=True)]
     custom: Annotated[bytes | None, Field(6, oneof=True)]
     vouch: Annotated[Vouch | None, Field(7, oneof=True)]
+    file: Annotated[File | None, Field(8, oneof=True)]
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Builds one eventful server database with the `heirloom` command."""
 
 import shutil
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -31,6 +32,7 @@ def world(tmp_path_factory: pytest.TempPathFactory) -> World:
             world.code(name).write_text(made[0]["recovery_code"])
         ana, bob, cy, dee = people.values()
         _direct_chats(ana, bob, dee)
+        _files(world.root, ana, bob)
         _groups(ana, bob, cy, dee)
         dee("account", "delete", "--code-file", world.code("dee"))
         cy.send("Book club", "after dee has gone")
@@ -54,6 +56,26 @@ def _direct_chats(ana: Device, bob: Device, dee: Device) -> None:
     bob("delete", "@ana", regretted, "--for", "everyone")
     bob("read", "@ana")
     dee.send("@ana", "from an account that will be deleted")
+
+
+def _files(root: Path, ana: Device, bob: Device) -> None:
+    empty, picture = root / "empty 空.txt", root / "dot.png"
+    empty.touch()
+    picture.write_bytes(_png(width=3, height=2))
+    bare = ana("send", "@bob", "--file", empty)[0]["seq"]
+    bob("sync")
+    captioned = bob.send("@ana", "a caption", "--file", picture, "--reply-to", bare)
+    ana("star", "@bob", captioned)
+    bob("delete", "@ana", bob.send("@ana", "a deleted file", "--file", picture), "--for", "everyone")
+
+
+def _png(width: int, height: int) -> bytes:
+    def chunk(kind: bytes, data: bytes) -> bytes:
+        return len(data).to_bytes(4) + kind + data + zlib.crc32(kind + data).to_bytes(4)
+
+    header = width.to_bytes(4) + height.to_bytes(4) + bytes([8, 0, 0, 0, 0])  # 8-bit grey
+    pixels = zlib.compress(bytes((1 + width) * height))
+    return b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR", header) + chunk(b"IDAT", pixels) + chunk(b"IEND", b"")
 
 
 def _groups(ana: Device, bob: Device, cy: Device, dee: Device) -> None:

@@ -12,7 +12,7 @@ from typing import Any
 
 import pytest
 
-FIELDS = ("conversation", "seq", "id", "kind", "from", "from_account", "text", "reply_to", "starred")
+FIELDS = ("conversation", "seq", "id", "kind", "from", "from_account", "text", "reply_to", "starred", "file")
 Lines = list[dict[str, Any]]
 
 
@@ -47,7 +47,8 @@ class Device:
     def history(self) -> Lines:
         """Every chat in the inbox, in the reader's order and with its fields."""
         chats = sorted(chat["conversation"] for chat in self("inbox"))
-        return [{field: line[field] for field in FIELDS} for chat in chats for line in self("history", chat, "--all")]
+        lines = [line for chat in chats for line in self("history", chat, "--all")]
+        return [{field: line[field] for field in FIELDS if field in line} for line in lines]
 
 
 @dataclass
