@@ -142,6 +142,7 @@ impl fmt::Display for Error {
 
 impl std::error::Error for Error {}
 
+#[doc(hidden)]
 impl From<Refusal> for Error {
     fn from(refusal: Refusal) -> Self {
         use ErrorKind as Kind;
@@ -181,12 +182,14 @@ impl From<Refusal> for Error {
     }
 }
 
+#[doc(hidden)]
 impl From<RefusalCode> for Error {
     fn from(code: RefusalCode) -> Self {
         Refusal::from(code).into()
     }
 }
 
+#[doc(hidden)]
 impl From<heirloom_escrow::Error> for Error {
     fn from(error: heirloom_escrow::Error) -> Self {
         use heirloom_escrow::Error::*;

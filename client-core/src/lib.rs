@@ -1,31 +1,49 @@
 //! The Heirloom SDK: end-to-end encrypted messaging whose history survives the loss of every device.
 //!
-//! ```no_run
-//! use heirloom_client_core::{Client, DatabaseKey, Options, RecoverySecret, Restore, SignUp};
+//! Ana signs up, sends a note, loses her phone, and gets the note back. `heirloom up` starts a `server` to try it on.
 //!
-//! # async fn run() -> heirloom_client_core::Result<()> {
-//! let server = "http://127.0.0.1:4646";
-//! // Keep the key in the platform's key store: `Client::open` needs it again.
+//! ```
+//! use heirloom_client_core::{Client, DatabaseKey, Options, RecoverySecret, Restore, SignUp};
+//! # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! # let scratch = tempfile::tempdir()?; std::env::set_current_dir(&scratch)?;
+//! # let mut config = heirloom_server::Config::new(heirloom_server::Storage::under("server"), "127.0.0.1:0".parse()?);
+//! # config.registration = heirloom_server::Registration::Open;
+//! # let running = heirloom_server::Server::start(config).await?; let server = running.url();
+//!
+//! // A device is a folder and a key. Keep the key: `Client::open` needs it at the next start.
 //! let phone = Options::new("phone", DatabaseKey::generate());
 //! let ana = Client::sign_up(phone, SignUp::new(server, "ana")).await?;
-//! let code = ana.unsaved_code().await?.expect("a new account has a code");
-//! println!("write this down: {}", *code.expose_secret());
-//! ana.code_was_saved().await?;
-//! ana.send("@ben", "the key is under the mat").await?;
+//! let code = ana.unsaved_code().await?.expect("a new account has one").expose_secret();
+//! ana.code_was_saved().await?; // once she has written it down
+//! ana.send("@ana", "the key is under the mat").await?;
 //!
-//! // The phone is lost. The code and the server's address bring everything back.
-//! let secret = RecoverySecret::code(&code.expose_secret())?;
+//! ana.close().await;
+//! std::fs::remove_dir_all("phone")?;
+//!
 //! let laptop = Options::new("laptop", DatabaseKey::generate());
-//! let ana = Client::restore(laptop, Restore::new(server, secret)).await?;
-//! println!("{} chats are usable", ana.inbox().await?.len());
-//! ana.finish_restore(|_| {}).await?;
-//! assert_eq!(ana.search("MAT").await?.hits.len(), 1);
+//! let ana = Client::restore(laptop, Restore::new(server, RecoverySecret::code(&code)?)).await?;
+//! ana.finish_restore(|progress| println!("{progress:?}")).await?;
+//! let found = ana.search("MAT").await?;
+//! assert_eq!(found.hits[0].message.text(), Some("the key is under the mat"));
 //! # Ok(()) }
 //! ```
 //!
-//! Everything starts from [`Client`]. Calls need a Tokio runtime, and are safe to cancel.
+//! Encryption, escrow and storage are always on, and have nothing to configure. Everything is a method of [`Client`]:
+//!
+//! | To | Start at |
+//! |---|---|
+//! | Get a device | [`Client::sign_up`], [`Client::restore`], [`DeviceLink`]; later [`Client::open`] |
+//! | Send | [`Client::send`], or [`Client::queue`] not to wait; a [`Draft`] for files, replies and an app's own content |
+//! | Receive | [`Client::listen`] to stay online, [`Client::sync`] now and then, [`Client::notifications`] when woken |
+//! | Fill a screen | [`Client::watch_inbox`], [`Client::watch_timeline`], [`Client::history`], [`Client::search`] |
+//! | Act on a chat | [`Client::mark_read`], [`Client::save_file`], [`Client::create_group`], [`Client::change_group`] |
+//! | Keep the account safe | [`Client::devices`], [`Client::change_recovery`], [`Client::contact`], [`Client::take_notices`] |
+//! | Be suspended | [`Client::close`] |
+//!
+//! Calls need a Tokio runtime, are `Send`, and are safe to cancel. Each fails with the one [`Error`]. Enums and structs
+//! grow in later versions, so match them with a wildcard.
 
-#![warn(missing_docs)]
+#![warn(missing_docs, missing_debug_implementations)]
 
 mod account;
 mod chats;
@@ -34,7 +52,7 @@ mod codes;
 mod contacts;
 mod error;
 mod files;
-#[allow(missing_docs)] // Public only as `hazmat`.
+#[allow(missing_docs, missing_debug_implementations)] // Public only as `hazmat`.
 mod keys;
 mod live;
 mod model;
@@ -68,6 +86,9 @@ pub use search::{Hit, Search, SearchResults};
 pub use send::{Draft, Receipt};
 pub use sync::{Progress, RestoreReport, Synced};
 pub use verify::Verification;
+/// Holds a secret that a call returns, and wipes it when it is dropped.
+#[doc(no_inline)]
+pub use zeroize::Zeroizing;
 
 /// The longest text, in bytes.
 pub const LONGEST_TEXT: usize = heirloom_protocol::limits::TEXT_BYTES;

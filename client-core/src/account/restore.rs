@@ -9,6 +9,7 @@ use crate::{Client, Options, Result, net::Server, store::state};
 
 /// How to get an account back on a new device.
 #[derive(Clone, Debug)]
+#[must_use]
 pub struct Restore {
     server: String,
     secret: RecoverySecret,

@@ -22,6 +22,7 @@ use crate::{
 
 /// How to make an account.
 #[derive(Clone)]
+#[must_use]
 pub struct SignUp {
     server: String,
     name: String,

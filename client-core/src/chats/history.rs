@@ -10,6 +10,7 @@ const LEAST_FETCHED: u64 = 100;
 
 /// Which part of a chat to read.
 #[derive(Clone, Copy, Debug)]
+#[must_use]
 pub struct HistoryQuery {
     limit: u64,
     before: u64,

@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use heirloom_protocol::{AccountId, ConversationId, Name, conversation::direct_id, limits};
 use unicode_normalization::UnicodeNormalization;
 
-use crate::{Client, Error, ErrorKind, Result, store::Tx};
+use crate::{Chat, Client, Error, ErrorKind, Result, store::Tx};
 
-/// Names a chat. It converts from a [`ConversationId`], and from text as a person types it.
+/// Names a chat. It converts from a [`Chat`], from a [`ConversationId`], and from text as a person types it.
 ///
 /// Text is `@name` (your own is notes to self), a group's title, an id, or a bare name. A word that fits more than
 /// one of your chats is refused, and one of your chats always wins over a stranger of that name.
@@ -26,6 +26,18 @@ where
 impl ChatRef {
     pub(crate) fn is_bare(&self) -> bool {
         !self.0.starts_with('@')
+    }
+}
+
+impl From<String> for ChatRef {
+    fn from(typed: String) -> Self {
+        Self::from(&typed)
+    }
+}
+
+impl From<&Chat> for ChatRef {
+    fn from(chat: &Chat) -> Self {
+        chat.conversation.into()
     }
 }
 

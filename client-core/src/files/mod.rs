@@ -25,6 +25,7 @@ const LONGEST_NAME: usize = 1024;
 
 /// A file to send. See [`crate::Draft::file`].
 #[derive(Clone)]
+#[must_use]
 pub struct Attachment {
     path: PathBuf,
     name: Option<String>,

@@ -49,6 +49,22 @@ pub enum Event {
     Disconnected(Error),
 }
 
+impl Event {
+    /// A name for its variant that never changes, such as `message`.
+    pub fn code(&self) -> &'static str {
+        match self {
+            Self::Ready => "ready",
+            Self::Message { .. } => "message",
+            Self::Silent(_) => "silent",
+            Self::Deleted(_) => "deleted",
+            Self::Seen { .. } => "seen",
+            Self::Typing { .. } => "typing",
+            Self::Security(_) => "security",
+            Self::Disconnected(_) => "disconnected",
+        }
+    }
+}
+
 impl Tx<'_> {
     pub(super) fn events(&self, entries: &[Entry]) -> Result<Vec<(Cursor, Event)>> {
         let mut events = Vec::new();

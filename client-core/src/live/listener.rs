@@ -25,6 +25,7 @@ const TYPING_LIFETIME: Duration = Duration::from_secs(5);
 
 /// How to listen. The default is from now, with no chat open.
 #[derive(Clone, Debug, Default)]
+#[must_use]
 pub struct Listen {
     after: Option<Cursor>,
     open: Vec<ChatRef>,
@@ -47,6 +48,7 @@ impl Listen {
 ///
 /// Keep calling [`Listener::next`]: while events wait unread, nothing more is taken in.
 #[derive(Debug)]
+#[must_use = "the device goes offline when its listener is dropped"]
 pub struct Listener {
     events: mpsc::Receiver<Result<(Cursor, Event)>>,
     _task: AbortOnDropHandle<()>,
@@ -60,7 +62,11 @@ impl Listener {
 }
 
 impl Client {
-    /// Goes online.
+    /// Goes online, until the [`Listener`] is dropped.
+    ///
+    /// # Panics
+    ///
+    /// Outside a Tokio runtime.
     pub fn listen(&self, listen: Listen) -> Listener {
         let (sender, events) = mpsc::channel(WAITING_EVENTS);
         let (client, cursor) = (self.clone(), listen.after.map(|cursor| cursor.0));

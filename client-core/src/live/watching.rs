@@ -18,6 +18,7 @@ const POLL: Duration = Duration::from_secs(1);
 type View<T> = Arc<dyn Fn(&Tx<'_>) -> Result<T> + Send + Sync>;
 
 /// A view that is read again whenever it may have changed. New messages reach it while a [`crate::Listener`] runs.
+#[must_use]
 pub struct Watch<T> {
     client: Client,
     view: View<T>,

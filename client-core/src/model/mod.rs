@@ -121,6 +121,17 @@ pub enum SendState {
     Sent,
 }
 
+impl SendState {
+    /// A name for its variant that never changes, such as `queued`.
+    pub fn code(&self) -> &'static str {
+        match self {
+            Self::Queued => "queued",
+            Self::Failed(_) => "failed",
+            Self::Sent => "sent",
+        }
+    }
+}
+
 /// What a message says.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -147,6 +158,20 @@ pub enum Content {
     Unreadable(ProblemKind),
 }
 
+impl Content {
+    /// A name for its variant that never changes, such as `text`.
+    pub fn code(&self) -> &'static str {
+        match self {
+            Self::Text(_) => "text",
+            Self::File(_) => "file",
+            Self::Custom { .. } => "custom",
+            Self::Deleted => "deleted",
+            Self::Event(_) => "event",
+            Self::Unreadable(_) => "unreadable",
+        }
+    }
+}
+
 /// A change to a group that people see.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -167,6 +192,31 @@ pub enum GroupEvent {
     Demoted(Person),
     /// The group got this title.
     Renamed(String),
+}
+
+impl GroupEvent {
+    /// A name for its variant that never changes, such as `added`.
+    pub fn code(&self) -> &'static str {
+        match self {
+            Self::Created => "created",
+            Self::Added(_) => "added",
+            Self::Removed(_) => "removed",
+            Self::Left(_) => "left",
+            Self::AccountDeleted(_) => "account_deleted",
+            Self::Promoted(_) => "promoted",
+            Self::Demoted(_) => "demoted",
+            Self::Renamed(_) => "renamed",
+        }
+    }
+
+    /// Whom it concerns.
+    pub fn person(&self) -> Option<&Person> {
+        use GroupEvent::*;
+        match self {
+            Added(who) | Removed(who) | Left(who) | AccountDeleted(who) | Promoted(who) | Demoted(who) => Some(who),
+            Created | Renamed(_) => None,
+        }
+    }
 }
 
 /// A place in an account's log. Store it as text, and parse it back.

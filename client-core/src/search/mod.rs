@@ -18,6 +18,7 @@ const LONGEST_QUERY: usize = 1024;
 
 /// A literal query: a message matches if it contains every whitespace-separated term. Text converts into one.
 #[derive(Clone)]
+#[must_use]
 pub struct Search {
     query: String,
     chat: Option<ChatRef>,
@@ -67,6 +68,17 @@ pub struct Hit {
     pub message: Message,
     /// The byte ranges of its text that match, in order.
     pub highlights: Vec<Range<usize>>,
+}
+
+impl Hit {
+    /// Its text, cut where matches begin and end. Each piece comes with whether it is a match.
+    pub fn pieces(&self) -> impl Iterator<Item = (&str, bool)> {
+        let (text, mut start) = (self.message.text().unwrap_or_default(), 0);
+        let ends = self.highlights.iter().flat_map(|range| [(range.start, false), (range.end, true)]);
+        ends.chain([(text.len(), false)])
+            .filter_map(move |(end, is_match)| Some((text.get(std::mem::replace(&mut start, end)..end)?, is_match)))
+            .filter(|(piece, _)| !piece.is_empty())
+    }
 }
 
 /// What a search found.

@@ -19,6 +19,7 @@ use crate::{Attachment, ChatRef, Client, Error, ErrorKind, Result, client::block
 
 /// A message to send. Plain text converts into one.
 #[derive(Clone)]
+#[must_use]
 pub struct Draft {
     body: Body,
     attachment: Option<Attachment>,
