@@ -1,0 +1,136 @@
+//! The account's devices, and its security notices.
+
+use std::{collections::HashSet, time::SystemTime};
+
+use crate::{
+    client::Client,
+    contacts::Person,
+    each,
+    error::{Result, parse_id},
+    message::Message,
+    sdk,
+};
+
+/// A device of this account.
+#[derive(uniffi::Record)]
+pub struct Device {
+    /// Its id.
+    pub id: String,
+    /// What it called itself.
+    pub name: String,
+    /// Whether it is the one asking.
+    pub is_this: bool,
+    /// When it was added, by the clock of whoever added it.
+    pub added_at: SystemTime,
+    /// When the server last heard from it, on the server's word.
+    pub last_seen: Option<SystemTime>,
+}
+
+impl From<sdk::Device> for Device {
+    fn from(it: sdk::Device) -> Self {
+        let sdk::Device { id, name, is_this, added_at, last_seen, .. } = it;
+        Self { id: id.to_string(), name, is_this, added_at, last_seen }
+    }
+}
+
+/// What a removed device leaves behind, for the user to look at.
+#[derive(uniffi::Record)]
+pub struct Removal {
+    /// Devices that it added, and that are still active.
+    pub added_devices: Vec<Device>,
+    /// People whom it added to groups, and who are still there.
+    pub added_members: Vec<AddedMember>,
+    /// How many of its messages are now `unconfirmed`.
+    pub unconfirmed: u64,
+}
+
+/// Someone whom a removed device added to a group.
+#[derive(uniffi::Record)]
+pub struct AddedMember {
+    /// The group.
+    pub conversation: String,
+    /// Who.
+    pub person: Person,
+}
+
+/// Something that the account's owner should know.
+#[derive(uniffi::Record)]
+pub struct Notice {
+    /// Such as `restored` or `key_changed`. Later versions add more, so show every notice.
+    pub code: String,
+    /// What happened and what to do, in English. It may quote a device's name.
+    pub message: String,
+    /// When this device learned of it.
+    pub at: SystemTime,
+}
+
+impl From<sdk::Notice> for Notice {
+    fn from(it: sdk::Notice) -> Self {
+        Self { code: it.kind.code().into(), message: it.message, at: it.at }
+    }
+}
+
+#[uniffi::export]
+impl Client {
+    /// Fetches the account's devices, recovery methods and pending changes.
+    pub async fn refresh(&self) -> Result<()> {
+        self.call(async |client| client.refresh().await).await
+    }
+
+    /// The account's active devices, oldest first, as this device last learned them.
+    pub async fn devices(&self) -> Result<Vec<Device>> {
+        self.call(async |client| client.devices().await).await.map(each)
+    }
+
+    /// The devices that were removed or logged out.
+    pub async fn removed_devices(&self) -> Result<Vec<Device>> {
+        self.call(async |client| client.removed_devices().await).await.map(each)
+    }
+
+    /// Cuts another device off, and changes the keys that it knew.
+    pub async fn remove_device(&self, device: String) -> Result<Removal> {
+        let id = parse_id(&device, "device")?;
+        let removal = self.call(async move |client| client.remove_device(id).await).await?;
+        let members = removal.added_members.into_iter();
+        let members =
+            members.map(|(chat, person)| AddedMember { conversation: chat.to_string(), person: person.into() });
+        Ok(Removal {
+            added_devices: each(removal.added_devices),
+            added_members: members.collect(),
+            unconfirmed: removal.unconfirmed as u64,
+        })
+    }
+
+    /// The messages of a removed device of this account that nobody vouches for, oldest first.
+    pub async fn unconfirmed(&self, device: String) -> Result<Vec<Message>> {
+        let id = parse_id(&device, "device")?;
+        self.call(async move |client| client.unconfirmed(id).await).await.map(each)
+    }
+
+    /// Tells each chat that these of `unconfirmed`, and the device's earlier ones there, are the user's own.
+    pub async fn vouch(&self, device: String, shown: Vec<Message>) -> Result<()> {
+        let id = parse_id(&device, "device")?;
+        let shown: HashSet<_> = shown.into_iter().map(|it| (it.conversation, it.seq)).collect();
+        self.call(async move |client| {
+            let mut messages = client.unconfirmed(id).await?;
+            messages.retain(|it| shown.contains(&(it.conversation.to_string(), it.seq)));
+            client.vouch(id, &messages).await
+        })
+        .await
+    }
+
+    /// Sends what is queued, removes this device from its account, and deletes its database.
+    pub async fn logout(&self) -> Result<()> {
+        self.call(async |client| client.logout().await).await
+    }
+
+    /// Every security notice, oldest first.
+    pub async fn notices(&self) -> Result<Vec<Notice>> {
+        self.call(async |client| client.notices().await).await.map(each)
+    }
+
+    /// The security notices that have not been shown. They count as shown from now on.
+    pub async fn take_notices(&self) -> Result<Vec<Notice>> {
+        self.call(async |client| client.take_notices().await).await.map(each)
+    }
+}

@@ -1,0 +1,164 @@
+//! Reading chats, acting on their messages, and changing groups.
+
+use crate::{client::Client, contacts::Person, each, error::Result, message::Message, sdk};
+
+/// A conversation, as the inbox shows it.
+#[derive(uniffi::Record)]
+pub struct Chat {
+    /// Its id.
+    pub conversation: String,
+    /// A group's title, or the other person's name.
+    pub title: String,
+    /// Whether it is a group.
+    pub is_group: bool,
+    /// Whether this account is still in it.
+    pub is_member: bool,
+    /// Whether this account muted it.
+    pub is_muted: bool,
+    /// Its members, by name.
+    pub members: Vec<Member>,
+    /// Others' messages after the read marker, events and deleted ones aside.
+    pub unread: u64,
+    /// Its newest message.
+    pub last: Option<Message>,
+}
+
+/// Someone in a chat.
+#[derive(uniffi::Record)]
+pub struct Member {
+    /// Who.
+    pub person: Person,
+    /// Whether they may add, remove, promote, demote and rename.
+    pub is_admin: bool,
+}
+
+impl From<sdk::Chat> for Chat {
+    fn from(it: sdk::Chat) -> Self {
+        let sdk::Chat { conversation, title, is_group, is_member, is_muted, members, unread, last, .. } = it;
+        let member = |it: sdk::Member| Member { person: it.person.into(), is_admin: it.role == sdk::Role::Admin };
+        let (members, last) = (members.into_iter().map(member).collect(), last.map(Into::into));
+        Self { conversation: conversation.to_string(), title, is_group, is_member, is_muted, members, unread, last }
+    }
+}
+
+/// A part of a chat.
+#[derive(uniffi::Record)]
+pub struct History {
+    /// Oldest first.
+    pub messages: Vec<Message>,
+    /// False if some of this part has not been fetched yet.
+    pub is_complete: bool,
+}
+
+#[uniffi::export]
+impl Client {
+    /// Every chat, most recently active first. It reads the device only.
+    pub async fn inbox(&self) -> Result<Vec<Chat>> {
+        self.call(async |client| client.inbox().await).await.map(each)
+    }
+
+    /// One chat. It reads the device only.
+    pub async fn chat(&self, chat: String) -> Result<Chat> {
+        self.call(async move |client| client.chat(chat).await).await.map(Into::into)
+    }
+
+    /// The newest `limit` messages before the sequence `before`. During a restore it fetches them, unless `offline`.
+    #[uniffi::method(default(limit = 50, before = None, offline = false, with_silent = false))]
+    pub async fn history(
+        &self,
+        chat: String,
+        limit: u64,
+        before: Option<u64>,
+        offline: bool,
+        with_silent: bool,
+    ) -> Result<History> {
+        let query = before.into_iter().fold(sdk::HistoryQuery::newest(limit), sdk::HistoryQuery::before);
+        let query = if offline { query.offline() } else { query };
+        let query = if with_silent { query.with_silent() } else { query };
+        let history = self.call(async move |client| client.history(chat, query).await).await?;
+        Ok(History { messages: each(history.messages), is_complete: history.is_complete })
+    }
+
+    /// This account's starred messages, newest first.
+    pub async fn starred(&self) -> Result<Vec<Message>> {
+        self.call(async |client| client.starred().await).await.map(each)
+    }
+
+    /// Moves this account's read marker forward to `through`, or to the chat's newest message.
+    #[uniffi::method(default(through = None))]
+    pub async fn mark_read(&self, chat: String, through: Option<u64>) -> Result<()> {
+        self.call(async move |client| client.mark_read(chat, through).await).await
+    }
+
+    /// Who has read the message at `seq`. It asks the server, so it also serves large groups.
+    pub async fn seen_by(&self, chat: String, seq: u64) -> Result<Vec<String>> {
+        self.call(async move |client| client.seen_by(chat, seq).await).await
+    }
+
+    /// Tells the members who have the chat open that this account is typing. It lasts five seconds.
+    pub async fn send_typing(&self, chat: String) -> Result<()> {
+        self.call(async move |client| client.typing(chat).await).await
+    }
+
+    /// Stars a message on all of this account's devices, or takes the star off.
+    pub async fn star(&self, chat: String, seq: u64, is_starred: bool) -> Result<()> {
+        self.call(async move |client| client.star(chat, seq, is_starred).await).await
+    }
+
+    /// Deletes a message on all of this account's devices, for good. Other members keep it.
+    pub async fn delete_for_me(&self, chat: String, seq: u64) -> Result<()> {
+        self.call(async move |client| client.delete_for_me(chat, seq).await).await
+    }
+
+    /// Deletes one of this account's messages on the server and on every member's devices.
+    pub async fn delete_for_everyone(&self, chat: String, seq: u64) -> Result<()> {
+        self.call(async move |client| client.delete_for_everyone(chat, seq).await).await
+    }
+
+    /// Reports a message. This gives the server's operator the key of that one message: tell the user first.
+    pub async fn report(&self, chat: String, seq: u64, reason: String) -> Result<()> {
+        self.call(async move |client| client.report(chat, seq, &reason).await).await
+    }
+
+    /// Mutes a chat on all of this account's devices, or unmutes it.
+    pub async fn mute(&self, chat: String, is_muted: bool) -> Result<()> {
+        self.call(async move |client| client.mute(chat, is_muted).await).await
+    }
+
+    /// Creates a group with this account as its admin.
+    pub async fn create_group(&self, title: String, names: Vec<String>) -> Result<Chat> {
+        self.call(async move |client| client.create_group(&title, &names).await).await.map(Into::into)
+    }
+
+    /// Adds people to a group. They read from their joining on.
+    pub async fn add_members(&self, chat: String, names: Vec<String>) -> Result<Chat> {
+        self.change_group(chat, sdk::GroupChange::Add(names)).await
+    }
+
+    /// Removes members. They keep what they could read before.
+    pub async fn remove_members(&self, chat: String, names: Vec<String>) -> Result<Chat> {
+        self.change_group(chat, sdk::GroupChange::Remove(names)).await
+    }
+
+    /// Makes members admins, or plain members.
+    pub async fn set_admins(&self, chat: String, names: Vec<String>, is_admin: bool) -> Result<Chat> {
+        let change = if is_admin { sdk::GroupChange::Promote(names) } else { sdk::GroupChange::Demote(names) };
+        self.change_group(chat, change).await
+    }
+
+    /// Gives a group a new title.
+    pub async fn rename_group(&self, chat: String, title: String) -> Result<Chat> {
+        self.change_group(chat, sdk::GroupChange::Rename(title)).await
+    }
+
+    /// Takes this account out of a group.
+    pub async fn leave_group(&self, chat: String) -> Result<Chat> {
+        self.change_group(chat, sdk::GroupChange::Leave).await
+    }
+}
+
+impl Client {
+    async fn change_group(&self, chat: String, change: sdk::GroupChange) -> Result<Chat> {
+        self.call(async move |client| client.change_group(chat, change).await).await.map(Into::into)
+    }
+}

@@ -1,0 +1,124 @@
+//! The recovery code and the passphrase.
+
+use std::{sync::Arc, time::SystemTime};
+
+use zeroize::Zeroizing;
+
+use crate::{
+    client::Client,
+    error::Result,
+    sdk,
+    secrets::{RecoverySecret, SecretCode},
+};
+
+/// How the account can be recovered.
+#[derive(uniffi::Record)]
+pub struct RecoveryStatus {
+    /// When the recovery code was made, if there is one.
+    pub code_since: Option<SystemTime>,
+    /// When the passphrase was set, if there is one.
+    pub passphrase_since: Option<SystemTime>,
+    /// Changes that devices have asked for on their word alone.
+    pub pending: Vec<PendingChange>,
+    /// Wrong passphrases tried, over the account's life.
+    pub failed_tries: u32,
+}
+
+/// A change that a device has asked for.
+#[derive(uniffi::Record)]
+pub struct PendingChange {
+    /// The device that asked.
+    pub device: String,
+    /// What it asked for, in English.
+    pub what: String,
+    /// When that device may make the change, unless it is cancelled.
+    pub ready_at: SystemTime,
+}
+
+/// Whether a change holds yet. With a current secret as `proof` it holds at once, and otherwise after a wait.
+#[derive(uniffi::Record)]
+pub struct RecoveryOutcome {
+    /// Whether it holds. Until it does, only the earlier secrets work.
+    pub is_done: bool,
+    /// A `sync` on this device after this time completes it.
+    pub ready_at: Option<SystemTime>,
+}
+
+#[uniffi::export]
+impl Client {
+    /// A new recovery code that the user has yet to save. The device keeps it until `code_was_saved`.
+    pub async fn unsaved_code(&self) -> Result<Option<Arc<SecretCode>>> {
+        let code = self.call(async |client| client.unsaved_code().await).await?;
+        Ok(code.map(|code| Arc::new(SecretCode(code.expose_secret()))))
+    }
+
+    /// Erases the code from the device, so that whoever steals the device does not get it.
+    pub async fn code_was_saved(&self) -> Result<()> {
+        self.call(async |client| client.code_was_saved().await).await
+    }
+
+    /// The account's recovery methods and pending changes, as the device last learned them.
+    pub async fn recovery_status(&self) -> Result<RecoveryStatus> {
+        let sdk::RecoveryStatus { code_since, passphrase_since, pending, failed_tries, .. } =
+            self.call(async |client| client.recovery_status().await).await?;
+        let change = |it: sdk::PendingChange| PendingChange {
+            device: it.device.to_string(),
+            what: it.what,
+            ready_at: it.ready_at,
+        };
+        Ok(RecoveryStatus {
+            code_since,
+            passphrase_since,
+            pending: pending.into_iter().map(change).collect(),
+            failed_tries,
+        })
+    }
+
+    /// A drill: succeeds if `secret` would restore this account now. It enrols nothing.
+    pub async fn check_recovery(&self, secret: Arc<RecoverySecret>) -> Result<()> {
+        self.call(async move |client| client.check_recovery(&secret.0).await).await
+    }
+
+    /// Makes a code, in place of any earlier one. It is then the `unsaved_code`.
+    pub async fn replace_code(&self, proof: Option<Arc<RecoverySecret>>) -> Result<RecoveryOutcome> {
+        self.change_recovery(sdk::RecoveryChange::NewCode, proof).await
+    }
+
+    /// Sets a passphrase, in place of any earlier one.
+    pub async fn set_passphrase(
+        &self,
+        passphrase: String,
+        proof: Option<Arc<RecoverySecret>>,
+    ) -> Result<RecoveryOutcome> {
+        let change = sdk::RecoveryChange::set_passphrase(&Zeroizing::new(passphrase));
+        self.change_recovery(change, proof).await
+    }
+
+    /// Removes the passphrase.
+    pub async fn remove_passphrase(&self, proof: Option<Arc<RecoverySecret>>) -> Result<RecoveryOutcome> {
+        self.change_recovery(sdk::RecoveryChange::RemovePassphrase, proof).await
+    }
+
+    /// Ends the account for good. Once that is done, this device's database is deleted too.
+    pub async fn delete_account(&self, proof: Option<Arc<RecoverySecret>>) -> Result<RecoveryOutcome> {
+        self.change_recovery(sdk::RecoveryChange::DeleteAccount, proof).await
+    }
+
+    /// Cancels every pending change of recovery, whichever device asked.
+    pub async fn cancel_recovery_changes(&self) -> Result<()> {
+        self.call(async |client| client.cancel_recovery_changes().await).await
+    }
+}
+
+impl Client {
+    async fn change_recovery(
+        &self,
+        change: sdk::RecoveryChange,
+        proof: Option<Arc<RecoverySecret>>,
+    ) -> Result<RecoveryOutcome> {
+        let proof = proof.map(|proof| proof.0.clone());
+        let outcome = self.call(async move |client| client.change_recovery(change, proof.as_ref()).await).await?;
+        let ready_at = if let sdk::RecoveryOutcome::Pending(time) = outcome { Some(time) } else { None };
+        Ok(RecoveryOutcome { is_done: outcome == sdk::RecoveryOutcome::Done, ready_at })
+    }
+}

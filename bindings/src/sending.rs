@@ -1,0 +1,105 @@
+//! Drafts and the outbox.
+
+use std::sync::Arc;
+
+use crate::{
+    client::Client,
+    each,
+    error::{Result, parse_id},
+    message::Message,
+    sdk,
+};
+
+/// A message to send. Each method returns a new draft.
+#[derive(uniffi::Object)]
+pub struct Draft(sdk::Draft);
+
+#[uniffi::export]
+impl Draft {
+    /// Text of up to 64 KiB, delivered exactly as it is.
+    #[uniffi::constructor]
+    pub fn text(text: String) -> Self {
+        Self(sdk::Draft::text(text))
+    }
+
+    /// The file at `path`, of up to 2 GiB. A photo loses its metadata unless it is sent as the `original`.
+    #[uniffi::constructor(default(name = None, caption = None, original = false))]
+    pub fn file(path: String, name: Option<String>, caption: Option<String>, original: bool) -> Self {
+        let file = name.into_iter().fold(sdk::Attachment::new(path), sdk::Attachment::name);
+        let file = caption.into_iter().fold(file, sdk::Attachment::caption);
+        Self(sdk::Draft::file(if original { file.original() } else { file }))
+    }
+
+    /// An app's own content of up to 64 KiB. Apps that do not know `kind` show `fallback`.
+    #[uniffi::constructor(default(fallback = None))]
+    pub fn custom(kind: String, data: Vec<u8>, fallback: Option<String>) -> Self {
+        Self(sdk::Draft::custom(kind, data, fallback))
+    }
+
+    /// Answers the message at `seq`.
+    pub fn reply_to(&self, seq: u64) -> Self {
+        Self(self.0.clone().reply_to(seq))
+    }
+
+    /// Sends once for this key and chat, from any of the account's devices.
+    pub fn once(&self, key: String) -> Self {
+        Self(self.0.clone().once(key))
+    }
+
+    /// Keeps it out of history, previews, search and unread counts. Listeners get it as a `silent` event.
+    pub fn silent(&self) -> Self {
+        Self(self.0.clone().silent())
+    }
+
+    /// Sends it even though it holds a recovery code.
+    pub fn force(&self) -> Self {
+        Self(self.0.clone().force())
+    }
+}
+
+/// The server has a message, durably.
+#[derive(uniffi::Record)]
+pub struct Receipt {
+    /// Its chat.
+    pub conversation: String,
+    /// Its place there.
+    pub seq: u64,
+    /// Its id.
+    pub id: String,
+}
+
+#[uniffi::export]
+impl Client {
+    /// Queues a message and waits until the server has it. After an error that is retryable, it stays queued.
+    pub async fn send(&self, chat: String, draft: Arc<Draft>) -> Result<Receipt> {
+        let sent = self.call(async move |client| client.send(chat, draft.0.clone()).await).await?;
+        Ok(Receipt { conversation: sent.conversation.to_string(), seq: sent.seq, id: sent.id.to_string() })
+    }
+
+    /// Queues a message durably, with no network, and returns its id. While listening it goes out at once.
+    pub async fn queue(&self, chat: String, draft: Arc<Draft>) -> Result<String> {
+        Ok(self.call(async move |client| client.queue(chat, draft.0.clone()).await).await?.to_string())
+    }
+
+    /// Sends all that is queued.
+    pub async fn flush(&self) -> Result<()> {
+        self.call(async |client| client.flush().await).await
+    }
+
+    /// The messages that wait or have failed, oldest first.
+    pub async fn outbox(&self) -> Result<Vec<Message>> {
+        self.call(async |client| client.outbox().await).await.map(each)
+    }
+
+    /// Queues a failed message again, in its old place.
+    pub async fn retry(&self, id: String) -> Result<()> {
+        let id = parse_id(&id, "message")?;
+        self.call(async move |client| client.retry(id).await).await
+    }
+
+    /// Takes a message out of the outbox. One whose acknowledgement was lost may have arrived all the same.
+    pub async fn cancel(&self, id: String) -> Result<()> {
+        let id = parse_id(&id, "message")?;
+        self.call(async move |client| client.cancel(id).await).await
+    }
+}

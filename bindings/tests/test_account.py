@@ -1,0 +1,52 @@
+"""Devices, recovery and secrets."""
+
+import asyncio
+
+import pytest
+from heirloom import Client, DatabaseKey, DeviceLink, Draft, HeirloomError, RecoverySecret
+
+from conftest import World
+
+PASSPHRASE = "otter's green kettle sings at dawn"
+
+
+async def test_a_linked_device_reads_history_and_is_approved_once(world: World) -> None:
+    ana = await world.person("ana")
+    await ana.send("@ana", Draft.text("a note"))
+    link = await DeviceLink.start(world.device("tablet"), world.url, "tablet")
+    approval = await ana.approval(link.code().expose_secret())
+    assert approval.device_name() == "tablet"
+    tablet, added = await asyncio.gather(link.finish(), approval.approve())
+    assert tablet.device() == added
+    assert [message.text for message in (await tablet.history("@ana")).messages] == ["a note"]
+    with pytest.raises(HeirloomError, match="start again"):
+        await approval.approve()
+
+
+async def test_a_change_of_recovery_waits_unless_it_has_proof(world: World) -> None:
+    ana = await Client.sign_up(world.device("ana"), world.url, "ana", passphrase=PASSPHRASE, with_code=False)
+    assert await ana.unsaved_code() is None
+    asked = await ana.remove_passphrase(None)
+    assert not asked.is_done and [it.ready_at for it in (await ana.recovery_status()).pending] == [asked.ready_at]
+    await ana.cancel_recovery_changes()
+
+    assert (await ana.replace_code(await RecoverySecret.passphrase("ana", PASSPHRASE))).is_done
+    status = await ana.recovery_status()
+    assert status.code_since and status.passphrase_since and not status.pending
+
+
+async def test_two_people_compare_safety_numbers(world: World) -> None:
+    ana, ben = await world.person("ana"), await world.person("ben")
+    number = (await ben.contact("ana")).safety_number
+    assert (await ana.verify_contact("ben", number)).is_verified
+
+
+async def test_no_secret_shows_when_its_holder_is_printed(world: World) -> None:
+    code = await (await world.person("ana")).unsaved_code()
+    assert code
+    key, typed = DatabaseKey.generate(), code.expose_secret()
+    for holder in (code, key, await RecoverySecret.code(typed), await RecoverySecret.passphrase("ana", PASSPHRASE)):
+        # Python's own form, which has a type and an address, and no attribute but the handle.
+        assert str(holder) == repr(holder) == object.__repr__(holder)
+        assert list(vars(holder)) == ["_handle"]
+    assert (await DatabaseKey.unlock(await key.lock("1234"), "1234")).expose_secret() == key.expose_secret()
