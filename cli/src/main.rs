@@ -5,8 +5,10 @@ mod commands;
 mod failure;
 mod home;
 mod input;
+mod lines;
 mod output;
 mod sheet;
+mod text;
 mod views;
 
 use std::process::ExitCode;

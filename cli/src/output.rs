@@ -6,11 +6,18 @@ use std::{
     process::ExitCode,
 };
 
+use anstream::{
+    AutoStream, ColorChoice,
+    stream::{AsLockedWrite, RawStream},
+};
 use heirloom_client_core::Progress;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::{Value, json};
 
-use crate::failure::{Exit, Failure, Outcome};
+use crate::{
+    failure::{Exit, Failure, Outcome},
+    text::{BAD, NOTABLE, Text, plain, styled},
+};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Output {
@@ -43,22 +50,59 @@ pub(crate) fn escaped(text: &str) -> String {
 impl Output {
     /// One result: an object for scripts, or else text for people.
     pub(crate) fn show<T: Display>(self, object: Value, text: impl FnOnce() -> T) -> Outcome {
-        let line = escaped(&if self.json { object.to_string() } else { text().to_string() }) + "\n";
-        io::stdout().write_all(line.as_bytes()).map_err(|error| match error.kind() {
+        self.show_styled(object, || plain(text()))
+    }
+
+    pub(crate) fn show_styled(self, object: Value, text: impl FnOnce() -> Text) -> Outcome {
+        self.write(io::stdout(), object, text).map_err(|error| match error.kind() {
             io::ErrorKind::BrokenPipe => Failure::new(Exit::Done, "closed", ""),
             _ => Failure::refused("output", format!("cannot write the output: {error}")),
         })
     }
 
+    /// Results that were laid out together, or else a word to people that there are none.
+    pub(crate) fn show_all(
+        self,
+        objects: impl Iterator<Item = Value>,
+        lines: impl IntoIterator<Item = Text>,
+        if_none: &str,
+    ) -> Outcome {
+        let mut results = objects.zip(lines).peekable();
+        if results.peek().is_none() {
+            self.say(if_none)?;
+        }
+        results.try_for_each(|(object, line)| self.show_styled(object, || line))
+    }
+
+    /// In colour on a terminal, unless `NO_COLOR` is set.
+    fn write(
+        self,
+        mut stream: impl RawStream + AsLockedWrite,
+        object: Value,
+        text: impl FnOnce() -> Text,
+    ) -> io::Result<()> {
+        if self.json {
+            return stream.write_all((escaped(&object.to_string()) + "\n").as_bytes());
+        }
+        match AutoStream::choice(&stream) {
+            ColorChoice::Never => stream.write_all(format!("{}\n", text()).as_bytes()),
+            choice => AutoStream::new(stream, choice).write_all((text().in_colour() + "\n").as_bytes()),
+        }
+    }
+
     /// Text for people only.
     pub(crate) fn say(self, text: impl Display) -> Outcome {
-        if self.json { Ok(()) } else { self.show(Value::Null, || text) }
+        self.say_styled(plain(text))
+    }
+
+    pub(crate) fn say_styled(self, text: Text) -> Outcome {
+        if self.json { Ok(()) } else { self.show_styled(Value::Null, || text) }
     }
 
     pub(crate) fn warn(self, code: &str, message: impl Display) {
         self.complain(
             json!({"warning": code, "message": message.to_string()}),
-            format_args!("warning: {}", inline(&message.to_string())),
+            styled(NOTABLE, "warning:") + " " + plain(inline(&message.to_string())),
         );
     }
 
@@ -68,15 +112,14 @@ impl Output {
             object["retry_after"] = seconds.into();
         }
         if failure.exit != Exit::Done {
-            self.complain(object, format_args!("error: {}", inline(&failure.message)));
+            self.complain(object, styled(BAD, "error:") + " " + plain(inline(&failure.message)));
         }
         ExitCode::from(failure.exit as u8)
     }
 
-    fn complain(self, object: Value, text: impl Display) {
-        let line = escaped(&if self.json { object.to_string() } else { text.to_string() }) + "\n";
+    fn complain(self, object: Value, text: Text) {
         // With stderr gone there is nobody left to tell.
-        let _ = io::stderr().write_all(line.as_bytes());
+        let _ = self.write(io::stderr(), object, || text);
     }
 
     pub(crate) fn can_prompt(self) -> bool {

@@ -2,9 +2,11 @@ use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
 
+use super::examples;
+
 #[derive(Args)]
 pub(crate) struct NewDevice {
-    /// The server's address
+    /// The server's address, such as https://chat.example.org
     #[arg(long, value_name = "URL")]
     pub(crate) server: String,
     /// What your other devices call this one
@@ -13,8 +15,9 @@ pub(crate) struct NewDevice {
 }
 
 #[derive(Args)]
+#[command(after_help = examples::INIT)]
 pub(crate) struct Init {
-    /// 1 to 32 of a-z 0-9 . _ -
+    /// What others call you: 1 to 32 of a-z 0-9 . _ -
     pub(crate) name: String,
     #[command(flatten)]
     pub(crate) device: NewDevice,
@@ -35,15 +38,16 @@ pub(crate) struct Init {
 /// A current recovery secret.
 #[derive(Args)]
 pub(crate) struct Proof {
-    /// The recovery code, or the whole sheet (- is stdin)
+    /// A file with the recovery code, or the whole sheet (- is stdin)
     #[arg(long, value_name = "FILE", conflicts_with = "passphrase_file")]
     pub(crate) code_file: Option<PathBuf>,
-    /// The passphrase (- is stdin)
+    /// A file with the passphrase (- is stdin)
     #[arg(long, value_name = "FILE")]
     pub(crate) passphrase_file: Option<PathBuf>,
 }
 
 #[derive(Args)]
+#[command(after_help = examples::RESTORE)]
 pub(crate) struct Restore {
     #[command(flatten)]
     pub(crate) device: NewDevice,
@@ -61,6 +65,7 @@ pub(crate) struct Restore {
 }
 
 #[derive(Subcommand)]
+#[command(after_help = examples::DEVICE)]
 pub(crate) enum Device {
     /// On a new device: show a code, and wait for an enrolled device to approve it
     Link(NewDevice),
@@ -80,13 +85,13 @@ pub(crate) enum EnrolledDevice {
     List,
     /// Let a new device in. It will read all history
     Approve {
-        /// The code that the new device shows (- is stdin)
+        /// A file with the code that the new device shows (- is stdin)
         #[arg(long, value_name = "FILE")]
         link_code_file: Option<PathBuf>,
     },
     /// Cut a device off, and change the keys that it knew
     Remove {
-        /// Its name or id
+        /// Its name, or its id from `device list`
         device: String,
     },
     /// Show a removed device's unconfirmed messages, and stand by them
@@ -102,6 +107,7 @@ pub(crate) enum EnrolledDevice {
 }
 
 #[derive(Subcommand)]
+#[command(after_help = examples::RECOVERY)]
 pub(crate) enum Recovery {
     /// Show how the account can be recovered, and any pending change
     Status,
@@ -117,7 +123,7 @@ pub(crate) enum Recovery {
     },
     /// Set or replace the passphrase. With no proof it waits, by default a week
     SetPassphrase {
-        /// The new passphrase (- is stdin)
+        /// A file with the new passphrase (- is stdin)
         #[arg(long, value_name = "FILE")]
         new_passphrase_file: Option<PathBuf>,
         #[command(flatten)]
@@ -136,22 +142,31 @@ pub(crate) enum Account {
 }
 
 #[derive(Subcommand)]
+#[command(after_help = examples::CONTACT)]
 pub(crate) enum Contact {
     /// List the people whose names you have pinned
     List,
     /// Show someone's safety number
-    Show { name: String },
+    Show {
+        /// Their name
+        name: String,
+    },
     /// Mark someone as verified, with the safety number that they read out
     Verify {
+        /// Their name
         name: String,
         /// 60 digits
         #[arg(required = true)]
         number: Vec<String>,
     },
     /// Accept someone's changed identity, or their unconfirmed place in a group
-    Trust { name: String },
+    Trust {
+        /// Their name
+        name: String,
+    },
     /// Refuse someone's direct messages and invitations
     Block {
+        /// Their name
         name: String,
         /// Unblock them
         #[arg(long)]

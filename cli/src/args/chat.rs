@@ -2,7 +2,10 @@ use std::path::PathBuf;
 
 use clap::{Args, Subcommand, ValueEnum};
 
+use super::examples;
+
 #[derive(Args)]
+#[command(after_help = examples::SEND)]
 pub(crate) struct Send {
     /// @name, a group's title, or an id
     #[arg(required_unless_present = "batch")]
@@ -34,6 +37,7 @@ pub(crate) enum Reading {
     /// List your chats, most recent first
     Inbox,
     /// Show a chat, oldest first
+    #[command(after_help = examples::HISTORY)]
     History {
         /// @name, a group's title, or an id
         chat: String,
@@ -48,6 +52,7 @@ pub(crate) enum Reading {
         all: bool,
     },
     /// Find messages that contain every word, on this device
+    #[command(after_help = examples::SEARCH)]
     Search {
         /// Words or parts of words. Case and accents do not matter
         #[arg(required = true)]
@@ -72,6 +77,7 @@ pub(crate) enum Reading {
 }
 
 #[derive(Args)]
+#[command(after_help = examples::LISTEN)]
 pub(crate) struct Listen {
     /// Also show who is typing in this chat
     #[arg(long, value_name = "CHAT")]
@@ -113,6 +119,7 @@ pub(crate) enum Action {
         chat: String,
     },
     /// Delete a message
+    #[command(after_help = examples::DELETE)]
     Delete {
         #[command(flatten)]
         message: OneMessage,
@@ -149,24 +156,34 @@ pub(crate) enum Action {
 #[derive(Subcommand)]
 pub(crate) enum Outbox {
     /// Send a failed message again
-    Retry { id: String },
+    Retry {
+        /// Its id, from `outbox`
+        id: String,
+    },
     /// Take a message out of the outbox
-    Cancel { id: String },
+    Cancel {
+        /// Its id, from `outbox`
+        id: String,
+    },
 }
 
 #[derive(Args)]
 pub(crate) struct People {
     /// The group's title or id
     pub(crate) chat: String,
+    /// Whom
     #[arg(required = true, value_name = "NAME")]
     pub(crate) names: Vec<String>,
 }
 
 #[derive(Subcommand)]
+#[command(after_help = examples::GROUP)]
 pub(crate) enum Group {
     /// Create a group, with you as its admin
     Create {
+        /// What its members see it as
         title: String,
+        /// The other members
         #[arg(value_name = "NAME")]
         names: Vec<String>,
     },
@@ -179,7 +196,15 @@ pub(crate) enum Group {
     /// Make admins plain members
     Demote(People),
     /// Leave a group
-    Leave { chat: String },
+    Leave {
+        /// The group's title or id
+        chat: String,
+    },
     /// Give a group a new title
-    Rename { chat: String, title: String },
+    Rename {
+        /// The group's title or id
+        chat: String,
+        /// The new title
+        title: String,
+    },
 }

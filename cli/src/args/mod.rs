@@ -2,6 +2,7 @@
 
 mod account;
 mod chat;
+mod examples;
 mod server;
 
 use std::path::PathBuf;
@@ -31,7 +32,7 @@ pub(crate) struct Cli {
     /// Answer yes where a command asks first
     #[arg(long, short, global = true, help_heading = "Everywhere")]
     pub(crate) yes: bool,
-    /// The password of a locked device
+    /// A file with the password of a locked device
     #[arg(
         long,
         global = true,
@@ -64,7 +65,9 @@ pub(crate) enum Command {
     /// Check this device, its connection and its recovery
     Doctor,
     /// Print a shell's completion script
+    #[command(after_help = examples::COMPLETIONS)]
     Completions {
+        /// Which shell
         #[arg(ignore_case = true)]
         shell: clap_complete::Shell,
     },

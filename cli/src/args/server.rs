@@ -2,6 +2,8 @@ use std::{net::SocketAddr, path::PathBuf, time::Duration};
 
 use clap::{Args, Subcommand, ValueEnum, builder::BoolishValueParser};
 
+use super::examples;
+
 #[derive(Args)]
 pub(crate) struct Up {
     /// Where the server keeps things [default: the platform's data folder]
@@ -38,6 +40,7 @@ pub(crate) enum Registration {
 }
 
 #[derive(Args)]
+#[command(after_help = examples::SERVE)]
 pub(crate) struct Serve {
     #[command(flatten)]
     pub(crate) storage: Storage,
@@ -80,6 +83,7 @@ pub(crate) struct Serve {
 }
 
 #[derive(Args)]
+#[command(after_help = examples::ADMIN)]
 pub(crate) struct Admin {
     #[command(flatten)]
     pub(crate) storage: Storage,
@@ -111,6 +115,7 @@ pub(crate) enum AdminTask {
     Reports,
     /// Refuse every request of an account's
     Suspend {
+        /// The account's name
         name: String,
         /// Take them again
         #[arg(long)]

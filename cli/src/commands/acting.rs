@@ -7,7 +7,8 @@ use super::Context;
 use crate::{
     args::{Action, Group, OneMessage, People, Whom},
     failure::{Failure, Outcome},
-    views::{chat_json, group_text},
+    lines::group_text,
+    views::chat_json,
 };
 
 impl Context {
@@ -37,10 +38,14 @@ impl Context {
         {
             return Err(error.into());
         }
-        let saved = match action {
-            Action::Typing { chat } => return Ok(client.typing(&chat).await?),
+        let (saved, done) = match action {
+            Action::Typing { chat } => {
+                client.typing(&chat).await?;
+                return out.say("Those who have the chat open see you typing, for five seconds.");
+            }
             Action::Report { message: OneMessage { chat, seq }, reason } => {
-                return Ok(client.report(&chat, seq, &reason).await?);
+                client.report(&chat, seq, &reason).await?;
+                return out.say("Reported.");
             }
             Action::Seen(OneMessage { chat, seq }) => {
                 let names = client.seen_by(&chat, seq).await?;
@@ -53,17 +58,24 @@ impl Context {
                 };
                 return out.show(json!({"seq": seq, "seen_by": names}), text);
             }
-            Action::Read { chat, through } => client.mark_read(&chat, through).await,
+            Action::Read { chat, through } => (client.mark_read(&chat, through).await, "Marked as read."),
             Action::Delete { message: OneMessage { chat, seq }, whom: Whom::Me } => {
-                client.delete_for_me(&chat, seq).await
+                (client.delete_for_me(&chat, seq).await, "Deleted on your devices.")
             }
-            Action::Delete { message: OneMessage { chat, seq }, .. } => client.delete_for_everyone(&chat, seq).await,
-            Action::Star { message: OneMessage { chat, seq }, undo } => client.star(&chat, seq, !undo).await,
-            Action::Mute { chat, undo } => client.mute(&chat, !undo).await,
+            Action::Delete { message: OneMessage { chat, seq }, .. } => {
+                (client.delete_for_everyone(&chat, seq).await, "Deleted for everyone.")
+            }
+            Action::Star { message: OneMessage { chat, seq }, undo } => {
+                (client.star(&chat, seq, !undo).await, if undo { "No longer starred." } else { "Starred." })
+            }
+            Action::Mute { chat, undo } => {
+                (client.mute(&chat, !undo).await, if undo { "No longer muted." } else { "Muted." })
+            }
         };
         saved.map_err(|error| {
             Failure::from(error).if_waiting("It is saved on this device, and goes out with the next `sync`")
-        })
+        })?;
+        out.say(done)
     }
 
     pub(super) async fn group(&self, command: Group) -> Outcome {
@@ -78,6 +90,6 @@ impl Context {
             Group::Leave { chat } => change(chat, GroupChange::Leave).await,
             Group::Rename { chat, title } => change(chat, GroupChange::Rename(title)).await,
         }?;
-        self.out.show(chat_json(&chat), || group_text(&chat))
+        self.out.show_styled(chat_json(&chat), || group_text(&chat))
     }
 }

@@ -8,6 +8,7 @@ use crate::{
     args::{self, AdminTask},
     failure::{Exit, Failure, Outcome},
     output::{Output, inline},
+    text::{BAD, plain, styled},
     views::{count, local_time, rfc3339},
 };
 
@@ -53,7 +54,11 @@ fn copied(out: Output, storage: &Storage, verb: &str, backup: Backup) -> Outcome
 }
 
 async fn reports(admin: &Admin, out: Output) -> Outcome {
-    admin.reports().await?.iter().try_for_each(|it| {
+    let reports = admin.reports().await?;
+    if reports.is_empty() {
+        out.say("Nothing was reported.")?;
+    }
+    reports.iter().try_for_each(|it| {
         let object = json!({
             "reporter": it.reporter,
             "reported_at": rfc3339(it.reported_at),
@@ -81,14 +86,15 @@ async fn audit(admin: &Admin, out: Output) -> Outcome {
     let audit = admin.audit(|grant| {
         let object = json!({"event": "grant", "key": grant.key, "of": grant.of, "position": grant.position, "to": grant.to, "by": grant.by});
         if shown.is_ok() {
-            shown = out.show(object, || format!("{} key {} of {}: to {}, by {}", grant.key, grant.position, grant.of, grant.to, grant.by));
+            // Grants come one at a time, so the columns are fixed. A conversation's id is cut to a name's length.
+            shown = out.show(object, || format!("{:<6} key {:<3} of {:<32.32}  to {:<39}  by {}", grant.key, grant.position, grant.of, grant.to, grant.by));
         }
     });
     let audit = audit.await?;
     shown?;
     for finding in &audit.findings {
-        out.show(json!({"event": "problem", "subject": finding.subject, "problem": finding.problem}), || {
-            format!("PROBLEM in {}: {}", finding.subject, finding.problem)
+        out.show_styled(json!({"event": "problem", "subject": finding.subject, "problem": finding.problem}), || {
+            styled(BAD, "PROBLEM") + plain(format_args!(" in {}: {}", finding.subject, finding.problem))
         })?;
     }
     let (accounts, conversations, rows, problems) =

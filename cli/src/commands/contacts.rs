@@ -1,9 +1,12 @@
 //! `contact`.
 
-use serde_json::json;
-
 use super::Context;
-use crate::{args::Contact, failure::Outcome};
+use crate::{
+    args::Contact,
+    failure::Outcome,
+    text::{BAD, FAINT, GOOD, STRONG, Text, joined, plain, styled},
+    views::contact_json,
+};
 
 impl Context {
     pub(super) async fn contact(&self, command: Contact) -> Outcome {
@@ -23,29 +26,23 @@ impl Context {
             Contact::Trust { name } => vec![client.trust_contact(&name).await?],
             Contact::Block { name, undo } => vec![client.block_contact(&name, !undo).await?],
         };
-        contacts.iter().try_for_each(|it| {
-            let object = json!({
-                "name": it.person.name,
-                "account": it.person.account.to_string(),
-                "safety_number": it.safety_number,
-                "verified": it.is_verified,
-                "blocked": it.is_blocked,
-                "changed": it.is_changed,
-                "new_safety_number": it.new_safety_number,
-            });
-            self.out.show(object, || {
-                let notes = [
-                    (it.is_verified, " [verified]"),
-                    (it.is_blocked, " [blocked]"),
-                    (it.is_changed, " [identity changed]"),
-                ];
-                let notes: String = notes.into_iter().filter_map(|(holds, note)| holds.then_some(note)).collect();
-                let new = it
-                    .new_safety_number
-                    .as_ref()
-                    .map_or(String::new(), |new| format!("\n    the new identity's: {new}"));
-                format!("@{}{notes}\n    safety number: {}{new}", it.person.name, it.safety_number)
-            })
-        })
+        self.out.show_all(
+            contacts.iter().map(contact_json),
+            contacts.iter().map(contact_text),
+            "No contacts yet. Writing to someone makes them one.",
+        )
     }
+}
+
+fn contact_text(it: &heirloom_client_core::Contact) -> Text {
+    let notes = [
+        (it.is_verified, GOOD, "[verified]"),
+        (it.is_blocked, FAINT, "[blocked]"),
+        (it.is_changed, BAD, "[identity changed]"),
+    ];
+    let notes = notes.into_iter().filter(|(holds, ..)| *holds).map(|(_, style, note)| styled(style, note));
+    let heading = joined([styled(STRONG, format_args!("@{}", it.person.name))].into_iter().chain(notes), " ");
+    let number = |label: &str, number: &str| plain("\n    ") + styled(FAINT, label) + "\n    " + number;
+    let new = it.new_safety_number.as_ref().map(|new| number("the new identity's:", new));
+    heading + number("safety number:", &it.safety_number) + new.unwrap_or_default()
 }

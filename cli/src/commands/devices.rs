@@ -1,7 +1,7 @@
 //! `device` on an enrolled device, and `logout`.
 
 use heirloom_client_core::Device;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{Context, reading::Names, setup::recovery_secret};
 use crate::{
@@ -10,7 +10,8 @@ use crate::{
     home::{Home, PASSWORD_FLAG},
     input,
     output::inline,
-    views::{count, local_time, rfc3339},
+    text::{FAINT, GOOD, STRONG, plain, styled, table},
+    views::{count, device_json, local_time},
 };
 
 pub(super) fn lock(home: &Home, undo: bool) -> Outcome {
@@ -28,11 +29,6 @@ pub(super) fn lock(home: &Home, undo: bool) -> Outcome {
     home.out.show(json!({"locked": !undo}), || {
         if undo { "The device needs no password now." } else { "Every command on this device now needs the password." }
     })
-}
-
-fn device_json(device: &Device) -> Value {
-    let (added_at, last_seen) = (rfc3339(device.added_at), device.last_seen.map(rfc3339));
-    json!({"device": device.id.to_string(), "name": device.name, "this": device.is_this, "added_at": added_at, "last_seen": last_seen})
 }
 
 fn label(device: &Device) -> String {
@@ -67,16 +63,17 @@ impl Context {
                 if self.catch_up_if_possible().await? {
                     client.refresh().await?;
                 }
-                client.devices().await?.iter().try_for_each(|device| {
-                    let seen = if device.is_this {
-                        "this device".into()
-                    } else {
-                        device.last_seen.map_or("never seen".into(), |at| format!("seen {}", local_time(at)))
-                    };
-                    out.show(device_json(device), || {
-                        format!("{}, added {}, {seen}", label(device), local_time(device.added_at))
-                    })
-                })
+                let devices = client.devices().await?;
+                let rows = devices.iter().map(|device| {
+                    let seen = device.last_seen.map_or("never seen".into(), |at| format!("seen {}", local_time(at)));
+                    [
+                        plain(format_args!("{:.8}", device.id)),
+                        styled(STRONG, format_args!("\"{}\"", inline(&device.name))),
+                        styled(FAINT, format_args!("added {}", local_time(device.added_at))),
+                        if device.is_this { styled(GOOD, "this device") } else { plain(seen) },
+                    ]
+                });
+                out.show_all(devices.iter().map(device_json), table(rows), "The account has no devices.")
             }
             EnrolledDevice::Approve { link_code_file } => {
                 let approval = client
@@ -96,15 +93,12 @@ impl Context {
                 client.catch_up().await?;
                 let device = find(client.removed_devices().await?, &device)?;
                 let messages = client.unconfirmed(device.id).await?;
-                self.list(
-                    messages.iter().map(|it| (it.clone(), None)).collect(),
-                    "None of its messages is unconfirmed.",
-                )
-                .await?;
+                self.list(&messages, "None of its messages is unconfirmed.").await?;
                 if !messages.is_empty() {
                     out.confirm(self.yes, "Did you write all of these?")?;
                 }
-                Ok(client.vouch(device.id, &messages).await?)
+                client.vouch(device.id, &messages).await?;
+                if messages.is_empty() { Ok(()) } else { out.say("They are confirmed as yours.") }
             }
             EnrolledDevice::SetServer { url } => {
                 client.set_server(&url).await?;

@@ -9,6 +9,7 @@ use crate::{
     failure::{Exit, Failure, Outcome},
     home::Home,
     output::Output,
+    text::{BAD, GOOD, plain, styled},
     views::count,
 };
 
@@ -28,7 +29,8 @@ impl Checkup {
             }
         };
         let object = json!({"check": check, "ok": is_well, "message": message});
-        self.out.show(object, || format!("{}  {check}: {message}", if is_well { "ok  " } else { "FAIL" }))
+        let verdict = if is_well { styled(GOOD, "ok  ") } else { styled(BAD, "FAIL") };
+        self.out.show_styled(object, || verdict + plain(format_args!("  {check:<10}  {message}")))
     }
 
     fn expect(&mut self, check: &str, holds: bool, well: &str, advice: impl Display) -> Outcome {

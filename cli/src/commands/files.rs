@@ -13,8 +13,9 @@ use super::Context;
 use crate::{
     args::OneMessage,
     failure::{Exit, Failure, Outcome},
+    lines::{group_text, message_text, name_width},
     output::{escaped, inline},
-    views::{chat_json, count, group_text, message_json, message_text},
+    views::{chat_json, count, message_json},
 };
 
 #[derive(Default)]
@@ -90,9 +91,10 @@ impl Context {
         fs::write(folder.join("chat.json"), format!("{:#}\n", chat_json(chat))).map_err(unwritable)?;
         let create = |name| File::create_new(folder.join(name)).map(BufWriter::new).map_err(unwritable);
         let (mut text, mut lines) = (create("messages.txt")?, create("messages.jsonl")?);
-        writeln!(text, "{}\n", escaped(&group_text(chat))).map_err(unwritable)?;
+        writeln!(text, "{}\n", group_text(chat)).map_err(unwritable)?;
+        let width = name_width(&history.messages);
         for message in &history.messages {
-            let (mut object, mut line) = (message_json(message), message_text(message, &[]));
+            let (mut object, mut line) = (message_json(message), message_text(message, width).to_string());
             if let (Content::File(_), Some(seq)) = (&message.content, message.seq) {
                 let path = if is_online { self.export_file(chat, seq, folder, exported).await? } else { None };
                 *if path.is_some() { &mut exported.files } else { &mut exported.lacking.0 } += 1;

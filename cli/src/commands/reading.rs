@@ -1,15 +1,18 @@
 //! Commands that only look: they catch up first, answer from the device, and mark nothing as read.
 
-use std::{collections::HashMap, ops::Range};
+use std::collections::HashMap;
 
 use heirloom_client_core::{ConversationId, HistoryQuery, Message, Search};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::Context;
 use crate::{
     args::Reading,
     failure::{Exit, Failure, Outcome},
-    views::{self, chat_json, chat_name, message_json, message_text},
+    lines::{chat_name, hit_text, inbox_lines, message_text, name_width},
+    output::inline,
+    text::{BAD, FAINT, GOOD, STRONG, Text, plain, styled, table},
+    views::{self, chat_json, message_json},
 };
 
 /// Chats' names, looked up once.
@@ -40,25 +43,22 @@ impl Context {
         match command {
             Reading::Inbox => {
                 let chats = client.inbox().await?;
-                if chats.is_empty() {
-                    out.say("No chats yet. Start one with: heirloom send @name \"hello\"")?;
-                }
-                chats.iter().try_for_each(|chat| out.show(chat_json(chat), || views::inbox_text(chat)))
+                let if_none = "No chats yet. Start one with: heirloom send @name \"hello\"";
+                out.show_all(chats.iter().map(chat_json), inbox_lines(&chats), if_none)
             }
             Reading::History { chat, limit, before, all } => {
                 let query = before
                     .into_iter()
                     .fold(if all { HistoryQuery::all() } else { HistoryQuery::newest(limit) }, HistoryQuery::before);
                 let history = client.history(&chat, if is_online { query } else { query.offline() }).await?;
-                history
-                    .messages
-                    .iter()
-                    .try_for_each(|message| out.show(message_json(message), || message_text(message, &[])))?;
+                let width = name_width(&history.messages);
+                let lines = history.messages.iter().map(|message| message_text(message, width));
+                out.show_all(history.messages.iter().map(message_json), lines, "No messages.")?;
                 if let Some(readers) = history.messages.last().and_then(|last| last.seen_by.as_ref()) {
                     let others: Vec<_> =
                         readers.iter().map(String::as_str).filter(|name| *name != client.name()).collect();
                     (!others.is_empty())
-                        .then(|| out.say(format_args!("       Seen by {}", others.join(", "))))
+                        .then(|| out.say_styled(styled(FAINT, format_args!("       Seen by {}", others.join(", ")))))
                         .transpose()?;
                 }
                 if !history.is_complete {
@@ -74,64 +74,78 @@ impl Context {
                 if !results.is_complete {
                     incomplete();
                 }
-                self.list(
-                    results.hits.into_iter().map(|hit| (hit.message, Some(hit.highlights))).collect(),
-                    "No message matches.",
-                )
-                .await
+                let width = name_width(results.hits.iter().map(|hit| &hit.message));
+                let hits = results.hits.iter().map(|hit| {
+                    let mut object = message_json(&hit.message);
+                    object["highlights"] = hit.highlights.iter().map(|range| json!([range.start, range.end])).collect();
+                    (hit.message.conversation, object, hit_text(hit, width))
+                });
+                self.under_their_chats(hits, "No message matches.").await
             }
-            Reading::Starred => {
-                self.list(client.starred().await?.into_iter().map(|it| (it, None)).collect(), "No message is starred.")
-                    .await
-            }
+            Reading::Starred => self.list(&client.starred().await?, "No message is starred.").await,
             Reading::Notices => {
                 client.take_notices().await?;
-                client.notices().await?.iter().try_for_each(|notice| {
-                    let object =
-                        json!({"kind": notice.kind.code(), "message": notice.message, "at": views::rfc3339(notice.at)});
-                    out.show(object, || format!("{}  {}", views::local_time(notice.at), notice.message))
-                })
+                let notices = client.notices().await?;
+                let objects = notices
+                    .iter()
+                    .map(|it| json!({"kind": it.kind.code(), "message": it.message, "at": views::rfc3339(it.at)}));
+                let lines = notices
+                    .iter()
+                    .map(|it| styled(FAINT, views::local_time(it.at)) + "  " + plain(inline(&it.message)));
+                out.show_all(objects, lines, "No security notices.")
             }
         }
     }
 
-    /// Messages from several chats, each with its highlights if it is a search hit.
-    pub(super) async fn list(&self, messages: Vec<(Message, Option<Vec<Range<usize>>>)>, if_none: &str) -> Outcome {
+    /// Messages from several chats.
+    pub(super) async fn list(&self, messages: &[Message], if_none: &str) -> Outcome {
+        let width = name_width(messages);
+        let results = messages.iter().map(|it| (it.conversation, message_json(it), message_text(it, width)));
+        self.under_their_chats(results, if_none).await
+    }
+
+    async fn under_their_chats(
+        &self,
+        results: impl Iterator<Item = (ConversationId, Value, Text)>,
+        if_none: &str,
+    ) -> Outcome {
         let (mut names, mut last_chat) = (Names::default(), None);
-        if messages.is_empty() {
-            self.out.say(if_none)?;
-        }
-        for (message, highlights) in messages {
-            if last_chat.replace(message.conversation) != Some(message.conversation) {
-                self.out.say(names.of(self, message.conversation).await)?;
+        for (chat, object, line) in results {
+            if last_chat.replace(chat) != Some(chat) {
+                self.out.say_styled(styled(STRONG, names.of(self, chat).await))?;
             }
-            let mut object = message_json(&message);
-            if let Some(highlights) = &highlights {
-                object["highlights"] = highlights.iter().map(|range| json!([range.start, range.end])).collect();
-            }
-            self.out.show(object, || message_text(&message, &highlights.unwrap_or_default()))?;
+            self.out.show_styled(object, || line)?;
         }
-        Ok(())
+        if last_chat.is_none() { self.out.say(if_none) } else { Ok(()) }
     }
 
     pub(super) async fn verify(&self, chat: Option<String>) -> Outcome {
         self.client.catch_up().await?;
-        let (mut names, mut problems) = (Names::default(), 0);
-        for checked in self.client.verify(chat.as_ref().map(Into::into)).await? {
-            problems += checked.problems.len();
-            let heading = match checked.conversation {
-                Some(id) => format!("{}: verified through row {}", names.of(self, id).await, checked.verified_through),
-                None => "The account:".into(),
-            };
-            let object = json!({
+        let (mut names, mut rows) = (Names::default(), Vec::new());
+        let all = self.client.verify(chat.map(Into::into)).await?;
+        for checked in &all {
+            let verdict = if checked.problems.is_empty() { styled(GOOD, "ok") } else { styled(BAD, "FAIL") };
+            rows.push(match checked.conversation {
+                Some(id) => [
+                    verdict,
+                    styled(STRONG, names.of(self, id).await),
+                    plain(format_args!("verified through row {}", checked.verified_through)),
+                ],
+                None => [verdict, styled(STRONG, "The account"), Text::default()],
+            });
+        }
+        let objects = all.iter().map(|checked| {
+            json!({
                 "conversation": checked.conversation.map(|id| id.to_string()),
                 "verified_through": checked.verified_through,
                 "problems": checked.problems.iter().map(views::problem_json).collect::<Vec<_>>(),
-            });
-            self.out.show(object, || {
-                checked.problems.iter().fold(heading, |text, problem| format!("{text}\n    {problem}"))
-            })?;
-        }
+            })
+        });
+        let lines = table(rows).into_iter().zip(&all).map(|(heading, checked)| {
+            checked.problems.iter().fold(heading, |text, problem| text + "\n      " + plain(problem))
+        });
+        self.out.show_all(objects, lines, "There are no chats to verify.")?;
+        let problems: usize = all.iter().map(|checked| checked.problems.len()).sum();
         let message = format!(
             "the server's copy has {}; show this to its operator, and keep this device",
             views::count(problems, "problem")

@@ -12,6 +12,7 @@ use crate::{
     failure::Outcome,
     input,
     sheet::Sheet,
+    text::{GOOD, NOTABLE, joined, plain, styled, table},
     views::{local_time, rfc3339},
 };
 
@@ -83,7 +84,11 @@ impl Context {
             }
             _ => (json!({"status": "done", "ready_at": null}), "Done.".into()),
         };
-        if makes_code { show_with_code(out, client, sheet, object, text).await } else { out.show(object, || text) }
+        if makes_code {
+            show_with_code(out, client, sheet, object, plain(text)).await
+        } else {
+            out.show(object, || text)
+        }
     }
 
     async fn recovery_status(&self) -> Outcome {
@@ -92,16 +97,16 @@ impl Context {
         }
         let status = self.client.recovery_status().await?;
         let since = |what, time: Option<_>| {
-            time.map_or(format!("{what}: none"), |time| format!("{what}: set on {}", local_time(time)))
+            [plain(what), time.map_or(plain("none"), |time| styled(GOOD, format_args!("set on {}", local_time(time))))]
         };
-        let mut lines = vec![since("Recovery code", status.code_since), since("Passphrase", status.passphrase_since)];
-        lines.extend((status.failed_tries > 0).then(|| format!("Wrong passphrases tried: {}", status.failed_tries)));
+        let mut rows = vec![since("Recovery code:", status.code_since), since("Passphrase:", status.passphrase_since)];
+        rows.extend(
+            (status.failed_tries > 0)
+                .then(|| [plain("Wrong passphrases:"), styled(NOTABLE, format_args!("{} tried", status.failed_tries))]),
+        );
         for it in &status.pending {
-            let when = local_time(it.ready_at);
-            lines.push(format!(
-                "Pending: device {:.8} may {} after {when}. `heirloom recovery cancel` stops it.",
-                it.device, it.what
-            ));
+            let change = format!("device {:.8} may {} after {}", it.device, it.what, local_time(it.ready_at));
+            rows.push([plain("Pending:"), styled(NOTABLE, change) + ". `heirloom recovery cancel` stops it."]);
         }
         let pending = status
             .pending
@@ -115,6 +120,6 @@ impl Context {
             "pending": pending.collect::<Vec<_>>(),
             "failed_tries": status.failed_tries,
         });
-        show_with_code(self.out, &self.client, None, object, lines.join("\n")).await
+        show_with_code(self.out, &self.client, None, object, joined(table(rows), "\n")).await
     }
 }

@@ -1,6 +1,6 @@
 //! `send`, `outbox` and `sync`.
 
-use heirloom_client_core::{Attachment, ChatRef, Draft, HistoryQuery, MessageId, SendState};
+use heirloom_client_core::{Attachment, ChatRef, Draft, HistoryQuery, Message, MessageId, SendState};
 use serde_json::json;
 
 use super::{Context, setup::refuse_damage};
@@ -8,7 +8,9 @@ use crate::{
     args::{self, Outbox},
     failure::{Failure, Outcome},
     input,
-    views::{count, message_json, message_text},
+    lines::{message_text, name_width},
+    text::{BAD, plain, styled},
+    views::{count, message_json},
 };
 
 const QUEUED: &str = "What was not sent is queued, and goes out with the next `send`, `sync` or `listen`";
@@ -113,19 +115,31 @@ impl Context {
                 .map_err(|_| Failure::usage("that is not a message's id; `heirloom outbox` lists them"))
         };
         match action {
-            Some(Outbox::Cancel { id: typed }) => Ok(self.client.cancel(id(&typed)?).await?),
+            Some(Outbox::Cancel { id: typed }) => {
+                self.client.cancel(id(&typed)?).await?;
+                self.out.say("Taken out of the outbox.")
+            }
             Some(Outbox::Retry { id: typed }) => {
                 self.client.retry(id(&typed)?).await?;
                 self.sync().await
             }
-            None => self.client.outbox().await?.iter().try_for_each(|message| {
-                let failure =
-                    if let SendState::Failed(error) = &message.state { Some(error.to_string()) } else { None };
-                let mut object = message_json(message);
-                object["failure"] = failure.clone().into();
-                let failure = failure.map_or(String::new(), |failure| format!(" failed: {failure}"));
-                self.out.show(object, || format!("{}{failure}\n{}", message.id, message_text(message, &[])))
-            }),
+            None => {
+                let messages = self.client.outbox().await?;
+                let failure = |it: &Message| {
+                    if let SendState::Failed(error) = &it.state { Some(error.to_string()) } else { None }
+                };
+                let objects = messages.iter().map(|message| {
+                    let mut object = message_json(message);
+                    object["failure"] = failure(message).into();
+                    object
+                });
+                let width = name_width(&messages);
+                let lines = messages.iter().map(|message| {
+                    let failure = failure(message).map(|failure| styled(BAD, " failed: ") + plain(failure));
+                    plain(message.id) + failure.unwrap_or_default() + "\n" + message_text(message, width)
+                });
+                self.out.show_all(objects, lines, "Nothing waits to be sent.")
+            }
         }
     }
 

@@ -12,6 +12,7 @@ use crate::{
     input,
     output::{Output, inline},
     sheet::Sheet,
+    text::{STRONG, Text, plain, styled},
     views::{count, problem_json},
 };
 
@@ -39,10 +40,10 @@ pub(super) async fn show_with_code(
     client: &Client,
     sheet: Option<Sheet>,
     mut object: Value,
-    text: String,
+    text: Text,
 ) -> Outcome {
     let Some(code) = client.unsaved_code().await?.map(|code| code.expose_secret()) else {
-        return out.show(object, || text);
+        return out.show_styled(object, || text);
     };
     let keep = match sheet.map(|sheet| sheet.fill(client, &code)).transpose()? {
         Some(path) => format!("It is also on the sheet {}: print that, and delete the file.", path.display()),
@@ -50,7 +51,9 @@ pub(super) async fn show_with_code(
     };
     object["recovery_code"] = code.as_str().into();
     let meaning = "It alone brings back all your history, for you or for anyone who gets it.";
-    out.show(object, || format!("{text}\n\nYour recovery code:\n\n    {}\n\n{meaning}\n{keep}", *code))?;
+    out.show_styled(object, || {
+        text + "\n\nYour recovery code:\n\n    " + styled(STRONG, &*code) + plain(format_args!("\n\n{meaning}\n{keep}"))
+    })?;
     Ok(client.code_was_saved().await?)
 }
 
@@ -71,9 +74,14 @@ pub(super) async fn init(home: &Home, args: args::Init) -> Outcome<(Client, Outc
         out.warn("no_recovery", "losing every device now loses all history; `heirloom recovery new-code` changes that");
     }
     let object = json!({"name": client.name(), "account": client.account().to_string(), "device": client.device().to_string(), "recovery_code": null});
-    let shown =
-        show_with_code(out, &client, sheet, object, format!("You are {} on {}.", client.name(), client.server_url()))
-            .await;
+    let shown = show_with_code(
+        out,
+        &client,
+        sheet,
+        object,
+        plain(format!("You are {} on {}.", client.name(), client.server_url())),
+    )
+    .await;
     Ok((client, shown))
 }
 
@@ -144,7 +152,7 @@ async fn usable(out: Output, client: &Client) -> Outcome {
         client,
         None,
         object,
-        format!("You are {} again, with {} ready to use.", client.name(), count(chats, "chat")),
+        plain(format!("You are {} again, with {} ready to use.", client.name(), count(chats, "chat"))),
     )
     .await
 }

@@ -6,5 +6,6 @@ mod chats;
 mod files;
 #[cfg(target_os = "linux")]
 mod large_file;
+mod looks;
 mod serving;
 mod stage;

@@ -1,0 +1,128 @@
+//! Messages and chats, as people read them.
+
+use heirloom_client_core::{Chat, Content, GroupEvent, Hit, Message, Role, SendState};
+
+use crate::{
+    output::inline,
+    text::{BAD, FAINT, NAME, NOTABLE, STRONG, Text, joined, plain, styled, table},
+    views::local_time,
+};
+
+const PREVIEW_COLUMNS: usize = 44;
+
+fn event_text(event: &GroupEvent) -> String {
+    match (event, event.person()) {
+        (GroupEvent::Left(_), _) => "left the group".into(),
+        (GroupEvent::AccountDeleted(who), _) => format!("noticed that {} deleted their account", who.name),
+        (GroupEvent::Renamed(title), _) => format!("renamed the group to {title:?}"),
+        (_, Some(who)) => format!("{} {}", event.code(), who.name),
+        (_, None) => format!("{} the group", event.code()),
+    }
+}
+
+fn author(message: &Message) -> &str {
+    message.from.as_ref().map_or("?", |from| &from.name)
+}
+
+/// What the widest of these authors' names takes.
+pub(crate) fn name_width<'a>(messages: impl IntoIterator<Item = &'a Message>) -> usize {
+    messages.into_iter().map(|message| author(message).len()).max().unwrap_or(0)
+}
+
+fn time(message: &Message) -> Text {
+    styled(FAINT, local_time(message.accepted_at.unwrap_or(message.sent_at)))
+}
+
+/// Who said what. A colon starts their own words, and a star ours.
+fn utterance(message: &Message, words: Option<Text>) -> Text {
+    let from = styled(NAME, author(message));
+    let told = |style, what: &str| styled(style, format_args!(" * {what}"));
+    from + match (&message.content, words) {
+        (Content::File(file), words) => {
+            let file =
+                styled(STRONG, format_args!("[file \"{}\", {}]", inline(&file.name), bytesize::ByteSize(file.size)));
+            plain(": ") + joined([file].into_iter().chain(words), " ")
+        }
+        (_, Some(words)) => plain(": ") + words,
+        (Content::Event(events), _) => told(FAINT, &events.iter().map(event_text).collect::<Vec<_>>().join(", ")),
+        (Content::Deleted, _) => told(FAINT, "deleted a message"),
+        (Content::Unreadable(problem), _) => told(BAD, &format!("unreadable. {}", problem.meaning())),
+        _ => told(FAINT, "sent something that this version cannot show"),
+    }
+}
+
+fn words(message: &Message) -> Option<Text> {
+    message.text().map(|text| plain(text.replace("\r\n", "\n").trim_end_matches('\n')))
+}
+
+pub(crate) fn message_text(message: &Message, name_width: usize) -> Text {
+    laid_out(message, words(message), name_width)
+}
+
+/// Matches are marked as well as coloured, so that they show in a pipe.
+pub(crate) fn hit_text(hit: &Hit, name_width: usize) -> Text {
+    let pieces: Vec<_> = hit.pieces().collect();
+    let piece = |(at, (piece, is_match)): (usize, &(&str, bool))| {
+        let piece = piece.replace("\r\n", "\n");
+        match is_match {
+            true => styled(NOTABLE, format_args!("«{piece}»")),
+            false if at + 1 == pieces.len() => plain(piece.trim_end_matches('\n')),
+            false => plain(piece),
+        }
+    };
+    let words = (!pieces.is_empty()).then(|| joined(pieces.iter().enumerate().map(piece), ""));
+    laid_out(&hit.message, words, name_width)
+}
+
+/// Later lines of a text are marked, so that it cannot pose as another message or as a note.
+fn laid_out(message: &Message, words: Option<Text>, name_width: usize) -> Text {
+    let seq = message.seq.map_or("-".into(), |seq| seq.to_string());
+    let padding = " ".repeat(name_width.saturating_sub(author(message).len()));
+    let start = styled(FAINT, format_args!("{seq:>5}")) + "  " + time(message) + "  " + padding.as_str();
+    let margin = plain(" ".repeat(start.width() + author(message).len()));
+    let notes = [
+        message.is_unconfirmed.then(|| styled(BAD, "unconfirmed: from a removed device")),
+        (message.state == SendState::Queued).then(|| styled(NOTABLE, "queued")),
+        message.reply_to.map(|seq| styled(FAINT, format_args!("reply to {seq}"))),
+        message.is_starred.then(|| styled(NOTABLE, "starred")),
+    ];
+    let line = start + utterance(message, words).hanging(&(margin.clone() + styled(FAINT, "| ")));
+    match joined(notes.into_iter().flatten(), ", ") {
+        notes if notes.width() == 0 => line,
+        notes => line + "\n" + margin + styled(FAINT, "^ ") + notes,
+    }
+}
+
+/// A group's title is quoted, so that it cannot pose as a person.
+pub(crate) fn chat_name(chat: &Chat) -> String {
+    if chat.is_group { format!("\"{}\"", inline(&chat.title)) } else { format!("@{}", chat.title) }
+}
+
+pub(crate) fn inbox_lines(chats: &[Chat]) -> Vec<Text> {
+    table(chats.iter().map(|chat| {
+        let notes = [
+            (chat.unread > 0).then(|| styled(NOTABLE, format_args!("{} unread", chat.unread))),
+            chat.is_muted.then(|| styled(FAINT, "muted")),
+            (!chat.is_member).then(|| styled(FAINT, "left")),
+        ];
+        let last = chat.last.as_ref();
+        [
+            styled(STRONG, chat_name(chat)),
+            joined(notes.into_iter().flatten(), ", "),
+            last.map(time).unwrap_or_default(),
+            last.map(|last| utterance(last, words(last)).shortened(PREVIEW_COLUMNS)).unwrap_or_default(),
+        ]
+    }))
+}
+
+pub(crate) fn group_text(chat: &Chat) -> Text {
+    let members = chat
+        .members
+        .iter()
+        .map(|it| styled(NAME, &it.person.name) + if it.role == Role::Admin { " (admin)" } else { "" });
+    styled(STRONG, chat_name(chat))
+        + ": "
+        + joined(members, ", ")
+        + "\n"
+        + styled(FAINT, format_args!("id: {}", chat.conversation))
+}
