@@ -50,7 +50,7 @@ def copy(world: World, tmp_path: Path) -> Iterator[Copy]:
 def test_a_flipped_or_withheld_body_spoils_only_its_row(copy: Copy, body: str, rule: str) -> None:
     reading = copy.damage(f"UPDATE messages SET body = {body} WHERE {ROW}")
     assert reading.status == 4 and rule in reading.errors
-    victim, spoilt = copy.line("a reply"), {"kind": "unreadable", "text": None, "reply_to": None}
+    victim, spoilt = copy.line("a reply"), {"kind": "unreadable", "text": None, "reply_to": None, "starred": False}
     assert reading.lines == [line | spoilt if line is victim else line for line in copy.world.histories["ana"]]
 
 
