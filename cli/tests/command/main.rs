@@ -7,5 +7,6 @@ mod cluster;
 mod files;
 #[cfg(target_os = "linux")]
 mod large_file;
+mod looks;
 mod serving;
 mod stage;
