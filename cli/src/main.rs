@@ -1,5 +1,6 @@
 //! The `heirloom` command. It parses, prompts and prints; the work is done by the SDK and the server crate.
 
+mod app;
 mod args;
 mod commands;
 mod failure;
@@ -32,7 +33,8 @@ fn main() -> ExitCode {
                 .fail(&Failure::usage(error.render().to_string().trim_start_matches("error: ").trim()));
         }
     };
-    let (out, is_server) = (Output { json: cli.json }, matches!(cli.command, Command::Up(_) | Command::Serve(_)));
+    let (out, is_server) =
+        (Output { json: cli.json }, matches!(cli.command, Command::Up(_) | Command::Serve(_) | Command::App(_)));
     if let Some(filter) = std::env::var("HEIRLOOM_LOG").ok().or(is_server.then(|| "warn".into())) {
         // The WebSocket library would log whole frames, and links in them carry names.
         let filter = EnvFilter::new(format!("{filter},tungstenite=off"));

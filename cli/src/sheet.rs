@@ -28,9 +28,27 @@ impl Sheet {
     }
 
     pub(crate) fn fill(mut self, client: &Client, code: &str) -> Outcome<PathBuf> {
-        let (name, server) = (client.name(), client.server_url());
-        let page = Zeroizing::new(format!(
-            "HEIRLOOM RECOVERY SHEET
+        self.file
+            .write_all(text(client, code).as_bytes())
+            .and_then(|()| self.file.sync_all())
+            .map_err(|error| Failure::file(&self.path, error))?;
+        self.is_filled = true;
+        Ok(self.path.clone())
+    }
+}
+
+impl Drop for Sheet {
+    fn drop(&mut self) {
+        if !self.is_filled {
+            let _ = fs::remove_file(&self.path);
+        }
+    }
+}
+
+pub(crate) fn text(client: &Client, code: &str) -> Zeroizing<String> {
+    let (name, server) = (client.name(), client.server_url());
+    Zeroizing::new(format!(
+        "HEIRLOOM RECOVERY SHEET
 
 Name:    {name}
 Server:  {server}
@@ -47,25 +65,11 @@ If you lose every device:
 
   1. Install Heirloom on a new one.
   2. Run:  heirloom restore --server {server}
+     Or run `heirloom app`, choose Restore, and give that server.
   3. Type the code. Capitals, dashes and spaces do not matter.
 
 If a device was stolen, add --remove-others to that command.
 To check that this sheet still works, run:  heirloom recovery check
 "
-        ));
-        self.file
-            .write_all(page.as_bytes())
-            .and_then(|()| self.file.sync_all())
-            .map_err(|error| Failure::file(&self.path, error))?;
-        self.is_filled = true;
-        Ok(self.path.clone())
-    }
-}
-
-impl Drop for Sheet {
-    fn drop(&mut self) {
-        if !self.is_filled {
-            let _ = fs::remove_file(&self.path);
-        }
-    }
+    ))
 }

@@ -2,7 +2,7 @@
 
 use std::{ops::Range, time::SystemTime};
 
-use heirloom_client_core::{Chat, Content, GroupEvent, Message, Problem, Role, SendState};
+use heirloom_client_core::{Chat, Contact, Content, Device, GroupEvent, Message, Problem, Role, SendState};
 use jiff::{Timestamp, tz::TimeZone};
 use serde_json::{Value, json};
 
@@ -198,5 +198,22 @@ pub(crate) fn problem_json(problem: &Problem) -> Value {
         "seq": problem.rows.as_ref().map(|rows| rows.start()),
         "through": problem.rows.as_ref().map(|rows| rows.end()),
         "message": problem.to_string(),
+    })
+}
+
+pub(crate) fn device_json(device: &Device) -> Value {
+    let (added_at, last_seen) = (rfc3339(device.added_at), device.last_seen.map(rfc3339));
+    json!({"device": device.id.to_string(), "name": device.name, "this": device.is_this, "added_at": added_at, "last_seen": last_seen})
+}
+
+pub(crate) fn contact_json(it: &Contact) -> Value {
+    json!({
+        "name": it.person.name,
+        "account": it.person.account.to_string(),
+        "safety_number": it.safety_number,
+        "verified": it.is_verified,
+        "blocked": it.is_blocked,
+        "changed": it.is_changed,
+        "new_safety_number": it.new_safety_number,
     })
 }

@@ -46,8 +46,10 @@ pub(crate) struct Cli {
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
-    /// Run a server on this machine, with nothing to configure
+    /// Run a server on this machine and open the web app, with nothing to configure
     Up(Up),
+    /// Open the web app for this device
+    App(Browser),
     /// Run a server
     Serve(Serve),
     /// Make an account, with this folder as its first device

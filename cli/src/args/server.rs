@@ -10,7 +10,13 @@ pub(crate) struct Up {
     /// Where it listens. Beyond loopback, making an account needs an invite
     #[arg(long, env = "HEIRLOOM_LISTEN", value_name = "ADDR", default_value = "127.0.0.1:4646", value_parser = address)]
     pub(crate) listen: SocketAddr,
-    /// Open no browser
+    #[command(flatten)]
+    pub(crate) browser: Browser,
+}
+
+#[derive(Args)]
+pub(crate) struct Browser {
+    /// Print the web app's address, and open no browser
     #[arg(long)]
     pub(crate) no_browser: bool,
 }

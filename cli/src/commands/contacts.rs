@@ -1,9 +1,7 @@
 //! `contact`.
 
-use serde_json::json;
-
 use super::Context;
-use crate::{args::Contact, failure::Outcome};
+use crate::{args::Contact, failure::Outcome, views::contact_json};
 
 impl Context {
     pub(super) async fn contact(&self, command: Contact) -> Outcome {
@@ -24,16 +22,7 @@ impl Context {
             Contact::Block { name, undo } => vec![client.block_contact(&name, !undo).await?],
         };
         contacts.iter().try_for_each(|it| {
-            let object = json!({
-                "name": it.person.name,
-                "account": it.person.account.to_string(),
-                "safety_number": it.safety_number,
-                "verified": it.is_verified,
-                "blocked": it.is_blocked,
-                "changed": it.is_changed,
-                "new_safety_number": it.new_safety_number,
-            });
-            self.out.show(object, || {
+            self.out.show(contact_json(it), || {
                 let notes = [
                     (it.is_verified, " [verified]"),
                     (it.is_blocked, " [blocked]"),

@@ -1,7 +1,7 @@
 //! `device` on an enrolled device, and `logout`.
 
 use heirloom_client_core::Device;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{Context, reading::Names, setup::recovery_secret};
 use crate::{
@@ -10,7 +10,7 @@ use crate::{
     home::{Home, PASSWORD_FLAG},
     input,
     output::inline,
-    views::{count, local_time, rfc3339},
+    views::{count, device_json, local_time},
 };
 
 pub(super) fn lock(home: &Home, undo: bool) -> Outcome {
@@ -28,11 +28,6 @@ pub(super) fn lock(home: &Home, undo: bool) -> Outcome {
     home.out.show(json!({"locked": !undo}), || {
         if undo { "The device needs no password now." } else { "Every command on this device now needs the password." }
     })
-}
-
-fn device_json(device: &Device) -> Value {
-    let (added_at, last_seen) = (rfc3339(device.added_at), device.last_seen.map(rfc3339));
-    json!({"device": device.id.to_string(), "name": device.name, "this": device.is_this, "added_at": added_at, "last_seen": last_seen})
 }
 
 fn label(device: &Device) -> String {

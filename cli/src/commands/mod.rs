@@ -2,6 +2,7 @@
 
 mod acting;
 mod admin;
+mod app;
 mod contacts;
 mod devices;
 mod doctor;
@@ -33,12 +34,14 @@ struct Context {
 
 pub(crate) async fn run(cli: Cli, out: Output) -> Outcome {
     let Cli { home: folder, offline, yes, device_password_file: password_file, command, .. } = cli;
+    let is_home_chosen = folder.is_some();
     let home = || {
         Outcome::Ok(Home { folder: folder.map_or_else(|| default_folder("device", "--home"), Ok)?, password_file, out })
     };
     let open = async |home: Home| Outcome::Ok(Context { client: home.open().await?, home, out, offline, yes });
     let (context, outcome) = match command {
-        Command::Up(args) => return serving::up(args, out).await,
+        Command::Up(args) => return app::up(args, is_home_chosen.then(home).transpose()?, out).await,
+        Command::App(browser) => return app::app(home()?, browser).await,
         Command::Serve(args) => return serving::serve(args, out).await,
         Command::Admin(args) => return admin::admin(args, out).await,
         Command::Doctor => return doctor::doctor(&home()?).await,

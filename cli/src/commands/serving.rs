@@ -1,4 +1,4 @@
-//! `up` and `serve`.
+//! `serve`.
 
 use heirloom_server::{BlobLocation, Config, Registration, Server, Storage};
 use serde_json::json;
@@ -9,33 +9,6 @@ use crate::{
     home::default_folder,
     output::Output,
 };
-
-pub(super) async fn up(args: args::Up, out: Output) -> Outcome {
-    let data = args.data.map_or_else(|| default_folder("server", "--data"), Ok)?;
-    let mut config = Config::new(Storage::under(&data), args.listen);
-    let is_local = args.listen.ip().is_loopback();
-    if is_local {
-        (config.registration, config.rate_limits) = (Registration::Open, false);
-    }
-    run(config, |server| {
-        let url = server.url();
-        out.show(json!({"url": url, "app_url": null}), || {
-            let invite = if is_local { "" } else { " --invite CODE  # from `heirloom admin invite`" };
-            format!(
-                "Heirloom is serving at {url}, with its data in {}. Ctrl-C stops it.
-
-In another terminal:
-
-  heirloom --home ana init ana --server {url} --sheet ana-sheet.txt{invite}
-  heirloom --home ben init ben --server {url}{invite}
-  heirloom --home ana send @ben \"hello\"
-  heirloom --home ben inbox",
-                data.display()
-            )
-        })
-    })
-    .await
-}
 
 pub(super) async fn serve(args: args::Serve, out: Output) -> Outcome {
     let mut config = Config::new(storage(args.storage)?, args.listen);

@@ -115,8 +115,9 @@ impl Client {
         .await
     }
 
-    /// Closes the device and deletes its database.
-    pub(super) async fn erase(&self) -> Result<()> {
+    /// Closes the device and deletes its database, as if it were lost. Unlike [`Client::logout`] it needs no server,
+    /// sends nothing that is queued, and leaves the device on its account until another removes it.
+    pub async fn erase(&self) -> Result<()> {
         self.close().await;
         let (path, spool) = (store::database_path(&self.0.options.folder), self.spool());
         blocking(move || {

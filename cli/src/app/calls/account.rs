@@ -1,0 +1,184 @@
+//! The account's devices, recovery and notices.
+
+use heirloom_client_core::{Client, DeviceId, RecoveryChange, RecoveryCode, RecoveryOutcome};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Answer, Call, TypedSecret};
+use crate::{
+    app::{Named, device::Backfill, refusal::Refusal, views},
+    sheet,
+    views::{device_json, message_json, problem_json, rfc3339},
+};
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(in crate::app) enum Account {
+    Devices {},
+    RemoveDevice {
+        device: String,
+    },
+    Unconfirmed {
+        device: String,
+    },
+    /// The first `count` of [`Account::Unconfirmed`], which the user has seen.
+    Vouch {
+        device: String,
+        count: usize,
+    },
+    /// Without `approve` it only names the device that asks.
+    Approval {
+        code: TypedSecret,
+        approve: bool,
+    },
+    Sheet {},
+    SheetWasKept {
+        code: TypedSecret,
+    },
+    Recovery {},
+    CheckRecovery {
+        secret: TypedSecret,
+    },
+    ChangeRecovery {
+        change: Change,
+        proof: Option<TypedSecret>,
+    },
+    CancelRecoveryChanges {},
+    Notices {},
+    DismissNotices {
+        count: usize,
+    },
+    /// A restore that failed is then tried again.
+    DismissBackfill {},
+    Verify {},
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(in crate::app) enum Change {
+    NewCode,
+    SetPassphrase(TypedSecret),
+    RemovePassphrase,
+    DeleteAccount,
+}
+
+pub(in crate::app) async fn account(Named(this): Named, Call(call): Call<Account>) -> Result<Answer, Refusal> {
+    let client = this.client()?;
+    let id = |text: String| text.parse::<DeviceId>().map_err(|_| Refusal::malformed());
+    let answer = match call {
+        Account::Devices {} => devices(&client).await?,
+        Account::RemoveDevice { device } => {
+            let removal = client.remove_device(id(device)?).await?;
+            let members = removal.added_members.iter().map(|(chat, who)| json!([chat.to_string(), who.name]));
+            json!({
+                "added_devices": removal.added_devices.iter().map(device_json).collect::<Value>(),
+                "added_members": members.collect::<Value>(),
+            })
+        }
+        Account::Unconfirmed { device } => client.unconfirmed(id(device)?).await?.iter().map(message_json).collect(),
+        Account::Vouch { device, count } => {
+            let device = id(device)?;
+            let messages = client.unconfirmed(device).await?;
+            if messages.len() != count {
+                return Err(Refusal::new("busy", "those messages have changed; look at them again"));
+            }
+            client.vouch(device, &messages).await?.into()
+        }
+        Account::Approval { code, approve } => {
+            let approval = client.approval(&code.0).await?;
+            let name = approval.device_name().into();
+            if approve {
+                approval.approve().await?;
+            }
+            name
+        }
+        Account::Sheet {} => {
+            let code = unsaved_code(&client).await?.expose_secret();
+            json!({"code": *code, "qr": views::qr_code(&code), "text": *sheet::text(&client, &code)})
+        }
+        Account::SheetWasKept { code } => {
+            check_copy(&code, &unsaved_code(&client).await?)?;
+            client.code_was_saved().await?.into()
+        }
+        Account::Recovery {} => recovery(&client).await?,
+        Account::CheckRecovery { secret } => {
+            let secret = secret.read(Some(client.name()))?;
+            client.check_recovery(&secret).await?;
+            json!({"repair": secret.repair()})
+        }
+        Account::ChangeRecovery { change, proof } => {
+            let proof = proof.map(|proof| proof.read(Some(client.name()))).transpose()?;
+            let deletes = matches!(change, Change::DeleteAccount);
+            match client.change_recovery(change.into(), proof.as_ref()).await? {
+                RecoveryOutcome::Pending(ready_at) => rfc3339(ready_at).into(),
+                _ if deletes => this.forget().into(),
+                _ => Value::Null,
+            }
+        }
+        Account::CancelRecoveryChanges {} => client.cancel_recovery_changes().await?.into(),
+        Account::Notices {} => client.notices().await?.iter().map(views::notice).collect(),
+        Account::DismissNotices { count } => {
+            this.update(|it| drop(it.notices.drain(..count.min(it.notices.len())))).into()
+        }
+        Account::DismissBackfill {} => {
+            this.update(|it| drop(it.backfill.take_if(|backfill| !matches!(backfill, Backfill::Running(_))))).into()
+        }
+        Account::Verify {} => client.verify(None).await?.iter().flat_map(|it| &it.problems).map(problem_json).collect(),
+    };
+    // Whether a code waits to be saved is part of the standing.
+    this.update(|_| {});
+    Ok(Answer(answer))
+}
+
+impl From<Change> for RecoveryChange {
+    fn from(change: Change) -> Self {
+        match change {
+            Change::NewCode => Self::NewCode,
+            Change::SetPassphrase(passphrase) => Self::set_passphrase(&passphrase.0),
+            Change::RemovePassphrase => Self::RemovePassphrase,
+            Change::DeleteAccount => Self::DeleteAccount,
+        }
+    }
+}
+
+async fn unsaved_code(client: &Client) -> Result<RecoveryCode, Refusal> {
+    let gone = || Refusal::new("not_found", "this device no longer has the code; make a new one if it is lost");
+    client.unsaved_code().await?.ok_or_else(gone)
+}
+
+/// A copy that needs repair would restore, but leaves no room for a later slip.
+fn check_copy(copy: &TypedSecret, code: &RecoveryCode) -> Result<(), Refusal> {
+    let wrong = |message: String| Err(Refusal::new("wrong_secret", message));
+    if let Some(repair) = copy.read(None)?.repair() {
+        return wrong(format!("your copy has {repair}; look at the sheet again, and correct it"));
+    }
+    match RecoveryCode::find_in(&copy.0) {
+        Some(copy) if copy.expose_secret() == code.expose_secret() => Ok(()),
+        _ => wrong("that is another sheet's code; go back, and keep this one".into()),
+    }
+}
+
+async fn devices(client: &Client) -> Result<Value, Refusal> {
+    // Offline, what the device last learned will do.
+    let _ = client.refresh().await;
+    let mut doubted = Vec::new();
+    for device in client.removed_devices().await? {
+        doubted.extend((!client.unconfirmed(device.id).await?.is_empty()).then(|| device_json(&device)));
+    }
+    Ok(json!({"active": client.devices().await?.iter().map(device_json).collect::<Value>(), "doubted": doubted}))
+}
+
+async fn recovery(client: &Client) -> Result<Value, Refusal> {
+    let _ = client.refresh().await;
+    let status = client.recovery_status().await?;
+    let pending = status
+        .pending
+        .iter()
+        .map(|it| json!({"change": it.what, "ready_at": rfc3339(it.ready_at), "this": it.device == client.device()}));
+    Ok(json!({
+        "code_since": status.code_since.map(rfc3339),
+        "passphrase_since": status.passphrase_since.map(rfc3339),
+        "pending": pending.collect::<Value>(),
+        "failed_tries": status.failed_tries,
+    }))
+}

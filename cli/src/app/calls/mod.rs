@@ -1,0 +1,67 @@
+//! What the page can ask for. Each family is a route, and each call is `{"name": {arguments}}`.
+
+mod account;
+mod chats;
+mod people;
+mod setup;
+
+pub(super) use account::account;
+use axum::{
+    body::Bytes,
+    extract::{FromRequest, Request},
+    http::header,
+    response::{IntoResponse, Response},
+};
+pub(super) use chats::{Outgoing, chats};
+use heirloom_client_core::{Error, RecoverySecret};
+pub(super) use people::people;
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::Value;
+pub(super) use setup::setup;
+use zeroize::Zeroizing;
+
+use super::refusal::Refusal;
+
+/// A request's JSON.
+pub(super) struct Call<T>(pub(super) T);
+
+impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for Call<T> {
+    type Rejection = Refusal;
+
+    async fn from_request(request: Request, state: &S) -> Result<Self, Refusal> {
+        let too_long = |_| Refusal::new("too_large", "that is too long; shorten it, or send it as a file");
+        let body = Bytes::from_request(request, state).await.map_err(too_long)?;
+        serde_json::from_slice(&body).map(Self).map_err(|_| Refusal::malformed())
+    }
+}
+
+pub(super) struct Answer(pub(super) Value);
+
+impl IntoResponse for Answer {
+    fn into_response(self) -> Response {
+        ([(header::CONTENT_TYPE, "application/json")], self.0.to_string()).into_response()
+    }
+}
+
+/// A code or passphrase as it was typed. It has no `Debug`.
+#[derive(Deserialize)]
+#[serde(from = "String")]
+pub(super) struct TypedSecret(Zeroizing<String>);
+
+impl From<String> for TypedSecret {
+    fn from(text: String) -> Self {
+        Self(Zeroizing::new(text))
+    }
+}
+
+impl TypedSecret {
+    /// With a name it may be a passphrase too.
+    fn read(&self, name: Option<&str>) -> Result<RecoverySecret, Error> {
+        name.map_or_else(|| RecoverySecret::code(&self.0), |name| RecoverySecret::passphrase(name, &self.0))
+    }
+}
+
+/// For what the SDK keeps on the device and sends when it can: the server being away is no failure.
+fn once_saved(outcome: Result<(), Error>) -> Result<(), Error> {
+    outcome.or_else(|error| if error.is_retryable() { Ok(()) } else { Err(error) })
+}

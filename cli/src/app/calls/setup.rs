@@ -1,0 +1,99 @@
+//! Giving a folder a device, and taking it away.
+
+use std::{fs, sync::Arc};
+
+use axum::extract::State;
+use heirloom_client_core::{Client, DeviceLink, Restore, SignUp};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Answer, Call, TypedSecret};
+use crate::{
+    app::{
+        App, Named,
+        device::{Backfill, Device},
+        refusal::Refusal,
+        views,
+    },
+    failure::Failure,
+};
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(in crate::app) enum Setup {
+    /// Answers if the secret is right, so that a page can tell a stale address from a stopped app.
+    Ping {},
+    SignUp {
+        server: String,
+        device_name: String,
+        name: String,
+        invite: Option<String>,
+    },
+    Restore {
+        server: String,
+        device_name: String,
+        name: Option<String>,
+        secret: TypedSecret,
+        remove_others: bool,
+    },
+    StartLink {
+        server: String,
+        device_name: String,
+    },
+    AwaitLink {},
+    Logout {},
+    Wipe {},
+    EndTour {},
+}
+
+pub(in crate::app) async fn setup(
+    State(app): State<Arc<App>>,
+    Named(device): Named,
+    Call(call): Call<Setup>,
+) -> Result<Answer, Refusal> {
+    // A page that is closed halfway must not leave half a device. One that stops waiting for a link withdraws it.
+    if matches!(call, Setup::AwaitLink {}) {
+        return run(app, device, call).await.map(Answer);
+    }
+    let outcome = tokio::spawn(run(app, device, call)).await;
+    outcome.map_err(|_| Refusal::new("closed", "the app is stopping; start it again"))?.map(Answer)
+}
+
+async fn run(app: Arc<App>, device: Arc<Device>, call: Setup) -> Result<Value, Refusal> {
+    let options = || device.home().options_for_setup();
+    match call {
+        Setup::Ping {} => {}
+        Setup::SignUp { server, device_name, name, invite } => {
+            let request = SignUp::new(&server, &name).device_name(&device_name);
+            let request = invite.iter().fold(request, |request, invite| request.invite(invite));
+            device.adopt(Client::sign_up(options()?, request).await?, None);
+        }
+        Setup::Restore { server, device_name, name, secret, remove_others } => {
+            let secret = secret.read(name.as_deref())?;
+            let repair = json!({"repair": secret.repair()});
+            let request = Restore::new(&server, secret).device_name(&device_name);
+            let request = if remove_others { request.remove_others() } else { request };
+            device.adopt(Client::restore(options()?, request).await?, Some(Backfill::Running(None)));
+            return Ok(repair);
+        }
+        Setup::StartLink { server, device_name } => {
+            let link = DeviceLink::start(options()?, &server, &device_name).await?;
+            let code = link.code();
+            device.standing().link = Some(link);
+            return Ok(json!({"code": *code, "qr": views::qr_code(&code)}));
+        }
+        Setup::AwaitLink {} => {
+            let link = device.standing().link.take().ok_or_else(Refusal::malformed)?;
+            device.adopt(link.finish().await?, Some(Backfill::Running(None)));
+        }
+        Setup::Logout {} => device.client()?.logout().await.map(|()| device.forget())?,
+        Setup::Wipe {} => device.client()?.erase().await.map(|()| device.forget())?,
+        Setup::EndTour {} => {
+            let mark = &app.local.as_ref().ok_or_else(Refusal::malformed)?.tour_mark;
+            let folder = mark.parent().map_or(Ok(()), crate::home::private_folder);
+            folder.and_then(|()| fs::write(mark, "")).map_err(|error| Failure::file(mark, error))?;
+            app.changes.send_replace(());
+        }
+    }
+    Ok(Value::Null)
+}

@@ -1,0 +1,142 @@
+//! The web app: a page, served on loopback, through which a browser uses this process's devices.
+//!
+//! Keys stay here. The page gets plaintext, so every request passes [`guard`] first. The routes and their JSON are
+//! private to the embedded page, and change with it.
+
+mod assets;
+mod calls;
+mod device;
+mod files;
+mod guard;
+mod online;
+mod refusal;
+mod socket;
+mod views;
+
+use std::{
+    net::Ipv4Addr,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use axum::{
+    Router,
+    extract::{self, DefaultBodyLimit, FromRequestParts},
+    http::request::Parts,
+    middleware,
+    routing::{get, post},
+    serve::ListenerExt,
+};
+use heirloom_client_core::LONGEST_TEXT;
+use tokio::{net::TcpListener, sync::watch};
+use tokio_util::task::AbortOnDropHandle;
+use zeroize::Zeroizing;
+
+use self::{device::Device, guard::Guard, refusal::Refusal};
+use crate::{
+    failure::{Failure, Outcome},
+    home::Home,
+    output::Output,
+};
+
+/// How many devices `up` has room for, each in a tab of its own.
+const LOCAL_DEVICES: usize = 8;
+/// The longest text with every byte escaped, and the rest of its call.
+const LONGEST_CALL: usize = 7 * LONGEST_TEXT;
+
+pub(crate) struct WebApp {
+    app: Arc<App>,
+    guard: Arc<Guard>,
+    _serving: AbortOnDropHandle<std::io::Result<()>>,
+}
+
+struct App {
+    devices: Vec<Arc<Device>>,
+    local: Option<LocalServer>,
+    /// Bumped whenever something in [`views::standing`] may have changed.
+    changes: watch::Sender<()>,
+}
+
+/// The server that `up` runs.
+struct LocalServer {
+    url: String,
+    /// A file that exists once the newcomer's tour is over.
+    tour_mark: PathBuf,
+}
+
+impl WebApp {
+    pub(crate) async fn for_device(home: Home) -> Outcome<Self> {
+        let changes = watch::Sender::new(());
+        let device = Device::new(&home, changes.clone());
+        device.open(&home).await?;
+        Self::serve(App { devices: vec![device], local: None, changes }).await
+    }
+
+    /// With numbered devices in `folder`, of which `first` replaces the first.
+    pub(crate) async fn beside_server(url: &str, folder: &Path, first: Option<Home>, out: Output) -> Outcome<Self> {
+        let numbered = |number: usize| Home { folder: folder.join(number.to_string()), password_file: None, out };
+        let (mut devices, changes) = (Vec::new(), watch::Sender::new(()));
+        for home in [first.unwrap_or_else(|| numbered(1))].into_iter().chain((2..=LOCAL_DEVICES).map(numbered)) {
+            let device = Device::new(&home, changes.clone());
+            if let Err(failure) = device.open(&home).await {
+                out.warn(failure.code, failure.message);
+            }
+            devices.push(device);
+        }
+        let local = LocalServer { url: url.replace("//0.0.0.0:", "//127.0.0.1:"), tour_mark: folder.join("toured") };
+        Self::serve(App { devices, local: Some(local), changes }).await
+    }
+
+    async fn serve(app: App) -> Outcome<Self> {
+        let failed = |error| Failure::refused("system", format!("cannot listen on loopback: {error}"));
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.map_err(failed)?;
+        let (app, guard) = (Arc::new(app), Arc::new(Guard::new(listener.local_addr().map_err(failed)?)?));
+        let router = Router::new()
+            .route("/api/{device}/setup", post(calls::setup))
+            .route("/api/{device}/account", post(calls::account))
+            .route("/api/{device}/chats", post(calls::chats))
+            .route("/api/{device}/people", post(calls::people))
+            .route("/api/{device}/upload", post(files::upload))
+            .route("/api/{device}/download", post(files::download))
+            .route("/api/{device}/socket", get(socket::connect))
+            .route_layer(middleware::from_fn_with_state(guard.clone(), guard::require_secret))
+            .route("/api/launch", post(guard::trade_ticket).with_state(guard.clone()))
+            .fallback(get(assets::serve))
+            .layer(DefaultBodyLimit::max(LONGEST_CALL))
+            .layer(middleware::from_fn_with_state(guard.clone(), guard::protect))
+            .with_state(app.clone());
+        let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
+        let serving = AbortOnDropHandle::new(tokio::spawn(axum::serve(listener, router).into_future()));
+        Ok(Self { app, guard, _serving: serving })
+    }
+
+    /// Good until this process ends.
+    pub(crate) fn url(&self) -> Zeroizing<String> {
+        self.guard.url()
+    }
+
+    /// For a browser's command line, which other users of the machine can read.
+    pub(crate) fn one_time_url(&self) -> Zeroizing<String> {
+        self.guard.one_time_url()
+    }
+
+    pub(crate) async fn stop(self) {
+        for device in &self.app.devices {
+            device.close().await;
+        }
+    }
+}
+
+/// The device that a route names.
+struct Named(Arc<Device>);
+
+impl FromRequestParts<Arc<App>> for Named {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self, Refusal> {
+        let number = extract::Path::<usize>::from_request_parts(parts, app).await.ok();
+        let device = number.and_then(|number| app.devices.get(number.checked_sub(1)?));
+        let unknown = || Refusal::new("no_such_device", "there is no such device; open the address that was printed");
+        device.cloned().map(Self).ok_or_else(unknown)
+    }
+}

@@ -1,0 +1,70 @@
+//! What a device does by itself while the app runs, whether or not a page is open.
+
+use std::{
+    sync::Arc,
+    time::{Duration, SystemTime},
+};
+
+use heirloom_client_core::{Client, ErrorKind, Event, Listen, Result};
+use tokio::sync::Notify;
+
+use super::device::{Backfill, Connection, Device};
+
+/// How often to look for a change of recovery whose wait is over.
+const CHORE_INTERVAL: Duration = Duration::from_secs(10);
+
+pub(super) async fn keep(device: Arc<Device>, client: Client) {
+    let reconnected = Notify::new();
+    let chores = async {
+        loop {
+            backfill(&device, &client).await;
+            if complete_recovery_change(&client).await.unwrap_or(false) {
+                return device.forget();
+            }
+            let _ = tokio::time::timeout(CHORE_INTERVAL, reconnected.notified()).await;
+        }
+    };
+    tokio::join!(listen(&device, &client, &reconnected), chores);
+}
+
+async fn listen(device: &Device, client: &Client, reconnected: &Notify) {
+    let mut listener = client.listen(Listen::default());
+    loop {
+        match listener.next().await.map(|(_, event)| event) {
+            Ok(Event::Ready) => {
+                device.update(|it| it.connection = Connection::Online);
+                reconnected.notify_one();
+            }
+            Ok(Event::Disconnected(_)) => device.update(|it| it.connection = Connection::Offline),
+            Ok(Event::Security(notice)) => device.update(|it| it.notices.push(notice)),
+            Ok(Event::Deleted(_) | Event::Seen { .. }) => device.update(|it| it.revision += 1),
+            Ok(_) => {}
+            Err(error) if error.kind() == ErrorKind::Closed => return,
+            Err(error) => return device.update(|it| it.connection = Connection::Stopped(error.into())),
+        }
+    }
+}
+
+async fn backfill(device: &Device, client: &Client) {
+    let is_due = match device.standing().backfill {
+        Some(Backfill::Running(_)) => true,
+        Some(Backfill::Failed(_)) => return,
+        Some(Backfill::Done(_)) | None => false,
+    };
+    if !is_due && client.has_all_history().await.unwrap_or(true) {
+        return;
+    }
+    let show = |backfill| device.update(|it| it.backfill = Some(backfill));
+    match client.finish_restore(|progress| show(Backfill::Running(Some(progress)))).await {
+        Ok(report) => show(Backfill::Done(report)),
+        Err(error) if error.is_retryable() => {}
+        Err(error) => show(Backfill::Failed(error.into())),
+    }
+}
+
+/// Returns whether that deleted the account.
+async fn complete_recovery_change(client: &Client) -> Result<bool> {
+    let pending = client.recovery_status().await?.pending;
+    let is_due = pending.iter().any(|it| it.device == client.device() && it.ready_at <= SystemTime::now());
+    Ok(is_due && client.sync().await?.is_account_deleted)
+}

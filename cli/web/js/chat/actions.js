@@ -1,0 +1,80 @@
+// What can be done to a message.
+
+/** @import { Message, Sent } from "../types.js" */
+/** @import { MessageContext } from "./message.js" */
+import { call } from "../api.js";
+import { dateAndTime, isMine, list } from "../format.js";
+import { ask, openDialog, openMenu } from "../ui/dialog.js";
+import { h } from "../ui/dom.js";
+import { checkbox, field, note } from "../ui/form.js";
+import { icon } from "../ui/icons.js";
+import { item } from "../ui/item.js";
+import { toast } from "../ui/toast.js";
+import { saveAttachment } from "./attachment.js";
+import { isSent } from "./window.js";
+
+/** @param {Message} message */
+export const canAnswer = (message) => ["text", "file", "custom"].includes(message.kind);
+
+/** @param {HTMLElement} anchor @param {Message} message @param {MessageContext} context @param {{ x: number, y: number }} [point] */
+export function messageMenu(anchor, message, context, point) {
+  const { conversation: chat, id, text, file, starred } = message;
+  const copy = () => navigator.clipboard.writeText(text ?? "").then(() => toast("Copied."));
+  if (!isSent(message)) {
+    return openMenu(
+      anchor,
+      [text && ["copy", "Copy text", copy], ["trash", "Do not send", () => call("chats.cancel", { id })]],
+      point,
+    );
+  }
+  const hasContent = canAnswer(message);
+  const star = () => call("chats.star", { chat, seq: message.seq, on: !starred }).then(context.reload);
+  openMenu(
+    anchor,
+    [
+      hasContent && ["reply", "Reply", () => context.reply(message)],
+      text && ["copy", "Copy text", copy],
+      file && ["download", "Save file", () => saveAttachment(message, file)],
+      hasContent && ["star", starred ? "Remove star" : "Star", star],
+      ["info", "Details", () => details(message)],
+      hasContent && !isMine(message) && ["flag", "Report…", () => report(message)],
+      ["trash", "Delete…", () => remove(message).then(context.reload)],
+    ],
+    point,
+  );
+}
+
+/** @param {Sent} message */
+function remove(message) {
+  const everyone = checkbox("Delete it for everyone", "Others see that a message was deleted.");
+  const content = [
+    h("p", "It is deleted on all your devices, for good."),
+    isMine(message) && canAnswer(message) && everyone.element,
+  ];
+  return ask("Delete this message?", content, { submit: "Delete", look: "danger" }, () =>
+    call("chats.delete", { chat: message.conversation, seq: message.seq, for_everyone: everyone.input.checked }),
+  );
+}
+
+/** @param {Sent} message */
+function report({ conversation: chat, seq }) {
+  const reason = field("Reason", { required: false, hint: "Optional." });
+  const warning = note("warning", "Reporting lets the server’s operator read this one message, and no other.");
+  return ask("Report this message?", [warning, reason.element], { submit: "Report", look: "danger" }, async () => {
+    await call("chats.report", { chat, seq, reason: reason.input.value });
+    toast("Reported.");
+  });
+}
+
+/** @param {Sent} message */
+async function details({ conversation: chat, seq, seen_by, sent_at, accepted_at }) {
+  const names = await call("chats.seen_by", { chat, seq }).catch((error) => seen_by ?? Promise.reject(error));
+  openDialog("Message details", () =>
+    h(
+      "ul.items",
+      item(icon("compose"), "Written, by the sender’s clock", dateAndTime(sent_at)),
+      item(icon("check"), "Accepted by the server", dateAndTime(accepted_at ?? sent_at)),
+      item(icon("checks"), "Seen by", list(names) || "Nobody yet"),
+    ),
+  );
+}

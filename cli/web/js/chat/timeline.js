@@ -1,0 +1,191 @@
+// Scrolling: loads what comes into reach, and holds the view still while rows come and go.
+
+/** @import { Highlights, Tail } from "../types.js" */
+/** @import { MessageContext } from "./message.js" */
+import { dayName, isMine, timeOf } from "../format.js";
+import { fill, h, iconButton, moveFocus } from "../ui/dom.js";
+import { icon } from "../ui/icons.js";
+import { Rows } from "./rows.js";
+import { MessageWindow, MOST_HELD, PAGE } from "./window.js";
+
+/** How near an end of the window the view may come before more is loaded, in pixels. */
+const REACH = 1000;
+const AT_BOTTOM = 24;
+const DAY_SHOWN_MS = 1200;
+
+export class Timeline {
+  #start = h("div.timeline-start");
+  #day = h("div.floating-day", { "aria-hidden": "true" });
+  #toBottom = iconButton("down", "Go to the newest message", () => this.showNewest());
+  #isFollowing = true;
+  /** Loads happen one at a time, in the order asked. */
+  #queue = Promise.resolve();
+  #waiting = 0;
+  #dayTimer = 0;
+  #window;
+  #rows;
+  #scroller;
+  #onView;
+
+  /**
+   * @param {string} chat @param {MessageContext} context @param {Node} footer
+   * @param {AbortSignal} life @param {() => unknown} onView Called when other messages may have come into view.
+   */
+  constructor(chat, context, footer, life, onView) {
+    this.#window = new MessageWindow(chat);
+    this.#rows = new Rows(context);
+    this.#onView = onView;
+    const content = h("div.timeline-content", this.#start, this.#rows.element, footer);
+    const listeners = {
+      onscroll: () => this.#scrolled(),
+      onkeydown: (/** @type {KeyboardEvent} */ event) => this.#key(event),
+    };
+    this.#scroller = h("section.timeline", { tabindex: 0, "aria-label": "Messages", ...listeners }, content);
+    this.#toBottom.classList.add("to-bottom");
+    this.#toBottom.hidden = true;
+    this.element = h("div.timeline-frame", this.#scroller, this.#day, this.#toBottom);
+    const resizes = new ResizeObserver(() => this.#isFollowing && this.#scrollToBottom());
+    [content, this.#scroller].forEach((it) => resizes.observe(it));
+    life.addEventListener("abort", () => resizes.disconnect());
+  }
+
+  /** Opens at the first of `unread` messages, if it is within reach, and otherwise at the newest. */
+  showNewest(unread = 0) {
+    return this.#load(
+      () => this.#window.loadNewest(Math.min(MOST_HELD, PAGE + unread)),
+      () => {
+        const others = this.#window.messages.filter((it) => !isMine(it) && !["event", "deleted"].includes(it.kind));
+        const first = others[others.length - unread];
+        this.#rows.unread = first ? { seq: first.seq, count: unread } : null;
+      },
+      () => {
+        this.#scrollToBottom();
+        this.#rows.element.querySelector(".unread-line")?.scrollIntoView({ block: "start" });
+      },
+    );
+  }
+
+  /** Shows a message among its neighbours, or the nearest that is left. @param {number} seq @param {Highlights} [highlights] */
+  show(seq, highlights) {
+    return this.#load(
+      () => this.#window.messages.some((it) => it.seq === seq) || this.#window.loadAround(seq),
+      () => (this.#rows.hit = { seq, highlights }),
+      () => {
+        const row = this.#rows.all().find((it) => Number(it.dataset.seq) >= seq);
+        (row?.querySelector("mark") ?? row)?.scrollIntoView({ block: "center" });
+        row?.focus({ preventScroll: true });
+      },
+    );
+  }
+
+  /** For the user's own message, which they expect to see. */
+  follow() {
+    this.#rows.unread = null;
+    if (!this.#window.isLive) return this.showNewest();
+    this.#isFollowing = true;
+    this.#draw();
+  }
+
+  reload() {
+    return this.#load(() => this.#window.reload());
+  }
+
+  /** In turn with loads, so that neither undoes the other. @param {Tail} tail */
+  takeTail(tail) {
+    return this.#load(() => this.#window.takeTail(tail, this.#isFollowing));
+  }
+
+  /** The sequence of the newest message that has come into view. */
+  newestInView() {
+    const { bottom } = this.#scroller.getBoundingClientRect();
+    return Number(
+      this.#rows.all().findLast((row) => row.dataset.seq && row.getBoundingClientRect().top < bottom)?.dataset.seq ?? 0,
+    );
+  }
+
+  /** @param {() => unknown} load @param {() => unknown} [prepare] @param {() => unknown} [place] Moves the view. */
+  #load(load, prepare, place) {
+    this.#waiting += 1;
+    const done = this.#queue.then(async () => {
+      try {
+        await load();
+      } finally {
+        this.#waiting -= 1;
+      }
+      prepare?.();
+      this.#draw();
+      place?.();
+      this.#look();
+    });
+    this.#queue = done.catch(() => {});
+    return done;
+  }
+
+  #draw() {
+    const anchor = this.#firstInView();
+    const top = anchor?.getBoundingClientRect().top ?? 0;
+    const { messages, unsent, hasOlder, isCutShort, isLive } = this.#window;
+    const hadFocus = this.#rows.element.contains(document.activeElement);
+    this.#rows.draw([...messages, ...unsent]);
+    if (hadFocus && !this.#scroller.contains(document.activeElement)) this.#scroller.focus({ preventScroll: true });
+    const start = isCutShort
+      ? "Older messages are on the server, which cannot be reached."
+      : "End-to-end encrypted. The server cannot read this chat.";
+    fill(this.#start, hasOlder ? h("span.spinner") : [icon(isCutShort ? "alert" : "lock"), start]);
+    if (this.#isFollowing && isLive) return this.#scrollToBottom();
+    // Where the browser has held the view by itself, this is zero and leaves a glide undisturbed.
+    const drift = anchor?.isConnected ? anchor.getBoundingClientRect().top - top : 0;
+    if (Math.abs(drift) >= 1) this.#scroller.scrollTop += drift;
+  }
+
+  #firstInView() {
+    const { top } = this.#scroller.getBoundingClientRect();
+    return this.#rows.all().find((row) => row.getBoundingClientRect().bottom > top);
+  }
+
+  #scrollToBottom() {
+    this.#scroller.scrollTop = this.#scroller.scrollHeight;
+  }
+
+  #scrolled() {
+    this.#look();
+    const first = this.#firstInView();
+    const message = first && this.#rows.messageOf(first);
+    if (message) this.#day.textContent = dayName(timeOf(message));
+    this.#day.classList.toggle("shown", !this.#isFollowing && this.#scroller.scrollTop > 100);
+    clearTimeout(this.#dayTimer);
+    this.#dayTimer = setTimeout(() => this.#day.classList.remove("shown"), DAY_SHOWN_MS);
+  }
+
+  #look() {
+    if (!this.#scroller.isConnected) return;
+    const { scrollTop: above, scrollHeight, clientHeight } = this.#scroller;
+    const [below, held] = [scrollHeight - above - clientHeight, this.#window];
+    this.#isFollowing = held.isLive && below < AT_BOTTOM;
+    this.#toBottom.hidden = held.isLive && below < clientHeight / 2;
+    this.#onView();
+    if (this.#waiting > 0) return;
+    // Towards the nearer end only, or a full window of short rows would swing between the two.
+    const isFull = held.messages.length > MOST_HELD - PAGE;
+    if (held.hasOlder && above < REACH && !(isFull && below < 3 * REACH)) this.#load(() => held.loadOlder());
+    else if (!held.isLive && below < REACH) this.#load(() => held.loadNewer());
+  }
+
+  /** @param {KeyboardEvent} event */
+  #key(event) {
+    const target = /** @type {HTMLElement} */ (event.target);
+    if (event.altKey) return;
+    if (event.key === "Home") this.show(0);
+    else if (event.key === "End") this.showNewest().then(() => this.#rows.all().at(-1)?.focus());
+    else if (event.key === "Enter" && target.matches("article"))
+      /** @type {HTMLElement | null} */ (target.querySelector(".message-menu"))?.click();
+    else if (event.key.startsWith("Arrow") && target === this.#scroller) {
+      const seq = this.newestInView();
+      this.#rows
+        .all()
+        .find((row) => Number(row.dataset.seq) === seq)
+        ?.focus();
+    } else return moveFocus(event, this.#rows.all());
+    event.preventDefault();
+  }
+}

@@ -1,0 +1,67 @@
+// Who and where this device is, and the ways to leave.
+
+import { call } from "../api.js";
+import { me, standing } from "../live.js";
+import { ask } from "../ui/dialog.js";
+import { button, h, portrait } from "../ui/dom.js";
+import { note } from "../ui/form.js";
+import { icon } from "../ui/icons.js";
+import { item } from "../ui/item.js";
+import { change, drill } from "./recovery.js";
+
+export function accountSection() {
+  const { name = "", server, private: isPrivate } = me() ?? {};
+  const forGood = h("p", "Nothing restores it, and its name cannot be used again. Others keep what you sent them.");
+  const deleteAccount = () =>
+    change("Delete your account?", forGood, "Delete account", () => "delete_account", "danger");
+  return [
+    !isPrivate && note("warning", "This server’s address has no TLS, so the network sees who talks to whom."),
+    h(
+      "ul.items",
+      item(portrait(name), name, [`On ${server}`, h("br"), `Stored in ${standing.value?.folder}`]),
+      item(
+        icon("device"),
+        "Log out",
+        "Removes this device from your account, and deletes its data.",
+        button("Log out", logOut),
+      ),
+      item(
+        icon("trash"),
+        "Wipe this device",
+        "Deletes its data and tells nobody, as if it were lost.",
+        button("Wipe", wipe),
+      ),
+      item(icon("alert"), "Delete your account", "On every device, for good.", button("Delete", deleteAccount)),
+    ),
+  ];
+}
+
+/** Says what stands between the user and losing their history. */
+async function wayBack() {
+  const [{ active }, recovery] = await Promise.all([call("account.devices", {}), call("account.recovery", {})]);
+  if (active.length > 1) return null;
+  return recovery.code_since || recovery.passphrase_since
+    ? note(
+        "warning",
+        "This is your only device, so only your recovery code or passphrase brings your history back.",
+        h("div.note-actions", button("Check it first", drill, "small")),
+      )
+    : note(
+        "problem",
+        "This is your only device and you have no recovery code. All your history will be lost for good.",
+      );
+}
+
+export async function wipe() {
+  const words = h("p", "Its keys and messages are deleted, along with any message that has not gone out yet.");
+  await ask("Wipe this device?", [words, await wayBack()], { submit: "Wipe device", look: "danger" }, () =>
+    call("setup.wipe", {}),
+  );
+}
+
+async function logOut() {
+  const words = h("p", "This device is removed from your account, and its data is deleted.");
+  await ask("Log out?", [words, await wayBack()], { submit: "Log out", look: "danger" }, () =>
+    call("setup.logout", {}),
+  );
+}

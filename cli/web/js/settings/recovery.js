@@ -1,0 +1,81 @@
+// The recovery code and the passphrase.
+
+/** @import { Child, RecoveryChange } from "../types.js" */
+import { call, refusal } from "../api.js";
+import { count, dateAndTime } from "../format.js";
+import { ask } from "../ui/dialog.js";
+import { button, h } from "../ui/dom.js";
+import { field, note } from "../ui/form.js";
+import { icon } from "../ui/icons.js";
+import { item } from "../ui/item.js";
+import { toast } from "../ui/toast.js";
+
+/** @param {() => Promise<void>} redraw */
+export async function recoverySection(redraw) {
+  const { code_since: code, passphrase_since: passphrase, pending, failed_tries } = await call("account.recovery", {});
+  const action = (/** @type {string} */ label, /** @type {() => Promise<unknown>} */ act) =>
+    button(label, () => act().then(redraw));
+  const since = (/** @type {string | null} */ time) => (time ? `Set on ${dateAndTime(time)}` : "None");
+  const cancel = () => call("account.cancel_recovery_changes", {});
+  const newCode = () =>
+    change("Make a new recovery code", h("p", "Any earlier sheet stops working."), "Make code", () => "new_code");
+  const removePassphrase = () => change("Remove the passphrase", null, "Remove", () => "remove_passphrase");
+  return [
+    pending.map((it) =>
+      note(
+        "warning",
+        `${it.this ? "This" : "Another"} device will ${it.change} after ${dateAndTime(it.ready_at)}.`,
+        h("div.note-actions", action("Cancel the change", cancel)),
+      ),
+    ),
+    code || passphrase
+      ? h("p.hint", "Either of these restores all your history, for you or for anyone who gets it.")
+      : note("problem", "You have no way to recover. Losing every device loses all your history."),
+    h(
+      "ul.items",
+      item(icon("key"), "Recovery code", since(code), action(code ? "Replace" : "Make a code", newCode)),
+      item(
+        icon("lock"),
+        "Passphrase",
+        since(passphrase),
+        passphrase && action("Remove", removePassphrase),
+        action(passphrase ? "Change" : "Set a passphrase", setPassphrase),
+      ),
+      (code || passphrase) &&
+        item(icon("shield"), "Practise", "Check that what you kept still works.", button("Check", drill)),
+    ),
+    failed_tries > 0 && note("warning", `${count(failed_tries, "wrong passphrase")} tried on this account so far.`),
+  ];
+}
+
+/**
+ * A change that a stolen device must not be able to make at once.
+ * @param {string} title @param {Child} content @param {string} submit @param {() => RecoveryChange} wanted
+ */
+export async function change(title, content, submit, wanted, look = "primary") {
+  const { code_since, passphrase_since } = await call("account.recovery", {});
+  const hint =
+    "With it the change is made now. Without it there is a waiting period, so that a thief cannot lock you out.";
+  const proof = field("Current recovery code or passphrase", { type: "password", required: false, hint });
+  await ask(title, [content, (code_since || passphrase_since) && proof.element], { submit, look }, async () => {
+    const readyAt = await call("account.change_recovery", { change: wanted(), proof: proof.input.value || null });
+    toast(readyAt ? `Requested. This device makes the change after ${dateAndTime(readyAt)}.` : "Done.");
+  });
+}
+
+function setPassphrase() {
+  const first = field("New passphrase", { type: "password", hint: "Four or more unrelated words." });
+  const again = field("New passphrase again", { type: "password" });
+  return change("Set a passphrase", [first.element, again.element], "Set passphrase", () => {
+    if (first.input.value !== again.input.value) throw refusal("mismatch", "the two do not match; type them again");
+    return { set_passphrase: first.input.value };
+  });
+}
+
+export function drill() {
+  const secret = field("Recovery code or passphrase", { type: "password", hint: "Nothing is changed." });
+  return ask("Check your recovery", secret.element, { submit: "Check" }, async () => {
+    const { repair } = await call("account.check_recovery", { secret: secret.input.value });
+    toast(`That restores this account.${repair ? ` It had ${repair}, so check your copy.` : ""}`);
+  });
+}

@@ -1,0 +1,49 @@
+// The main screen: the sidebar, and the open chat beside it.
+
+import { succession } from "./cell.js";
+import { forgetThumbnails } from "./chat/attachment.js";
+import { forgetDrafts } from "./chat/composer.js";
+import { chatView } from "./chat/view.js";
+import { inbox, me } from "./live.js";
+import { opened } from "./navigation.js";
+import { newChat } from "./sidebar/new-chat.js";
+import { sidebar } from "./sidebar/sidebar.js";
+import { button, h, logo } from "./ui/dom.js";
+
+/** @param {AbortSignal} life */
+export function shell(life) {
+  const main = h("main.pane");
+  const element = h("div.shell", sidebar(life), main);
+  const nextLife = succession(life);
+  /** @type {ReturnType<typeof chatView> | null} */
+  let view = null;
+
+  opened.follow(life, (place) => {
+    element.classList.toggle("has-chat", place !== null);
+    if (place && view?.is(place.chat)) return view.go(place);
+    const chatLife = nextLife();
+    view = place && chatView(place.chat, chatLife);
+    main.replaceChildren(view?.element ?? noChat());
+    if (place) view?.go(place);
+  });
+  inbox.follow(life, (chats) => {
+    const unread = (chats ?? []).reduce((sum, chat) => sum + (chat.muted ? 0 : chat.unread), 0);
+    document.title = `${unread ? `(${unread}) ` : ""}${me()?.name} · Heirloom`;
+  });
+  life.addEventListener("abort", () => {
+    opened.set(null);
+    forgetDrafts();
+    forgetThumbnails();
+  });
+  return element;
+}
+
+function noChat() {
+  return h(
+    "div.empty.no-chat",
+    logo(),
+    h("h2", "Pick up a conversation"),
+    h("p", "Choose a chat, or start one. Every message is end-to-end encrypted."),
+    button("New chat", newChat, "primary"),
+  );
+}

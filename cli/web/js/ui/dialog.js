@@ -1,0 +1,88 @@
+// Dialogs and menus. The browser traps the focus, and gives it back.
+
+/** @import { Child } from "../types.js" */
+/** @import { IconName } from "./icons.js" */
+import { button, fill, h, iconButton, moveFocus } from "./dom.js";
+import { form } from "./form.js";
+import { icon } from "./icons.js";
+
+const MARGIN = 8;
+
+/** @typedef {{ close: () => void, life: AbortSignal }} Dialog */
+
+/** @param {string} title @param {(dialog: Dialog) => Child} build */
+export function openDialog(title, build, look = "narrow") {
+  const ending = new AbortController();
+  const close = () => dialog.close();
+  const onclose = () => {
+    ending.abort();
+    dialog.remove();
+  };
+  const dialog = h(`dialog.dialog.${look}`, { "aria-label": title, closedby: "any", onclose });
+  const body = h("div.dialog-body.stack", build({ close, life: ending.signal }));
+  fill(dialog, h("div.dialog-head", h("h2", title), iconButton("close", "Close", close)), body);
+  document.body.appendChild(dialog).showModal();
+  /** @type {HTMLElement | null} */ (body.querySelector("input, textarea"))?.focus();
+}
+
+export function closeDialogs() {
+  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+}
+
+/**
+ * A dialog that is one form. It stays open if the action fails, and resolves to whether the action was done.
+ * @param {string} title @param {Child} content @param {{ submit: string, look?: string }} buttons @param {() => unknown} [action]
+ * @returns {Promise<boolean>}
+ */
+export function ask(title, content, buttons, action) {
+  return new Promise((resolve) => {
+    /** @type {Promise<boolean> | false} */
+    let isDone = false;
+    openDialog(title, ({ close, life }) => {
+      life.addEventListener("abort", () => resolve(isDone));
+      return form(content, { ...buttons, beside: button("Cancel", close) }, async () => {
+        const doing = Promise.resolve(action?.());
+        isDone = doing.then(
+          () => true,
+          () => false,
+        );
+        await doing;
+        close();
+      });
+    });
+  });
+}
+
+/** @typedef {[icon: IconName, label: string, action: () => unknown]} MenuItem */
+
+/** @param {HTMLElement} anchor @param {(MenuItem | false | null | undefined | "")[]} items @param {{ x: number, y: number }} [point] */
+export function openMenu(anchor, items, point) {
+  const origin = /** @type {HTMLElement | null} */ (document.activeElement);
+  const close = () => {
+    menu.remove();
+    origin?.focus({ preventScroll: true });
+  };
+  const item = (/** @type {MenuItem} */ [name, label, action]) =>
+    h("button", { role: "menuitem", tabindex: -1, onclick: () => (close(), action()) }, icon(name), label);
+  const onkeydown = (/** @type {KeyboardEvent} */ event) => {
+    event.stopPropagation();
+    if (event.key !== "Escape" && event.key !== "Tab") return moveFocus(event, [...menu.children]);
+    event.preventDefault();
+    close();
+  };
+  const ontoggle = (/** @type {ToggleEvent} */ event) => event.newState === "closed" && menu.remove();
+  /** @type {HTMLElement} */
+  const menu = h(
+    "div.menu",
+    { role: "menu", popover: "auto", onkeydown, ontoggle },
+    items.map((it) => it && item(it)),
+  );
+  // Outside an open dialog nothing can be clicked.
+  (anchor.closest("dialog") ?? document.body).appendChild(menu).showPopover();
+  const [around, { width, height }] = [anchor.getBoundingClientRect(), menu.getBoundingClientRect()];
+  const { x, y } = point ?? { x: around.right - width, y: around.bottom + 4 };
+  const top = y + height + MARGIN > innerHeight ? (point?.y ?? around.top) - height : y;
+  menu.style.left = `${Math.max(MARGIN, Math.min(x, innerWidth - width - MARGIN))}px`;
+  menu.style.top = `${Math.max(MARGIN, top)}px`;
+  menu.querySelector("button")?.focus();
+}

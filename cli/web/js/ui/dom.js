@@ -1,0 +1,114 @@
+// Building elements. Strings only ever become text nodes and attribute values, never markup.
+
+/** @import { Attributes, Chat, Child, ElementOf } from "../types.js" */
+/** @import { IconName } from "./icons.js" */
+import { isNotes } from "../format.js";
+import { icon } from "./icons.js";
+
+const TONES = 8;
+
+/**
+ * @template {string} Selector
+ * @param {Selector} selector A tag and its classes, like `p.hint`.
+ * @param {...(Attributes | Child)} parts Children, and attributes, among which a function is a listener.
+ * @returns {ElementOf<Selector>}
+ */
+export function h(selector, ...parts) {
+  const [tag = "", ...classes] = selector.split(".");
+  const element = document.createElement(tag);
+  if (classes.length) element.className = classes.join(" ");
+  for (const part of parts) {
+    if (!part || typeof part === "string" || part instanceof Node || Array.isArray(part)) {
+      element.append(...flatten(part));
+      continue;
+    }
+    for (const [name, value] of Object.entries(part)) {
+      if (typeof value === "function") element.addEventListener(name.slice(2), /** @type {EventListener} */ (value));
+      else if (value !== false && value != null) element.setAttribute(name, value === true ? "" : String(value));
+    }
+  }
+  return /** @type {ElementOf<Selector>} */ (element);
+}
+
+/** @param {Child} child @returns {(Node | string)[]} */
+const flatten = (child) => (Array.isArray(child) ? child.flatMap(flatten) : child ? [child] : []);
+
+/** @param {Element} element @param {...Child} children */
+export function fill(element, ...children) {
+  element.replaceChildren(...flatten(children));
+}
+
+/** Gives `parent` these children, moving none that is in place: a moved element loses focus. @param {Element} parent @param {Element[]} children */
+export function arrange(parent, children) {
+  const kept = new Set(children);
+  for (const child of [...parent.children]) if (!kept.has(child)) child.remove();
+  let next = parent.firstElementChild;
+  for (const child of children) {
+    if (child === next) next = next.nextElementSibling;
+    else parent.insertBefore(child, next);
+  }
+}
+
+/** It takes no second click while its action is under way. @param {Child} label @param {() => unknown} action */
+export function button(label, action, look = "plain") {
+  const onclick = () => whileBusy(element, action);
+  /** @type {HTMLButtonElement} */
+  const element = h(`button.button.${look}`, { type: "button", onclick }, label);
+  return element;
+}
+
+/** Unlike `disabled`, this leaves the focus where it is. @param {HTMLElement} element @param {() => unknown} action */
+export async function whileBusy(element, action) {
+  if (element.ariaDisabled) return;
+  element.ariaDisabled = "true";
+  try {
+    await action();
+  } finally {
+    element.ariaDisabled = null;
+  }
+}
+
+/** @param {IconName} name @param {string} label @param {(button: HTMLElement) => unknown} action */
+export function iconButton(name, label, action) {
+  const onclick = () => action(element);
+  /** @type {HTMLButtonElement} */
+  const element = h("button.icon-button", { type: "button", "aria-label": label, title: label, onclick }, icon(name));
+  return element;
+}
+
+/** @param {Child} words */
+export const forScreenReaders = (words) => h("span.unseen", words);
+
+export const logo = () => h("img.logo", { src: "/icon.svg", alt: "" });
+
+/** A screen of its own, with the focus on its title. @param {string} title @param {...Child} children */
+export const panel = (title, ...children) =>
+  h("section.panel", logo(), h("h1", { tabindex: -1, autofocus: true }, title), children);
+
+/** Which of the style sheet's colours a name has. @param {string} name */
+export const tone = (name) =>
+  [...name].reduce((hash, letter) => (hash * 31 + (letter.codePointAt(0) ?? 0)) % 9973, 5) % TONES;
+
+/** @param {string} name @param {Child} [face] */
+export const portrait = (name, face = name.charAt(0).toUpperCase()) =>
+  h(`span.avatar.tone-${tone(name)}`, { "aria-hidden": "true" }, face);
+
+/** A group's never has a letter, so that no title makes it pass for a person. @param {Pick<Chat, "group" | "title">} chat */
+export const avatar = (chat) =>
+  portrait(chat.title, chat.group ? icon("people") : isNotes(chat) ? icon("note") : undefined);
+
+/** Arrow keys, Home and End move the focus among `items`. @param {KeyboardEvent} event @param {Element[]} items */
+export function moveFocus(event, items) {
+  const at = items.findIndex((item) => item.contains(document.activeElement));
+  const to = { ArrowDown: at + 1, ArrowUp: at - 1, Home: 0, End: items.length - 1 }[event.key];
+  if (to === undefined || event.altKey) return;
+  event.preventDefault();
+  /** @type {HTMLElement | undefined} */ (items[to])?.focus();
+}
+
+/** Hands bytes to the browser's downloads, under a type that it never shows. @param {BlobPart} bytes @param {string} name */
+export function saveAs(bytes, name) {
+  const href = URL.createObjectURL(new Blob([bytes], { type: "application/octet-stream" }));
+  h("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
