@@ -26,7 +26,7 @@ pub(super) struct Standing {
     pub(super) backfill: Option<Backfill>,
     /// Those that the user has yet to dismiss.
     pub(super) notices: Vec<Notice>,
-    /// Grows when older messages, which no timeline watches, may have been deleted or seen.
+    /// Grows when older messages, which no timeline watches, may have changed.
     pub(super) revision: u64,
     /// Started, and not yet waited for.
     pub(super) link: Option<DeviceLink>,
@@ -113,6 +113,10 @@ impl Device {
 
     pub(super) fn standing(&self) -> MutexGuard<'_, Standing> {
         self.standing.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn revise(&self) {
+        self.update(|standing| standing.revision += 1);
     }
 
     /// Changes the standing, and has every page told.

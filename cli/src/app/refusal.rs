@@ -15,7 +15,7 @@ use crate::failure::Failure;
 #[derive(Clone)]
 pub(super) struct Refusal {
     status: StatusCode,
-    code: &'static str,
+    pub(super) code: &'static str,
     message: String,
     retry_after: Option<u64>,
 }

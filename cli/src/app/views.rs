@@ -48,7 +48,7 @@ pub(super) async fn standing(app: &App, device: &Device) -> Value {
     json!({
         "account": account,
         "local": local,
-        "folder": device.home().folder.to_string_lossy(),
+        "folder": std::path::absolute(&device.home().folder).unwrap_or_default().to_string_lossy(),
         "connection": connection,
         "stopped": stopped,
         "backfill": backfill,

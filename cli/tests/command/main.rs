@@ -2,6 +2,7 @@
 #![cfg(unix)]
 
 mod accounts;
+mod app;
 mod chats;
 mod files;
 #[cfg(target_os = "linux")]

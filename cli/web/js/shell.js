@@ -12,8 +12,8 @@ import { button, h, logo } from "./ui/dom.js";
 
 /** @param {AbortSignal} life */
 export function shell(life) {
-  const main = h("main.pane");
-  const element = h("div.shell", sidebar(life), main);
+  const pane = h("div.pane");
+  const element = h("main.shell", sidebar(life), pane);
   const nextLife = succession(life);
   /** @type {ReturnType<typeof chatView> | null} */
   let view = null;
@@ -23,7 +23,7 @@ export function shell(life) {
     if (place && view?.is(place.chat)) return view.go(place);
     const chatLife = nextLife();
     view = place && chatView(place.chat, chatLife);
-    main.replaceChildren(view?.element ?? noChat());
+    pane.replaceChildren(view?.element ?? noChat());
     if (place) view?.go(place);
   });
   inbox.follow(life, (chats) => {

@@ -147,6 +147,7 @@ export interface Calls {
   "account.notices": [None, Notice[]];
   "account.dismiss_notices": [{ count: number }, null];
   "account.dismiss_backfill": [None, null];
+  "account.set_server": [{ url: string }, null];
   "account.verify": [None, Problem[]];
   "chats.history": [{ chat: string; before: number; limit: number }, Page];
   "chats.search": [{ query: string; chat: string | null; limit: number }, Page];

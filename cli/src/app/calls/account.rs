@@ -51,6 +51,9 @@ pub(in crate::app) enum Account {
     /// A restore that failed is then tried again.
     DismissBackfill {},
     Verify {},
+    SetServer {
+        url: String,
+    },
 }
 
 #[derive(Deserialize)]
@@ -123,10 +126,15 @@ pub(in crate::app) async fn account(Named(this): Named, Call(call): Call<Account
         Account::DismissBackfill {} => {
             this.update(|it| drop(it.backfill.take_if(|backfill| !matches!(backfill, Backfill::Running(_))))).into()
         }
+        Account::SetServer { url } => {
+            client.set_server(&url).await?;
+            // Afresh, since a listener that met another server has stopped.
+            this.adopt(client, None).into()
+        }
         Account::Verify {} => client.verify(None).await?.iter().flat_map(|it| &it.problems).map(problem_json).collect(),
     };
-    // Whether a code waits to be saved is part of the standing.
-    this.update(|_| {});
+    // A code may now wait to be saved, and messages may be confirmed or no longer so.
+    this.revise();
     Ok(Answer(answer))
 }
 

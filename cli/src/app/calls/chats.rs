@@ -49,7 +49,8 @@ impl Outgoing {
 pub(in crate::app) async fn chats(Named(device): Named, Call(call): Call<Chats>) -> Result<Answer, Refusal> {
     let client = device.client()?;
     let parse = |id: String| id.parse::<MessageId>().map_err(|_| Refusal::malformed());
-    Ok(Answer(match call {
+    let changes_history = matches!(call, Chats::Star { .. } | Chats::Delete { .. });
+    let answer = match call {
         Chats::History { chat, before, limit } => {
             let query = HistoryQuery::newest(limit.min(MOST_MESSAGES).into()).before(before);
             let history = client.history(&chat, query).await?;
@@ -72,5 +73,9 @@ pub(in crate::app) async fn chats(Named(device): Named, Call(call): Call<Chats>)
         Chats::Delete { chat, seq, .. } => once_saved(client.delete_for_everyone(&chat, seq).await)?.into(),
         Chats::Report { chat, seq, reason } => client.report(&chat, seq, &reason).await?.into(),
         Chats::SeenBy { chat, seq } => client.seen_by(&chat, seq).await?.into(),
-    }))
+    };
+    if changes_history {
+        device.revise();
+    }
+    Ok(Answer(answer))
 }

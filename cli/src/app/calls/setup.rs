@@ -3,7 +3,7 @@
 use std::{fs, sync::Arc};
 
 use axum::extract::State;
-use heirloom_client_core::{Client, DeviceLink, Restore, SignUp};
+use heirloom_client_core::{Client, DeviceLink, ErrorKind, Restore, SignUp};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -55,8 +55,13 @@ pub(in crate::app) async fn setup(
     if matches!(call, Setup::AwaitLink {}) {
         return run(app, device, call).await.map(Answer);
     }
-    let outcome = tokio::spawn(run(app, device, call)).await;
-    outcome.map_err(|_| Refusal::new("closed", "the app is stopping; start it again"))?.map(Answer)
+    let outcome = tokio::spawn(run(app, device.clone(), call)).await;
+    let outcome = outcome.map_err(|_| Refusal::new("closed", "the app is stopping; start it again"))?;
+    // The command may have set the folder up since the app started.
+    if outcome.as_ref().is_err_and(|it| it.code == ErrorKind::FolderInUse.code()) && device.client().is_err() {
+        device.open(device.home()).await?;
+    }
+    outcome.map(Answer)
 }
 
 async fn run(app: Arc<App>, device: Arc<Device>, call: Setup) -> Result<Value, Refusal> {

@@ -28,7 +28,7 @@ export function messageMenu(anchor, message, context, point) {
     );
   }
   const hasContent = canAnswer(message);
-  const star = () => call("chats.star", { chat, seq: message.seq, on: !starred }).then(context.reload);
+  const star = () => call("chats.star", { chat, seq: message.seq, on: !starred });
   openMenu(
     anchor,
     [
@@ -38,7 +38,7 @@ export function messageMenu(anchor, message, context, point) {
       hasContent && ["star", starred ? "Remove star" : "Star", star],
       ["info", "Details", () => details(message)],
       hasContent && !isMine(message) && ["flag", "Report…", () => report(message)],
-      ["trash", "Delete…", () => remove(message).then(context.reload)],
+      ["trash", "Delete…", () => remove(message)],
     ],
     point,
   );

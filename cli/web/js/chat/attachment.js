@@ -17,6 +17,18 @@ const KEPT_THUMBNAILS = 400;
 /** Addresses of thumbnails, the most recently used last. @type {Map<string, Promise<string>>} */
 const thumbnails = new Map();
 
+/** A thumbnail is fetched only as it nears the view, so that a page of photos does not hold up the next page. */
+const NEAR = "near";
+const nearness = new IntersectionObserver(
+  (entries) => {
+    for (const { target } of entries.filter((it) => it.isIntersecting)) {
+      nearness.unobserve(target);
+      target.dispatchEvent(new Event(NEAR));
+    }
+  },
+  { scrollMargin: "600px" },
+);
+
 /** @param {Blob} bytes @param {string} type */
 const pictureAddress = (bytes, type) => URL.createObjectURL(new Blob([bytes], { type }));
 
@@ -57,7 +69,8 @@ export function attachment(message, file) {
   const frame = h("button.photo", { onclick: () => view(message, file, picture.src) }, picture);
   const giveUp = () => frame.replaceWith(fileCard(message, file));
   picture.onerror = giveUp;
-  thumbnail(message).then((address) => (picture.src = address), giveUp);
+  picture.addEventListener(NEAR, () => thumbnail(message).then((address) => (picture.src = address), giveUp));
+  nearness.observe(picture);
   return frame;
 }
 

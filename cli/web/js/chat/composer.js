@@ -22,8 +22,10 @@ export const forgetDrafts = () => drafts.clear();
 
 /** @param {string} chat @param {() => unknown} onSend */
 export function composer(chat, onSend) {
-  const draft = drafts.get(chat) ?? { text: "", files: [], replyTo: null };
-  drafts.set(chat, draft);
+  const known = findChat(chat);
+  const key = known && !known.group ? `@${known.title}` : chat;
+  const draft = drafts.get(key) ?? { text: "", files: [], replyTo: null };
+  drafts.set(key, draft);
   const input = h("textarea", { rows: 1, dir: "auto", placeholder: "Message", "aria-label": "Message" });
   const [extras, progress] = [h("div.extras"), h("div.extras", { role: "status" })];
   const picker = h("input", { type: "file", multiple: true, hidden: true });

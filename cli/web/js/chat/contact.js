@@ -41,6 +41,8 @@ export async function contactDialog(shownName, onClose) {
       );
       fill(
         element,
+        name !== shownName &&
+          note("problem", `${shownName} is not the account that you know as ${name}. What follows is about ${name}.`),
         h("div.portrait", portrait(name), h("p", { role: "status" }, trustLabel(contact))),
         contact.changed && [
           note("problem", `The server shows another identity for ${name}. Nothing is sent to them until you trust it.`),

@@ -3,7 +3,7 @@
 /** @import { Highlights, Message, Sent } from "../types.js" */
 import { call } from "../api.js";
 import { author, clock, dateAndTime, isMine, summary, timeOf } from "../format.js";
-import { button, forScreenReaders, h, iconButton, portrait, tone } from "../ui/dom.js";
+import { button, forScreenReaders, h, iconButton, portrait, tinted } from "../ui/dom.js";
 import { icon } from "../ui/icons.js";
 import { linked } from "../ui/text.js";
 import { explain } from "../ui/toast.js";
@@ -19,7 +19,6 @@ const FEW_EMOJI = /^\p{RGI_Emoji}{1,3}$/v;
  * @property {() => boolean} isGroup
  * @property {(message: Sent) => unknown} reply
  * @property {(seq: number) => unknown} show
- * @property {() => unknown} reload
  * @property {() => unknown} showDetails
  */
 
@@ -33,7 +32,7 @@ export function messageContent(message, highlights, context) {
     !file && message.reply_to === null && !isNamed && text !== null && text.length < 40 && FEW_EMOJI.test(text);
   const bubble = h(
     isBare ? "div.bubble.bare" : "div.bubble",
-    isNamed && h(`div.author.tone-${tone(author(message))}`, { "aria-hidden": "true" }, author(message)),
+    isNamed && tinted(author(message), h("div.author", { "aria-hidden": "true" }, author(message))),
     forScreenReaders(`${author(message)}: `),
     message.reply_to !== null && quote(message, () => context.show(message.reply_to ?? 0)),
     file && attachment(message, file),

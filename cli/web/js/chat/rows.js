@@ -50,7 +50,7 @@ export class Rows {
       const [before, after, time] = [messages[at - 1], messages[at + 1], timeOf(message)];
       if (!before || timeOf(before).toDateString() !== time.toDateString()) {
         const day = dayName(time);
-        keep(`${day} ${message.seq}`, () => h("h3.day", day));
+        keep(`${day} ${message.seq}`, () => h("h2.day", day));
       }
       const { unread } = this;
       if (unread?.seq === message.seq) keep("unread", () => h("p.unread-line", count(unread.count, "unread message")));

@@ -21,6 +21,7 @@ export class Timeline {
   /** Loads happen one at a time, in the order asked. */
   #queue = Promise.resolve();
   #waiting = 0;
+  #isReloadDue = false;
   #dayTimer = 0;
   #window;
   #rows;
@@ -87,7 +88,12 @@ export class Timeline {
   }
 
   reload() {
-    return this.#load(() => this.#window.reload());
+    if (this.#isReloadDue) return;
+    this.#isReloadDue = true;
+    return this.#load(() => {
+      this.#isReloadDue = false;
+      return this.#window.reload();
+    });
   }
 
   /** In turn with loads, so that neither undoes the other. @param {Tail} tail */

@@ -33,7 +33,7 @@ export function chatView(ref, life) {
       isGroup: () => who().group,
       reply: (replyTo) => writing.edit({ replyTo }),
       show: (seq) => timeline.show(seq),
-      reload: () => timeline.reload(),
+
       showDetails,
     },
     typing,
@@ -65,7 +65,7 @@ export function chatView(ref, life) {
       ondrop: (/** @type {DragEvent} */ event) =>
         event.dataTransfer?.files.length && writing.attach(event.dataTransfer.files),
     },
-    h("div.bar", h("span.on-phone", back), h("h2", identity), search, iconButton("more", "Chat menu", more)),
+    h("div.bar", h("span.on-phone", back), h("h1", identity), search, iconButton("more", "Chat menu", more)),
     h("div.on-phone", connectionBanner(life)),
     timeline.element,
     writing.element,
@@ -126,9 +126,9 @@ export function chatView(ref, life) {
       isStarted = true;
       writing.edit({});
       try {
-        await (seq === undefined
-          ? timeline.showNewest(wasStarted ? 0 : chat()?.unread)
-          : timeline.show(seq, highlights));
+        // While history arrives the count falls short, and would put the line in the wrong place.
+        const unread = wasStarted || standing.value?.backfill?.is === "running" ? 0 : chat()?.unread;
+        await (seq === undefined ? timeline.showNewest(unread) : timeline.show(seq, highlights));
       } finally {
         // Only now: during a restore, that load has filled any hole among the newest messages.
         if (!wasStarted) start();

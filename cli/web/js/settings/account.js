@@ -4,7 +4,7 @@ import { call } from "../api.js";
 import { me, standing } from "../live.js";
 import { ask } from "../ui/dialog.js";
 import { button, h, portrait } from "../ui/dom.js";
-import { note } from "../ui/form.js";
+import { field, note } from "../ui/form.js";
 import { icon } from "../ui/icons.js";
 import { item } from "../ui/item.js";
 import { change, drill } from "./recovery.js";
@@ -18,7 +18,8 @@ export function accountSection() {
     !isPrivate && note("warning", "This server’s address has no TLS, so the network sees who talks to whom."),
     h(
       "ul.items",
-      item(portrait(name), name, [`On ${server}`, h("br"), `Stored in ${standing.value?.folder}`]),
+      item(portrait(name), name, `Stored in ${standing.value?.folder}`),
+      item(icon("server"), "Server", server, button("Change", moveServer)),
       item(
         icon("device"),
         "Log out",
@@ -34,6 +35,16 @@ export function accountSection() {
       item(icon("alert"), "Delete your account", "On every device, for good.", button("Delete", deleteAccount)),
     ),
   ];
+}
+
+function moveServer() {
+  const url = field("Address", {
+    value: me()?.server,
+    hint: "For when the same server has moved. No other is accepted.",
+  });
+  return ask("Change the server’s address", url.element, { submit: "Change address" }, () =>
+    call("account.set_server", { url: url.input.value.trim() }),
+  );
 }
 
 /** Says what stands between the user and losing their history. */

@@ -34,7 +34,7 @@ export function openSettings(section = "Devices") {
       const tabs = Object.entries(SECTIONS).map(([title, [name]]) =>
         button([icon(name), title], () => ((section = title), draw()), "tab"),
       );
-      standing.followPart(life, (it) => it?.notices.at(-1), draw);
+      standing.followPart(life, (it) => [it?.notices.at(-1), it?.account?.server], draw);
       return h("div.settings", h("div.tabs", { role: "group", "aria-label": "Sections" }, tabs), body);
     },
     "wide",

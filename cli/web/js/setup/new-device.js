@@ -1,6 +1,6 @@
 // The fields that every way of setting a device up shares.
 
-import { refusal } from "../api.js";
+import { deviceNumber, refusal } from "../api.js";
 import { standing } from "../live.js";
 import { button, h } from "../ui/dom.js";
 import { field } from "../ui/form.js";
@@ -23,6 +23,9 @@ export function newDeviceFields() {
     values: () => ({ server: server.input.value.trim(), device_name: name.input.value }),
   };
 }
+
+/** Words for the newcomer's tour of `up`, which goes on in the sidebar. @param {string} words */
+export const tourHint = (words) => deviceNumber === 1 && standing.value?.local?.toured === false && h("p.hint", words);
 
 /** A field for the recovery code, which also takes a saved sheet. */
 export function codeField() {

@@ -11,6 +11,9 @@ import { codeField, newDeviceFields } from "./new-device.js";
 /** The typo that the last restore repaired, for the user to correct on their sheet. */
 export const repaired = new Cell(/** @type {string | null} */ (null));
 
+/** Whether another device let this one in, in which case none was lost. */
+export let wasLinked = false;
+
 /** @param {Child} back @param {AbortSignal} life */
 export function restorePanel(back, life) {
   const [device, body, nextLife] = [newDeviceFields(), h("div"), succession(life)];
@@ -20,6 +23,7 @@ export function restorePanel(back, life) {
   const bySecret = (fields, secret) =>
     form([fields, stolen.element, device.element], { submit: "Restore", beside: back }, async () => {
       const request = { ...device.values(), ...secret(), remove_others: stolen.input.checked };
+      wasLinked = false;
       repaired.set((await call("setup.restore", request)).repair);
     });
 
@@ -53,6 +57,7 @@ export function restorePanel(back, life) {
         h("p.code", code),
         h("p.hint", "Waiting for approval, for up to ten minutes."),
       );
+      wasLinked = true;
       repaired.set(null);
       await call("setup.await_link", {}, life).finally(() => fill(shown));
     });

@@ -6,7 +6,7 @@ import { me } from "../live.js";
 import { button, fill, h, logo, panel, saveAs } from "../ui/dom.js";
 import { form, note } from "../ui/form.js";
 import { icon, qrCode } from "../ui/icons.js";
-import { codeField } from "./new-device.js";
+import { codeField, tourHint } from "./new-device.js";
 
 export function sheetScreen() {
   const element = h("main.setup");
@@ -32,6 +32,7 @@ export function sheetScreen() {
         button([icon("download"), "Save as a file"], save),
         button("I have kept it", showCheck, "primary"),
       ),
+      tourHint("Step 2 of 6. Save it as a file: you will need it in a few minutes."),
     );
     wide.classList.add("wide");
     fill(element, wide);

@@ -6,7 +6,7 @@ import { succession } from "../cell.js";
 import { standing } from "../live.js";
 import { button, fill, h, panel } from "../ui/dom.js";
 import { field, form, note } from "../ui/form.js";
-import { newDeviceFields } from "./new-device.js";
+import { newDeviceFields, tourHint } from "./new-device.js";
 import { restorePanel } from "./restore.js";
 
 /** @param {AbortSignal} life */
@@ -43,7 +43,11 @@ export function welcomeScreen(life) {
       h("p.lead", lead),
       stopped && note("warning", "Setting this device up was cut short. Do the same again to finish it."),
       h("div.choices", wiped ? [restore, create] : [create, restore]),
-      local && h("p.hint", `A server of your own is running at ${local.server}.`),
+      tourHint(
+        wiped
+          ? "Step 6 of 6: restore, with the code on your sheet."
+          : `A server of your own is running at ${local?.server}. In six short steps you will make an account, talk, lose this device, and get everything back.`,
+      ),
     );
   };
   show(choices);
@@ -77,5 +81,6 @@ function signUpPanel(back) {
     "Create an account",
     h("p.lead", "It needs no phone number and no email address."),
     form([name.element, device.element, invite.element], { submit: "Create account", beside: back }, signUp),
+    tourHint("Step 1 of 6"),
   );
 }

@@ -6,7 +6,7 @@ import { count } from "../format.js";
 import { standing } from "../live.js";
 import { offerRemoval } from "../settings/devices.js";
 import { problemList } from "../settings/security.js";
-import { repaired } from "../setup/restore.js";
+import { repaired, wasLinked } from "../setup/restore.js";
 import { openDialog } from "../ui/dialog.js";
 import { button, fill, h } from "../ui/dom.js";
 import { note } from "../ui/form.js";
@@ -57,7 +57,7 @@ async function outcome(backfill) {
     );
   }
   const { messages, damaged } = backfill;
-  const others = (await call("account.devices", {})).active.filter((device) => !device.this).length;
+  const others = wasLinked ? 0 : (await call("account.devices", {})).active.filter((device) => !device.this).length;
   const remove = () => offerRemoval(() => damaged.length === 0 && dismiss());
   return note(
     damaged.length ? "warning" : "good",

@@ -29,19 +29,22 @@ export function searchPane(life, onShown) {
   });
   /** @type {string | null} */
   let scope = null;
-  let [timer, isStarred] = [0, false];
+  let [timer, shown, refresh] = [0, "", /** @returns {unknown} */ () => null];
 
+  /** Drawing the same answer again would only lose the focus. @param {unknown} answer */
+  const isNew = (answer) => shown !== (shown = JSON.stringify(answer));
   const show = (/** @type {Child} */ content) => {
     fill(results, content);
     onShown(content !== null);
   };
   const search = async (limit = FIRST_HITS) => {
     const [query, asking] = [input.value.trim(), nextLife()];
-    isStarred = false;
-    if (!query) return show(null);
+    refresh = () => search(limit);
+    if (!query) return isNew(null) && show(null);
     try {
       const { messages, complete } = await call("chats.search", { query, chat: scope, limit }, asking);
       const chats = (scope ? [] : (inbox.value ?? [])).filter((chat) => fold(chatTitle(chat)).includes(fold(query)));
+      if (!isNew([query, scope, complete, messages.map(shownPart)])) return;
       const hasMore = messages.length === limit;
       show([
         !complete && note("warning", "History is still arriving, so there may be more."),
@@ -62,6 +65,7 @@ export function searchPane(life, onShown) {
       ]);
       announce(`${count(messages.length, "message")}${hasMore ? " or more" : ""} found`);
     } catch (error) {
+      isNew(String(error));
       // Marks that search ignores, such as a lone accent, leave an empty query.
       if (isRefusal(error, "bad_input")) show(null);
       else if (error instanceof Refusal) show(note("problem", explain(error)));
@@ -85,7 +89,8 @@ export function searchPane(life, onShown) {
   };
   const showStarred = async () => {
     const messages = await call("chats.starred", {}, nextLife());
-    [input.value, isStarred] = ["", true];
+    [input.value, refresh] = ["", showStarred];
+    if (!isNew(messages.map(shownPart))) return;
     show([
       h(
         "div.results-head",
@@ -101,6 +106,8 @@ export function searchPane(life, onShown) {
   };
 
   input.oninput = () => {
+    refresh = search;
+    nextLife();
     clearTimeout(timer);
     timer = setTimeout(search, PAUSE_MS);
   };
@@ -115,12 +122,13 @@ export function searchPane(life, onShown) {
   standing.followPart(
     life,
     (it) => [it?.revision, it?.backfill?.is],
-    () => {
-      if (!results.contains(document.activeElement)) return isStarred ? showStarred() : search();
-    },
+    () => refresh(),
   );
   return { box: h("div.search", { role: "search" }, icon("search"), chip, input), input, results, showStarred };
 }
+
+/** @param {Sent} message */
+const shownPart = ({ conversation, seq }) => [conversation, seq];
 
 /** @param {string} text */
 const fold = (text) =>

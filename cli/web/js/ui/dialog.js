@@ -78,7 +78,7 @@ export function openMenu(anchor, items, point) {
     items.map((it) => it && item(it)),
   );
   // Outside an open dialog nothing can be clicked.
-  (anchor.closest("dialog") ?? document.body).appendChild(menu).showPopover();
+  (anchor.closest("dialog, main") ?? document.body).appendChild(menu).showPopover();
   const [around, { width, height }] = [anchor.getBoundingClientRect(), menu.getBoundingClientRect()];
   const { x, y } = point ?? { x: around.right - width, y: around.bottom + 4 };
   const top = y + height + MARGIN > innerHeight ? (point?.y ?? around.top) - height : y;

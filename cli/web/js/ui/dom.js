@@ -5,8 +5,6 @@
 import { isNotes } from "../format.js";
 import { icon } from "./icons.js";
 
-const TONES = 8;
-
 /**
  * @template {string} Selector
  * @param {Selector} selector A tag and its classes, like `p.hint`.
@@ -85,13 +83,16 @@ export const logo = () => h("img.logo", { src: "/icon.svg", alt: "" });
 export const panel = (title, ...children) =>
   h("section.panel", logo(), h("h1", { tabindex: -1, autofocus: true }, title), children);
 
-/** Which of the style sheet's colours a name has. @param {string} name */
-export const tone = (name) =>
-  [...name].reduce((hash, letter) => (hash * 31 + (letter.codePointAt(0) ?? 0)) % 9973, 5) % TONES;
+/** Gives an element the hue of a name. The golden angle keeps similar names apart. @param {string} name @param {HTMLElement} element */
+export function tinted(name, element) {
+  const hash = [...name].reduce((hash, letter) => (hash * 33 + (letter.codePointAt(0) ?? 0)) % 9973, 0);
+  element.style.setProperty("--hue", String((hash * 137.5) % 360));
+  return element;
+}
 
 /** @param {string} name @param {Child} [face] */
 export const portrait = (name, face = name.charAt(0).toUpperCase()) =>
-  h(`span.avatar.tone-${tone(name)}`, { "aria-hidden": "true" }, face);
+  tinted(name, h("span.avatar", { "aria-hidden": "true" }, face));
 
 /** A group's never has a letter, so that no title makes it pass for a person. @param {Pick<Chat, "group" | "title">} chat */
 export const avatar = (chat) =>
