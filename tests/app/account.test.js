@@ -1,0 +1,205 @@
+// Devices, recovery and safety numbers.
+
+import assert from "node:assert/strict";
+import { existsSync } from "node:fs";
+import { scene } from "./stage.js";
+import {
+  answer,
+  button,
+  chatRow,
+  choose,
+  click,
+  dialog,
+  isAccessible,
+  keepSheet,
+  message,
+  openChat,
+  sees,
+  settings,
+  startRestore,
+  type,
+} from "./steps.js";
+
+const PASSPHRASE = "otter's green kettle sings at dawn";
+const PROOF = "Current recovery code or passphrase";
+
+scene("sign-up asks for an invite only where the server wants one", async (stage) => {
+  await stage.serve("--registration", "invite");
+  const ana = await stage.app("ana");
+  await click(ana, "Create an account");
+  await type(ana, "Your name", "ana");
+  await type(ana, "Server", stage.server.url);
+  await isAccessible(ana);
+  await click(ana, "Create account");
+  await sees(ana.getByRole("alert"), "needs an unused invite");
+  await type(ana, "Invite", ` ${(await stage.run("-", "admin", "invite", "--data", "server"))[0].invite} `);
+  await click(ana, "Create account");
+  const code = await keepSheet(ana);
+  await stage.run("ana", "recovery", "check", "--code-file", stage.file("code", code));
+  assert.equal((await stage.run("ana", "recovery", "status"))[0].recovery_code, undefined, "the device forgot it");
+});
+
+scene("a folder that the command sets up meanwhile is opened, not replaced", async (stage) => {
+  const ana = await stage.app("ana");
+  await click(ana, "Create an account");
+  await stage.with("ana");
+  await type(ana, "Your name", "other");
+  await type(ana, "Server", stage.server.url);
+  await click(ana, "Create account");
+  await button(ana, "Settings for ana").waitFor();
+});
+
+scene("a passphrase is set, and takes the account back from a stolen device", async (stage) => {
+  await stage.with("ana", "ben");
+  await stage.run("ben", "send", "@ana", "Hello");
+  const stolen = await stage.app("ana");
+  await settings(stolen, "Recovery");
+  await click(stolen, "Set a passphrase");
+  const twice = (text) => ({ "New passphrase": text, "New passphrase again": text, [PROOF]: stage.codes.ana });
+  for (const [label, text] of Object.entries(twice("password1"))) await type(stolen, label, text);
+  await click(stolen, "Set passphrase");
+  await sees(stolen.getByRole("alert"), "too easy to guess");
+  await answer(stolen, "Set a passphrase", "Set passphrase", twice(PASSPHRASE));
+  await button(stolen, "Change").waitFor();
+  await isAccessible(stolen);
+
+  const ana = await stage.app("new");
+  await startRestore(ana, stage.server.url, "Passphrase");
+  await type(ana, "Your name", "Ana");
+  await type(ana, "Passphrase", "not the right one");
+  await click(ana, "Restore");
+  await ana.locator(".note.problem").waitFor();
+  await type(ana, "Passphrase", PASSPHRASE);
+  await ana.getByLabel("A device was stolen").check();
+  await click(ana, "Restore");
+  assert.notEqual(await keepSheet(ana), stage.codes.ana.replaceAll("-", " "));
+  await sees(chatRow(ana, "ben"), "Hello");
+  await sees(stolen, "This device was removed from its account");
+});
+
+scene("a saved sheet restores, and what the lost device wrote last is confirmed", async (stage) => {
+  await stage.with("ben");
+  await stage.run("lost", "init", "ana", "--server", stage.server.url, "--sheet", "sheet.txt");
+  await stage.run("lost", "send", "@ben", "My last words");
+  const ana = await stage.app("new");
+  await click(ana, "Restore my account");
+  const [chooser] = await Promise.all([ana.waitForEvent("filechooser"), click(ana, "Use a saved sheet…")]);
+  await chooser.setFiles(stage.path("sheet.txt"));
+  await ana.waitForFunction(() => document.querySelector("textarea").value);
+  await click(ana, "Restore");
+  await openChat(ana, "ben");
+  await click(ana, "Remove lost devices");
+  await click(ana, "Remove");
+  await answer(ana, "Remove this device?", "Remove device");
+  await sees(dialog(ana, "Was this you?"), "My last words");
+  await sees(message(ana, "My last words"), "Unconfirmed");
+  await isAccessible(ana);
+  await answer(ana, "Was this you?", "Yes, that was me");
+  await message(ana, "My last words").getByText("Unconfirmed").waitFor({ state: "detached" });
+  assert.equal((await stage.run("ben", "history", "@ana"))[0].unconfirmed, false);
+});
+
+scene("another device links this one, which then logs out", async (stage) => {
+  await stage.with("ana", "ben");
+  await stage.run("ben", "send", "@ana", "Hello");
+  const [phone, laptop] = [await stage.app("ana"), await stage.app("laptop")];
+  await startRestore(laptop, stage.server.url, "Another device");
+  await click(laptop, "Show link code");
+  const code = await laptop.locator(".link-code .code").textContent();
+  await isAccessible(laptop);
+  await settings(phone, "Devices");
+  await click(phone, "Link a device");
+  await answer(phone, "Link a device", "Continue", { "Link code": code.toLowerCase() });
+  await sees(dialog(phone, "Approve this device?"), "Linux computer");
+  await answer(phone, "Approve this device?", "Approve");
+  await sees(chatRow(laptop, "ben"), "Hello");
+  await sees(dialog(phone, "Settings"), "Linux computer");
+  await isAccessible(phone);
+
+  await settings(laptop, "Account");
+  await isAccessible(laptop);
+  await click(laptop, "Log out");
+  await answer(laptop, "Log out?", "Log out");
+  await sees(laptop, "This device is empty");
+  assert.equal((await stage.run("ana", "device", "list")).length, 1);
+  assert.equal(existsSync(stage.path("laptop/device.key")), false);
+});
+
+scene("a restore elsewhere raises a notice, and its request is cancelled", async (stage) => {
+  await stage.with("ana");
+  const ana = await stage.app("ana");
+  await sees(ana, "No chats yet");
+  await stage.run(
+    "thief",
+    "restore",
+    "--server",
+    stage.server.url,
+    "--code-file",
+    stage.file("code", stage.codes.ana),
+    "--device-name",
+    "Not mine",
+  );
+  await sees(ana.getByRole("alert"), "Not mine");
+  await isAccessible(ana);
+  await click(ana, "Dismiss");
+  await ana.getByText("Security notice.").waitFor({ state: "detached" });
+  await stage.run("thief", "recovery", "new-code");
+  await click(ana, "Review");
+  await click(ana, "Cancel the change");
+  await button(ana, "Cancel the change").waitFor({ state: "detached" });
+  assert.deepEqual((await stage.run("ana", "recovery", "status"))[0].pending, []);
+  await click(ana, "Security");
+  await sees(dialog(ana, "Settings"), "Not mine");
+  await click(ana, "Verify");
+  await sees(ana, "passed every check");
+  await isAccessible(ana);
+});
+
+scene("a change on the device's word alone is completed once its wait is over", async (stage) => {
+  await stage.serve("--recovery-delay", "1s");
+  await stage.with("ana");
+  const ana = await stage.app("ana");
+  await settings(ana, "Account");
+  await click(ana, "Delete");
+  await answer(ana, "Delete your account?", "Delete account");
+  await sees(ana, "This device is empty");
+  await startRestore(ana, stage.server.url);
+  await type(ana, "Recovery code", stage.codes.ana);
+  await click(ana, "Restore");
+  await ana.locator(".note.problem").waitFor();
+});
+
+scene("a new code that must wait says to keep the old one", async (stage) => {
+  await stage.with("ana");
+  const ana = await stage.app("ana");
+  await settings(ana, "Recovery");
+  await click(ana, "Replace");
+  await answer(ana, "Make a new recovery code", "Make code");
+  await sees(ana, "Keep your old one until then");
+  await keepSheet(ana);
+  await settings(ana, "Recovery");
+  await click(ana, "Check");
+  await answer(ana, "Check your recovery", "Check", { "Recovery code or passphrase": stage.codes.ana });
+  await sees(ana, "That restores this account");
+});
+
+scene("a safety number is compared, and a contact is blocked", async (stage) => {
+  await stage.with("ana", "ben");
+  await stage.run("ben", "send", "@ana", "Hello");
+  const [{ safety_number: number }] = await stage.run("ben", "contact", "show", "ana");
+  const ana = await stage.app("ana");
+  await openChat(ana, "ben");
+  await choose(ana, button(ana, "Chat menu"), "Safety number");
+  await sees(ana, number);
+  await type(ana, "The number that ben sees", "0".repeat(60));
+  await click(ana, "Verify");
+  await sees(ana.getByRole("alert"), "The safety numbers differ");
+  await isAccessible(ana);
+  await type(ana, "The number that ben sees", number);
+  await click(ana, "Verify");
+  await sees(ana, "You have compared this number");
+  await click(ana, "Block");
+  await button(ana, "Unblock").waitFor();
+  const [{ verified, blocked }] = await stage.run("ana", "contact", "show", "ben");
+  assert.ok(verified && blocked);
+});

@@ -1,0 +1,145 @@
+// A scratch folder, the `heirloom` command and Chromium, for as long as one test lasts.
+
+import assert from "node:assert/strict";
+import { execFile, spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { delimiter, join, resolve } from "node:path";
+import { createInterface } from "node:readline";
+import { test } from "node:test";
+import { promisify } from "node:util";
+import { chromium } from "playwright-core";
+
+const BINARY = resolve(process.env.HEIRLOOM_BIN ?? join(import.meta.dirname, "../../target/debug/heirloom"));
+const PATIENCE_MS = 60_000;
+
+function findChromium() {
+  const places = process.env.PATH.split(delimiter).map((folder) => join(folder, "chromium"));
+  return (
+    process.env.CHROMIUM ?? places.find(existsSync) ?? assert.fail("install chromium, or set CHROMIUM to its path")
+  );
+}
+
+/** A test that also fails if a page throws, breaks its policy, or asks another origin for anything. */
+export function scene(name, play) {
+  test(name, { timeout: 10 * PATIENCE_MS }, async (context) => {
+    const stage = await Stage.open();
+    context.after(() => stage.close());
+    await play(stage);
+    assert.deepEqual(stage.faults, []);
+  });
+}
+
+export class Stage {
+  folder = mkdtempSync(join(tmpdir(), "heirloom-app-"));
+  faults = [];
+  codes = {};
+  #children = new Set();
+
+  static async open() {
+    const stage = new Stage();
+    stage.browser = await chromium.launch({ executablePath: findChromium(), args: ["--disable-quic"] });
+    return stage;
+  }
+
+  async close() {
+    await this.browser.close();
+    await Promise.all([...this.#children].map((child) => this.#stop(child)));
+    rmSync(this.folder, { recursive: true });
+  }
+
+  path = (name) => join(this.folder, name);
+
+  file(name, content) {
+    writeFileSync(this.path(name), content);
+    return this.path(name);
+  }
+
+  /** Runs a command on a device, and returns its lines. */
+  async run(home, ...args) {
+    const options = { cwd: this.folder, env: {}, maxBuffer: 1 << 28 };
+    const { stdout } = await promisify(execFile)(BINARY, ["--json", "--yes", "--home", home, ...args], options);
+    return stdout
+      .split("\n")
+      .filter(Boolean)
+      .map((line) => JSON.parse(line));
+  }
+
+  /** Starts a command that goes on, and returns its first line with a way to stop it. */
+  async start(...args) {
+    const child = spawn(BINARY, ["--json", ...args], {
+      cwd: this.folder,
+      env: {},
+      stdio: ["ignore", "pipe", "ignore"],
+    });
+    this.#children.add(child);
+    const [line] = await once(createInterface(child.stdout), "line", { signal: AbortSignal.timeout(PATIENCE_MS) });
+    return { ...JSON.parse(line), stop: () => this.#stop(child) };
+  }
+
+  /** A second call uses the first one's port. */
+  async serve(...flags) {
+    const address = this.server?.url.slice("http://".length) ?? "127.0.0.1:0";
+    const registration = flags.includes("--registration") ? [] : ["--registration", "open"];
+    this.server = await this.start(
+      "serve",
+      "--data",
+      "server",
+      "--listen",
+      address,
+      "--no-rate-limits",
+      ...registration,
+      ...flags,
+    );
+  }
+
+  /** A server, and an account for each name, whose home is the name. */
+  async with(...names) {
+    if (!this.server) await this.serve();
+    for (const name of names) {
+      const [made] = await this.run(
+        name,
+        "init",
+        name,
+        "--server",
+        this.server.url,
+        "--device-name",
+        `${name}’s phone`,
+      );
+      this.codes[name] = made.recovery_code;
+    }
+  }
+
+  async sendAll(home, chat, texts) {
+    const batch = this.file("batch.jsonl", texts.map((text) => JSON.stringify({ chat, text })).join("\n"));
+    return this.run(home, "send", "--batch", batch);
+  }
+
+  /** Runs `heirloom app` on a device, and opens it. */
+  async app(home, options) {
+    const app = await this.start("--home", home, "app", "--no-browser");
+    return Object.assign(await this.visit(app.app_url, options), { stopApp: app.stop });
+  }
+
+  async visit(url, options) {
+    const context = await this.browser.newContext({
+      viewport: { width: 1100, height: 720 },
+      locale: "en-GB",
+      ...options,
+    });
+    const { origin } = new URL(url);
+    context.setDefaultTimeout(PATIENCE_MS);
+    context.on("weberror", (it) => this.faults.push(it.error().stack));
+    context.on("request", (it) => new URL(it.url()).origin === origin || this.faults.push(it.url()));
+    context.on("console", (it) => /Content Security Policy|Trusted/.test(it.text()) && this.faults.push(it.text()));
+    const page = await context.newPage();
+    await page.goto(url);
+    return page;
+  }
+
+  async #stop(child) {
+    this.#children.delete(child);
+    if (child.kill()) await once(child, "exit");
+  }
+}

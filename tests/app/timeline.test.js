@@ -1,0 +1,140 @@
+// A long chat. How fast it scrolls is for `bench.js`; this is about what it shows.
+
+import assert from "node:assert/strict";
+import { scene } from "./stage.js";
+import {
+  act,
+  answer,
+  chatRow,
+  click,
+  hits,
+  message,
+  openChat,
+  say,
+  search,
+  sees,
+  startRestore,
+  timeline,
+  type,
+} from "./steps.js";
+
+const COUNT = 3000;
+const numbered = (from, count) =>
+  Array.from({ length: count }, (_, at) => `Line ${from + at}.${" word".repeat((at * 7) % 40)}`);
+const numbers = async (page) =>
+  (await timeline(page).locator(".text").allTextContents()).map((it) => Number(/\d+/.exec(it)));
+
+/** Scrolls by `step` until `goal` is on the page. The rows must stay few and in order, and must not jump. */
+async function scrollTo(page, goal, step) {
+  while ((await message(page, `Line ${goal}.`).count()) === 0) {
+    const drift = await timeline(page).evaluate(async (view, step) => {
+      view.scrollTop += step;
+      const row = [...view.querySelectorAll("article")].find((it) => it.getBoundingClientRect().top > 100);
+      const top = row.getBoundingClientRect().top;
+      for (let frame = 0; frame < 4; frame++) await new Promise(requestAnimationFrame);
+      return Math.abs(row.getBoundingClientRect().top - top);
+    }, step);
+    const shown = await numbers(page);
+    assert.ok(drift <= 1, `the view jumped by ${drift} pixels`);
+    assert.ok(shown.length <= 250, `${shown.length} rows`);
+    assert.deepEqual(
+      shown,
+      shown.map((_, at) => shown[0] + at),
+    );
+  }
+}
+
+const inView = (page, text) =>
+  page.waitForFunction((text) => {
+    const box = [...document.querySelectorAll(".text")]
+      .find((it) => it.textContent.startsWith(text))
+      ?.getBoundingClientRect();
+    return box?.top > 0 && box.bottom < innerHeight;
+  }, text);
+
+scene("a long chat is restored, scrolled both ways and searched, with few rows on the page", async (stage) => {
+  await stage.with("ana", "ben");
+  const sent = await stage.sendAll("ben", "@ana", numbered(0, COUNT));
+  await stage.run("ana", "read", "@ben");
+  const ana = await stage.app("new");
+  await startRestore(ana, stage.server.url);
+  await type(ana, "Recovery code", stage.codes.ana);
+  await ana.evaluate(() => {
+    const look = () => (window.hadProgress ||= document.querySelector(".cards progress")?.value > 0);
+    new MutationObserver(look).observe(document.body, { subtree: true, childList: true, attributes: true });
+  });
+  await click(ana, "Restore");
+  await openChat(ana, "ben");
+  await inView(ana, `Line ${COUNT - 1}.`);
+  await sees(ana, "Restored and verified 3,000 messages");
+  assert.ok(await ana.evaluate(() => window.hadProgress));
+  await scrollTo(ana, COUNT - 500, -700);
+  await scrollTo(ana, COUNT - 1, 700);
+
+  await search(ana, "line 1500.");
+  await hits(ana).click();
+  await inView(ana, "Line 1500.");
+  await search(ana, "");
+  await stage.run("ben", "delete", "@ana", String(sent[1501].seq), "--for", "everyone");
+  await sees(timeline(ana), "This message was deleted");
+  await act(ana, "Line 1499.", "Delete…");
+  await answer(ana, "Delete this message?", "Delete");
+  await message(ana, "Line 1499.").waitFor({ state: "detached" });
+  await stage.sendAll("ben", "@ana", numbered(COUNT, 120));
+  await sees(chatRow(ana, "ben"), `Line ${COUNT + 119}.`);
+  await inView(ana, "Line 1500.");
+
+  await timeline(ana).press("Home");
+  await inView(ana, "Line 0.");
+  await act(ana, "Line 1.", "Reply");
+  await say(ana, "An answer");
+  await inView(ana, "An answer");
+  await ana.getByRole("button", { name: /^In reply to/ }).click();
+  await inView(ana, "Line 1.");
+  await click(ana, "Go to the newest message");
+  await inView(ana, "An answer");
+});
+
+scene(
+  "a chat opens at its first unread message, reads only what was seen, and keeps up with a flood",
+  async (stage) => {
+    await stage.with("ana", "ben");
+    await stage.sendAll("ben", "@ana", numbered(0, 100));
+    await stage.run("ana", "read", "@ben");
+    await stage.sendAll("ben", "@ana", numbered(100, 80));
+    const ana = await stage.app("ana");
+    await sees(chatRow(ana, "ben"), "80 unread");
+    await openChat(ana, "ben");
+    await inView(ana, "Line 100.");
+    await sees(chatRow(ana, "ben"), /^[67]\d unread/);
+
+    await click(ana, "Go to the newest message");
+    await chatRow(ana, "ben").getByText("unread").waitFor({ state: "detached" });
+    await stage.sendAll("ben", "@ana", numbered(180, 400));
+    await inView(ana, "Line 579.");
+    await scrollTo(ana, 170, -700);
+  },
+);
+
+// A server's clock cannot be moved from outside, so these rows are drawn from made-up messages.
+scene("days are separated at the reader's midnight", async (stage) => {
+  const page = await stage.app("ana", { timezoneId: "Asia/Tokyo" });
+  await page.clock.setFixedTime("2031-03-10T03:00:00Z");
+  const times = ["2030-12-31T14:59", "2030-12-31T15:00", "2031-03-09T14:58", "2031-03-09T14:59", "2031-03-09T15:00"];
+  const lines = await page.evaluate(async (times) => {
+    const rows = new (await import("/js/chat/rows.js")).Rows({ isGroup: () => false });
+    rows.draw(times.map((time, seq) => ({ seq, kind: "text", text: "", reply_to: null, accepted_at: `${time}Z` })));
+    return [...rows.element.children].map((row) => (row.querySelector("time") ?? row).textContent.replace(",", ""));
+  }, times);
+  assert.deepEqual(lines, [
+    "31 Dec 2030",
+    "23:59",
+    "Wednesday 1 January",
+    "00:00",
+    "Yesterday",
+    "23:58",
+    "23:59",
+    "Today",
+    "00:00",
+  ]);
+});
