@@ -146,7 +146,15 @@ export class Timeline {
 
   #firstInView() {
     const { top } = this.#scroller.getBoundingClientRect();
-    return this.#rows.all().find((row) => row.getBoundingClientRect().bottom > top);
+    const rows = this.#rows.all();
+    // By halving, since this runs at every frame of a scroll.
+    let [low, high] = [0, rows.length];
+    while (low < high) {
+      const middle = (low + high) >> 1;
+      if ((rows[middle]?.getBoundingClientRect().bottom ?? 0) > top) high = middle;
+      else low = middle + 1;
+    }
+    return rows[low];
   }
 
   #scrollToBottom() {
@@ -157,7 +165,9 @@ export class Timeline {
     this.#look();
     const first = this.#firstInView();
     const message = first && this.#rows.messageOf(first);
-    if (message) this.#day.textContent = dayName(timeOf(message));
+    const day = message ? dayName(timeOf(message)) : "";
+    // Even the same text would have the page laid out and painted again, at every frame.
+    if (this.#day.textContent !== day) this.#day.textContent = day;
     this.#day.classList.toggle("shown", !this.#isFollowing && this.#scroller.scrollTop > 100);
     clearTimeout(this.#dayTimer);
     this.#dayTimer = setTimeout(() => this.#day.classList.remove("shown"), DAY_SHOWN_MS);
@@ -168,7 +178,7 @@ export class Timeline {
     const { scrollTop: above, scrollHeight, clientHeight } = this.#scroller;
     const [below, held] = [scrollHeight - above - clientHeight, this.#window];
     this.#isFollowing = held.isLive && below < AT_BOTTOM;
-    this.#toBottom.hidden = held.isLive && below < clientHeight / 2;
+    this.#toBottom.toggleAttribute("hidden", held.isLive && below < clientHeight / 2);
     this.#onView();
     if (this.#waiting > 0) return;
     // Towards the nearer end only, or a full window of short rows would swing between the two.
