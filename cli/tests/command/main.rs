@@ -2,6 +2,7 @@
 #![cfg(unix)]
 
 mod accounts;
+mod app;
 mod chats;
 mod cluster;
 mod files;
