@@ -101,6 +101,17 @@ scene("photos and files go both ways", async (stage) => {
   assert.deepEqual([photo.text, photo.file.width, empty.text, empty.file.size], ["From the window", 900, null, 0]);
   assert.ok(readFileSync((await stage.run("ben", "save", "@ana", String(back.seq)))[0].path).equals(bytes));
 
+  await composer(ana).evaluate((input) => {
+    const holding = (name) => {
+      const transfer = new DataTransfer();
+      transfer.items.add(new File(["x"], name));
+      return transfer;
+    };
+    input.dispatchEvent(new ClipboardEvent("paste", { clipboardData: holding("pasted.txt") }));
+    input.dispatchEvent(new DragEvent("drop", { dataTransfer: holding("dropped.txt"), bubbles: true }));
+  });
+  for (const name of ["pasted.txt", "dropped.txt"]) await click(ana, `Remove ${name}`);
+
   const showsWidth = (selector, width) =>
     ana.waitForFunction(([it, width]) => document.querySelector(it)?.naturalWidth === width, [selector, width]);
   await showsWidth(".photo img", 320);

@@ -35,6 +35,7 @@ export class Stage {
   folder = mkdtempSync(join(tmpdir(), "heirloom-app-"));
   faults = [];
   codes = {};
+  environment = {};
   #children = new Set();
 
   static async open() {
@@ -51,8 +52,8 @@ export class Stage {
 
   path = (name) => join(this.folder, name);
 
-  file(name, content) {
-    writeFileSync(this.path(name), content);
+  file(name, content, options) {
+    writeFileSync(this.path(name), content, options);
     return this.path(name);
   }
 
@@ -70,7 +71,7 @@ export class Stage {
   async start(...args) {
     const child = spawn(BINARY, ["--json", ...args], {
       cwd: this.folder,
-      env: {},
+      env: this.environment,
       stdio: ["ignore", "pipe", "ignore"],
     });
     this.#children.add(child);

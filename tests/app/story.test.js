@@ -1,7 +1,8 @@
 // A newcomer's first run of `up`, from the welcome to the restore.
 
 import assert from "node:assert/strict";
-import { readdirSync } from "node:fs";
+import { once } from "node:events";
+import { readdirSync, readFileSync, watch } from "node:fs";
 import jsQR from "jsqr";
 import { scene } from "./stage.js";
 import {
@@ -135,4 +136,21 @@ scene("two people talk, and one wipes her device, restores it and searches", asy
   const again = await stage.visit((await stage.start(...UP, new URL(up.url).host)).app_url);
   await chatRow(again, "ben").waitFor();
   assert.equal(await button(again, "End the tour").count(), 0, "the tour is for the first run");
+});
+
+scene("the address that a browser is started with opens one tab, which survives a reload", async (stage) => {
+  for (const opener of ["xdg-open", "open"]) stage.file(opener, `#!/bin/sh\necho "$*" >> opened`, { mode: 0o700 });
+  const opened = stage.file("opened", "");
+  const written = once(watch(opened, { signal: AbortSignal.timeout(60_000), persistent: false }), "change");
+  stage.environment.PATH = stage.folder;
+  await stage.start("up", "--data", "data", "--listen", "127.0.0.1:0");
+  await written;
+  const url = /http\S+/.exec(readFileSync(opened, "utf8"))[0];
+  const page = await stage.visit(url);
+  await sees(page, "Welcome to Heirloom");
+  await page.reload();
+  await sees(page, "Welcome to Heirloom");
+  const late = await stage.visit(url);
+  await sees(late, "This tab is locked");
+  await isAccessible(late);
 });

@@ -114,22 +114,28 @@ pub(in crate::app) async fn account(Named(this): Named, Call(call): Call<Account
             let deletes = matches!(change, Change::DeleteAccount);
             match client.change_recovery(change.into(), proof.as_ref()).await? {
                 RecoveryOutcome::Pending(ready_at) => rfc3339(ready_at).into(),
-                _ if deletes => this.forget().into(),
+                _ if deletes => {
+                    this.forget();
+                    Value::Null
+                }
                 _ => Value::Null,
             }
         }
         Account::CancelRecoveryChanges {} => client.cancel_recovery_changes().await?.into(),
         Account::Notices {} => client.notices().await?.iter().map(views::notice).collect(),
         Account::DismissNotices { count } => {
-            this.update(|it| drop(it.notices.drain(..count.min(it.notices.len())))).into()
+            this.update(|it| drop(it.notices.drain(..count.min(it.notices.len()))));
+            Value::Null
         }
         Account::DismissBackfill {} => {
-            this.update(|it| drop(it.backfill.take_if(|backfill| !matches!(backfill, Backfill::Running(_))))).into()
+            this.update(|it| drop(it.backfill.take_if(|backfill| !matches!(backfill, Backfill::Running(_)))));
+            Value::Null
         }
         Account::SetServer { url } => {
             client.set_server(&url).await?;
             // Afresh, since a listener that met another server has stopped.
-            this.adopt(client, None).into()
+            this.adopt(client, None);
+            Value::Null
         }
         Account::Verify {} => client.verify(None).await?.iter().flat_map(|it| &it.problems).map(problem_json).collect(),
     };
