@@ -181,3 +181,24 @@ fn a_proxy_that_answers_404_for_a_while_is_only_a_server_that_is_away() {
     stage.run("ana", &["send", "@ana", "hello"]).fails(3, "unreachable", "404");
     answer.join().unwrap().unwrap();
 }
+
+#[test]
+fn migrate_moves_what_is_under_the_data_folder_to_where_the_flags_say() {
+    let mut stage = Stage::with(&["ana"]);
+    stage.run("ana", &["send", "@ana", "--file", stage.file("note", "kept")]).one();
+    let blobs = format!("file://{}", stage.path("elsewhere").display());
+    let to = ["--database", "sqlite:new.db", "--blobs", &blobs];
+    let migrate = [&["admin", "migrate", "--data", "server"], &to[..]].concat();
+    stage.run("admin", &migrate).fails(1, "server", "stop the server");
+    stage.server = None;
+    let moved = stage.run("admin", &migrate).one();
+    assert!(moved["moved_database"] == true && moved["blob_bytes"] != 0, "{moved}");
+    stage.run("admin", &["admin", "audit", "--data", "server"]).fails(1, "server", "was moved");
+    let mistyped = stage.run("admin", &["admin", "audit", "--database", "mysql://ana:hunter2@db"]);
+    assert!(mistyped.exit == 2 && mistyped.stderr.contains("postgres://") && !mistyped.stderr.contains("hunter2"));
+
+    std::fs::remove_dir_all(stage.path("server/blobs")).unwrap();
+    stage.serve(&to);
+    stage.run("ana", &["save", "@ana", "2", "--to", "saved"]).one();
+    assert_eq!(stage.read("saved/note"), "kept");
+}
