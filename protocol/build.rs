@@ -5,7 +5,17 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         config.extern_path(format!(".heirloom.v1.{id}"), format!("crate::{id}"));
     }
     // prost cannot tell that the ids are `Copy`.
-    for small in ["Head", "Checkpoint", "Target", "Range", "Member", "KnownAccount", "KnownConversation"] {
+    for small in [
+        "Head",
+        "Checkpoint",
+        "Target",
+        "Range",
+        "Member",
+        "KnownAccount",
+        "KnownConversation",
+        "SeenAccount",
+        "SeenRow",
+    ] {
         config.type_attribute(format!(".heirloom.v1.{small}"), "#[derive(Copy)]");
     }
     config.bytes(["."]).compile_fds(protox::compile(["records.proto", "api.proto"], ["proto"])?)?;

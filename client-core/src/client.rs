@@ -13,6 +13,7 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     DeviceId, Error, ErrorKind, Result,
     error::ensure,
+    heal::Healing,
     keys::HolderKey,
     live::Live,
     net::{Server, Session},
@@ -104,6 +105,7 @@ pub(crate) struct Shared {
     pub(crate) options: Options,
     pub(crate) session: Session,
     pub(crate) live: Live,
+    pub(crate) healing: Healing,
     store: Mutex<Option<Store>>,
     /// Bumped by each write, for those who watch.
     pub(crate) changes: watch::Sender<()>,
@@ -145,12 +147,18 @@ impl Client {
         };
         let server = Server::at(&sql.get(state::SERVER_URL)?.unwrap_or_default())?;
         let session = Session::new(server, &me, me.device.clone(), sql.get(state::TOKEN)?);
+        sql.get(state::SERVER_START)?.into_iter().for_each(|start| session.compared(start));
+        if sql.get(state::HEALING)?.is_some() {
+            session.doubt();
+        }
+        let healing = Healing::after(sql.get(state::LOSSES)?.unwrap_or(0));
         let (live, changes, sending, closed) = Default::default();
         Ok(Some(Self(Arc::new(Shared {
             me,
             options,
             session,
             live,
+            healing,
             store: Mutex::new(Some(store)),
             changes,
             sending,
@@ -234,9 +242,9 @@ impl Client {
 
     /// Asks the server as this device, keeping a fresh token for the next process.
     pub(crate) async fn call<R: Request>(&self, request: &R) -> Result<R::Reply> {
-        let reply = self.0.session.call(request).await;
-        if let Some(token) = self.0.session.take_fresh_token() {
-            self.write(move |tx| tx.set(state::TOKEN, &token)).await?;
+        let reply = self.call_when_compared(request).await;
+        if let Some((token, start)) = self.0.session.take_fresh_token() {
+            self.write(move |tx| tx.set(state::TOKEN, &token).and(tx.raise(state::SERVER_START, &start))).await?;
         }
         reply
     }

@@ -125,7 +125,8 @@ impl Client {
 impl Tx<'_> {
     fn contact(&self, name: &Name) -> Result<Contact> {
         let account = self.account_named(name.as_str())?.ok_or_else(|| unknown_name(name))?;
-        let is_changed = self.any("SELECT 1 FROM changed_names WHERE name = ?", &[&name.as_str()])?;
+        let is_changed = self.any("SELECT 1 FROM changed_names WHERE name = ?", &[&name.as_str()])?
+            || self.account(account)?.map_or(Ok(false), |chain| self.lacks_a_removal(&chain))?;
         let other = self.one(
             "SELECT id FROM accounts WHERE name = ? AND id != ? ORDER BY rowid DESC",
             &[&name.as_str(), &account],
@@ -144,6 +145,7 @@ impl Tx<'_> {
     fn adopt_branch(&self, account: AccountId, links: &[Signed]) -> Result<()> {
         let branch =
             AccountChain::verify(account, links).map_err(|invalid| Error::invalid("the contact's chain", invalid))?;
+        self.give_up_lost_links(&branch)?;
         let Some(seen) =
             self.account(account)?.filter(|seen| !seen.contains(&branch.head()) && !branch.contains(&seen.head()))
         else {

@@ -52,6 +52,7 @@ mod codes;
 mod contacts;
 mod error;
 mod files;
+mod heal;
 #[allow(missing_docs, missing_debug_implementations)] // Public only as `hazmat`.
 mod keys;
 mod live;

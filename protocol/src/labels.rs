@@ -37,11 +37,14 @@ labels! {
     SIGN_MARKER = "sign/marker";
     SIGN_MARK = "sign/mark";
     SIGN_SIGN_IN = "sign/sign-in";
+    SIGN_ACCEPTANCE = "sign/acceptance";
+    SIGN_CARRIER = "sign/carrier";
 
     HASH_ACCOUNT_LINK = "hash/account-link";
     HASH_CONVERSATION_LINK = "hash/conversation-link";
     HASH_HOLDER = "hash/holder";
     HASH_DIRECT = "hash/direct";
+    HASH_HEADER = "hash/header";
     HASH_BODY = "hash/body";
     HASH_BLOB = "hash/blob";
     HASH_FIRST_ROW = "hash/first-row";

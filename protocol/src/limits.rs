@@ -7,6 +7,7 @@ pub const TEXT_BYTES: usize = 64 << 10;
 /// A sealed, padded body: the longest text, or a custom message's data and fallback, with room to spare.
 pub const BODY_BYTES: usize = 96 << 10;
 pub const HEADER_BYTES: usize = 1 << 10;
+pub const ENDORSEMENT_BYTES: usize = 256;
 /// A group's title, a device's name, or a custom message's type.
 pub const LABEL_BYTES: usize = 256;
 pub const FALLBACK_BYTES: usize = 4 << 10;

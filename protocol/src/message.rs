@@ -5,13 +5,13 @@
 use prost::Message;
 
 use crate::{
-    ConversationId, Hash, Invalid, Record,
+    ConversationId, Hash, HolderId, Invalid, Record,
     account::AccountChain,
     conversation::ConversationChain,
     crypto::{self, Secret, VerifyingKey},
     invalid::{known_version, require, rule},
     labels, limits,
-    wire::{Body, Header, Row, Signed},
+    wire::{Body, Carrier, Header, Row, Signed},
 };
 
 pub const SALT_BYTES: usize = 16;
@@ -28,6 +28,7 @@ impl Verified {
         &self.header
     }
 
+    /// Of the epoch in which its row lies.
     pub fn epoch_position(&self) -> u32 {
         self.epoch_position
     }
@@ -78,6 +79,8 @@ pub struct Claim<'a> {
     pub conversation: &'a ConversationChain,
     /// The chain of the account that the header names.
     pub author: &'a AccountChain,
+    /// The chain of the account that put it back, if one did.
+    pub carrier: Option<&'a AccountChain>,
 }
 
 /// M1 to M4 for each. Signatures are checked together, and one by one only if that fails.
@@ -97,14 +100,14 @@ pub fn verify_all(claims: &[Claim<'_>]) -> Vec<Result<Verified, Invalid>> {
     claims.iter().zip(signers).map(judge).collect()
 }
 
-/// The same for one.
+/// The same for one that was not put back.
 pub fn verify(
     signed: &Signed,
     seq: u64,
     conversation: &ConversationChain,
     author: &AccountChain,
 ) -> Result<Verified, Invalid> {
-    verify_all(&[Claim { signed, seq, conversation, author }]).remove(0)
+    verify_all(&[Claim { signed, seq, conversation, author, carrier: None }]).remove(0)
 }
 
 fn signer<'a>(claim: &Claim<'a>) -> Result<(Header, &'a VerifyingKey), Invalid> {
@@ -114,15 +117,48 @@ fn signer<'a>(claim: &Claim<'a>) -> Result<(Header, &'a VerifyingKey), Invalid> 
     Ok((header, key))
 }
 
-fn check_place(header: Header, Claim { seq, conversation, author, .. }: Claim<'_>) -> Result<Verified, Invalid> {
+fn check_place(header: Header, claim: Claim<'_>) -> Result<Verified, Invalid> {
+    let Claim { signed, seq, conversation, author, carrier } = claim;
     require(header.conversation == conversation.id(), Invalid::WrongPlace)?;
-    let epoch = conversation.epoch(header.epoch).filter(|epoch| epoch.commitment.is_some());
-    let epoch = epoch.ok_or(Invalid::WrongEpoch)?;
+    conversation.known_epoch(header.epoch).and_then(|epoch| epoch.commitment).ok_or(Invalid::WrongEpoch)?;
+    let Some(endorsement) = &signed.endorsement else {
+        let epoch_position = check_writer(conversation, (header.epoch, seq), author, header.device)?;
+        return Ok(Verified { epoch_position, header });
+    };
+    // M7: its author may have lost their place since, so a member who has one must answer for it.
+    let (stated, carrier) = (endorsement.unverified::<Carrier>()?, carrier.ok_or(Invalid::UnknownSigner)?);
+    carrier.check_device::<Carrier>(endorsement, stated.account, stated.device)?;
+    require(stated.header == header_hash(signed), Invalid::BadSignature)?;
+    let epoch_position = check_writer(conversation, (stated.epoch, seq), carrier, stated.device)?;
+    let sealed_under = conversation.known_epoch(header.epoch).filter(|epoch| epoch.position <= epoch_position);
+    sealed_under.ok_or(Invalid::WrongEpoch)?;
+    require(conversation.is_member_of(header.account, header.epoch), Invalid::NotAMember)?;
+    let seat = conversation.epoch(header.epoch).and_then(|epoch| conversation.seat_at(header.account, epoch.position));
+    author.device_as_of(header.device, seat.map_or(0, |seat| seat.head.position))?;
+    Ok(Verified { epoch_position, header })
+}
+
+/// M3 and M4: this device may write row `seq` in this epoch. Returns the epoch's position.
+fn check_writer(
+    conversation: &ConversationChain,
+    (epoch, seq): (Hash, u64),
+    account: &AccountChain,
+    device: HolderId,
+) -> Result<u32, Invalid> {
+    let epoch = conversation.epoch(epoch).ok_or(Invalid::WrongEpoch)?;
     let ended = conversation.epochs().get(epoch.position as usize + 1).map_or(u64::MAX, |next| next.seq);
     require(epoch.seq < seq && seq < ended, Invalid::WrongEpoch)?;
-    let seat = conversation.seat_at(header.account, epoch.position).ok_or(Invalid::NotAMember)?;
-    author.device_as_of(header.device, seat.head.position)?;
-    Ok(Verified { epoch_position: epoch.position, header })
+    let seat = conversation.seat_at(account.id(), epoch.position).ok_or(Invalid::NotAMember)?;
+    account.device_as_of(device, seat.head.position).map(|_| epoch.position)
+}
+
+/// Who claims to have put this header back, if anyone does.
+pub fn carrier_of(header: &Signed) -> Option<Carrier> {
+    header.endorsement.as_ref()?.unverified().ok()
+}
+
+pub fn header_hash(header: &Signed) -> Hash {
+    crypto::hash(labels::HASH_HEADER, &[&header.payload])
 }
 
 pub fn body_hash(body: &[u8]) -> Hash {

@@ -32,7 +32,8 @@ macro_rules! routes {
 routes! {
     false "info": GetInfo => Info;
     false "sign-in": SignIn => Token;
-    false "account/extend": ExtendAccount => Done;
+    false "account/extend": ExtendAccount => Signed;
+    false "account/resume": ResumeAccount => Done;
     false "escrow/find": FindEscrow => Recovery;
     false "passphrase/register": RegisterPassphrase => PassphraseOffer;
     false "passphrase/begin": BeginPassphrase => PassphraseChallenge;
@@ -50,7 +51,10 @@ routes! {
     true "chains": GetChains => Chains;
     true "conversation/stage": StageBoxes => Done;
     true "conversation/extend": ExtendConversation => Row;
-    true "conversation/supply": SupplyBox => Done;
+    true "conversation/supply": SupplyBoxes => Done;
+    true "conversation/resume": ResumeConversation => Done;
+    true "put-back": PutBack => Done;
+    true "compare": Compare => Comparison;
     true "send": SendBatches => Sent;
     true "pages": GetPages => Pages;
     true "inbox": GetInbox => Inbox;

@@ -17,7 +17,8 @@ pub trait Record: Message + Default {
 
     fn sign(&self, key: &SigningKey) -> Signed {
         let payload = self.encode_to_vec();
-        Signed { signature: Bytes::copy_from_slice(&key.sign(Self::LABEL, &payload)), payload: payload.into() }
+        let signature = Bytes::copy_from_slice(&key.sign(Self::LABEL, &payload));
+        Signed { payload: payload.into(), signature, endorsement: None }
     }
 }
 
@@ -43,6 +44,8 @@ records! {
     ReadMarker: SIGN_MARKER, limits::HEADER_BYTES;
     Mark: SIGN_MARK, limits::HEADER_BYTES;
     SignInProof: SIGN_SIGN_IN, limits::HEADER_BYTES;
+    Acceptance: SIGN_ACCEPTANCE, limits::ENDORSEMENT_BYTES;
+    Carrier: SIGN_CARRIER, limits::ENDORSEMENT_BYTES;
 }
 
 impl Signed {
@@ -50,7 +53,16 @@ impl Signed {
     pub fn unverified<R: Record>(&self) -> Result<R, Invalid> {
         require(self.payload.len() <= R::MAX_BYTES, Invalid::TooLarge)?;
         require(self.signature.len() == 64, Invalid::BadSignature)?;
+        if let Some(it) = &self.endorsement {
+            let fits = it.payload.len() <= limits::ENDORSEMENT_BYTES && it.signature.len() == 64;
+            require(fits && it.endorsement.is_none(), Invalid::TooLarge)?;
+        }
         R::decode(self.payload.clone()).map_err(|_| Invalid::Malformed)
+    }
+
+    /// The same record, with this endorsement in place of any other.
+    pub fn endorsed(&self, endorsement: Signed) -> Self {
+        Self { endorsement: Some(Box::new(endorsement)), ..self.clone() }
     }
 
     pub fn check_signature<R: Record>(&self, key: &VerifyingKey) -> Result<(), Invalid> {

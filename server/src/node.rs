@@ -17,6 +17,7 @@ use crate::{
 /// What every handler shares.
 pub(crate) struct Node {
     pub(crate) id: Hash,
+    pub(crate) started_at: Micros,
     pub(crate) config: Config,
     pub(crate) key: ServerKey,
     pub(crate) store: Box<dyn Store>,
@@ -44,8 +45,21 @@ impl Node {
         objects.check().await.map_err(|failure| Error::Blobs(failure.cause()))?;
         let cluster = if has_peers { Some(Cluster::join(id, config.nats.as_ref()).await?) } else { None };
         let (per_account, per_address) = (Limiter::new(6000, 3000), Limiter::new(600, 300));
-        let (metrics, tasks) = (Metrics::new(), TaskTracker::new());
-        Ok(Self { id, config, key, store, objects, metrics, sessions, cluster, per_account, per_address, tasks })
+        let (metrics, tasks, started_at) = (Metrics::new(), TaskTracker::new(), config.clock.now());
+        Ok(Self {
+            id,
+            started_at,
+            config,
+            key,
+            store,
+            objects,
+            metrics,
+            sessions,
+            cluster,
+            per_account,
+            per_address,
+            tasks,
+        })
     }
 
     /// Runs `work` until the server stops.

@@ -7,6 +7,7 @@ pub mod load;
 mod operator;
 mod phone;
 mod programs;
+mod simulation;
 mod thief;
 mod world;
 
@@ -19,6 +20,7 @@ pub use liar::{Cut, Liar};
 pub use operator::{Operator, service};
 pub use phone::{Folder, Phone};
 pub use programs::{Nats, Postgres};
+pub use simulation::{Tally, simulate};
 pub use thief::Thief;
 pub use world::World;
 

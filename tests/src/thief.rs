@@ -38,6 +38,12 @@ impl Thief {
         Self { api: Api::at(&world.url).signed_in(account, &keys.device).await, keys, account }
     }
 
+    /// With the keys of a device that can no longer sign in.
+    pub fn with(world: &World, keys: StolenKeys) -> Self {
+        let account = keys.accounts.values().find(|chain| chain.holder(keys.device.id).is_some()).unwrap().id();
+        Self { api: Api::at(&world.url), keys, account }
+    }
+
     pub async fn call<R: Request>(&self, request: &R) -> Result<R::Reply, RefusalCode> {
         self.api.call(request).await
     }

@@ -53,7 +53,10 @@ impl Client {
             match self.call(&request).await {
                 Err(error) if error.is(RefusalCode::Conflict) => self.refresh_account_as(reader).await?,
                 Err(error) => return Err(error),
-                Ok(_) => return self.write(move |tx| tx.keep_own_link(first, request)).await,
+                Ok(accepted) => {
+                    let request = ExtendAccount { link: request.link.endorsed(accepted), ..request };
+                    return self.write(move |tx| tx.keep_own_link(first, request)).await;
+                }
             }
         }
         Err(Error::busy())
@@ -100,6 +103,7 @@ impl Tx<'_> {
             generation: rotates.then(|| self.root_keys().map(|older| key.generation(previous, &older))).transpose()?,
             deletes_account: change.deletes_account.then_some(true),
             release: change.release,
+            resumes: None,
         };
         let (link, mut after) = (link.sign(&signer.signing), AccountChain::clone(&own));
         after.extend(&link).map_err(|invalid| match invalid {
@@ -133,7 +137,7 @@ impl Tx<'_> {
         .map(drop)
     }
 
-    pub(super) fn keep_escrows(&self, escrows: &[Signed]) -> Result<()> {
+    pub(crate) fn keep_escrows(&self, escrows: &[Signed]) -> Result<()> {
         for signed in escrows {
             let holder = signed.unverified::<Escrow>().unwrap_or_default().holder;
             self.run("INSERT OR REPLACE INTO escrows VALUES (?, ?)", &[&holder, signed])?;

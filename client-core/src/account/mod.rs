@@ -19,4 +19,5 @@ pub use recovery::{RecoveryChange, RecoveryOutcome, RecoveryStatus};
 pub use requests::PendingChange;
 pub(crate) use requests::describe_change;
 pub use restore::Restore;
+pub(crate) use setup::Fetched;
 pub use sign_up::SignUp;

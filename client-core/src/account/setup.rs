@@ -20,8 +20,8 @@ use crate::{
 };
 
 /// An account's verified chain, with what the server keeps for one of its holders.
-pub(super) struct Fetched {
-    pub(super) chain: AccountChain,
+pub(crate) struct Fetched {
+    pub(crate) chain: AccountChain,
     pub(super) holder: Arc<HolderKey>,
     pub(super) session: Session,
     states: Vec<AccountState>,
@@ -29,7 +29,7 @@ pub(super) struct Fetched {
 
 impl Fetched {
     /// `account` and `head` come from somewhere that the server cannot forge: an envelope, or another device.
-    pub(super) async fn verify(
+    pub(crate) async fn verify(
         server: &Server,
         account: AccountId,
         head: Head,
@@ -49,7 +49,7 @@ impl Fetched {
             state.links.links.iter().skip(1).try_for_each(|link| chain.extend(link)).map_err(invalid)?;
             states.push(state);
         }
-        if !chain.contains(&head) || chain.holder(holder.id).is_none() {
+        if !chain.knows(&head) || chain.holder(holder.id).is_none() {
             return Err(Error::tampered("the server shows an older chain of this account than it must have"));
         }
         ensure(
@@ -67,6 +67,11 @@ impl Fetched {
         boxes
             .filter(|sealed| sealed.generation == current.id)
             .any(|sealed| PersonKey::unbox(&sealed, &self.holder, current).is_some())
+    }
+
+    /// [`Fetched::keep`], as part of a larger transaction.
+    pub(crate) fn keep_in(&self, tx: &store::Tx<'_>) -> Result<()> {
+        self.states.iter().try_for_each(|state| tx.add_account_state(state, &self.holder, None)?)
     }
 
     /// Stores the chain, and the keys that the holder opens.

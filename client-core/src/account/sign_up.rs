@@ -87,17 +87,16 @@ impl Client {
         let founding = client.read(|tx| tx.get(state::FOUNDING)).await?;
         let founding = founding.filter(|_| client.name() == name.as_str() && client.server_url() == server.url());
         let founding = ExtendAccount { invite: request.invite, ..founding.ok_or_else(|| folder_in_use(&client))? };
-        if let Err(error) = client.call(&founding).await {
-            if matches!(error.kind(), ErrorKind::NameTaken | ErrorKind::BadInvite)
-                && client.read(|tx| tx.chain_length(tx.me.account)).await? == 0
-            {
-                client.erase().await?;
-            }
-            return Err(error);
+        let accepted = client.call(&founding).await;
+        if accepted.as_ref().is_err_and(|error| matches!(error.kind(), ErrorKind::NameTaken | ErrorKind::BadInvite))
+            && client.read(|tx| tx.chain_length(tx.me.account)).await? == 0
+        {
+            client.erase().await?;
         }
+        let link = founding.link.endorsed(accepted?);
         client
             .write(move |tx| {
-                let links = AccountLinks { account: tx.me.account, first: 0, links: vec![founding.link] };
+                let links = AccountLinks { account: tx.me.account, first: 0, links: vec![link] };
                 tx.keep_escrows(&founding.escrows)?;
                 tx.add_own_links(&links, &founding.boxes, &tx.me.device)?
             })

@@ -1,14 +1,15 @@
 //! What a person does to a chat or a message. Markers, marks and mutes hold at once, and go out when they can.
 
 use heirloom_protocol::{
-    ConversationId, MessageId, Record, limits, message,
-    wire::{Body, GetMarkers, Mark, MarkKind, Range, ReadMarker, Report, Signed, Target, Typing},
+    ConversationId, Record, limits, message,
+    wire::{Body, GetMarkers, Mark, MarkKind, Range, Report, Signed, Target, Typing},
 };
 
 use super::rendering::readers;
 use crate::{
     ChatRef, Client, Error, ErrorKind, Result,
     error::ensure,
+    heal::KEPT,
     send::Outgoing,
     store::Tx,
     sync::{Delivery, Kind},
@@ -20,19 +21,12 @@ impl Client {
     pub async fn mark_read(&self, chat: impl Into<ChatRef>, through: Option<u64>) -> Result<()> {
         let chat = chat.into();
         self.write(move |tx| {
-            let (conversation, account, device) = (tx.existing(&chat)?, tx.me.account, tx.me.device.id);
+            let conversation = tx.existing(&chat)?;
             let last = tx.last_seq(conversation)?;
-            let seq = through.unwrap_or(last);
+            // A row that the server has lost is shown after all the others.
+            let seq = through.filter(|seq| !(KEPT..2 * KEPT).contains(seq)).unwrap_or(last);
             ensure(seq <= last, ErrorKind::NotFound, format!("the chat ends at {last}; a marker cannot pass that"))?;
-            let sql = "SELECT seq, author, id FROM messages WHERE conversation = ? AND seq = ?";
-            let (seq, author, id) = tx.one(sql, &[&conversation, &seq])?.unwrap_or((seq, None, MessageId::default()));
-            let marker = ReadMarker {
-                conversation,
-                account,
-                device,
-                through: Target { seq, author: author.unwrap_or_default(), id },
-            };
-            if seq == 0 { Ok(()) } else { tx.keep_marker(&marker, &marker.sign(&tx.me.device.signing), true) }
+            tx.set_marker(conversation, seq)
         })
         .await?;
         self.upload_marks().await

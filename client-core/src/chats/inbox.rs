@@ -40,7 +40,7 @@ impl Tx<'_> {
             conversation,
             title: self.title(conversation)?,
             is_group: !chain.is_direct(),
-            is_member: chain.seat(self.me.account).is_some(),
+            is_member: self.conversation(conversation)?.is_some_and(|chain| chain.seat(self.me.account).is_some()),
             is_muted: self.vault_has(Key::Mute(conversation))?,
             members,
             last_seq: self.last_seq(conversation)?,

@@ -107,7 +107,8 @@ impl Tx<'_> {
                 Content::Event(epoch.changes.iter().map(|change| self.event(epoch, *change)).collect::<Result<_>>()?)
             }
             (Kind::Content, Some(body)) => {
-                (sent_at, reply_to) = (body.composed_at, body.reply_to.map(|target| target.seq));
+                sent_at = body.composed_at;
+                reply_to = body.reply_to.map(|target| self.current_seq(conversation, target)).transpose()?;
                 content_of(body)
             }
             (Kind::Deleted, _) => Content::Deleted,

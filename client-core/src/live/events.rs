@@ -90,7 +90,7 @@ impl Tx<'_> {
                 return Ok(None);
             };
             let deleted = self
-                .message(conversation, target.seq)?
+                .message(conversation, self.current_seq(conversation, target)?)?
                 .filter(|it| it.id == target.id && it.content == crate::Content::Deleted);
             return Ok(deleted.map(Event::Deleted));
         };

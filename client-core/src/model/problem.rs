@@ -64,7 +64,7 @@ codes! {
         KeyChanged = "key_changed": "A contact's name or chain is not the one that was seen before.",
         BadKey = "bad_key": "Someone boxed a key that does not open.",
         Tampering = "tampering": "Something from the server failed verification.",
-        ServerWentBack = "server_went_back": "The server has lost entries that this device had seen.",
+        ServerWentBack = "server_went_back": "The server has lost what this device had seen, which the device puts back.",
     }
 }
 

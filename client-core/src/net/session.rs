@@ -4,7 +4,7 @@ use std::sync::{
 };
 
 use heirloom_protocol::{
-    AccountId, Hash, Record,
+    AccountId, Hash, Micros, Record,
     routes::Request,
     wire::{RefusalCode, SignIn, SignInProof},
 };
@@ -23,6 +23,13 @@ pub(crate) struct Session {
     server: Mutex<Server>,
     token: Mutex<Option<Token>>,
     is_token_fresh: AtomicBool,
+    /// Starts of the server: the newest that the device has compared notes with, and the newest that it has met.
+    starts: Mutex<Option<(Micros, Micros)>>,
+}
+
+tokio::task_local! {
+    /// The start that this task is comparing notes with. Its requests alone go through meanwhile.
+    static COMPARING: Micros;
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -40,6 +47,7 @@ impl Session {
             server,
             token,
             is_token_fresh: AtomicBool::new(false),
+            starts: Mutex::new(None),
         }
     }
 
@@ -54,22 +62,52 @@ impl Session {
         Ok(())
     }
 
-    /// The token, once, after each sign-in.
-    pub(crate) fn take_fresh_token(&self) -> Option<String> {
-        lock(&self.token)
-            .as_ref()
-            .filter(|_| self.is_token_fresh.swap(false, Ordering::Relaxed))
-            .map(|it| it.to_string())
+    /// The token, once, after each sign-in, and the start that it is good for. None may get another process past `heal`.
+    pub(crate) fn take_fresh_token(&self) -> Option<(String, Micros)> {
+        let token = lock(&self.token);
+        let (start, _) = lock(&self.starts).filter(|(compared, met)| compared >= met)?;
+        token.as_ref().filter(|_| self.is_token_fresh.swap(false, Ordering::Relaxed)).map(|it| (it.to_string(), start))
+    }
+
+    pub(crate) fn uncompared_start(&self) -> Option<Micros> {
+        lock(&self.starts).filter(|(compared, met)| compared < met).map(|(_, met)| met)
+    }
+
+    pub(crate) fn compared(&self, start: Micros) {
+        lock(&self.starts).get_or_insert((start, start)).0 = start;
+    }
+
+    /// Has the device compare notes again with the start that it knows.
+    pub(crate) fn doubt(&self) {
+        lock(&self.starts).get_or_insert_default().0 = Micros::MIN;
+    }
+
+    pub(crate) async fn comparing<T>(start: Micros, work: impl Future<Output = T>) -> T {
+        COMPARING.scope(start, work).await
+    }
+
+    pub(crate) fn is_comparing() -> bool {
+        COMPARING.try_with(|_| ()).is_ok()
+    }
+
+    pub(crate) fn must_compare(&self) -> bool {
+        self.uncompared_start().is_some() && !Self::is_comparing()
+    }
+
+    fn check_compared(&self) -> Result<()> {
+        let may_go = self.uncompared_start().is_none_or(|start| COMPARING.try_with(|it| *it == start).unwrap_or(false));
+        if may_go { Ok(()) } else { Err(super::unreachable("it has just started again")) }
     }
 
     pub(crate) async fn call<R: Request>(&self, request: &R) -> Result<R::Reply> {
         let server = self.server();
         if !R::SIGNED_IN {
+            self.check_compared()?;
             return server.call(request, None).await;
         }
         match server.call(request, Some(&self.token(&server).await?)).await {
             Err(error) if error.is(RefusalCode::NotSignedIn) => {
-                server.call(request, Some(&self.sign_in(&server).await?)).await
+                server.call(request, Some(&self.new_token(&server).await?)).await
             }
             reply => reply,
         }
@@ -78,7 +116,7 @@ impl Session {
     pub(crate) async fn socket(&self) -> Result<Socket> {
         let server = self.server();
         match server.socket(&self.token(&server).await?).await {
-            Err(error) if error.is(RefusalCode::NotSignedIn) => server.socket(&self.sign_in(&server).await?).await,
+            Err(error) if error.is(RefusalCode::NotSignedIn) => server.socket(&self.new_token(&server).await?).await,
             socket => socket,
         }
     }
@@ -86,15 +124,25 @@ impl Session {
     async fn token(&self, server: &Server) -> Result<Token> {
         let kept = lock(&self.token).clone();
         match kept {
-            Some(token) => Ok(token),
-            None => self.sign_in(server).await,
+            Some(token) => self.check_compared().map(|()| token),
+            None => self.new_token(server).await,
         }
+    }
+
+    async fn new_token(&self, server: &Server) -> Result<Token> {
+        let token = self.sign_in(server).await;
+        self.check_compared().and(token)
     }
 
     async fn sign_in(&self, server: &Server) -> Result<Token> {
         let info = server.info().await?;
         let advice = "another Heirloom server answers at this address; set the address of the account's own";
         ensure(info.server == self.server_id, ErrorKind::WrongServer, advice)?;
+        {
+            let mut starts = lock(&self.starts);
+            let (_, met) = starts.get_or_insert((info.started_at, info.started_at));
+            *met = info.started_at.max(*met);
+        }
         let proof = SignInProof {
             server: self.server_id,
             account: self.account,

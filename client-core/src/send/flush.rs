@@ -15,6 +15,7 @@ use crate::{
     Client, Error, Result,
     chats::Resolved,
     client::{blocking, in_parallel},
+    heal::afresh,
     keys::EpochKey,
     store::Tx,
     sync::{Delivery, MOST_CONFLICTS},
@@ -76,6 +77,10 @@ impl Client {
     /// Sends or fails the oldest queued messages. Returns whether there were any.
     async fn send_round(&self) -> Result<bool> {
         let _one_at_a_time = self.0.sending.lock().await;
+        afresh(|| self.send_oldest()).await
+    }
+
+    async fn send_oldest(&self) -> Result<bool> {
         if !self.read(|tx| tx.any(&format!("SELECT 1 {SENDABLE}"), &[])).await? {
             return Ok(false);
         }
@@ -223,9 +228,12 @@ impl Tx<'_> {
         let (mut parts, mut places) = (Vec::<Part>::new(), BTreeMap::new());
         let mut room = limits::REQUEST_BYTES - limits::BODY_BYTES - limits::HEADER_BYTES;
         let sql = format!("SELECT {} {SENDABLE} ORDER BY number LIMIT ?", Outgoing::COLUMNS);
-        self.each(&sql, &[&limits::ITEMS_PER_REQUEST], |message: Outgoing| {
+        self.each(&sql, &[&limits::ITEMS_PER_REQUEST], |mut message: Outgoing| {
             // Queued a moment ago, to a stranger. What follows may be for the same person, so it waits too.
             let Some(conversation) = message.conversation else { return Ok(false) };
+            if let Some(target) = &mut message.deletes {
+                target.seq = self.current_seq(conversation, *target)?;
+            }
             room = room.saturating_sub(message.body.encoded_len() * 9 / 8 + OVERHEAD_BYTES);
             let place = *places.entry(conversation).or_insert(parts.len());
             parts.extend((place == parts.len()).then(|| Part { conversation, messages: Vec::new() }));

@@ -11,6 +11,7 @@ use super::{Edit, planning::Plan};
 use crate::{
     Client, Error, ErrorKind, Result,
     client::{blocking, in_parallel},
+    heal::afresh,
     sync::{Delivery, MOST_CONFLICTS},
 };
 
@@ -21,9 +22,13 @@ impl Client {
 
     /// Returns the conversation's id, which for a new group is known only then.
     pub(crate) async fn write_link(&self, id: ConversationId, edit: Edit) -> Result<ConversationId> {
+        afresh(|| self.try_link(id, &edit)).await
+    }
+
+    async fn try_link(&self, id: ConversationId, edit: &Edit) -> Result<ConversationId> {
         self.heal_generation().await?;
         for attempt in 0..MOST_CONFLICTS {
-            let newcomers = match &edit {
+            let newcomers = match edit {
                 Edit::FoundDirect(peer) => Some(vec![*peer]),
                 Edit::FoundGroup { members, .. } => Some(members.clone()),
                 _ => None,
@@ -33,7 +38,7 @@ impl Client {
                 self.refresh_members(id).await?;
             }
             if attempt > 0 {
-                let added = if let Edit::Add(added) = &edit { Some(added.clone()) } else { newcomers };
+                let added = if let Edit::Add(added) = edit { Some(added.clone()) } else { newcomers };
                 self.fetch_accounts(added.into_iter().flatten().chain([self.account()]).collect()).await?;
             }
             let plan = |edit: Edit| self.read(move |tx| tx.plan_link(id, &edit));

@@ -43,7 +43,7 @@ impl Tx<'_> {
         let chain = match (self.conversation(id)?, edit) {
             (Some(chain), _) => chain,
             (None, Edit::FoundDirect(_) | Edit::FoundGroup { .. }) => ConversationChain::new(id).into(),
-            (None, _) => self.known_conversation(id)?,
+            (None, _) => return self.known_conversation(id).and(Err(RefusalCode::NotAMember.into())),
         };
         let current = chain.current();
         let mut link = ConversationLink {
@@ -146,7 +146,7 @@ impl Tx<'_> {
         let sql = "SELECT position FROM chores WHERE conversation = ? AND kind = ? LIMIT ?";
         let mut wanted = Vec::new();
         for position in self.all::<usize>(sql, &[&chain.id(), &(Chore::Ask as i64), &limits::SHORT_LIST])? {
-            let id = chain.epochs()[position].id;
+            let id = chain.epochs()[position].keyed().id;
             let has_asked =
                 chain.epochs()[position..].iter().any(|it| it.account == self.me.account && it.wanted.contains(&id));
             wanted.extend((!has_asked && self.epoch_key(id)?.is_none()).then_some(id));

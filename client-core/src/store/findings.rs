@@ -30,6 +30,10 @@ impl Tx<'_> {
     }
 
     pub(crate) fn add_account_problem(&self, kind: ProblemKind) -> Result<()> {
+        // A server that went back is older in every way, and the user has been told so.
+        if self.get(state::HEALING)?.is_some() && kind != ProblemKind::DamagedVault {
+            return Ok(());
+        }
         self.add_problem(ConversationId::default(), 0..=0, kind)
     }
 

@@ -18,6 +18,9 @@ CREATE INDEX accounts_by_name ON accounts (name);
 CREATE TABLE account_links (
     account BLOB NOT NULL, position INTEGER NOT NULL, link BLOB NOT NULL, PRIMARY KEY (account, position)
 );
+-- Links of others that this device has seen, and that a server which went back has not taken again. Oldest first.
+CREATE TABLE lost_account_links (account BLOB NOT NULL, link BLOB NOT NULL);
+CREATE INDEX lost_links_by_account ON lost_account_links (account);
 -- Names whose account or chain is not the one seen before. Nothing is sent to them until the user decides.
 CREATE TABLE changed_names (name TEXT PRIMARY KEY) WITHOUT ROWID;
 
@@ -43,6 +46,14 @@ CREATE TABLE conversation_links (
     conversation BLOB NOT NULL, position INTEGER NOT NULL, seq INTEGER NOT NULL, link BLOB NOT NULL,
     PRIMARY KEY (conversation, position)
 );
+-- Links that followed row `shared`, the last that a server which went back still had. `place` orders them among the kept
+-- rows of `messages`, whose `seq` is 2^52 or more.
+CREATE TABLE lost_links (
+    conversation BLOB NOT NULL, place INTEGER NOT NULL, seq INTEGER NOT NULL, shared INTEGER NOT NULL, link BLOB NOT NULL,
+    PRIMARY KEY (conversation, place)
+);
+-- Lost rows that the read marker had passed.
+CREATE TABLE read_rows (conversation BLOB NOT NULL, seq INTEGER NOT NULL, PRIMARY KEY (conversation, seq)) WITHOUT ROWID;
 -- A box `is_waiting` while the person key that it was sealed to is lacking.
 CREATE TABLE epoch_boxes (
     epoch BLOB NOT NULL, signer BLOB NOT NULL, box BLOB NOT NULL, is_waiting INTEGER NOT NULL, PRIMARY KEY (epoch, signer)
@@ -97,14 +108,16 @@ CREATE TABLE vouches (
     conversation BLOB NOT NULL, account BLOB NOT NULL, device BLOB NOT NULL, voucher BLOB NOT NULL, through INTEGER NOT NULL,
     PRIMARY KEY (conversation, account, device, voucher)
 ) WITHOUT ROWID;
+-- A marker or mark `is_logged` once it has come from the server.
 CREATE TABLE markers (
     conversation BLOB NOT NULL, account BLOB NOT NULL, seq INTEGER NOT NULL, is_unsent INTEGER NOT NULL,
-    marker BLOB NOT NULL, PRIMARY KEY (conversation, account)
+    marker BLOB NOT NULL, is_logged INTEGER NOT NULL, PRIMARY KEY (conversation, account)
 );
 CREATE INDEX unsent_markers ON markers (conversation) WHERE is_unsent;
 CREATE TABLE marks (
     conversation BLOB NOT NULL, seq INTEGER NOT NULL, kind INTEGER NOT NULL, id BLOB NOT NULL, is_set INTEGER NOT NULL,
-    counter INTEGER NOT NULL, is_unsent INTEGER NOT NULL, mark BLOB NOT NULL, PRIMARY KEY (conversation, seq, kind)
+    counter INTEGER NOT NULL, is_unsent INTEGER NOT NULL, mark BLOB NOT NULL, is_logged INTEGER NOT NULL,
+    PRIMARY KEY (conversation, seq, kind)
 );
 CREATE INDEX unsent_marks ON marks (conversation) WHERE is_unsent;
 

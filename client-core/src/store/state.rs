@@ -22,6 +22,11 @@ slots! {
     SERVER_ID: Hash = "server_id";
     SERVER_URL: String = "server_url";
     TOKEN: String = "token";
+    /// The newest start of the server that the device has compared notes with.
+    SERVER_START: i64 = "server_start";
+    /// How often the server was found to have gone back, and whether the device is still dealing with that.
+    LOSSES: u64 = "losses";
+    HEALING: bool = "healing";
     /// Absent until the inbox has been fetched.
     CURSOR: wire::Cursor = "cursor";
     /// The first link, until the server is known to have it.

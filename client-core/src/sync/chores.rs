@@ -2,11 +2,12 @@
 
 use heirloom_protocol::{
     ConversationId,
-    wire::{GetChains, KnownConversation, Signed, SupplyBox},
+    wire::{GetChains, Header, KnownConversation, Signed, SupplyBoxes},
 };
 
 use crate::{
     Client, Error, ErrorKind, Result,
+    heal::afresh,
     send::Edit,
     store::{Tx, state},
 };
@@ -19,10 +20,12 @@ pub(crate) enum Chore {
     Ask = 1,
     /// This device started a generation.
     Rekey = 2,
+    /// The device keeps links or rows that the server has lost.
+    PutBack = 3,
 }
 
 /// A lasting refusal of one piece of background work must not fail every later catch-up.
-pub(super) fn tolerate<T>(outcome: Result<T>) -> Result<()> {
+pub(crate) fn tolerate<T>(outcome: Result<T>) -> Result<()> {
     match outcome {
         Err(error) if !error.concerns_one_chat() => Err(error),
         _ => Ok(()),
@@ -44,13 +47,13 @@ impl Tx<'_> {
     /// Good boxes for the member who asked for them in the link at `position`.
     fn boxes_to_supply(&self, conversation: ConversationId, position: u32) -> Result<Vec<Signed>> {
         let chain = self.known_conversation(conversation)?;
-        let asking = &chain.epochs()[position as usize];
+        let Some(asking) = chain.epochs().get(position as usize) else { return Ok(Vec::new()) };
         let asker =
             self.accounts(Some(asking.account).filter(|it| *it != self.me.account && chain.seat(*it).is_some()))?;
         self.check_recipients(&chain, &asker)?;
         let mut boxes = Vec::new();
-        for epoch in asking.wanted.iter().filter_map(|id| chain.epoch(*id)) {
-            let asker = asker.get(&asking.account).filter(|_| chain.seat_at(asking.account, epoch.position).is_some());
+        for epoch in asking.wanted.iter().filter_map(|id| chain.known_epoch(*id)) {
+            let asker = asker.get(&asking.account).filter(|_| chain.is_member_of(asking.account, epoch.id));
             if let (Some(asker), Some(key)) = (asker, self.epoch_key(epoch.id)?) {
                 boxes.push(key.box_to((conversation, epoch.id), asker, (self.me.account, &self.me.device)));
             }
@@ -61,7 +64,12 @@ impl Tx<'_> {
 
 impl Client {
     pub(crate) async fn settle(&self) -> Result<()> {
+        afresh(|| self.do_chores()).await
+    }
+
+    async fn do_chores(&self) -> Result<()> {
         self.heal_generation().await?;
+        self.put_back_all().await?;
         tolerate(self.save_vault().await)?;
         self.upload_marks().await?;
         if self.read(|tx| tx.owes_rekeys()).await? {
@@ -71,7 +79,9 @@ impl Client {
             })
             .await?;
         }
-        let chores = self.read(|tx| tx.all::<(ConversationId, i64, u32)>("SELECT * FROM chores", &[])).await?;
+        let sql = "SELECT * FROM chores WHERE kind != ?";
+        let chores =
+            self.read(move |tx| tx.all::<(ConversationId, i64, u32)>(sql, &[&(Chore::PutBack as i64)])).await?;
         for (conversation, kind, position) in chores {
             let outcome = if kind == Chore::Supply as i64 {
                 self.supply(conversation, position).await
@@ -94,9 +104,15 @@ impl Client {
     /// Asks the server again for the keys that rows lack, and then the other members.
     pub(super) async fn refetch_boxes(&self) -> Result<()> {
         let lacking = |tx: &Tx<'_>| {
-            let sql = "SELECT conversation, epoch FROM problems p CROSS JOIN messages USING (conversation, seq)
-                       WHERE p.kind = 'no_key' GROUP BY conversation, epoch";
-            tx.all::<(ConversationId, u32)>(sql, &[])
+            let sql = "SELECT conversation, record FROM problems p CROSS JOIN messages USING (conversation, seq)
+                       WHERE p.kind = 'no_key'";
+            let mut epochs = std::collections::BTreeSet::new();
+            tx.each(sql, &[], |(id, record): (ConversationId, Signed)| {
+                let (chain, header) = (tx.known_conversation(id)?, record.unverified::<Header>().unwrap_or_default());
+                epochs.extend(chain.known_epoch(header.epoch).map(|epoch| (id, epoch.position)));
+                Ok(true)
+            })?;
+            Ok(Vec::from_iter(epochs))
         };
         let epochs = self.read(lacking).await?;
         for of_one_chat in epochs.chunk_by(|one, next| one.0 == next.0) {
@@ -117,8 +133,9 @@ impl Client {
 
     async fn supply(&self, conversation: ConversationId, position: u32) -> Result<()> {
         self.refresh_members(conversation).await?;
-        for supplied in self.read(move |tx| tx.boxes_to_supply(conversation, position)).await? {
-            self.call(&SupplyBox { supplied }).await?;
+        let boxes = self.read(move |tx| tx.boxes_to_supply(conversation, position)).await?;
+        if !boxes.is_empty() {
+            self.call(&SupplyBoxes { boxes }).await?;
         }
         Ok(())
     }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use heirloom_protocol::{
-    AccountId, ConversationId, limits,
+    AccountId, ConversationId, limits, message,
     wire::{AccountState, Chains, Cursor, Header, Inbox, Log, Mark, Page, Range, ReadMarker, Row, Signed, entry::What},
 };
 
@@ -123,6 +123,8 @@ impl Tx<'_> {
             conversations.extend((is_cut || self.conversation(*id)?.is_none()).then_some(*id));
         }
         for (id, row) in &delivery.rows {
+            let carrier = message::carrier_of(&row.record).filter(|_| !row.is_link);
+            devices.extend(carrier.as_ref().map(|it| (it.account, it.device)));
             let Some(chain) = self.conversation(*id)? else {
                 conversations.insert(*id);
                 devices.extend(
@@ -133,7 +135,7 @@ impl Tx<'_> {
             if row.is_link {
                 conversations.extend(chain.current().is_none_or(|epoch| epoch.seq < row.seq).then_some(*id));
             } else if let Ok(header) = row.record.unverified::<Header>() {
-                conversations.extend(chain.epoch(header.epoch).is_none().then_some(*id));
+                conversations.extend(chain.epoch(carrier.map_or(header.epoch, |it| it.epoch)).is_none().then_some(*id));
                 devices.insert((header.account, header.device));
                 devices.extend(
                     row.deletion.iter().flat_map(Signed::unverified::<Header>).map(|it| (it.account, it.device)),

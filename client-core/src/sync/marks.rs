@@ -1,12 +1,12 @@
 //! Read markers and marks: believed only under their owner's signature.
 
 use heirloom_protocol::{
-    ConversationId,
-    wire::{Mark, MarkKind, PutMark, PutMarker, ReadMarker, Signed},
+    ConversationId, Record,
+    wire::{Mark, MarkKind, PutMark, PutMarker, ReadMarker, Signed, Target},
 };
 
 use super::Kind;
-use crate::{Client, ProblemKind, Result, store::Tx};
+use crate::{Client, ProblemKind, Result, heal::afresh, store::Tx};
 
 impl Tx<'_> {
     pub(super) fn add_marker(&self, signed: &Signed) -> Result<()> {
@@ -29,18 +29,28 @@ impl Tx<'_> {
         self.add_problem(conversation, 0..=0, ProblemKind::ForgedMark)
     }
 
+    /// Moves this account's marker forward to `seq`, to be uploaded.
+    pub(crate) fn set_marker(&self, conversation: ConversationId, seq: u64) -> Result<()> {
+        let sql = "SELECT author, id FROM messages WHERE conversation = ? AND seq = ?";
+        let (author, id): (Option<_>, _) = self.one(sql, &[&conversation, &seq])?.unwrap_or_default();
+        let through = Target { seq, author: author.unwrap_or_default(), id };
+        let marker = ReadMarker { conversation, account: self.me.account, device: self.me.device.id, through };
+        if seq == 0 { Ok(()) } else { self.keep_marker(&marker, &marker.sign(&self.me.device.signing), true) }
+    }
+
     /// Forward only.
-    pub(crate) fn keep_marker(&self, marker: &ReadMarker, signed: &Signed, is_unsent: bool) -> Result<()> {
-        let sql = "INSERT INTO markers VALUES (?1, ?2, ?3, ?4, ?5)
-                   ON CONFLICT DO UPDATE SET seq = ?3, is_unsent = ?4, marker = ?5 WHERE seq < ?3";
+    fn keep_marker(&self, marker: &ReadMarker, signed: &Signed, is_unsent: bool) -> Result<()> {
+        let sql = "INSERT INTO markers VALUES (?1, ?2, ?3, ?4, ?5, NOT ?4)
+                   ON CONFLICT DO UPDATE SET seq = ?3, is_unsent = ?4, marker = ?5, is_logged = NOT ?4
+                   WHERE seq < ?3 OR (seq = ?3 AND NOT is_logged AND NOT ?4)";
         self.run(sql, &[&marker.conversation, &marker.account, &marker.through.seq, &is_unsent, signed]).map(drop)
     }
 
     /// The server keeps the first of two marks with one counter, so its word settles a tie.
     pub(crate) fn keep_mark(&self, mark: &Mark, signed: &Signed, is_unsent: bool) -> Result<()> {
         let Mark { conversation, target, kind, set, counter, .. } = mark;
-        let sql = "INSERT INTO marks VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8) ON CONFLICT DO UPDATE
-                   SET id = ?4, is_set = ?5, counter = ?6, is_unsent = ?7, mark = ?8 WHERE counter <= ?6";
+        let sql = "INSERT INTO marks VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, NOT ?7) ON CONFLICT DO UPDATE
+                   SET id = ?4, is_set = ?5, counter = ?6, is_unsent = ?7, mark = ?8, is_logged = NOT ?7 WHERE counter <= ?6";
         self.run(sql, &[conversation, &target.seq, kind, &target.id, set, counter, &is_unsent, signed])?;
         let sql = "SELECT at FROM messages WHERE conversation = ? AND seq = ? AND id = ? AND kind != ?";
         match self.one(sql, &[conversation, &target.seq, &target.id, &Kind::Hidden])? {
@@ -53,6 +63,10 @@ impl Tx<'_> {
 impl Client {
     /// Uploads the markers and marks that were made on this device.
     pub(crate) async fn upload_marks(&self) -> Result<()> {
+        afresh(|| self.upload_unsent_marks()).await
+    }
+
+    async fn upload_unsent_marks(&self) -> Result<()> {
         let unsent = |tx: &Tx<'_>| {
             let markers = tx.all::<Signed>("SELECT marker FROM markers WHERE is_unsent", &[])?;
             Ok((markers, tx.all::<Signed>("SELECT mark FROM marks WHERE is_unsent", &[])?))

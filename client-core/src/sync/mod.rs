@@ -13,12 +13,12 @@ mod order;
 mod rows;
 
 pub use backfill::{Progress, RestoreReport};
-pub(crate) use chores::Chore;
+pub(crate) use chores::{Chore, tolerate};
 pub(crate) use delivery::Delivery;
 use heirloom_protocol::wire::{GetInbox, GetLog, RefusalCode};
 pub(crate) use rows::Kind;
 
-use crate::{Client, Cursor, Error, NoticeKind, ProblemKind, Result, store::state};
+use crate::{Client, Cursor, Error, ProblemKind, Result, heal::afresh, store::state};
 
 /// How often a compare-and-swap is tried before the caller is told that others are busy.
 pub(crate) const MOST_CONFLICTS: usize = 16;
@@ -76,6 +76,10 @@ impl Client {
 
     /// Returns how many entries it fetched.
     pub(crate) async fn read_log(&self) -> Result<u64> {
+        afresh(|| self.read_log_from_cursor()).await
+    }
+
+    async fn read_log_from_cursor(&self) -> Result<u64> {
         let mut entries = 0;
         loop {
             let Some(after) = self.read(|tx| tx.get(state::CURSOR)).await? else {
@@ -83,10 +87,7 @@ impl Client {
             };
             let log = match self.call(&GetLog { after, limit: None }).await {
                 Err(error) if error.is(RefusalCode::UnknownCursor) => {
-                    let message = "The server has lost entries that this device had seen, as after a restore from a \
-                                   backup. The device keeps all it has.";
-                    let subject = Cursor(after);
-                    self.write(move |tx| tx.notify(subject, NoticeKind::ServerWentBack, message.into())).await?;
+                    self.heal_unannounced().await?;
                     return self.read_inbox().await.map(|()| entries);
                 }
                 log => log?,
@@ -121,7 +122,8 @@ impl Client {
         self.refresh_account().await?;
         self.write(move |tx| {
             tx.set(state::CURSOR, &cursor.unwrap_or_default())?;
-            let mut omitted = tx.omitted_chats()?.into_iter().filter(|id| listed.contains(id));
+            let is_healing = tx.get(state::HEALING)?.is_some();
+            let mut omitted = tx.omitted_chats()?.into_iter().filter(|id| listed.contains(id) && !is_healing);
             omitted.try_for_each(|id| tx.add_problem(id, 0..=0, ProblemKind::OmittedChat))?;
             tx.check_vault_against_messages()
         })

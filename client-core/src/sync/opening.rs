@@ -18,6 +18,7 @@ pub(super) struct Sealed {
     row: Row,
     chain: Arc<ConversationChain>,
     author: Option<Arc<AccountChain>>,
+    carrier: Option<Arc<AccountChain>>,
     key: Option<Arc<EpochKey>>,
 }
 
@@ -57,7 +58,9 @@ impl Tx<'_> {
             Ok(header) if !row.is_link => (self.account(header.account)?, self.epoch_key(header.epoch)?),
             _ => (None, None),
         };
-        Ok(Some(Sealed { row, chain, author, key }))
+        let carrier = message::carrier_of(&row.record).filter(|_| !row.is_link);
+        let carrier = carrier.map_or(Ok(None), |carrier| self.account(carrier.account))?;
+        Ok(Some(Sealed { row, chain, author, carrier, key }))
     }
 }
 
@@ -88,6 +91,7 @@ impl Sealed {
             seq: self.row.seq,
             conversation: &self.chain,
             author: self.author.as_ref()?,
+            carrier: self.carrier.as_deref(),
         })
     }
 

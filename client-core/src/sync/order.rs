@@ -3,7 +3,7 @@
 use heirloom_protocol::{ConversationId, Hash, conversation::ConversationChain, message, wire::Checkpoint};
 
 use super::opening::{Opened, Verdict};
-use crate::{ProblemKind, Result, store::Tx};
+use crate::{ProblemKind, Result, heal::KEPT, store::Tx};
 
 impl Tx<'_> {
     /// The hashes before and after a row. One that failed its own check is reported already, and judges no other.
@@ -25,7 +25,8 @@ impl Tx<'_> {
         for Opened { row, hash_after, verdict, .. } in run {
             let checkpoint = match verdict {
                 Verdict::Link(position) => chain.epochs()[*position as usize].checkpoint,
-                Verdict::Message { header, .. } => Some(header.checkpoint),
+                // That of a message that was put back is of rows that are gone.
+                Verdict::Message { header, .. } => row.record.endorsement.is_none().then_some(header.checkpoint),
                 Verdict::Unverified(_) => {
                     before = None;
                     continue;
@@ -75,8 +76,11 @@ impl Tx<'_> {
 
     /// What this device can state: its newest verified row, and how far back from there it has seen nothing wrong.
     pub(crate) fn checkpoint(&self, chain: &ConversationChain) -> Result<Checkpoint> {
-        let sql = "SELECT seq, hash_after FROM messages WHERE conversation = ? AND author IS NOT NULL ORDER BY seq DESC LIMIT 1";
-        let Some((seq, hash)) = self.one::<(u64, Hash)>(sql, &[&chain.id()])? else { return Ok(Checkpoint::default()) };
+        let sql = "SELECT seq, hash_after FROM messages WHERE conversation = ? AND seq < ? AND author IS NOT NULL
+                   ORDER BY seq DESC LIMIT 1";
+        let Some((seq, hash)) = self.one::<(u64, Hash)>(sql, &[&chain.id(), &KEPT])? else {
+            return Ok(Checkpoint::default());
+        };
         let sql = "SELECT MAX((SELECT COALESCE(MAX(highest), 0) FROM gaps WHERE conversation = ?1 AND highest < ?2),
                               (SELECT COALESCE(MAX(through), 0) FROM problems WHERE conversation = ?1 AND through <= ?2))";
         let doubtful = self.one::<u64>(sql, &[&chain.id(), &seq])?.unwrap_or(0);

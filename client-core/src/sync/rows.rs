@@ -13,6 +13,7 @@ use rusqlite::types::{ToSqlOutput, ValueRef};
 use super::opening::{Opened, Verdict, open_all};
 use crate::{
     ProblemKind, Result,
+    heal::KEPT,
     store::{Argument, Column, Tx, row_struct, state},
 };
 
@@ -165,8 +166,14 @@ impl Tx<'_> {
 
     fn insert_row(&self, chain: &ConversationChain, opened: &mut Opened, storing: &mut Storing) -> Result<()> {
         let (conversation, seq) = (chain.id(), opened.row.seq);
+        let (is_put_back, mut is_for_others) = (opened.row.record.endorsement.is_some(), false);
         if let Verdict::Message { header, body, .. } = &mut opened.verdict {
-            if self.is_replay(header, seq)? {
+            // A lost message may get its new row after this account has joined.
+            is_for_others = is_put_back && !chain.is_member_of(self.me.account, header.epoch);
+            if is_for_others {
+                *body = Ok(None);
+            }
+            if self.is_replay(header, seq, body.is_ok())? {
                 *body = Err(ProblemKind::Replayed);
             } else {
                 self.obey(header, body.as_ref().ok().and_then(Option::as_ref), &opened.row, storing)?;
@@ -188,6 +195,7 @@ impl Tx<'_> {
             }
             Verdict::Message { header, epoch, body } => {
                 let kind = match body {
+                    _ if is_for_others => Kind::Hidden,
                     Ok(Some(Body { content: Some(Content::Vouch(_)), .. })) => Kind::Hidden,
                     Ok(Some(_)) if header.deletes.is_some() => Kind::Hidden,
                     Ok(Some(_)) => Kind::Content,
@@ -196,7 +204,7 @@ impl Tx<'_> {
                 };
                 let is_listed = kind != Kind::Hidden && !header.silent() && problem != Some(ProblemKind::Replayed);
                 let (signer, content) = (Some((header.account, header.device)), body.clone().ok().flatten());
-                (kind, is_listed, signer, header.id, Some(*epoch), Some(header.checkpoint), content)
+                (kind, is_listed, signer, header.id, Some(*epoch), (!is_put_back).then_some(header.checkpoint), content)
             }
             Verdict::Unverified(_) => {
                 (Kind::Unreadable, true, None, MessageId::from_bytes(opened.hash_after.short()), None, None, None)
@@ -212,7 +220,10 @@ impl Tx<'_> {
         }
         let (author, device) = signer.unzip();
         let can_be_unread = is_listed && kind == Kind::Content && author != Some(self.me.account);
-        let body = row.body.clone().filter(|_| matches!(kind, Kind::Content | Kind::Unreadable) && signer.is_some());
+        // A deletion has no text, and keeps its body so that it can be put back.
+        let is_deletion = matches!(&opened.verdict, Verdict::Message { header, .. } if header.deletes.is_some());
+        let keeps_body = is_deletion || (matches!(kind, Kind::Content | Kind::Unreadable) && signer.is_some());
+        let body = row.body.clone().filter(|_| keeps_body);
         let place: [&dyn Argument; 5] = [&conversation, &seq, &kind, &is_listed, &can_be_unread];
         let checkpoint = checkpoint.map(|checkpoint| checkpoint.seq);
         let facts: [&dyn Argument; 6] = [&author, &device, &id, &epoch, &checkpoint, &problem];
@@ -242,11 +253,19 @@ impl Tx<'_> {
     }
 
     /// Of two rows with one message, the earlier counts, whichever arrives first.
-    fn is_replay(&self, header: &Header, seq: u64) -> Result<bool> {
-        let sql = "SELECT at, seq FROM messages INDEXED BY messages_by_id
+    /// A row that was only kept is no replay: it makes way, unless the new one is the worse.
+    fn is_replay(&self, header: &Header, seq: u64, is_readable: bool) -> Result<bool> {
+        let sql = "SELECT at, seq, kind FROM messages INDEXED BY messages_by_id
                    WHERE id = ? AND conversation = ? AND author = ? AND problem IS NOT 'replayed'";
-        match self.one::<(i64, u64)>(sql, &[&header.id, &header.conversation, &header.account])? {
-            Some((at, later)) if later > seq => {
+        let rows = self.all::<(i64, u64, Kind)>(sql, &[&header.id, &header.conversation, &header.account])?;
+        match rows.into_iter().min_by_key(|row| row.1) {
+            Some((at, kept, kind)) if kept >= KEPT && seq < KEPT => {
+                if is_readable || kind == Kind::Unreadable {
+                    self.reclaim(header.conversation, (at, kept), seq)?;
+                }
+                Ok(false)
+            }
+            Some((at, later, _)) if later > seq => {
                 self.blank(at, Kind::Unreadable, Some(ProblemKind::Replayed))?;
                 self.add_problem(header.conversation, later..=later, ProblemKind::Replayed).map(|()| false)
             }
@@ -265,14 +284,17 @@ impl Tx<'_> {
             storing.has_deletions = true;
             self.erase(*conversation, *account, target.id)?;
         }
-        if let Some(Content::Vouch(vouch)) = body.and_then(|body| body.content.as_ref()) {
+        // A vouch that was put back is for sequences that are other rows' by now.
+        if let Some(Content::Vouch(vouch)) = body.and_then(|body| body.content.as_ref())
+            && row.record.endorsement.is_none()
+        {
             let sql = "INSERT INTO vouches VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET through = MAX(through, excluded.through)";
             self.run(sql, &[conversation, account, &vouch.device, device, &vouch.through.min(row.seq)])?;
         }
         if *account != self.me.account {
             return Ok(());
         }
-        if let Some(stamp) = body.and_then(|body| body.vault) {
+        if let Some(stamp) = body.and_then(|body| body.vault).filter(|_| row.record.endorsement.is_none()) {
             let (version, generation) = storing.stamped.unwrap_or_default();
             storing.stamped = Some((version.max(stamp.version), generation.max(stamp.generation)));
         }

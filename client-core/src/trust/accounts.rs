@@ -68,6 +68,9 @@ impl Tx<'_> {
         }
         if let Some(chain) = chain {
             self.cache.borrow_mut().accounts.insert(got.account, chain.clone());
+            if known > 0 && chain.length() > known {
+                self.note_resumed(&chain)?;
+            }
             let name = chain.name().as_str();
             let is_new = self.run("INSERT OR IGNORE INTO accounts VALUES (?, ?)", &[&got.account, &name])? > 0;
             let is_namesake = is_new && self.account_named(name)? != Some(got.account);

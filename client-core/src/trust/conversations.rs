@@ -25,7 +25,7 @@ impl Tx<'_> {
     }
 
     pub(crate) fn known_conversation(&self, id: ConversationId) -> Result<Arc<ConversationChain>> {
-        self.conversation(id)?
+        (self.conversation(id)?.map_or_else(|| self.lost_conversation(id), |chain| Ok(Some(chain)))?)
             .ok_or_else(|| Error::new(ErrorKind::NotFound, "there is no such chat; look in the inbox"))
     }
 
@@ -94,19 +94,27 @@ impl Tx<'_> {
         if chain.length() > known && !chain.spans(self.me.account).is_empty() {
             self.join(&chain)?;
         }
+        // Only a member puts rows back.
+        if chain.seat(self.me.account).is_some_and(|seat| seat.since.0 >= known) && self.keeps_rows(id)? {
+            self.add_chore(id, Chore::PutBack, 0)?;
+        }
+        // The device may have the key of a lost link already.
+        if chain.epochs()[known as usize..].iter().any(|epoch| epoch.lost.is_some()) {
+            self.update_title(&chain)?;
+        }
         got.boxes.iter().try_for_each(|signed| self.add_epoch_box(&chain, signed))
     }
 
     fn join(&self, chain: &ConversationChain) -> Result<()> {
         let other = chain.members().map(|(account, _)| account).find(|account| *account != self.me.account);
         let peer = chain.is_direct().then(|| other.unwrap_or(self.me.account));
+        self.run(
+            "DELETE FROM problems WHERE conversation = ? AND seq = 0 AND kind = ?",
+            &[&chain.id(), &ProblemKind::OmittedChat],
+        )?;
         if self.run("INSERT OR IGNORE INTO conversations (id, peer) VALUES (?, ?)", &[&chain.id(), &peer])? == 0 {
             return Ok(());
         }
-        self.run(
-            "DELETE FROM problems WHERE conversation = ? AND kind = ?",
-            &[&chain.id(), &ProblemKind::OmittedChat],
-        )?;
         self.accounts(peer)?.values().try_for_each(|peer| self.pin_if_new(peer))?;
         self.vault_default(Key::Conversation(chain.id()), &[1])
     }

@@ -22,25 +22,35 @@ impl Tx<'_> {
     }
 
     pub(crate) fn title_of(&self, epoch: &Epoch) -> Result<Option<String>> {
-        Ok(self.epoch_key(epoch.id)?.and_then(|key| key.open_title(epoch)))
+        Ok(self.epoch_key(epoch.keyed().id)?.and_then(|key| key.open_title(epoch.keyed())))
     }
 
     pub(super) fn add_epoch_box(&self, chain: &ConversationChain, signed: &Signed) -> Result<()> {
         let claimed = signed.unverified::<EpochBox>().unwrap_or_default();
         // A box of a link that was refused is no news.
-        if chain.epoch(claimed.epoch).is_none() || self.epoch_key(claimed.epoch)?.is_some() {
+        if chain.known_epoch(claimed.epoch).is_none() || self.epoch_key(claimed.epoch)?.is_some() {
             return Ok(());
         }
         let accounts = self.accounts([self.me.account, claimed.signer_account])?;
         let sealed = chain.check_box(signed, &accounts).ok().filter(|sealed| sealed.recipient == self.me.account);
-        let Some((epoch, sealed)) = sealed.and_then(|sealed| Some((chain.epoch(sealed.epoch)?, sealed))) else {
-            let seq = chain.epoch(claimed.epoch).map_or(0, |epoch| epoch.seq);
+        let Some((epoch, sealed)) = sealed.and_then(|sealed| Some((chain.known_epoch(sealed.epoch)?, sealed))) else {
+            let seq = chain.known_epoch(claimed.epoch).map_or(0, |epoch| epoch.seq);
             return self.add_problem(chain.id(), seq..=seq, ProblemKind::Altered);
         };
         let person = self.person_key(sealed.generation)?;
         let sql = "INSERT OR REPLACE INTO epoch_boxes VALUES (?, ?, ?, ?)";
         self.run(sql, &[&epoch.id, &sealed.signer_account, signed, &person.is_none()])?;
-        let Some(person) = person else { return Ok(()) };
+        let Some(person) = person else {
+            // After a resume link, the key that it was sealed to may be one that only a lost device had.
+            let own = self.own()?;
+            let is_past = own.current_generation().id != sealed.generation && !self.needs_generation()?;
+            let was_resumed = own.links().iter().any(|link| link.origin != link.hash);
+            return if is_past && was_resumed {
+                self.add_chore(chain.id(), Chore::Ask, epoch.position)
+            } else {
+                Ok(())
+            };
+        };
         let Some(key) = EpochKey::unbox(&sealed, &person, epoch) else {
             let signer = self.person(sealed.signer_account)?.name;
             let message = format!(
@@ -61,12 +71,12 @@ impl Tx<'_> {
     pub(super) fn open_waiting_boxes(&self) -> Result<()> {
         for signed in self.all::<Signed>("SELECT box FROM epoch_boxes WHERE is_waiting", &[])? {
             let conversation = signed.unverified::<EpochBox>().unwrap_or_default().conversation;
-            self.add_epoch_box(&*self.known_conversation(conversation)?, &signed)?;
+            self.conversation(conversation)?.map_or(Ok(()), |chain| self.add_epoch_box(&chain, &signed))?;
         }
         Ok(())
     }
 
-    fn update_title(&self, chain: &ConversationChain) -> Result<()> {
+    pub(super) fn update_title(&self, chain: &ConversationChain) -> Result<()> {
         for epoch in chain.epochs().iter().rev().filter(|epoch| epoch.sealed_title.is_some()) {
             if let Some(title) = self.title_of(epoch)? {
                 let sql = "UPDATE conversations SET title = ?, folded_title = ? WHERE id = ?";

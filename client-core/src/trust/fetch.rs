@@ -7,7 +7,7 @@ use heirloom_protocol::{
     wire::{AccountLinks, Chains, FindNames, GetChains, KnownAccount, KnownConversation},
 };
 
-use crate::{Client, Error, ErrorKind, Result, store::Tx};
+use crate::{Client, Error, ErrorKind, Result, heal::afresh, store::Tx};
 
 impl Tx<'_> {
     /// This account's own chain is left out: it comes with its boxes, through `own_account.rs`.
@@ -93,7 +93,7 @@ impl Client {
     /// Asks whom the names belong to, and notes any that is not the one pinned. Unknown names are left out.
     pub(crate) async fn look_up(&self, names: &[Name]) -> Result<Vec<(Name, AccountId)>> {
         let request = FindNames { names: names.iter().map(Name::to_string).collect() };
-        let found: BTreeSet<_> = self.call(&request).await?.accounts.into_iter().take(names.len()).collect();
+        let found: BTreeSet<_> = afresh(|| self.call(&request)).await?.accounts.into_iter().take(names.len()).collect();
         let names: BTreeSet<_> = names.iter().cloned().collect();
         let asked = names.clone();
         let pinned =

@@ -9,6 +9,7 @@ use heirloom_protocol::{
 use crate::{
     Client, Error, NoticeKind, ProblemKind, Result,
     account::describe_change,
+    heal::afresh,
     keys::HolderKey,
     net::Session,
     store::{Tx, state},
@@ -17,7 +18,7 @@ use crate::{
 impl Client {
     /// Fetches the account's chain, keys, vault and requests.
     pub(crate) async fn refresh_account(&self) -> Result<()> {
-        self.refresh_account_as(&self.0.session).await
+        afresh(|| self.refresh_account_as(&self.0.session)).await
     }
 
     pub(crate) async fn refresh_account_as(&self, session: &Session) -> Result<()> {
@@ -26,7 +27,8 @@ impl Client {
                 .read(|tx| Ok((tx.account(tx.me.account)?, tx.get(state::VAULT_VERSION)?, tx.get(state::REQUEST)?)));
             let (before, vault_version, request) = before.await?;
             let known = before.as_ref().map_or(0, |chain| chain.length());
-            let got = session.call(&GetAccountState { known }).await?;
+            let (asking, is_own) = (GetAccountState { known }, std::ptr::eq(session, &self.0.session));
+            let got = if is_own { self.call(&asking).await } else { session.call(&asking).await }?;
             let from_known = known.checked_sub(1).and_then(|last| last.checked_sub(got.links.first));
             let last_known = from_known.and_then(|index| got.links.links.get(index as usize)).map(link_hash);
             if last_known != before.map(|chain| chain.head().hash) {
@@ -93,6 +95,12 @@ impl Tx<'_> {
         let own = self.own()?;
         if let Some(vault) = &got.vault {
             self.merge_vault(&own, vault)?;
+        }
+        for signed in &got.escrows {
+            let is_kept = self.any("SELECT 1 FROM escrows WHERE escrow = ?", &[signed])?;
+            if !is_kept && own.check_escrow(signed).is_ok() {
+                self.keep_escrows(std::slice::from_ref(signed))?;
+            }
         }
         self.set_requests(&own, &got.requests, request)?;
         for seen in got.last_seen.iter().filter(|seen| own.device(seen.device).is_ok()) {
@@ -171,12 +179,19 @@ impl Tx<'_> {
                 format!("The earlier version of {who} no longer works, by the word of {by}."),
             ),
         };
-        self.notify(format!("{position} {}", holder.id), kind, message)
+        self.notify(format!("{is_added} {}", holder.id), kind, message)
     }
 
     pub(crate) fn device_name(&self, own: &AccountChain, device: &Holder) -> Result<String> {
-        let key = self.person_key(own.generation_at(device.added).id)?;
-        Ok(key.and_then(|key| key.open_device_name(device)).unwrap_or_else(|| "unnamed".into()))
+        // One that a lost link added is named under the key that was current on that branch.
+        let link = &own.links()[device.added as usize];
+        let others = own.every_generation().rev().filter(|_| link.origin != link.hash);
+        for generation in [own.generation_at(device.added)].into_iter().chain(others) {
+            if let Some(name) = self.person_key(generation.id)?.and_then(|key| key.open_device_name(device)) {
+                return Ok(name);
+            }
+        }
+        Ok("unnamed".into())
     }
 
     pub(crate) fn describe_holder(&self, own: &AccountChain, id: HolderId) -> Result<String> {

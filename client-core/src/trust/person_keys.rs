@@ -73,9 +73,7 @@ impl Tx<'_> {
         while let Some((id, key, is_wrapped)) = found.pop() {
             self.run("INSERT OR IGNORE INTO person_keys VALUES (?, ?, ?)", &[&id, key.secret(), &is_wrapped])?;
             let Some(generation) = own.generation(id) else { continue };
-            let previous =
-                generation.position.checked_sub(1).map_or(Hash::default(), |it| own.links()[it as usize].hash);
-            for (older, secret) in key.older(previous, &generation.sealed_older) {
+            for (older, secret) in key.older(generation.previous, &generation.sealed_older) {
                 let link = own.generation(older).filter(|older| older.position < generation.position);
                 let Some(key) = link.and_then(|link| PersonKey::checked(secret, link)) else { continue };
                 if self.run("UPDATE person_keys SET is_wrapped = 1 WHERE generation = ?", &[&older])? == 0 {

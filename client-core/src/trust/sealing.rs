@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use heirloom_protocol::{
     AccountId, Hash,
+    account::AccountChain,
     conversation::{Accounts, ConversationChain},
     wire::RefusalCode,
 };
@@ -14,16 +15,11 @@ use crate::{Error, ErrorKind, Result, error::ensure, keys::EpochKey, store::Tx};
 impl Tx<'_> {
     /// Refuses if any of `members` is someone whom the user has yet to decide about.
     pub(crate) fn check_recipients(&self, chain: &ConversationChain, members: &Accounts) -> Result<()> {
-        for (id, member) in members.iter().filter(|(id, _)| **id != self.me.account) {
-            let name = member.name().as_str();
-            let is_changed = self.any("SELECT 1 FROM changed_names WHERE name = ?", &[&name])?;
-            if is_changed || self.account_named(name)? != Some(*id) {
-                let advice = "nothing was sent. Compare safety numbers with them, and then trust the contact";
-                return Err(Error::new(
-                    ErrorKind::KeyChanged,
-                    format!("{name}'s identity is not the one seen before; {advice}"),
-                ));
-            }
+        members.values().try_for_each(|member| self.check_identity(member))?;
+        if let Some(account) = self.removed_in_lost_link(chain, members)? {
+            let (name, advice) = (self.person(account)?.name, "have one of the group's admins remove them again");
+            let message = format!("the server has lost {name}'s removal from this group; {advice}");
+            return Err(Error::new(ErrorKind::UnconfirmedMember, message));
         }
         if let Some((account, _)) =
             self.unconfirmed_members(chain)?.into_iter().find(|(it, _)| members.contains_key(it))
@@ -36,6 +32,26 @@ impl Tx<'_> {
             return Err(Error::new(ErrorKind::UnconfirmedMember, message));
         }
         Ok(())
+    }
+
+    /// Refuses someone whose chain on the server is not, or not all of, the one seen before.
+    pub(crate) fn check_identity(&self, member: &AccountChain) -> Result<()> {
+        let name = member.name().as_str();
+        if member.id() == self.me.account {
+            return Ok(());
+        }
+        let is_changed = self.any("SELECT 1 FROM changed_names WHERE name = ?", &[&name])?;
+        let message = if is_changed || self.account_named(name)? != Some(member.id()) {
+            let advice = "nothing was sent. Compare safety numbers with them, and then trust the contact";
+            format!("{name}'s identity is not the one seen before; {advice}")
+        } else if self.lacks_a_removal(member)? {
+            let advice = "Try again once one of their devices has been online, or ask them to make the change again \
+                          and then trust the contact";
+            format!("the server has lost a change of {name}'s devices or recovery, so nothing was sent. {advice}")
+        } else {
+            return Ok(());
+        };
+        Err(Error::new(ErrorKind::KeyChanged, message))
     }
 
     /// Refuses a direct conversation with someone who is blocked or gone.

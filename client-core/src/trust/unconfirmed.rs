@@ -32,7 +32,9 @@ impl Tx<'_> {
         device: HolderId,
     ) -> Result<u64> {
         let Some(author) = self.account(account)? else { return Ok(u64::MAX) };
-        let Some(removed) = author.holder(device).and_then(|device| device.removed) else { return Ok(u64::MAX) };
+        let Some(removed) = author.holder(device).and_then(|device| device.removed) else {
+            return Ok(if self.lost_removals(&author)?.contains(&device) { 0 } else { u64::MAX });
+        };
         let (before, pinned) = pin_of_removal(chain, account, removed).unwrap_or((u64::MAX, u32::MAX));
         // Devices that were removed together, as a thief's are, do not vouch for each other.
         let outlived_it = |id| author.device_as_of(id, pinned).is_ok();

@@ -41,12 +41,15 @@ impl AccountChain {
         let founding = link.founding.as_ref().ok_or(Invalid::Malformed)?;
         rule(link.generation.is_some(), "a first link starts a generation")?;
         rule(link.remove.is_empty() && !link.deletes_account() && link.release.is_none(), "a first link only adds")?;
+        rule(link.resumes.is_none(), "a first link is put back as it is")?;
         let mut chain = Self {
             name: Name::canonical(&founding.name).ok_or(Invalid::Rule("a name is 1 to 32 of a-z 0-9 . _ -"))?,
             server: founding.server,
             links: Vec::new(),
             holders: BTreeMap::new(),
             generations: Vec::new(),
+            lost: Default::default(),
+            lost_generations: Vec::new(),
             deleted: false,
             rotation_due: false,
         };
@@ -63,6 +66,10 @@ impl AccountChain {
         // A2
         require(link.account == Some(self.id()) && link.founding.is_none(), Invalid::WrongPlace)?;
         require(link.position == self.length() && link.previous == Some(self.head().hash), Invalid::OutOfOrder)?;
+        if let Some(lost) = &link.resumes {
+            rule(link == self.resume_link(lost)?, "a resume link says nothing of its own")?;
+            return self.resume(link_hash(signed), lost, signatures);
+        }
         // A3. A deleted account has no active holder, so nothing follows its last link.
         let signer = self.holder(link.signer).ok_or(Invalid::UnknownSigner)?;
         require(signer.is_active(), Invalid::RemovedSigner)?;
@@ -131,17 +138,13 @@ impl AccountChain {
         }
         self.holders.extend(added);
         self.rotation_due = link.generation.is_none() && (self.rotation_due || !leaving.is_empty());
-        self.generations.extend(link.generation.map(|generation| Generation {
-            id: hash,
-            position,
-            kem_key: generation.kem_key,
-            sealed_older: generation.sealed_older,
-        }));
-        self.links.push(LinkFacts { hash, signer: link.signer, created_at: link.created_at });
+        let place = (hash, position, link.previous.unwrap_or_default());
+        self.generations.extend(link.generation.map(|generation| Generation::new(place, generation)));
+        self.links.push(LinkFacts { hash, origin: hash, signer: link.signer, created_at: link.created_at });
     }
 }
 
-fn enrolled(
+pub(super) fn enrolled(
     new: &NewHolder,
     position: u32,
     enrolled_for: (Option<AccountId>, Option<HolderId>),

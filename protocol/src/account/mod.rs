@@ -1,12 +1,14 @@
 //! The account chain: who holds an account, and which person key is current.
 //!
 //! `link.rs` decides whether a link may follow a chain, and `records.rs` checks what travels beside links.
+//! `resume.rs` has the links that put back what a server lost.
 //! Opening a box needs a secret, and is left to the client.
 
 mod link;
 mod records;
+mod resume;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use bytes::Bytes;
 pub use link::{guarded_change, link_hash};
@@ -16,7 +18,7 @@ use crate::{
     AccountId, Hash, HolderId, Invalid, Micros, Name,
     crypto::VerifyingKey,
     signed::Signatures,
-    wire::{Head, HolderKind, Signed},
+    wire::{self, Head, HolderKind, Signed},
 };
 
 /// The length of an X-Wing public key.
@@ -30,6 +32,9 @@ pub struct AccountChain {
     links: Vec<LinkFacts>,
     holders: BTreeMap<HolderId, Holder>,
     generations: Vec<Generation>,
+    lost: HashMap<Hash, resume::Lost>,
+    /// Those of lost links that never became current.
+    lost_generations: Vec<Generation>,
     deleted: bool,
     rotation_due: bool,
 }
@@ -38,6 +43,8 @@ pub struct AccountChain {
 #[non_exhaustive]
 pub struct LinkFacts {
     pub hash: Hash,
+    /// The hash of the link that its signer made: its own, unless it is a resume link.
+    pub origin: Hash,
     pub signer: HolderId,
     pub created_at: Micros,
 }
@@ -73,8 +80,17 @@ pub struct Generation {
     /// The hash of the link that started it, and that link's position.
     pub id: Hash,
     pub position: u32,
+    /// What `sealed_older` is bound to: the link before that one, or zeros.
+    pub previous: Hash,
+    /// Empty if a resume link has ended the key before, and no holder has made another yet.
     pub kem_key: Bytes,
     pub sealed_older: Bytes,
+}
+
+impl Generation {
+    fn new((id, position, previous): (Hash, u32, Hash), stated: wire::Generation) -> Self {
+        Self { id, position, previous, kem_key: stated.kem_key, sealed_older: stated.sealed_older }
+    }
 }
 
 impl AccountChain {
@@ -170,7 +186,12 @@ impl AccountChain {
     }
 
     pub fn generation(&self, id: Hash) -> Option<&Generation> {
-        self.generations.iter().rfind(|generation| generation.id == id)
+        self.every_generation().rfind(|generation| generation.id == id)
+    }
+
+    /// Those of lost links too.
+    pub fn every_generation(&self) -> impl DoubleEndedIterator<Item = &Generation> {
+        self.lost_generations.iter().chain(&self.generations)
     }
 
     pub fn current_generation(&self) -> &Generation {
@@ -191,7 +212,7 @@ impl AccountChain {
         self.deleted && position >= self.head().position
     }
 
-    /// A device logged out, and no generation has started since.
+    /// A device logged out or a link was put back, and no generation has started since.
     pub fn rotation_due(&self) -> bool {
         self.rotation_due
     }

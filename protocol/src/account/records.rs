@@ -31,13 +31,18 @@ impl AccountChain {
     pub fn check_person_box(&self, signed: &Signed) -> Result<PersonBox, Invalid> {
         let sealed = signed.unverified::<PersonBox>()?;
         let signer = self.check_signer::<PersonBox>(signed, sealed.account, sealed.signer)?;
-        let generation = self.generation(sealed.generation).ok_or(Invalid::UnknownHead)?;
+        self.generation(sealed.generation).ok_or(Invalid::UnknownHead)?;
         let recipient = self.holder(sealed.recipient).ok_or(Invalid::WrongPlace)?;
-        // It came with the link that started the generation or added the recipient, whichever is later.
-        let position = generation.position.max(recipient.added);
+        let position = self.brought(&sealed);
         rule(recipient.removed.is_none_or(|removed| removed > position), "a removed holder gets no box")?;
         rule(self.links[position as usize].signer == signer.id, "a box is signed by its link's signer")?;
         Ok(sealed)
+    }
+
+    /// The position of the link that a box came with: the later of those that started its generation and added its recipient.
+    pub fn brought(&self, sealed: &PersonBox) -> u32 {
+        let started = self.generation(sealed.generation).map(|generation| generation.position);
+        started.max(self.holder(sealed.recipient).map(|holder| holder.added)).unwrap_or(0)
     }
 
     /// Checks that the newest link comes with exactly the boxes and escrows that it needs.

@@ -29,20 +29,23 @@ impl ConversationChain {
     /// Checks the link in row `seq`. On failure the chain is unchanged.
     pub fn extend(&mut self, signed: &Signed, seq: u64, accounts: &Accounts) -> Result<&Epoch, Invalid> {
         let link = self.check_place(signed, seq)?;
+        if let Some(lost) = &link.resumes {
+            self.check_resume(&link, lost, accounts)?;
+            return self.apply(link_hash(signed), seq, link);
+        }
         self.check_roster(&link, accounts)?;
         // C3. The signer's own new pin counts, so a link cannot pin the removal of the device that signs it.
         let own_pin = link.set.iter().find(|member| member.account == link.account).map(|member| member.head);
         let pinned = own_pin.or(self.seat(link.account).map(|seat| seat.head)).ok_or(Invalid::NotAMember)?;
         let signer = accounts.get(&link.account).ok_or(Invalid::UnknownSigner)?;
         signed.check_signature::<ConversationLink>(&signer.device_as_of(link.device, pinned.position)?.signing_key)?;
-        Ok(self.apply(link_hash(signed), seq, link))
+        self.apply(link_hash(signed), seq, link)
     }
 
     /// Adds a link from the caller's own storage, which was checked on the way in.
     pub fn reload(&mut self, signed: &Signed, seq: u64) -> Result<(), Invalid> {
         let link = self.check_place(signed, seq)?;
-        self.apply(link_hash(signed), seq, link);
-        Ok(())
+        self.apply(link_hash(signed), seq, link).map(drop)
     }
 
     /// C1 and C2.
@@ -110,7 +113,7 @@ impl ConversationChain {
         rule(link.sealed_title.is_some() == (joining > 0 || link.renames()), "joining and renaming carry the title")
     }
 
-    fn check_founding(&self, link: &ConversationLink) -> Result<(), Invalid> {
+    pub(super) fn check_founding(&self, link: &ConversationLink) -> Result<(), Invalid> {
         let founder = link.set.iter().find(|member| member.account == link.account).ok_or(Invalid::NotAMember)?;
         if link.conversation.is_none() {
             require(founder.role() == Role::Admin, Invalid::NotAnAdmin)?;
@@ -125,7 +128,8 @@ impl ConversationChain {
         rule(is_its_pair && is_plain, "a direct conversation has exactly the accounts in its id")
     }
 
-    fn apply(&mut self, id: Hash, seq: u64, link: ConversationLink) -> &Epoch {
+    fn apply(&mut self, id: Hash, seq: u64, link: ConversationLink) -> Result<&Epoch, Invalid> {
+        let lost = link.resumes.as_ref().map(|lost| self.note_lost(lost, seq)).transpose()?;
         let position = link.position;
         let mut seats = BTreeMap::new();
         let mut changes = Vec::new();
@@ -152,7 +156,7 @@ impl ConversationChain {
             self.seats.entry(account).or_default().push((position, seat));
         }
         if position == 0 {
-            self.direct = link.conversation.is_some();
+            self.direct |= link.conversation.is_some() && lost.is_none();
             changes = if self.direct { Vec::new() } else { vec![Change::Created] };
         } else if link.renames() {
             changes.push(Change::Renamed);
@@ -166,21 +170,8 @@ impl ConversationChain {
             changes.push(Change::Promoted(account));
         }
         self.positions.insert(id, position);
-        self.epochs.push(Epoch {
-            id,
-            position,
-            seq,
-            account: link.account,
-            device: link.device,
-            created_at: link.created_at,
-            previous: link.previous.unwrap_or_default(),
-            commitment: link.commitment,
-            sealed_title: link.sealed_title,
-            checkpoint: link.checkpoint,
-            wanted: link.wanted,
-            changes,
-            member_count: self.members().count(),
-        });
-        &self.epochs[position as usize]
+        let (origin, member_count) = (lost.as_ref().map_or(id, |lost| lost.origin), self.members().count());
+        self.epochs.push(Epoch { origin, lost, changes, member_count, ..Epoch::of(id, position, seq, &link) });
+        Ok(&self.epochs[position as usize])
     }
 }

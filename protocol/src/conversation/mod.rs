@@ -1,8 +1,10 @@
 //! The conversation chain: who is a member in each epoch. Clients take the roster from here alone.
 //!
-//! `link.rs` decides whether a link may follow a chain. Keys and titles need a secret, and are left to the client.
+//! `link.rs` decides whether a link may follow a chain, and `resume.rs` has the links that put back what a server lost.
+//! Keys and titles need a secret, and are left to the client.
 
 mod link;
+mod resume;
 
 use std::{
     collections::{BTreeMap, HashMap},
@@ -19,7 +21,7 @@ use crate::{
     crypto,
     invalid::require,
     labels, limits,
-    wire::{Checkpoint, EpochBox, Head, Role, Signed},
+    wire::{Checkpoint, ConversationLink, EpochBox, Head, Role, Signed},
 };
 
 /// The verified chains of the accounts that a check involves.
@@ -39,6 +41,7 @@ pub struct ConversationChain {
     positions: HashMap<Hash, u32>,
     /// Each account's seat from a position on. A roster for each epoch would grow with links times members.
     seats: BTreeMap<AccountId, Vec<(u32, Option<Seat>)>>,
+    lost: HashMap<Hash, resume::Lost>,
 }
 
 /// A member's standing in one epoch.
@@ -52,11 +55,15 @@ pub struct Seat {
     pub since: (u32, u32),
 }
 
-/// One link, and the epoch that it starts. A leave's epoch has no key.
+/// One link, and the epoch that it starts. That of a leave or a resume link has no key.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Epoch {
     pub id: Hash,
+    /// The hash of the link that its signer made: its own, unless it is a resume link.
+    pub origin: Hash,
+    /// Of a resume link: the lost link's epoch, which shares its position and sequence.
+    pub lost: Option<Arc<Epoch>>,
     pub position: u32,
     /// The sequence of the link's row.
     pub seq: u64,
@@ -71,6 +78,34 @@ pub struct Epoch {
     pub wanted: Vec<Hash>,
     pub changes: Vec<Change>,
     pub member_count: usize,
+}
+
+impl Epoch {
+    /// With nothing yet that depends on the roster.
+    fn of(id: Hash, position: u32, seq: u64, link: &ConversationLink) -> Self {
+        Self {
+            id,
+            origin: id,
+            lost: None,
+            position,
+            seq,
+            account: link.account,
+            device: link.device,
+            created_at: link.created_at,
+            previous: link.previous.unwrap_or_default(),
+            commitment: link.commitment,
+            sealed_title: link.sealed_title.clone(),
+            checkpoint: link.checkpoint,
+            wanted: link.wanted.clone(),
+            changes: Vec::new(),
+            member_count: 0,
+        }
+    }
+
+    /// The epoch whose key came with this link.
+    pub fn keyed(&self) -> &Self {
+        self.lost.as_deref().unwrap_or(self)
+    }
 }
 
 /// What a link did that people see.
@@ -88,7 +123,8 @@ pub enum Change {
 impl ConversationChain {
     /// A chain that waits for its first link.
     pub fn new(id: ConversationId) -> Self {
-        Self { id, direct: false, epochs: Vec::new(), positions: HashMap::new(), seats: BTreeMap::new() }
+        let (epochs, positions, seats, lost) = Default::default();
+        Self { id, direct: false, epochs, positions, seats, lost }
     }
 
     pub fn id(&self) -> ConversationId {
@@ -109,6 +145,24 @@ impl ConversationChain {
 
     pub fn epoch(&self, id: Hash) -> Option<&Epoch> {
         self.positions.get(&id).map(|position| &self.epochs[*position as usize])
+    }
+
+    /// An epoch of the chain, or of a lost link that was put back.
+    pub fn known_epoch(&self, id: Hash) -> Option<&Epoch> {
+        self.epoch(id).or_else(|| self.lost.get(&id).map(|lost| &*lost.epoch))
+    }
+
+    /// The members of a lost link's epoch. `None` for any other.
+    pub fn lost_members(&self, epoch: Hash) -> Option<impl Iterator<Item = AccountId>> {
+        self.lost.get(&epoch).map(|lost| lost.roster.keys().copied())
+    }
+
+    /// Whether the key of this epoch, lost or not, is meant for `account`.
+    pub fn is_member_of(&self, account: AccountId, epoch: Hash) -> bool {
+        match self.epoch(epoch) {
+            Some(epoch) => self.seat_at(account, epoch.position).is_some(),
+            None => self.lost.get(&epoch).is_some_and(|lost| lost.roster.contains_key(&account)),
+        }
     }
 
     pub fn current(&self) -> Option<&Epoch> {
@@ -150,11 +204,13 @@ impl ConversationChain {
     pub fn check_box(&self, signed: &Signed, accounts: &Accounts) -> Result<EpochBox, Invalid> {
         let sealed = signed.unverified::<EpochBox>()?;
         require(sealed.conversation == self.id, Invalid::WrongPlace)?;
-        let epoch = self.epoch(sealed.epoch).filter(|epoch| epoch.commitment.is_some()).ok_or(Invalid::WrongEpoch)?;
+        self.known_epoch(sealed.epoch).and_then(|epoch| epoch.commitment).ok_or(Invalid::WrongEpoch)?;
         let signer = accounts.get(&sealed.signer_account).ok_or(Invalid::UnknownSigner)?;
         signer.check_device::<EpochBox>(signed, sealed.signer_account, sealed.signer)?;
-        self.seat_at(sealed.signer_account, epoch.position).ok_or(Invalid::NotAMember)?;
-        let pinned = self.seat_at(sealed.recipient, epoch.position).ok_or(Invalid::NotAMember)?.head.position;
+        let are_members = [sealed.signer_account, sealed.recipient].map(|it| self.is_member_of(it, sealed.epoch));
+        require(are_members == [true; 2], Invalid::NotAMember)?;
+        let seat = self.epoch(sealed.epoch).and_then(|epoch| self.seat_at(sealed.recipient, epoch.position));
+        let pinned = seat.map_or(0, |seat| seat.head.position);
         let recipient = accounts.get(&sealed.recipient).ok_or(Invalid::UnknownHead)?;
         // A box supplied later goes to the generation that is current by then.
         let generation = recipient.generation(sealed.generation).ok_or(Invalid::UnknownHead)?;

@@ -162,7 +162,9 @@ fn check_account(
         find("an escrow is not its holder's".into());
     }
     for holder in chain.active_holders() {
-        if !boxed.contains(&(holder.id, chain.current_generation().id)) {
+        // After a resume link the next holder to appear makes a key for all.
+        let is_resumed = chain.links().last().is_some_and(|link| link.origin != link.hash);
+        if !is_resumed && !boxed.contains(&(holder.id, chain.current_generation().id)) {
             find(format!("{} has no box of the current person key", describe(holder.id)));
         }
         if !holder.is_device() && !escrowed.contains(&holder.id) {
@@ -194,7 +196,7 @@ fn check_conversation(
     for signed in &records.boxes {
         match chain.check_box(signed, accounts) {
             Ok(sealed) => {
-                let position = chain.epoch(sealed.epoch).map_or(0, |epoch| epoch.position);
+                let position = chain.known_epoch(sealed.epoch).map_or(0, |epoch| epoch.position);
                 let by = format!("{}/device:{}", name(sealed.signer_account), sealed.signer);
                 granted(Grant { key: "epoch", of: id.to_string(), position, to: name(sealed.recipient), by });
                 boxed.insert((position, sealed.recipient));

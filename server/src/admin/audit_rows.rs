@@ -37,7 +37,8 @@ pub(super) async fn check(
             let mut checked = check_row(&row, chain, accounts);
             if checked == Err(Invalid::UnknownSigner) {
                 let author = message::read_header(&row.record).map(|header| header.account);
-                refresh(store, accounts, author.into_iter().collect()).await?;
+                let carrier = message::carrier_of(&row.record).map(|carrier| carrier.account);
+                refresh(store, accounts, author.into_iter().chain(carrier).collect()).await?;
                 checked = check_row(&row, chain, accounts);
             }
             match checked {
@@ -61,14 +62,17 @@ pub(super) async fn check(
 fn check_row(row: &Row, chain: &ConversationChain, accounts: &Accounts) -> Result<Option<Checkpoint>, Invalid> {
     if row.is_link {
         let epoch = chain.epoch(conversation::link_hash(&row.record)).filter(|epoch| epoch.seq == row.seq);
-        return Ok(epoch.ok_or(Invalid::OutOfOrder)?.checkpoint);
+        return Ok(epoch.ok_or(Invalid::OutOfOrder)?.checkpoint.filter(|checkpoint| checkpoint.seq > 0));
     }
     let author = accounts.get(&message::read_header(&row.record)?.account).ok_or(Invalid::UnknownSigner)?;
-    let verified = message::verify(&row.record, row.seq, chain, author)?;
+    let carrier = message::carrier_of(&row.record).and_then(|carrier| accounts.get(&carrier.account)).map(|it| &**it);
+    let claim = message::Claim { signed: &row.record, seq: row.seq, conversation: chain, author, carrier };
+    let verified = message::verify_all(&[claim]).remove(0)?;
     match (&row.body, &row.deletion) {
         (Some(body), _) => verified.check_body(body)?,
         (None, Some(deletion)) => drop(verified.check_deletion(deletion, chain, author)?),
         (None, None) => return Err(Invalid::Rule("a body goes only by its author's deletion")),
     }
-    Ok(Some(verified.header().checkpoint))
+    // That of a message that was put back is of rows that are gone.
+    Ok(Some(verified.header().checkpoint).filter(|_| carrier.is_none()))
 }

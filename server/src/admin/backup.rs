@@ -94,6 +94,8 @@ impl Admin {
         let copy = Self::open(&Storage { database: DatabaseLocation::file(staged.path()), ..storage.clone() }).await?;
         // The database comes last, so a restore that dies can simply be run again.
         let filling = async {
+            // One may have been cancelled since, and its wait would be over.
+            copy.store.drop_requests().await?;
             let copied = copy.copy_blobs(&Storage::under(from).blobs, &storage.blobs).await?;
             if file.is_none() {
                 copy.store.copy_to(&storage.database, AfterCopy::GoOn).await?;

@@ -9,7 +9,7 @@ use heirloom_protocol::{
     wire::*,
 };
 
-use super::chains::account_chain;
+use super::{chains::account_chain, healing::acceptance};
 use crate::{
     Registration, admin,
     failure::{Outcome, require},
@@ -18,12 +18,14 @@ use crate::{
 };
 
 /// A link's signatures are all the sign-in that it needs: a restoring device has no token yet.
-pub(super) async fn extend(node: Arc<Node>, request: ExtendAccount) -> Outcome<Done> {
+pub(super) async fn extend(node: Arc<Node>, request: ExtendAccount) -> Outcome<Signed> {
     let ExtendAccount { link: signed, boxes, escrows, invite } = request;
     let link = signed.unverified::<AccountLink>()?;
+    require(link.resumes.is_none(), RefusalCode::NotAllowed)?;
     let hash = account::link_hash(&signed);
+    let accepted = acceptance(&node, hash);
     let chain = match account_chain(&node, link.account.unwrap_or(hash.into())).await? {
-        Some(chain) if chain.contains(&Head { position: link.position, hash }) => return Ok(Done {}),
+        Some(chain) if chain.contains(&Head { position: link.position, hash }) => return Ok(accepted),
         Some(mut chain) => chain.extend(&signed).map(|()| chain)?,
         None => AccountChain::start(&signed)?,
     };
@@ -35,10 +37,10 @@ pub(super) async fn extend(node: Arc<Node>, request: ExtendAccount) -> Outcome<D
         invite: needs_invite.then(|| admin::invite_hash(&invite.unwrap_or_default())),
         boxes: opened_boxes.into_iter().zip(boxes).collect(),
         escrows: opened_escrows.into_iter().zip(escrows).collect(),
-        link: signed,
+        links: vec![signed.endorsed(accepted.clone())],
         chain,
     };
-    node.store.extend_account(&extension).await.map(|()| Done {})
+    node.store.extend_account(&extension).await.map(|()| accepted)
 }
 
 /// The request that a link completes, if it carries a release. The chain has checked that the two agree (A7).

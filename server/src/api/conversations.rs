@@ -3,13 +3,13 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use heirloom_protocol::{
-    ConversationId,
+    AccountId, ConversationId,
     conversation::{self, Accounts, ConversationChain},
     limits,
     wire::*,
 };
 
-use super::chains::account_chains;
+use super::{chains::account_chains, healing::acceptance};
 use crate::{
     failure::{Failure, Outcome, require},
     node::Node,
@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// The stored chain, and the sequence of the conversation's newest row.
-async fn stored_chain(node: &Node, id: ConversationId) -> Outcome<(ConversationChain, u64)> {
+pub(super) async fn stored_chain(node: &Node, id: ConversationId) -> Outcome<(ConversationChain, u64)> {
     let (links, last_seq) = node.store.whole_chain(id).await?;
     let mut chain = ConversationChain::new(id);
     links.iter().try_for_each(|row| chain.reload(&row.record, row.seq)).map_err(Failure::broken)?;
@@ -34,6 +34,7 @@ pub(super) async fn extend(node: Arc<Node>, caller: Caller, request: ExtendConve
     let ExtendConversation { link: signed, mut boxes } = request;
     let link = signed.unverified::<ConversationLink>()?;
     require((link.account, link.device) == (caller.account, caller.holder), RefusalCode::NotAllowed)?;
+    require(link.resumes.is_none(), RefusalCode::NotAllowed)?;
     require(link.set.len().max(link.deleted.len()) <= limits::MEMBERS, RefusalCode::TooLarge)?;
     let (chain, last_seq) = stored_chain(&node, conversation::conversation_of(&signed, &link)).await?;
     require(link.position == 0 || chain.seat(caller.account).is_some(), RefusalCode::NotAMember)?;
@@ -43,6 +44,7 @@ pub(super) async fn extend(node: Arc<Node>, caller: Caller, request: ExtendConve
     if link.set.len() + chain.members().count() > boxes.len() {
         boxes.extend(node.store.staged_boxes(caller, conversation::link_hash(&signed)).await?);
     }
+    let signed = signed.endorsed(acceptance(&node, conversation::link_hash(&signed)));
     let check = move || check(chain, last_seq + 1, signed, &link, boxes, &accounts);
     let extension = tokio::task::spawn_blocking(check).await??;
     node.store.extend_conversation(caller, &extension).await
@@ -66,30 +68,51 @@ fn check(
     let has_key = link.commitment.is_some();
     // Too few is a conflict: another process of the same device may have staged its own link over this one's.
     require(!has_key || boxed.len() == chain.members().count(), RefusalCode::Conflict)?;
+    Ok(extension(&chain, (signed, link), boxed.into_iter().collect(), accounts))
+}
+
+/// `chain` has the link already.
+pub(super) fn extension(
+    chain: &ConversationChain,
+    (signed, link): (Signed, &ConversationLink),
+    boxes: Vec<(AccountId, Signed)>,
+    accounts: &Accounts,
+) -> ConversationExtension {
     let pin = |member: &Member| {
         Some((member.account, accounts.get(&member.account)?.generation_at(member.head.position).position))
     };
-    Ok(ConversationExtension {
+    ConversationExtension {
         conversation: chain.id(),
         is_direct: chain.is_direct(),
-        epoch,
+        epoch: conversation::link_hash(&signed),
         position: link.position,
-        has_key,
+        has_key: link.commitment.is_some(),
+        is_resumed: link.resumes.is_some(),
         link: signed,
         pins: link.set.iter().filter_map(pin).collect(),
         leaving: link.remove.iter().copied().chain(link.deleted.iter().map(|gone| gone.account)).collect(),
-        boxes: boxed.into_iter().collect(),
-    })
+        boxes,
+    }
 }
 
-/// Takes a good box for a member who said, in a link, that theirs did not open.
-pub(super) async fn supply(node: Arc<Node>, caller: Caller, request: SupplyBox) -> Outcome<Done> {
-    let sealed = request.supplied.unverified::<EpochBox>()?;
-    require((sealed.signer_account, sealed.signer) == (caller.account, caller.holder), RefusalCode::NotAllowed)?;
-    let (chain, _) = stored_chain(&node, sealed.conversation).await?;
-    require(chain.seat(caller.account).is_some(), RefusalCode::NotAMember)?;
-    chain.check_box(&request.supplied, &account_chains(&node, [caller.account, sealed.recipient]).await?)?;
-    let asked = chain.epochs().iter().any(|it| it.account == sealed.recipient && it.wanted.contains(&sealed.epoch));
-    let position = chain.epoch(sealed.epoch).filter(|_| asked).ok_or(RefusalCode::NotAllowed)?.position;
-    node.store.supply_box(caller, &sealed, position, &request.supplied).await.map(|()| Done {})
+/// Takes good boxes for a member who said, in a link, that theirs did not open, or for the members of a lost epoch.
+pub(super) async fn supply(node: Arc<Node>, caller: Caller, request: SupplyBoxes) -> Outcome<Done> {
+    require(request.boxes.len() <= limits::BOXES_PER_PART, RefusalCode::TooLarge)?;
+    let claimed = request.boxes.iter().map(Signed::unverified::<EpochBox>).collect::<Result<Vec<_>, _>>()?;
+    let (chain, _) = stored_chain(&node, claimed.first().ok_or(RefusalCode::Malformed)?.conversation).await?;
+    require(!chain.spans(caller.account).is_empty(), RefusalCode::NotAMember)?;
+    let accounts = account_chains(&node, claimed.iter().map(|it| it.recipient).chain([caller.account])).await?;
+    for (sealed, signed) in claimed.iter().zip(&request.boxes) {
+        require((sealed.signer_account, sealed.signer) == (caller.account, caller.holder), RefusalCode::NotAllowed)?;
+        let is_lost = chain.lost_members(sealed.epoch).is_some();
+        // The server may have lost that whole account too.
+        let Some(recipient) = accounts.get(&sealed.recipient) else { continue };
+        require(is_lost || chain.seat(caller.account).is_some(), RefusalCode::NotAMember)?;
+        chain.check_box(signed, &accounts)?;
+        let asked = chain.epochs().iter().any(|it| it.account == sealed.recipient && it.wanted.contains(&sealed.epoch));
+        let epoch = chain.known_epoch(sealed.epoch).filter(|_| asked || is_lost).ok_or(RefusalCode::NotAllowed)?;
+        let generation = recipient.generation(sealed.generation).ok_or(RefusalCode::InvalidRecord)?;
+        node.store.supply_box(caller, sealed, (epoch.position, generation.position), signed).await?;
+    }
+    Ok(Done {})
 }

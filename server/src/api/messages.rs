@@ -16,6 +16,8 @@ const TYPING_BYTES: usize = 256;
 pub(crate) async fn send(node: Arc<Node>, caller: Caller, request: SendBatches) -> Outcome<Sent> {
     let count: usize = request.batches.iter().map(|batch| batch.messages.len()).sum();
     require(count <= limits::ITEMS_PER_REQUEST, RefusalCode::TooLarge)?;
+    let mut messages = request.batches.iter().flat_map(|batch| &batch.messages);
+    require(messages.all(|message| message.header.endorsement.is_none()), RefusalCode::Malformed)?;
     let batches = request.batches.into_iter().map(|batch| Batch::read(caller, batch)).collect::<Outcome<_>>()?;
     let results = node.store.accept(caller, batches).await?;
     node.metrics

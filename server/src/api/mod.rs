@@ -4,6 +4,7 @@ mod accounts;
 mod blobs;
 mod chains;
 mod conversations;
+mod healing;
 mod messages;
 mod recovery;
 mod sign_in;
@@ -41,6 +42,7 @@ pub(crate) fn router(node: Arc<Node>) -> Router {
         .anyone(sign_in::info)
         .anyone(sign_in::sign_in)
         .anyone(accounts::extend)
+        .anyone(healing::resume_account)
         .anyone(accounts::put_link_step)
         .anyone(accounts::link_step)
         .anyone(recovery::find_escrow)
@@ -60,6 +62,9 @@ pub(crate) fn router(node: Arc<Node>) -> Router {
         .signed_in(Who::Device, conversations::stage)
         .signed_in(Who::Device, conversations::extend)
         .signed_in(Who::Device, conversations::supply)
+        .signed_in(Who::Device, healing::compare)
+        .signed_in(Who::Device, healing::resume_conversation)
+        .signed_in(Who::Device, healing::put_back)
         .signed_in(Who::Device, messages::send)
         .signed_in(Who::Device, messages::pages)
         .signed_in(Who::Device, messages::put_marker)

@@ -38,7 +38,8 @@ fn credential_id(credential: Hash, name: &Name) -> Vec<u8> {
 async fn recovery(node: &Node, by: EscrowKey) -> Outcome<Recovery> {
     let escrow = node.store.escrow(by).await?.ok_or(RefusalCode::WrongSecret)?;
     let Escrow { account, holder, .. } = escrow.unverified().map_err(|_| Failure::broken("an escrow is damaged"))?;
-    let state = node.store.account_state(account, holder, 0).await?;
+    // A lookup id proves nothing, and must not lead to the passphrase's record.
+    let state = AccountState { escrows: Vec::new(), ..node.store.account_state(account, holder, 0).await? };
     Ok(Recovery { escrow, state })
 }
 

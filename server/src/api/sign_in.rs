@@ -35,6 +35,7 @@ pub(super) async fn info(node: Arc<Node>, _: GetInfo) -> Outcome<Info> {
         limits: limits::published(),
         needs_invite: node.config.registration == Registration::Invite,
         push_key: node.key.push.public_key.clone(),
+        started_at: node.started_at,
         recovery_delay_seconds: node.config.recovery_delay.as_secs(),
     })
 }
@@ -58,6 +59,8 @@ pub(crate) async fn authenticate(node: &Node, headers: &HeaderMap, who: Who) -> 
     let named = || {
         let token = headers.get(header::AUTHORIZATION)?.to_str().ok()?.strip_prefix("Bearer ")?;
         let ticket = node.key.open_ticket(labels::SEAL_TOKEN, &hex::decode(token).ok()?, node.now())?;
+        // The database may have been restored since. A device that has to sign in learns of that before it acts.
+        let ticket = Some(ticket).filter(|ticket| ticket.expires_at - TOKEN_LIFETIME >= node.started_at)?;
         let (account, holder) = ticket.contents.split_first_chunk()?;
         Some((AccountId::from_bytes(*account), HolderId::try_from(holder).ok()?))
     };

@@ -99,7 +99,16 @@ pub(crate) trait Conversations {
     async fn staged_boxes(&self, caller: Caller, epoch: Hash) -> Outcome<Vec<Signed>>;
     /// Compare-and-swap on the chain's length. A link with a key must pin every member's current generation.
     async fn extend_conversation(&self, caller: Caller, extension: &ConversationExtension) -> Outcome<Row>;
-    async fn supply_box(&self, caller: Caller, sealed: &EpochBox, position: u32, signed: &Signed) -> Outcome<()>;
+    /// `positions` are those of its epoch and its generation. A box is never replaced.
+    async fn supply_box(
+        &self,
+        caller: Caller,
+        sealed: &EpochBox,
+        positions: (u32, u32),
+        signed: &Signed,
+    ) -> Outcome<()>;
+    /// Gives each message that is not stored a new row, if the epoch is still the newest.
+    async fn put_back(&self, caller: Caller, lost: &LostMessages) -> Outcome<()>;
     async fn members(&self, conversation: ConversationId) -> Outcome<Vec<i64>>;
 }
 
@@ -180,6 +189,8 @@ pub(crate) trait Records {
     async fn snapshot_to(&self, path: &std::path::Path) -> Result<(), Error>;
     /// The same, over whatever another database holds. One of the two must be SQLite.
     async fn copy_to(&self, to: &DatabaseLocation, after: AfterCopy) -> Result<(), Error>;
+    /// Drops every pending change of recovery.
+    async fn drop_requests(&self) -> Outcome<()>;
     async fn has_accounts(&self) -> Outcome<bool>;
     async fn release_keys(&self) -> Outcome<Vec<VerifyingKey>>;
     async fn all_accounts(&self) -> Outcome<Vec<AccountId>>;

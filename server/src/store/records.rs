@@ -6,7 +6,7 @@ use heirloom_protocol::{
     AccountId, ConversationId, Hash, HolderId, Micros, SECOND,
     account::AccountChain,
     limits,
-    wire::{Entry, Escrow, PersonBox, RefusalCode, Signed},
+    wire::{Entry, Escrow, Header, LostMessage, PersonBox, RefusalCode, Signed},
 };
 
 use crate::{
@@ -103,11 +103,12 @@ impl Budget {
     }
 }
 
-/// A checked account link, with what commits beside it.
+/// Checked account links, with what commits beside them.
 pub(crate) struct AccountExtension {
-    /// The chain with the link.
+    /// The chain with the links.
     pub(crate) chain: AccountChain,
-    pub(crate) link: Signed,
+    /// One, unless lost links are being put back. Then there may be none, and only boxes and escrows.
+    pub(crate) links: Vec<Signed>,
     pub(crate) boxes: Vec<(PersonBox, Signed)>,
     pub(crate) escrows: Vec<(Escrow, Signed)>,
     /// The hash of an invite that it uses up.
@@ -128,11 +129,20 @@ pub(crate) struct ConversationExtension {
     pub(crate) epoch: Hash,
     pub(crate) position: u32,
     pub(crate) has_key: bool,
+    /// It puts back a lost link, which was not the caller's doing.
+    pub(crate) is_resumed: bool,
     pub(crate) link: Signed,
     /// Members who join or are pinned anew, each with the position of the pinned generation.
     pub(crate) pins: Vec<(AccountId, u32)>,
     pub(crate) leaving: Vec<AccountId>,
     pub(crate) boxes: Vec<(AccountId, Signed)>,
+}
+
+/// Checked messages that the server had lost, to go in the epoch that their carrier named.
+pub(crate) struct LostMessages {
+    pub(crate) conversation: ConversationId,
+    pub(crate) epoch: Hash,
+    pub(crate) messages: Vec<(Header, LostMessage)>,
 }
 
 #[derive(Default)]

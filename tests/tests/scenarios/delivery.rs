@@ -175,21 +175,6 @@ async fn two_copies_of_a_folder_send_nothing_twice_and_reuse_no_nonce() {
 }
 
 #[tokio::test]
-async fn a_device_notices_a_server_that_went_back_and_keeps_what_it_had() {
-    let (mut world, [ana]) = World::with(["ana"]).await;
-    ana.tells("@ana", "backed up").await;
-    let backup = world.back_up().await;
-    ana.tells("@ana", "lost by the server").await;
-    ana.catch_up().await.unwrap();
-    world.go_back_to(&backup).await;
-    assert_eq!(ana.reads("@ana").await, ["backed up", "lost by the server"]);
-    assert_eq!(
-        (ana.is_told().await, ana.verifies().await),
-        (vec![NoticeKind::ServerWentBack], vec![ProblemKind::Missing])
-    );
-}
-
-#[tokio::test]
 async fn a_message_queued_for_a_group_not_yet_heard_of_does_not_go_to_a_stranger_of_that_name() {
     let (_world, [ana, ben, stranger]) = World::with(["ana", "ben", "family"]).await;
     ben.founds("Family", &["ana"]).await;

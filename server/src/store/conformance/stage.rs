@@ -29,7 +29,7 @@ pub(super) fn founding(name: &str) -> AccountExtension {
     };
     let link = link.sign(&key);
     let chain = AccountChain::start(&link).unwrap();
-    AccountExtension { chain, link, boxes: Vec::new(), escrows: Vec::new(), invite: None, request: None }
+    AccountExtension { chain, links: vec![link], boxes: Vec::new(), escrows: Vec::new(), invite: None, request: None }
 }
 
 pub(super) async fn people(store: &dyn Store, count: usize) -> Vec<Caller> {
@@ -55,6 +55,7 @@ pub(super) fn link(
         epoch: Hash::from_bytes([position as u8; 32]),
         position,
         has_key: true,
+        is_resumed: false,
         link: Signed::default(),
         pins: members.iter().map(|member| (member.account, 0)).collect(),
         leaving: leaving.iter().map(|member| member.account).collect(),
@@ -105,5 +106,5 @@ pub(super) async fn rotation(store: &dyn Store, of: Caller) -> AccountExtension 
     };
     let link = link.sign(&device_key());
     chain.extend(&link).unwrap();
-    AccountExtension { chain, link, boxes: Vec::new(), escrows: Vec::new(), invite: None, request: None }
+    AccountExtension { chain, links: vec![link], boxes: Vec::new(), escrows: Vec::new(), invite: None, request: None }
 }

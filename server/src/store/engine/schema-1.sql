@@ -80,10 +80,11 @@ CREATE INDEX spans_by_conversation ON spans (conversation);
 CREATE TABLE conversation_links (
     conversation INTEGER NOT NULL, position INTEGER NOT NULL, seq INTEGER NOT NULL, PRIMARY KEY (conversation, position)
 ) STRICT, WITHOUT ROWID;
--- `supplier` is 0 for the box that came with the link, and otherwise the account that supplied it later.
+-- `supplier` is 0 for the box that came with the link, and otherwise the account that supplied it later. A supplier
+-- gives one box for each `generation` of the recipient's, named by its position. A lost epoch has its resume link's `position`.
 CREATE TABLE epoch_boxes (
     conversation INTEGER NOT NULL, account INTEGER NOT NULL, position INTEGER NOT NULL, supplier INTEGER NOT NULL,
-    box BLOB NOT NULL, PRIMARY KEY (conversation, account, position, supplier)
+    generation INTEGER NOT NULL, box BLOB NOT NULL, PRIMARY KEY (conversation, account, position, supplier, generation)
 ) STRICT;
 CREATE TABLE staged_boxes (
     account INTEGER NOT NULL, device BLOB NOT NULL, recipient BLOB NOT NULL, epoch BLOB NOT NULL, box BLOB NOT NULL,

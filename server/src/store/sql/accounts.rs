@@ -113,19 +113,20 @@ impl Sql {
 }
 
 async fn extend(mut write: Write<'_>, extension: &AccountExtension, new_key: Option<i64>) -> Outcome<()> {
-    let AccountExtension { chain, link, boxes, escrows, .. } = extension;
-    let (db, position) = (&mut write.db, chain.head().position);
-    let account = advance(db, extension, new_key).await?;
-    run(db, "INSERT INTO account_links VALUES (?, ?, ?)", values![account, position, link]).await?;
+    let AccountExtension { chain, links, boxes, escrows, .. } = extension;
+    let (db, first) = (&mut write.db, chain.length() - links.len() as u32);
+    let account = advance(db, extension, first, new_key).await?;
+    let numbered = Vec::from_iter((first..).zip(links).map(|(position, link)| values![account, position, link]));
+    many(db, "INSERT INTO account_links {rows}", numbered).await?;
     if let Some(request) = &extension.request {
         let done = run(db, "DELETE FROM requests WHERE account = ? AND request = ?", values![account, request]).await?;
         require(done == 1, RefusalCode::NotAllowed)?;
     }
     for holder in chain.holders() {
-        if holder.added == position {
-            let values = values![account, holder.id, holder.is_device(), write.now];
-            run(db, "INSERT INTO holders VALUES (?, ?, ?, 1, ?)", values).await?;
-        } else if holder.removed == Some(position) {
+        if holder.added >= first {
+            let values = values![account, holder.id, holder.is_device(), holder.is_active(), write.now];
+            run(db, "INSERT INTO holders VALUES (?, ?, ?, ?, ?)", values).await?;
+        } else if holder.removed >= Some(first) {
             for sql in [
                 "UPDATE holders SET is_active = 0 WHERE account = ? AND id = ?",
                 "DELETE FROM escrows WHERE account = ? AND holder = ?",
@@ -137,9 +138,14 @@ async fn extend(mut write: Write<'_>, extension: &AccountExtension, new_key: Opt
             }
         }
     }
-    let boxes = boxes.iter().map(|(it, signed)| values![account, it.recipient, position, it.generation, signed]);
-    many(db, "INSERT INTO person_boxes {rows}", boxes).await?;
+    let boxes =
+        boxes.iter().map(|(it, signed)| values![account, it.recipient, chain.brought(it), it.generation, signed]);
+    many(db, "INSERT INTO person_boxes {rows} ON CONFLICT DO NOTHING", Vec::from_iter(boxes)).await?;
     for (escrow, signed) in escrows {
+        let sql = "SELECT 1 FROM escrows WHERE account = ? AND holder = ?";
+        if one(db, sql, values![account, escrow.holder]).await?.is_some() {
+            continue;
+        }
         let sql = "INSERT INTO escrows VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING";
         let added = run(db, sql, values![account, escrow.holder, escrow.lookup, signed]).await?;
         require(added == 1, RefusalCode::NotAllowed)?;
@@ -147,7 +153,7 @@ async fn extend(mut write: Write<'_>, extension: &AccountExtension, new_key: Opt
             run(db, "UPDATE accounts SET tries_in_run = 0 WHERE key = ?", values![account]).await?;
         }
     }
-    if chain.is_deleted() || chain.current_generation().position == position {
+    if chain.is_deleted() || chain.current_generation().position >= first {
         let sql = "SELECT conversation FROM spans WHERE account = ? AND last_seq IS NULL ORDER BY conversation";
         let conversations = column::<i64>(db, sql, values![account]).await?;
         let sql = "UPDATE conversations SET is_stale = 1 WHERE key {list}";
@@ -156,27 +162,33 @@ async fn extend(mut write: Write<'_>, extension: &AccountExtension, new_key: Opt
     if chain.is_deleted() {
         run(db, "DELETE FROM vaults WHERE account = ?", values![account]).await?;
     }
-    write.fan_out.log(account, Pointer::account(position));
+    if !links.is_empty() {
+        write.fan_out.log(account, Pointer::account(first));
+    }
     write.commit().await
 }
 
 /// The compare-and-swap, which also locks the account. Returns the store's key of it.
-async fn advance(db: &mut Db, extension: &AccountExtension, new_key: Option<i64>) -> Outcome<i64> {
+async fn advance(db: &mut Db, extension: &AccountExtension, first: u32, new_key: Option<i64>) -> Outcome<i64> {
     let (chain, generation) = (&extension.chain, extension.chain.current_generation());
-    if chain.length() > 1 {
+    let position = if chain.is_deleted() { -1 } else { i64::from(generation.position) };
+    if first > 0 {
         let sql = "UPDATE accounts SET length = ?1, generation = ?2, generation_position = ?3
-                   WHERE id = ?4 AND length = ?1 - 1 RETURNING key";
-        let position = if chain.is_deleted() { -1 } else { i64::from(generation.position) };
-        let key = column(db, sql, values![chain.length(), generation.id, position, chain.id()]).await?.pop();
+                   WHERE id = ?4 AND length = ?5 RETURNING key";
+        let key = column(db, sql, values![chain.length(), generation.id, position, chain.id(), first]).await?.pop();
         return Ok(key.ok_or(RefusalCode::Conflict)?);
     }
     if let Some(invite) = extension.invite {
         require(run(db, "DELETE FROM invites WHERE hash = ?", values![invite]).await? == 1, RefusalCode::BadInvite)?;
     }
     let sql = "INSERT INTO accounts (key, id, name, length, generation, generation_position)
-               VALUES (?, ?, ?, 1, ?, 0) ON CONFLICT DO NOTHING RETURNING key";
-    let key = column(db, sql, values![new_key, chain.id(), chain.name().as_str(), generation.id]).await?.pop();
-    Ok(key.ok_or(RefusalCode::NameTaken)?)
+               VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING RETURNING key";
+    let values = values![new_key, chain.id(), chain.name().as_str(), chain.length(), generation.id, position];
+    if let Some(key) = column(db, sql, values).await?.pop() {
+        return Ok(key);
+    }
+    let is_the_same = one(db, "SELECT 1 FROM accounts WHERE id = ?", values![chain.id()]).await?.is_some();
+    Err(if is_the_same { RefusalCode::Conflict } else { RefusalCode::NameTaken }.into())
 }
 
 async fn state(mut db: Db, account: AccountId, holder: HolderId, first: u32, now: Micros) -> Outcome<AccountState> {
@@ -185,11 +197,12 @@ async fn state(mut db: Db, account: AccountId, holder: HolderId, first: u32, now
                FROM accounts LEFT JOIN vaults ON account = key WHERE id = ?";
     let row = one(db, sql, values![now - TRY_IN_FLIGHT, account]).await?.ok_or(RefusalCode::NotFound)?;
     let key: i64 = row.at(0)?;
-    // A link brings a holder about its own size in boxes, so both fit in a page.
+    // A link brings a holder about its own size in boxes, so all fit in a page.
     let links = links(db, account, first, &mut Budget::bytes(limits::PAGE_BYTES / 8)).await?;
     let end = first.saturating_add(links.links.len() as u32);
-    let sql = "SELECT box FROM person_boxes WHERE account = ? AND holder = ? AND position >= ? AND position < ?
-               ORDER BY position";
+    let sql = "SELECT box FROM holders h CROSS JOIN person_boxes b
+               WHERE h.account = ? AND (h.id = ? OR (h.is_device = 0 AND h.is_active = 1))
+               AND b.account = h.account AND b.holder = h.id AND position >= ? AND position < ? ORDER BY position";
     let boxes = column(db, sql, values![key, holder, first, end]).await?;
     let requests = all(db, "SELECT request, ready_at FROM requests WHERE account = ?", values![key]).await?;
     let sql = "SELECT id, last_seen FROM holders WHERE account = ? AND is_device = 1 AND is_active = 1";
@@ -202,6 +215,7 @@ async fn state(mut db: Db, account: AccountId, holder: HolderId, first: u32, now
         requests: requests.iter().map(pending_request).collect::<Outcome<_>>()?,
         failed_tries: row.at::<u32>(2)?.saturating_sub(row.at(3)?),
         last_seen: last_seen.collect::<Outcome<_>>()?,
+        escrows: column(db, "SELECT escrow FROM escrows WHERE account = ?", values![key]).await?,
         more: end < row.at(1)?,
     })
 }

@@ -17,7 +17,7 @@ use super::{
 use crate::{
     failure::{Failure, Outcome, require},
     store::{
-        Budget, Caller, ConversationExtension, Conversations,
+        Budget, Caller, ConversationExtension, Conversations, LostMessages,
         accept::Tip,
         engine::{Db, Mode, all, column, many, one, run, values},
     },
@@ -90,17 +90,29 @@ impl Conversations for Sql {
         self.core.write(|write| extend(write, caller, extension, self.core.engine.new_key())).await
     }
 
-    async fn supply_box(&self, caller: Caller, sealed: &EpochBox, position: u32, signed: &Signed) -> Outcome<()> {
+    async fn supply_box(
+        &self,
+        caller: Caller,
+        sealed: &EpochBox,
+        positions: (u32, u32),
+        signed: &Signed,
+    ) -> Outcome<()> {
+        let (position, generation) = positions;
         let supplying = self.core.write(|mut write| async move {
-            let sql = "INSERT INTO epoch_boxes SELECT c.key, a.key, ?, ?, ? FROM conversations c CROSS JOIN accounts a
+            let sql =
+                "INSERT INTO epoch_boxes SELECT c.key, a.key, ?, ?, ?, ? FROM conversations c CROSS JOIN accounts a
                        WHERE c.id = ? AND a.id = ? ON CONFLICT DO NOTHING RETURNING conversation, account";
-            let values = values![position, caller.key, signed, sealed.conversation, sealed.recipient];
+            let values = values![position, caller.key, generation, signed, sealed.conversation, sealed.recipient];
             if let Some(added) = one(&mut write.db, sql, values).await? {
                 write.fan_out.tell(vec![added.at(1)?], Pointer::supplied_box(added.at(0)?, position));
             }
             write.commit().await
         });
         supplying.await
+    }
+
+    async fn put_back(&self, caller: Caller, lost: &LostMessages) -> Outcome<()> {
+        self.core.write(|write| super::put_back::run_in(write, caller, lost)).await
     }
 
     async fn members(&self, conversation: ConversationId) -> Outcome<Vec<i64>> {
@@ -153,7 +165,9 @@ async fn extend(
 ) -> Outcome<Row> {
     let (db, position) = (&mut write.db, link.position);
     // Locked, so that a change of person key either comes first, or finds this conversation and marks it stale.
-    let named = link.boxes.iter().map(|(account, _)| account).chain(&link.leaving).map(|account| values![*account]);
+    let named =
+        link.boxes.iter().map(|it| it.0).chain(link.pins.iter().map(|it| it.0)).chain(link.leaving.iter().copied());
+    let named = BTreeSet::from_iter(named).into_iter().map(|account| values![account]);
     let mut keys = HashMap::<AccountId, i64>::new();
     for row in many(db, "SELECT id, key FROM accounts WHERE id {list} ORDER BY key FOR SHARE", named).await? {
         keys.insert(row.at(0)?, row.at(1)?);
@@ -166,7 +180,7 @@ async fn extend(
     run(db, "INSERT INTO conversation_links VALUES (?, ?, ?)", values![key, position, row.seq]).await?;
 
     let (before, joining) = change_roster(db, caller, (key, row.seq), link, &keys).await?;
-    let boxes = link.boxes.iter().map(|(to, sealed)| values![key, keys.get(to).copied(), position, 0, sealed]);
+    let boxes = link.boxes.iter().map(|(to, sealed)| values![key, keys.get(to).copied(), position, 0, 0, sealed]);
     many(db, "INSERT INTO epoch_boxes {rows}", boxes).await?;
     let sql = "DELETE FROM staged_boxes WHERE account = ? AND device = ? AND epoch = ?";
     run(db, sql, values![caller.key, caller.holder, link.epoch]).await?;
@@ -211,7 +225,7 @@ async fn change_roster(
     let reached = joining.iter().chain(before.iter().filter(|_| link.is_direct));
     let sql = "SELECT account FROM ({rows}) w CROSS JOIN blocks WHERE account = w.column1 AND blocked = w.column2";
     let blocks = many(db, sql, reached.map(|account| values![*account, caller.key])).await?;
-    require(blocks.is_empty(), RefusalCode::Blocked)?;
+    require(blocks.is_empty() || link.is_resumed, RefusalCode::Blocked)?;
 
     let sql = "INSERT INTO members {rows} ON CONFLICT (conversation, account)
                DO UPDATE SET generation_position = excluded.generation_position";

@@ -18,6 +18,7 @@ mod nodes;
 mod outbox;
 #[cfg(test)]
 mod plans;
+mod put_back;
 mod records;
 mod rows;
 mod transactions;

@@ -1,0 +1,99 @@
+//! Giving lost messages new rows, each under its author. It is rare, so it shares no commit with sends.
+
+use std::collections::HashMap;
+
+use heirloom_protocol::{
+    AccountId, MessageId, message,
+    wire::{RefusalCode, Row, Signed},
+};
+
+use super::Write;
+use crate::{
+    failure::{Outcome, require},
+    store::{
+        Caller, LostMessages,
+        accept::Tip,
+        engine::{Db, column, many, one, run, values},
+    },
+};
+
+/// Rows by their author's key and their id: the sequence, and whether it is a deletion.
+type Known = HashMap<(i64, MessageId), (u64, bool)>;
+
+pub(super) async fn run_in(mut write: Write<'_>, caller: Caller, lost: &LostMessages) -> Outcome<()> {
+    let db = &mut write.db;
+    let sql = "SELECT key, epoch, last_seq, last_at, hash, is_direct FROM conversations WHERE id = ? FOR UPDATE";
+    let found = one(db, sql, values![lost.conversation]).await?.ok_or(RefusalCode::NotAMember)?;
+    // The same epoch has the same members, so the caller is still one.
+    require(lost.epoch == found.at(1)?, RefusalCode::StaleEpoch)?;
+    let (key, mut tip): (i64, _) =
+        (found.at(0)?, Tip { seq: found.at(2)?, accepted_at: found.at(3)?, hash: found.at(4)? });
+    let members: Vec<i64> = column(db, "SELECT account FROM members WHERE conversation = ?", values![key]).await?;
+    if found.at(5)? {
+        let sql = "SELECT account FROM ({rows}) w CROSS JOIN blocks WHERE account = w.column1 AND blocked = w.column2";
+        let pairs = Vec::from_iter(members.iter().map(|member| values![*member, caller.key]));
+        require(many(db, sql, pairs).await?.is_empty(), RefusalCode::Blocked)?;
+    }
+
+    let (authors, mut known) = known(db, key, lost).await?;
+    let (mut inserts, mut rows, mut deletions) = (Vec::new(), Vec::new(), Vec::new());
+    for (header, it) in &lost.messages {
+        let author = *authors.get(&header.account).ok_or(RefusalCode::NotFound)?;
+        if known.contains_key(&(author, header.id)) {
+            continue;
+        }
+        let row = tip.append(it.header.clone(), Some(it.body.clone().unwrap_or_default()), write.now);
+        let row = Row { body: it.body.clone(), deletion: it.deletion.clone(), ..row };
+        known.insert((author, header.id), (row.seq, header.deletes.is_some()));
+        // Its target has another sequence by now, or may never come back.
+        if let Some((seq, false)) = header.deletes.and_then(|target| known.get(&(author, target.id))) {
+            deletions.push((*seq, &it.header));
+        }
+        let (at, body, deletion) = (row.accepted_at, row.body.as_ref(), row.deletion.as_ref());
+        inserts.push(values![key, row.seq, author, header.id, at, row.hash_before, &row.record, body, deletion]);
+        rows.push((row, header.silent()));
+    }
+    let sql = "INSERT INTO messages (conversation, seq, account, id, accepted_at, hash_before, record, body, deletion) {rows}";
+    many(db, sql, inserts).await?;
+    let sql = "UPDATE conversations SET last_seq = ?, last_at = ?, hash = ? WHERE key = ?";
+    run(db, sql, values![tip.seq, tip.accepted_at, tip.hash, key]).await?;
+    write.fan_out.messages(&members, (key, lost.conversation), caller.key, rows);
+    erase(&mut write, key, &deletions).await?;
+    write.commit().await
+}
+
+/// The key of each author, and the stored rows among those that the messages repeat or delete.
+async fn known(db: &mut Db, conversation: i64, lost: &LostMessages) -> Outcome<(HashMap<AccountId, i64>, Known)> {
+    let (mut authors, mut known, mut wanted) = (HashMap::new(), Known::new(), Vec::new());
+    let named = Vec::from_iter(lost.messages.iter().map(|(header, _)| values![header.account]));
+    for row in many(db, "SELECT id, key FROM accounts WHERE id {list}", named).await? {
+        authors.insert(row.at(0)?, row.at(1)?);
+    }
+    for (header, _) in &lost.messages {
+        let ids = [header.id].into_iter().chain(header.deletes.map(|target| target.id));
+        wanted.extend(ids.map(|id| values![conversation, authors.get(&header.account).copied(), id]));
+    }
+    let sql = "SELECT m.account, m.id, m.seq, m.record FROM ({rows}) w CROSS JOIN messages m
+               WHERE m.conversation = w.column1 AND m.account = w.column2 AND m.id = w.column3";
+    for row in many(db, sql, wanted).await? {
+        let is_deletion = message::read_header(&row.at(3)?).is_ok_and(|header| header.deletes.is_some());
+        known.insert((row.at(0)?, row.at(1)?), (row.at(2)?, is_deletion));
+    }
+    Ok((authors, known))
+}
+
+async fn erase(write: &mut Write<'_>, key: i64, deletions: &[(u64, &Signed)]) -> Outcome<()> {
+    if deletions.is_empty() {
+        return Ok(());
+    }
+    let db = &mut write.db;
+    for &(seq, deletion) in deletions {
+        run(db, "UPDATE blobs SET expires_at = 0 WHERE conversation = ? AND seq = ?", values![key, seq]).await?;
+        let sql =
+            "UPDATE messages SET body = NULL, deletion = ? WHERE conversation = ? AND seq = ? AND deletion IS NULL";
+        run(db, sql, values![deletion, key, seq]).await?;
+    }
+    let readers = column(db, "SELECT DISTINCT account FROM spans WHERE conversation = ?", values![key]).await?;
+    write.fan_out.erase(readers, key, deletions.iter().map(|(seq, _)| *seq).collect());
+    Ok(())
+}

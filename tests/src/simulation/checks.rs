@@ -1,0 +1,228 @@
+//! What must hold once all has settled.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+
+use heirloom_client_core::{Content, ConversationId, HistoryQuery, Message, MessageId, NoticeKind, hazmat::StolenKeys};
+use heirloom_protocol::wire::{AccountLink, ConversationLink};
+
+use super::{Device, NAMES, Run, Tally, ledger::Act};
+use crate::Thief;
+
+/// A device shows a row that only it has at a sequence from here on.
+const KEPT: u64 = 1 << 52;
+
+type Shown = BTreeMap<ConversationId, Vec<Message>>;
+
+/// Every message that a device has, events aside.
+pub(super) async fn shown(device: &Device) -> Shown {
+    let mut shown = Shown::new();
+    for chat in device.phone.inbox().await.unwrap() {
+        let mut messages =
+            device.phone.history(chat.conversation, HistoryQuery::all().offline()).await.unwrap().messages;
+        messages.retain(|message| !matches!(message.content, Content::Event(_)));
+        shown.insert(chat.conversation, messages);
+    }
+    shown
+}
+
+/// A device, with what it shows and the chains that it believes.
+struct View<'a> {
+    device: &'a Device,
+    shown: Shown,
+    keys: StolenKeys,
+}
+
+impl View<'_> {
+    fn name(&self) -> String {
+        format!("{}'s device {}", NAMES[self.device.owner], self.device.serial)
+    }
+
+    fn is_member(&self, chat: ConversationId) -> bool {
+        self.keys.conversations.get(&chat).is_some_and(|chain| chain.seat(self.device.phone.account()).is_some())
+    }
+
+    /// Whether the account has been in the chat without a break since this row.
+    fn has_followed(&self, chat: ConversationId, seq: u64) -> bool {
+        self.is_member(chat)
+            && self.keys.conversations[&chat].spans(self.device.phone.account()).last().unwrap().contains(&seq)
+    }
+
+    fn numbered(&self) -> impl Iterator<Item = &Message> {
+        self.shown.values().flatten().filter(|message| message.seq.unwrap() < KEPT)
+    }
+}
+
+impl Run {
+    pub(super) async fn check(mut self) -> Tally {
+        // The current code restores everything: these devices are held to all that the others are.
+        for owner in 0..NAMES.len() {
+            self.restore(owner, false).await.unwrap();
+        }
+        self.sync_until_quiet().await;
+        let mut views = Vec::new();
+        for device in &self.devices {
+            views.push(View { device, shown: shown(device).await, keys: device.phone.steal_keys().await.unwrap() });
+        }
+        let on_server = self.check_one_order(&views);
+        for view in &views {
+            self.check_messages(view, &on_server);
+            self.check_health(view).await;
+            let first = views.iter().find(|first| first.device.owner == view.device.owner).unwrap();
+            self.check_agreement(first, view).await;
+        }
+        self.check_removals(&views);
+        assert_eq!(self.world.audit().await, [""; 0]);
+        self.check_secrecy();
+        self.tally()
+    }
+
+    /// Returns where each message is.
+    fn check_one_order(&self, views: &[View<'_>]) -> HashMap<MessageId, (ConversationId, u64)> {
+        let mut places = HashMap::new();
+        for view in views {
+            let mut ids = HashSet::new();
+            assert!(view.shown.values().flatten().all(|it| ids.insert(it.id)), "{} shows a message twice", view.name());
+            for message in view.numbered() {
+                let place = (message.conversation, message.seq.unwrap());
+                assert_eq!(*places.entry(message.id).or_insert(place), place, "{} has another order", view.name());
+            }
+        }
+        let ledger = self.ledger();
+        for (id, said) in ledger.said.iter().filter(|(_, said)| !ledger.is_at_risk(said.queued_at..=said.queued_at)) {
+            let Some((receipt, _)) = said.receipt else { continue };
+            let place = (receipt.conversation, receipt.seq);
+            assert_eq!(*places.entry(*id).or_insert(place), place, "{} has moved", said.text);
+        }
+        places
+    }
+
+    fn check_messages(&self, view: &View<'_>, on_server: &HashMap<MessageId, (ConversationId, u64)>) {
+        let (ledger, name, account) = (self.ledger(), view.name(), view.device.phone.account());
+        let shown: HashMap<_, _> = view.shown.values().flatten().map(|message| (message.id, message)).collect();
+        for (id, message) in &shown {
+            // Its device may have crashed the moment that it was queued.
+            let Some(said) = ledger.said.get(id) else { continue };
+            let text = &said.text;
+            assert!(
+                self.network.audiences(*id).iter().any(|it| it.contains(&account)),
+                "{name} is not meant to read {text}"
+            );
+            let is_deleted = message.content == Content::Deleted;
+            assert!(
+                message.text() == Some(text) || (is_deleted && said.may_be_deleted),
+                "{name} shows {message:?} for {text}"
+            );
+            let is_due = said.deleted.is_some_and(|act| !ledger.is_at_risk(act.step..=act.step));
+            assert!(
+                is_deleted || !is_due || !view.has_followed(message.conversation, message.seq.unwrap()),
+                "{name} keeps {text}"
+            );
+            let is_stuck = ledger.may_have_lost_a_code() || said.may_be_deleted;
+            let must_put_back = view.is_member(message.conversation) && !is_stuck;
+            assert!(
+                !must_put_back || on_server.contains_key(id) || !said.hidden_by.is_empty(),
+                "{name} has not put back {text}"
+            );
+        }
+        for (id, said) in ledger.said.iter().filter(|(_, said)| !said.hidden_by.contains(&view.device.owner)) {
+            let was_held = ledger.held.get(&view.device.serial).is_some_and(|held| held.contains(id));
+            let is_entitled = self.network.audiences(*id).iter().all(|audience| audience.contains(&account));
+            // One that was put back after a member had left is beyond their reach, unless their device has it.
+            let is_in_reach = |&(chat, seq): &(ConversationId, u64)| {
+                let spans = view.keys.conversations.get(&chat).map(|chain| chain.spans(account)).unwrap_or_default();
+                !ledger.is_at_risk(said.queued_at..=usize::MAX) || spans.iter().any(|span| span.contains(&seq))
+            };
+            let is_due = was_held || (is_entitled && on_server.get(id).is_some_and(is_in_reach));
+            assert!(!is_due || shown.contains_key(id), "{name} lacks {}", said.text);
+        }
+    }
+
+    async fn check_health(&self, view: &View<'_>) {
+        let (phone, name) = (&view.device.phone, view.name());
+        assert_eq!(phone.finish_restore(|_| {}).await.unwrap().damaged, [], "{name}");
+        let texts = view.shown.values().flatten().filter(|message| message.text().is_some()).count();
+        assert_eq!(phone.finds("message").await.len(), texts, "{name}");
+        for notice in phone.notices().await.unwrap() {
+            let is_untrue = match notice.kind {
+                NoticeKind::ServerWentBack => self.ledger().lost_steps.is_empty(),
+                kind => [NoticeKind::Tampering, NoticeKind::KeyChanged, NoticeKind::BadKey].contains(&kind),
+            };
+            assert!(!is_untrue, "{name} was told: {}", notice.message);
+        }
+    }
+
+    async fn check_agreement(&self, one: &View<'_>, other: &View<'_>) {
+        let names = format!("{} and {}", one.name(), other.name());
+        // Whether someone who has left sees a later deletion depends on when they fetched the row.
+        let lines = |view: &View<'_>| {
+            let line = |it: &Message| {
+                (
+                    it.id,
+                    it.seq,
+                    view.has_followed(it.conversation, it.seq.unwrap()).then(|| (it.content.clone(), it.is_starred)),
+                )
+            };
+            Vec::from_iter(view.numbered().map(line))
+        };
+        assert_eq!(lines(one), lines(other), "{names}");
+        let chats = async |view: &View<'_>| {
+            let chats = view.device.phone.inbox().await.unwrap().into_iter().filter(|chat| chat.is_member);
+            BTreeMap::from_iter(chats.map(|chat| (chat.conversation, (chat.members, chat.last_seq))))
+        };
+        assert_eq!(chats(one).await, chats(other).await, "{names}");
+        let head = |view: &View<'_>| view.keys.accounts[&view.device.phone.account()].head();
+        assert_eq!(head(one), head(other), "{names}");
+    }
+
+    /// An acknowledged change holds, unless the server lost it and the device that made it is gone.
+    fn check_removals(&self, views: &[View<'_>]) {
+        let codes: Vec<_> = (0..NAMES.len()).map(|owner| self.working_code(owner)).collect();
+        let ledger = self.ledger();
+        let holds =
+            |act: Act| !ledger.is_at_risk(act.step..=act.step) || views.iter().any(|it| it.device.serial == act.serial);
+        let active = views.iter().flat_map(|view| view.keys.accounts[&view.device.phone.account()].active_holders());
+        let active: BTreeSet<_> = active.map(|holder| holder.id).collect();
+        for (id, _) in ledger.removed.iter().filter(|(_, act)| holds(*act)) {
+            assert!(!active.contains(id), "the device {id:.6} is back");
+        }
+        for (&(chat, who), newest) in ledger.rosters.iter().filter(|_| !ledger.may_have_lost_a_code()) {
+            let is_out = newest.outcome.is_some() && !newest.has_rival && holds(newest.act);
+            let mut own = views.iter().filter(|view| view.device.owner == who);
+            assert!(!is_out || !own.any(|view| view.is_member(chat)), "{} is back in {chat:.6}", NAMES[who]);
+        }
+        for (person, code) in ledger.people.iter().zip(codes).filter(|(person, _)| !person.has_asked) {
+            let newest = person.newest_code.as_ref().filter(|newest| !newest.has_rival && holds(newest.act));
+            assert!(
+                newest.and_then(|it| it.outcome.as_ref()).is_none_or(|it| *it == code),
+                "the newest code is not the one"
+            );
+        }
+    }
+
+    /// A device that was removed opens none of the last words, even with the whole database.
+    fn check_secrecy(&mut self) {
+        let last_words = format!("message {}.", self.step);
+        // One is enough for a run: it tries every key on every box.
+        let Some(keys) = self.cut_off.pop() else { return };
+        let opened = Thief::with(&self.world, keys).plunder(&self.world, None);
+        assert_eq!(opened.iter().find(|text| text.starts_with(&last_words)), None);
+    }
+
+    fn tally(&self) -> Tally {
+        let (rows, links) =
+            (self.world.records("SELECT record FROM messages"), self.world.records("SELECT link FROM account_links"));
+        let resumes_chat = |it: &&heirloom_protocol::wire::Signed| {
+            it.unverified::<ConversationLink>().is_ok_and(|it| it.resumes.is_some())
+        };
+        let resumes_account = links.iter().filter(|it| it.unverified::<AccountLink>().unwrap().resumes.is_some());
+        let messages = self.world.records("SELECT record FROM messages WHERE id IS NOT NULL");
+        let ledger = self.ledger();
+        Tally {
+            acknowledged: ledger.said.values().filter(|said| said.receipt.is_some()).count(),
+            put_back: messages.iter().filter(|header| header.endorsement.is_some()).count(),
+            resume_links: rows.iter().filter(resumes_chat).count() + resumes_account.count(),
+            network_faults: self.network.faults(),
+            ..ledger.tally
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! What was tried and what was acknowledged. A try with no answer may or may not have happened.
+
+use std::{
+    collections::{HashMap, HashSet},
+    ops::RangeInclusive,
+};
+
+use heirloom_client_core::{ConversationId, DeviceId, MessageId, Receipt, RecoveryCode};
+use heirloom_protocol::Hash;
+
+use super::Tally;
+
+/// One device's try at something.
+#[derive(Clone, Copy)]
+pub(super) struct Act {
+    pub(super) step: usize,
+    pub(super) serial: usize,
+}
+
+pub(super) struct Said {
+    pub(super) text: String,
+    pub(super) receipt: Option<(Receipt, Act)>,
+    pub(super) queued_at: usize,
+    pub(super) may_be_deleted: bool,
+    pub(super) deleted: Option<Act>,
+    /// Those who have tried to delete it for themselves.
+    pub(super) hidden_by: HashSet<usize>,
+}
+
+/// The newest try at changing one thing. It decides the outcome only if it was acknowledged, and had no rival.
+pub(super) struct Newest<T> {
+    pub(super) act: Act,
+    pub(super) outcome: Option<T>,
+    pub(super) has_rival: bool,
+}
+
+impl<T> Newest<T> {
+    pub(super) fn after(earlier: Option<&Self>, act: Act) -> Self {
+        Self { act, outcome: None, has_rival: earlier.is_some_and(|earlier| earlier.act.step == act.step) }
+    }
+}
+
+pub(super) struct Person {
+    /// Every code that they were shown, with its lookup id.
+    pub(super) codes: HashMap<String, Hash>,
+    pub(super) expects_code: bool,
+    pub(super) newest_code: Option<Newest<String>>,
+    /// They asked for a code on a device's word alone, which takes effect whenever that device next syncs.
+    pub(super) has_asked: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Ledger {
+    pub(super) people: Vec<Person>,
+    pub(super) said: HashMap<MessageId, Said>,
+    /// Whether each person was last taken out of each group.
+    pub(super) rosters: HashMap<(ConversationId, usize), Newest<()>>,
+    pub(super) removed: Vec<(DeviceId, Act)>,
+    /// Every device that anyone has tried to remove.
+    pub(super) unwanted: HashSet<DeviceId>,
+    /// The messages that each device showed when the server went back.
+    pub(super) held: HashMap<usize, HashSet<MessageId>>,
+    pub(super) lost_steps: Vec<RangeInclusive<usize>>,
+    pub(super) tally: Tally,
+}
+
+impl Ledger {
+    pub(super) fn sign_up(&mut self, code: &str) {
+        let codes = [(code.into(), RecoveryCode::read(code).unwrap().code.stretch().unwrap().lookup)].into();
+        self.people.push(Person { codes, expects_code: false, newest_code: None, has_asked: false });
+    }
+
+    pub(super) fn roll_back(&mut self, steps: RangeInclusive<usize>) {
+        self.lost_steps.push(steps);
+        self.tally.rollbacks += 1;
+    }
+
+    /// Whether the server may have lost something that happened in these steps.
+    pub(super) fn is_at_risk(&self, steps: RangeInclusive<usize>) -> bool {
+        self.lost_steps.iter().any(|lost| lost.start() <= steps.end() && steps.start() <= lost.end())
+    }
+
+    /// Only then can a device be unable to go on, or a contact have to wait for its owner.
+    pub(super) fn may_have_lost_a_code(&self) -> bool {
+        !self.lost_steps.is_empty() && self.people.iter().any(|person| person.codes.len() > 1)
+    }
+}
