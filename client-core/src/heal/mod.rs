@@ -91,9 +91,15 @@ impl Client {
     /// Any step can be cut short and run again: the start counts as compared only at the end.
     fn heal(&self) -> BoxFuture<'_, Result<()>> {
         Box::pin(async {
-            let _one_at_a_time = self.0.healing.turn.lock().await;
-            let Some(start) = self.0.session.uncompared_start() else { return Ok(()) };
-            Session::comparing(start, self.compare_and_put_back()).await?;
+            let (_one_at_a_time, mut starts) = (self.0.healing.turn.lock().await, 0..MOST_CONFLICTS);
+            let start = loop {
+                let Some(start) = self.0.session.uncompared_start() else { return Ok(()) };
+                match Session::comparing(start, self.compare_and_put_back()).await {
+                    // The server has started yet again since the last try.
+                    Err(_) if self.0.session.uncompared_start() != Some(start) && starts.next().is_some() => {}
+                    outcome => break outcome.map(|()| start)?,
+                }
+            };
             let losses = self.write(move |tx| {
                 tx.clear(state::HEALING)?;
                 tx.raise(state::SERVER_START, &start)?;
@@ -157,7 +163,7 @@ impl Tx<'_> {
             let losses = self.get(state::LOSSES)?.unwrap_or(0) + 1;
             let message = "The server has gone back to an earlier state, as after a restore from a backup. This device \
                            keeps all it had, and puts back what the server lost. Messages from that time get new \
-                           numbers, and their files must be sent again.";
+                           numbers, and their files may have to be sent again.";
             self.notify(losses, NoticeKind::ServerWentBack, message.into())?;
             self.set(state::LOSSES, &losses)?;
             self.set(state::HEALING, &true)?;
@@ -168,6 +174,7 @@ impl Tx<'_> {
         self.clear(state::STAMPED_GENERATION)?;
         // The numbers of these notices are of the log that is gone.
         self.run("UPDATE notices SET number = 0", &[])?;
+        self.run("UPDATE outbox SET needs_upload = has_file", &[])?;
         self.run("UPDATE vault SET is_unsent = 1", &[])?;
         self.run("UPDATE marks SET is_logged = 0", &[])?;
         self.run("UPDATE markers SET is_logged = 0", &[])?;

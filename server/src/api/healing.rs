@@ -6,8 +6,9 @@
 use std::{collections::BTreeSet, sync::Arc};
 
 use heirloom_protocol::{
-    AccountId, Hash, Record,
+    AccountId, BlobId, Hash, Record,
     account::{self, AccountChain, holder_id},
+    blob,
     conversation::{self, Accounts, ConversationChain},
     crypto::VerifyingKey,
     limits,
@@ -24,6 +25,9 @@ use crate::{
     node::Node,
     store::{AccountExtension, Budget, Caller, LostMessages},
 };
+
+/// A file and its thumbnail.
+const BLOBS_PER_MESSAGE: usize = 2;
 
 pub(super) fn acceptance(node: &Node, link: Hash) -> Signed {
     Acceptance { link }.sign(&node.key.release)
@@ -147,7 +151,26 @@ pub(super) async fn put_back(node: Arc<Node>, caller: Caller, request: PutBack) 
     let messages =
         headers.into_iter().zip(request.messages).filter(|it| accounts.contains_key(&it.0.account)).collect();
     let check = move || check_messages((&chain, last_seq + 1), &accounts, caller, messages);
-    node.store.put_back(caller, &tokio::task::spawn_blocking(check).await??).await.map(|()| Done {})
+    let mut lost = tokio::task::spawn_blocking(check).await??;
+    let with_bodies = lost.messages.iter().filter(|(_, message)| message.body.is_some());
+    for id in Vec::from_iter(with_bodies.flat_map(|(header, _)| header.blobs.iter().take(BLOBS_PER_MESSAGE)).copied()) {
+        lost.blobs.extend(surviving_size(&node, id).await?.map(|size| (id, size)));
+    }
+    node.store.put_back(caller, &lost).await.map(|()| Done {})
+}
+
+/// Devices keep no files, but the object store often outlives the database. Readers check what it has.
+async fn surviving_size(node: &Node, id: BlobId) -> Outcome<Option<u64>> {
+    let (mut present, mut absent) = (0, blob::part_count(blob::sealed_size(limits::ATTACHMENT_BYTES)));
+    if !node.objects.has(id, present).await? {
+        return Ok(None);
+    }
+    while absent - present > 1 {
+        let part = present.midpoint(absent);
+        *(if node.objects.has(id, part).await? { &mut present } else { &mut absent }) = part;
+    }
+    let last = node.objects.get(id, present).await?;
+    Ok(last.map(|last| u64::from(present) * blob::PART_BYTES as u64 + last.len() as u64))
 }
 
 fn check_messages(
@@ -172,5 +195,5 @@ fn check_messages(
             _ => return Err(RefusalCode::Malformed.into()),
         }
     }
-    Ok(LostMessages { conversation: conversation.id(), epoch, messages })
+    Ok(LostMessages { conversation: conversation.id(), epoch, messages, blobs: Default::default() })
 }

@@ -1,9 +1,9 @@
 //! What crosses the store interface, besides wire types.
 
-use std::ops::RangeInclusive;
+use std::{collections::HashMap, ops::RangeInclusive};
 
 use heirloom_protocol::{
-    AccountId, ConversationId, Hash, HolderId, Micros, SECOND,
+    AccountId, BlobId, ConversationId, Hash, HolderId, Micros, SECOND,
     account::AccountChain,
     limits,
     wire::{Entry, Escrow, Header, LostMessage, PersonBox, RefusalCode, Signed},
@@ -143,6 +143,8 @@ pub(crate) struct LostMessages {
     pub(crate) conversation: ConversationId,
     pub(crate) epoch: Hash,
     pub(crate) messages: Vec<(Header, LostMessage)>,
+    /// The blobs that they name and the object store still has, each with its size.
+    pub(crate) blobs: HashMap<BlobId, u64>,
 }
 
 #[derive(Default)]

@@ -1,22 +1,13 @@
-"""Conversation chains: rules C1 to C9."""
+"""Conversation chains: rules C1 to C10."""
 
 from dataclasses import dataclass, replace
 
 from .accounts import Accounts
 from .crypto import digest, verify
 from .errors import present, require
-from .records import ADMIN, MEMBER, ConversationLink, Row
+from .lost_members import Seat, Seats, Unseen, check_effect, on_its_branch, roles, with_an_admin
+from .records import ADMIN, MEMBER, ConversationLink, Row, Signed
 from .wire import decode
-
-
-@dataclass(frozen=True)
-class Seat:
-    role: int
-    pinned: int  # A position in the member's account chain.
-    joined: tuple[int, int]  # C9: the link that last added them, and their place in its `set`.
-
-
-Seats = dict[bytes, Seat]
 
 
 @dataclass(frozen=True)
@@ -26,6 +17,8 @@ class Epoch:
     link: ConversationLink
     seats: Seats  # After the link.
     is_event: bool
+    origin: bytes  # The hash of the link that its signer made.
+    lost: "Epoch | None" = None
 
 
 def direct_id(one: bytes, other: bytes) -> bytes:
@@ -39,6 +32,7 @@ class Conversation:
         self.id = conversation_id
         self.epochs: list[Epoch] = []
         self.by_hash: dict[bytes, Epoch] = {}
+        self.known: dict[bytes, Epoch] = {}  # Those of lost links too, each at its resume link's row.
         self._accounts = accounts
 
     def spans(self, account: bytes, last_seq: int) -> list[range]:
@@ -55,9 +49,13 @@ class Conversation:
         link, link_hash = decode(ConversationLink, row.record.payload), digest("conversation-link", row.record.payload)
         require(link.version == 1, "the link is of another format")
         self._check_place(link, link_hash, row.seq)
-        group = (self.epochs[0].link if self.epochs else link).conversation is None
         before = self.epochs[-1].seats if self.epochs else {}
         pinned = self._set(link, before)
+        if link.resumes:
+            lost = self._check_lost(link, link.resumes, row.seq, before)
+            self.known[lost.hash] = lost
+            return self._add(link, link_hash, row.seq, self._remove(link, before, pinned), lost)
+        group = self._is_group(link)
         seat = present(pinned.get(link.account), "C7, C8: the signer's account is not a member")
         device = self._accounts[link.account].device(link.device, "C3")
         require(not device.removed_as_of(seat.pinned), "C3: the device was removed")
@@ -73,13 +71,60 @@ class Conversation:
                 _check_later(link, group, before)
             else:
                 self._check_first(link, group, after)
-        if group and after and all(seat.role != ADMIN for seat in after.values()):  # C9
-            eldest = min(after, key=lambda account: after[account].joined)
-            after[eldest] = replace(after[eldest], role=ADMIN)
+        self._add(link, link_hash, row.seq, after, None)
 
-        is_event = group and (link.renames or _roles(before) != _roles(after))
-        self.epochs.append(Epoch(link_hash, row.seq, link, after, is_event))
-        self.by_hash[link_hash] = self.epochs[-1]
+    def _is_group(self, newest: ConversationLink) -> bool:
+        return ((self.epochs[0].lost or self.epochs[0]).link if self.epochs else newest).conversation is None
+
+    def _add(self, link: ConversationLink, link_hash: bytes, seq: int, after: Seats, lost: Epoch | None) -> None:
+        group, before = self._is_group(lost.link if lost else link), self.epochs[-1].seats if self.epochs else {}
+        after = with_an_admin(after) if group else after
+        is_event = group and (link.renames or roles(before) != roles(after))
+        self.epochs.append(Epoch(link_hash, seq, link, after, is_event, lost.origin if lost else link_hash, lost))
+        self.by_hash[link_hash] = self.known[link_hash] = self.epochs[-1]
+
+    def _check_lost(self, link: ConversationLink, signed: Signed, seq: int, now: Seats) -> Epoch:
+        """C10, and through `check_effect` C11 to C13. Returns the lost link's epoch."""
+        lost, name = decode(ConversationLink, signed.payload), digest("conversation-link", signed.payload)
+        require(lost.version == 1 and (lost.conversation or name) == self.id, "C10: not this conversation's link")
+        require(name not in self.known, "C10: put back twice")
+        require((link.account, link.device) == (lost.account, lost.device), "C10: not in its signer's name")
+        require(not (link.commitment or link.wanted or link.deleted), "C10: a resume link says something of its own")
+        branch = present(self.known.get(lost.previous), "C10: unknown previous link").seats if lost.previous else {}
+        seats, origin = on_its_branch(lost, branch, link.position), name
+        does_nothing = not (link.set or link.remove or link.renames) and link.sealed_title is None
+        if lost.resumes:
+            inner = present(self.known.get(digest("conversation-link", lost.resumes.payload)), "C10: not back yet")
+            granted = {(it.account, it.role) for it in inner.link.set} | {(account, MEMBER) for account in branch}
+            require(does_nothing and {(it.account, it.role) for it in lost.set} <= granted, "C10: grants too much")
+            return Epoch(name, seq, replace(lost, commitment=None), seats, False, inner.origin)
+        device = self._accounts[lost.account].device(lost.device, "C10")
+        verify(signed, "conversation-link", device.keys.signing_key)
+        if lost.previous:
+            seat = now.get(lost.account)
+            may_grant = seat is not None and seat.role == ADMIN and not device.removed_as_of(seat.pinned)
+            check_effect(link, lost, branch, now, self._unseen(lost.previous), may_grant)
+            require(self._is_group(lost) or does_nothing, "C11: a direct conversation changes")
+        else:
+            require(lost.account in seats, "C7: the founder is not a member")
+            self._check_first(lost, lost.conversation is None, seats)
+            stated = {member.account: member.role for member in link.set}
+            whole = stated.items() <= roles(seats).items() if lost.conversation is None else stated == roles(seats)
+            require(does_nothing if self.epochs else whole and lost.account in stated, "C13: not its founders")
+        return Epoch(name, seq, lost, seats, False, origin)
+
+    def _unseen(self, previous: bytes | None) -> list[Unseen]:
+        ancestors = set()
+        while previous and previous not in self.by_hash:
+            ancestors.add(self.known[previous].origin)
+            previous = self.known[previous].link.previous
+        shared = self.by_hash[previous].link.position + 1 if previous else 0
+        seats = [{}, *(epoch.seats for epoch in self.epochs)]
+        return [
+            Unseen(epoch.link.account, seats[at], epoch.seats, epoch.lost.link.remove if epoch.lost else [])
+            for at, epoch in enumerate(self.epochs)
+            if at >= shared and epoch.origin not in ancestors
+        ]
 
     def _check_place(self, link: ConversationLink, link_hash: bytes, seq: int) -> None:
         require(link.position == len(self.epochs), "C1: not the next position")
@@ -137,7 +182,3 @@ def _check_later(link: ConversationLink, group: bool, before: Seats) -> None:
     if adds or changes_role or link.remove or link.renames:
         require(group and seat.role == ADMIN, "C8: only a group's admin may do this")
     require(group or not link.deleted, "C8: `deleted` in a direct conversation")
-
-
-def _roles(seats: Seats) -> dict[bytes, int]:
-    return {account: seat.role for account, seat in seats.items()}

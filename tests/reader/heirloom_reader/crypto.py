@@ -26,6 +26,7 @@ _MOST_BYTES = {
     "person-box": 2048,
     "epoch-box": 2048,
     "header": 1024,
+    "carrier": 256,
     "marker": 1024,
     "mark": 1024,
 }

@@ -50,7 +50,7 @@ class History:
         self._rows: dict[int, Row] = {}  # Only those in the reader's spans.
         self._headers: dict[int, Header] = {}  # Only those that pass M1 to M4.
         self._first: dict[tuple[bytes, bytes], int] = {}  # By account and id: the row that counts,
-        self._deleted_at: dict[tuple[bytes, bytes], int] = {}  # and the last row that deletes it.
+        self._deleted_at: dict[tuple[bytes, bytes], int] = {}  # and a row that deletes it.
 
     def lines(self) -> Iterator[Line]:
         self._load()
@@ -132,7 +132,10 @@ class History:
             if after.get(seq - 1, row.hash_before) != row.hash_before:
                 self._problems.add(self._row(seq), "the running hash does not follow from the row before")
         stated: dict[int, Checkpoint | None] = {e.seq: e.link.checkpoint for e in self._chain.epochs}
-        stated.update((seq, header.checkpoint) for seq, header in self._headers.items())
+        # That of a message that was put back is of rows that are gone.
+        stated.update(
+            (seq, it.checkpoint) for seq, it in self._headers.items() if not self._rows[seq].record.endorsement
+        )
         for seq, checkpoint in stated.items():
             if checkpoint and checkpoint.seq and seq in self._rows:
                 with self._problems.at(self._row(seq)):
@@ -142,9 +145,9 @@ class History:
 
     def _message(self, row: Row, header: Header) -> Entry | None:
         name = (header.account, header.id)
-        if self._first[name] != row.seq:
+        if self._first[name] != row.seq or self._me not in self._chain.known[header.epoch].seats:
             return None
-        deleted = self._deleted_at.get(name, 0) > row.seq
+        deleted = name in self._deleted_at and header.deletes is None
         body: Body | None = None
         # Rows that will not be listed are checked all the same, so that damage to them is reported.
         with self._problems.at(self._row(row.seq)):
@@ -159,7 +162,8 @@ class History:
             return None
         if deleted or body is None:
             return Entry(header.id, "deleted" if deleted else "unreadable", header.account)
-        reply_to = body.reply_to.seq if body.reply_to else None
+        target = body.reply_to
+        reply_to = self._first.get((target.author, target.id), target.seq) if target else None
         if body.text is not None:
             return Entry(header.id, "text", header.account, body.text, reply_to)
         if body.file:

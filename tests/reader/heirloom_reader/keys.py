@@ -37,8 +37,7 @@ class Keyring:
 
     def _accept(self, name: bytes, key: bytes) -> bool:
         """Keeps a key only if it yields the public key in the chain."""
-        position = self.account.generations.get(name)
-        generation = None if position is None else self.account.links[position].generation
+        generation = link.generation if (link := self.account.starters.get(name)) else None
         kem = Kem(derive(key, "person-kem"))
         if generation is None or kem.public_key != generation.kem_key:
             return False
@@ -47,7 +46,7 @@ class Keyring:
 
     def _older(self, name: bytes) -> list[tuple[bytes, bytes]]:
         """The pairs in a generation's `sealed_older` whose keys are still lacking."""
-        link = self.account.links[self.account.generations[name]]
+        link = self.account.starters[name]
         sealed = present(link.generation, "not a generation").sealed_older
         plain = unseal(derive(self.person_keys[name], "older"), "older", link.previous or ZEROS, sealed)
         require(len(plain) % 64 == 0, "the older keys have the wrong length")
@@ -57,11 +56,13 @@ class Keyring:
     def add_epoch_box(self, signed: Signed, conversation: Conversation, accounts: Accounts) -> None:
         box, account = decode(EpochBox, signed.payload), self.account
         require((box.conversation, box.recipient) == (conversation.id, account.id), "the box is for someone else")
-        epoch = present(conversation.by_hash.get(box.epoch), "the box names an unknown epoch")
+        epoch = present(conversation.known.get(box.epoch), "the box names an unknown epoch")
         require({box.recipient, box.signer_account} <= epoch.seats.keys(), "the box is not between members")
         verify(signed, "epoch-box", accounts[box.signer_account].device(box.signer, "box").keys.signing_key)
+        if box.generation not in self._person_kems and account.was_resumed():
+            return  # That key may have gone with a lost device. Rows that no other box opens are reported.
         kem = present(self._person_kems.get(box.generation), "no key for the box's generation")
-        current = max(at for at in account.generations.values() if at <= epoch.seats[account.id].pinned)
+        current = max(at for at in account.current_from if at <= epoch.seats[account.id].pinned)
         require(account.generations[box.generation] >= current, "the box is for a generation before the pinned one")
         key = kem.unbox("epoch", box.conversation + box.epoch + box.recipient + box.generation, box.ciphertext)
         commitment = derive(key, "commitment", epoch.link.previous or ZEROS)

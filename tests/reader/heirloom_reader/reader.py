@@ -34,7 +34,7 @@ def _recover(db: Database, code: Code, accounts: Accounts, problems: Problems) -
     envelope = open_escrow(code, decode(Signed, escrows[0]))
     account = accounts[envelope.account]
     require(not problems.found, "the account's own chain does not verify")
-    require(account.contains(envelope.head), "the account's chain lacks the envelope's head")
+    require(account.knows(envelope.head), "the account's chain lacks the envelope's head")
     holder = present(account.holders.get(envelope.holder), "the account's chain lacks the code's holder")
     require(holder.keys.kind == CODE, "the envelope's holder is not a code")
     if holder.removed is not None:
@@ -44,7 +44,7 @@ def _recover(db: Database, code: Code, accounts: Accounts, problems: Problems) -
         with problems.at("person box"):
             keyring.add_person_box(decode(Signed, box))
     for name, position in account.generations.items():
-        if name not in keyring.person_keys:
+        if name not in keyring.person_keys and not account.was_resumed():
             problems.add(f"account {account.id.hex()}", f"no key for the generation of link {position}")
     return keyring
 

@@ -14,6 +14,15 @@ DELETED, STARRED = 1, 2  # MarkKind
 class Signed:
     payload: Annotated[bytes, Field(1)]
     signature: Annotated[bytes, Field(2)]
+    endorsement: Annotated[bytes | None, Field(3)]  # A `Signed`, decoded where it matters.
+
+
+@dataclass(frozen=True)
+class Carrier:
+    header: Annotated[bytes, Field(1, id_bytes=32)]
+    epoch: Annotated[bytes, Field(2, id_bytes=32)]
+    account: Annotated[bytes, Field(3, id_bytes=32)]
+    device: Annotated[bytes, Field(4, id_bytes=16)]
 
 
 @dataclass(frozen=True)
@@ -67,6 +76,7 @@ class AccountLink:
     generation: Annotated[Generation | None, Field(10)]
     deletes_account: Annotated[bool, Field(11)]
     release: Annotated[Signed | None, Field(12)]
+    resumes: Annotated[Signed | None, Field(13)]
 
 
 @dataclass(frozen=True)
@@ -147,6 +157,7 @@ class ConversationLink:
     checkpoint: Annotated[Checkpoint | None, Field(13)]
     wanted: Annotated[list[bytes], Field(14, id_bytes=32)]
     deleted: Annotated[list[DeletedAccount], Field(15)]
+    resumes: Annotated[Signed | None, Field(16)]
 
 
 @dataclass(frozen=True)

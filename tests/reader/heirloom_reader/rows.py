@@ -1,10 +1,11 @@
-"""One row at a time: rules M1 to M6, the running hash, and opening a body."""
+"""One row at a time: rules M1 to M7, the running hash, and opening a body."""
 
-from .accounts import Accounts, Holder
+from .accounts import Accounts
 from .conversations import Conversation, Epoch
 from .crypto import derive, digest, u64, unpad, unseal, verify
 from .errors import present, require
-from .records import Body, Header, Row, Signed
+from .lost_holders import Holder
+from .records import Body, Carrier, Header, Row, Signed
 from .wire import decode
 
 
@@ -17,12 +18,27 @@ def hash_after(row: Row) -> bytes:
 def check_header(row: Row, conversation: Conversation, accounts: Accounts) -> Header:
     """M1 to M4: who wrote the row, and that they were allowed to."""
     header, device = _signed_header(row.record, conversation, accounts)
-    epoch = present(conversation.by_hash.get(header.epoch), "M3: unknown epoch")
+    epoch = present(conversation.known.get(header.epoch), "M3: unknown epoch")
     require(epoch.link.commitment, "M3: the epoch has no key")
+    _check_seat(header, device, epoch)
+    if row.record.endorsement is None:
+        _check_place(row, header.epoch, conversation)
+        return header
+    signed = decode(Signed, row.record.endorsement)
+    carrier = decode(Carrier, signed.payload)
+    device = accounts[carrier.account].device(carrier.device, "M7")
+    verify(signed, "carrier", device.keys.signing_key)
+    require(carrier.header == digest("header", row.record.payload), "M7: the carrier's word is for another message")
+    require(epoch.seq < row.seq, "M7: the row is before its epoch")
+    _check_seat(carrier, device, _check_place(row, carrier.epoch, conversation))
+    return header
+
+
+def _check_place(row: Row, name: bytes, conversation: Conversation) -> Epoch:
+    epoch = present(conversation.by_hash.get(name), "M3: unknown epoch")
     following = conversation.epochs[epoch.link.position + 1 : epoch.link.position + 2]
     require(epoch.seq < row.seq and all(row.seq < later.seq for later in following), "M3: outside its epoch")
-    _check_seat(header, device, epoch)
-    return header
+    return epoch
 
 
 def check_deletion(signed: Signed, header: Header, conversation: Conversation, accounts: Accounts) -> None:
@@ -62,6 +78,6 @@ def _signed_header(signed: Signed, conversation: Conversation, accounts: Account
     return header, device
 
 
-def _check_seat(header: Header, device: Holder, epoch: Epoch) -> None:
+def _check_seat(header: Header | Carrier, device: Holder, epoch: Epoch) -> None:
     seat = present(epoch.seats.get(header.account), "M4: the author is not a member")
     require(not device.removed_as_of(seat.pinned), "M4: the device was removed")

@@ -21,8 +21,8 @@ def binary() -> str:
 
 
 @contextmanager
-def serve(data: Path) -> Iterator[str]:
-    flags = ["--data", str(data), "--listen", "127.0.0.1:0", "--registration", "open", "--no-rate-limits"]
+def serve(data: Path, address: str = "127.0.0.1:0") -> Iterator[str]:
+    flags = ["--data", str(data), "--listen", address, "--registration", "open", "--no-rate-limits"]
     with subprocess.Popen([binary(), "--json", "serve", *flags], stdout=subprocess.PIPE) as server:
         try:
             assert server.stdout

@@ -167,7 +167,9 @@ impl Run {
         assert_eq!(lines(one), lines(other), "{names}");
         let chats = async |view: &View<'_>| {
             let chats = view.device.phone.inbox().await.unwrap().into_iter().filter(|chat| chat.is_member);
-            BTreeMap::from_iter(chats.map(|chat| (chat.conversation, (chat.members, chat.last_seq))))
+            let unread =
+                |chat: &heirloom_client_core::Chat| view.has_followed(chat.conversation, 1).then_some(chat.unread);
+            BTreeMap::from_iter(chats.map(|chat| (chat.conversation, (unread(&chat), chat.members, chat.last_seq))))
         };
         assert_eq!(chats(one).await, chats(other).await, "{names}");
         let head = |view: &View<'_>| view.keys.accounts[&view.device.phone.account()].head();

@@ -5,7 +5,7 @@ use std::{
     ops::RangeInclusive,
 };
 
-use heirloom_client_core::{ConversationId, DeviceId, MessageId, Receipt, RecoveryCode};
+use heirloom_client_core::{ConversationId, DeviceId, MessageId, Receipt};
 use heirloom_protocol::Hash;
 
 use super::Tally;
@@ -65,8 +65,8 @@ pub(super) struct Ledger {
 }
 
 impl Ledger {
-    pub(super) fn sign_up(&mut self, code: &str) {
-        let codes = [(code.into(), RecoveryCode::read(code).unwrap().code.stretch().unwrap().lookup)].into();
+    pub(super) fn sign_up(&mut self, code: &str, lookup: Hash) {
+        let codes = [(code.into(), lookup)].into();
         self.people.push(Person { codes, expects_code: false, newest_code: None, has_asked: false });
     }
 

@@ -123,7 +123,9 @@ impl Run {
         };
         for (owner, name) in NAMES.into_iter().enumerate() {
             let phone = Phone::sign_up(SignUp::new(&run.network.url, name)).await.unwrap();
-            run.ledger().sign_up(&phone.code);
+            let lookup =
+                run.world.query::<Vec<u8>>(&format!("SELECT lookup FROM escrows WHERE account = @{name}"), &[]);
+            run.ledger().sign_up(&phone.code, lookup[0][..].try_into().unwrap());
             run.adopt(phone, owner).await;
         }
         run.devices[0].phone.founds("All", &NAMES[1..run.random.usize(2..=3)]).await;

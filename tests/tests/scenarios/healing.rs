@@ -287,3 +287,28 @@ async fn a_listener_heals_the_server_says_so_and_goes_on() {
     ben.tells("@ana", "still there?").await;
     assert_eq!((next_text(&mut listener).await, &ben.reads("@ana").await[..2500]), ("still there?".into(), &lost[..]));
 }
+
+#[tokio::test]
+async fn a_file_comes_back_if_the_blob_store_still_has_it_and_is_reported_if_not() {
+    let (mut world, [ana, ben]) = World::with(["ana", "ben"]).await;
+    let (backup, blobs, bytes) = (world.back_up().await, world.config.storage.blobs.clone(), noise(3 << 20));
+    let seq = ana.sends_file("@ben", world.file("large", &bytes)).await;
+    world.go_back_to(&backup).await;
+    world.stop().await;
+    world.config.storage.blobs = blobs;
+    world.start().await;
+    ana.sync().await.unwrap();
+    assert_eq!((ben.opens("@ana", seq).await.unwrap(), world.count("blob_parts")), (bytes, 4));
+
+    // One that was uploaded and not yet sent is still on the device.
+    let id = ana.queue("@ben", Draft::file(Attachment::new(world.file("small", "queued")))).await.unwrap();
+    ana.upload(id, |_| {}).await.unwrap();
+    world.go_back_to(&backup).await;
+    ana.sync().await.unwrap();
+    let seqs: Vec<_> = ben.messages("@ana").await.iter().map(|message| message.seq.unwrap()).collect();
+    assert_eq!(refusal(ben.opens("@ana", seqs[0]).await), ErrorKind::Tampered);
+    assert_eq!(
+        (ben.opens("@ana", seqs[1]).await.unwrap(), ben.damage().await),
+        ("queued".into(), vec![ProblemKind::DamagedFile])
+    );
+}

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use heirloom_protocol::{
-    AccountId, MessageId, message,
+    AccountId, BlobId, MessageId, blob, message,
     wire::{RefusalCode, Row, Signed},
 };
 
@@ -49,6 +49,9 @@ pub(super) async fn run_in(mut write: Write<'_>, caller: Caller, lost: &LostMess
         if let Some((seq, false)) = header.deletes.and_then(|target| known.get(&(author, target.id))) {
             deletions.push((*seq, &it.header));
         }
+        for (id, size) in header.blobs.iter().filter_map(|id| lost.blobs.get_key_value(id)) {
+            attach(db, (*id, *size), author, (key, row.seq)).await?;
+        }
         let (at, body, deletion) = (row.accepted_at, row.body.as_ref(), row.deletion.as_ref());
         inserts.push(values![key, row.seq, author, header.id, at, row.hash_before, &row.record, body, deletion]);
         rows.push((row, header.silent()));
@@ -80,6 +83,18 @@ async fn known(db: &mut Db, conversation: i64, lost: &LostMessages) -> Outcome<(
         known.insert((row.at(0)?, row.at(1)?), (row.at(2)?, is_deletion));
     }
     Ok((authors, known))
+}
+
+/// A blob that the database knows goes only to its uploader's message, and only if no other has it.
+async fn attach(db: &mut Db, (id, size): (BlobId, u64), author: i64, (key, seq): (i64, u64)) -> Outcome<()> {
+    let sql = "INSERT INTO blobs VALUES (?, ?, ?, ?, ?, ?, NULL) ON CONFLICT (id) DO UPDATE
+               SET conversation = excluded.conversation, seq = excluded.seq, expires_at = NULL
+               WHERE blobs.account = excluded.account AND blobs.size = excluded.size AND blobs.expires_at > 0";
+    if run(db, sql, values![id, author, size, blob::part_count(size), key, seq]).await? > 0 {
+        let parts = Vec::from_iter((0..blob::part_count(size)).map(|part| values![id, part]));
+        many(db, "INSERT INTO blob_parts {rows} ON CONFLICT DO NOTHING", parts).await?;
+    }
+    Ok(())
 }
 
 async fn erase(write: &mut Write<'_>, key: i64, deletions: &[(u64, &Signed)]) -> Outcome<()> {
