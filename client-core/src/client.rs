@@ -147,11 +147,7 @@ impl Client {
         };
         let server = Server::at(&sql.get(state::SERVER_URL)?.unwrap_or_default())?;
         let session = Session::new(server, &me, me.device.clone(), sql.get(state::TOKEN)?);
-        sql.get(state::SERVER_START)?.into_iter().for_each(|start| session.compared(start));
-        if sql.get(state::HEALING)?.is_some() {
-            session.doubt();
-        }
-        let healing = Healing::after(sql.get(state::LOSSES)?.unwrap_or(0));
+        let healing = Healing::of(sql, &session)?;
         let (live, changes, sending, closed) = Default::default();
         Ok(Some(Self(Arc::new(Shared {
             me,

@@ -117,7 +117,9 @@ impl Client {
         let (mut has_grown, known) = (false, shown.as_ref().map(|(chain, _)| chain));
         // One at a time: the server refuses a change of recovery from all but the account's own devices.
         for link in seen.into_iter().filter(|link| known.is_none_or(|chain| !chain.knows_link(link))) {
-            has_grown |= self.offer(&ResumeAccount { account, links: vec![link], ..ResumeAccount::default() }).await?;
+            let (sql, generation) = ("SELECT box FROM person_boxes WHERE generation = ?", link_hash(&link));
+            let boxes = self.read(move |tx| tx.all(sql, &[&generation])).await?;
+            has_grown |= self.offer(&ResumeAccount { account, links: vec![link], boxes, escrows: Vec::new() }).await?;
         }
         if has_grown {
             shown = self.whole_chain(account).await?;
@@ -222,6 +224,17 @@ impl Tx<'_> {
         self.fall_back_to(chain)?;
         let links = heirloom_protocol::wire::AccountLinks { account, first: 0, links: links.to_vec() };
         self.add_account_links(&links).map(drop)
+    }
+
+    /// Keeps the box of someone else's key for their recovery holder, in case the server loses it.
+    pub(crate) fn keep_contacts_box(&self, signed: &Signed) -> Result<()> {
+        let PersonBox { account, generation, recipient, .. } = signed.unverified().unwrap_or_default();
+        let sql = "SELECT 1 FROM person_boxes WHERE generation = ? AND recipient = ?";
+        let is_new = account != self.me.account && !self.any(sql, &[&generation, &recipient])?;
+        if is_new && self.account(account)?.is_some_and(|chain| chain.check_person_box(signed).is_ok()) {
+            self.run("INSERT INTO person_boxes VALUES (?, ?, ?)", &[&generation, &recipient, signed])?;
+        }
+        Ok(())
     }
 
     /// Forgets the lost links that are back. What waited for the devices in them can then follow.

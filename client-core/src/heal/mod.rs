@@ -22,21 +22,27 @@ pub(crate) use kept::KEPT;
 use crate::{
     Client, Error, ErrorKind, NoticeKind, Result,
     net::Session,
-    store::{Tx, state},
+    store::{Sql, Tx, state},
     sync::{MOST_CONFLICTS, tolerate},
     trust::vault::Key,
 };
 
-#[derive(Default)]
 pub(crate) struct Healing {
     turn: tokio::sync::Mutex<()>,
-    /// How many losses the device had noted when this process last looked.
+    /// How many losses the device had dealt with when this process last looked.
     losses: AtomicU64,
 }
 
 impl Healing {
-    pub(crate) fn after(losses: u64) -> Self {
-        Self { losses: losses.into(), ..Self::default() }
+    /// Goes on from where an earlier process stopped.
+    pub(crate) fn of(sql: Sql<'_>, session: &Session) -> Result<Self> {
+        sql.get(state::SERVER_START)?.into_iter().for_each(|start| session.compared(start));
+        let is_unfinished = sql.get(state::HEALING)?.is_some();
+        if is_unfinished {
+            session.doubt();
+        }
+        let losses = sql.get(state::LOSSES)?.unwrap_or(0).saturating_sub(is_unfinished.into());
+        Ok(Self { turn: Default::default(), losses: losses.into() })
     }
 }
 

@@ -4,16 +4,17 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use heirloom_protocol::{
     AccountId, ConversationId, Name, limits,
-    wire::{AccountLinks, Chains, FindNames, GetChains, KnownAccount, KnownConversation},
+    wire::{AccountLinks, Chains, FindNames, GetChains, KnownAccount, KnownConversation, Signed},
 };
 
 use crate::{Client, Error, ErrorKind, Result, heal::afresh, store::Tx};
 
 impl Tx<'_> {
     /// This account's own chain is left out: it comes with its boxes, through `own_account.rs`.
-    fn add_others_links(&self, accounts: &[AccountLinks]) -> Result<()> {
+    fn add_others_links(&self, accounts: &[AccountLinks], recovery_boxes: &[Signed]) -> Result<()> {
         let mut others = accounts.iter().filter(|got| got.account != self.me.account);
-        others.try_for_each(|got| self.add_account_links(got).map(drop))
+        others.try_for_each(|got| self.add_account_links(got).map(drop))?;
+        recovery_boxes.iter().try_for_each(|signed| self.keep_contacts_box(signed))
     }
 }
 
@@ -24,7 +25,7 @@ impl Client {
         let add = |is_last_try: bool| {
             let chains = chains.clone();
             self.write(move |tx| {
-                tx.add_others_links(&chains.accounts)?;
+                tx.add_others_links(&chains.accounts, &chains.recovery_boxes)?;
                 let mut lacking = BTreeSet::new();
                 chains.conversations.iter().try_for_each(|got| tx.accounts_lacking(got, &mut lacking))?;
                 if lacking.is_empty() || is_last_try {
@@ -54,10 +55,10 @@ impl Client {
         while !ids.is_empty() {
             let asked: Vec<_> = ids.iter().copied().take(limits::ITEMS_PER_REQUEST).collect();
             let request = GetChains { accounts: known(asked.clone()).await?, conversations: Vec::new() };
-            let Chains { mut accounts, more, .. } = self.call(&request).await?;
+            let Chains { mut accounts, more, recovery_boxes, .. } = self.call(&request).await?;
             accounts.retain(|got| ids.contains(&got.account));
             let cut_at = accounts.last().map(|got| got.account).filter(|_| more);
-            self.write(move |tx| tx.add_others_links(&accounts)).await?;
+            self.write(move |tx| tx.add_others_links(&accounts, &recovery_boxes)).await?;
             let is_cut = cut_at.is_some() && known(asked.clone()).await? != request.accounts;
             finish(&mut ids, &asked, cut_at, is_cut);
         }

@@ -42,7 +42,7 @@ pub(super) async fn check(
                 checked = check_row(&row, chain, accounts);
             }
             match checked {
-                Ok(Some(Checkpoint { seq, hash, .. })) if hashes.get(&seq) != Some::<&Hash>(&hash) => {
+                Ok(Some(Checkpoint { seq, hash, .. })) if seq > 0 && hashes.get(&seq) != Some::<&Hash>(&hash) => {
                     audit.find(id, format!("row {} vouches for other rows up to {seq} than are stored", row.seq));
                 }
                 Ok(_) => {}
@@ -62,7 +62,7 @@ pub(super) async fn check(
 fn check_row(row: &Row, chain: &ConversationChain, accounts: &Accounts) -> Result<Option<Checkpoint>, Invalid> {
     if row.is_link {
         let epoch = chain.epoch(conversation::link_hash(&row.record)).filter(|epoch| epoch.seq == row.seq);
-        return Ok(epoch.ok_or(Invalid::OutOfOrder)?.checkpoint.filter(|checkpoint| checkpoint.seq > 0));
+        return Ok(epoch.ok_or(Invalid::OutOfOrder)?.checkpoint);
     }
     let author = accounts.get(&message::read_header(&row.record)?.account).ok_or(Invalid::UnknownSigner)?;
     let carrier = message::carrier_of(&row.record).and_then(|carrier| accounts.get(&carrier.account)).map(|it| &**it);

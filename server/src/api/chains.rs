@@ -42,7 +42,18 @@ pub(super) async fn chains(node: Arc<Node>, caller: Caller, request: GetChains) 
     let mut budget = Budget::bytes(limits::PAGE_BYTES);
     let conversations = node.store.conversation_links(caller, &Vec::from_iter(conversations), &mut budget).await?;
     let accounts = node.store.account_links(&Vec::from_iter(accounts), &mut budget).await?;
-    Ok(Chains { accounts, conversations, more: budget.is_spent() })
+    Ok(Chains {
+        recovery_boxes: recovery_boxes(&node, &accounts).await?,
+        accounts,
+        conversations,
+        more: budget.is_spent(),
+    })
+}
+
+/// A reader has the first link of each already, or else it is the one that made the account.
+async fn recovery_boxes(node: &Node, chains: &[AccountLinks]) -> Outcome<Vec<Signed>> {
+    let grown = Vec::from_iter(chains.iter().filter(|chain| chain.links.len() > 1).map(|chain| chain.account));
+    if grown.is_empty() { Ok(Vec::new()) } else { node.store.recovery_boxes(&grown).await }
 }
 
 /// Conversation links, and the chains of the accounts that they name, as far as half a page goes.
@@ -60,7 +71,12 @@ async fn bundle(node: &Node, caller: Caller, wanted: Vec<(ConversationId, u32)>)
     }
     named.remove(&(caller.account, 0));
     let accounts = node.store.account_links(&Vec::from_iter(named), &mut budget).await?;
-    Ok(Chains { accounts, conversations, more: budget.is_spent() })
+    Ok(Chains {
+        recovery_boxes: recovery_boxes(node, &accounts).await?,
+        accounts,
+        conversations,
+        more: budget.is_spent(),
+    })
 }
 
 pub(super) async fn inbox(node: Arc<Node>, caller: Caller, request: GetInbox) -> Outcome<Inbox> {

@@ -73,6 +73,8 @@ pub(crate) trait Accounts {
     /// Each chain from a position on, as far as the budget goes. Unknown accounts are left out.
     async fn account_links(&self, wanted: &[(AccountId, u32)], budget: &mut Budget) -> Outcome<Vec<AccountLinks>>;
     async fn account_state(&self, account: AccountId, holder: HolderId, first: u32) -> Outcome<AccountState>;
+    /// The boxes of each account's current generation for its recovery holders, unless that is its first.
+    async fn recovery_boxes(&self, accounts: &[AccountId]) -> Outcome<Vec<Signed>>;
     async fn escrow(&self, by: EscrowKey) -> Outcome<Option<Signed>>;
     async fn open_request(&self, caller: Caller, pending: &PendingRequest) -> Outcome<()>;
     async fn request(&self, account: AccountId, device: HolderId) -> Outcome<Option<PendingRequest>>;

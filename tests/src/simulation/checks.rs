@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use heirloom_client_core::{Content, ConversationId, HistoryQuery, Message, MessageId, NoticeKind, hazmat::StolenKeys};
+use heirloom_client_core::{
+    Content, ConversationId, HistoryQuery, Message, MessageId, NoticeKind, ProblemKind, hazmat::StolenKeys,
+};
 use heirloom_protocol::wire::{AccountLink, ConversationLink};
 
 use super::{Device, NAMES, Run, Tally, ledger::Act};
@@ -139,12 +141,26 @@ impl Run {
 
     async fn check_health(&self, view: &View<'_>) {
         let (phone, name) = (&view.device.phone, view.name());
-        assert_eq!(phone.finish_restore(|_| {}).await.unwrap().damaged, [], "{name}");
+        let mut damaged = phone.finish_restore(|_| {}).await.unwrap().damaged;
+        // The vault can outlive every copy of a chat that the server has lost.
+        let is_gone = |id: ConversationId| {
+            let sql = format!(
+                "SELECT 1 FROM conversations JOIN spans ON conversation = key WHERE id = ? AND account = @{}",
+                phone.name()
+            );
+            !self.ledger().lost_steps.is_empty() && self.world.query::<i64>(&sql, &[id.as_bytes()]).is_empty()
+        };
+        damaged
+            .retain(|problem| problem.kind != ProblemKind::OmittedChat || !problem.conversation.is_some_and(is_gone));
+        assert_eq!(damaged, [], "{name}");
         let texts = view.shown.values().flatten().filter(|message| message.text().is_some()).count();
         assert_eq!(phone.finds("message").await.len(), texts, "{name}");
         for notice in phone.notices().await.unwrap() {
             let is_untrue = match notice.kind {
                 NoticeKind::ServerWentBack => self.ledger().lost_steps.is_empty(),
+                NoticeKind::Tampering if notice.message.contains(ProblemKind::OmittedChat.meaning()) => {
+                    self.ledger().lost_steps.is_empty()
+                }
                 kind => [NoticeKind::Tampering, NoticeKind::KeyChanged, NoticeKind::BadKey].contains(&kind),
             };
             assert!(!is_untrue, "{name} was told: {}", notice.message);

@@ -184,12 +184,8 @@ async fn a_contact_alone_puts_back_a_removal_and_what_the_thief_added_meanwhile_
     assert!(ana.messages("@ben").await[1].is_unconfirmed);
     assert_eq!([stolen.sync().await, accomplice.sync().await].map(refusal), [ErrorKind::DeviceRemoved; 2]);
     assert_eq!(thief.plunder(&world, None), ["before", "send money"]);
-    // The key that Ana sealed to went with Ben's device, so he asks her for another box.
-    let ben = world.begin_restore(world.by_code(&code)).await.unwrap();
-    for phone in [&ben, &ana, &ben] {
-        phone.sync().await.unwrap();
-    }
-    assert_eq!((ben.reads("@ana").await, ben.damage().await), (ana.reads("@ben").await, vec![]));
+    ana.is_lost().await;
+    assert_eq!(world.restore(&code).await.reads("@ana").await, ["before", "send money", "after"]);
 }
 
 #[tokio::test]

@@ -49,6 +49,14 @@ impl Accounts for Sql {
         self.core.snapshot(|db| state(db, account, holder, first, self.core.clock.now())).await
     }
 
+    async fn recovery_boxes(&self, accounts: &[AccountId]) -> Outcome<Vec<Signed>> {
+        let sql = "SELECT b.box FROM accounts a CROSS JOIN holders h CROSS JOIN person_boxes b
+                   WHERE a.id {list} AND a.generation_position > 0 AND h.account = a.key AND h.is_device = 0 AND h.is_active = 1
+                   AND b.account = a.key AND b.holder = h.id AND b.position >= a.generation_position";
+        let rows = self.core.select_among(sql, accounts.iter().map(|id| values![*id]).collect()).await?;
+        rows.iter().map(|row| row.at(0)).collect()
+    }
+
     async fn escrow(&self, by: EscrowKey) -> Outcome<Option<Signed>> {
         let mut found = match by {
             EscrowKey::Lookup(lookup) => {
