@@ -11,12 +11,19 @@ import pytest
 from conftest import World
 from product import Device, Reading, read, serve
 
+from heirloom_reader.records import Signed
+from heirloom_reader.wire import decode
+
 ROW = "conversation = (SELECT key FROM conversations WHERE id = :conversation) AND seq = :seq"
 
 
 def flip(blob: bytes) -> bytes:
-    """Changes the last byte, which in a `Signed` is part of the signature."""
     return blob[:-1] + bytes([blob[-1] ^ 1])
+
+
+def flip_signature(record: bytes) -> bytes:
+    signature = decode(Signed, record).signature
+    return record.replace(signature, flip(signature))
 
 
 @dataclass
@@ -43,6 +50,7 @@ def copy(world: World, tmp_path: Path) -> Iterator[Copy]:
     with closing(sqlite3.connect(world.database)) as source, closing(sqlite3.connect(path)) as connection:
         source.backup(connection)
         connection.create_function("flip", 1, flip)
+        connection.create_function("flip_signature", 1, flip_signature)
         yield Copy(world, path, connection)
 
 
@@ -68,7 +76,7 @@ def test_a_changed_time_breaks_the_hashes_but_hides_nothing(copy: Copy) -> None:
 
 
 def test_a_row_with_a_bad_signature_is_listed_as_the_command_lists_it(copy: Copy, tmp_path: Path) -> None:
-    reading = copy.damage(f"UPDATE messages SET record = flip(record) WHERE {ROW}")
+    reading = copy.damage(f"UPDATE messages SET record = flip_signature(record) WHERE {ROW}")
     shutil.copy(copy.world.database.with_name("server.key"), tmp_path)
     with serve(tmp_path) as url:
         device = Device(tmp_path / "device")
@@ -101,7 +109,7 @@ def test_a_replay_is_not_listed(copy: Copy) -> None:
     ids=lambda value: value.split()[0],
 )
 def test_every_signature_is_checked(copy: Copy, table: str, column: str, where: str, name: str) -> None:
-    reading = copy.damage(f"UPDATE {table} SET {column} = flip({column}) WHERE {where}")
+    reading = copy.damage(f"UPDATE {table} SET {column} = flip_signature({column}) WHERE {where}")
     assert reading.status == 4 and f"bad signature on the {name}\n" in reading.errors
 
 
