@@ -116,6 +116,27 @@ scene(
   },
 );
 
+// Only from inside the page can a message be made to arrive in the very frame of a scroll.
+scene("a message that arrives as the reader scrolls up does not pull the view back", async (stage) => {
+  const page = await stage.app("ana");
+  const [wanted, found] = await page.evaluate(async () => {
+    const { Timeline } = await import("/js/chat/timeline.js");
+    const life = new AbortController().signal;
+    const timeline = new Timeline("", { isGroup: () => false }, document.createElement("div"), life, () => {});
+    Object.assign(timeline.element.style, { height: "400px", width: "400px" });
+    document.body.replaceChildren(timeline.element);
+    const line = (_, seq) => ({ seq, kind: "text", text: "x", reply_to: null, accepted_at: "2031-01-01T00:00Z" });
+    const arrive = (length) => timeline.takeTail({ whole: true, messages: Array.from({ length }, line) });
+    await arrive(60);
+    const view = timeline.element.querySelector(".timeline");
+    const wanted = (view.scrollTop -= 300);
+    await arrive(61);
+    return [wanted, view.scrollTop];
+  });
+  assert.ok(wanted > 0);
+  assert.equal(found, wanted);
+});
+
 // A server's clock cannot be moved from outside, so these rows are drawn from made-up messages.
 scene("days are separated at the reader's midnight", async (stage) => {
   const page = await stage.app("ana", { timezoneId: "Asia/Tokyo" });

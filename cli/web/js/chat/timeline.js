@@ -18,6 +18,7 @@ export class Timeline {
   #day = h("div.floating-day", { "aria-hidden": "true" });
   #toBottom = iconButton("down", "Go to the newest message", () => this.showNewest());
   #isFollowing = true;
+  #lastTop = 0;
   /** Loads happen one at a time, in the order asked. */
   #queue = Promise.resolve();
   #waiting = 0;
@@ -45,7 +46,10 @@ export class Timeline {
     this.#toBottom.classList.add("to-bottom");
     this.#toBottom.hidden = true;
     this.element = h("div.timeline-frame", this.#scroller, this.#day, this.#toBottom);
-    const resizes = new ResizeObserver(() => this.#isFollowing && this.#scrollToBottom());
+    const resizes = new ResizeObserver(() => {
+      this.#letGoIfScrolled();
+      if (this.#isFollowing) this.#scrollToBottom();
+    });
     [content, this.#scroller].forEach((it) => resizes.observe(it));
     life.addEventListener("abort", () => resizes.disconnect());
   }
@@ -114,10 +118,12 @@ export class Timeline {
     this.#waiting += 1;
     const done = this.#queue.then(async () => {
       try {
+        this.#letGoIfScrolled();
         await load();
       } finally {
         this.#waiting -= 1;
       }
+      this.#letGoIfScrolled();
       prepare?.();
       this.#draw();
       place?.();
@@ -159,6 +165,13 @@ export class Timeline {
 
   #scrollToBottom() {
     this.#scroller.scrollTop = this.#scroller.scrollHeight;
+    this.#lastTop = this.#scroller.scrollTop;
+  }
+
+  /** A scroll is announced only with the next frame, and what is drawn before that must not undo it. */
+  #letGoIfScrolled() {
+    const { scrollTop, scrollHeight, clientHeight } = this.#scroller;
+    if (scrollTop < this.#lastTop && scrollHeight - scrollTop - clientHeight >= AT_BOTTOM) this.#isFollowing = false;
   }
 
   #scrolled() {
@@ -177,7 +190,7 @@ export class Timeline {
     if (!this.#scroller.isConnected) return;
     const { scrollTop: above, scrollHeight, clientHeight } = this.#scroller;
     const [below, held] = [scrollHeight - above - clientHeight, this.#window];
-    this.#isFollowing = held.isLive && below < AT_BOTTOM;
+    [this.#isFollowing, this.#lastTop] = [held.isLive && below < AT_BOTTOM, above];
     this.#toBottom.toggleAttribute("hidden", held.isLive && below < clientHeight / 2);
     this.#onView();
     if (this.#waiting > 0) return;
