@@ -41,7 +41,7 @@ impl From<(sdk::Cursor, sdk::Event)> for Event {
         let base = Self { kind: event.code().into(), cursor: cursor.to_string(), ..Self::default() };
         match event {
             sdk::Event::Message { message, alerts, .. } => Self { message: Some(message.into()), alerts, ..base },
-            sdk::Event::Silent(message) | sdk::Event::Deleted(message) => {
+            sdk::Event::Silent { message, .. } | sdk::Event::Deleted { message, .. } => {
                 Self { message: Some(message.into()), ..base }
             }
             sdk::Event::Seen { conversation, by, seq, .. } => {

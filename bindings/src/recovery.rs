@@ -118,7 +118,7 @@ impl Client {
     ) -> Result<RecoveryOutcome> {
         let proof = proof.map(|proof| proof.0.clone());
         let outcome = self.call(async move |client| client.change_recovery(change, proof.as_ref()).await).await?;
-        let ready_at = if let sdk::RecoveryOutcome::Pending(time) = outcome { Some(time) } else { None };
+        let ready_at = if let sdk::RecoveryOutcome::Pending { ready_at, .. } = outcome { Some(ready_at) } else { None };
         Ok(RecoveryOutcome { is_done: outcome == sdk::RecoveryOutcome::Done, ready_at })
     }
 }

@@ -6,6 +6,8 @@ use heirloom_client_core::{Error, ErrorKind};
 
 pub(crate) type Outcome<T = ()> = Result<T, Failure>;
 
+pub(crate) const RESTORE_ELSEWHERE: &str = "move the folder aside, and run `heirloom restore`";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Exit {
     /// Whoever read the output has stopped reading.
@@ -74,6 +76,7 @@ impl From<Error> for Failure {
             ErrorKind::BadInvite => {
                 (Exit::Refused, Some("the operator runs `heirloom admin invite`; give the result with --invite"))
             }
+            ErrorKind::Damaged => (Exit::Refused, Some(RESTORE_ELSEWHERE)),
             ErrorKind::FolderInUse => (Exit::Refused, Some("--home DIR")),
             ErrorKind::NoAccount => {
                 (Exit::Refused, Some("`heirloom init`, `heirloom restore` or `heirloom device link`"))

@@ -6,11 +6,11 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use heirloom_client_core::{Client, DatabaseKey, Options};
+use heirloom_client_core::{Client, DatabaseKey, ErrorKind, Options};
 use zeroize::Zeroizing;
 
 use crate::{
-    failure::{Failure, Outcome},
+    failure::{Failure, Outcome, RESTORE_ELSEWHERE},
     input,
     output::Output,
 };
@@ -52,8 +52,9 @@ impl Home {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
             text => Zeroizing::new(text.map_err(|error| Failure::file(&path, error))?),
         };
-        let damaged =
-            || Failure::refused("storage", format!("{} is damaged; restore into a new folder", path.display()));
+        let damaged = || {
+            Failure::refused(ErrorKind::Damaged.code(), format!("{} is damaged; {RESTORE_ELSEWHERE}", path.display()))
+        };
         let bytes = Zeroizing::new(hex::decode(text.trim().trim_start_matches(LOCKED)).map_err(|_| damaged())?);
         if !text.starts_with(LOCKED) {
             return Ok(Some((DatabaseKey::from_bytes(&bytes).map_err(|_| damaged())?, false)));

@@ -23,6 +23,10 @@ use crate::{
     output::Output,
 };
 
+/// The server frees on one thread what it allocated on another, at which the system's allocator is slow.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,

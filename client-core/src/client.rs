@@ -53,7 +53,7 @@ impl DatabaseKey {
             heirloom_escrow::Error::WrongSecret => {
                 Error::new(ErrorKind::WrongSecret, "wrong device password; try again, or restore into a new folder")
             }
-            heirloom_escrow::Error::UnknownFormat => Error::storage("its locked key is damaged"),
+            heirloom_escrow::Error::UnknownFormat => Error::damaged("its locked key is malformed"),
             other => other.into(),
         })
     }
@@ -272,6 +272,9 @@ pub(crate) fn in_shares<T: Send, U: Send>(mut items: Vec<T>, work: impl Fn(Vec<T
     if items.len() < 2 * WORTH_A_THREAD {
         return work(items);
     }
+    // One job has all the cores, so that its results can be stored while the next is worked on.
+    static CORES: Mutex<()> = Mutex::new(());
+    let _turn = CORES.lock().unwrap_or_else(PoisonError::into_inner);
     let share = items.len().div_ceil(std::thread::available_parallelism().map_or(1, usize::from)).max(WORTH_A_THREAD);
     std::thread::scope(|scope| {
         let mut threads = Vec::new();

@@ -4,6 +4,7 @@ use heirloom_protocol::{
     Invalid,
     wire::{Refusal, RefusalCode},
 };
+use rusqlite::ErrorCode;
 
 use crate::codes::codes;
 
@@ -45,7 +46,8 @@ codes! {
         CannotStrip = "cannot_strip": "A picture's metadata cannot be removed.",
         File = "file": "A file outside the device's folder could not be read or written.",
         NewerFormat = "newer_format": "A later version of Heirloom wrote it.",
-        Storage = "storage": "The device's database or disk failed.",
+        Storage = "storage": "The device's disk is full, or failed.",
+        Damaged = "damaged_device": "The device's database is damaged, or under another key. Offer a restore.",
         Closed = "closed": "The client was closed.",
     }
 }
@@ -78,8 +80,13 @@ impl Error {
     }
 
     pub(crate) fn storage(cause: impl fmt::Display) -> Self {
-        let advice = "free some disk space, or restore into a new folder if it is damaged";
+        let advice = "free some disk space, and check the folder's permissions";
         Self::new(ErrorKind::Storage, format!("the device's storage failed: {cause}; {advice}"))
+    }
+
+    pub(crate) fn damaged(cause: impl fmt::Display) -> Self {
+        let advice = "the server still has all that was sent, so restore into a new folder";
+        Self::new(ErrorKind::Damaged, format!("this device's data is damaged ({cause}); {advice}"))
     }
 
     pub(crate) fn busy() -> Self {
@@ -208,8 +215,25 @@ pub(crate) trait OrStorage<T> {
     fn or_storage(self) -> Result<T>;
 }
 
-impl<T, E: fmt::Display> OrStorage<T> for Result<T, E> {
+impl<T> OrStorage<T> for std::io::Result<T> {
     fn or_storage(self) -> Result<T> {
         self.map_err(Error::storage)
+    }
+}
+
+impl<T> OrStorage<T> for rusqlite::Result<T> {
+    fn or_storage(self) -> Result<T> {
+        self.map_err(|error| match error.sqlite_error_code() {
+            Some(ErrorCode::NotADatabase) => Error::damaged("its database does not open with its key"),
+            Some(ErrorCode::DatabaseCorrupt) => Error::damaged("a page of its database fails its check"),
+            _ => Error::storage(error),
+        })
+    }
+}
+
+/// For a record that passed its checks before it was stored.
+impl<T> OrStorage<T> for Result<T, Invalid> {
+    fn or_storage(self) -> Result<T> {
+        self.map_err(Error::damaged)
     }
 }

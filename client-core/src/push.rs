@@ -62,7 +62,7 @@ impl Client {
         self.write(|tx| {
             let (after, mut notifications) = (tx.get(state::NOTIFIED_THROUGH)?.unwrap_or(0), Vec::new());
             let sql =
-                "SELECT conversation, seq FROM messages NOT INDEXED WHERE at > ? AND can_be_unread ORDER BY at DESC";
+                "SELECT conversation, seq FROM messages INDEXED BY messages_by_time WHERE at > ? AND can_be_unread ORDER BY at DESC";
             tx.each(sql, &[&after], |(conversation, seq)| {
                 if seq > tx.read_through(conversation)? && !tx.vault_has(Key::Mute(conversation))? {
                     let title = tx.title(conversation)?;
@@ -80,8 +80,10 @@ impl Client {
 impl Tx<'_> {
     /// By others' messages only: one of the device's own can be here before earlier ones of theirs.
     fn note_notified(&self) -> Result<()> {
-        let newest =
-            self.one("SELECT at FROM messages NOT INDEXED WHERE can_be_unread ORDER BY at DESC LIMIT 1", &[])?;
+        let newest = self.one(
+            "SELECT at FROM messages INDEXED BY messages_by_time WHERE can_be_unread ORDER BY at DESC LIMIT 1",
+            &[],
+        )?;
         self.raise(state::NOTIFIED_THROUGH, &newest.unwrap_or(0))
     }
 }

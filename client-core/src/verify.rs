@@ -38,8 +38,10 @@ impl Client {
             })
             .await?;
         let folder = tempfile::Builder::new().prefix("verify-").tempdir_in(&self.0.options.folder).or_storage()?;
-        let (options, seed) =
-            (Options::new(folder.path(), DatabaseKey::generate()), seed.ok_or("no seed").or_storage()?);
+        let (options, seed) = (
+            Options::new(folder.path(), DatabaseKey::generate()),
+            seed.ok_or_else(|| crate::Error::damaged("its seed is gone"))?,
+        );
         let fresh = Client::create(options, (&self.0.session.server(), &own), seed, |_| Ok(())).await?;
         fresh.read_inbox().await?;
         fresh.backfill(only, |_| {}).await?;

@@ -63,12 +63,12 @@ pub struct Config {
     pub quota: u64,
     /// Where Prometheus metrics are served, apart from the public port.
     pub metrics: Option<SocketAddr>,
-    /// A `mailto:` or `https:` address at which push services can reach the operator. Some insist on one.
-    pub push_contact: Option<String>,
+    pub(crate) push_contact: Option<String>,
     pub(crate) nats: Option<NatsLocation>,
     pub(crate) push_networks: Vec<IpNet>,
     pub(crate) trusted_proxies: Vec<IpNet>,
     pub(crate) clock: Clock,
+    pub(crate) patience: crate::connection::Patience,
 }
 
 impl Config {
@@ -89,6 +89,7 @@ impl Config {
             push_networks: Vec::new(),
             trusted_proxies: Vec::new(),
             clock: Clock::default(),
+            patience: Default::default(),
         }
     }
 
@@ -102,6 +103,14 @@ impl Config {
         read_network(network).map(|network| self.trusted_proxies.push(network))
     }
 
+    /// Tells push services of a `mailto:` or `https:` address at which to reach the operator. Some insist on one.
+    pub fn set_push_contact(&mut self, address: &str) -> Result<(), Error> {
+        let url = url::Url::parse(address).ok().filter(|url| matches!(url.scheme(), "mailto" | "https"));
+        let url = url.ok_or(Error::NotAUrl("a contact", "mailto:you@example.org"))?;
+        self.push_contact = Some(url.into());
+        Ok(())
+    }
+
     /// Lets push endpoints lead into this network though it is not public, as for a push service of one's own.
     pub fn allow_push_to(&mut self, network: &str) -> Result<(), Error> {
         read_network(network).map(|network| self.push_networks.push(network))
@@ -111,6 +120,12 @@ impl Config {
     #[cfg(feature = "hazmat")]
     pub fn set_clock(&mut self, clock: Clock) {
         self.clock = clock;
+    }
+
+    /// Replaces the shortest wait for a client, of which the others are multiples.
+    #[cfg(feature = "hazmat")]
+    pub fn set_patience(&mut self, shortest: Duration) {
+        self.patience.0 = shortest;
     }
 }
 

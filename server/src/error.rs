@@ -19,7 +19,7 @@ pub enum Error {
     /// There is no database to administer.
     #[error("there is no database at {0}; give the --data that the server runs with, or start the server first")]
     NoDatabase(PathBuf),
-    /// A database or a NATS server was not named as one.
+    /// A database, a NATS server or a contact was not named as one.
     #[error("that does not name {0}; write it as {1}")]
     NotAUrl(&'static str, &'static str),
     /// Another process has the database open, and this needs it alone.

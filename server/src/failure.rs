@@ -28,6 +28,11 @@ pub(crate) fn require(holds: bool, otherwise: RefusalCode) -> Outcome<()> {
     if holds { Ok(()) } else { Err(otherwise.into()) }
 }
 
+/// For work that no client waits for: a fault goes to the operator's log.
+pub(crate) fn logged<T>(outcome: Outcome<T>) -> Option<T> {
+    outcome.map_err(Failure::into_refusal).ok()
+}
+
 impl Failure {
     pub(crate) fn too_many_tries(wait: Micros) -> Self {
         let retry_after_seconds = Some(wait.unsigned_abs().div_ceil(SECOND.unsigned_abs()));

@@ -16,6 +16,7 @@ mod admin;
 mod api;
 mod cluster;
 mod config;
+mod connection;
 mod error;
 mod failure;
 mod limiter;
@@ -29,6 +30,7 @@ mod push;
 mod server;
 mod server_key;
 mod store;
+mod turns;
 
 pub use admin::{Admin, Audit, Backup, Finding, Grant, Migration, Report};
 pub use config::{Config, Registration, Storage};

@@ -18,7 +18,7 @@ use prometheus_client::{
     registry::Registry,
 };
 
-use crate::{failure::Failure, node::Node};
+use crate::{failure::logged, node::Node};
 
 type Label = [(&'static str, &'static str); 1];
 
@@ -68,8 +68,7 @@ impl Metrics {
 }
 
 pub(crate) async fn ready(State(node): State<Arc<Node>>) -> (StatusCode, &'static str) {
-    let is_well =
-        async { node.store.identity().await.and(node.objects.check().await).map_err(Failure::into_refusal).is_ok() };
+    let is_well = async { logged(node.store.identity().await.and(node.objects.check().await)).is_some() };
     let is_well = async { tokio::time::timeout(Duration::from_secs(3), is_well).await.unwrap_or(false) };
     if !node.sessions.closing.is_cancelled() && !node.store.is_unwell() && is_well.await {
         (StatusCode::OK, "ready\n")

@@ -1,17 +1,18 @@
 use std::{net::IpAddr, sync::Arc};
 
-use heirloom_protocol::{AccountId, Hash, Micros};
+use heirloom_protocol::{AccountId, Hash, HolderId, Micros};
 use tokio_util::task::TaskTracker;
 
 use crate::{
     Config, Error,
-    cluster::Cluster,
+    cluster::{Cluster, Relay},
     limiter::Limiter,
     live::Sessions,
     monitoring::Metrics,
     objects::Objects,
     server_key::ServerKey,
     store::{self, Identity, Sharing, Store},
+    turns::Turns,
 };
 
 /// What every handler shares.
@@ -27,6 +28,8 @@ pub(crate) struct Node {
     pub(crate) cluster: Option<Cluster>,
     pub(crate) per_account: Limiter<AccountId>,
     pub(crate) per_address: Limiter<IpAddr>,
+    pub(crate) holders_turns: Turns<(AccountId, HolderId)>,
+    pub(crate) strangers_turns: Turns<IpAddr>,
     /// Requests and sockets at work, which a shutdown waits for.
     pub(crate) tasks: TaskTracker,
 }
@@ -43,9 +46,25 @@ impl Node {
         let objects = Objects::open(&config.storage.blobs)?;
         objects.check().await.map_err(|failure| Error::Blobs(failure.cause()))?;
         let cluster = if has_peers { Some(Cluster::join(id, config.nats.as_ref()).await?) } else { None };
-        let (per_account, per_address) = (Limiter::new(6000, 3000), Limiter::new(600, 300));
-        let (metrics, tasks) = (Metrics::new(), TaskTracker::new());
-        Ok(Self { id, config, key, store, objects, metrics, sessions, cluster, per_account, per_address, tasks })
+        Ok(Self {
+            id,
+            config,
+            key,
+            store,
+            objects,
+            metrics: Metrics::new(),
+            sessions,
+            cluster,
+            per_account: Limiter::new(6000, 3000),
+            per_address: Limiter::new(600, 300),
+            holders_turns: Turns::new(8),
+            strangers_turns: Turns::new(32),
+            tasks: TaskTracker::new(),
+        })
+    }
+
+    pub(crate) fn relay(&self) -> Option<&Relay> {
+        self.cluster.as_ref()?.relay.as_ref()
     }
 
     /// Runs `work` until the server stops.

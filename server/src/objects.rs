@@ -6,7 +6,7 @@ use bytes::Bytes;
 use futures_util::{StreamExt, stream};
 use heirloom_protocol::BlobId;
 use object_store::{
-    ObjectStore, ObjectStoreExt, RetryConfig, aws::AmazonS3Builder, local::LocalFileSystem, path::Path,
+    ClientOptions, ObjectStore, ObjectStoreExt, RetryConfig, aws::AmazonS3Builder, local::LocalFileSystem, path::Path,
     prefix::PrefixStore,
 };
 use percent_encoding::percent_decode_str;
@@ -14,7 +14,7 @@ use url::Url;
 
 use crate::{
     Error,
-    failure::{Failure, Outcome},
+    failure::{Failure, Outcome, logged},
     node::Node,
 };
 
@@ -82,8 +82,13 @@ fn bucket(url: &Url) -> Result<impl ObjectStore + use<>, Error> {
             .or_else(|| std::env::var(variable).ok())
             .ok_or_else(|| Error::Blobs(format!("put the key and secret in the URL, or set {variable}")))
     };
-    let retry = RetryConfig { max_retries: 3, retry_timeout: Duration::from_secs(20), ..RetryConfig::default() };
+    // Retries end with the first try that passes their time, so a request must give up sooner than that.
+    let client = ClientOptions::new().with_timeout(Duration::from_secs(20));
+    let retry = RetryConfig { max_retries: 3, retry_timeout: Duration::from_secs(25), ..RetryConfig::default() };
     let mut builder = (AmazonS3Builder::new().with_bucket_name(url.host_str().unwrap_or("")).with_retry(retry))
+        .with_client_options(client)
+        // Not every store that speaks S3 has it.
+        .with_disable_bulk_delete(true)
         .with_access_key_id(credential(Some(url.username()), "AWS_ACCESS_KEY_ID")?)
         .with_secret_access_key(credential(url.password(), "AWS_SECRET_ACCESS_KEY")?);
     for (name, value) in url.query_pairs() {
@@ -159,8 +164,8 @@ pub(crate) async fn collect_for_ever(node: Arc<Node>) {
         Outcome::Ok(doomed.len())
     };
     loop {
-        if collect_some().await.map_err(Failure::into_refusal).unwrap_or(0) == 0 {
-            let _ = node.store.sweep().await.map_err(Failure::into_refusal);
+        if logged(collect_some().await).unwrap_or(0) == 0 {
+            logged(node.store.sweep().await);
             tokio::time::sleep(COLLECTION_INTERVAL).await;
         }
     }

@@ -6,15 +6,18 @@ use std::{
 
 use axum_server::{
     Handle,
-    accept::NoDelayAcceptor,
     tls_openssl::{OpenSSLAcceptor, OpenSSLConfig},
 };
+use futures_util::future::BoxFuture;
+use hyper_util::rt::TokioTimer;
 use openssl::ssl::{SslAcceptor, SslFiletype, SslMethod};
 use tokio::task::JoinHandle;
 
 use crate::{Config, Error, api, cluster, monitoring, node::Node, objects, push};
 
 const GRACE: Duration = Duration::from_secs(10);
+/// The most that a connection reads ahead, and so the longest head of a request.
+const BUFFER_BYTES: usize = 64 << 10;
 
 /// A running server. Dropping it stops it at once; [`Server::stop`] lets requests finish.
 pub struct Server {
@@ -28,6 +31,16 @@ pub struct Server {
 impl Server {
     /// Opens or creates the storage, and listens.
     pub async fn start(config: Config) -> Result<Self, Error> {
+        Self::starting(config).await
+    }
+
+    /// Boxed, so that the tasks it spawns are compiled and optimised with this crate, and not again in each caller.
+    #[inline(never)]
+    fn starting(config: Config) -> BoxFuture<'static, Result<Self, Error>> {
+        Box::pin(Self::listen(config))
+    }
+
+    async fn listen(config: Config) -> Result<Self, Error> {
         let tls = config.tls.as_ref().map(|(chain, key)| tls(chain, key)).transpose();
         let tls = tls.map_err(|error| Error::Tls(error.to_string()))?;
         let listen = config.listen;
@@ -53,10 +66,15 @@ impl Server {
         metrics.into_iter().for_each(|listener| node.in_background(monitoring::serve(node.clone(), listener)));
         let service = api::router(node.clone()).into_make_service_with_connect_info::<SocketAddr>();
         let handle = Handle::new();
-        let server = axum_server::from_tcp(listener).map_err(cannot_listen)?.handle(handle.clone()).http1_only();
+        let mut server = axum_server::from_tcp(listener).map_err(cannot_listen)?.handle(handle.clone()).http1_only();
+        let (patience, mut http) = (node.config.patience, server.http_builder().http1());
+        // Vectored, or a reply would be copied into the connection's buffer and outlive its turn.
+        http.timer(TokioTimer::new()).header_read_timeout(patience.head()).max_buf_size(BUFFER_BYTES).writev(true);
         let serving = match tls {
-            Some(tls) => tokio::spawn(server.acceptor(tls.acceptor(NoDelayAcceptor)).serve(service)),
-            None => tokio::spawn(server.acceptor(NoDelayAcceptor).serve(service)),
+            Some(tls) => tokio::spawn(
+                server.acceptor(tls.handshake_timeout(patience.greeting()).acceptor(patience)).serve(service),
+            ),
+            None => tokio::spawn(server.acceptor(patience).serve(service)),
         };
         Ok(Self { url, metrics_url, node, handle, serving })
     }

@@ -1,3 +1,4 @@
+use bytes::Bytes;
 use heirloom_client_core::{AccountId, hazmat::HolderKey};
 use heirloom_protocol::{
     Record,
@@ -18,7 +19,7 @@ pub type Socket = WebSocketStream<TcpStream>;
 pub struct Api {
     pub url: String,
     http: reqwest::Client,
-    token: String,
+    pub token: String,
 }
 
 impl Api {
@@ -33,11 +34,15 @@ impl Api {
     }
 
     pub async fn call<R: Request>(&self, request: &R) -> Result<R::Reply, RefusalCode> {
-        let post = self.http.post(format!("{}/{}", self.url, R::PATH)).bearer_auth(&self.token);
-        let response = post.body(request.encode_to_vec()).send().await.map_err(|_| RefusalCode::Unavailable)?;
+        self.post(R::PATH, request.encode_to_vec()).await.map(|reply| R::Reply::decode(reply).unwrap())
+    }
+
+    pub async fn post(&self, path: &str, body: Vec<u8>) -> Result<Bytes, RefusalCode> {
+        let post = self.http.post(format!("{}/{path}", self.url)).bearer_auth(&self.token);
+        let response = post.body(body).send().await.map_err(|_| RefusalCode::Unavailable)?;
         let is_ok = response.status().is_success();
         let body = response.bytes().await.map_err(|_| RefusalCode::Unavailable)?;
-        if is_ok { Ok(R::Reply::decode(body).unwrap()) } else { Err(Refusal::decode(body).unwrap().code()) }
+        if is_ok { Ok(body) } else { Err(Refusal::decode(body).unwrap().code()) }
     }
 
     pub async fn socket(&self) -> Option<Socket> {

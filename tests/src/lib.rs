@@ -4,7 +4,9 @@ mod api;
 mod cable;
 mod liar;
 pub mod load;
+mod mutate;
 mod operator;
+pub mod parsers;
 mod phone;
 mod programs;
 mod thief;
@@ -16,9 +18,10 @@ pub use api::{Api, Socket};
 pub use cable::Cable;
 use heirloom_client_core::{Cursor, ErrorKind, Event, Listener, Result};
 pub use liar::{Cut, Liar};
+pub use mutate::mutated;
 pub use operator::{Operator, service};
 pub use phone::{Folder, Phone};
-pub use programs::{Nats, Postgres};
+pub use programs::{Nats, Postgres, SmallDisk, free_port, peak_mib};
 pub use thief::Thief;
 pub use world::World;
 
@@ -75,5 +78,12 @@ pub fn noise(length: usize) -> Vec<u8> {
 
 /// A client that uses no proxy.
 pub fn http() -> reqwest::Client {
-    reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap()
+    static TLS: std::sync::LazyLock<native_tls::TlsConnector> =
+        std::sync::LazyLock::new(|| native_tls::TlsConnector::new().unwrap());
+    reqwest::Client::builder()
+        .no_proxy()
+        .pool_idle_timeout(Duration::from_secs(20))
+        .tls_backend_preconfigured(TLS.clone())
+        .build()
+        .unwrap()
 }

@@ -1,4 +1,4 @@
-//! PostgreSQL and NATS on loopback, for tests that stop them. Their programs must be on the `PATH`.
+//! What tests need of the machine: PostgreSQL and NATS on loopback, and a disk to fill. The programs must be on the `PATH`.
 
 use std::{
     fs,
@@ -13,7 +13,13 @@ use tempfile::TempDir;
 
 const NOBODY: u32 = 65534;
 
-fn free_port() -> u16 {
+/// The most resident memory that a running process has had, on Linux.
+pub fn peak_mib(process: u32) -> Option<f64> {
+    let status = fs::read_to_string(format!("/proc/{process}/status")).ok()?;
+    Some(status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse::<f64>().ok()? / 1024.0)
+}
+
+pub fn free_port() -> u16 {
     TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
 }
 
@@ -127,5 +133,23 @@ impl Nats {
 impl Drop for Nats {
     fn drop(&mut self) {
         self.stop();
+    }
+}
+
+/// A small file system in memory.
+pub struct SmallDisk(pub TempDir);
+
+impl SmallDisk {
+    pub fn mount() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let mount = Command::new("mount").args(["-t", "tmpfs", "-o", "size=24m", "tmpfs"]).arg(folder.path()).status();
+        assert!(mount.unwrap().success(), "this needs root");
+        Self(folder)
+    }
+}
+
+impl Drop for SmallDisk {
+    fn drop(&mut self) {
+        let _ = Command::new("umount").arg("--lazy").arg(self.0.path()).status();
     }
 }

@@ -20,7 +20,7 @@ use crate::{Api, Phone, Socket, World};
 pub struct Thief {
     pub keys: StolenKeys,
     pub account: AccountId,
-    api: Api,
+    pub api: Api,
 }
 
 impl Deref for Thief {

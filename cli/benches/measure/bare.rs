@@ -37,7 +37,7 @@ pub fn write_the_same_rows(served: &Path, copy: &Path, per_commit: usize) -> f64
     let mut db = Connection::open(copy).unwrap();
     db.execute_batch(
         "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA cache_size = -65536;
-         PRAGMA wal_autocheckpoint = 8000; PRAGMA secure_delete = FAST",
+         PRAGMA wal_autocheckpoint = 8000; PRAGMA secure_delete = ON",
     )
     .unwrap();
     let pairs = |sql| {
@@ -55,18 +55,16 @@ pub fn write_the_same_rows(served: &Path, copy: &Path, per_commit: usize) -> f64
         let mut insert = prepare("INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?, ?, ?, NULL)");
         let mut tip = prepare("UPDATE conversations SET last_seq = ?, last_at = ?, hash = ? WHERE key = ?");
         let mut log = prepare("INSERT INTO log VALUES (?, ?, 99999999999999, 0, ?, ?, 0)");
-        let mut inbox = prepare(
-            "UPDATE inbox SET last_seq = ?1, preview_seq = ?1, preview = ?2 WHERE account = ?3 AND conversation = ?4",
-        );
+        let mut inbox =
+            prepare("UPDATE inbox SET last_seq = ?1, preview_seq = ?1 WHERE account = ?2 AND conversation = ?3");
         let mut head = prepare("UPDATE log_heads SET number = ? WHERE account = ?");
         for Message { conversation, seq, account, id, accepted_at, hash, record, body } in some {
             insert.execute(params![conversation, seq, account, id, accepted_at, hash, record, body]).unwrap();
             tip.execute(params![seq, accepted_at, hash, conversation]).unwrap();
-            let preview = [&hash[..], record, body].concat();
             for member in &members[conversation] {
                 let number = heads.entry(*member).and_modify(|number| *number += 1).or_default();
                 log.execute(params![member, *number, conversation, seq]).unwrap();
-                assert_eq!(inbox.execute(params![seq, preview, member, conversation]), Ok(1));
+                assert_eq!(inbox.execute(params![seq, member, conversation]), Ok(1));
             }
         }
         heads.iter().for_each(|(account, number)| _ = head.execute([number, account]).unwrap());

@@ -8,11 +8,11 @@ use std::{
 
 use futures_util::future::join_all;
 use heirloom_client_core::{ChatRef, Client, Draft, GroupChange, HistoryQuery, Restore, SignUp};
-use heirloom_tests::{Api, Liar, Phone, load::Puppet};
+use heirloom_tests::{Api, Liar, Phone, load::Puppet, peak_mib};
 use serde_json::Value;
 
 use crate::{
-    meter::{peak_mib, timed},
+    meter::timed,
     report::Figures,
     site::{BINARY, Site},
 };

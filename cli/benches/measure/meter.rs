@@ -34,9 +34,3 @@ pub fn cpu_seconds(process: u32) -> f64 {
     let all = fs::read_dir("/proc").unwrap().filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
     own + all.filter(|child| parent_of(child) == Some(process)).map(cpu_seconds).sum::<f64>()
 }
-
-/// The most resident memory that a running process has had.
-pub fn peak_mib(process: u32) -> Option<f64> {
-    let status = fs::read_to_string(format!("/proc/{process}/status")).ok()?;
-    Some(status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse::<f64>().ok()? / 1024.0)
-}

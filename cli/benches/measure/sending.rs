@@ -12,7 +12,7 @@ use tokio::task::JoinSet;
 
 use crate::{
     bare,
-    meter::{self, timed, when_idle},
+    meter::{timed, when_idle},
     report::Figures,
     site::Site,
 };
@@ -150,6 +150,6 @@ pub async fn sockets(site: &mut Site<'_>, figures: &mut Figures<'_>) {
         assert!(join_all(some.iter_mut().map(Line::is_alive)).await.iter().all(|is_alive| *is_alive));
     }
     figures.exactly("sockets", lines.len());
-    figures.put("server_peak_mib", meter::peak_mib(site.nodes[0].id()).unwrap());
+    figures.put("server_peak_mib", heirloom_tests::peak_mib(site.nodes[0].id()).unwrap());
     figures.put("server_cpu_ms_per_ping", 1000.0 * (site.cpu_seconds()[0] - cpu_before) / lines.len() as f64);
 }

@@ -37,7 +37,7 @@ async fn listen(device: &Device, client: &Client, reconnected: &Notify) {
             }
             Ok(Event::Disconnected(_)) => device.update(|it| it.connection = Connection::Offline),
             Ok(Event::Security(notice)) => device.update(|it| it.notices.push(notice)),
-            Ok(Event::Deleted(_) | Event::Seen { .. }) => device.revise(),
+            Ok(Event::Deleted { .. } | Event::Seen { .. }) => device.revise(),
             Ok(_) => {}
             Err(error) if error.kind() == ErrorKind::Closed => return,
             Err(error) => return device.update(|it| it.connection = Connection::Stopped(error.into())),

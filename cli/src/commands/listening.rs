@@ -47,7 +47,7 @@ impl Context {
                 let text = under(message.conversation, message_text(&message, NAME_WIDTH)).await;
                 (json!({"message": message_json(&message), "alert": alerts}), text)
             }
-            Event::Deleted(message) => {
+            Event::Deleted { message, .. } => {
                 let text = under(message.conversation, message_text(&message, NAME_WIDTH)).await;
                 (json!({"message": message_json(&message)}), text)
             }

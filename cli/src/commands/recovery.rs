@@ -69,7 +69,7 @@ impl Context {
         let (makes_code, deletes) =
             (matches!(change, RecoveryChange::NewCode), matches!(change, RecoveryChange::DeleteAccount));
         let (object, text) = match client.change_recovery(change, proof.as_ref()).await? {
-            RecoveryOutcome::Pending(ready_at) => {
+            RecoveryOutcome::Pending { ready_at, .. } => {
                 let when = format!("Run `heirloom sync` on this device after {} to complete it.", local_time(ready_at));
                 let meanwhile = if deletes {
                     "the account works as before"

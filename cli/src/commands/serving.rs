@@ -20,7 +20,8 @@ pub(super) async fn serve(args: args::Serve, out: Output) -> Outcome {
     args.nats.iter().try_for_each(|urls| config.use_nats(urls)).map_err(Failure::usage)?;
     args.trusted_proxy.iter().try_for_each(|network| config.trust_proxy(network)).map_err(Failure::usage)?;
     args.push_allow.iter().try_for_each(|network| config.allow_push_to(network)).map_err(Failure::usage)?;
-    (config.quota, config.metrics, config.push_contact) = (args.quota.as_u64(), args.metrics_listen, args.push_contact);
+    args.push_contact.iter().try_for_each(|address| config.set_push_contact(address)).map_err(Failure::usage)?;
+    (config.quota, config.metrics) = (args.quota.as_u64(), args.metrics_listen);
     let new_key = Some(config.storage.server_key.clone()).filter(|path| !path.exists());
     run(config, |server| {
         if let Some(path) = new_key {

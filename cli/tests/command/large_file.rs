@@ -3,11 +3,13 @@
 use std::{
     fs,
     io::Write,
-    net::{TcpListener, TcpStream},
+    net::TcpStream,
     process::{Child, Stdio},
     thread::sleep,
     time::{Duration, Instant},
 };
+
+use heirloom_tests::{free_port, peak_mib, service};
 
 use crate::{
     serving::write_certificate,
@@ -64,23 +66,18 @@ fn wait_until(mut holds: impl FnMut() -> bool) {
     );
 }
 
-fn peak_mebibytes(process: u32) -> Option<u64> {
-    let status = fs::read_to_string(format!("/proc/{process}/status")).ok()?;
-    Some(status.split("VmHWM:").nth(1)?.split_whitespace().next()?.parse::<u64>().ok()? / 1024)
-}
-
 /// Runs a command, calling `meanwhile` as it goes, and checks its exit code and its memory.
 fn measure(stage: &Stage, home: &str, args: &[&str], exit: i32, mut meanwhile: impl FnMut()) {
-    let (began, mut peak) = (Instant::now(), 0);
+    let (began, mut peak) = (Instant::now(), 0.0);
     let mut child = stage.command(BINARY).args(["--home", home]).args(args).stderr(Stdio::inherit()).spawn().unwrap();
     wait_until(|| {
         meanwhile();
-        peak = peak_mebibytes(child.id()).unwrap_or(peak);
+        peak = peak_mib(child.id()).unwrap_or(peak);
         child.try_wait().unwrap().is_some()
     });
-    println!("{}: {:.1} s, {peak} MiB", args[0], began.elapsed().as_secs_f64());
+    println!("{}: {:.1} s, {peak:.0} MiB", args[0], began.elapsed().as_secs_f64());
     assert_eq!(child.wait().unwrap().code(), Some(exit));
-    assert!(peak < 100);
+    assert!(peak < 100.0);
 }
 
 fn digest(stage: &Stage, name: &str) -> Vec<u8> {
@@ -94,7 +91,7 @@ fn a_gibibyte_is_cut_halfway_resumes_and_survives_a_wipe(flags: &[&str]) {
     write_certificate(&stage).unwrap();
     stage.environment.push(("SSL_CERT_FILE", "cert.pem".into()));
     stage.serve(&[&["--registration", "open", "--trusted-proxy", "127.0.0.1"], flags].concat());
-    let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+    let port = free_port();
     let upstream = std::mem::replace(&mut stage.url, format!("https://127.0.0.1:{port}/chat"));
     let mut nginx = Some(Nginx::start(&stage, &upstream, port));
     stage.init("ana", &[]);
@@ -114,9 +111,9 @@ fn a_gibibyte_is_cut_halfway_resumes_and_survives_a_wipe(flags: &[&str]) {
     measure(&stage, "new", &["restore", "--server", &stage.url, "--code-file", "ana.code"], 0, || {});
     measure(&stage, "new", &["save", "@ana", "2", "--to", "saved"], 0, || {});
     assert_eq!(digest(&stage, "saved/big"), digest(&stage, "big"));
-    let server = peak_mebibytes(stage.server.as_ref().unwrap().id()).unwrap();
-    println!("server: {server} MiB");
-    assert!(server < 100);
+    let server = peak_mib(stage.server.as_ref().unwrap().id()).unwrap();
+    println!("server: {server:.0} MiB");
+    assert!(server < 100.0);
 }
 
 #[test]
@@ -128,6 +125,6 @@ fn a_gibibyte_in_a_folder() {
 #[test]
 #[ignore = "needs nginx, MinIO, and 4 GiB of disk"]
 fn a_gibibyte_on_s3() {
-    let bucket = std::env::var("HEIRLOOM_TEST_S3").expect("HEIRLOOM_TEST_S3 is not set; run this through .ci/services");
+    let bucket = service("HEIRLOOM_TEST_S3");
     a_gibibyte_is_cut_halfway_resumes_and_survives_a_wipe(&["--blobs", &bucket]);
 }

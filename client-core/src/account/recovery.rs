@@ -72,7 +72,11 @@ pub enum RecoveryOutcome {
     /// It holds.
     Done,
     /// A [`Client::sync`] on this device after that time completes it. Until then only the earlier secrets work.
-    Pending(SystemTime),
+    #[non_exhaustive]
+    Pending {
+        /// When the wait ends.
+        ready_at: SystemTime,
+    },
 }
 
 impl Sql<'_> {
@@ -199,7 +203,7 @@ impl Client {
         };
         link.remove = current(&own);
         if proof.is_none() && own.has_recovery() {
-            return self.open_request(link).await.map(RecoveryOutcome::Pending);
+            return self.open_request(link).await.map(|ready_at| RecoveryOutcome::Pending { ready_at });
         }
         self.extend_account((&signer, &self.0.session), move |_, own| {
             let advice = "another device has just changed the same recovery method; look at the status, and try again";

@@ -106,7 +106,7 @@ impl Client {
                 .one::<Signed>(sql, &[&conversation, &seq, &Kind::Content])?
                 .and_then(|it| message::read_header(&it).ok());
             let header = header.ok_or_else(|| Error::new(ErrorKind::NotAllowed, "that has no content to report"))?;
-            Ok(tx.epoch_key(header.epoch)?.ok_or_else(|| Error::storage("a key is gone"))?.message_key(&header))
+            Ok(tx.epoch_key(header.epoch)?.ok_or_else(|| Error::damaged("a key is gone"))?.message_key(&header))
         });
         let message_key = key.await?.expose_secret().to_vec().into();
         self.call(&Report { conversation, seq, message_key, reason: reason.to_owned() }).await?;

@@ -50,7 +50,7 @@ impl Spool {
             file.write_all(&blob::seal_part(&key, id, part, &plaintext)).or_storage()?;
         }
         file.as_file().sync_all().or_storage()?;
-        let _locked = file.persist(self.path(id)).or_storage()?;
+        let _locked = file.persist(self.path(id)).map_err(crate::Error::storage)?;
         #[cfg(unix)]
         File::open(&self.0).and_then(|folder| folder.sync_all()).or_storage()?;
         Ok(Spooled {

@@ -52,7 +52,7 @@ impl Client {
             let lock = File::open(self.spool().path(blobs.first().map(|it| it.id).unwrap_or_default())).or_storage()?;
             match lock.try_lock() {
                 Err(TryLockError::WouldBlock) => return Ok(false),
-                locked => locked.or_storage()?,
+                locked => locked.map_err(crate::Error::storage)?,
             }
             if let Some(chain) = self.read(move |tx| conversation.map_or(Ok(None), |id| tx.conversation(id))).await? {
                 self.read(move |tx| tx.check_may_write(&chain)).await?;

@@ -22,9 +22,17 @@ pub enum Event {
         alerts: bool,
     },
     /// A silent message.
-    Silent(Message),
+    #[non_exhaustive]
+    Silent {
+        /// The message.
+        message: Message,
+    },
     /// A message was deleted for everyone.
-    Deleted(Message),
+    #[non_exhaustive]
+    Deleted {
+        /// What is left of it.
+        message: Message,
+    },
     /// Someone, this account included, has read a chat up to a sequence.
     #[non_exhaustive]
     Seen {
@@ -55,8 +63,8 @@ impl Event {
         match self {
             Self::Ready => "ready",
             Self::Message { .. } => "message",
-            Self::Silent(_) => "silent",
-            Self::Deleted(_) => "deleted",
+            Self::Silent { .. } => "silent",
+            Self::Deleted { .. } => "deleted",
             Self::Seen { .. } => "seen",
             Self::Typing { .. } => "typing",
             Self::Security(_) => "security",
@@ -92,11 +100,11 @@ impl Tx<'_> {
             let deleted = self
                 .message(conversation, target.seq)?
                 .filter(|it| it.id == target.id && it.content == crate::Content::Deleted);
-            return Ok(deleted.map(Event::Deleted));
+            return Ok(deleted.map(|message| Event::Deleted { message }));
         };
         let alerts =
             can_be_unread && seq > self.read_through(conversation)? && !self.vault_has(Key::Mute(conversation))?;
-        Ok(Some(if is_listed { Event::Message { message, alerts } } else { Event::Silent(message) }))
+        Ok(Some(if is_listed { Event::Message { message, alerts } } else { Event::Silent { message } }))
     }
 
     fn seen_event(&self, signed: &Signed) -> Result<Option<Event>> {

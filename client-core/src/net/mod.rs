@@ -2,6 +2,7 @@
 
 mod server;
 mod session;
+mod tls;
 
 pub(crate) use server::{Server, Socket, unreachable};
 pub(crate) use session::Session;

@@ -21,6 +21,7 @@ use tokio_tungstenite::{
 };
 use url::{Host, Url};
 
+use super::tls;
 use crate::{Error, ErrorKind, Result, error::ensure};
 
 pub(crate) type Socket = WebSocketStream<reqwest::Upgraded>;
@@ -34,7 +35,7 @@ pub(crate) struct Server {
     base: Url,
     /// A Heirloom server has answered here before, so any other answer is a proxy's, and will pass.
     is_known: bool,
-    /// Made at first use: loading the system's certificates is slow, and many commands need no network.
+    /// Made at first use: many commands need no network.
     http: Arc<OnceLock<Result<reqwest::Client>>>,
 }
 
@@ -81,13 +82,13 @@ impl Server {
 
     fn request(&self, method: reqwest::Method, path: &str) -> Result<RequestBuilder> {
         let build = || {
-            let mut builder = reqwest::Client::builder()
+            let builder = reqwest::Client::builder()
                 .redirect(reqwest::redirect::Policy::none())
+                // Sooner than the server does, so that no request is sent on a connection that it is closing.
+                .pool_idle_timeout(Duration::from_secs(20))
                 .connect_timeout(Duration::from_secs(10))
                 .read_timeout(Duration::from_secs(60));
-            if self.base.scheme() == "http" {
-                builder = builder.tls_certs_only([]);
-            }
+            let builder = if self.base.scheme() == "https" { tls::with(builder) } else { tls::without(builder) }?;
             if self.is_local() { builder.no_proxy() } else { builder }.build().map_err(failed)
         };
         Ok(self.http.get_or_init(build).clone()?.request(method, format!("{}{path}", self.base)))

@@ -5,10 +5,10 @@
 use heirloom_protocol::{AccountId, ConversationId, wire::Body};
 
 use super::folding::fold;
-use crate::{Client, Result, chats::text_of, store::Tx};
+use crate::{Client, Result, chats::text_of, client::blocking, store::Tx};
 
 /// Short enough that a send never waits long for the database.
-const ROWS_PER_TRANSACTION: usize = 2000;
+const ROWS_PER_TRANSACTION: usize = 4000;
 /// More pairs would narrow little further.
 const MOST_QUERY_TOKENS: usize = 24;
 
@@ -23,20 +23,20 @@ pub(super) fn scope_token(prefix: char, id: impl std::fmt::Display) -> String {
     format!("{prefix}{id:.16}")
 }
 
+/// Each once: the index keeps no counts, and takes longer over a repeat than sorting does.
 fn tokens(scope: &str, folded: &str) -> String {
-    let mut tokens = String::with_capacity(scope.len() + 5 * folded.len());
-    tokens.push_str(scope);
+    let mut grams = Vec::with_capacity(2 * folded.len());
     for word in folded.split_whitespace() {
-        let mut previous = None;
-        for letter in word.chars() {
-            tokens.push(' ');
-            push_letter(letter, &mut tokens);
-            if let Some(previous) = previous.replace(letter) {
-                tokens.push(' ');
-                push_letter(previous, &mut tokens);
-                push_letter(letter, &mut tokens);
-            }
-        }
+        grams.extend(word.chars().map(|letter| (letter, None)));
+        grams.extend(word.chars().zip(word.chars().skip(1).map(Some)));
+    }
+    grams.sort_unstable();
+    grams.dedup();
+    let mut tokens = String::with_capacity(scope.len() + 4 * grams.len());
+    tokens.push_str(scope);
+    for (first, second) in grams {
+        tokens.push(' ');
+        [first].into_iter().chain(second).for_each(|letter| push_letter(letter, &mut tokens));
     }
     tokens
 }
@@ -57,21 +57,37 @@ pub(super) fn expression(terms: &[String], scopes: Vec<String>) -> String {
     tokens.iter().map(|token| format!("\"{token}\"")).collect::<Vec<_>>().join(" ")
 }
 
+type Queued = (i64, ConversationId, AccountId, Body);
+
+struct Prepared {
+    at: i64,
+    scope: String,
+    folded: String,
+    tokens: String,
+}
+
+fn prepare((at, conversation, author, body): Queued) -> Prepared {
+    let scope = format!("{} {}", scope_token('c', conversation), scope_token('a', author));
+    let folded = fold(text_of(&body));
+    Prepared { at, tokens: tokens(&scope, &folded), scope, folded }
+}
+
 impl Tx<'_> {
-    fn index_queued(&self) -> Result<()> {
-        let sql = "SELECT at, conversation, author, content FROM index_queue CROSS JOIN messages USING (at) ORDER BY at LIMIT ?";
-        let rows = self.all::<(i64, ConversationId, AccountId, Body)>(sql, &[&ROWS_PER_TRANSACTION])?;
-        let last = rows.last().map_or(i64::MAX, |row| row.0);
-        let prepare = |(at, conversation, author, body): (i64, ConversationId, AccountId, Body)| {
-            let (scope, folded) =
-                (format!("{} {}", scope_token('c', conversation), scope_token('a', author)), fold(text_of(&body)));
-            (at, tokens(&scope, &folded), scope, folded)
-        };
-        for (at, tokens, scope, folded) in crate::client::in_parallel(rows, prepare) {
-            self.run("INSERT INTO indexed VALUES (?, ?, ?)", &[&at, &scope, &folded])?;
-            self.run("INSERT INTO search (rowid, tokens) VALUES (?, ?)", &[&at, &tokens])?;
+    fn queued_after(&self, at: i64) -> Result<Vec<Queued>> {
+        let sql = "SELECT at, conversation, author, content FROM index_queue CROSS JOIN messages USING (at)
+                   WHERE at > ? ORDER BY at LIMIT ?";
+        self.all(sql, &[&at, &ROWS_PER_TRANSACTION])
+    }
+
+    /// Leaves out what has been deleted, or indexed by another process, since it was read.
+    fn index(&self, rows: &[Prepared]) -> Result<()> {
+        for Prepared { at, scope, folded, tokens } in rows {
+            if self.run("DELETE FROM index_queue WHERE at = ?", &[at])? > 0 {
+                self.run("INSERT INTO indexed VALUES (?, ?, ?)", &[at, scope, folded])?;
+                self.run("INSERT INTO search (rowid, tokens) VALUES (?, ?)", &[at, tokens])?;
+            }
         }
-        self.run("DELETE FROM index_queue WHERE at <= ?", &[&last]).map(drop)
+        Ok(())
     }
 
     pub(crate) fn unindex(&self, at: i64) -> Result<()> {
@@ -89,17 +105,18 @@ impl Tx<'_> {
 }
 
 impl Client {
-    /// Indexes the oldest of what is queued. Returns whether there was any.
-    async fn index_some(&self) -> Result<bool> {
-        let is_due = self.read(|tx| tx.any("SELECT 1 FROM index_queue", &[])).await?;
-        if is_due {
-            self.write_cache(|tx| tx.index_queued()).await?;
-        }
-        Ok(is_due)
-    }
-
+    /// Oldest first. Each part is folded while the one before it is written.
     pub(crate) async fn drain_index(&self) -> Result<()> {
-        while self.index_some().await? {}
-        Ok(())
+        let mut ready: Vec<Prepared> = Vec::new();
+        loop {
+            let after = ready.last().map_or(-1, |row| row.at);
+            let queued = self.read(move |tx| tx.queued_after(after)).await?;
+            if ready.is_empty() && queued.is_empty() {
+                return Ok(());
+            }
+            let writing =
+                async { if ready.is_empty() { Ok(()) } else { self.write_cache(move |tx| tx.index(&ready)).await } };
+            ((), ready) = tokio::try_join!(writing, blocking(|| Ok(queued.into_iter().map(prepare).collect())))?;
+        }
     }
 }

@@ -21,7 +21,7 @@ use heirloom_protocol::{
     conversation::{Accounts, ConversationChain},
     crypto::Secret,
 };
-use rusqlite::{Connection, ErrorCode, Transaction, TransactionBehavior};
+use rusqlite::{Connection, Transaction, TransactionBehavior};
 pub(crate) use sql::{Argument, Arguments, Column, FromRow, Sql, row_struct};
 use zeroize::Zeroizing;
 
@@ -35,6 +35,9 @@ use crate::{
 /// Each takes the schema one version on.
 const MIGRATIONS: &[&str] = &[include_str!("schema-1.sql")];
 
+/// For another process's write.
+const PATIENCE: Duration = Duration::from_secs(60);
+
 pub(crate) fn database_path(folder: &Path) -> PathBuf {
     folder.join("device.db")
 }
@@ -45,6 +48,8 @@ pub(crate) struct Store {
     /// Changes when another process commits.
     data_version: i64,
     is_durable: bool,
+    /// The write-ahead log may still hold something that was erased.
+    owes_checkpoint: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -92,20 +97,19 @@ impl Store {
         std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
         builder.recursive(true).create(folder).or_storage()?;
         let connection = Connection::open(database_path(folder)).or_storage()?;
-        connection.busy_timeout(Duration::from_secs(60)).or_storage()?;
+        connection.busy_timeout(PATIENCE).or_storage()?;
         connection.set_prepared_statement_cache_capacity(128);
         // A raw key: it is already random, so SQLCipher's own stretching would only cost time.
         let hex = Zeroizing::new(hex::encode(key.expose_secret()));
         connection.execute_batch(&Zeroizing::new(["PRAGMA key = \"x'", &hex, "'\";"].concat())).or_storage()?;
         // Pages are authenticated with SHA-256, which phones and most computers do in hardware.
         let settings = "PRAGMA cipher_log_level = NONE; PRAGMA cipher_hmac_algorithm = HMAC_SHA256;
-                        PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 8000;
-                        PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY; PRAGMA cache_size = -32768;";
-        connection.execute_batch(settings).map_err(|error| match error.sqlite_error_code() {
-            Some(ErrorCode::NotADatabase) => Error::storage("its database is damaged, or the key is another's"),
-            _ => Error::storage(error),
-        })?;
-        let store = Self { connection, cache: RefCell::default(), data_version: 0, is_durable: true };
+                        PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 16000;
+                        PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 67108864;
+                        PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY; PRAGMA cache_size = -49152;";
+        connection.execute_batch(settings).or_storage()?;
+        let store =
+            Self { connection, cache: RefCell::default(), data_version: 0, is_durable: true, owes_checkpoint: false };
         store.migrate()?;
         Ok(store)
     }
@@ -164,9 +168,13 @@ impl Store {
         let has_written = self.connection.total_changes() != changes;
         if result.is_err() && has_written {
             self.cache.take();
-        } else if tx.erased.get() {
-            // Another process's read can hold this up. Its own checkpoint then does the same.
-            let _ = sql.one::<i64>("PRAGMA wal_checkpoint(TRUNCATE)", &[]);
+        }
+        self.owes_checkpoint |= tx.erased.get();
+        if self.owes_checkpoint && access != Access::Read {
+            // Another process's read can hold this up, and every writer with it. The next write then tries again.
+            let _ = self.connection.busy_timeout(Duration::from_millis(250));
+            self.owes_checkpoint = sql.one::<i64>("PRAGMA wal_checkpoint(TRUNCATE)", &[]) != Ok(Some(0));
+            let _ = self.connection.busy_timeout(PATIENCE);
         }
         Ok((result?, has_written))
     }

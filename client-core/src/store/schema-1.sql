@@ -57,7 +57,7 @@ CREATE TABLE chores (
 -- `at` orders rows across conversations: the time of acceptance, times 1024, plus what makes it unique.
 -- `content` is the opened `Body`. The signed row is kept beside it, so that it can be shown to others.
 CREATE TABLE messages (
-    at INTEGER PRIMARY KEY,
+    at INTEGER NOT NULL,
     conversation BLOB NOT NULL,
     seq INTEGER NOT NULL,
     kind INTEGER NOT NULL,
@@ -78,6 +78,8 @@ CREATE TABLE messages (
     body BLOB,
     UNIQUE (conversation, seq)
 );
+-- Not the table's key: a restore brings one chat after another, and would then write to every page each time.
+CREATE UNIQUE INDEX messages_by_time ON messages (at);
 CREATE INDEX messages_by_id ON messages (id);
 CREATE INDEX unread_messages ON messages (conversation, seq) WHERE can_be_unread;
 -- Rows that this account may read and this device lacks.
@@ -120,4 +122,4 @@ CREATE INDEX outbox_uploads ON outbox (conversation, number) WHERE needs_upload;
 CREATE TABLE index_queue (at INTEGER PRIMARY KEY);
 CREATE TABLE indexed (at INTEGER PRIMARY KEY, scope TEXT NOT NULL, folded TEXT NOT NULL);
 CREATE VIRTUAL TABLE search USING fts5 (tokens, content = '', columnsize = 0, detail = none, tokenize = ascii);
-INSERT INTO search (search, rank) VALUES ('secure-delete', 1);
+INSERT INTO search (search, rank) VALUES ('secure-delete', 1), ('automerge', 12);

@@ -139,7 +139,7 @@ impl Sql<'_> {
         let mut statement = self.0.prepare_cached(sql).or_storage()?;
         let mut rows = statement.query(params_from_iter(arguments.iter().map(|it| it.value()))).or_storage()?;
         while let Some(row) = rows.next().or_storage()? {
-            if !visit(T::from_row(row).ok_or_else(|| Error::storage("a stored value is damaged"))?)? {
+            if !visit(T::from_row(row).ok_or_else(|| Error::damaged("a stored value is malformed"))?)? {
                 break;
             }
         }

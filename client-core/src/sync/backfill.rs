@@ -15,10 +15,10 @@ use crate::{
 };
 
 /// Small enough that fetching, checking and storing overlap, and that memory stays flat.
-const CHUNK_ROWS: u64 = 2000;
+const CHUNK_ROWS: u64 = 3000;
 /// The last piece of a gap takes all the rest, so a server that claims endless rows cannot cause endless requests.
 const MOST_PIECES: usize = 64;
-const CHUNKS_AT_ONCE: usize = 4;
+const CHUNKS_AT_ONCE: usize = 3;
 
 /// How far a restore has come, in rows, or a file, in bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -62,7 +62,7 @@ impl Tx<'_> {
 }
 
 /// How many signatures are checked together. One bad one makes that many be checked alone.
-const BATCH: usize = 500;
+const BATCH: usize = 1500;
 
 /// Keeps their order.
 pub(super) fn open_all(sealed: Vec<Sealed>) -> Vec<Opened> {

@@ -3,7 +3,7 @@
 use std::{
     fs::{self, File},
     io,
-    path::Path,
+    path::{Path, PathBuf},
 };
 
 use futures_util::future::try_join_all;
@@ -16,7 +16,7 @@ use crate::{
     failure::{Failure, Outcome},
     location::{folder_of, private_folder},
     objects::Objects,
-    store::AfterCopy,
+    store::{AfterCopy, Sharing},
 };
 
 const FINISHED: &str = "heirloom-backup-1";
@@ -37,6 +37,18 @@ fn at(path: &Path) -> impl Fn(io::Error) -> Error {
     move |error| Error::File(path.to_owned(), error)
 }
 
+fn log_of(database: &Path) -> PathBuf {
+    let mut log = database.as_os_str().to_owned();
+    log.push("-wal");
+    log.into()
+}
+
+/// Of a closed database. SQLite does not report a last checkpoint that fails: it only leaves the log behind.
+fn check_whole(database: &Path) -> Result<(), Error> {
+    let is_left = fs::metadata(log_of(database)).is_ok_and(|log| log.len() > 0);
+    if is_left { Err(Error::Database("the copy was not written whole".into())) } else { Ok(()) }
+}
+
 impl Admin {
     /// Copies the database and the blobs into a new or empty folder, beside a running server. The server key stays out.
     /// Whatever the engine, the copy is SQLite.
@@ -53,6 +65,7 @@ impl Admin {
             listing.close().await;
             let (copied, sync) =
                 (copied?, |path: &Path| File::open(path).and_then(|it| it.sync_all()).map_err(at(path)));
+            check_whole(&database)?;
             sync(&database)?;
             File::create(to.join(FINISHED)).map_err(at(to))?;
             sync(to).map(|()| copied)
@@ -78,13 +91,14 @@ impl Admin {
             return Err(Error::NotABackup(from.to_owned()));
         }
         if let Some(file) = file {
-            let mut journal = file.as_os_str().to_owned();
-            journal.push("-wal");
-            if let Some(present) = [file, Path::new(&journal)].into_iter().find(|path| path.exists()) {
+            if let Some(present) = [file, &log_of(file)].into_iter().find(|path| path.exists()) {
                 return Err(Error::InTheWay(present.to_owned()));
             }
         } else {
-            Self::check_vacant(storage).await?;
+            let destination = Self::open_in_any_state(storage, Sharing::Shared).await?;
+            let vacant = destination.check_vacant().await;
+            destination.close().await;
+            vacant?;
         }
         // Opening a database migrates it, so that is done to a copy.
         let folder = file.map_or_else(std::env::temp_dir, |file| folder_of(file).to_owned());
@@ -103,6 +117,7 @@ impl Admin {
         let copied = filling.await;
         copy.close().await;
         let Some(file) = file.filter(|_| copied.is_ok()) else { return copied };
+        check_whole(staged.path())?;
         staged.as_file().sync_all().map_err(at(file))?;
         staged.persist_noclobber(file).map_err(|error| at(file)(error.error))?;
         File::open(&folder).and_then(|folder| folder.sync_all()).map_err(at(&folder)).and(copied)

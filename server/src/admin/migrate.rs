@@ -41,12 +41,13 @@ impl Admin {
                 destination.close().await;
                 return Ok(Migration { moved_database: false, blobs: blobs? });
             }
+            let vacant = destination.check_vacant().await;
             destination.close().await;
             // A move that died between its last two steps has retired the source already.
             if (old.state, new.state) != (State::Moved, State::Filling) {
                 old.state.check()?;
             }
-            Self::check_vacant(to).await?;
+            vacant?;
             let blobs = copy_blobs(&source).await?;
             source.store.copy_to(&to.database, AfterCopy::Retire).await?;
             Ok(Migration { moved_database: true, blobs })
@@ -57,10 +58,8 @@ impl Admin {
     }
 
     /// Refuses a database that a copy would destroy something in.
-    pub(super) async fn check_vacant(storage: &Storage) -> Result<(), Error> {
-        let admin = Self::open_in_any_state(storage, Sharing::Shared).await?;
-        let is_vacant = admin.store.identity().await?.state == State::Filling || !admin.store.has_accounts().await?;
-        admin.close().await;
+    pub(super) async fn check_vacant(&self) -> Result<(), Error> {
+        let is_vacant = self.store.identity().await?.state == State::Filling || !self.store.has_accounts().await?;
         if is_vacant { Ok(()) } else { Err(Error::NotEmpty) }
     }
 }

@@ -64,7 +64,7 @@ pub(super) async fn typing(node: Arc<Node>, caller: Caller, request: Typing) -> 
     require(members.contains(&caller.key), RefusalCode::NotAMember)?;
     members.retain(|member| *member != caller.key);
     node.sessions.pass_typing(&members, &request);
-    if let Some(relay) = node.cluster.as_ref().and_then(|cluster| cluster.relay.as_ref()) {
+    if let Some(relay) = node.relay() {
         relay.pass_typing(&members, &request).await;
     }
     Ok(Done {})

@@ -8,33 +8,32 @@ mod messages;
 mod recovery;
 mod sign_in;
 
-use std::{net::SocketAddr, sync::Arc, time::Duration};
+use std::{
+    net::{IpAddr, SocketAddr},
+    sync::Arc,
+};
 
 use axum::{
     Router,
+    body::{Body, Bytes},
     extract::{self, ConnectInfo, State},
     http::{header, request::Parts},
     response::{IntoResponse, Response},
     routing::{get, post},
 };
 pub(crate) use chains::log;
+use futures_util::{TryStreamExt, future::ok};
 use heirloom_protocol::{
     limits,
     routes::{self, Request},
     wire::RefusalCode,
 };
+use http_body_util::{BodyExt, Limited};
 pub(crate) use messages::send;
 use prost::Message;
-pub(crate) use sign_in::{Who, authenticate, spend_request, standing};
+pub(crate) use sign_in::{Who, admit, bearer, spend_request, standing};
 
-use crate::{
-    failure::{Failure, Outcome},
-    limiter, live, monitoring,
-    node::Node,
-    store::Caller,
-};
-
-const BODY_DEADLINE: Duration = Duration::from_secs(120);
+use crate::{failure::Outcome, limiter, live, monitoring, node::Node, store::Caller, turns::Turn};
 
 pub(crate) fn router(node: Arc<Node>) -> Router {
     Routes(Router::new())
@@ -87,9 +86,8 @@ impl Routes {
     {
         assert!(!R::SIGNED_IN, "{} needs a token", R::PATH);
         self.mount::<R, _>(move |node, parts, body| async move {
-            limit_address(&node, &parts)?;
-            let request = read(body).await?;
-            finish(&node, handler(node.clone(), request)).await
+            let (request, turn) = read(&node, strangers_turn(&node, &parts), body).await?;
+            finish(&node, turn, handler(node.clone(), request)).await
         })
     }
 
@@ -99,17 +97,17 @@ impl Routes {
     {
         assert!(R::SIGNED_IN, "{} needs no token", R::PATH);
         self.mount::<R, _>(move |node, parts, body| async move {
+            let bearer = bearer(&node, &parts.headers);
+            let turn = async { Ok(node.holders_turns.wait(bearer.clone()?).await) };
             // Read first: a body that trickles in must not carry its sender past a removal.
-            let request = read(body).await;
-            let caller = authenticate(&node, &parts.headers, who).await?;
-            finish(&node, handler(node.clone(), caller, request?)).await
+            let (request, turn) = read(&node, turn, body).await?;
+            let (account, holder) = bearer?;
+            let caller = admit(&node, account, holder, who).await?;
+            finish(&node, turn, handler(node.clone(), caller, request)).await
         })
     }
 
-    fn mount<R: Request, F>(
-        self,
-        serve: impl Fn(Arc<Node>, Parts, axum::body::Body) -> F + Clone + Send + Sync + 'static,
-    ) -> Self
+    fn mount<R: Request, F>(self, serve: impl Fn(Arc<Node>, Parts, Body) -> F + Clone + Send + Sync + 'static) -> Self
     where
         F: Future<Output = Outcome<Response>> + Send + 'static,
     {
@@ -125,26 +123,52 @@ impl Routes {
     }
 }
 
-fn limit_address(node: &Node, parts: &Parts) -> Outcome<()> {
-    let Some(ConnectInfo(peer)) = parts.extensions.get::<ConnectInfo<SocketAddr>>().filter(|_| node.config.rate_limits)
-    else {
-        return Ok(());
-    };
+async fn strangers_turn(node: &Node, parts: &Parts) -> Outcome<Turn> {
+    let peer = parts.extensions.get::<ConnectInfo<SocketAddr>>().map_or(IpAddr::from([0; 4]), |peer| peer.ip());
     let forwarded_for = parts.headers.get_all("x-forwarded-for").iter().map(|value| value.to_str().unwrap_or(""));
-    node.per_address.spend(limiter::client_address(peer.ip(), forwarded_for, &node.config.trusted_proxies), node.now())
+    let address = limiter::client_address(peer, forwarded_for, &node.config.trusted_proxies);
+    if node.config.rate_limits {
+        node.per_address.spend(address, node.now())?;
+    }
+    Ok(node.strangers_turns.wait(address).await)
 }
 
-async fn read<R: Request>(body: axum::body::Body) -> Outcome<R> {
-    let bytes = tokio::time::timeout(BODY_DEADLINE, axum::body::to_bytes(body, limits::REQUEST_BYTES)).await;
-    let bytes = bytes.map_err(|_| RefusalCode::Unavailable)?.map_err(|_| RefusalCode::TooLarge)?;
-    R::decode(bytes).map_err(|_| Failure::from(RefusalCode::Malformed))
+/// Waits for the caller's turn, and then for the body.
+async fn read<R: Request>(node: &Node, turn: impl Future<Output = Outcome<Turn>>, body: Body) -> Outcome<(R, Turn)> {
+    let reading = async {
+        let turn = match turn.await {
+            Ok(turn) => turn,
+            Err(refusal) => {
+                // Closing on a client that is still sending could lose it the refusal.
+                let _ = Limited::new(body, limits::REQUEST_BYTES).into_data_stream().try_for_each(|_| ok(())).await;
+                return Err(refusal);
+            }
+        };
+        let bytes = axum::body::to_bytes(body, limits::REQUEST_BYTES).await.map_err(|_| RefusalCode::TooLarge)?;
+        Ok((R::decode(bytes).map_err(|_| RefusalCode::Malformed)?, turn))
+    };
+    tokio::time::timeout(node.config.patience.body(), reading).await.map_err(|_| RefusalCode::Unavailable)?
+}
+
+/// A reply's bytes, which hold their request's turn until they are sent.
+struct Reply {
+    bytes: Vec<u8>,
+    _turn: Turn,
+}
+
+impl AsRef<[u8]> for Reply {
+    fn as_ref(&self) -> &[u8] {
+        &self.bytes
+    }
 }
 
 /// Runs a handler to its end even if the client hangs up, so that a commit is always announced.
 async fn finish<M: Message + 'static>(
     node: &Node,
+    turn: Turn,
     work: impl Future<Output = Outcome<M>> + Send + 'static,
 ) -> Outcome<Response> {
-    let reply = node.tasks.spawn(work).await??;
-    Ok(([(header::CONTENT_TYPE, routes::CONTENT_TYPE)], reply.encode_to_vec()).into_response())
+    let reply = async { work.await.map(|reply| Reply { bytes: reply.encode_to_vec(), _turn: turn }) };
+    let reply = Bytes::from_owner(node.tasks.spawn(reply).await??);
+    Ok(([(header::CONTENT_TYPE, routes::CONTENT_TYPE)], reply).into_response())
 }

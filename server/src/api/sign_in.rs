@@ -54,18 +54,18 @@ pub(super) async fn sign_in(node: Arc<Node>, request: SignIn) -> Outcome<Token> 
     Ok(Token { token: hex::encode(token) })
 }
 
-pub(crate) async fn authenticate(node: &Node, headers: &HeaderMap, who: Who) -> Outcome<Caller> {
+/// Whose token it is. The holder may have been removed since.
+pub(crate) fn bearer(node: &Node, headers: &HeaderMap) -> Outcome<(AccountId, HolderId)> {
     let named = || {
         let token = headers.get(header::AUTHORIZATION)?.to_str().ok()?.strip_prefix("Bearer ")?;
         let ticket = node.key.open_ticket(labels::SEAL_TOKEN, &hex::decode(token).ok()?, node.now())?;
         let (account, holder) = ticket.contents.split_first_chunk()?;
         Some((AccountId::from_bytes(*account), HolderId::try_from(holder).ok()?))
     };
-    let (account, holder) = named().ok_or(RefusalCode::NotSignedIn)?;
-    admit(node, account, holder, who).await
+    Ok(named().ok_or(RefusalCode::NotSignedIn)?)
 }
 
-async fn admit(node: &Node, account: AccountId, holder: HolderId, who: Who) -> Outcome<Caller> {
+pub(crate) async fn admit(node: &Node, account: AccountId, holder: HolderId, who: Who) -> Outcome<Caller> {
     let standing = standing(node, account, holder).await?;
     require(standing.is_device || who == Who::AnyHolder, RefusalCode::NotAllowed)?;
     // Recovery methods are exempt: a stolen device must not be able to use up the owner's requests.

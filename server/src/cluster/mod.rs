@@ -5,16 +5,10 @@ mod relay;
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use heirloom_protocol::{Hash, Micros, SECOND};
-use relay::Relay;
+pub(crate) use relay::Relay;
 use tokio::time::sleep;
 
-use crate::{
-    Error,
-    failure::{Failure, Outcome},
-    location::NatsLocation,
-    node::Node,
-    store::Caller,
-};
+use crate::{Error, failure::logged, location::NatsLocation, node::Node, store::Caller};
 
 const TICK: Duration = Duration::from_secs(1);
 /// With NATS up, logs are looked at once in this many ticks, for wake-ups that it lost.
@@ -70,10 +64,6 @@ pub(crate) async fn leave(node: &Node) {
     if let Some(cluster) = &node.cluster {
         let _ = tokio::time::timeout(TICK, node.store.renew_node(cluster.key, -LEASE)).await;
     }
-}
-
-fn logged<T>(outcome: Outcome<T>) -> Option<T> {
-    outcome.map_err(Failure::into_refusal).ok()
 }
 
 async fn pass_on_growth(node: &Node, cluster: &Cluster) {

@@ -18,7 +18,7 @@ use heirloom_protocol::{
 use prost::Message as _;
 use tokio::{
     sync::mpsc,
-    time::{Instant, sleep_until, timeout},
+    time::{Instant, sleep, timeout},
 };
 
 use super::sessions::{Push, Session};
@@ -29,9 +29,6 @@ use crate::{
     store::Caller,
 };
 
-/// Clients ping well within this.
-const SILENCE: Duration = Duration::from_secs(90);
-const HELLO_DEADLINE: Duration = Duration::from_secs(10);
 /// A socket keeps a buffer as large as its largest frame.
 const ENTRIES_PER_FRAME: usize = 64;
 
@@ -40,7 +37,8 @@ pub(crate) async fn upgrade(
     headers: HeaderMap,
     socket: WebSocketUpgrade,
 ) -> Outcome<Response> {
-    let caller = api::authenticate(&node, &headers, Who::Device).await?;
+    let (account, holder) = api::bearer(&node, &headers)?;
+    let caller = api::admit(&node, account, holder, Who::Device).await?;
     let socket = socket.max_message_size(limits::REQUEST_BYTES).max_frame_size(limits::REQUEST_BYTES);
     // Small buffers: most sockets are idle.
     let socket = socket.read_buffer_size(2 << 10).write_buffer_size(4 << 10);
@@ -84,12 +82,12 @@ async fn serve(node: Arc<Node>, caller: Caller, socket: WebSocket) {
 
 impl Connection {
     async fn run(&mut self, mut pushes: mpsc::Receiver<Push>) -> Result<std::convert::Infallible, End> {
-        let first = timeout(HELLO_DEADLINE, next_frame(&mut self.socket)).await.map_err(|_| End::Gone)??;
+        let patience = self.node.config.patience;
+        let first = timeout(patience.greeting(), next_frame(&mut self.socket)).await.map_err(|_| End::Gone)??;
         let Some(client_frame::What::Hello(hello)) = first.what else { return Err(malformed()) };
         self.cursor = hello.after;
         self.open_chats(hello.open)?;
-        let relay = self.node.cluster.as_ref().and_then(|cluster| cluster.relay.as_ref());
-        let _following = match relay {
+        let _following = match self.node.relay() {
             Some(relay) => Some(relay.follow(self.caller.key, &self.node.sessions).await),
             None => None,
         };
@@ -97,24 +95,24 @@ impl Connection {
         self.admit().await?;
         self.catch_up().await?;
         self.send(0, What::Ready(Done {})).await?;
-        let (mut deadline, mut batch) = (Instant::now() + SILENCE, Vec::new());
+        let (mut silence, mut batch) = (std::pin::pin!(sleep(patience.silence())), Vec::new());
         loop {
             tokio::select! {
                 frame = next_frame(&mut self.socket) => {
                     self.answer(frame?).await?;
                     // A sender's own entry is queued by now, and shares a write with its acknowledgement.
                     self.deliver(std::iter::from_fn(|| pushes.try_recv().ok()).take(ENTRIES_PER_FRAME).collect()).await?;
-                    deadline = Instant::now() + SILENCE;
+                    silence.as_mut().reset(Instant::now() + patience.silence());
                 }
                 _ = pushes.recv_many(&mut batch, ENTRIES_PER_FRAME) => self.deliver(std::mem::take(&mut batch)).await?,
                 () = self.session.falls_behind(self.cursor.number) => self.catch_up().await?,
-                () = sleep_until(deadline) => return Err(End::Gone),
+                () = &mut silence => return Err(End::Gone),
             }
         }
     }
 
-    async fn admit(&mut self) -> Outcome<Caller> {
-        api::standing(&self.node, self.caller.account, self.caller.holder).await.map(|standing| standing.caller)
+    async fn admit(&mut self) -> Outcome<()> {
+        api::standing(&self.node, self.caller.account, self.caller.holder).await.map(drop)
     }
 
     fn open_chats(&mut self, chats: Vec<ConversationId>) -> Outcome<()> {
@@ -169,7 +167,7 @@ impl Connection {
         for it in typing {
             self.put(0, What::Typing(it)).await?;
         }
-        in_time(self.socket.flush()).await
+        self.socket.flush().await.map_err(|_| End::Gone)
     }
 
     async fn catch_up(&mut self) -> Result<(), End> {
@@ -197,17 +195,16 @@ impl Connection {
 
     async fn send(&mut self, id: u64, what: What) -> Result<(), End> {
         self.put(id, what).await?;
-        in_time(self.socket.flush()).await
+        self.socket.flush().await.map_err(|_| End::Gone)
     }
 
     /// It may wait in the buffer until the next flush.
     async fn put(&mut self, id: u64, what: What) -> Result<(), End> {
-        in_time(self.socket.feed(Message::binary(ServerFrame { id, what: Some(what) }.encode_to_vec()))).await
+        self.socket
+            .feed(Message::binary(ServerFrame { id, what: Some(what) }.encode_to_vec()))
+            .await
+            .map_err(|_| End::Gone)
     }
-}
-
-async fn in_time(writing: impl Future<Output = Result<(), axum::Error>>) -> Result<(), End> {
-    timeout(SILENCE, writing).await.map_err(|_| End::Gone)?.map_err(|_| End::Gone)
 }
 
 fn malformed() -> End {

@@ -18,7 +18,7 @@ pub(crate) use vapid::Vapid;
 
 use crate::{
     cluster,
-    failure::Failure,
+    failure::logged,
     node::Node,
     pending::lock,
     store::{Caller, Device},
@@ -50,7 +50,7 @@ pub(crate) async fn wake_for_ever(node: Arc<Node>) {
         // Gathering for a moment spares the database a read for each commit.
         tokio::time::sleep(GATHER).await;
         let accounts = Vec::from_iter(node.sessions.rung.next().await);
-        let endpoints = node.store.endpoints(&accounts).await.map_err(Failure::into_refusal).unwrap_or_default();
+        let endpoints = logged(node.store.endpoints(&accounts).await).unwrap_or_default();
         for (device, _) in
             endpoints.into_iter().filter(|(device, _)| !node.sessions.is_online((device.key, device.holder)))
         {

@@ -16,6 +16,8 @@ use crate::node::Node;
 
 /// The same for every message and every sender. UnifiedPush wants some body.
 const PAYLOAD: &[u8] = b"wake";
+/// In the header of RFC 8188, which is not authenticated.
+const RECORD_SIZE: std::ops::Range<usize> = 16..20;
 const LONGEST_URL: usize = 2048;
 const LONGEST_WAIT: Duration = Duration::from_secs(3600);
 const TIME_TO_LIVE: u32 = 7 * 24 * 3600;
@@ -77,11 +79,13 @@ impl Subscription {
 
     pub(super) async fn wake(self, http: &reqwest::Client, node: &Node) -> Verdict {
         let authorization = node.key.push.authorization(&self.url, node.config.push_contact.as_deref(), node.now());
-        let (Ok(body), Ok(authorization)) =
+        let (Ok(mut body), Ok(authorization)) =
             (web_push_native::encrypt(PAYLOAD.into(), &self.key, &self.auth), authorization)
         else {
             return Verdict::Refused;
         };
+        // The library gives the record's own size. RFC 8291 wants a larger one, and some receivers exactly this.
+        body[RECORD_SIZE].copy_from_slice(&4096_u32.to_be_bytes());
         let request = (http.post(self.url).header(header::AUTHORIZATION, authorization))
             .header(header::CONTENT_ENCODING, "aes128gcm")
             .header(header::CONTENT_TYPE, "application/octet-stream")
@@ -89,12 +93,17 @@ impl Subscription {
             .header("Urgency", "high")
             // The push service keeps only the newest of a topic for a device that is away.
             .header("Topic", "wake");
-        let Ok(response) = request.body(body).send().await else { return Verdict::Later(None) };
-        Verdict::of(
-            response.status(),
-            response.headers().get(header::RETRY_AFTER).and_then(|it| it.to_str().ok()),
-            SystemTime::now(),
-        )
+        // An endpoint's address is a secret of its device's.
+        let sent = request.body(body).send().await.map_err(reqwest::Error::without_url);
+        let Ok(response) = sent.inspect_err(|error| tracing::warn!(?error, "a push service was not reached")) else {
+            return Verdict::Later(None);
+        };
+        let retry_after = response.headers().get(header::RETRY_AFTER).and_then(|it| it.to_str().ok());
+        let verdict = Verdict::of(response.status(), retry_after, SystemTime::now());
+        if verdict == Verdict::Refused {
+            tracing::warn!(status = response.status().as_u16(), "a push service refused a wake-up");
+        }
+        verdict
     }
 }
 

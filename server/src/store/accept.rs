@@ -38,6 +38,9 @@ type NewRow<'a> = (&'a Header, Row);
 /// Blobs that are whole and that no message names yet, each with its uploader.
 pub(crate) type Uploaded = HashSet<(i64, BlobId)>;
 
+/// A conversation's rows among those that a commit repeats, deletes or adds, each under its sender.
+pub(crate) type Stored = HashMap<(i64, MessageId), Row>;
+
 /// The end of a conversation's rows.
 #[derive(Clone, Copy)]
 pub(crate) struct Tip {
@@ -57,7 +60,7 @@ impl Tip {
     }
 }
 
-/// A conversation as a store read it inside its transaction. Accounts are named by the store's keys.
+/// A conversation as it stands inside a store's transaction. Accounts are named by the store's keys.
 pub(crate) struct Facts {
     pub(crate) epoch: Hash,
     pub(crate) is_stale: bool,
@@ -65,8 +68,6 @@ pub(crate) struct Facts {
     pub(crate) members: Vec<i64>,
     /// Senders whom the other one of a direct conversation has blocked.
     pub(crate) blocked: Vec<i64>,
-    /// The stored rows among those that the batches repeat or delete.
-    pub(crate) stored: HashMap<(i64, MessageId), Row>,
 }
 
 impl Facts {
@@ -75,13 +76,13 @@ impl Facts {
         &mut self,
         sender: i64,
         batch: &'a Batch,
-        uploaded: &mut Uploaded,
+        (stored, uploaded): (&mut Stored, &mut Uploaded),
         now: Micros,
     ) -> Outcome<(Vec<Receipt>, Vec<NewRow<'a>>)> {
         let mut claimed = HashSet::new();
         for (header, _) in &batch.messages {
-            if !self.stored.contains_key(&(sender, header.id)) {
-                self.check(sender, header)?;
+            if !stored.contains_key(&(sender, header.id)) {
+                self.check(sender, header, stored)?;
                 let mut blobs = header.blobs.iter().map(|blob| (sender, *blob));
                 require(blobs.all(|blob| uploaded.contains(&blob) && claimed.insert(blob)), RefusalCode::NotFound)?;
             }
@@ -90,7 +91,7 @@ impl Facts {
         let (mut receipts, mut rows) = (Vec::new(), Vec::new());
         for (header, sealed) in &batch.messages {
             let mut is_new = false;
-            let row = self.stored.entry((sender, header.id)).or_insert_with(|| {
+            let row = stored.entry((sender, header.id)).or_insert_with(|| {
                 is_new = true;
                 self.tip.append(sealed.header.clone(), Some(sealed.body.clone()), now)
             });
@@ -103,12 +104,12 @@ impl Facts {
         Ok((receipts, rows))
     }
 
-    fn check(&self, sender: i64, header: &Header) -> Outcome<()> {
+    fn check(&self, sender: i64, header: &Header, stored: &Stored) -> Outcome<()> {
         require(self.members.contains(&sender), RefusalCode::NotAMember)?;
         require(!self.blocked.contains(&sender), RefusalCode::Blocked)?;
         require(!self.is_stale && header.epoch == self.epoch, RefusalCode::StaleEpoch)?;
         if let Some(target) = header.deletes {
-            let row = self.stored.get(&(sender, target.id)).filter(|row| row.seq == target.seq);
+            let row = stored.get(&(sender, target.id)).filter(|row| row.seq == target.seq);
             let target = message::read_header(&row.ok_or(RefusalCode::NotAllowed)?.record)?;
             require(target.deletes.is_none(), RefusalCode::NotAllowed)?;
         }

@@ -127,7 +127,8 @@ async fn custom_messages_show_their_fallback_and_silent_ones_reach_only_listener
     ana.tells("@ben", Draft::custom("poll", [1, 2], Some("a poll".into()))).await;
     ana.tells("@ben", Draft::custom("vote", [1], Some("a vote".into())).silent()).await;
     let silent =
-        until(&mut online, |_, event| if let Event::Silent(message) = event { Some(message) } else { None }).await;
+        until(&mut online, |_, event| if let Event::Silent { message, .. } = event { Some(message) } else { None })
+            .await;
     assert!(matches!(silent.content, Content::Custom { kind, data, .. } if kind == "vote" && data == [1]));
     let chat = ben.chat("@ana").await.unwrap();
     assert_eq!((chat.unread, chat.last.unwrap().text()), (1, Some("a poll")));
@@ -162,5 +163,5 @@ async fn a_closed_client_has_released_its_database_and_refuses_calls() {
     assert!(!ana.folder.directory.path().join("device.db-wal").exists());
     assert_eq!((refusal(ana.inbox().await), refusal(online.next().await)), (ErrorKind::Closed, ErrorKind::Closed));
     let wrong_key = Options::new(ana.folder.directory.path(), DatabaseKey::generate());
-    assert_eq!(refusal(Client::open(wrong_key).await), ErrorKind::Storage);
+    assert_eq!(refusal(Client::open(wrong_key).await), ErrorKind::Damaged);
 }

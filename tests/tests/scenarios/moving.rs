@@ -1,6 +1,6 @@
 //! Moving a server's storage, and a database that cannot be used.
 
-use std::{process::Command, time::Duration};
+use std::time::Duration;
 
 use heirloom_client_core::*;
 use heirloom_server::{Admin, Error as ServerError, Server};
@@ -90,24 +90,6 @@ async fn an_unreachable_database_gives_a_retryable_error_and_an_unready_node() {
     postgres.resume();
     eventually(async || readiness(&world).await == 200 && ana.flush().await.is_ok()).await;
     assert_eq!(world.restore(&ana.code).await.reads("@ana").await, ["before", "meanwhile"]);
-}
-
-/// A small file system in memory.
-struct SmallDisk(tempfile::TempDir);
-
-impl SmallDisk {
-    fn mount() -> Self {
-        let folder = tempfile::tempdir().unwrap();
-        let mount = Command::new("mount").args(["-t", "tmpfs", "-o", "size=24m", "tmpfs"]).arg(folder.path()).status();
-        assert!(mount.unwrap().success(), "this needs root");
-        Self(folder)
-    }
-}
-
-impl Drop for SmallDisk {
-    fn drop(&mut self) {
-        let _ = Command::new("umount").arg("--lazy").arg(self.0.path()).status();
-    }
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -26,7 +26,8 @@ pub fn decrypt(body: Vec<u8>) -> Vec<u8> {
 pub async fn world_that_pushes_to_loopback() -> (World, [Phone; 2]) {
     let configure = |config: &mut heirloom_server::Config| {
         config.allow_push_to("127.0.0.1").unwrap();
-        config.push_contact = Some("mailto:operator@example.org".into());
+        config.set_push_contact("operator@example.org").unwrap_err();
+        config.set_push_contact("mailto:operator@example.org").unwrap();
     };
     World::configured(configure).await.and(["ana", "ben"]).await
 }
@@ -80,7 +81,7 @@ async fn a_wake_up_says_nothing_is_coalesced_and_never_delays_a_send() {
     ben.set_push(endpoint(&format!("{url}/ben"))).await.unwrap();
     ana.tells("@ben", "one").await;
     let first = soon(wake_ups.recv()).await.unwrap();
-    assert_eq!(decrypt(first.body.clone()), b"wake");
+    assert_eq!((decrypt(first.body.clone()), &first.body[16..20]), (b"wake".into(), &4096_u32.to_be_bytes()[..]));
     assert_eq!(
         ["content-encoding", "topic", "urgency", "ttl"].map(|name| first.headers[name].to_str().unwrap()),
         ["aes128gcm", "wake", "high", "604800"]

@@ -116,7 +116,7 @@ async fn a_change_on_a_devices_word_alone_is_announced_and_waits_a_week() {
     let (world, [ana]) = World::with(["ana"]).await;
     let laptop = world.link(&ana, "laptop").await;
     ana.tells("@ana", "kept").await;
-    assert!(matches!(ana.change_recovery(RecoveryChange::NewCode, None).await, Ok(RecoveryOutcome::Pending(_))));
+    assert!(matches!(ana.change_recovery(RecoveryChange::NewCode, None).await, Ok(RecoveryOutcome::Pending { .. })));
     let new = take_code(&ana).await;
     laptop.catch_up().await.unwrap();
     assert_eq!(laptop.is_told().await, [NoticeKind::RecoveryRequested]);

@@ -1,69 +1,17 @@
 //! The account's devices, recovery and notices.
 
 use heirloom_client_core::{Client, DeviceId, RecoveryChange, RecoveryCode, RecoveryOutcome};
-use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Answer, Call, TypedSecret};
+use super::{
+    Answer, Call, TypedSecret,
+    requests::{Account, RecoveryEdit},
+};
 use crate::{
     app::{Named, device::Backfill, refusal::Refusal, views},
     sheet,
     views::{device_json, message_json, problem_json, rfc3339},
 };
-
-#[derive(Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(in crate::app) enum Account {
-    Devices {},
-    RemoveDevice {
-        device: String,
-    },
-    Unconfirmed {
-        device: String,
-    },
-    /// The first `count` of [`Account::Unconfirmed`], which the user has seen.
-    Vouch {
-        device: String,
-        count: usize,
-    },
-    /// Without `approve` it only names the device that asks.
-    Approval {
-        code: TypedSecret,
-        approve: bool,
-    },
-    Sheet {},
-    SheetWasKept {
-        code: TypedSecret,
-    },
-    Recovery {},
-    CheckRecovery {
-        secret: TypedSecret,
-    },
-    ChangeRecovery {
-        change: Change,
-        proof: Option<TypedSecret>,
-    },
-    CancelRecoveryChanges {},
-    Notices {},
-    DismissNotices {
-        count: usize,
-    },
-    /// A restore that failed is then tried again.
-    DismissBackfill {},
-    Verify {},
-    SetServer {
-        url: String,
-    },
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(in crate::app) enum Change {
-    NewCode,
-    SetPassphrase(TypedSecret),
-    RemovePassphrase,
-    DeleteAccount,
-}
 
 pub(in crate::app) async fn account(Named(this): Named, Call(call): Call<Account>) -> Result<Answer, Refusal> {
     let client = this.client()?;
@@ -111,9 +59,9 @@ pub(in crate::app) async fn account(Named(this): Named, Call(call): Call<Account
         }
         Account::ChangeRecovery { change, proof } => {
             let proof = proof.map(|proof| proof.read(Some(client.name()))).transpose()?;
-            let deletes = matches!(change, Change::DeleteAccount);
+            let deletes = matches!(change, RecoveryEdit::DeleteAccount);
             match client.change_recovery(change.into(), proof.as_ref()).await? {
-                RecoveryOutcome::Pending(ready_at) => rfc3339(ready_at).into(),
+                RecoveryOutcome::Pending { ready_at, .. } => rfc3339(ready_at).into(),
                 _ if deletes => {
                     this.forget();
                     Value::Null
@@ -144,13 +92,13 @@ pub(in crate::app) async fn account(Named(this): Named, Call(call): Call<Account
     Ok(Answer(answer))
 }
 
-impl From<Change> for RecoveryChange {
-    fn from(change: Change) -> Self {
+impl From<RecoveryEdit> for RecoveryChange {
+    fn from(change: RecoveryEdit) -> Self {
         match change {
-            Change::NewCode => Self::NewCode,
-            Change::SetPassphrase(passphrase) => Self::set_passphrase(&passphrase.0),
-            Change::RemovePassphrase => Self::RemovePassphrase,
-            Change::DeleteAccount => Self::DeleteAccount,
+            RecoveryEdit::NewCode => Self::NewCode,
+            RecoveryEdit::SetPassphrase(passphrase) => Self::set_passphrase(&passphrase.0),
+            RecoveryEdit::RemovePassphrase => Self::RemovePassphrase,
+            RecoveryEdit::DeleteAccount => Self::DeleteAccount,
         }
     }
 }

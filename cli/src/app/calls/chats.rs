@@ -1,10 +1,12 @@
 //! Reading, writing and acting on messages.
 
 use heirloom_client_core::{Client, Draft, Error, HistoryQuery, MessageId, Search};
-use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Answer, Call, once_saved};
+use super::{
+    Answer, Call, once_saved,
+    requests::{Chats, Outgoing},
+};
 use crate::{
     app::{Named, refusal::Refusal, views},
     views::message_json,
@@ -12,32 +14,6 @@ use crate::{
 
 /// More than the page ever shows at once.
 const MOST_MESSAGES: u16 = 1000;
-
-#[derive(Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(in crate::app) enum Chats {
-    History { chat: String, before: u64, limit: u16 },
-    Search { query: String, chat: Option<String>, limit: u16 },
-    Starred {},
-    Send(Outgoing),
-    Retry { id: String },
-    Cancel { id: String },
-    Read { chat: String, through: u64 },
-    Typing { chat: String },
-    Mute { chat: String, on: bool },
-    Star { chat: String, seq: u64, on: bool },
-    Delete { chat: String, seq: u64, for_everyone: bool },
-    Report { chat: String, seq: u64, reason: String },
-    SeenBy { chat: String, seq: u64 },
-}
-
-#[derive(Deserialize)]
-pub(in crate::app) struct Outgoing {
-    chat: String,
-    text: String,
-    reply_to: Option<u64>,
-    force: bool,
-}
 
 impl Outgoing {
     pub(in crate::app) async fn queue(self, client: &Client, draft: impl FnOnce(String) -> Draft) -> Result<(), Error> {

@@ -3,6 +3,7 @@
 mod account;
 mod chats;
 mod people;
+mod requests;
 mod setup;
 
 pub(super) use account::account;
@@ -12,13 +13,14 @@ use axum::{
     http::header,
     response::{IntoResponse, Response},
 };
-pub(super) use chats::{Outgoing, chats};
+pub(super) use chats::chats;
 use heirloom_client_core::{Error, RecoverySecret};
 pub(super) use people::people;
-use serde::{Deserialize, de::DeserializeOwned};
+pub(super) use requests::Outgoing;
+use requests::TypedSecret;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 pub(super) use setup::setup;
-use zeroize::Zeroizing;
 
 use super::refusal::Refusal;
 
@@ -40,17 +42,6 @@ pub(super) struct Answer(pub(super) Value);
 impl IntoResponse for Answer {
     fn into_response(self) -> Response {
         ([(header::CONTENT_TYPE, "application/json")], self.0.to_string()).into_response()
-    }
-}
-
-/// A code or passphrase as it was typed. It has no `Debug`.
-#[derive(Deserialize)]
-#[serde(from = "String")]
-pub(super) struct TypedSecret(Zeroizing<String>);
-
-impl From<String> for TypedSecret {
-    fn from(text: String) -> Self {
-        Self(Zeroizing::new(text))
     }
 }
 

@@ -1,36 +1,15 @@
 //! Contacts and groups.
 
 use heirloom_client_core::GroupChange;
-use serde::Deserialize;
 
-use super::{Answer, Call};
+use super::{
+    Answer, Call,
+    requests::{GroupEdit, People},
+};
 use crate::{
     app::{Named, refusal::Refusal},
     views::{chat_json, contact_json},
 };
-
-#[derive(Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(in crate::app) enum People {
-    Contacts {},
-    Contact { name: String },
-    Verify { name: String, number: String },
-    Trust { name: String },
-    Block { name: String, on: bool },
-    CreateGroup { title: String, names: Vec<String> },
-    ChangeGroup { chat: String, change: Change },
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(in crate::app) enum Change {
-    Add(Vec<String>),
-    Remove(String),
-    Promote(String),
-    Demote(String),
-    Rename(String),
-    Leave,
-}
 
 pub(in crate::app) async fn people(Named(device): Named, Call(call): Call<People>) -> Result<Answer, Refusal> {
     let client = device.client()?;
@@ -45,15 +24,15 @@ pub(in crate::app) async fn people(Named(device): Named, Call(call): Call<People
     }))
 }
 
-impl From<Change> for GroupChange {
-    fn from(change: Change) -> Self {
+impl From<GroupEdit> for GroupChange {
+    fn from(change: GroupEdit) -> Self {
         match change {
-            Change::Add(names) => Self::Add(names),
-            Change::Remove(name) => Self::Remove(vec![name]),
-            Change::Promote(name) => Self::Promote(vec![name]),
-            Change::Demote(name) => Self::Demote(vec![name]),
-            Change::Rename(title) => Self::Rename(title),
-            Change::Leave => Self::Leave,
+            GroupEdit::Add(names) => Self::Add(names),
+            GroupEdit::Remove(name) => Self::Remove(vec![name]),
+            GroupEdit::Promote(name) => Self::Promote(vec![name]),
+            GroupEdit::Demote(name) => Self::Demote(vec![name]),
+            GroupEdit::Rename(title) => Self::Rename(title),
+            GroupEdit::Leave => Self::Leave,
         }
     }
 }

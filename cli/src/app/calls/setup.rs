@@ -4,10 +4,9 @@ use std::{fs, sync::Arc};
 
 use axum::extract::State;
 use heirloom_client_core::{Client, DeviceLink, ErrorKind, Restore, SignUp};
-use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Answer, Call, TypedSecret};
+use super::{Answer, Call, requests::Setup};
 use crate::{
     app::{
         App, Named,
@@ -17,34 +16,6 @@ use crate::{
     },
     failure::Failure,
 };
-
-#[derive(Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(in crate::app) enum Setup {
-    /// Answers if the secret is right, so that a page can tell a stale address from a stopped app.
-    Ping {},
-    SignUp {
-        server: String,
-        device_name: String,
-        name: String,
-        invite: Option<String>,
-    },
-    Restore {
-        server: String,
-        device_name: String,
-        name: Option<String>,
-        secret: TypedSecret,
-        remove_others: bool,
-    },
-    StartLink {
-        server: String,
-        device_name: String,
-    },
-    AwaitLink {},
-    Logout {},
-    Wipe {},
-    EndTour {},
-}
 
 pub(in crate::app) async fn setup(
     State(app): State<Arc<App>>,

@@ -81,7 +81,7 @@ impl Engine {
                 pools.readers.close().await;
                 pools.writer.close().await;
             }
-            Self::Postgres(pool) => pool.close().await,
+            Self::Postgres(pool) => drop(tokio::time::timeout(postgres::PATIENCE, pool.close()).await),
         }
     }
 }
@@ -100,6 +100,10 @@ enum Connection<'a> {
 }
 
 impl Db {
+    pub(crate) fn is_embedded(&self) -> bool {
+        matches!(self, Self::Sqlite(_) | Self::InSqlite(_))
+    }
+
     pub(crate) async fn commit(self) -> Outcome<()> {
         match self {
             Self::InSqlite(transaction) => Ok(transaction.commit().await?),

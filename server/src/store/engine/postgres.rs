@@ -17,17 +17,18 @@ use crate::{
 };
 
 const CONNECTIONS: u32 = 16;
-const PATIENCE: Duration = Duration::from_secs(5);
+pub(super) const PATIENCE: Duration = Duration::from_secs(5);
 const ROWS_PER_STATEMENT: usize = 4096;
 const PARTITIONS: usize = 8;
 const PARTITIONED: [(&str, &str); 3] = [("messages", "conversation"), ("log", "account"), ("inbox", "account")];
 
 /// Every statement is a seek, whatever the statistics of a young table say. A commit is on the disk before it returns,
-/// and a node that freezes does not keep its locks.
+/// and a node that freezes or vanishes does not keep its locks.
 const SETTINGS: &str = "
     SET enable_seqscan = off; SET enable_bitmapscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off;
     SET join_collapse_limit = 1; SET plan_cache_mode = force_generic_plan; SET jit = off;
     SET client_min_messages = warning; SET idle_in_transaction_session_timeout = '30s';
+    SET tcp_keepalives_idle = 15; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3;
     SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'";
 
 pub(super) async fn open(url: &Url) -> Result<PgPool, Error> {
@@ -47,12 +48,25 @@ pub(super) async fn open(url: &Url) -> Result<PgPool, Error> {
         .test_before_acquire(false)
         // One that sat idle may have been closed by a restart.
         .before_acquire(|db, known| {
-            Box::pin(async move { Ok(known.idle_for < Duration::from_secs(1) || db.ping().await.is_ok()) })
+            Box::pin(async move { if known.idle_for < Duration::from_secs(1) { Ok(true) } else { answers(db).await } })
         })
-        .after_connect(move |db, _| {
-            Box::pin(async move { if is_cockroach { Ok(()) } else { db.execute(SETTINGS).await.map(drop) } })
-        })
+        // The pool's own check has no deadline, so a database that went silent would keep every slot.
+        .after_release(|db, _| Box::pin(answers(db)))
+        .after_connect(move |db, _| Box::pin(async move { if is_cockroach { Ok(()) } else { set_up(db).await } }))
         .connect_lazy_with(options))
+}
+
+/// An error makes the pool drop the connection, with no goodbye to wait for.
+async fn answers(db: &mut PgConnection) -> sqlx::Result<bool> {
+    tokio::time::timeout(PATIENCE / 2, db.ping()).await.map_err(std::io::Error::from)?.map(|()| true)
+}
+
+/// A standby is refused, or a name that still led to it after a switchover would leave it in the pool.
+async fn set_up(db: &mut PgConnection) -> sqlx::Result<()> {
+    if sqlx::query_scalar("SELECT pg_is_in_recovery()").fetch_one(&mut *db).await? {
+        return Err(sqlx::Error::Protocol("the database is a standby".into()));
+    }
+    db.execute(SETTINGS).await.map(drop)
 }
 
 /// Of nodes that start together, one commits each migration. The others fail on its names, and look again.

@@ -149,7 +149,7 @@ CREATE TABLE log (
     account INTEGER NOT NULL, number INTEGER NOT NULL, tag INTEGER NOT NULL, kind INTEGER NOT NULL,
     conversation INTEGER NOT NULL, seq INTEGER NOT NULL, detail INTEGER NOT NULL, PRIMARY KEY (account, number)
 ) STRICT, WITHOUT ROWID;
--- `preview` is a copy of the `Row` at `preview_seq`, if that is small.
+-- `preview` is a copy of the `Row` at `preview_seq`, if that is small. SQLite writes none.
 CREATE TABLE inbox (
     account INTEGER NOT NULL, conversation INTEGER NOT NULL, last_seq INTEGER NOT NULL, preview_seq INTEGER,
     preview BLOB, PRIMARY KEY (account, conversation)

@@ -15,6 +15,8 @@ use crate::{
     location::private_folder,
 };
 
+const ROWS_PER_STATEMENT: usize = 64;
+
 pub(crate) struct Pools {
     pub(super) readers: SqlitePool,
     pub(super) writer: SqlitePool,
@@ -30,9 +32,14 @@ pub(super) async fn open(path: &Path, sharing: Sharing) -> Result<Pools, Error> 
         .row_buffer_size(256)
         .disable_statement_logging();
     let mut writing = (options.clone().create_if_missing(true).journal_mode(SqliteJournalMode::Wal))
+        .statement_cache_capacity(1024)
         .pragma("cache_size", "-65536")
         .pragma("wal_autocheckpoint", "8000")
-        .pragma("secure_delete", "FAST");
+        // The log grows for as long as a backup reads.
+        .pragma("journal_size_limit", "67108864")
+        // Apple's plain fsync stops at the drive's cache.
+        .pragma("fullfsync", "ON")
+        .pragma("secure_delete", "ON");
     if sharing == Sharing::Alone {
         writing = writing.pragma("locking_mode", "EXCLUSIVE").busy_timeout(Duration::from_secs(1));
     }
@@ -61,6 +68,8 @@ pub(super) async fn open(path: &Path, sharing: Sharing) -> Result<Pools, Error> 
 
 pub(super) fn query(sql: &str, values: impl IntoIterator<Item = Value>) -> Query<'static, Sqlite, SqliteArguments> {
     let sql = sql.trim_end_matches(" FOR UPDATE").trim_end_matches(" FOR SHARE");
+    // SQLite compiles a statement anew for each value of a bare limit.
+    let sql = sql.replace("LIMIT ?", "LIMIT 0 + ?");
     values.into_iter().fold(sqlx::query(AssertSqlSafe(sql)), |query, value| match value {
         Value::Int(number) => query.bind(number),
         Value::Text(text) => query.bind(text),
@@ -68,7 +77,7 @@ pub(super) fn query(sql: &str, values: impl IntoIterator<Item = Value>) -> Query
     })
 }
 
-/// Lists of `VALUES` come in powers of two, so few statements are prepared.
+/// One statement is prepared for each length of a list, up to [`ROWS_PER_STATEMENT`].
 pub(super) async fn many(
     db: &mut SqliteConnection,
     sql: &str,
@@ -77,8 +86,10 @@ pub(super) async fn many(
 ) -> Outcome<Vec<Found>> {
     let (mut left, mut values, mut found) = (values.len() / width, values.into_iter(), Vec::new());
     let (row, sql) = (format!("({})", vec!["?"; width].join(",")), sql.replace("{list}", "IN ({rows})"));
+    // Any failure rolls the whole transaction back, so SQLite need not keep a copy of each page to undo one statement.
+    let sql = sql.replace("INSERT INTO", "INSERT OR FAIL INTO");
     while left > 0 {
-        let count = (1 << left.ilog2()).min(256);
+        let count = left.min(ROWS_PER_STATEMENT);
         let sql = sql.replace("{rows}", &format!("VALUES {}", vec![row.as_str(); count].join(",")));
         found.extend(query(&sql, values.by_ref().take(count * width)).map(Found::Sqlite).fetch_all(&mut *db).await?);
         left -= count;

@@ -10,7 +10,7 @@ use heirloom_protocol::{
 
 use super::{Sql, log::Pointer};
 use crate::{
-    failure::{Failure, Outcome, require},
+    failure::{Failure, Outcome, logged, require},
     store::{
         Access, Caller, Identity, Standing, State,
         engine::{all, column, one, run, values},
@@ -65,7 +65,7 @@ impl Access for Sql {
         if standing.is_active && row.at::<Micros>(3)? + LAST_SEEN_STEP < now {
             let sql = "UPDATE holders SET last_seen = ? WHERE account = ? AND id = ?";
             // A server whose disk is full can still be read.
-            let _ = self.core.execute(sql, &values![now, caller.key, holder]).await.map_err(Failure::into_refusal);
+            logged(self.core.execute(sql, &values![now, caller.key, holder]).await);
         }
         Ok(Some(standing))
     }

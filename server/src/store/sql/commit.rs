@@ -31,7 +31,18 @@ pub(super) struct Job {
     pub(super) reply: oneshot::Sender<Results>,
 }
 
-pub(super) async fn run(core: Arc<Core>, mut jobs: mpsc::Receiver<Job>) {
+/// On SQLite it gets a thread, or each statement's answer would queue behind the sockets that the last commit woke.
+pub(super) fn start(core: Arc<Core>, jobs: mpsc::Receiver<Job>) -> std::io::Result<()> {
+    if core.engine.is_embedded() {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
+        std::thread::Builder::new().name("commit".into()).spawn(move || runtime.block_on(run(core, jobs)))?;
+    } else {
+        tokio::spawn(run(core, jobs));
+    }
+    Ok(())
+}
+
+async fn run(core: Arc<Core>, mut jobs: mpsc::Receiver<Job>) {
     let lanes = Arc::new(Semaphore::new(COMMITS_AT_ONCE));
     while let (Ok(lane), Some(first)) = (lanes.clone().acquire_owned().await, jobs.recv().await) {
         let (mut sends, mut replies, mut messages) = (Vec::new(), Vec::new(), 0);
@@ -58,23 +69,26 @@ pub(super) async fn run(core: Arc<Core>, mut jobs: mpsc::Receiver<Job>) {
 }
 
 async fn commit(mut write: Write<'_>, sends: &[Send]) -> Outcome<Vec<Results>> {
-    let mut conversations = loading::conversations(&mut write.db, sends).await?;
-    let standings = loading::standings(&mut write.db, sends).await?;
+    let known = &mut write.memory.facts;
+    loading::conversations(&mut write.db, sends, known).await?;
+    let mut stored = loading::stored(&mut write.db, sends, known).await?;
+    let refused = loading::standings(&mut write.db, sends, known).await?;
     let mut uploaded = loading::uploaded_blobs(&mut write.db, sends).await?;
     let (mut results, mut inserts, mut attached) = (Vec::new(), Vec::new(), Vec::new());
     let (mut deletions, mut tips) = (BTreeMap::<i64, Vec<_>>::new(), BTreeMap::new());
     for (caller, batches) in sends {
-        if let Err(failure) =
-            standings.get(&(caller.key, caller.holder)).cloned().unwrap_or(Err(RefusalCode::NotSignedIn.into()))
-        {
-            results.push(Err(failure));
+        let device = (caller.key, caller.holder);
+        if !known.in_good_standing.contains(&device) {
+            results.push(Err(refused.get(&device).cloned().unwrap_or(RefusalCode::NotSignedIn.into())));
             continue;
         }
         let mut of_send = Vec::new();
         for batch in batches {
-            let accepted = conversations.get_mut(&batch.conversation).ok_or(Failure::from(RefusalCode::NotAMember));
-            let accepted =
-                accepted.and_then(|it| Ok((it.facts.accept(caller.key, batch, &mut uploaded, write.now)?, it)));
+            let loaded = known.conversations.get_mut(&batch.conversation).ok_or(Failure::from(RefusalCode::NotAMember));
+            let accepted = loaded.and_then(|it| {
+                let at_hand = (stored.entry(it.key).or_default(), &mut uploaded);
+                Ok((it.facts.accept(caller.key, batch, at_hand, write.now)?, it))
+            });
             let ((receipts, rows), &mut Loaded { key, ref facts }) = match accepted {
                 Ok(accepted) => accepted,
                 Err(failure) => {
@@ -120,5 +134,5 @@ async fn commit(mut write: Write<'_>, sends: &[Send]) -> Outcome<Vec<Results>> {
         let readers = column(db, "SELECT DISTINCT account FROM spans WHERE conversation = ?", values![key]).await?;
         write.fan_out.erase(readers, key, deletions.into_iter().map(|(seq, _)| seq).collect());
     }
-    write.commit().await.map(|()| results)
+    write.commit_remembering().await.map(|()| results)
 }

@@ -17,7 +17,8 @@ use crate::{
     },
 };
 
-const PREVIEW_BYTES: usize = 1 << 10;
+/// The largest sealed body that an inbox shows.
+pub(super) const PREVIEW_BYTES: usize = 640;
 
 /// Messages by conversation and sequence, which sockets can be given without reading them back.
 pub(super) type Rows = HashMap<(i64, u64), ConversationRow>;
@@ -28,6 +29,8 @@ pub(super) struct FanOut {
     own: Vec<(i64, Pointer)>,
     pub(super) conversations: BTreeMap<i64, Deliveries>,
     pub(super) rows: Rows,
+    /// In one file a preview is a seek away, so inboxes need no copy of it.
+    is_embedded: bool,
 }
 
 /// Stored in the outbox, so its tags are part of the format.
@@ -65,6 +68,10 @@ pub(super) struct News {
 }
 
 impl FanOut {
+    pub(super) fn new(is_embedded: bool) -> Self {
+        Self { is_embedded, ..Self::default() }
+    }
+
     pub(super) fn log(&mut self, account: i64, pointer: Pointer) {
         self.own.push((account, pointer));
     }
@@ -90,9 +97,9 @@ impl FanOut {
         let pointers = rows.iter().map(|(row, _)| Pointer::message(key, row.seq)).collect();
         let mut delivery = Delivery { accounts: members.to_vec(), pointers, ..Delivery::default() };
         if let Some((row, _)) = rows.iter().rfind(|(_, is_silent)| !is_silent) {
-            let is_copied = members.len() <= limits::SMALL_GROUP_MEMBERS && row.encoded_len() <= PREVIEW_BYTES;
+            let is_small = members.len() <= limits::SMALL_GROUP_MEMBERS && row.body().len() <= PREVIEW_BYTES;
             (delivery.preview_seq, delivery.sender) = (Some(row.seq), Some(sender));
-            delivery.preview = is_copied.then(|| row.encode_to_vec());
+            delivery.preview = (is_small && !self.is_embedded).then(|| row.encode_to_vec());
         }
         self.await_earlier(key).extend((!rows.is_empty()).then_some(delivery));
         self.rows.extend(rows.into_iter().map(|(row, _)| ((key, row.seq), ConversationRow { conversation: id, row })));
@@ -102,7 +109,8 @@ impl FanOut {
         self.await_earlier(conversation).push(Delivery { accounts, erased, ..Delivery::default() });
     }
 
-    pub(super) async fn write(&self, db: &mut Db) -> Outcome<News> {
+    /// `heads` are log heads that are known to be current. It keeps them so.
+    pub(super) async fn write(&self, db: &mut Db, heads: &mut HashMap<i64, u64>) -> Outcome<News> {
         let mut news = News::default();
         let (mut entries, mut inboxes, mut erased) = (self.own.clone(), BTreeMap::new(), Vec::new());
         for (&conversation, deliveries) in &self.conversations {
@@ -121,7 +129,7 @@ impl FanOut {
                 }
             }
         }
-        news.entries = append(db, entries).await?;
+        news.entries = append(db, entries, heads).await?;
 
         let inboxes: Vec<_> = (inboxes.into_iter())
             .map(|((account, key), (last, seq, preview))| values![account, key, last, seq, preview])
@@ -139,21 +147,27 @@ impl FanOut {
 }
 
 /// Gives each entry its account's next number. The head stays locked until the commit, so a log has no gaps.
-async fn append(db: &mut Db, entries: Vec<(i64, Pointer)>) -> Outcome<Vec<(i64, Cursor, Pointer)>> {
-    let mut numbers = BTreeMap::<i64, u64>::new();
-    entries.iter().for_each(|(account, _)| *numbers.entry(*account).or_default() += 1);
-    let sql = "INSERT INTO log_heads {rows} ON CONFLICT (account) DO UPDATE
-               SET number = log_heads.number + excluded.number RETURNING account, number";
-    let counts: Vec<_> = numbers.iter().map(|(account, count)| values![*account, *count]).collect();
-    for head in many(db, sql, counts).await? {
-        let number = numbers.entry(head.at(0)?).or_default();
-        *number = head.at::<u64>(1)?.saturating_sub(*number);
+async fn append(
+    db: &mut Db,
+    entries: Vec<(i64, Pointer)>,
+    heads: &mut HashMap<i64, u64>,
+) -> Outcome<Vec<(i64, Cursor, Pointer)>> {
+    let mut counts = BTreeMap::<i64, u64>::new();
+    entries.iter().for_each(|(account, _)| *counts.entry(*account).or_default() += 1);
+    let (known, unknown): (Vec<_>, Vec<_>) = counts.iter().partition(|(account, _)| heads.contains_key(account));
+    let rows = |counts: Vec<(&i64, &u64)>| Vec::from_iter(counts.into_iter().map(|(key, count)| values![*key, *count]));
+    let sql =
+        "INSERT INTO log_heads {rows} ON CONFLICT (account) DO UPDATE SET number = log_heads.number + excluded.number";
+    many(db, sql, rows(known)).await?;
+    for head in many(db, &format!("{sql} RETURNING account, number"), rows(unknown)).await? {
+        let account = head.at(0)?;
+        heads.insert(account, head.at::<u64>(1)?.saturating_sub(counts[&account]));
     }
     // A tag only has to differ from the one that a server restored from a backup would give the same number.
     let tag = fastrand::u64(1..1 << 47);
     let (mut numbered, mut rows) = (Vec::new(), Vec::new());
     for (account, pointer) in entries {
-        let number = numbers.entry(account).or_default();
+        let number = heads.entry(account).or_default();
         *number += 1;
         let Pointer { kind, conversation, seq, detail } = pointer;
         rows.push(values![account, *number, tag, kind, conversation, seq, detail]);

@@ -2,14 +2,17 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use heirloom_protocol::{BlobId, ConversationId, HolderId};
+use heirloom_protocol::{BlobId, ConversationId};
 
-use super::rows::{AFTER_ROW, message_row, row_columns};
+use super::{
+    memory::Remembered,
+    rows::{AFTER_ROW, message_row, row_columns},
+};
 use crate::{
-    failure::Outcome,
+    failure::{Failure, Outcome},
     store::{
-        Caller,
-        accept::{Batch, Facts, Tip, Uploaded},
+        Caller, Device,
+        accept::{Batch, Facts, Stored, Tip, Uploaded},
         check_standing,
         engine::{Db, many, values},
     },
@@ -26,43 +29,44 @@ fn batches(sends: &[Send]) -> Vec<(i64, &Batch)> {
     sends.iter().flat_map(|(caller, batches)| batches.iter().map(|batch| (caller.key, batch))).collect()
 }
 
-/// Locks them too.
-pub(super) async fn conversations(db: &mut Db, sends: &[Send]) -> Outcome<HashMap<ConversationId, Loaded>> {
-    let batches = batches(sends);
-    let ids: BTreeSet<_> = batches.iter().map(|(_, batch)| batch.conversation).collect();
-    let sql = "SELECT id, key, epoch, is_stale, last_seq, last_at, hash, is_direct FROM conversations
+/// Adds those that are not known yet, and locks them.
+pub(super) async fn conversations(db: &mut Db, sends: &[Send], known: &mut Remembered) -> Outcome<()> {
+    let ids = batches(sends).into_iter().map(|(_, batch)| batch.conversation);
+    let ids: BTreeSet<_> = ids.filter(|id| !known.conversations.contains_key(id)).collect();
+    let sql = "SELECT id, key, epoch, is_stale, last_seq, last_at, hash FROM conversations
                WHERE id {list} ORDER BY key FOR UPDATE";
-    let (mut keys, mut by_key, mut direct) = (HashMap::new(), HashMap::new(), BTreeSet::new());
+    let mut by_key = HashMap::<i64, (ConversationId, Facts)>::new();
     for row in many(db, sql, Vec::from_iter(ids.into_iter().map(|id| values![id]))).await? {
-        let (key, tip): (i64, _) = (row.at(1)?, Tip { seq: row.at(4)?, accepted_at: row.at(5)?, hash: row.at(6)? });
-        let (members, blocked, stored) = Default::default();
-        keys.insert(row.at::<ConversationId>(0)?, key);
-        by_key.insert(key, Facts { epoch: row.at(2)?, is_stale: row.at(3)?, tip, members, blocked, stored });
-        direct.extend(row.at::<bool>(7)?.then_some(key));
+        let tip = Tip { seq: row.at(4)?, accepted_at: row.at(5)?, hash: row.at(6)? };
+        let facts = Facts { epoch: row.at(2)?, is_stale: row.at(3)?, tip, members: Vec::new(), blocked: Vec::new() };
+        by_key.insert(row.at(1)?, (row.at(0)?, facts));
     }
 
-    let sql = "SELECT conversation, account FROM members WHERE conversation {list}";
+    // Apart from the lock, so that it sees what a link that it waited for has changed.
+    let sql = "SELECT m.conversation, m.account, b.blocked IS NOT NULL FROM conversations c
+               JOIN members m ON m.conversation = c.key
+               LEFT JOIN members other ON other.conversation = CASE c.is_direct WHEN 1 THEN c.key END
+                   AND other.account != m.account
+               LEFT JOIN blocks b ON b.account = other.account AND b.blocked = m.account WHERE c.key {list}";
     for row in many(db, sql, Vec::from_iter(by_key.keys().map(|key| values![*key]))).await? {
-        let member = row.at(1)?;
-        by_key.entry(row.at(0)?).and_modify(|facts| facts.members.push(member));
+        let (Some((_, facts)), member) = (by_key.get_mut(&row.at(0)?), row.at(1)?) else { continue };
+        facts.members.push(member);
+        facts.blocked.extend(row.at::<bool>(2)?.then_some(member));
+        known.members += 1;
     }
+    known.conversations.extend(by_key.into_iter().map(|(key, (id, facts))| (id, Loaded { key, facts })));
+    Ok(())
+}
 
-    let (mut pairs, mut wanted) = (BTreeSet::new(), Vec::new());
-    for (sender, batch) in batches {
-        let Some(&key) = keys.get(&batch.conversation) else { continue };
-        if direct.contains(&key) {
-            pairs.extend(by_key[&key].members.iter().filter(|it| **it != sender).map(|other| (key, *other, sender)));
-        }
+/// For each conversation, the stored rows among those that the batches repeat or delete.
+pub(super) async fn stored(db: &mut Db, sends: &[Send], known: &Remembered) -> Outcome<HashMap<i64, Stored>> {
+    let mut wanted = Vec::new();
+    for (sender, batch) in batches(sends) {
+        let Some(&Loaded { key, .. }) = known.conversations.get(&batch.conversation) else { continue };
         for (header, _) in &batch.messages {
             let ids = [header.id].into_iter().chain(header.deletes.map(|target| target.id));
             wanted.extend(ids.map(|id| values![key, sender, id]));
         }
-    }
-    let sql =
-        "SELECT w.column1, blocked FROM ({rows}) w CROSS JOIN blocks WHERE account = w.column2 AND blocked = w.column3";
-    for row in many(db, sql, Vec::from_iter(pairs.into_iter().map(|(key, by, whom)| values![key, by, whom]))).await? {
-        let blocked = row.at(1)?;
-        by_key.entry(row.at(0)?).and_modify(|facts| facts.blocked.push(blocked));
     }
     let sql = concat!(
         "SELECT ",
@@ -70,21 +74,34 @@ pub(super) async fn conversations(db: &mut Db, sends: &[Send]) -> Outcome<HashMa
         ", m.conversation, m.account, m.id FROM ({rows}) w CROSS JOIN messages m
          WHERE m.conversation = w.column1 AND m.account = w.column2 AND m.id = w.column3"
     );
+    let mut stored = HashMap::<_, Stored>::new();
     for row in many(db, &sql.replace("m.body", "NULL"), wanted).await? {
-        let (id, stored) = ((row.at(AFTER_ROW + 1)?, row.at(AFTER_ROW + 2)?), message_row(&row)?);
-        by_key.entry(row.at(AFTER_ROW)?).and_modify(|facts| drop(facts.stored.insert(id, stored)));
+        let id = (row.at(AFTER_ROW + 1)?, row.at(AFTER_ROW + 2)?);
+        stored.entry(row.at(AFTER_ROW)?).or_default().insert(id, message_row(&row)?);
     }
-    Ok(keys.into_iter().filter_map(|(id, key)| Some((id, Loaded { key, facts: by_key.remove(&key)? }))).collect())
+    Ok(stored)
 }
 
-/// Whether each sender may still send, so that a socket's sends need no read of their own.
-pub(super) async fn standings(db: &mut Db, sends: &[Send]) -> Outcome<HashMap<(i64, HolderId), Outcome<()>>> {
-    let senders: BTreeSet<_> = sends.iter().map(|(caller, _)| (caller.key, caller.holder)).collect();
+/// Notes the senders that may still send, so that a socket's sends need no read of their own. Returns why others may not.
+pub(super) async fn standings(
+    db: &mut Db,
+    sends: &[Send],
+    known: &mut Remembered,
+) -> Outcome<HashMap<Device, Failure>> {
+    let senders = sends.iter().map(|(caller, _)| (caller.key, caller.holder));
+    let senders: BTreeSet<_> = senders.filter(|device| !known.in_good_standing.contains(device)).collect();
     let sql =
         "SELECT a.key, h.id, h.is_active, a.is_suspended FROM ({rows}) w CROSS JOIN holders h CROSS JOIN accounts a
                WHERE h.account = w.column1 AND h.id = w.column2 AND a.key = w.column1";
-    let rows = many(db, sql, Vec::from_iter(senders.into_iter().map(|(key, holder)| values![key, holder]))).await?;
-    rows.iter().map(|row| Ok(((row.at(0)?, row.at(1)?), check_standing(row.at(2)?, row.at(3)?)))).collect()
+    let mut refused = HashMap::new();
+    for row in many(db, sql, Vec::from_iter(senders.into_iter().map(|(key, holder)| values![key, holder]))).await? {
+        let device = (row.at(0)?, row.at(1)?);
+        match check_standing(row.at(2)?, row.at(3)?) {
+            Ok(()) => known.in_good_standing.extend([device]),
+            Err(failure) => refused.extend([(device, failure)]),
+        }
+    }
+    Ok(refused)
 }
 
 /// Locks them too.

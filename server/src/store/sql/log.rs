@@ -7,7 +7,9 @@ use heirloom_protocol::{
 };
 
 use super::{
-    Sql, messages,
+    Sql,
+    fan_out::PREVIEW_BYTES,
+    messages,
     rows::{AFTER_ROW, STRIDE, message_row, row_columns},
 };
 use crate::{
@@ -82,9 +84,18 @@ pub(super) const LOG: &str = concat!(
      WHERE l.account = ? AND l.number >= ? AND l.number < ? ORDER BY l.number"
 );
 
-pub(super) const INBOX: &str = "SELECT c.id, c.key, i.last_seq, i.preview, c.member_count
-    FROM inbox i CROSS JOIN conversations c
-    WHERE i.account = ? AND i.conversation > ? AND c.key = i.conversation ORDER BY i.conversation LIMIT ?";
+/// Its row is the preview, of an inbox that has no copy and shows one.
+pub(super) const INBOX: &str = concat!(
+    "SELECT ",
+    row_columns!(),
+    ", c.id, i.last_seq, i.preview, c.member_count, c.key, s.first_seq, s.last_seq IS NULL
+     FROM inbox i JOIN conversations c ON c.key = i.conversation
+     JOIN spans s ON s.account = i.account AND s.conversation = i.conversation
+         AND s.first_seq <= i.last_seq AND i.last_seq <= COALESCE(s.last_seq, i.last_seq)
+     LEFT JOIN messages m ON m.conversation = i.conversation AND length(m.body) <= ?4
+         AND m.seq = CASE WHEN i.preview IS NULL AND c.member_count <= ?5 THEN i.preview_seq END
+     WHERE i.account = ?1 AND i.conversation > ?2 ORDER BY i.conversation LIMIT ?3"
+);
 
 #[async_trait]
 impl Logs for Sql {
@@ -141,15 +152,20 @@ async fn inbox(mut db: Db, reader: Caller, request: &GetInbox, mut budget: Budge
     if let Some(id) = request.after {
         after = column::<i64>(db, "SELECT key FROM conversations WHERE id = ?", values![id]).await?.pop().unwrap_or(0);
     }
-    for row in all(db, INBOX, values![reader.key, after, limits::ITEMS_PER_REQUEST + 1]).await? {
+    let values = values![reader.key, after, limits::ITEMS_PER_REQUEST + 1, PREVIEW_BYTES, limits::SMALL_GROUP_MEMBERS];
+    for row in all(db, INBOX, values).await? {
         if budget.is_spent() || inbox.entries.len() == limits::ITEMS_PER_REQUEST {
             inbox.more = true;
             break;
         }
-        let (conversation, last_seq): (_, u64) = (row.at(0)?, row.at(2)?);
-        let span = messages::span(db, reader, conversation, last_seq).await?;
-        let markers = messages::markers(db, &span, row.at::<usize>(4)? <= limits::SMALL_GROUP_MEMBERS).await?;
-        let mut entry = InboxEntry { conversation, last_seq, preview: row.at(3)?, newest: None, markers };
+        let (conversation, last_seq): (_, u64) = (row.at(AFTER_ROW)?, row.at(AFTER_ROW + 1)?);
+        let (key, first, is_member) = (row.at(AFTER_ROW + 4)?, row.at(AFTER_ROW + 5)?, row.at(AFTER_ROW + 6)?);
+        let span = messages::Span { account: reader.key, conversation: key, first, last: last_seq, is_member };
+        let markers =
+            messages::markers(db, &span, row.at::<usize>(AFTER_ROW + 3)? <= limits::SMALL_GROUP_MEMBERS).await?;
+        let preview =
+            if row.at::<Option<u64>>(0)?.is_some() { Some(message_row(&row)?) } else { row.at(AFTER_ROW + 2)? };
+        let mut entry = InboxEntry { conversation, last_seq, preview, newest: None, markers };
         budget.spend(&entry);
         if request.newest > 0 {
             let lowest = last_seq.saturating_sub(request.newest.into()) + 1;

@@ -7,34 +7,23 @@ use heirloom_protocol::{
 };
 use tokio::sync::oneshot;
 
-use super::{
-    Sql,
-    commit::Job,
-    log::Pointer,
-    rows::{STRIDE, message_row, row_columns},
-};
+use super::{Sql, commit::Job, log::Pointer, paging, rows::STRIDE};
 use crate::{
     failure::{Failure, Outcome, require},
     store::{
         Budget, Caller, Messages,
         accept::Batch,
-        engine::{Db, Mode, all, column, one, run, values},
+        engine::{Db, Mode, column, one, run, values},
     },
 };
 
-pub(super) const PAGE: &str = concat!(
-    "SELECT ",
-    row_columns!(),
-    " FROM messages m WHERE m.conversation = ? AND m.seq BETWEEN ? AND ? ORDER BY m.seq DESC LIMIT ?"
-);
-
 /// One stretch of rows that an account may read.
 pub(super) struct Span {
-    account: i64,
+    pub(super) account: i64,
     pub(super) conversation: i64,
-    first: u64,
+    pub(super) first: u64,
     pub(super) last: u64,
-    is_member: bool,
+    pub(super) is_member: bool,
 }
 
 /// The reader's latest span that starts at or before `seq`.
@@ -65,9 +54,9 @@ pub(super) async fn page(db: &mut Db, span: &Span, range: Range, budget: &mut Bu
     let mut highest = range.highest.min(span.last);
     'reading: while highest >= page.range.lowest {
         let stride = budget.rows.clamp(1, STRIDE);
-        let found = all(db, PAGE, values![span.conversation, page.range.lowest, highest, stride]).await?;
-        for row in &found {
-            let row = message_row(row)?;
+        let found = paging::newest(db, span.conversation, (page.range.lowest, highest), stride).await?;
+        let is_last = found.len() < stride;
+        for row in found {
             budget.spend(&row);
             let seq = row.seq;
             page.rows.push(row);
@@ -77,7 +66,7 @@ pub(super) async fn page(db: &mut Db, span: &Span, range: Range, budget: &mut Bu
             }
             highest = seq.saturating_sub(1);
         }
-        if found.len() < stride {
+        if is_last {
             break;
         }
     }
@@ -136,7 +125,7 @@ impl Messages for Sql {
                 write.fan_out.tell(told, Pointer::marker(conversation, caller.key));
             }
             write.fan_out.await_earlier(conversation);
-            write.commit().await
+            write.commit_remembering().await
         });
         putting.await
     }
@@ -159,7 +148,7 @@ impl Messages for Sql {
             if run(&mut write.db, sql, values![caller.key, conversation, seq, kind, mark.counter, signed]).await? > 0 {
                 write.fan_out.log(caller.key, Pointer::mark(conversation, seq, kind));
             }
-            write.commit().await
+            write.commit_remembering().await
         });
         putting.await
     }

@@ -13,9 +13,11 @@ mod endpoints;
 mod fan_out;
 mod loading;
 mod log;
+mod memory;
 mod messages;
 mod nodes;
 mod outbox;
+mod paging;
 #[cfg(test)]
 mod plans;
 mod records;
@@ -32,7 +34,7 @@ use super::{
     Observer,
     engine::{Engine, Sharing},
 };
-use crate::{DatabaseLocation, Error};
+use crate::{DatabaseLocation, Error, failure::Failure};
 
 pub(super) struct Sql {
     core: Arc<Core>,
@@ -50,7 +52,7 @@ impl Sql {
         // A backup from another engine may have brought some, and nothing here may overtake them.
         while core.engine.is_embedded() && core.drain_older_than(i64::MAX).await? > 0 {}
         let (sends, jobs) = mpsc::channel(1024);
-        tokio::spawn(commit::run(core.clone(), jobs));
+        commit::start(core.clone(), jobs).map_err(Failure::broken)?;
         Ok(Self { core, sends })
     }
 }

@@ -38,7 +38,7 @@ impl Core {
     pub(super) async fn drain(&self, conversations: &[i64], at_hand: &Rows) -> Outcome<()> {
         let news = self.persist(|| async {
             let mut db = self.engine.begin(Mode::Write).await?;
-            let news = take(&mut db, conversations).await?.write(&mut db).await?;
+            let news = take(&mut db, conversations).await?.write(&mut db, &mut Default::default()).await?;
             db.commit().await.map(|()| news)
         });
         news.await?.tell(&*self.observer, at_hand);

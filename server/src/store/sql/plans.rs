@@ -1,6 +1,6 @@
 //! The hot reads cost the same at any size: each seeks, and none scans or sorts.
 
-use super::{log, messages};
+use super::{log, paging};
 use crate::{
     DatabaseLocation, Error,
     store::engine::{Engine, Mode, Sharing, all, run, values},
@@ -11,13 +11,13 @@ async fn a_history_page_the_inbox_and_catch_up_each_seek() {
     let folder = tempfile::tempdir().unwrap();
     let engine = Engine::open(&DatabaseLocation::file(folder.path().join("db")), Sharing::Shared).await.unwrap();
     let seeks = [
-        (messages::PAGE, "(conversation=? AND seq>? AND seq<?)"),
+        (paging::PAGE, "(conversation=? AND seq>? AND seq<?)"),
         (log::INBOX, "(account=? AND conversation>?)"),
         (log::LOG, "(account=? AND number>? AND number<?)"),
     ];
     for (query, seek) in seeks {
         let (explain, db) = (format!("EXPLAIN QUERY PLAN {query}"), &mut engine.begin(Mode::Read).await.unwrap());
-        let steps = all(db, &explain, values![1, 1, 1, 1]).await.unwrap();
+        let steps = all(db, &explain, values![1, 1, 1, 1, 1]).await.unwrap();
         let plan: Vec<String> = steps.iter().map(|step| step.at(3).unwrap()).collect();
         assert!(plan.iter().any(|step| step.starts_with("SEARCH") && step.ends_with(seek)), "{plan:#?}");
         let is_costly = |step: &String| ["SCAN", "TEMP B-TREE", "AUTOMATIC"].iter().any(|word| step.contains(word));

@@ -11,12 +11,12 @@ use std::{
 use heirloom_protocol::{Clock, Micros, SECOND};
 use tokio::sync::{Mutex, MutexGuard};
 
-use super::{fan_out::FanOut, outbox};
+use super::{fan_out::FanOut, memory::Memory, outbox};
 use crate::{
     failure::{Failure, Outcome},
     store::{
         Budget, Observer,
-        engine::{Column, Db, Engine, Found, Mode, Value, all, many, run, values},
+        engine::{Column, Db, Engine, Found, Mode, Value, all, column, many, run, values},
     },
 };
 
@@ -31,7 +31,7 @@ pub(super) struct Core {
     pub(super) clock: Clock,
     pub(super) observer: Arc<dyn Observer>,
     /// On SQLite, held until a commit has been announced, so that announcements keep the logs' order.
-    turn: Mutex<()>,
+    turn: Mutex<Memory>,
     unwell_until: AtomicI64,
 }
 
@@ -40,13 +40,14 @@ pub(super) struct Write<'a> {
     pub(super) db: Db,
     pub(super) fan_out: FanOut,
     pub(super) now: Micros,
+    pub(super) memory: Memory,
     core: &'a Core,
-    _turn: Option<MutexGuard<'a, ()>>,
+    turn: Option<MutexGuard<'a, Memory>>,
 }
 
 impl Core {
     pub(super) fn new(engine: Engine, clock: Clock, observer: Arc<dyn Observer>) -> Self {
-        Self { engine, clock, observer, turn: Mutex::new(()), unwell_until: AtomicI64::new(i64::MIN) }
+        Self { engine, clock, observer, turn: Mutex::default(), unwell_until: AtomicI64::new(i64::MIN) }
     }
 
     pub(super) fn is_unwell(&self) -> bool {
@@ -59,9 +60,14 @@ impl Core {
         F: Future<Output = Outcome<T>>,
     {
         self.persist(|| async {
-            let _turn = if self.engine.is_embedded() { Some(self.turn.lock().await) } else { None };
-            let db = self.engine.begin(Mode::Write).await?;
-            work(Write { db, fan_out: FanOut::default(), now: self.clock.now(), core: self, _turn }).await
+            let mut turn = if self.engine.is_embedded() { Some(self.turn.lock().await) } else { None };
+            let mut db = self.engine.begin(Mode::Write).await?;
+            let memory = match &mut turn {
+                Some(kept) => kept.take(column(&mut db, "PRAGMA data_version", []).await?[0]),
+                None => Memory::default(),
+            };
+            let fan_out = FanOut::new(self.engine.is_embedded());
+            work(Write { db, fan_out, now: self.clock.now(), memory, core: self, turn }).await
         })
         .await
     }
@@ -150,11 +156,20 @@ impl Write<'_> {
     }
 
     /// Returns once the logs and inboxes have it all.
-    pub(super) async fn commit(self) -> Outcome<()> {
-        let Self { mut db, mut fan_out, now, core, _turn } = self;
+    pub(super) async fn commit(mut self) -> Outcome<()> {
+        self.memory.facts = Default::default();
+        self.commit_remembering().await
+    }
+
+    /// The same, for a transaction that changed no conversation, block or standing without its `memory`.
+    pub(super) async fn commit_remembering(self) -> Outcome<()> {
+        let Self { mut db, mut fan_out, now, mut memory, core, mut turn } = self;
         if core.engine.is_embedded() || fan_out.conversations.is_empty() {
-            let news = fan_out.write(&mut db).await?;
+            let news = fan_out.write(&mut db, &mut memory.heads).await?;
             db.commit().await?;
+            if let Some(kept) = &mut turn {
+                **kept = memory;
+            }
             news.tell(&*core.observer, &fan_out.rows);
             return Ok(());
         }

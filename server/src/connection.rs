@@ -1,0 +1,58 @@
+//! How long a connection may do nothing. Whoever stalls at any step is cut off, and holds no memory.
+
+use std::{
+    future::{Ready, ready},
+    io,
+    pin::Pin,
+    time::Duration,
+};
+
+use axum_server::accept::Accept;
+use tokio::net::TcpStream;
+use tokio_io_timeout::TimeoutWriter;
+
+/// The unit of every wait for a client, which tests shorten.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Patience(pub(crate) Duration);
+
+impl Default for Patience {
+    fn default() -> Self {
+        Self(Duration::from_secs(10))
+    }
+}
+
+impl Patience {
+    /// For a TLS handshake, and for a socket's first frame.
+    pub(crate) fn greeting(self) -> Duration {
+        self.0
+    }
+
+    /// For the whole head of a request, from when the connection fell idle. Devices close theirs sooner.
+    pub(crate) fn head(self) -> Duration {
+        3 * self.0
+    }
+
+    /// For a socket's next frame, which pings bring well within it, and for a reader to take any of what is sent.
+    pub(crate) fn silence(self) -> Duration {
+        9 * self.0
+    }
+
+    /// For the whole body of a request.
+    pub(crate) fn body(self) -> Duration {
+        12 * self.0
+    }
+}
+
+impl<S> Accept<TcpStream, S> for Patience {
+    type Stream = Pin<Box<TimeoutWriter<TcpStream>>>;
+    type Service = S;
+    type Future = Ready<io::Result<(Self::Stream, S)>>;
+
+    fn accept(&self, stream: TcpStream, service: S) -> Self::Future {
+        ready(stream.set_nodelay(true).map(|()| {
+            let mut stream = TimeoutWriter::new(stream);
+            stream.set_timeout(Some(self.silence()));
+            (Box::pin(stream), service)
+        }))
+    }
+}
