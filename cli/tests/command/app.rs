@@ -245,6 +245,25 @@ fn the_app_refuses_bad_calls_at_once_and_repeats_no_secret() {
     assert!(log.contains("TRACE") && !log.contains(&code) && !log.contains(&secret));
 }
 
+/// None of the calls names a server, so no damage can lead the app to another address.
+#[test]
+fn the_app_answers_every_damaged_call_and_loses_nothing() {
+    let stage = Stage::with(&["ana", "ben"]);
+    stage.run("ana", &["send", "@ana", "keep this"]).one();
+    let app = App::of(&stage, "ana");
+    for (route, call) in include_str!("app-calls.txt").lines().map(|line| line.split_once(' ').unwrap()) {
+        let ask = |call: &str| app.ask(&format!("POST /api/1/{route}"), &[], call);
+        assert!(!ask(call).body.contains("malformed"), "{call}");
+        for seed in 0..60 {
+            let damaged = heirloom_tests::mutated(call.as_bytes(), &mut fastrand::Rng::with_seed(seed));
+            let Ok(damaged) = String::from_utf8(damaged) else { continue };
+            let reply = ask(&damaged);
+            assert!(reply.status == 200 || reply.error().is_string(), "{damaged}");
+        }
+    }
+    assert_eq!(stage.run("ana", &["history", "@ana", "--all"]).texts()[0], "keep this");
+}
+
 #[test]
 fn the_app_opens_a_locked_device_only_with_its_password() {
     let stage = Stage::with(&["ana"]);

@@ -5,9 +5,13 @@ mod accounts;
 mod app;
 mod chats;
 mod cluster;
+mod disks;
 mod files;
+mod kills;
 #[cfg(target_os = "linux")]
 mod large_file;
 mod looks;
+#[cfg(target_os = "linux")]
+mod memory;
 mod serving;
 mod stage;
