@@ -44,8 +44,7 @@ impl Tx<'_> {
             // After a resume link, the key that it was sealed to may be one that only a lost device had.
             let own = self.own()?;
             let is_past = own.current_generation().id != sealed.generation && !self.needs_generation()?;
-            let was_resumed = own.links().iter().any(|link| link.origin != link.hash);
-            return if is_past && was_resumed {
+            return if is_past && own.was_resumed() {
                 self.add_chore(chain.id(), Chore::Ask, epoch.position)
             } else {
                 Ok(())

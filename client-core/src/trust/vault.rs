@@ -107,9 +107,15 @@ impl Tx<'_> {
         let generation = own.generation(sealed.generation).map(|generation| generation.position);
         // A removed device still has the older keys, so a vault never goes back to one.
         let is_older = generation < self.get(state::VAULT_GENERATION)?;
-        let vault = self.person_key(sealed.generation)?.and_then(|key| key.open_vault(own.id(), sealed));
+        let key = self.person_key(sealed.generation)?;
+        // The key of another branch: whoever has it merges what is theirs into the next version.
+        let is_out_of_reach = key.is_none() && generation.is_some() && own.was_resumed();
+        let vault = key.and_then(|key| key.open_vault(own.id(), sealed));
         let Some((vault, generation)) = vault.zip(generation).filter(|_| !is_older) else {
             self.run("UPDATE vault SET is_unsent = 1", &[])?;
+            if is_out_of_reach {
+                return Ok(());
+            }
             return self.add_account_problem(if is_older && generation.is_some() {
                 ProblemKind::OlderVault
             } else {

@@ -42,6 +42,11 @@ impl AccountChain {
         position.is_ok_and(|position| self.knows(&Head { position, hash: link_hash(signed) }))
     }
 
+    /// Whether any link was put back.
+    pub fn was_resumed(&self) -> bool {
+        !self.lost.is_empty()
+    }
+
     /// The one link that puts `lost` back next.
     pub fn resume_link(&self, lost: &Signed) -> Result<AccountLink, Invalid> {
         let AccountLink { signer, created_at, .. } = lost.unverified()?;

@@ -49,6 +49,13 @@ impl View<'_> {
             && self.keys.conversations[&chat].spans(self.device.phone.account()).last().unwrap().contains(&seq)
     }
 
+    /// The key of a branch can go with the holders that the other branch removed. Only members can make up for it.
+    fn has_lost_a_key(&self) -> bool {
+        let own = &self.keys.accounts[&self.device.phone.account()];
+        own.was_resumed()
+            && own.every_generation().any(|generation| !self.keys.person_keys.contains_key(&generation.id))
+    }
+
     fn numbered(&self) -> impl Iterator<Item = &Message> {
         self.shown.values().flatten().filter(|message| message.seq.unwrap() < KEPT)
     }
@@ -67,7 +74,7 @@ impl Run {
         }
         let on_server = self.check_one_order(&views);
         for view in &views {
-            self.check_messages(view, &on_server);
+            self.check_messages(view, &views, &on_server);
             self.check_health(view).await;
             let first = views.iter().find(|first| first.device.owner == view.device.owner).unwrap();
             self.check_agreement(first, view).await;
@@ -98,7 +105,7 @@ impl Run {
         places
     }
 
-    fn check_messages(&self, view: &View<'_>, on_server: &HashMap<MessageId, (ConversationId, u64)>) {
+    fn check_messages(&self, view: &View<'_>, all: &[View<'_>], on_server: &HashMap<MessageId, (ConversationId, u64)>) {
         let (ledger, name, account) = (self.ledger(), view.name(), view.device.phone.account());
         let shown: HashMap<_, _> = view.shown.values().flatten().map(|message| (message.id, message)).collect();
         for (id, message) in &shown {
@@ -109,6 +116,15 @@ impl Run {
                 self.network.audiences(*id).iter().any(|it| it.contains(&account)),
                 "{name} is not meant to read {text}"
             );
+            if message.content == Content::Unreadable(ProblemKind::NoKey) {
+                let can_supply = |other: &View<'_>| {
+                    other.is_member(message.conversation)
+                        && other.numbered().any(|it| it.id == *id && it.text().is_some())
+                };
+                let can_ask = view.is_member(message.conversation) && all.iter().any(can_supply);
+                assert!(view.has_lost_a_key() && !can_ask, "{name} has no key for {text}");
+                continue;
+            }
             let is_deleted = message.content == Content::Deleted;
             assert!(
                 message.text() == Some(text) || (is_deleted && said.may_be_deleted),
@@ -152,6 +168,7 @@ impl Run {
         };
         damaged
             .retain(|problem| problem.kind != ProblemKind::OmittedChat || !problem.conversation.is_some_and(is_gone));
+        damaged.retain(|problem| problem.kind != ProblemKind::NoKey || !view.has_lost_a_key());
         assert_eq!(damaged, [], "{name}");
         let texts = view.shown.values().flatten().filter(|message| message.text().is_some()).count();
         assert_eq!(phone.finds("message").await.len(), texts, "{name}");
