@@ -106,7 +106,7 @@ impl Store {
         let settings = "PRAGMA cipher_log_level = NONE; PRAGMA cipher_hmac_algorithm = HMAC_SHA256;
                         PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 16000;
                         PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 67108864;
-                        PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY; PRAGMA cache_size = -49152;";
+                        PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY; PRAGMA cache_size = -40960;";
         connection.execute_batch(settings).or_storage()?;
         let store =
             Self { connection, cache: RefCell::default(), data_version: 0, is_durable: true, owes_checkpoint: false };

@@ -15,7 +15,7 @@ use crate::{
 };
 
 /// Small enough that fetching, checking and storing overlap, and that memory stays flat.
-const CHUNK_ROWS: u64 = 3000;
+const CHUNK_ROWS: u64 = 2500;
 /// The last piece of a gap takes all the rest, so a server that claims endless rows cannot cause endless requests.
 const MOST_PIECES: usize = 64;
 const CHUNKS_AT_ONCE: usize = 3;

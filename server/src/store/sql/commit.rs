@@ -31,18 +31,7 @@ pub(super) struct Job {
     pub(super) reply: oneshot::Sender<Results>,
 }
 
-/// On SQLite it gets a thread, or each statement's answer would queue behind the sockets that the last commit woke.
-pub(super) fn start(core: Arc<Core>, jobs: mpsc::Receiver<Job>) -> std::io::Result<()> {
-    if core.engine.is_embedded() {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
-        std::thread::Builder::new().name("commit".into()).spawn(move || runtime.block_on(run(core, jobs)))?;
-    } else {
-        tokio::spawn(run(core, jobs));
-    }
-    Ok(())
-}
-
-async fn run(core: Arc<Core>, mut jobs: mpsc::Receiver<Job>) {
+pub(super) async fn run(core: Arc<Core>, mut jobs: mpsc::Receiver<Job>) {
     let lanes = Arc::new(Semaphore::new(COMMITS_AT_ONCE));
     while let (Ok(lane), Some(first)) = (lanes.clone().acquire_owned().await, jobs.recv().await) {
         let (mut sends, mut replies, mut messages) = (Vec::new(), Vec::new(), 0);

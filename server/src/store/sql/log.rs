@@ -88,7 +88,8 @@ pub(super) const LOG: &str = concat!(
 pub(super) const INBOX: &str = concat!(
     "SELECT ",
     row_columns!(),
-    ", c.id, i.last_seq, i.preview, c.member_count, c.key, s.first_seq, s.last_seq IS NULL
+    ", c.id, i.last_seq, i.preview, c.member_count, c.key, s.first_seq, s.last_seq IS NULL,
+     EXISTS (SELECT 1 FROM marks k WHERE k.account = i.account AND k.conversation = i.conversation)
      FROM inbox i JOIN conversations c ON c.key = i.conversation
      JOIN spans s ON s.account = i.account AND s.conversation = i.conversation
          AND s.first_seq <= i.last_seq AND i.last_seq <= COALESCE(s.last_seq, i.last_seq)
@@ -160,7 +161,8 @@ async fn inbox(mut db: Db, reader: Caller, request: &GetInbox, mut budget: Budge
         }
         let (conversation, last_seq): (_, u64) = (row.at(AFTER_ROW)?, row.at(AFTER_ROW + 1)?);
         let (key, first, is_member) = (row.at(AFTER_ROW + 4)?, row.at(AFTER_ROW + 5)?, row.at(AFTER_ROW + 6)?);
-        let span = messages::Span { account: reader.key, conversation: key, first, last: last_seq, is_member };
+        let (account, has_marks) = (reader.key, row.at(AFTER_ROW + 7)?);
+        let span = messages::Span { account, conversation: key, first, last: last_seq, is_member, has_marks };
         let markers =
             messages::markers(db, &span, row.at::<usize>(AFTER_ROW + 3)? <= limits::SMALL_GROUP_MEMBERS).await?;
         let preview =

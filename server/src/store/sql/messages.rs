@@ -24,11 +24,14 @@ pub(super) struct Span {
     pub(super) first: u64,
     pub(super) last: u64,
     pub(super) is_member: bool,
+    /// In the whole conversation.
+    pub(super) has_marks: bool,
 }
 
 /// The reader's latest span that starts at or before `seq`.
 pub(super) async fn span(db: &mut Db, reader: Caller, conversation: ConversationId, seq: u64) -> Outcome<Span> {
-    let sql = "SELECT c.key, s.first_seq, COALESCE(s.last_seq, c.last_seq), s.last_seq IS NULL
+    let sql = "SELECT c.key, s.first_seq, COALESCE(s.last_seq, c.last_seq), s.last_seq IS NULL,
+                   EXISTS (SELECT 1 FROM marks k WHERE k.account = s.account AND k.conversation = c.key)
                FROM conversations c CROSS JOIN spans s
                WHERE c.id = ? AND s.account = ? AND s.conversation = c.key AND s.first_seq <= ?
                ORDER BY s.first_seq DESC LIMIT 1";
@@ -39,6 +42,7 @@ pub(super) async fn span(db: &mut Db, reader: Caller, conversation: Conversation
         first: row.at(1)?,
         last: row.at(2)?,
         is_member: row.at(3)?,
+        has_marks: row.at(4)?,
     })
 }
 
@@ -52,10 +56,16 @@ async fn readable(db: &mut Db, caller: Caller, conversation: ConversationId, seq
 pub(super) async fn page(db: &mut Db, span: &Span, range: Range, budget: &mut Budget) -> Outcome<Page> {
     let mut page = Page { range: Range { lowest: range.lowest.max(span.first), ..range }, ..Page::default() };
     let mut highest = range.highest.min(span.last);
-    'reading: while highest >= page.range.lowest {
-        let stride = budget.rows.clamp(1, STRIDE);
-        let found = paging::newest(db, span.conversation, (page.range.lowest, highest), stride).await?;
-        let is_last = found.len() < stride;
+    'reading: while highest >= page.range.lowest.max(1) {
+        // Sequences have no gaps, so a range is also a count.
+        let lowest = (highest + 1).saturating_sub(budget.rows.clamp(1, STRIDE) as u64).max(page.range.lowest);
+        let found = paging::newest_first(db, span.conversation, lowest, highest).await?;
+        highest = lowest.saturating_sub(1);
+        if found.is_empty() {
+            // The database is damaged, and what lies below is still served.
+            let sql = "SELECT COALESCE(MAX(seq), 0) FROM messages WHERE conversation = ? AND seq < ?";
+            highest = column(db, sql, values![span.conversation, lowest]).await?[0];
+        }
         for row in found {
             budget.spend(&row);
             let seq = row.seq;
@@ -64,11 +74,10 @@ pub(super) async fn page(db: &mut Db, span: &Span, range: Range, budget: &mut Bu
                 page.range.lowest = seq;
                 break 'reading;
             }
-            highest = seq.saturating_sub(1);
         }
-        if is_last {
-            break;
-        }
+    }
+    if !span.has_marks {
+        return Ok(page);
     }
     let sql = "SELECT mark FROM marks WHERE account = ? AND conversation = ? AND seq BETWEEN ? AND ?";
     page.marks = column(db, sql, values![span.account, span.conversation, page.range.lowest, range.highest]).await?;

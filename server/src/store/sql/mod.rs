@@ -35,7 +35,7 @@ use super::{
     Observer,
     engine::{Engine, Sharing},
 };
-use crate::{DatabaseLocation, Error, failure::Failure};
+use crate::{DatabaseLocation, Error};
 
 pub(super) struct Sql {
     core: Arc<Core>,
@@ -53,7 +53,7 @@ impl Sql {
         // A backup from another engine may have brought some, and nothing here may overtake them.
         while core.engine.is_embedded() && core.drain_older_than(i64::MAX).await? > 0 {}
         let (sends, jobs) = mpsc::channel(1024);
-        commit::start(core.clone(), jobs).map_err(Failure::broken)?;
+        tokio::spawn(commit::run(core.clone(), jobs));
         Ok(Self { core, sends })
     }
 }

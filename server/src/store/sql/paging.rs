@@ -12,37 +12,30 @@ use crate::{
 
 macro_rules! stretch {
     () => {
-        " FROM messages m WHERE m.conversation = ? AND m.seq BETWEEN ? AND ? ORDER BY m.seq DESC LIMIT ?"
+        " FROM messages m WHERE m.conversation = ? AND m.seq BETWEEN ? AND ?"
     };
 }
 
-pub(super) const PAGE: &str = concat!("SELECT ", row_columns!(), stretch!());
+const APART: &str = concat!("SELECT ", row_columns!(), stretch!());
 
 /// sqlx copies each of SQLite's values and hands each row to another thread, which costs several times the read itself.
 /// So they come as one row: for each message six numbers, of which the last three are the lengths of its parts (-1 for
 /// none), and then each kind of part end to end.
-const JOINED: &str = concat!(
-    "SELECT group_concat(format('%d %d %d %d %d %d', seq, accepted_at, id IS NULL, length(record),
-                                COALESCE(length(body), -1), COALESCE(length(deletion), -1)), ' '),
+pub(super) const JOINED: &str = concat!(
+    "SELECT group_concat(concat_ws(' ', seq, accepted_at, id IS NULL, length(record),
+                                   COALESCE(length(body), -1), COALESCE(length(deletion), -1)), ' '),
             group_concat(iif(length(hash_before) = 32, hash_before, zeroblob(32)), ''),
-            group_concat(record, ''), group_concat(body, ''), group_concat(deletion, '')
-     FROM (SELECT *",
-    stretch!(),
-    ")"
+            group_concat(record, ''), group_concat(body, ''), group_concat(deletion, '')",
+    stretch!()
 );
 
-pub(super) async fn newest(
-    db: &mut Db,
-    conversation: i64,
-    (lowest, highest): (u64, u64),
-    most: usize,
-) -> Outcome<Vec<Row>> {
-    let values = values![conversation, lowest, highest, most];
-    if !db.is_embedded() {
-        return all(db, PAGE, values).await?.iter().map(message_row).collect();
-    }
-    let mut rows = split(&all(db, JOINED, values).await?[0])?;
-    // SQLite promises no order within an aggregate.
+pub(super) async fn newest_first(db: &mut Db, conversation: i64, lowest: u64, highest: u64) -> Outcome<Vec<Row>> {
+    let values = values![conversation, lowest, highest];
+    let mut rows = if db.is_embedded() {
+        split(&all(db, JOINED, values).await?[0])?
+    } else {
+        all(db, APART, values).await?.iter().map(message_row).collect::<Outcome<_>>()?
+    };
     rows.sort_by_key(|row| std::cmp::Reverse(row.seq));
     Ok(rows)
 }

@@ -11,7 +11,7 @@ async fn a_history_page_the_inbox_and_catch_up_each_seek() {
     let folder = tempfile::tempdir().unwrap();
     let engine = Engine::open(&DatabaseLocation::file(folder.path().join("db")), Sharing::Shared).await.unwrap();
     let seeks = [
-        (paging::PAGE, "(conversation=? AND seq>? AND seq<?)"),
+        (paging::JOINED, "(conversation=? AND seq>? AND seq<?)"),
         (log::INBOX, "(account=? AND conversation>?)"),
         (log::LOG, "(account=? AND number>? AND number<?)"),
     ];
