@@ -66,7 +66,7 @@ async fn the_server_takes_the_largest_of_each_thing_and_no_larger() {
         let header = Header { salt: bytes(16), body_hash: message::body_hash(&body), ..ana.header(conversation) };
         let payload = padded(&header, header_bytes);
         let signature = ana.device.signing.sign(Header::LABEL, &payload).to_vec().into();
-        let header = Signed { payload: payload.into(), signature };
+        let header = Signed { payload: payload.into(), signature, endorsement: None };
         SendBatches { batches: vec![Batch { messages: vec![SealedMessage { header, body }] }] }
     };
     edge(&ana, limits::BODY_BYTES, |length| sending(500, length)).await;
