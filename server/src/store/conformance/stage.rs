@@ -23,6 +23,7 @@ pub(super) fn founding(name: &str) -> AccountExtension {
         version: VERSION,
         founding: Some(Founding { name: name.into(), server: Hash::default() }),
         signer,
+        created_at: fastrand::i64(..),
         add: vec![NewHolder { enrolment, sealed_name: None }],
         generation: Some(Generation { kem_key, ..Default::default() }),
         ..Default::default()
