@@ -23,6 +23,10 @@ pub const PAGE_BYTES: usize = 8 << 20;
 pub const REPLY_BYTES: usize = 2 * PAGE_BYTES;
 pub const REQUEST_BYTES: usize = 1 << 20;
 pub const LINK_BYTES: usize = 256 << 10;
+/// What one member may have signed of a conversation's chain, and an account's devices of its chain in a row.
+/// The server alone keeps this and the next, so they can be raised.
+pub const LINK_BYTES_PER_SIGNER: usize = 4 << 20;
+pub const ACCOUNT_CHAIN_BYTES: usize = 32 << 20;
 /// A signed box, or any other small signed record.
 pub const BOX_BYTES: usize = 2 << 10;
 /// How many boxes travel in one request.

@@ -17,7 +17,7 @@ const NEWEST: u64 = MESSAGES + 1;
 
 pub async fn pages(site: &mut Site<'_>, figures: &mut Figures<'_>) {
     let api = Api::at(&site.urls[0]);
-    let (sender, reader) = (Puppet::sign_up(&api).await, Puppet::sign_up(&api).await);
+    let (sender, mut reader) = (Puppet::sign_up(&api).await, Puppet::sign_up(&api).await);
     let room = sender.meet(&reader).await;
     for _ in 0..MESSAGES / 1000 {
         let messages = (0..1000).map(|_| sender.seal(&room)).collect();
@@ -26,6 +26,7 @@ pub async fn pages(site: &mut Site<'_>, figures: &mut Figures<'_>) {
     site.restart();
     // The client's old connection has to be seen to close.
     tokio::time::sleep(Duration::from_millis(200)).await;
+    reader.api.sign_in_again().await.unwrap();
 
     let page = async |lowest, highest| {
         let request = GetPages { ranges: vec![Range { conversation: room.id, lowest, highest }] };

@@ -141,8 +141,11 @@ pub async fn sockets(site: &mut Site<'_>, figures: &mut Figures<'_>) {
         people.extend(join_all((0..20).map(async |_| Puppet::sign_up(&api).await.api)).await);
     }
     site.restart();
+    // The client's old connections have to be seen to close.
+    tokio::time::sleep(Duration::from_millis(200)).await;
     let mut lines = Vec::new();
-    for some in people.chunks(100) {
+    for some in people.chunks_mut(100) {
+        assert!(join_all(some.iter_mut().map(Api::sign_in_again)).await.iter().all(Result::is_ok));
         lines.extend(join_all(some.iter().map(|api| Line::open(api, &site.urls[..1], 0))).await);
     }
     let cpu_before = site.cpu_seconds()[0];

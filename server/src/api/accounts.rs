@@ -30,6 +30,7 @@ pub(super) async fn extend(node: Arc<Node>, request: ExtendAccount) -> Outcome<S
         None => AccountChain::start(&signed)?,
     };
     require(chain.server() == node.id, RefusalCode::InvalidRecord)?;
+    super::growth::check_account(&node, &chain, &signed).await?;
     let (opened_boxes, opened_escrows) = chain.check_companions(&boxes, &escrows)?;
     let needs_invite = link.position == 0 && node.config.registration == Registration::Invite;
     let extension = AccountExtension {

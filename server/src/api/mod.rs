@@ -4,6 +4,7 @@ mod accounts;
 mod blobs;
 mod chains;
 mod conversations;
+mod growth;
 mod healing;
 mod messages;
 mod recovery;

@@ -8,7 +8,7 @@ use heirloom_protocol::{
     Record,
     conversation::link_hash,
     crypto::Secret,
-    wire::{self, FindEscrow, GetAccountState, GetChains, GetLog},
+    wire::{self, AccountLink, FindEscrow, GetAccountState, GetChains, GetLog, Release},
 };
 use heirloom_tests::*;
 use prost::Message as _;
@@ -269,4 +269,24 @@ async fn the_server_does_not_store_a_new_envelope() {
     let liar = Liar::before(&world).await;
     liar.rewrite(|_: &FindEscrow, reply| reply.escrow = wire::Signed::default());
     assert_eq!(refusal(world.sign_up(SignUp::new(&liar.url, "ana")).await), ErrorKind::Tampered);
+}
+
+#[tokio::test]
+async fn the_server_moves_a_code_to_a_branch_from_before_a_removal() {
+    let (world, [ana]) = World::with(["ana"]).await;
+    let stolen = world.link(&ana, "stolen").await;
+    let thief = Thief::of(&world, &stolen).await;
+    ana.remove_device(stolen.device()).await.unwrap();
+    ana.change_recovery(RecoveryChange::NewCode, Some(&ana.secret())).await.unwrap();
+    let code = RecoverySecret::code(&ana.unsaved_code().await.unwrap().unwrap().expose_secret()).unwrap();
+
+    let real = world.records("SELECT link FROM account_links WHERE position = 3")[0].unverified().unwrap();
+    let AccountLink { add, remove, generation, .. } = real;
+    let mut link = AccountLink { add, remove, generation, ..thief.account_link() };
+    let change = heirloom_protocol::account::guarded_change(thief.own_chain(), &link).unwrap().unwrap();
+    link.release = Some(Release { change, released_at: 0 }.sign(&thief.device.signing));
+    let (liar, forged) = (Liar::before(&world).await, link.sign(&thief.device.signing));
+    liar.rewrite(move |_: &FindEscrow, reply| drop(reply.state.links.links.splice(2.., [forged.clone()])));
+    let refused = world.begin_restore(Restore::new(&liar.url, code)).await.err().unwrap();
+    assert!(refused.to_string().contains("older chain"), "{refused}");
 }

@@ -218,3 +218,27 @@ async fn the_server_claims_endless_rows() {
     assert!(soon(restored.damage()).await.iter().all(|problem| *problem == Missing));
     assert!(liar.behave().len() < 100 && restored.reads("@ben").await.len() == 4);
 }
+
+#[tokio::test]
+async fn the_server_shows_a_message_that_names_another_chat_and_this_ones_epoch() {
+    let (world, ana, ben) = four_messages().await;
+    let (thief, here) = (Thief::of(&world, &ben).await, ben.chat("@ana").await.unwrap().conversation);
+    thief.send(thief.seal(thief.header(here), "honest")).await.unwrap();
+    let astray = thief.seal(wire::Header { conversation: ConversationId::random(), ..thief.header(here) }, "astray");
+    let stored: [&dyn rusqlite::ToSql; 2] = [&astray.header.encode_to_vec(), &astray.body.to_vec()];
+    world.tamper("UPDATE messages SET record = ?, body = ? WHERE seq = 6", &stored);
+    let (texts, damage) = after_a_restore(&world, &ana).await;
+    assert_eq!((&texts[4][..], damage), ("<misplaced>", vec![Misplaced]));
+}
+
+#[tokio::test]
+async fn the_server_showed_a_member_other_rows() {
+    let (world, ana, ben) = four_messages().await;
+    ben.counts_to("@ana", 30).await;
+    let (thief, here) = (Thief::of(&world, &ben).await, ben.chat("@ana").await.unwrap().conversation);
+    let checkpoint = wire::Checkpoint { seq: 2, hash: heirloom_protocol::Hash::random(), verified_from: 1 };
+    thief.send(thief.seal(wire::Header { checkpoint, ..thief.header(here) }, "I saw otherwise")).await.unwrap();
+    // She has row 2 already, and her restore gets it only after the checkpoint.
+    ana.catch_up().await.unwrap();
+    assert_eq!((ana.damage().await, after_a_restore(&world, &ana).await.1), (vec![Checkpoint], vec![Checkpoint]));
+}
