@@ -1,3 +1,5 @@
+use std::sync::Arc;
+
 use bytes::Bytes;
 use heirloom_client_core::{AccountId, hazmat::HolderKey};
 use heirloom_protocol::{
@@ -20,17 +22,27 @@ pub struct Api {
     pub url: String,
     http: reqwest::Client,
     pub token: String,
+    device: Option<(AccountId, Arc<HolderKey>)>,
 }
 
 impl Api {
     pub fn at(url: &str) -> Self {
-        Self { url: url.into(), http: crate::http(), token: String::new() }
+        Self { url: url.into(), http: crate::http(), token: String::new(), device: None }
     }
 
-    pub async fn signed_in(&self, account: AccountId, device: &HolderKey) -> Self {
-        let Info { server, challenge, .. } = self.call(&GetInfo {}).await.unwrap();
+    pub async fn signed_in(&self, account: AccountId, device: &Arc<HolderKey>) -> Self {
+        let mut api = Self { device: Some((account, device.clone())), ..self.clone() };
+        api.sign_in_again().await.unwrap();
+        api
+    }
+
+    /// A node that has started since takes the old token no more.
+    pub async fn sign_in_again(&mut self) -> Result<(), RefusalCode> {
+        let (account, device) = self.device.clone().ok_or(RefusalCode::NotSignedIn)?;
+        let Info { server, challenge, .. } = self.call(&GetInfo {}).await?;
         let proof = SignInProof { server, account, device: device.id, challenge }.sign(&device.signing);
-        Self { token: self.call(&SignIn { proof }).await.unwrap().token, ..self.clone() }
+        self.token = self.call(&SignIn { proof }).await?.token;
+        Ok(())
     }
 
     pub async fn call<R: Request>(&self, request: &R) -> Result<R::Reply, RefusalCode> {

@@ -34,6 +34,9 @@ impl Line {
         while self.socket.is_none() {
             self.api.url = self.nodes[0].clone();
             self.socket = self.api.socket().await;
+            if self.socket.is_none() && self.api.sign_in_again().await.is_ok() {
+                self.socket = self.api.socket().await;
+            }
             self.put(client_frame::What::Hello(Hello { after: self.cursor, open: Vec::new() })).await;
             while !matches!(self.take().await, Some(What::Ready(_)) | None) {}
         }

@@ -63,6 +63,7 @@ impl Pair {
         for person in &mut self.people {
             let mut logged = Vec::new();
             person.api.url = url.into();
+            person.api.sign_in_again().await.unwrap();
             person.logged(|it| logged.push((it.row.seq, mark(&it.row.record.signature)))).await;
             assert!(
                 logged.into_iter().eq((2..).zip(self.acknowledged.iter().copied())),

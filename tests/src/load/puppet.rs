@@ -1,3 +1,5 @@
+use std::sync::Arc;
+
 use heirloom_client_core::hazmat::{EpochKey, HolderKey, PersonKey};
 use heirloom_protocol::{
     ConversationId, Hash, MessageId, Record, VERSION,
@@ -16,7 +18,7 @@ pub const PAYLOAD_BYTES: usize = 400;
 pub struct Puppet {
     pub api: Api,
     chain: AccountChain,
-    device: HolderKey,
+    device: Arc<HolderKey>,
 }
 
 /// A direct conversation.
@@ -30,7 +32,7 @@ pub struct Room {
 impl Puppet {
     pub async fn sign_up(api: &Api) -> Self {
         let (device, person) =
-            (HolderKey::new(&Secret::random(), HolderKind::Device), PersonKey::new(Secret::random()));
+            (Arc::new(HolderKey::new(&Secret::random(), HolderKind::Device)), PersonKey::new(Secret::random()));
         let server = api.call(&GetInfo {}).await.unwrap().server;
         let link = AccountLink {
             version: VERSION,

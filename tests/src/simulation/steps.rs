@@ -82,7 +82,10 @@ impl Run {
         let mut what = String::new();
         let outcome = match AssertUnwindSafe(self.try_to_act(device, &mut random, &mut what)).catch_unwind().await {
             Ok(outcome) => outcome,
-            Err(panic) if panic.is::<Crash>() => Ok(what.push_str(", cut short")),
+            Err(panic) if panic.is::<Crash>() => {
+                what.push_str(", cut short");
+                Ok(())
+            }
             Err(panic) => std::panic::resume_unwind(panic),
         };
         let refusal = outcome.as_ref().err().map_or(String::new(), |error| format!(": {error}"));

@@ -110,7 +110,8 @@ columns! {
     u64, u32, usize => int |number| number.try_into().map_err(damaged);
     bool => int |number| Ok(number != 0);
     String => bytes |bytes| String::from_utf8(bytes.to_vec()).map_err(damaged);
-    Vec<u8>, Bytes => bytes |bytes| Ok(bytes.to_owned().into());
+    Vec<u8> => bytes |bytes| Ok(bytes.to_vec());
+    Bytes => bytes |bytes| Ok(Self::copy_from_slice(bytes));
     AccountId, BlobId, ConversationId, Hash, HolderId, MessageId => bytes |bytes| bytes.try_into().map_err(damaged);
     // A damaged record goes out empty, and fails its reader's checks without spoiling the rest of the reply.
     Signed, SealedVault, wire::Row, wire::PushEndpoint => bytes |bytes| Ok(Self::decode(bytes).unwrap_or_default());
