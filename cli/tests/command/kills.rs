@@ -85,7 +85,7 @@ fn a_restore_is_killed(kills: usize, messages: usize) {
     let restore = ["restore", "--server", &stage.url, "--code-file", "ana.code"];
     let mut killer = Killer::timing(|| stage.run("first", &restore));
     for home in (0..).map(|number| format!("new{number}")) {
-        while killer.kills < kills && killer.cuts(&stage, &home, &restore) && killer.kills % 4 != 0 {}
+        while killer.kills < kills && killer.cuts(&stage, &home, &restore) && !killer.kills.is_multiple_of(4) {}
         let last = stage.run(&home, &restore);
         assert!(last.exit == 0 || last.stderr.contains("folder_in_use"), "{}", last.stderr);
         assert!(stage.run(&home, &["history", "@ben", "--all", "--offline"]).texts() == texts);

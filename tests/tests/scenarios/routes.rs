@@ -74,9 +74,11 @@ impl Scene {
     }
 }
 
+type Builder<'a> = Box<dyn Fn(&Thief) -> Vec<u8> + 'a>;
+
 struct Route<'a> {
     path: &'static str,
-    request: Box<dyn Fn(&Thief) -> Vec<u8> + 'a>,
+    request: Builder<'a>,
     /// For each outsider, and then for Ana.
     answers: [Answer; 5],
 }

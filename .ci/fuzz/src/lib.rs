@@ -1,6 +1,6 @@
 //! What the targets share. `docs/faults.md` says how to run them.
 
-#[path = "../../tests/src/parsers/mod.rs"]
+#[path = "../../../tests/src/parsers/mod.rs"]
 pub mod parsers;
 
 use std::{fs, path::Path};

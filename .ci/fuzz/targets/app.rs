@@ -1,14 +1,14 @@
 #![no_main]
 
 #[allow(dead_code)] // Only the app reads what is parsed.
-#[path = "../../cli/src/app/calls/requests.rs"]
+#[path = "../../../cli/src/app/calls/requests.rs"]
 mod requests;
 
 use requests::{Account, Chats, People, Setup};
 use serde_json::from_slice;
 
 /// A route and a call on each line.
-const CALLS: &str = include_str!("../../cli/tests/command/app-calls.txt");
+const CALLS: &str = include_str!("../../../cli/tests/command/app-calls.txt");
 
 libfuzzer_sys::fuzz_target!(
     init: heirloom_fuzz::sow("app", CALLS.lines().filter_map(|line| Some(line.split_once(' ')?.1))),
