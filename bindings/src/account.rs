@@ -93,7 +93,7 @@ impl Client {
         let removal = self.call(async move |client| client.remove_device(id).await).await?;
         let members = removal.added_members.into_iter();
         let members =
-            members.map(|(chat, person)| AddedMember { conversation: chat.to_string(), person: person.into() });
+            members.map(|it| AddedMember { conversation: it.conversation.to_string(), person: it.person.into() });
         Ok(Removal {
             added_devices: each(removal.added_devices),
             added_members: members.collect(),
@@ -122,6 +122,11 @@ impl Client {
     /// Sends what is queued, removes this device from its account, and deletes its database.
     pub async fn logout(&self) -> Result<()> {
         self.call(async |client| client.logout().await).await
+    }
+
+    /// Closes the device and deletes its database, as if it were lost. It needs no server, and sends nothing.
+    pub async fn erase(&self) -> Result<()> {
+        self.call(async |client| client.erase().await).await
     }
 
     /// Every security notice, oldest first.

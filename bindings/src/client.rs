@@ -156,7 +156,7 @@ pub struct Synced {
     /// How many log entries it fetched.
     pub entries: u64,
     /// Whether it completed this device's pending change of recovery.
-    pub completed_request: bool,
+    pub completed_change: bool,
     /// Whether that change deleted the account. The device is then closed, and its database is gone.
     pub is_account_deleted: bool,
     /// The report of the restore that it finished, if one was under way.
@@ -165,8 +165,8 @@ pub struct Synced {
 
 impl From<sdk::Synced> for Synced {
     fn from(it: sdk::Synced) -> Self {
-        let sdk::Synced { entries, completed_request, is_account_deleted, restored, .. } = it;
-        Self { entries, completed_request, is_account_deleted, restored: restored.map(Into::into) }
+        let sdk::Synced { entries, completed_change, is_account_deleted, restored, .. } = it;
+        Self { entries, completed_change, is_account_deleted, restored: restored.map(Into::into) }
     }
 }
 

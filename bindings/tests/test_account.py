@@ -35,6 +35,13 @@ async def test_a_change_of_recovery_waits_unless_it_has_proof(world: World) -> N
     assert status.code_since and status.passphrase_since and not status.pending
 
 
+async def test_an_erased_device_holds_no_account(world: World) -> None:
+    device = world.device("ana")
+    await (await Client.sign_up(device, world.url, "ana")).erase()
+    with pytest.raises(HeirloomError, match="holds no account"):
+        await Client.open(device)
+
+
 async def test_two_people_compare_safety_numbers(world: World) -> None:
     ana, ben = await world.person("ana"), await world.person("ben")
     number = (await ben.contact("ana")).safety_number

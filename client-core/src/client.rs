@@ -1,100 +1,21 @@
 use std::{
     fmt,
-    path::PathBuf,
-    sync::{Arc, Mutex, PoisonError},
-    time::Duration,
+    sync::{Arc, Mutex},
 };
 
-use heirloom_escrow::Passphrase;
-use heirloom_protocol::{AccountId, Clock, Hash, crypto::Secret, routes::Request, wire::HolderKind};
+use heirloom_protocol::{AccountId, Hash, routes::Request, wire::HolderKind};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    DeviceId, Error, ErrorKind, Result,
-    error::ensure,
+    DeviceId, Error, ErrorKind, Options, Result,
     heal::Healing,
     keys::HolderKey,
     live::Live,
     net::{Server, Session},
-    store::{self, Access, Store, Tx, state},
+    store::{Access, Store, Tx, state},
+    threads::{blocking, lock},
 };
-
-/// The key of a device's database. The app makes it once and keeps it, best in the platform's key store.
-#[derive(Debug)]
-pub struct DatabaseKey(Secret);
-
-impl DatabaseKey {
-    /// A new random key.
-    pub fn generate() -> Self {
-        Self(Secret::random())
-    }
-
-    /// The key with these 32 bytes.
-    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        Secret::from_slice(bytes)
-            .map(Self)
-            .ok_or_else(|| Error::new(ErrorKind::BadInput, "a database key has 32 bytes"))
-    }
-
-    /// The bytes to keep.
-    pub fn expose_secret(&self) -> &[u8; 32] {
-        self.0.expose_secret()
-    }
-
-    /// Seals the key under a password, for an app with no key store. It blocks for up to a second.
-    pub fn lock(&self, password: &str) -> Result<Vec<u8>> {
-        ensure(!password.trim().is_empty(), ErrorKind::BadInput, "the device password is empty; type one")?;
-        Ok(heirloom_escrow::lock_key(&self.0, &Passphrase::new(password)?)?)
-    }
-
-    /// Opens what [`DatabaseKey::lock`] made. It blocks for up to a second.
-    pub fn unlock(locked: &[u8], password: &str) -> Result<Self> {
-        heirloom_escrow::unlock_key(locked, &Passphrase::new(password)?).map(Self).map_err(|error| match error {
-            heirloom_escrow::Error::WrongSecret => {
-                Error::new(ErrorKind::WrongSecret, "wrong device password; try again, or restore into a new folder")
-            }
-            heirloom_escrow::Error::UnknownFormat => Error::damaged("its locked key is malformed"),
-            other => other.into(),
-        })
-    }
-}
-
-/// Where a device lives.
-#[derive(Clone, Debug)]
-pub struct Options {
-    pub(crate) folder: PathBuf,
-    key: Arc<DatabaseKey>,
-    pub(crate) clock: Clock,
-    pub(crate) ping_interval: Duration,
-}
-
-impl Options {
-    /// A device in `folder`, whose database is encrypted under `key`.
-    pub fn new(folder: impl Into<PathBuf>, key: DatabaseKey) -> Self {
-        // Well under the minute after which proxies usually cut an idle socket.
-        Self {
-            folder: folder.into(),
-            key: Arc::new(key),
-            clock: Clock::default(),
-            ping_interval: Duration::from_secs(25),
-        }
-    }
-
-    /// Replaces the time of day and the time between pings.
-    #[cfg(feature = "hazmat")]
-    pub fn with_time(self, clock: Clock, ping_interval: Duration) -> Self {
-        Self { clock, ping_interval, ..self }
-    }
-
-    pub(crate) fn has_database(&self) -> bool {
-        store::database_path(&self.folder).exists()
-    }
-
-    pub(crate) fn open_store(&self) -> Result<Store> {
-        Store::open(&self.folder, &self.key.0)
-    }
-}
 
 /// One device of one account. Clones share it.
 #[derive(Clone)]
@@ -191,8 +112,7 @@ impl Client {
     pub async fn close(&self) {
         self.0.closed.cancel();
         let shared = self.0.clone();
-        let _ =
-            blocking(move || Ok(shared.store.lock().unwrap_or_else(PoisonError::into_inner).take().is_some())).await;
+        let _ = blocking(move || Ok(lock(&shared.store).take().is_some())).await;
     }
 
     pub(crate) async fn read<T: Send + 'static>(
@@ -225,7 +145,7 @@ impl Client {
     ) -> Result<T> {
         let shared = self.0.clone();
         blocking(move || {
-            let mut store = shared.store.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut store = lock(&shared.store);
             let store = store.as_mut().ok_or_else(closed)?;
             let (result, has_written) = store.transact(access, (&shared.me, shared.options.clock.now()), work)?;
             if has_written {
@@ -254,42 +174,4 @@ impl fmt::Debug for Client {
 
 pub(crate) fn closed() -> Error {
     Error::new(ErrorKind::Closed, "the client was closed; open it again")
-}
-
-/// Runs slow work off the async threads.
-pub(crate) async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
-    match tokio::task::spawn_blocking(work).await.map_err(tokio::task::JoinError::try_into_panic) {
-        Ok(result) => result,
-        Err(Ok(panic)) => std::panic::resume_unwind(panic),
-        Err(Err(_)) => Err(closed()),
-    }
-}
-
-/// Maps on every core, keeping the order.
-pub(crate) fn in_parallel<T: Send, U: Send>(items: Vec<T>, work: impl Fn(T) -> U + Sync) -> Vec<U> {
-    in_shares(items, |share| share.into_iter().map(&work).collect())
-}
-
-/// The same, for work that takes a core's whole share at once.
-pub(crate) fn in_shares<T: Send, U: Send>(mut items: Vec<T>, work: impl Fn(Vec<T>) -> Vec<U> + Sync) -> Vec<U> {
-    const WORTH_A_THREAD: usize = 32;
-    if items.len() < 2 * WORTH_A_THREAD {
-        return work(items);
-    }
-    // One job has all the cores, so that its results can be stored while the next is worked on.
-    static CORES: Mutex<()> = Mutex::new(());
-    let _turn = CORES.lock().unwrap_or_else(PoisonError::into_inner);
-    let share = items.len().div_ceil(std::thread::available_parallelism().map_or(1, usize::from)).max(WORTH_A_THREAD);
-    std::thread::scope(|scope| {
-        let mut threads = Vec::new();
-        while !items.is_empty() {
-            let part = items.split_off(items.len().saturating_sub(share));
-            threads.push(scope.spawn(|| work(part)));
-        }
-        threads
-            .into_iter()
-            .rev()
-            .flat_map(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-            .collect()
-    })
 }

@@ -47,8 +47,7 @@ impl Client {
     /// Everyone whose name is pinned, by name. It reads the device only.
     pub async fn contacts(&self) -> Result<Vec<Contact>> {
         self.read(|tx| {
-            let names =
-                tx.vault_subjects("pin/")?.into_iter().filter_map(|name| Name::canonical(str::from_utf8(&name).ok()?));
+            let names = tx.pinned_names()?.into_iter();
             names.map(|name| tx.contact(&name)).collect()
         })
         .await

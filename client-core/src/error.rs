@@ -155,6 +155,10 @@ impl From<Refusal> for Error {
         use ErrorKind as Kind;
         use RefusalCode::*;
         let (kind, message) = match refusal.code() {
+            // A later server's code. Only a time to wait says that it will pass.
+            Unknown if refusal.retry_after_seconds.is_some() => {
+                (Kind::TooManyTries, "the server asks for a pause; wait, and try again")
+            }
             Unknown | Malformed | InvalidRecord => {
                 (Kind::NotAllowed, "the server refused the request; update Heirloom")
             }
@@ -203,7 +207,8 @@ impl From<heirloom_escrow::Error> for Error {
         let kind = match error {
             Weak { .. } | IsACode => ErrorKind::WeakPassphrase,
             NotALinkCode => ErrorKind::BadLinkCode,
-            DamagedEnvelope | BadExchange | UnknownFormat => ErrorKind::Tampered,
+            DamagedEnvelope | BadExchange => ErrorKind::Tampered,
+            UnknownFormat => ErrorKind::NewerFormat,
             OutOfMemory { .. } => ErrorKind::OutOfMemory,
             _ => ErrorKind::WrongSecret,
         };
@@ -224,7 +229,7 @@ impl<T> OrStorage<T> for std::io::Result<T> {
 impl<T> OrStorage<T> for rusqlite::Result<T> {
     fn or_storage(self) -> Result<T> {
         self.map_err(|error| match error.sqlite_error_code() {
-            Some(ErrorCode::NotADatabase) => Error::damaged("its database does not open with its key"),
+            Some(ErrorCode::NotADatabase) => Error::damaged("or else this is not the key of its database"),
             Some(ErrorCode::DatabaseCorrupt) => Error::damaged("a page of its database fails its check"),
             _ => Error::storage(error),
         })
@@ -235,5 +240,16 @@ impl<T> OrStorage<T> for rusqlite::Result<T> {
 impl<T> OrStorage<T> for Result<T, Invalid> {
     fn or_storage(self) -> Result<T> {
         self.map_err(Error::damaged)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_later_servers_refusal_passes_if_it_names_a_wait() {
+        let refusal = |retry_after_seconds| Error::from(Refusal { code: 999, retry_after_seconds });
+        assert_eq!([None, Some(5)].map(|wait| refusal(wait).is_retryable()), [false, true]);
     }
 }

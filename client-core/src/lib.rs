@@ -58,20 +58,22 @@ mod keys;
 mod live;
 mod model;
 mod net;
+mod options;
 mod push;
 mod search;
 mod send;
 mod store;
 mod sync;
+mod threads;
 mod trust;
 mod verify;
 
 pub use account::{
-    Approval, Device, DeviceLink, PendingChange, RecoveryChange, RecoveryOutcome, RecoverySecret, RecoveryStatus,
-    Removal, Restore, SignUp,
+    AddedMember, Approval, Device, DeviceLink, PendingChange, RecoveryChange, RecoveryOutcome, RecoverySecret,
+    RecoveryStatus, Removal, Restore, SignUp,
 };
 pub use chats::{ChatRef, GroupChange, History, HistoryQuery};
-pub use client::{Client, DatabaseKey, Options};
+pub use client::Client;
 pub use contacts::Contact;
 pub use error::{Error, ErrorKind, Result};
 pub use files::{Attachment, File, safe_file_name};
@@ -82,6 +84,7 @@ pub use model::{
     Chat, Content, Cursor, GroupEvent, Member, Message, Notice, NoticeKind, Person, Problem, ProblemKind, Role,
     SendState,
 };
+pub use options::{DatabaseKey, Options};
 pub use push::{Notification, PushEndpoint};
 pub use search::{Hit, Search, SearchResults};
 pub use send::{Draft, Receipt};

@@ -22,8 +22,10 @@ pub fn lock_key(key: &Secret, password: &Passphrase) -> Result<Vec<u8>, Error> {
 
 /// Opens what [`lock_key`] made.
 pub fn unlock_key(locked: &[u8], password: &Passphrase) -> Result<Secret, Error> {
-    let (header, sealed) =
-        locked.split_at_checked(17).filter(|(header, _)| header[0] == PROFILE).ok_or(Error::UnknownFormat)?;
+    let (header, sealed) = locked.split_at_checked(17).ok_or(Error::DamagedEnvelope)?;
+    if header[0] != PROFILE {
+        return Err(Error::UnknownFormat);
+    }
     let key = stretch::PASSPHRASE.key(password.expose_secret(), &header[1..])?.open(
         labels::SEAL_DEVICE_KEY,
         &[header],

@@ -33,7 +33,7 @@ pub enum Error {
     #[error("the secret is right, but the server's envelope is damaged; try another recovery method or device")]
     DamagedEnvelope,
     /// The envelope or the cost profile is not one that this version knows.
-    #[error("the server asks for a format or a passphrase cost that this version does not know; update Heirloom")]
+    #[error("that needs a format or a passphrase cost that this version does not know; update Heirloom")]
     UnknownFormat,
     /// The server's half of the passphrase exchange is malformed.
     #[error("the server's answer in the passphrase exchange is malformed; use the recovery code")]

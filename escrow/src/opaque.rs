@@ -73,7 +73,7 @@ impl Login {
     /// The server names a `profile`; it never supplies costs.
     pub fn finish(self, passphrase: &Passphrase, profile: u32, answer: &[u8]) -> Result<(WrappingKey, Vec<u8>), Error> {
         if profile != PASSPHRASE_PROFILE {
-            return Err(Error::UnknownFormat);
+            return Err(if profile > PASSPHRASE_PROFILE { Error::UnknownFormat } else { Error::BadExchange });
         }
         let answer = CredentialResponse::deserialize(answer).map_err(explain)?;
         let parameters =

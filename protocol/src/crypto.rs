@@ -18,11 +18,11 @@ use crate::{Hash, Invalid, labels::Label};
 
 const NONCE_BYTES: usize = 24;
 /// What sealing adds to a plaintext: the nonce and the tag.
-pub const SEAL_OVERHEAD: usize = NONCE_BYTES + 16;
+pub(crate) const SEAL_OVERHEAD: usize = NONCE_BYTES + 16;
 
 /// # Panics
 /// If the system has no random generator: nothing here is safe without one.
-pub fn fill_random(bytes: &mut [u8]) {
+fn fill_random(bytes: &mut [u8]) {
     getrandom::fill(bytes).expect("the operating system's random generator failed");
 }
 
@@ -196,7 +196,10 @@ impl VerifyingKey {
 }
 
 /// Whether [`VerifyingKey::verify`] would pass every key, payload and signature. It takes a fraction of the time.
-pub fn all_verify<'a>(label: Label, items: impl IntoIterator<Item = (&'a VerifyingKey, &'a [u8], &'a [u8])>) -> bool {
+pub(crate) fn all_verify<'a>(
+    label: Label,
+    items: impl IntoIterator<Item = (&'a VerifyingKey, &'a [u8], &'a [u8])>,
+) -> bool {
     let mut batch = ed25519_zebra::batch::Verifier::new();
     for (key, payload, signature) in items {
         let Some((key, signature)) = key.with(signature) else { return false };

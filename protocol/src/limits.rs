@@ -1,4 +1,4 @@
-//! Every limit, named once.
+//! The limits that clients and the server share.
 
 use crate::{Micros, SECOND, wire};
 
@@ -7,7 +7,7 @@ pub const TEXT_BYTES: usize = 64 << 10;
 /// A sealed, padded body: the longest text, or a custom message's data and fallback, with room to spare.
 pub const BODY_BYTES: usize = 96 << 10;
 pub const HEADER_BYTES: usize = 1 << 10;
-pub const ENDORSEMENT_BYTES: usize = 256;
+pub(crate) const ENDORSEMENT_BYTES: usize = 256;
 /// A group's title, a device's name, or a custom message's type.
 pub const LABEL_BYTES: usize = 256;
 pub const FALLBACK_BYTES: usize = 4 << 10;
@@ -24,8 +24,12 @@ pub const REPLY_BYTES: usize = 2 * PAGE_BYTES;
 pub const REQUEST_BYTES: usize = 1 << 20;
 pub const LINK_BYTES: usize = 256 << 10;
 /// What one member may have signed of a conversation's chain, and an account's devices of its chain in a row.
-/// The server alone keeps this and the next, so they can be raised.
+/// The server alone keeps this and the next three, so they can be raised.
 pub const LINK_BYTES_PER_SIGNER: usize = 4 << 20;
+/// The same member's, with what devices signed that a recovery method has since shut out.
+pub const LINK_BYTES_PER_MEMBER: usize = 16 << 20;
+/// How often one account may put another into a conversation.
+pub const ADDITIONS: u64 = 10_000;
 pub const ACCOUNT_CHAIN_BYTES: usize = 32 << 20;
 /// A signed box, or any other small signed record.
 pub const BOX_BYTES: usize = 2 << 10;

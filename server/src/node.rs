@@ -6,6 +6,7 @@ use tokio_util::task::TaskTracker;
 use crate::{
     Config, Error,
     cluster::{Cluster, Relay},
+    failure::logged,
     limiter::Limiter,
     live::Sessions,
     monitoring::Metrics,
@@ -41,15 +42,19 @@ impl Node {
         let sessions = Arc::new(Sessions::new(has_peers));
         let store =
             store::open(&config.storage.database, Sharing::Shared, config.clock.clone(), sessions.clone()).await?;
-        let Identity { id, key_check, state } = store.identity().await?;
+        let Identity { id, key_check, state, ticket_salt, started_at } = store.identity().await?;
         state.check()?;
-        let key = server_key(&*store, &config, key_check).await?;
+        let key = server_key(&*store, &config, key_check).await?.salted(ticket_salt);
+        // Devices tell a new start by its being later, whatever the clock has done.
+        let started_at = config.clock.now().max(started_at.saturating_add(1));
+        // A server whose disk is full can still be read.
+        logged(store.note_start(started_at).await);
         let objects = Objects::open(&config.storage.blobs)?;
         objects.check().await.map_err(|failure| Error::Blobs(failure.cause()))?;
         let cluster = if has_peers { Some(Cluster::join(id, config.nats.as_ref()).await?) } else { None };
         Ok(Self {
             id,
-            started_at: config.clock.now(),
+            started_at,
             config,
             key,
             store,

@@ -1,4 +1,5 @@
 use std::{
+    fmt,
     net::{SocketAddr, TcpListener},
     sync::Arc,
     time::Duration,
@@ -98,6 +99,12 @@ impl Server {
         let _ = tokio::time::timeout(GRACE, self.node.tasks.wait()).await;
         cluster::leave(&self.node).await;
         self.node.store.close().await;
+    }
+}
+
+impl fmt::Debug for Server {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Server").field("url", &self.url).finish_non_exhaustive()
     }
 }
 

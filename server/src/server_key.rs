@@ -89,6 +89,11 @@ impl ServerKey {
         }
     }
 
+    /// Ties its tickets to one database.
+    pub(crate) fn salted(self, salt: Hash) -> Self {
+        Self { ticket: self.ticket.derive(labels::KEY_SERVER_TICKET, &[salt.as_ref()]), ..self }
+    }
+
     /// State that a client carries for the server, so that no node has to remember it.
     pub(crate) fn seal_ticket(&self, purpose: Label, expires_at: Micros, parts: &[&[u8]]) -> Vec<u8> {
         let plaintext = Zeroizing::new([&[&expires_at.to_be_bytes()[..]], parts].concat().concat());

@@ -40,7 +40,7 @@ impl Api {
     pub async fn sign_in_again(&mut self) -> Result<(), RefusalCode> {
         let (account, device) = self.device.clone().ok_or(RefusalCode::NotSignedIn)?;
         let Info { server, challenge, .. } = self.call(&GetInfo {}).await?;
-        let proof = SignInProof { server, account, device: device.id, challenge }.sign(&device.signing);
+        let proof = SignInProof { server, account, holder: device.id, challenge }.sign(&device.signing);
         self.token = self.call(&SignIn { proof }).await?.token;
         Ok(())
     }

@@ -126,8 +126,8 @@ impl Context {
                 .map(|it| format!("It added the device {}. Remove that too unless it is yours.", label(it))),
         );
         let mut names = Names::default();
-        for (chat, person) in &removal.added_members {
-            lines.push(format!("It added {} to {}.", person.name, names.of(self, *chat).await));
+        for added in &removal.added_members {
+            lines.push(format!("It added {} to {}.", added.person.name, names.of(self, added.conversation).await));
         }
         if removal.unconfirmed > 0 {
             let (messages, id) = (count(removal.unconfirmed, "message"), device.id);
@@ -138,7 +138,7 @@ impl Context {
         let members = removal
             .added_members
             .iter()
-            .map(|(chat, person)| json!({"conversation": chat.to_string(), "name": person.name}));
+            .map(|it| json!({"conversation": it.conversation.to_string(), "name": it.person.name}));
         let object = json!({
             "device": device.id.to_string(),
             "name": device.name,

@@ -163,7 +163,7 @@ impl Context {
                 "account_deleted",
                 "the account is now deleted, as this device asked, and so is this device's data",
             );
-        } else if synced.completed_request {
+        } else if synced.completed_change {
             self.out.warn("request_completed", "the change of recovery that this device asked for now holds");
         }
         synced.restored.map_or(Ok(()), |report| refuse_damage(self.out, &report))

@@ -39,9 +39,19 @@ pub struct Removal {
     /// Devices that it added, and that are still active.
     pub added_devices: Vec<Device>,
     /// People whom it added to groups, and who are still there.
-    pub added_members: Vec<(ConversationId, Person)>,
+    pub added_members: Vec<AddedMember>,
     /// How many of its messages are now unconfirmed. See [`Client::unconfirmed`].
     pub unconfirmed: usize,
+}
+
+/// Someone whom a removed device added to a group.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct AddedMember {
+    /// The group.
+    pub conversation: ConversationId,
+    /// Who.
+    pub person: Person,
 }
 
 impl Client {
@@ -79,10 +89,14 @@ impl Client {
     }
 
     /// Sends what is queued, removes this device from its account, and deletes its database.
+    ///
+    /// It refuses while there is a [`Client::unsaved_code`], which exists nowhere else.
     pub async fn logout(&self) -> Result<()> {
+        let caught_up = self.catch_up().await;
+        self.check_code_is_saved().await?;
         let leave = async {
-            self.catch_up().await?;
-            self.flush().await?;
+            caught_up?;
+            self.flush_with_uploads(None).await?;
             self.extend_account(self.as_device(), |tx, _| {
                 Ok(Some(Change { remove: vec![tx.me.device.id], ..Change::default() }))
             })
@@ -156,14 +170,14 @@ impl Tx<'_> {
         holders.into_iter().map(device).collect()
     }
 
-    fn members_added_by(&self, device: DeviceId) -> Result<Vec<(ConversationId, Person)>> {
+    fn members_added_by(&self, device: DeviceId) -> Result<Vec<AddedMember>> {
         let mut added = Vec::new();
         for id in self.all("SELECT id FROM conversations WHERE peer IS NULL", &[])? {
             let chain = self.known_conversation(id)?;
             for (account, seat) in chain.members().filter(|(account, _)| *account != self.me.account) {
                 let link = &chain.epochs()[seat.since.0 as usize];
                 if (link.account, link.device) == (self.me.account, device) {
-                    added.push((id, self.person(account)?));
+                    added.push(AddedMember { conversation: id, person: self.person(account)? });
                 }
             }
         }

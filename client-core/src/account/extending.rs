@@ -52,7 +52,11 @@ impl Client {
             let Some((first, request)) = self.write(plan).await? else { return Ok(()) };
             match self.call(&request).await {
                 Err(error) if error.is(RefusalCode::Conflict) => self.refresh_account_as(reader).await?,
-                Err(error) => return Err(error),
+                Err(error) => {
+                    let advice =
+                        "the account's devices have used up their room for changes; restore with a recovery secret";
+                    return Err(error.explain(RefusalCode::TooLarge, ErrorKind::TooLarge, advice));
+                }
                 Ok(accepted) => {
                     let request = ExtendAccount { link: request.link.endorsed(accepted), ..request };
                     return self.write(move |tx| tx.keep_own_link(first, request)).await;

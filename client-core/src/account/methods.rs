@@ -15,7 +15,7 @@ use heirloom_protocol::{
 
 use super::setup::Fetched;
 use crate::{
-    Error, ErrorKind, Result, chats::typed_name, client::blocking, error::ensure, keys::HolderKey, net::Server,
+    Error, ErrorKind, Result, chats::typed_name, error::ensure, keys::HolderKey, net::Server, threads::blocking,
 };
 
 /// A recovery code, or a name and a passphrase. Wiped on drop; `Debug` shows none of it.

@@ -12,7 +12,7 @@ mod restore;
 mod setup;
 mod sign_up;
 
-pub use devices::{Device, Removal};
+pub use devices::{AddedMember, Device, Removal};
 pub use linking::{Approval, DeviceLink};
 pub use methods::RecoverySecret;
 pub use recovery::{RecoveryChange, RecoveryOutcome, RecoveryStatus};

@@ -82,8 +82,8 @@ pub enum RecoveryOutcome {
 impl Sql<'_> {
     /// Before the server hears of the code, so that a crash cannot leave an account with a code that nobody saw.
     pub(super) fn keep_unsaved(&self, code: &RecoverySecret, holder: HolderId) -> Result<()> {
-        code.as_code().map_or(Ok(()), |code| self.set(state::UNSAVED_CODE, &code.expose_secret()))?;
-        self.set(state::UNSAVED_HOLDER, &holder)
+        let Some(code) = code.as_code() else { return Ok(()) };
+        self.run("INSERT INTO unsaved_codes VALUES (?, ?)", &[&holder, &code.expose_secret()]).map(drop)
     }
 }
 
@@ -91,14 +91,16 @@ impl Client {
     /// A new recovery code that the user has yet to save. The device keeps it until [`Client::code_was_saved`].
     pub async fn unsaved_code(&self) -> Result<Option<RecoveryCode>> {
         self.read(|tx| {
-            let (Some(code), Some(holder)) = (tx.get(state::UNSAVED_CODE)?, tx.get(state::UNSAVED_HOLDER)?) else {
-                return Ok(None);
-            };
+            let Some(own) = tx.account(tx.me.account)? else { return Ok(None) };
             let request = tx.get(state::REQUEST)?.and_then(|request| request.unverified::<RecoveryRequest>().ok());
-            let is_active =
-                tx.account(tx.me.account)?.is_some_and(|own| own.holder(holder).is_some_and(|it| it.is_active()));
-            Ok(RecoveryCode::find_in(&code)
-                .filter(|_| is_active || request.is_some_and(|it| it.change.add.contains(&holder))))
+            let active = own.recovery_method(HolderKind::Code).map(|holder| holder.id);
+            for holder in active.into_iter().chain(request.into_iter().flat_map(|it| it.change.add)) {
+                let sql = "SELECT code FROM unsaved_codes WHERE holder = ?";
+                if let Some(code) = tx.one::<Zeroizing<String>>(sql, &[&holder])? {
+                    return Ok(RecoveryCode::find_in(&code));
+                }
+            }
+            Ok(None)
         })
         .await
     }
@@ -108,10 +110,14 @@ impl Client {
         self.write(|tx| {
             tx.erased.set(true);
             tx.clear(state::FOUNDING)?;
-            tx.clear(state::UNSAVED_HOLDER)?;
-            tx.clear(state::UNSAVED_CODE)
+            tx.run("DELETE FROM unsaved_codes", &[]).map(drop)
         })
         .await
+    }
+
+    pub(super) async fn check_code_is_saved(&self) -> Result<()> {
+        let advice = "the newest recovery code has not been saved yet; save that first";
+        ensure(self.unsaved_code().await?.is_none(), ErrorKind::NotAllowed, advice)
     }
 
     /// The account's recovery methods and pending changes, as the device last learned them.
@@ -163,12 +169,9 @@ impl Client {
             ErrorKind::NotAllowed,
             "this device has a change pending already; complete or cancel that first",
         )?;
-        let would_lose_code = matches!(change, RecoveryChange::NewCode) && self.unsaved_code().await?.is_some();
-        ensure(
-            !would_lose_code,
-            ErrorKind::NotAllowed,
-            "the newest recovery code has not been saved yet; save that first",
-        )?;
+        if matches!(change, RecoveryChange::NewCode) {
+            self.check_code_is_saved().await?;
+        }
         let (replaced, secret) = match &change {
             RecoveryChange::NewCode => (Some(HolderKind::Code), Some(RecoverySecret::new_code())),
             RecoveryChange::SetPassphrase(typed) => {

@@ -12,11 +12,12 @@ use heirloom_protocol::{
 
 use crate::{
     Client, Error, ErrorKind, Options, Result,
-    client::{Identity, blocking},
+    client::Identity,
     error::{OrStorage, ensure},
     keys::{HolderKey, PersonKey},
     net::{Server, Session},
     store::{self, Sql, state},
+    threads::blocking,
 };
 
 /// An account's verified chain, with what the server keeps for one of its holders.

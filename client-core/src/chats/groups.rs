@@ -1,6 +1,6 @@
 use heirloom_protocol::{AccountId, ConversationId, limits, wire::Role};
 
-use super::typed_name;
+use super::{naming::quoted, typed_name};
 use crate::{Chat, ChatRef, Client, ErrorKind, Result, error::ensure, send::Edit};
 
 /// A change to a group. Each but leaving needs an admin, and brings a new key.
@@ -25,7 +25,7 @@ impl Client {
     /// Creates a group with this account as its admin.
     pub async fn create_group(&self, title: &str, names: &[impl AsRef<str> + Sync]) -> Result<Chat> {
         let (title, members) = (checked_title(title)?, self.newcomers(names).await?);
-        let id = self.write_link(ConversationId::default(), Edit::FoundGroup { title, members }).await?;
+        let id = self.extend_conversation(ConversationId::default(), Edit::FoundGroup { title, members }).await?;
         self.chat(id).await
     }
 
@@ -41,8 +41,11 @@ impl Client {
             GroupChange::Rename(title) => Edit::Rename(checked_title(&title)?),
             GroupChange::Leave => Edit::Leave,
         };
-        // What was written before the change is for those who were members before it.
-        self.flush_ready().await?;
+        // What was written before the change is for those who were members before it. A removal waits for no file.
+        match edit {
+            Edit::Add(_) | Edit::Leave => self.flush_with_uploads(Some(id)).await?,
+            _ => self.flush_ready().await?,
+        }
         self.extend_conversation(id, edit).await?;
         self.chat(id).await
     }
@@ -60,7 +63,8 @@ impl Client {
             let name = typed.trim().trim_start_matches('@');
             let member = members.iter().find(|member| member.person.name.eq_ignore_ascii_case(name));
             let missing = || {
-                crate::Error::new(ErrorKind::NotFound, format!("{name:.48?} is not in that group; check its members"))
+                let message = format!("nobody in the group is called {}; check its members", quoted(name));
+                crate::Error::new(ErrorKind::NotFound, message)
             };
             member.map(|member| member.person.account).ok_or_else(missing)
         };

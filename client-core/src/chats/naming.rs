@@ -71,9 +71,15 @@ pub(crate) fn fold_title(title: &str) -> String {
     folded.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
+/// For an error. What is as long as a recovery code may be one, or a message typed in the wrong place.
+pub(super) fn quoted(typed: &str) -> String {
+    if typed.chars().count() < 32 { format!("{typed:?}") } else { "that".into() }
+}
+
 pub(crate) fn typed_name(typed: &str) -> Result<Name> {
     let advice = "a name is 1 to 32 of the letters a to z, digits, dots, underscores and dashes";
-    Name::typed(typed).ok_or_else(|| Error::new(ErrorKind::BadInput, format!("{typed:.40?} is not a name; {advice}")))
+    Name::typed(typed)
+        .ok_or_else(|| Error::new(ErrorKind::BadInput, format!("{} is not a name; {advice}", quoted(typed))))
 }
 
 impl Tx<'_> {
@@ -100,9 +106,10 @@ impl Tx<'_> {
         match (&fitting[..], name) {
             ([only], _) => Ok(Resolved::Chat(*only)),
             ([], Some(name)) => Ok(Resolved::Stranger(name)),
-            ([], None) => {
-                Err(Error::new(ErrorKind::NotFound, format!("you have no chat called {typed:.80?}; look in the inbox")))
-            }
+            ([], None) => Err(Error::new(
+                ErrorKind::NotFound,
+                format!("you have no chat called {}; look in the inbox", quoted(typed)),
+            )),
             _ => {
                 let describe = |id: &ConversationId| {
                     Ok(if self.peer(*id)?.is_some() {

@@ -16,7 +16,7 @@ use heirloom_protocol::{
 };
 
 use super::{file_error, naming, upload::PARTS_AT_ONCE};
-use crate::{ChatRef, Client, Error, ErrorKind, ProblemKind, Progress, Result, client::blocking};
+use crate::{ChatRef, Client, Error, ErrorKind, ProblemKind, Progress, Result, threads::blocking};
 
 /// A thumbnail is held in memory, so a sender cannot make it large.
 const LARGEST_THUMBNAIL: u64 = 1 << 20;

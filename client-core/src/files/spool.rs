@@ -14,7 +14,7 @@ use heirloom_protocol::{
     wire::{BlobKey, Body},
 };
 
-use crate::{Client, Error, Result, client::blocking, error::OrStorage};
+use crate::{Client, Error, Result, error::OrStorage, threads::blocking};
 
 #[derive(Clone)]
 pub(crate) struct Spool(pub(crate) PathBuf);
@@ -69,7 +69,7 @@ impl Spool {
 
 impl Client {
     pub(crate) fn spool(&self) -> Spool {
-        Spool(self.0.options.folder.join("outbox"))
+        Spool(self.0.options.folder.join("device.spool"))
     }
 
     /// Deletes the spooled blobs that no queued message names: sent, cancelled, or left by a crash.

@@ -13,7 +13,7 @@ use heirloom_protocol::{
     wire::{BeginBlob, BlobKey, Body, PutBlobPart},
 };
 
-use crate::{Client, ErrorKind, Progress, Result, client::blocking, error::OrStorage};
+use crate::{Client, ErrorKind, Progress, Result, error::OrStorage, threads::blocking};
 
 pub(super) const PARTS_AT_ONCE: usize = 4;
 
@@ -36,6 +36,17 @@ impl Client {
             self.try_upload(id, &mut |_| {}).await?;
             self.flush_ready().await?;
         }
+        self.sweep_spool().await
+    }
+
+    /// Sends all that is queued, waiting for those files of one chat, or of all, that others are uploading.
+    pub(crate) async fn flush_with_uploads(&self, only: Option<ConversationId>) -> Result<()> {
+        let sql = "SELECT id FROM outbox WHERE needs_upload AND failure IS NULL AND (?1 IS NULL OR conversation = ?1)
+                   ORDER BY number";
+        for id in self.read(move |tx| tx.all(sql, &[&only])).await? {
+            self.upload(id, |_| {}).await?;
+        }
+        self.flush_ready().await?;
         self.sweep_spool().await
     }
 

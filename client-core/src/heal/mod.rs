@@ -13,9 +13,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use futures_util::future::BoxFuture;
 use heirloom_protocol::{
-    AccountId,
     routes::Request,
-    wire::{GetLog, RefusalCode, SetBlock, Signed},
+    wire::{GetLog, RefusalCode, Signed},
 };
 pub(crate) use kept::KEPT;
 
@@ -24,7 +23,6 @@ use crate::{
     net::Session,
     store::{Sql, Tx, state},
     sync::{MOST_CONFLICTS, tolerate},
-    trust::vault::Key,
 };
 
 pub(crate) struct Healing {
@@ -196,13 +194,5 @@ impl Tx<'_> {
     fn resend_unlogged_marks(&self) -> Result<()> {
         self.run("UPDATE marks SET is_unsent = 1 WHERE NOT is_logged AND seq < ?", &[&KEPT])?;
         self.run("UPDATE markers SET is_unsent = 1 WHERE NOT is_logged AND account = ?", &[&self.me.account]).map(drop)
-    }
-
-    /// Everyone whom the user has ever blocked, and whether that still holds.
-    fn blocks(&self) -> Result<Vec<SetBlock>> {
-        let sql = "SELECT SUBSTR(key, LENGTH(?1) + 1) FROM vault WHERE SUBSTR(key, 1, LENGTH(?1)) = ?1";
-        let subjects = self.all::<Vec<u8>>(sql, &[&b"block/".to_vec()])?;
-        let accounts = subjects.iter().flat_map(|id| AccountId::try_from(&id[..]));
-        accounts.map(|account| Ok(SetBlock { account, blocked: self.vault_has(Key::Block(account))? })).collect()
     }
 }

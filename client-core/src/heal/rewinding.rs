@@ -142,7 +142,7 @@ impl Tx<'_> {
         self.run(sql, &[&id, &shared, &KEPT])?;
         for sql in [
             "UPDATE marks SET seq = seq + ?4, is_unsent = 0 WHERE conversation = ?1 AND seq > ?2 AND seq < ?3",
-            "UPDATE messages SET seq = seq + ?4, can_be_unread = 0, epoch = NULL, checkpoint = NULL
+            "UPDATE messages SET seq = seq + ?4, can_be_unread = 0, epoch_position = NULL, checkpoint = NULL
              WHERE conversation = ?1 AND seq > ?2 AND seq < ?3",
         ] {
             self.run(sql, &[&id, &shared, &KEPT, &shift])?;

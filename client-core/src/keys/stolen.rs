@@ -6,15 +6,15 @@ use heirloom_protocol::{
 };
 
 use super::{EpochKey, HolderKey, PersonKey};
-use crate::{Client, Result, Zeroizing, store::state};
+use crate::{Client, Result, Zeroizing};
 
 /// All that a thief gets from an unlocked device.
 pub struct StolenKeys {
     pub device: Arc<HolderKey>,
     pub person_keys: HashMap<Hash, PersonKey>,
     pub epoch_keys: HashMap<Hash, EpochKey>,
-    /// A new recovery code that the user has yet to save.
-    pub unsaved_code: Option<Zeroizing<String>>,
+    /// New recovery codes that the user has yet to save.
+    pub unsaved_codes: Vec<Zeroizing<String>>,
     pub accounts: Accounts,
     pub conversations: HashMap<ConversationId, Arc<ConversationChain>>,
 }
@@ -33,7 +33,7 @@ impl Client {
                 device: tx.me.device.clone(),
                 person_keys: person_keys.map(|(id, key)| (id, PersonKey::new(key))).collect(),
                 epoch_keys: epoch_keys.map(|(id, key)| (id, EpochKey::new(key))).collect(),
-                unsaved_code: tx.get(state::UNSAVED_CODE)?,
+                unsaved_codes: tx.all("SELECT code FROM unsaved_codes", &[])?,
                 accounts: tx.accounts(tx.all("SELECT id FROM accounts", &[])?)?,
                 conversations,
             })

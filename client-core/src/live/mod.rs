@@ -5,11 +5,7 @@ mod listener;
 mod socket;
 mod watching;
 
-use std::{
-    collections::HashMap,
-    sync::{Mutex, MutexGuard, PoisonError},
-    time::Instant,
-};
+use std::{collections::HashMap, sync::Mutex, time::Instant};
 
 pub use events::Event;
 use heirloom_protocol::{
@@ -20,7 +16,7 @@ pub use listener::{Listen, Listener};
 use tokio::sync::{Notify, mpsc, oneshot, watch};
 pub use watching::{Timeline, Watch};
 
-use crate::{Client, Result};
+use crate::{Client, Result, threads::lock};
 
 type Outgoing = (SendBatches, oneshot::Sender<Result<Sent>>);
 
@@ -36,10 +32,6 @@ pub(crate) struct Live {
     open: watch::Sender<Vec<ConversationId>>,
     /// When each person's typing runs out.
     typing: Mutex<HashMap<(ConversationId, AccountId), Instant>>,
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Live {

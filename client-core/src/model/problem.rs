@@ -56,7 +56,7 @@ codes! {
     NoticeKind {
         Restored = "restored": "A recovery code or passphrase added a device.",
         DeviceAdded = "device_added": "A device added another.",
-        DeviceRemoved = "device_gone": "A device was removed, or logged out.",
+        DeviceGone = "device_gone": "A device was removed, or logged out.",
         RecoveryChanged = "recovery_changed": "A recovery method was added or removed.",
         RecoveryRequested = "recovery_requested": "A device asked to change recovery, or to delete the account.",
         RequestEnded = "request_ended": "This device's request was cancelled.",

@@ -1,5 +1,5 @@
 use std::sync::{
-    Arc, Mutex, MutexGuard, PoisonError,
+    Arc, Mutex,
     atomic::{AtomicBool, Ordering},
 };
 
@@ -11,7 +11,7 @@ use heirloom_protocol::{
 use zeroize::Zeroizing;
 
 use super::{Server, Socket};
-use crate::{Error, ErrorKind, Result, client::Identity, error::ensure, keys::HolderKey};
+use crate::{Error, ErrorKind, Result, client::Identity, error::ensure, keys::HolderKey, threads::lock};
 
 type Token = Arc<Zeroizing<String>>;
 
@@ -32,8 +32,9 @@ tokio::task_local! {
     static COMPARING: Micros;
 }
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+/// A server that refuses the token that it has just issued knows the device, and has started again since.
+fn passing(error: Error) -> Error {
+    if error.is(RefusalCode::NotSignedIn) { super::unreachable("it has just started again") } else { error }
 }
 
 impl Session {
@@ -107,7 +108,7 @@ impl Session {
         }
         match server.call(request, Some(&self.token(&server).await?)).await {
             Err(error) if error.is(RefusalCode::NotSignedIn) => {
-                server.call(request, Some(&self.new_token(&server).await?)).await
+                server.call(request, Some(&self.new_token(&server).await?)).await.map_err(passing)
             }
             reply => reply,
         }
@@ -116,7 +117,9 @@ impl Session {
     pub(crate) async fn socket(&self) -> Result<Socket> {
         let server = self.server();
         match server.socket(&self.token(&server).await?).await {
-            Err(error) if error.is(RefusalCode::NotSignedIn) => server.socket(&self.new_token(&server).await?).await,
+            Err(error) if error.is(RefusalCode::NotSignedIn) => {
+                server.socket(&self.new_token(&server).await?).await.map_err(passing)
+            }
             socket => socket,
         }
     }
@@ -146,7 +149,7 @@ impl Session {
         let proof = SignInProof {
             server: self.server_id,
             account: self.account,
-            device: self.holder.id,
+            holder: self.holder.id,
             challenge: info.challenge,
         };
         let token = server.call(&SignIn { proof: proof.sign(&self.holder.signing) }, None).await?.token;

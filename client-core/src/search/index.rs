@@ -5,7 +5,7 @@
 use heirloom_protocol::{AccountId, ConversationId, wire::Body};
 
 use super::folding::fold;
-use crate::{Client, Result, chats::text_of, client::blocking, store::Tx};
+use crate::{Client, Result, chats::text_of, store::Tx, threads::blocking};
 
 /// Short enough that a send never waits long for the database.
 const ROWS_PER_TRANSACTION: usize = 4000;

@@ -12,13 +12,13 @@ use prost::Message;
 
 use super::{Edit, Outgoing};
 use crate::{
-    Client, Error, Result,
+    Client, Error, ErrorKind, Result,
     chats::Resolved,
-    client::{blocking, in_parallel},
     heal::afresh,
     keys::EpochKey,
     store::Tx,
     sync::{Delivery, MOST_CONFLICTS},
+    threads::{blocking, in_parallel},
     trust::unknown_name,
 };
 
@@ -134,7 +134,9 @@ impl Client {
             Some(name) if tx.conversation(conversation)?.is_none() => tx.account_named(&name),
             _ => Ok(None),
         });
-        self.extend_conversation(conversation, peer.await?.map_or(Edit::Rekey { refused }, Edit::FoundDirect)).await
+        self.extend_conversation(conversation, peer.await?.map_or(Edit::Rekey { refused }, Edit::FoundDirect))
+            .await
+            .map(drop)
     }
 
     /// Returns the parts whose epoch the server called stale, each with that epoch.
@@ -204,7 +206,13 @@ impl Client {
 
 impl Tx<'_> {
     fn address_by_title(&self, id: MessageId, word: &str) -> Result<()> {
+        let is_once = self.any("SELECT 1 FROM outbox WHERE id = ? AND is_once", &[&id])?;
         match self.resolve(&word.into()) {
+            // Its id was made for a person of that name, so the group would not know it for a repeat.
+            Ok(Resolved::Chat(chat)) if is_once && self.peer(chat)?.is_none() => {
+                let advice = format!("{word} is a group that this device has only now heard of; send it again");
+                self.fail(id, &Error::new(ErrorKind::Ambiguous, advice))
+            }
             Ok(Resolved::Chat(chat)) => {
                 self.run("UPDATE outbox SET conversation = ? WHERE id = ?", &[&chat, &id]).map(drop)
             }

@@ -1,7 +1,7 @@
 //! Sending. A message is queued as plaintext, and sealed only when it goes out.
 
+mod extending;
 mod flush;
-mod linking;
 mod outbox;
 mod planning;
 
@@ -15,7 +15,7 @@ use heirloom_protocol::{
 pub(crate) use outbox::Outgoing;
 pub(crate) use planning::Edit;
 
-use crate::{Attachment, ChatRef, Client, Error, ErrorKind, Result, client::blocking, error::ensure};
+use crate::{Attachment, ChatRef, Client, Error, ErrorKind, Result, error::ensure, threads::blocking};
 
 /// A message to send. Plain text converts into one.
 #[derive(Clone)]

@@ -65,9 +65,10 @@ impl Tx<'_> {
             if !chats.contains_key(&chat) {
                 chats.insert(chat.clone(), self.resolve(&chat)?);
             }
+            let is_once = draft.once.is_some();
             let id = self.queue_draft(&chats[&chat], draft)?;
             if matches!(chats[&chat], Resolved::Stranger(_)) && chat.is_bare() {
-                self.run("UPDATE outbox SET may_be_title = 1 WHERE id = ?", &[&id])?;
+                self.run("UPDATE outbox SET may_be_title = 1, is_once = ? WHERE id = ?", &[&is_once, &id])?;
             }
             ids.push(id);
         }
@@ -84,23 +85,24 @@ impl Tx<'_> {
             Some(key) => self.once_id(chat, key)?,
             None => MessageId::random(),
         };
-        let sql = "SELECT body FROM outbox WHERE id = ?1 AND failure IS NULL UNION ALL
-                   SELECT content FROM messages WHERE id = ?1 AND author = ?2 AND problem IS NOT 'replayed'";
-        if once.is_some() {
-            if let Some(earlier) = self.one::<Option<Body>>(sql, &[&id, &self.me.account])? {
-                // A deleted message has no text left to compare.
-                return if earlier.is_none_or(|earlier| says_the_same(&earlier, &body)) {
-                    Ok(id)
-                } else {
-                    Err(once_mismatch())
-                };
-            }
-            self.unqueue(id)?;
-        }
         let (conversation, recipient) = match chat {
             Resolved::Chat(conversation) => (Some(*conversation), None),
             Resolved::Stranger(name) => (None, Some(name.to_string())),
         };
+        if once.is_some() {
+            let sql = "SELECT body FROM outbox WHERE id = ?1 AND failure IS NULL UNION ALL
+                       SELECT content FROM messages INDEXED BY messages_by_id
+                       WHERE conversation = ?3 AND id = ?1 AND author = ?2 AND problem IS NOT 'replayed'";
+            let earlier = self.one::<Option<Body>>(sql, &[&id, &self.me.account, &conversation])?;
+            // A deleted message has no text left to compare.
+            if earlier.iter().flatten().any(|earlier| !says_the_same(earlier, &body)) {
+                return Err(once_mismatch());
+            }
+            self.run("DELETE FROM outbox WHERE id = ? AND failure IS NOT NULL", &[&id])?;
+            if earlier.is_some() {
+                return conversation.map_or(Ok(()), |conversation| self.note_sent(id, conversation)).map(|()| id);
+            }
+        }
         let (deletes, failure, failure_message) = (None, None, None);
         self.enqueue(Outgoing { id, conversation, recipient, body, is_silent, deletes, failure, failure_message })
     }
@@ -123,7 +125,7 @@ impl Tx<'_> {
     pub(crate) fn enqueue(&self, mut message: Outgoing) -> Result<MessageId> {
         message.body.composed_at = self.now;
         let Outgoing { id, conversation, recipient, body, is_silent, deletes, .. } = &message;
-        let sql = "INSERT INTO outbox VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, NULL, NULL, ?7, ?7, 0)";
+        let sql = "INSERT INTO outbox VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, NULL, NULL, ?7, ?7, 0, 0)";
         self.run(
             sql,
             &[id, conversation, recipient, body, is_silent, deletes, &matches!(body.content, Some(Content::File(_)))],
@@ -141,14 +143,22 @@ impl Tx<'_> {
     }
 
     /// A verified row of this account's has the id. Only that, and no receipt, ends a message's wait.
-    pub(crate) fn leave_outbox(&self, id: MessageId, stored: Option<&Body>) -> Result<()> {
+    pub(crate) fn leave_outbox(
+        &self,
+        (id, conversation): (MessageId, ConversationId),
+        stored: Option<&Body>,
+    ) -> Result<()> {
         match self.one::<Body>("SELECT body FROM outbox WHERE id = ?", &[&id])? {
             Some(queued) if stored.is_some_and(|stored| !says_the_same(stored, &queued)) => {
                 self.fail(id, &once_mismatch())
             }
-            Some(_) => self.unqueue(id).map(drop),
+            Some(_) => self.unqueue(id).and(self.note_sent(id, conversation)),
             None => Ok(()),
         }
+    }
+
+    fn note_sent(&self, id: MessageId, conversation: ConversationId) -> Result<()> {
+        self.run("INSERT OR REPLACE INTO sent VALUES (?, ?)", &[&id, &conversation]).map(drop)
     }
 
     /// The receipts of the leading messages that are through, and why the next one never will be, if so.
@@ -159,7 +169,8 @@ impl Tx<'_> {
             if let Some((kind, message)) = self.one::<(Option<ErrorKind>, Option<String>)>(sql, &[&id])? {
                 return Ok((receipts, kind.zip(message).map(|(kind, message)| Error::new(kind, message))));
             }
-            let sql = "SELECT conversation, seq FROM messages WHERE id = ? AND author = ? ORDER BY seq LIMIT 1";
+            let sql = "SELECT conversation, seq FROM sent CROSS JOIN messages INDEXED BY messages_by_id USING (conversation, id)
+                       WHERE id = ? AND author = ? ORDER BY seq LIMIT 1";
             match self.one(sql, &[&id, &self.me.account])? {
                 Some((conversation, seq)) => receipts.push(Receipt { conversation, seq, id }),
                 None => return Ok((receipts, Some(not_queued()))),

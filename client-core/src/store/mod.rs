@@ -2,25 +2,21 @@
 //!
 //! This module opens it and runs transactions. Each other module adds the methods of [`Tx`] for its own tables.
 
+mod cache;
 mod findings;
 mod sql;
 pub(crate) mod state;
 
 use std::{
     cell::{Cell, RefCell},
-    collections::HashMap,
     fs,
     ops::Deref,
     path::{Path, PathBuf},
-    sync::Arc,
     time::Duration,
 };
 
-use heirloom_protocol::{
-    AccountId, ConversationId, Hash, Micros,
-    conversation::{Accounts, ConversationChain},
-    crypto::Secret,
-};
+use cache::Cache;
+use heirloom_protocol::{Micros, crypto::Secret};
 use rusqlite::{Connection, Transaction, TransactionBehavior};
 pub(crate) use sql::{Argument, Arguments, Column, FromRow, Sql, row_struct};
 use zeroize::Zeroizing;
@@ -29,10 +25,9 @@ use crate::{
     Error, ErrorKind, Result,
     client::Identity,
     error::{OrStorage, ensure},
-    keys::{EpochKey, PersonKey},
 };
 
-/// Each takes the schema one version on.
+/// Each takes the schema one version on. A new stored kind, chore or code needs one too, even an empty one.
 const MIGRATIONS: &[&str] = &[include_str!("schema-1.sql")];
 
 /// For another process's write.
@@ -59,16 +54,6 @@ pub(crate) enum Access {
     Write,
     /// A power cut may undo it, whole, unless a durable write has followed.
     WriteCache,
-}
-
-/// What was verified on its way into the database, decoded once.
-#[derive(Default)]
-pub(crate) struct Cache {
-    pub(crate) accounts: Accounts,
-    pub(crate) names: HashMap<AccountId, String>,
-    pub(crate) conversations: HashMap<ConversationId, Arc<ConversationChain>>,
-    pub(crate) person_keys: HashMap<Hash, Arc<PersonKey>>,
-    pub(crate) epoch_keys: HashMap<Hash, Arc<EpochKey>>,
 }
 
 /// One transaction.

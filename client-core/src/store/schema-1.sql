@@ -30,6 +30,8 @@ CREATE TABLE person_boxes (
     generation BLOB NOT NULL, recipient BLOB NOT NULL, box BLOB NOT NULL, PRIMARY KEY (generation, recipient)
 );
 CREATE TABLE escrows (holder BLOB PRIMARY KEY, escrow BLOB NOT NULL);
+-- New recovery codes, until the user has saved one. A code whose link got no answer may yet be the one that counts.
+CREATE TABLE unsaved_codes (holder BLOB NOT NULL, code TEXT NOT NULL);
 CREATE TABLE requests (device BLOB PRIMARY KEY, request BLOB NOT NULL, ready_at INTEGER NOT NULL);
 CREATE TABLE last_seen (device BLOB PRIMARY KEY, at INTEGER NOT NULL) WITHOUT ROWID;
 CREATE TABLE vault (
@@ -77,7 +79,7 @@ CREATE TABLE messages (
     author BLOB,
     device BLOB,
     id BLOB NOT NULL,
-    epoch INTEGER,
+    epoch_position INTEGER,
     checkpoint INTEGER,
     problem TEXT,
     accepted_at INTEGER NOT NULL,
@@ -91,7 +93,8 @@ CREATE TABLE messages (
 );
 -- Not the table's key: a restore brings one chat after another, and would then write to every page each time.
 CREATE UNIQUE INDEX messages_by_time ON messages (at);
-CREATE INDEX messages_by_id ON messages (id);
+-- Ids are random, so for the same reason this begins with the chat.
+CREATE INDEX messages_by_id ON messages (conversation, id);
 CREATE INDEX unread_messages ON messages (conversation, seq) WHERE can_be_unread;
 -- Rows that this account may read and this device lacks.
 CREATE TABLE gaps (
@@ -128,9 +131,12 @@ CREATE INDEX unsent_marks ON marks (conversation) WHERE is_unsent;
 CREATE TABLE outbox (
     number INTEGER PRIMARY KEY, id BLOB NOT NULL UNIQUE, conversation BLOB, recipient TEXT, body BLOB NOT NULL,
     is_silent INTEGER NOT NULL, deletes BLOB, failure TEXT, failure_message TEXT,
-    has_file INTEGER NOT NULL, needs_upload INTEGER NOT NULL, may_be_title INTEGER NOT NULL DEFAULT 0
+    has_file INTEGER NOT NULL, needs_upload INTEGER NOT NULL, may_be_title INTEGER NOT NULL DEFAULT 0,
+    is_once INTEGER NOT NULL DEFAULT 0
 );
 CREATE INDEX outbox_uploads ON outbox (conversation, number) WHERE needs_upload;
+-- Where each message went that was queued on this device.
+CREATE TABLE sent (id BLOB PRIMARY KEY, conversation BLOB NOT NULL) WITHOUT ROWID;
 
 CREATE TABLE index_queue (at INTEGER PRIMARY KEY);
 CREATE TABLE indexed (at INTEGER PRIMARY KEY, scope TEXT NOT NULL, folded TEXT NOT NULL);

@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use heirloom_protocol::{AccountId, Hash, HolderId, crypto::Secret, wire};
+use heirloom_protocol::{AccountId, Hash, crypto::Secret, wire};
 
 use super::{Argument, Column, Sql};
 use crate::Result;
@@ -29,13 +29,10 @@ slots! {
     HEALING: bool = "healing";
     /// Absent until the inbox has been fetched.
     CURSOR: wire::Cursor = "cursor";
-    /// The first link, until the server is known to have it.
+    /// The first link, until the sign-up is through and its code is saved.
     FOUNDING: wire::ExtendAccount = "founding";
     /// A restore has not finished.
     RESTORING: bool = "restoring";
-    /// A new recovery code and its holder, until the user has saved it.
-    UNSAVED_CODE: zeroize::Zeroizing<String> = "unsaved_code";
-    UNSAVED_HOLDER: HolderId = "unsaved_holder";
     /// This device's own record of its request, and of the envelope that goes with it.
     REQUEST: wire::Signed = "request";
     REQUEST_ESCROW: wire::Signed = "request_escrow";

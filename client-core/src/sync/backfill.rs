@@ -10,7 +10,7 @@ use heirloom_protocol::{
 
 use super::Delivery;
 use crate::{
-    Client, Error, Problem, ProblemKind, Result,
+    Client, Error, Problem, Result,
     store::{Tx, state},
 };
 
@@ -143,27 +143,6 @@ impl Tx<'_> {
             ranges.extend(readable.iter().map(|it| Range { conversation, lowest: *it.start(), highest: *it.end() }));
         }
         Ok(ranges)
-    }
-
-    /// A wiped device has no memory, so the account's own signed messages and its vault must check each other.
-    pub(super) fn check_vault_against_messages(&self) -> Result<()> {
-        let stored = self.vault_stamp()?;
-        if self.get(state::STAMPED_VERSION)? > Some(stored.version) {
-            self.add_account_problem(ProblemKind::OlderVault)?;
-        }
-        if self.get(state::STAMPED_GENERATION)? > Some(self.own()?.current_generation().position) {
-            self.add_account_problem(ProblemKind::OlderChain)?;
-        }
-        Ok(())
-    }
-
-    /// Chats that the vault lists and the device has no row of.
-    pub(crate) fn omitted_chats(&self) -> Result<Vec<ConversationId>> {
-        let mut omitted = Vec::new();
-        for id in self.vault_subjects("conversation/")?.iter().flat_map(|id| ConversationId::try_from(&id[..])) {
-            omitted.extend((self.last_seq(id)? == 0).then_some(id));
-        }
-        Ok(omitted)
     }
 }
 

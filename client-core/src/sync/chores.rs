@@ -86,7 +86,7 @@ impl Client {
             let outcome = if kind == Chore::Supply as i64 {
                 self.supply(conversation, position).await
             } else {
-                self.extend_conversation(conversation, Edit::Rekey { refused: None }).await
+                self.extend_conversation(conversation, Edit::Rekey { refused: None }).await.map(drop)
             };
             // It waits for the user to decide. A re-key need not: the next message brings one.
             let is_undecided =

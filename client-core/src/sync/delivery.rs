@@ -3,15 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use heirloom_protocol::{
-    AccountId, ConversationId, limits, message,
+    AccountId, ConversationId, message,
     wire::{AccountState, Chains, Cursor, Header, Inbox, Log, Mark, Page, Range, ReadMarker, Row, Signed, entry::What},
 };
 
 use super::opening::{Opened, Sealed, open_all};
 use crate::{
     Client, Error, Result,
-    client::blocking,
+    heal::KEPT,
     store::{Tx, state},
+    threads::blocking,
 };
 
 /// Nothing in it is believed yet.
@@ -52,7 +53,7 @@ impl Delivery {
     pub(super) fn from_inbox(inbox: Inbox) -> Self {
         let mut delivery = Self { chains: Some(inbox.chains), ..Self::default() };
         for entry in inbox.entries {
-            delivery.last_seqs.push((entry.conversation, entry.last_seq.min(limits::HIGHEST_NUMBER)));
+            delivery.last_seqs.push((entry.conversation, entry.last_seq.min(KEPT - 1)));
             delivery.markers.extend(entry.markers);
             entry.newest.into_iter().for_each(|page| delivery.add_page(page));
         }
@@ -158,7 +159,7 @@ impl Tx<'_> {
         let mut sealed = Vec::with_capacity(rows.len());
         let taken =
             self.taken_places(&Vec::from_iter(rows.iter().map(|(conversation, row)| (*conversation, row.seq))))?;
-        for (conversation, row) in rows {
+        for (conversation, row) in rows.into_iter().filter(|(_, row)| row.seq < KEPT) {
             if !(taken.contains(&(conversation, row.seq)) && self.holds(conversation, &row)?) {
                 sealed.extend(self.prepare(conversation, row)?);
             }

@@ -29,7 +29,7 @@ impl Tx<'_> {
 
     /// A link at `seq` ended the epoch before `position`, so rows of that epoch after it never counted.
     pub(crate) fn void_rows_after_link(&self, conversation: ConversationId, position: u32, seq: u64) -> Result<()> {
-        let sql = "SELECT at, seq FROM messages WHERE conversation = ? AND seq >= ? AND epoch < ?";
+        let sql = "SELECT at, seq FROM messages WHERE conversation = ? AND seq >= ? AND epoch_position < ?";
         for (at, seq) in self.all::<(i64, u64)>(sql, &[&conversation, &seq, &position])? {
             self.blank(at, Kind::Unreadable, Some(ProblemKind::Misplaced))?;
             self.add_problem(conversation, seq..=seq, ProblemKind::Misplaced)?;

@@ -34,7 +34,7 @@ pub struct Synced {
     /// Where the device now stands in the log.
     pub cursor: Cursor,
     /// Whether it completed this device's pending change of recovery.
-    pub completed_request: bool,
+    pub completed_change: bool,
     /// Whether that change deleted the account. The device is then closed, and its database is gone.
     pub is_account_deleted: bool,
     /// The report of the restore that it finished, if one was under way.
@@ -49,7 +49,7 @@ impl Client {
         Ok(Synced {
             entries,
             cursor: self.cursor().await?,
-            completed_request: false,
+            completed_change: false,
             is_account_deleted: false,
             restored: None,
         })
@@ -65,8 +65,8 @@ impl Client {
         }
         self.backfill(None, |_| {}).await?;
         self.drain_index().await?;
-        synced.completed_request = self.complete_request().await?;
-        synced.is_account_deleted = synced.completed_request && self.0.closed.is_cancelled();
+        synced.completed_change = self.complete_request().await?;
+        synced.is_account_deleted = synced.completed_change && self.0.closed.is_cancelled();
         Ok(synced)
     }
 

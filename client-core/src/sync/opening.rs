@@ -11,7 +11,7 @@ use heirloom_protocol::{
     wire::{Body, Header, Row},
 };
 
-use crate::{ProblemKind, Result, client::in_shares, keys::EpochKey, store::Tx};
+use crate::{ProblemKind, Result, keys::EpochKey, store::Tx, threads::in_shares};
 
 /// A row with all that its check needs.
 pub(super) struct Sealed {

@@ -22,13 +22,13 @@ const SLOTS: i64 = 1024;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kind {
-    Content,
-    Link,
+    Content = 0,
+    Link = 1,
     /// Deleted for everyone.
-    Deleted,
-    Unreadable,
+    Deleted = 2,
+    Unreadable = 3,
     /// A deletion, a vouch, or a row that was deleted for this account: nothing to show.
-    Hidden,
+    Hidden = 4,
 }
 
 impl Argument for Kind {
@@ -40,7 +40,7 @@ impl Argument for Kind {
 impl Column for Kind {
     fn read(value: ValueRef<'_>) -> Option<Self> {
         let kinds = [Self::Content, Self::Link, Self::Deleted, Self::Unreadable, Self::Hidden];
-        kinds.get(usize::read(value)?).copied()
+        kinds.into_iter().find(|kind| Some(*kind as i64) == i64::read(value))
     }
 }
 
@@ -298,7 +298,7 @@ impl Tx<'_> {
             let (version, generation) = storing.stamped.unwrap_or_default();
             storing.stamped = Some((version.max(stamp.version), generation.max(stamp.generation)));
         }
-        if storing.has_outbox { self.leave_outbox(header.id, body) } else { Ok(()) }
+        if storing.has_outbox { self.leave_outbox((header.id, *conversation), body) } else { Ok(()) }
     }
 
     /// Tries the rows again that lacked a key.

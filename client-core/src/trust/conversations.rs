@@ -16,11 +16,14 @@ impl Tx<'_> {
         if let Some(chain) = self.cache.borrow().conversations.get(&id) {
             return Ok(Some(chain.clone()));
         }
-        let mut chain = ConversationChain::new(id);
+        let (mut chain, mut bytes) = (ConversationChain::new(id), 0);
         let sql = "SELECT link, seq FROM conversation_links WHERE conversation = ? ORDER BY position";
-        self.each(sql, &[&id], |(link, seq): (Signed, u64)| chain.reload(&link, seq).or_storage().map(|()| true))?;
+        self.each(sql, &[&id], |(link, seq): (Signed, u64)| {
+            bytes += link.payload.len();
+            chain.reload(&link, seq).or_storage().map(|()| true)
+        })?;
         let chain = Some(Arc::new(chain)).filter(|chain| chain.length() > 0);
-        self.cache.borrow_mut().conversations.extend(chain.clone().map(|chain| (id, chain)));
+        chain.iter().for_each(|chain| self.cache.borrow_mut().keep_conversation(chain.clone(), bytes));
         Ok(chain)
     }
 
@@ -90,7 +93,8 @@ impl Tx<'_> {
         if chain.length() == 0 {
             return Ok(());
         }
-        self.cache.borrow_mut().conversations.insert(id, chain.clone());
+        let bytes = got.links.iter().skip((known - got.first) as usize).map(|row| row.record.payload.len()).sum();
+        self.cache.borrow_mut().keep_conversation(chain.clone(), bytes);
         if chain.length() > known && !chain.spans(self.me.account).is_empty() {
             self.join(&chain)?;
         }

@@ -169,10 +169,8 @@ impl Tx<'_> {
                 ),
             ),
             (true, true) => (NoticeKind::DeviceAdded, format!("The account was linked to {who} by {by}. {advice}")),
-            (true, false) if signer == holder.id => {
-                (NoticeKind::DeviceRemoved, format!("There was a logout on {who}."))
-            }
-            (true, false) => (NoticeKind::DeviceRemoved, format!("The account lost {who}, removed by {by}. {advice}")),
+            (true, false) if signer == holder.id => (NoticeKind::DeviceGone, format!("There was a logout on {who}.")),
+            (true, false) => (NoticeKind::DeviceGone, format!("The account lost {who}, removed by {by}. {advice}")),
             (false, true) => (NoticeKind::RecoveryChanged, format!("There is a new version of {who}, set by {by}.")),
             (false, false) => (
                 NoticeKind::RecoveryChanged,

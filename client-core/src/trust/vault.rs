@@ -6,10 +6,10 @@ use std::collections::HashMap;
 
 use bytes::Bytes;
 use heirloom_protocol::{
-    AccountId, ConversationId,
+    AccountId, ConversationId, Name,
     account::AccountChain,
     limits,
-    wire::{PutVault, RefusalCode, SealedVault, Vault, VaultEntry, VaultStamp},
+    wire::{PutVault, RefusalCode, SealedVault, SetBlock, Vault, VaultEntry, VaultStamp},
 };
 
 use crate::{
@@ -59,11 +59,43 @@ impl Tx<'_> {
         Ok(self.vault_value(key)?.is_some())
     }
 
-    /// What follows `prefix` in each key that has a value.
-    pub(crate) fn vault_subjects(&self, prefix: &str) -> Result<Vec<Vec<u8>>> {
+    /// What follows `prefix` in each key, and whether that key has a value.
+    fn vault_subjects(&self, prefix: &str) -> Result<impl Iterator<Item = (Vec<u8>, bool)>> {
         let sql =
-            "SELECT SUBSTR(key, LENGTH(?1) + 1) FROM vault WHERE SUBSTR(key, 1, LENGTH(?1)) = ?1 AND LENGTH(value) > 0";
-        self.all(sql, &[&prefix.as_bytes().to_vec()])
+            "SELECT SUBSTR(key, LENGTH(?1) + 1), LENGTH(value) > 0 FROM vault WHERE SUBSTR(key, 1, LENGTH(?1)) = ?1";
+        self.all(sql, &[&prefix.as_bytes().to_vec()]).map(Vec::into_iter)
+    }
+
+    pub(crate) fn pinned_names(&self) -> Result<Vec<Name>> {
+        let pinned = self.vault_subjects("pin/")?.filter(|(_, is_set)| *is_set);
+        Ok(pinned.filter_map(|(name, _)| Name::canonical(str::from_utf8(&name).ok()?)).collect())
+    }
+
+    /// Everyone whom the user has ever blocked, and whether that still holds.
+    pub(crate) fn blocks(&self) -> Result<Vec<SetBlock>> {
+        let block = |(id, blocked): (Vec<u8>, _)| Some(SetBlock { account: id[..].try_into().ok()?, blocked });
+        Ok(self.vault_subjects("block/")?.filter_map(block).collect())
+    }
+
+    /// Chats that the vault lists and the device has no row of.
+    pub(crate) fn omitted_chats(&self) -> Result<Vec<ConversationId>> {
+        let (listed, mut omitted) = (self.vault_subjects("conversation/")?.filter(|(_, is_set)| *is_set), Vec::new());
+        for id in listed.flat_map(|(id, _)| ConversationId::try_from(&id[..])) {
+            omitted.extend((self.last_seq(id)? == 0).then_some(id));
+        }
+        Ok(omitted)
+    }
+
+    /// A wiped device has no memory, so the account's own signed messages and its vault must check each other.
+    pub(crate) fn check_vault_against_messages(&self) -> Result<()> {
+        let stored = self.vault_stamp()?;
+        if self.get(state::STAMPED_VERSION)? > Some(stored.version) {
+            self.add_account_problem(ProblemKind::OlderVault)?;
+        }
+        if self.get(state::STAMPED_GENERATION)? > Some(self.own()?.current_generation().position) {
+            self.add_account_problem(ProblemKind::OlderChain)?;
+        }
+        Ok(())
     }
 
     /// Records a choice of the user's.

@@ -208,7 +208,7 @@ impl AccountChain {
         self.deleted
     }
 
-    pub fn is_deleted_at(&self, position: u32) -> bool {
+    pub(crate) fn is_deleted_at(&self, position: u32) -> bool {
         self.deleted && position >= self.head().position
     }
 

@@ -26,6 +26,12 @@ pub struct Admin {
     storage: Storage,
 }
 
+impl std::fmt::Debug for Admin {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Admin").field("storage", &self.storage).finish_non_exhaustive()
+    }
+}
+
 impl Admin {
     /// Opens the storage of a server that has run before.
     pub async fn open(storage: &Storage) -> Result<Self, Error> {

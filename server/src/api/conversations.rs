@@ -38,10 +38,11 @@ pub(super) async fn extend(node: Arc<Node>, caller: Caller, request: ExtendConve
     require(link.set.len().max(link.deleted.len()) <= limits::MEMBERS, RefusalCode::TooLarge)?;
     let (chain, last_seq) = stored_chain(&node, conversation::conversation_of(&signed, &link)).await?;
     require(link.position == 0 || chain.seat(caller.account).is_some(), RefusalCode::NotAMember)?;
-    super::growth::check_conversation(&node, chain.id(), caller.account, &signed).await?;
     let named = conversation::accounts_needed(&link).map(|(account, _)| account);
     let involved: Vec<_> = named.chain(chain.members().map(|(account, _)| account)).collect();
     let accounts = account_chains(&node, involved).await?;
+    let signer = accounts.get(&caller.account).ok_or(RefusalCode::NotSignedIn)?;
+    super::growth::check_conversation(&node, chain.id(), signer, (&signed, &link)).await?;
     if link.set.len() + chain.members().count() > boxes.len() {
         boxes.extend(node.store.staged_boxes(caller, conversation::link_hash(&signed)).await?);
     }

@@ -41,7 +41,7 @@ pub(super) async fn info(node: Arc<Node>, _: GetInfo) -> Outcome<Info> {
 }
 
 pub(super) async fn sign_in(node: Arc<Node>, request: SignIn) -> Outcome<Token> {
-    let SignInProof { server, account, device: holder, challenge } = request.proof.unverified()?;
+    let SignInProof { server, account, holder, challenge } = request.proof.unverified()?;
     let challenge = node.key.open_ticket(labels::SEAL_CHALLENGE, &challenge, node.now()).filter(|_| server == node.id);
     let challenge = challenge.ok_or(RefusalCode::NotSignedIn)?;
     let chain = account_chain(&node, account).await?.ok_or(RefusalCode::NotSignedIn)?;
@@ -50,8 +50,9 @@ pub(super) async fn sign_in(node: Arc<Node>, request: SignIn) -> Outcome<Token> 
     require(!chain.is_deleted(), RefusalCode::AccountDeleted)?;
     admit(&node, account, holder, Who::AnyHolder).await?;
     require(node.store.use_ticket(&challenge.nonce, challenge.expires_at).await?, RefusalCode::NotSignedIn)?;
-    let token =
-        node.key.seal_ticket(labels::SEAL_TOKEN, node.now() + TOKEN_LIFETIME, &[account.as_ref(), holder.as_ref()]);
+    let newest_start = node.store.identity().await?.started_at.max(node.started_at);
+    let contents = [&newest_start.to_be_bytes(), account.as_ref(), holder.as_ref()];
+    let token = node.key.seal_ticket(labels::SEAL_TOKEN, node.now() + TOKEN_LIFETIME, &contents);
     Ok(Token { token: hex::encode(token) })
 }
 
@@ -61,8 +62,9 @@ pub(crate) fn bearer(node: &Node, headers: &HeaderMap) -> Outcome<(AccountId, Ho
         let token = headers.get(header::AUTHORIZATION)?.to_str().ok()?.strip_prefix("Bearer ")?;
         let ticket = node.key.open_ticket(labels::SEAL_TOKEN, &hex::decode(token).ok()?, node.now())?;
         // The database may have been restored since. A device that has to sign in learns of that before it acts.
-        let ticket = Some(ticket).filter(|ticket| ticket.expires_at - TOKEN_LIFETIME >= node.started_at)?;
-        let (account, holder) = ticket.contents.split_first_chunk()?;
+        let is_since_start = |(start, _): &(&[u8; 8], _)| Micros::from_be_bytes(**start) >= node.started_at;
+        let (_, bearer) = ticket.contents.split_first_chunk().filter(is_since_start)?;
+        let (account, holder) = bearer.split_first_chunk()?;
         Some((AccountId::from_bytes(*account), HolderId::try_from(holder).ok()?))
     };
     Ok(named().ok_or(RefusalCode::NotSignedIn)?)

@@ -47,6 +47,7 @@ impl Store for sql::Sql {}
 #[async_trait]
 pub(crate) trait Access {
     async fn identity(&self) -> Outcome<Identity>;
+    async fn note_start(&self, started_at: Micros) -> Outcome<()>;
     /// Whether the disk refused a write just now.
     fn is_unwell(&self) -> bool;
     /// Does nothing unless the database's key is still the one to replace.

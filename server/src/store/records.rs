@@ -19,6 +19,10 @@ pub(crate) struct Identity {
     /// The check value of the server key, unless the database is new.
     pub(crate) key_check: Option<Hash>,
     pub(crate) state: State,
+    /// Known only to the database, so that the server key alone makes no token.
+    pub(crate) ticket_salt: Hash,
+    /// The newest start of any node.
+    pub(crate) started_at: Micros,
 }
 
 /// Whether a database may be served.
@@ -187,21 +191,3 @@ pub(crate) struct StoredReport {
 
 /// How long a blob that no message names is kept after its uploader last showed interest.
 pub(crate) const ABANDONED_AFTER: Micros = 7 * 24 * 3600 * SECOND;
-
-const FREE_TRIES: u64 = 5;
-
-/// How long after the last of `run` unsuccessful passphrase tries the next may come.
-pub(crate) fn wait_after(run: u64) -> Micros {
-    run.checked_sub(FREE_TRIES).map_or(0, |over| ((60 * SECOND) << over.min(11)).min(24 * 3600 * SECOND))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn five_tries_are_free_and_then_the_wait_doubles_up_to_a_day() {
-        let waits = [0, 4, 5, 6, 7, 15, 16, u64::MAX].map(|run| wait_after(run) / SECOND);
-        assert_eq!(waits, [0, 0, 60, 120, 240, 61_440, 86_400, 86_400]);
-    }
-}

@@ -219,10 +219,11 @@ impl Run {
             return;
         }
         for device in self.devices.iter().filter(|it| it.owner == device.owner) {
-            let Some(code) = device.phone.steal_keys().await.unwrap().unsaved_code else { continue };
-            let lookup = RecoveryCode::read(&code).unwrap().code.stretch().unwrap().lookup;
-            self.ledger().people[device.owner].codes.insert(code.to_string(), lookup);
-            device.phone.code_was_saved().await.unwrap();
+            for code in device.phone.steal_keys().await.unwrap().unsaved_codes {
+                let lookup = RecoveryCode::read(&code).unwrap().code.stretch().unwrap().lookup;
+                self.ledger().people[device.owner].codes.insert(code.to_string(), lookup);
+                device.phone.code_was_saved().await.unwrap();
+            }
         }
     }
 

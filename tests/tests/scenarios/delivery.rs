@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use heirloom_client_core::*;
-use heirloom_protocol::{Clock, SECOND};
+use heirloom_protocol::{Clock, SECOND, wire};
 use heirloom_tests::*;
 
 #[tokio::test]
@@ -193,4 +193,16 @@ async fn when_one_message_of_many_is_refused_exactly_those_that_were_sent_get_a_
         (acknowledged, ana.reads("@ana").await.len(), ana.outbox().await.unwrap()),
         (vec![ids[0], ids[2]], 2, vec![])
     );
+}
+
+#[tokio::test]
+async fn a_message_stays_queued_if_the_server_starts_again_right_after_a_sign_in() {
+    let (world, [ana]) = World::with(["ana"]).await;
+    let liar = Liar::before(&world).await;
+    liar.rewrite(|_: &wire::SignIn, reply| reply.token = "00".into());
+    ana.set_server(&liar.url).await.unwrap();
+    assert_eq!(refusal(ana.send("@ana", "kept").await), ErrorKind::Unreachable);
+    liar.behave();
+    ana.flush().await.unwrap();
+    assert_eq!(ana.reads("@ana").await, ["kept"]);
 }

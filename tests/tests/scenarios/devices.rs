@@ -50,7 +50,7 @@ async fn a_removed_device_is_cut_off_and_opens_nothing_later_even_with_the_datab
 
     let removal = ana.remove_device(stolen.device()).await.unwrap();
     assert_eq!(
-        removal.added_members.iter().map(|(chat, who)| (*chat, who.name.as_str())).collect::<Vec<_>>(),
+        removal.added_members.iter().map(|it| (it.conversation, it.person.name.as_str())).collect::<Vec<_>>(),
         [(group, "ben")]
     );
     assert_eq!(world.count("conversations WHERE is_stale = 1"), 0);
@@ -114,7 +114,7 @@ async fn nobody_seals_to_a_member_whom_a_removed_device_added_without_the_users_
     let group = ana.founds("Club", &["ben"]).await;
     let stolen = world.link(&ana, "stolen").await;
     stolen.change_group(group, GroupChange::Add(vec!["eve".into()])).await.unwrap();
-    assert_eq!(ana.remove_device(stolen.device()).await.unwrap().added_members[0].1.name, "eve");
+    assert_eq!(ana.remove_device(stolen.device()).await.unwrap().added_members[0].person.name, "eve");
     ben.catch_up().await.unwrap();
     for phone in [&ana, &ben] {
         assert_eq!(refusal(phone.send(group, "private").await), ErrorKind::UnconfirmedMember);

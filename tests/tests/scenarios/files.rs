@@ -15,7 +15,7 @@ async fn files_of_every_awkward_size_survive_a_wipe_and_the_restore_fetches_no_b
     for size in sizes {
         ana.tells("@ana", Draft::file(Attachment::new(world.file("plan.pdf", noise(size))).caption("the plan"))).await;
     }
-    assert_eq!(std::fs::read_dir(ana.folder.directory.path().join("outbox")).unwrap().count(), 0);
+    assert_eq!(std::fs::read_dir(ana.folder.directory.path().join("device.spool")).unwrap().count(), 0);
     let liar = Liar::before(&world).await;
     let ana = world.begin_restore(Restore::new(&liar.url, ana.secret())).await.unwrap();
     assert_eq!((ana.damage().await, ana.finds("plan").await.len(), count(liar.behave(), "blob/get")), (vec![], 8, 0));
@@ -201,4 +201,31 @@ async fn a_member_who_has_a_files_key_cannot_help_the_server_swap_its_bytes() {
     )
     .unwrap();
     assert_eq!(refusal(ana.opens("@ben", seq).await), ErrorKind::Tampered);
+}
+
+/// Queues a file and a text, and holds the file for a moment as another process does that uploads it.
+async fn queue_behind_an_upload(world: &World, phone: &Phone, chat: ConversationId, text: &str) {
+    phone.queue(chat, Draft::file(Attachment::new(world.file("plan", text)))).await.unwrap();
+    phone.queue(chat, text).await.unwrap();
+    let mut spool = std::fs::read_dir(phone.folder.directory.path().join("device.spool")).unwrap();
+    let held = std::fs::File::open(spool.next().unwrap().unwrap().path()).unwrap();
+    held.lock().unwrap();
+    tokio::spawn(async move {
+        tokio::time::sleep(Duration::from_secs(1)).await;
+        drop(held);
+    });
+}
+
+#[tokio::test]
+async fn adding_a_member_and_logging_out_both_wait_for_a_file_that_is_on_its_way() {
+    let (world, [ana, ben, cai]) = World::with(["ana", "ben", "cai"]).await;
+    let group = ana.founds("Club", &["ben"]).await;
+    queue_behind_an_upload(&world, &ana, group, "before Cai").await;
+    ana.change_group(group, GroupChange::Add(vec!["cai".into()])).await.unwrap();
+    assert_eq!(ana.outbox().await.unwrap(), []);
+    queue_behind_an_upload(&world, &ana, group, "last words").await;
+    ana.logout().await.unwrap();
+    for (reader, texts) in [(ben, &["before Cai", "last words"][..]), (cai, &["last words"])] {
+        assert_eq!(Vec::from_iter(reader.messages(group).await.iter().filter_map(Message::text)), texts);
+    }
 }

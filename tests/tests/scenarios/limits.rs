@@ -1,17 +1,10 @@
 //! Each limit at its edge: the most is taken, and one more is refused.
 //!
-//! Those on texts, attachments, devices, members and time are with their features.
+//! Those on texts, attachments, devices, members, growth and time are with their features.
 
-use heirloom_client_core::{
-    ConversationId, Draft, ErrorKind, GroupChange, Listen, SignUp,
-    hazmat::{EpochKey, PersonKey},
-};
+use heirloom_client_core::{ConversationId, Draft, ErrorKind, Listen, SignUp};
 use heirloom_protocol::{
-    BlobId, Hash, Record,
-    account::{self, AccountChain},
-    blob, conversation,
-    crypto::Secret,
-    limits, message,
+    BlobId, Hash, Record, blob, limits, message,
     routes::Request,
     wire::{self, *},
 };
@@ -40,60 +33,10 @@ fn padded(message: &impl Message, length: usize) -> Vec<u8> {
     bytes
 }
 
-fn signed_at_length<R: Record>(record: &R, length: usize, by: &Thief) -> Signed {
+pub fn signed_at_length<R: Record>(record: &R, length: usize, by: &Thief) -> Signed {
     let payload = padded(record, length);
     let signature = by.device.signing.sign(R::LABEL, &payload).to_vec().into();
     Signed { payload: payload.into(), signature, endorsement: None }
-}
-
-/// Offers links until their signer's room is full to the byte. `extend` takes a link's length.
-async fn fill_a_chain(first: &Signed, mut extend: impl AsyncFnMut(usize) -> Result<(), RefusalCode>) {
-    assert_eq!(extend(limits::LINK_BYTES + 1).await, Err(RefusalCode::TooLarge));
-    let mut room = limits::LINK_BYTES_PER_SIGNER - first.payload.len();
-    while room > limits::LINK_BYTES {
-        extend(limits::LINK_BYTES).await.unwrap();
-        room -= limits::LINK_BYTES;
-    }
-    assert_eq!((extend(room + 1).await, extend(room).await), (Err(RefusalCode::TooLarge), Ok(())));
-}
-
-#[tokio::test]
-async fn a_member_who_fills_their_part_of_a_chain_holds_up_nobody_else() {
-    let (world, [ana, ben]) = World::with(["ana", "ben"]).await;
-    let group = ana.founds("Club", &["ben"]).await;
-    let first = world.records("SELECT record FROM messages").remove(0);
-    fill_a_chain(&first, async |length| {
-        let (thief, key) = (Thief::of(&world, &ana).await, EpochKey::new(Secret::random()));
-        let link = signed_at_length(&thief.conversation_link(group, &key), length, &thief);
-        let (place, signer) = ((group, conversation::link_hash(&link)), (thief.account, &*thief.device));
-        let boxes = thief.accounts.values().map(|member| key.box_to(place, member, signer)).collect();
-        thief.call(&ExtendConversation { link, boxes }).await.map(drop)
-    })
-    .await;
-    ben.catch_up().await.unwrap();
-    ben.change_group(group, GroupChange::Leave).await.unwrap();
-}
-
-#[tokio::test]
-async fn a_thief_who_fills_an_accounts_chain_cannot_keep_out_its_owner() {
-    let (world, [ana]) = World::with(["ana"]).await;
-    let first = world.records("SELECT link FROM account_links").remove(0);
-    let thief = Thief::of(&world, &ana).await;
-    let mut chain = AccountChain::clone(thief.own_chain());
-    fill_a_chain(&first, async |length| {
-        let (key, previous) = (PersonKey::new(Secret::random()), chain.head().hash);
-        let (position, generation) = (chain.length(), Some(key.generation(previous, &[])));
-        let link = AccountLink { position, previous: Some(previous), generation, ..thief.account_link() };
-        let link = signed_at_length(&link, length, &thief);
-        let boxed = |holder| key.box_to(thief.account, account::link_hash(&link), holder, &thief.device);
-        let boxes = chain.active_holders().map(boxed).collect();
-        thief.call(&ExtendAccount { link: link.clone(), boxes, ..ExtendAccount::default() }).await?;
-        chain.extend(&link).map_err(|_| RefusalCode::InvalidRecord)
-    })
-    .await;
-    let owner = world.begin_restore(world.by_code(&ana.code).remove_others()).await.unwrap();
-    let laptop = world.link(&owner, "laptop").await;
-    assert_eq!(laptop.devices().await.unwrap().len(), 2);
 }
 
 #[tokio::test]

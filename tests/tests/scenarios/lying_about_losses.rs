@@ -122,7 +122,7 @@ async fn a_link_uploaded_again_cannot_skip_the_wait() {
         assert_eq!(thief.call(&offer(ana.account(), &link)).await, Err(RefusalCode::NotAllowed));
         assert_eq!(thief.call(&wire::ExtendAccount { link, ..Default::default() }).await, Err(RefusalCode::NotAllowed));
     }
-    assert!(!stolen.sync().await.unwrap().completed_request);
+    assert!(!stolen.sync().await.unwrap().completed_change);
     assert_eq!(world.restore(&ana.code).await.recovery_status().await.unwrap().pending, []);
 }
 
@@ -133,7 +133,7 @@ async fn a_change_that_had_waited_its_time_comes_back_at_once() {
     ana.change_recovery(RecoveryChange::NewCode, None).await.unwrap();
     let code = ana.unsaved_code().await.unwrap().unwrap().expose_secret();
     world.pass(WEEK);
-    assert!(ana.sync().await.unwrap().completed_request);
+    assert!(ana.sync().await.unwrap().completed_change);
     world.go_back_to(&backup).await;
     ana.sync().await.unwrap();
     assert_eq!(world.restore(&code).await.account(), ana.account());

@@ -242,3 +242,19 @@ async fn the_server_showed_a_member_other_rows() {
     ana.catch_up().await.unwrap();
     assert_eq!((ana.damage().await, after_a_restore(&world, &ana).await.1), (vec![Checkpoint], vec![Checkpoint]));
 }
+
+#[tokio::test]
+async fn the_server_numbers_a_row_as_one_that_the_device_has_set_aside() {
+    let (world, ana, ben) = four_messages().await;
+    let liar = Liar::to(&world, &ana).await;
+    ben.tells("@ana", "five").await;
+    liar.rewrite(|_: &wire::GetLog, log| {
+        for entry in &mut log.entries {
+            if let Some(wire::entry::What::Row(it)) = &mut entry.what {
+                it.row.seq += 1 << 52;
+            }
+        }
+    });
+    ana.catch_up().await.unwrap();
+    assert_eq!(ana.chat("@ben").await.unwrap().last_seq, 5);
+}

@@ -8,6 +8,7 @@ mod docs;
 mod files;
 mod flipped_bytes;
 mod groups;
+mod growth;
 mod healing;
 mod limits;
 mod live;

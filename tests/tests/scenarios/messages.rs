@@ -52,6 +52,29 @@ async fn a_word_that_fits_two_chats_is_refused_and_a_chat_wins_over_a_stranger()
 }
 
 #[tokio::test]
+async fn a_once_key_sends_once_to_a_group_that_the_device_had_not_heard_of() {
+    let (_world, [ana, ben]) = World::with(["ana", "ben"]).await;
+    let group = ben.founds("family", &["ana"]).await;
+    for _ in 0..3 {
+        let _ = ana.send("family", Draft::text("paid").once("invoice")).await;
+    }
+    assert_eq!(ben.messages(group).await.iter().filter_map(Message::text).count(), 1);
+}
+
+#[tokio::test]
+async fn a_code_typed_in_place_of_a_name_is_not_quoted_back() {
+    let (_world, [ana]) = World::with(["ana"]).await;
+    let (group, code) = (ana.founds("Club", &["ana"]).await, &ana.code);
+    for error in [
+        ana.send(code, "hello").await.unwrap_err(),
+        ana.contact(code).await.unwrap_err(),
+        ana.change_group(group, GroupChange::Remove(vec![code.clone()])).await.unwrap_err(),
+    ] {
+        assert!(!error.to_string().contains(&code[..5]), "{error}");
+    }
+}
+
+#[tokio::test]
 async fn one_marker_shows_seen_to_others_and_clears_the_badge_everywhere() {
     let (world, [ana, ben]) = World::with(["ana", "ben"]).await;
     let laptop = world.link(&ben, "laptop").await;

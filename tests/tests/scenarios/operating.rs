@@ -1,4 +1,10 @@
+use std::sync::{
+    Arc,
+    atomic::{AtomicI64, Ordering},
+};
+
 use heirloom_client_core::*;
+use heirloom_protocol::{Clock, SECOND, wire};
 use heirloom_server::{Admin, Storage};
 use heirloom_tests::*;
 
@@ -130,4 +136,38 @@ async fn a_device_moves_only_to_an_address_where_its_own_server_answers() {
         assert_eq!(refusal(ana.set_server(&wrong).await), ErrorKind::WrongServer);
     }
     assert_eq!(ana.server_url(), world.url);
+}
+
+#[tokio::test]
+async fn a_clock_that_is_put_back_locks_nobody_out_and_hides_no_start() {
+    let ahead = Arc::new(AtomicI64::new(86_400 * SECOND));
+    let offset = ahead.clone();
+    let clock = Clock::new(move || Clock::default().now() + offset.load(Ordering::Relaxed));
+    let mut world = World::configured(|config| config.set_clock(clock)).await;
+    ahead.store(0, Ordering::Relaxed);
+    let ana = world.sign_up(SignUp::new(&world.url, "ana")).await.unwrap();
+    ana.tells("@ana", "before").await;
+    let start = async |url: &str| Api::at(url).call(&wire::GetInfo {}).await.unwrap().started_at;
+    let (first, earlier) = (start(&world.url).await, Thief::of(&world, &ana).await);
+    world.go_back_to(&world.back_up().await).await;
+    assert!(start(&world.url).await > first);
+    assert_eq!(earlier.call(&wire::GetLog::default()).await.err(), Some(wire::RefusalCode::NotSignedIn));
+    ana.tells("@ana", "after").await;
+}
+
+#[tokio::test]
+async fn the_server_key_without_its_database_makes_no_token() {
+    let (world, [ana]) = World::with(["ana"]).await;
+    let mut api = Thief::of(&world, &ana).await.api;
+    // The same key, accounts and start, but for what only the real database knows.
+    let (storage, operator) = world.elsewhere();
+    Admin::restore(&world.back_up().await, &storage).await.unwrap();
+    operator.execute("UPDATE server SET ticket_salt = ?", &[&&[0u8; 32][..]]);
+    let forger = heirloom_server::Server::start(heirloom_server::Config::new(storage, ([127, 0, 0, 1], 0).into()))
+        .await
+        .unwrap();
+    api.url = forger.url().into();
+    api.sign_in_again().await.unwrap();
+    api.url = world.url.clone();
+    assert_eq!(api.call(&wire::GetLog::default()).await.err(), Some(wire::RefusalCode::NotSignedIn));
 }

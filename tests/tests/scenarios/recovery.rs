@@ -123,11 +123,11 @@ async fn a_change_on_a_devices_word_alone_is_announced_and_waits_a_week() {
     assert_eq!(laptop.recovery_status().await.unwrap().pending[0].what, "replace the recovery code");
 
     world.pass(WEEK - Duration::from_secs(600));
-    assert!(!ana.sync().await.unwrap().completed_request);
+    assert!(!ana.sync().await.unwrap().completed_change);
     assert_eq!(refusal(world.begin_restore(world.by_code(&new)).await), ErrorKind::WrongSecret);
     ana.check_recovery(&ana.secret()).await.unwrap();
     world.pass(Duration::from_secs(600));
-    assert!(ana.sync().await.unwrap().completed_request);
+    assert!(ana.sync().await.unwrap().completed_change);
     assert_eq!(world.restore(&new).await.reads("@ana").await, ["kept"]);
     assert_eq!(refusal(ana.check_recovery(&ana.secret()).await), ErrorKind::WrongSecret);
     assert_eq!(world.audit().await, [""; 0]);
@@ -156,7 +156,7 @@ async fn any_device_cancels_a_request_and_a_thief_cannot_skip_the_wait() {
     }
     ana.cancel_recovery_changes().await.unwrap();
     world.pass(WEEK);
-    assert!(!stolen.sync().await.unwrap().completed_request);
+    assert!(!stolen.sync().await.unwrap().completed_change);
     assert_eq!(stolen.is_told().await, [NoticeKind::RequestEnded]);
     assert_eq!(ana.recovery_status().await.unwrap().pending, []);
 }
@@ -248,6 +248,21 @@ async fn a_code_that_is_unsaved_or_pending_is_never_replaced_unnoticed() {
         refusal(ana.change_recovery(RecoveryChange::set_passphrase(PASSPHRASE), None).await),
         ErrorKind::NotAllowed
     );
+}
+
+#[tokio::test]
+async fn a_code_whose_link_lands_after_a_second_try_is_still_shown_and_outlasts_a_logout() {
+    let (world, [ana]) = World::with(["ana"]).await;
+    ana.tells("@ana", "kept").await;
+    let (liar, (hold, held)) = (Liar::to(&world, &ana).await, std::sync::mpsc::channel());
+    liar.mishear(move |request: &mut wire::ExtendAccount| hold.send(std::mem::take(request)).unwrap());
+    for _ in 0..2 {
+        ana.change_recovery(RecoveryChange::NewCode, Some(&ana.secret())).await.unwrap_err();
+    }
+    liar.behave();
+    Api::at(&world.url).call(&held.recv().unwrap()).await.unwrap();
+    assert_eq!(refusal(ana.logout().await), ErrorKind::NotAllowed);
+    assert_eq!(world.restore(&take_code(&ana).await).await.reads("@ana").await, ["kept"]);
 }
 
 #[tokio::test]

@@ -105,7 +105,7 @@ fn table(scene: &Scene) -> Vec<Route<'_>> {
         route([OK; 5], |_| GetInfo {}),
         route([Err(NotSignedIn), Err(NotSignedIn), Err(NotSignedIn), Err(DeviceRemoved), OK], move |who| {
             let proof =
-                SignInProof { server: info.server, account, device: who.device.id, challenge: info.challenge.clone() };
+                SignInProof { server: info.server, account, holder: who.device.id, challenge: info.challenge.clone() };
             SignIn { proof: proof.sign(&who.device.signing) }
         }),
         route([Err(WrongSecret); 5], |_| FindEscrow { lookup: Hash::random() }),

@@ -20,7 +20,7 @@ pub(in crate::app) async fn account(Named(this): Named, Call(call): Call<Account
         Account::Devices {} => devices(&client).await?,
         Account::RemoveDevice { device } => {
             let removal = client.remove_device(id(device)?).await?;
-            let members = removal.added_members.iter().map(|(chat, who)| json!([chat.to_string(), who.name]));
+            let members = removal.added_members.iter().map(|it| json!([it.conversation.to_string(), it.person.name]));
             json!({
                 "added_devices": removal.added_devices.iter().map(device_json).collect::<Value>(),
                 "added_members": members.collect::<Value>(),

@@ -1,4 +1,4 @@
-//! What the page can ask for, as it is parsed. It needs only serde, so that `fuzz/` can include it.
+//! What the page can ask for, as it is parsed. It needs only serde, so that `.ci/fuzz` can include it.
 
 use serde::Deserialize;
 use zeroize::Zeroizing;
@@ -52,7 +52,7 @@ pub(crate) enum Account {
     Unconfirmed {
         device: String,
     },
-    /// The first `count` of [`Account::Unconfirmed`], which the user has seen.
+    /// All of [`Account::Unconfirmed`], if they are still the `count` that the user has seen.
     Vouch {
         device: String,
         count: usize,

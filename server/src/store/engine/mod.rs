@@ -141,6 +141,12 @@ pub(crate) async fn one(db: &mut Db, sql: &str, values: impl Into<Vec<Value>>) -
     Ok(all(db, sql, values).await?.pop())
 }
 
+const FIRST_ROW: &str = "INSERT INTO server (id, ticket_salt) VALUES (?, ?)";
+
+fn first_row() -> [Value; 2] {
+    [(); 2].map(|()| heirloom_protocol::Hash::random().into())
+}
+
 /// The first column of every row.
 pub(crate) async fn column<T: Column>(db: &mut Db, sql: &str, values: impl Into<Vec<Value>>) -> Outcome<Vec<T>> {
     all(db, sql, values).await?.iter().map(|row| row.at(0)).collect()

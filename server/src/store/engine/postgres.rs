@@ -2,7 +2,6 @@
 
 use std::{fmt::Write, time::Duration};
 
-use heirloom_protocol::Hash;
 use sqlx::{
     AssertSqlSafe, ConnectOptions, Connection, Executor, PgConnection, PgPool, Postgres,
     postgres::{PgArguments, PgConnectOptions, PgPoolOptions},
@@ -103,7 +102,7 @@ async fn migrate_once(db: &mut PgConnection, is_cockroach: bool) -> sqlx::Result
     db.execute(AssertSqlSafe(translate(migration, is_cockroach))).await?;
     query("INSERT INTO schema_versions VALUES (?)", [(version + 1).into()]).execute(&mut *db).await?;
     if version == 0 {
-        query("INSERT INTO server (id) VALUES (?)", [Hash::random().into()]).execute(&mut *db).await?;
+        query(super::FIRST_ROW, super::first_row()).execute(&mut *db).await?;
     }
     db.commit().await.map(|()| version)
 }

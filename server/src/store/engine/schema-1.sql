@@ -1,9 +1,10 @@
 -- One schema for every engine, in SQLite's words: `postgres.rs` translates it.
 -- `key` columns are this database's own short names. Blobs named after a record hold its protobuf `Signed`.
 
--- One row. No blob is collected before `backup_until`. `state` is a `State`.
+-- One row. No blob is collected before `backup_until`. `state` is a `State`. `started_at` is the newest start of a node.
 CREATE TABLE server (
-    id BLOB PRIMARY KEY, key_check BLOB, backup_until INTEGER NOT NULL DEFAULT 0, state INTEGER NOT NULL DEFAULT 0
+    id BLOB PRIMARY KEY, ticket_salt BLOB NOT NULL, key_check BLOB, backup_until INTEGER NOT NULL DEFAULT 0,
+    state INTEGER NOT NULL DEFAULT 0, started_at INTEGER NOT NULL DEFAULT 0
 ) STRICT, WITHOUT ROWID;
 CREATE TABLE release_keys (public_key BLOB PRIMARY KEY) STRICT, WITHOUT ROWID;
 CREATE TABLE invites (hash BLOB PRIMARY KEY) STRICT, WITHOUT ROWID;
@@ -77,14 +78,19 @@ CREATE TABLE spans (
     PRIMARY KEY (account, conversation, first_seq)
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX spans_by_conversation ON spans (conversation);
+-- How often `adder` has put the account into a conversation.
+CREATE TABLE additions (
+    account INTEGER NOT NULL, adder INTEGER NOT NULL, times INTEGER NOT NULL, PRIMARY KEY (account, adder)
+) STRICT, WITHOUT ROWID;
 CREATE TABLE conversation_links (
     conversation INTEGER NOT NULL, position INTEGER NOT NULL, seq INTEGER NOT NULL, PRIMARY KEY (conversation, position)
 ) STRICT, WITHOUT ROWID;
 -- `supplier` is 0 for the box that came with the link, and otherwise the account that supplied it later. A supplier
--- gives one box for each `generation` of the recipient's, named by its position. A lost epoch has its resume link's `position`.
+-- gives one box for each generation of the recipient's. A lost epoch has its resume link's `position`.
 CREATE TABLE epoch_boxes (
     conversation INTEGER NOT NULL, account INTEGER NOT NULL, position INTEGER NOT NULL, supplier INTEGER NOT NULL,
-    generation INTEGER NOT NULL, box BLOB NOT NULL, PRIMARY KEY (conversation, account, position, supplier, generation)
+    generation_position INTEGER NOT NULL, box BLOB NOT NULL,
+    PRIMARY KEY (conversation, account, position, supplier, generation_position)
 ) STRICT;
 CREATE TABLE staged_boxes (
     account INTEGER NOT NULL, device BLOB NOT NULL, recipient BLOB NOT NULL, epoch BLOB NOT NULL, box BLOB NOT NULL,

@@ -57,7 +57,7 @@ pub(super) async fn open(path: &Path, sharing: Sharing) -> Result<Pools, Error> 
         sqlx::raw_sql(AssertSqlSafe(script)).execute(&mut *db).await.map_err(failed)?;
     }
     if version == 0 {
-        let first_row = query("INSERT INTO server (id) VALUES (?)", vec![heirloom_protocol::Hash::random().into()]);
+        let first_row = query(super::FIRST_ROW, super::first_row());
         first_row.execute(&mut *db).await.map_err(failed)?;
     }
     db.commit().await.map_err(failed)?;

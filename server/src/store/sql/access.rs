@@ -14,20 +14,28 @@ use crate::{
     store::{
         Access, Caller, Identity, Standing, State,
         engine::{all, column, one, run, values},
-        wait_after,
     },
 };
 
 const LAST_SEEN_STEP: Micros = 300 * SECOND;
-/// Anyone may write a step, so their number is capped.
+/// Anyone may write a step, so past this many the oldest make way.
 const MOST_LINK_STEPS: u64 = 20_000;
 
 #[async_trait]
 impl Access for Sql {
     async fn identity(&self) -> Outcome<Identity> {
-        let row = self.core.select("SELECT id, key_check, state FROM server", &[]).await?.pop();
+        let row =
+            self.core.select("SELECT id, key_check, state, ticket_salt, started_at FROM server", &[]).await?.pop();
         let row = row.ok_or_else(|| Failure::broken("the server has no id"))?;
-        Ok(Identity { id: row.at(0)?, key_check: row.at(1)?, state: State::stored_as(row.at(2)?)? })
+        let state = State::stored_as(row.at(2)?)?;
+        Ok(Identity { id: row.at(0)?, key_check: row.at(1)?, state, ticket_salt: row.at(3)?, started_at: row.at(4)? })
+    }
+
+    async fn note_start(&self, started_at: Micros) -> Outcome<()> {
+        self.core
+            .execute("UPDATE server SET started_at = ?1 WHERE started_at < ?1", &values![started_at])
+            .await
+            .map(drop)
     }
 
     fn is_unwell(&self) -> bool {
@@ -112,7 +120,11 @@ impl Access for Sql {
             if put.step == 0 {
                 let open =
                     column::<u64>(db, "SELECT COUNT(*) FROM link_steps WHERE expires_at > ?", values![now]).await?;
-                require(open[0] < MOST_LINK_STEPS, RefusalCode::Unavailable)?;
+                if open[0] >= MOST_LINK_STEPS {
+                    let sql = "DELETE FROM link_steps
+                               WHERE expires_at <= (SELECT MIN(expires_at) FROM link_steps WHERE expires_at > ?)";
+                    run(db, sql, values![now]).await?;
+                }
             }
             let expires_at = steps.first().map_or(Ok(now + limits::LINK_CODE_LIFETIME), |first| first.at(1))?;
             let sql = "INSERT INTO link_steps VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING";
@@ -133,5 +145,23 @@ impl Access for Sql {
 
     async fn close(&self) {
         self.core.engine.close().await;
+    }
+}
+
+const FREE_TRIES: u64 = 5;
+
+/// How long after the last of `run` unsuccessful passphrase tries the next may come.
+fn wait_after(run: u64) -> Micros {
+    run.checked_sub(FREE_TRIES).map_or(0, |over| ((60 * SECOND) << over.min(11)).min(24 * 3600 * SECOND))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn five_tries_are_free_and_then_the_wait_doubles_up_to_a_day() {
+        let waits = [0, 4, 5, 6, 7, 15, 16, u64::MAX].map(|run| wait_after(run) / SECOND);
+        assert_eq!(waits, [0, 0, 60, 120, 240, 61_440, 86_400, 86_400]);
     }
 }

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
-use heirloom_protocol::wire::{BatchResult, RefusalCode};
+use heirloom_protocol::wire::{BatchResult, RefusalCode, Signed};
 use tokio::sync::{Semaphore, mpsc, oneshot};
 
 use super::{
@@ -112,7 +112,19 @@ async fn commit(mut write: Write<'_>, sends: &[Send]) -> Outcome<Vec<Results>> {
                FROM ({rows}) t WHERE id = t.column1";
     many(db, sql, attached).await?;
     for (key, deletions) in deletions {
-        for (seq, deletion) in &deletions {
+        write.erase(key, &deletions).await?;
+    }
+    write.commit_remembering().await.map(|()| results)
+}
+
+impl Write<'_> {
+    /// Leaves a tombstone at each of these sequences of a conversation, and no blob or inbox copy.
+    pub(super) async fn erase(&mut self, key: i64, deletions: &[(u64, Signed)]) -> Outcome<()> {
+        if deletions.is_empty() {
+            return Ok(());
+        }
+        let db = &mut self.db;
+        for (seq, deletion) in deletions {
             engine::run(db, "UPDATE blobs SET expires_at = 0 WHERE conversation = ? AND seq = ?", values![key, *seq])
                 .await?;
             let sql =
@@ -121,7 +133,7 @@ async fn commit(mut write: Write<'_>, sends: &[Send]) -> Outcome<Vec<Results>> {
         }
         // Former members keep an inbox row too.
         let readers = column(db, "SELECT DISTINCT account FROM spans WHERE conversation = ?", values![key]).await?;
-        write.fan_out.erase(readers, key, deletions.into_iter().map(|(seq, _)| seq).collect());
+        self.fan_out.erase(readers, key, deletions.iter().map(|(seq, _)| *seq).collect());
+        Ok(())
     }
-    write.commit_remembering().await.map(|()| results)
 }

@@ -227,6 +227,12 @@ async fn change_roster(
     let blocks = many(db, sql, reached.map(|account| values![*account, caller.key])).await?;
     require(blocks.is_empty() || link.is_resumed, RefusalCode::Blocked)?;
 
+    let added = joining.iter().filter(|account| **account != caller.key && !link.is_resumed);
+    let sql = "INSERT INTO additions {rows} ON CONFLICT (account, adder) DO UPDATE SET times = additions.times + 1 RETURNING times";
+    for row in many(db, sql, Vec::from_iter(added.map(|account| values![*account, caller.key, 1]))).await? {
+        require(row.at::<u64>(0)? <= limits::ADDITIONS, RefusalCode::TooLarge)?;
+    }
+
     let sql = "INSERT INTO members {rows} ON CONFLICT (conversation, account)
                DO UPDATE SET generation_position = excluded.generation_position";
     many(db, sql, pins.into_iter().map(|(account, generation)| values![key, account, generation])).await?;

@@ -45,14 +45,19 @@ async fn copy(from: &Engine, to: &Engine, after: AfterCopy) -> Outcome<()> {
         }
         table.copy(&mut source, to).await?;
     }
-    let server = all(&mut source, "SELECT id, key_check FROM server", []).await?.pop();
+    let server = all(&mut source, "SELECT id, key_check, started_at FROM server", []).await?.pop();
     let server = server.ok_or_else(|| Failure::broken("the server has no id"))?;
     source.commit().await?;
     if after == AfterCopy::Retire {
         write(from, "UPDATE server SET state = ?", &values![State::Moved as i64]).await?;
     }
-    let identity = values![server.at::<Vec<u8>>(0)?, server.at::<Option<Vec<u8>>>(1)?, State::Serving as i64];
-    write(to, "UPDATE server SET id = ?, key_check = ?, state = ?", &identity).await
+    let identity = values![
+        server.at::<Vec<u8>>(0)?,
+        server.at::<Option<Vec<u8>>>(1)?,
+        server.at::<i64>(2)?,
+        State::Serving as i64
+    ];
+    write(to, "UPDATE server SET id = ?, key_check = ?, started_at = ?, state = ?", &identity).await
 }
 
 async fn write(engine: &Engine, sql: &str, values: &[Value]) -> Outcome<()> {

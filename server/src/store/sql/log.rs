@@ -58,7 +58,7 @@ impl Pointer {
         Self { kind: MARK, conversation, seq, detail: kind.into() }
     }
 
-    /// `position` is that of the account's newest link.
+    /// A reader of this entry needs the account's chain from `position` on.
     pub(super) fn account(position: u32) -> Self {
         Self { kind: ACCOUNT, conversation: 0, seq: 0, detail: position.into() }
     }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use heirloom_protocol::{
     AccountId, BlobId, MessageId, blob, message,
-    wire::{RefusalCode, Row, Signed},
+    wire::{RefusalCode, Row},
 };
 
 use super::Write;
@@ -47,7 +47,7 @@ pub(super) async fn run_in(mut write: Write<'_>, caller: Caller, lost: &LostMess
         known.insert((author, header.id), (row.seq, header.deletes.is_some()));
         // Its target has another sequence by now, or may never come back.
         if let Some((seq, false)) = header.deletes.and_then(|target| known.get(&(author, target.id))) {
-            deletions.push((*seq, &it.header));
+            deletions.push((*seq, it.header.clone()));
         }
         for (id, size) in header.blobs.iter().filter_map(|id| lost.blobs.get_key_value(id)) {
             attach(db, (*id, *size), author, (key, row.seq)).await?;
@@ -61,7 +61,7 @@ pub(super) async fn run_in(mut write: Write<'_>, caller: Caller, lost: &LostMess
     let sql = "UPDATE conversations SET last_seq = ?, last_at = ?, hash = ? WHERE key = ?";
     run(db, sql, values![tip.seq, tip.accepted_at, tip.hash, key]).await?;
     write.fan_out.messages(&members, (key, lost.conversation), caller.key, rows);
-    erase(&mut write, key, &deletions).await?;
+    write.erase(key, &deletions).await?;
     write.commit().await
 }
 
@@ -94,21 +94,5 @@ async fn attach(db: &mut Db, (id, size): (BlobId, u64), author: i64, (key, seq):
         let parts = Vec::from_iter((0..blob::part_count(size)).map(|part| values![id, part]));
         many(db, "INSERT INTO blob_parts {rows} ON CONFLICT DO NOTHING", parts).await?;
     }
-    Ok(())
-}
-
-async fn erase(write: &mut Write<'_>, key: i64, deletions: &[(u64, &Signed)]) -> Outcome<()> {
-    if deletions.is_empty() {
-        return Ok(());
-    }
-    let db = &mut write.db;
-    for &(seq, deletion) in deletions {
-        run(db, "UPDATE blobs SET expires_at = 0 WHERE conversation = ? AND seq = ?", values![key, seq]).await?;
-        let sql =
-            "UPDATE messages SET body = NULL, deletion = ? WHERE conversation = ? AND seq = ? AND deletion IS NULL";
-        run(db, sql, values![deletion, key, seq]).await?;
-    }
-    let readers = column(db, "SELECT DISTINCT account FROM spans WHERE conversation = ?", values![key]).await?;
-    write.fan_out.erase(readers, key, deletions.iter().map(|(seq, _)| *seq).collect());
     Ok(())
 }

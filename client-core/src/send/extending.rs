@@ -10,18 +10,14 @@ use heirloom_protocol::{
 use super::{Edit, planning::Plan};
 use crate::{
     Client, Error, ErrorKind, Result,
-    client::{blocking, in_parallel},
     heal::afresh,
     sync::{Delivery, MOST_CONFLICTS},
+    threads::{blocking, in_parallel},
 };
 
 impl Client {
-    pub(crate) async fn extend_conversation(&self, id: ConversationId, edit: Edit) -> Result<()> {
-        self.write_link(id, edit).await.map(drop)
-    }
-
     /// Returns the conversation's id, which for a new group is known only then.
-    pub(crate) async fn write_link(&self, id: ConversationId, edit: Edit) -> Result<ConversationId> {
+    pub(crate) async fn extend_conversation(&self, id: ConversationId, edit: Edit) -> Result<ConversationId> {
         afresh(|| self.try_link(id, &edit)).await
     }
 
@@ -84,7 +80,10 @@ impl Client {
         while boxes.len() > limits::BOXES_PER_PART {
             self.call(&StageBoxes { epoch, boxes: boxes.split_off(boxes.len() - limits::BOXES_PER_PART) }).await?;
         }
-        let row = self.call(&ExtendConversation { link, boxes }).await?;
+        let advice = "this account has used up its room for changes to the chat, or for adding one of these people to \
+                      chats. Ask another member; if a thief used it up, restore with a recovery secret";
+        let row = self.call(&ExtendConversation { link, boxes }).await;
+        let row = row.map_err(|error| error.explain(RefusalCode::TooLarge, ErrorKind::TooLarge, advice))?;
 
         let links = ConversationLinks { conversation, first: stated.position, links: vec![row.clone()], boxes: own };
         let mut delivery = Delivery::default();

@@ -1,0 +1,50 @@
+//! What was verified on its way into the database, decoded once.
+
+use std::{collections::HashMap, sync::Arc};
+
+use heirloom_protocol::{
+    AccountId, ConversationId, Hash,
+    conversation::{Accounts, ConversationChain},
+};
+
+use crate::keys::{EpochKey, PersonKey};
+
+/// Others can start chats and grow their chains, so past this many bytes of links they are read again when needed.
+const MOST_LINK_BYTES: usize = 32 << 20;
+
+#[derive(Default)]
+pub(crate) struct Cache {
+    pub(crate) accounts: Accounts,
+    pub(crate) names: HashMap<AccountId, String>,
+    pub(crate) conversations: HashMap<ConversationId, Arc<ConversationChain>>,
+    pub(crate) person_keys: HashMap<Hash, Arc<PersonKey>>,
+    pub(crate) epoch_keys: HashMap<Hash, Arc<EpochKey>>,
+    link_bytes: usize,
+}
+
+impl Cache {
+    /// `link_bytes` is the size of those links that the cache did not have.
+    pub(crate) fn keep_conversation(&mut self, chain: Arc<ConversationChain>, link_bytes: usize) {
+        if self.link_bytes > MOST_LINK_BYTES && link_bytes > 0 {
+            (self.conversations, self.epoch_keys, self.link_bytes) = Default::default();
+        }
+        self.link_bytes += link_bytes;
+        self.conversations.insert(chain.id(), chain);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_number_of_long_chains_takes_bounded_room() {
+        let mut cache = Cache::default();
+        for count in 1..100 {
+            let id = ConversationId::random();
+            cache.keep_conversation(Arc::new(ConversationChain::new(id)), MOST_LINK_BYTES / 8);
+            assert!(cache.conversations.contains_key(&id));
+            assert_eq!(cache.conversations.len(), (count - 1) % 9 + 1);
+        }
+    }
+}
