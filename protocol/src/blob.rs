@@ -44,7 +44,9 @@ pub fn seal_part(key: &Secret, id: BlobId, part: u32, plaintext: &[u8]) -> Vec<u
 
 pub fn open_part(key: &Secret, id: BlobId, part: u32, sealed: &[u8]) -> Option<Vec<u8>> {
     let mut plaintext = Vec::with_capacity(sealed.len());
-    for (index, chunk) in (part * CHUNKS_PER_PART as u32..).zip(sealed.chunks(CHUNK_BYTES + SEAL_OVERHEAD)) {
+    for (index, chunk) in
+        (part.saturating_mul(CHUNKS_PER_PART as u32)..=u32::MAX).zip(sealed.chunks(CHUNK_BYTES + SEAL_OVERHEAD))
+    {
         plaintext.extend_from_slice(&key.open(labels::SEAL_CHUNK, &[id.as_ref(), &index.to_be_bytes()], chunk)?);
     }
     Some(plaintext)
@@ -53,6 +55,11 @@ pub fn open_part(key: &Secret, id: BlobId, part: u32, sealed: &[u8]) -> Option<V
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_part_past_any_files_end_does_not_open() {
+        assert_eq!(open_part(&Secret::random(), BlobId::random(), u32::MAX, &[1; 64]), None);
+    }
 
     #[test]
     fn sizes_are_padded_by_under_two_percent_and_a_part_fits_a_request() {

@@ -62,6 +62,7 @@ routes! {
     true "marker/put": PutMarker => Done;
     true "markers": GetMarkers => Markers;
     true "mark/put": PutMark => Done;
+    true "marks": GetMarks => Marks;
     true "report": Report => Done;
     true "typing": Typing => Done;
     true "blob/begin": BeginBlob => BlobParts;

@@ -13,6 +13,7 @@ use axum::{
 use bytes::Bytes;
 use heirloom_protocol::routes::{CONTENT_TYPE, Request};
 use prost::Message;
+use tokio::sync::oneshot;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::{Phone, World};
@@ -40,6 +41,7 @@ struct Script {
     requests: HashMap<&'static str, Rewrite>,
     replies: HashMap<&'static str, Rewrite>,
     answers: HashMap<&'static str, Bytes>,
+    holds: HashMap<&'static str, oneshot::Sender<oneshot::Sender<()>>>,
     cut: Option<Cut>,
     delay: Duration,
     calls: Vec<String>,
@@ -103,6 +105,13 @@ impl Liar {
         self.script.lock().unwrap().answers.insert(R::PATH, reply.encode_to_vec().into());
     }
 
+    /// Holds up the next request of one kind. It goes on once what arrives here is dropped.
+    pub fn hold<R: Request>(&self) -> oneshot::Receiver<oneshot::Sender<()>> {
+        let (arrival, arrived) = oneshot::channel();
+        self.script.lock().unwrap().holds.insert(R::PATH, arrival);
+        arrived
+    }
+
     /// Adds this much to each request.
     pub fn delay(&self, delay: Duration) {
         self.script.lock().unwrap().delay = delay;
@@ -143,6 +152,12 @@ async fn relay(
     }
     if let Some(answer) = answer {
         return reply(StatusCode::OK, answer);
+    }
+    let hold = script.lock().unwrap().holds.remove(path);
+    if let Some(arrival) = hold {
+        let (release, released) = oneshot::channel();
+        arrival.send(release).unwrap();
+        let _ = released.await;
     }
     let delay = script.lock().unwrap().delay;
     if !delay.is_zero() {

@@ -5,7 +5,7 @@
 mod requests;
 
 use requests::{Account, Chats, People, Setup};
-use serde_json::from_slice;
+use serde_json::{Map, Value, from_slice};
 
 /// A route and a call on each line.
 const CALLS: &str = include_str!("../../../cli/tests/command/app-calls.txt");
@@ -19,6 +19,9 @@ libfuzzer_sys::fuzz_target!(
             from_slice::<Chats>(input).is_ok(),
             from_slice::<People>(input).is_ok(),
         ];
-        assert!(routes.into_iter().filter(|takes| *takes).count() <= 1, "one call means two things");
+        // Serde skips an unknown field without looking at its text, which may then be no JSON value.
+        if let (true, Ok(call)) = (routes.contains(&true), from_slice::<Value>(input)) {
+            assert_eq!(call.as_object().map(Map::len), Some(1), "what was taken is not one call");
+        }
     }
 );

@@ -6,6 +6,7 @@
 
 mod accounts;
 mod kept;
+mod lost_keys;
 mod putting_back;
 mod rewinding;
 
@@ -42,6 +43,15 @@ impl Healing {
         let losses = sql.get(state::LOSSES)?.unwrap_or(0).saturating_sub(is_unfinished.into());
         Ok(Self { turn: Default::default(), losses: losses.into() })
     }
+
+    pub(crate) fn losses(&self) -> u64 {
+        self.losses.load(Ordering::Relaxed)
+    }
+
+    /// Refuses what was prepared before a loss was found.
+    pub(crate) fn check_none_since(&self, losses: u64) -> Result<()> {
+        if self.losses() == losses { Ok(()) } else { Err(outdated()) }
+    }
 }
 
 /// For a request that was made before the device knew of a loss, and may name what is gone.
@@ -69,17 +79,17 @@ fn layers(link: Signed, inside: impl Fn(&Signed) -> Option<Signed>) -> impl Iter
 impl Client {
     /// Asks the server, having first compared notes with it if it has started again.
     pub(crate) async fn call_when_compared<R: Request>(&self, request: &R) -> Result<R::Reply> {
-        let (session, losses) = (&self.0.session, self.0.healing.losses.load(Ordering::Relaxed));
+        let (session, losses) = (&self.0.session, self.0.healing.losses());
+        let compared = session.compared_start();
         let reply = session.call(request).await;
-        if reply.is_ok() || !session.must_compare() {
+        // Another task may have compared notes meanwhile.
+        if reply.is_ok() || Session::is_comparing() || !(session.must_compare() || session.has_compared_since(compared))
+        {
             return reply;
         }
         self.heal().await?;
-        if self.0.healing.losses.load(Ordering::Relaxed) == losses {
-            session.call(request).await
-        } else {
-            Err(outdated())
-        }
+        self.0.healing.check_none_since(losses)?;
+        session.call(request).await
     }
 
     /// For a server that went back with no new start.
@@ -133,6 +143,8 @@ impl Client {
         self.read_log().await?;
         self.heal_generation().await?;
         self.put_back_all().await?;
+        // Until then the server's may be under an older key, which is no news only while healing.
+        tolerate(self.save_vault().await)?;
         for block in self.read(|tx| tx.blocks()).await? {
             tolerate(self.call(&block).await)?;
         }

@@ -1,17 +1,14 @@
-//! Putting a conversation's lost links, keys and messages back, in the order that they had.
+//! Putting a conversation's lost links and messages back, in the order that they had.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
 
 use bytes::Bytes;
 use heirloom_protocol::{
     AccountId, ConversationId, Hash, MessageId, Record,
-    conversation::{ConversationChain, link_hash},
+    conversation::link_hash,
     limits,
     message::{self, Claim},
-    wire::{
-        Carrier, ConversationLink, EpochBox, GetChains, KnownConversation, LostMessage, PutBack, RefusalCode,
-        ResumeConversation, Signed, SupplyBoxes,
-    },
+    wire::{Carrier, ConversationLink, LostMessage, PutBack, RefusalCode, ResumeConversation, Signed},
 };
 use prost::Message;
 
@@ -80,18 +77,6 @@ impl Client {
         Ok(left > Some(0) && left < before)
     }
 
-    /// The lost epochs of which the server has a box for this account. Whoever boxed that has served the others too.
-    async fn boxed_epochs(&self, conversation: ConversationId) -> Result<HashSet<Hash>> {
-        let chain = self.read(move |tx| tx.conversation(conversation)).await?;
-        let Some(first) = chain.iter().flat_map(|chain| chain.epochs()).find(|epoch| epoch.lost.is_some()) else {
-            return Ok(HashSet::new());
-        };
-        let conversations = vec![KnownConversation { conversation, known: first.position + 1 }];
-        let chains = self.call(&GetChains { accounts: Vec::new(), conversations }).await?.conversations;
-        let boxes = chains.iter().flat_map(|chain| &chain.boxes).flat_map(Signed::unverified::<EpochBox>);
-        Ok(boxes.map(|sealed| sealed.epoch).collect())
-    }
-
     async fn put_back_links(&self, id: ConversationId, lost: Vec<(u64, Signed)>, boxed: &HashSet<Hash>) -> Result<()> {
         let links = with_inner_links(&lost);
         let request = |links| ResumeConversation { conversation: id, links };
@@ -102,8 +87,8 @@ impl Client {
         }
         self.fetch_conversations([id].into()).await?;
         let Some(chain) = self.read(move |tx| tx.conversation(id)).await? else { return Ok(()) };
-        for epoch in links.iter().map(link_hash).filter(|epoch| !boxed.contains(epoch)) {
-            self.supply_lost_epoch(&chain, epoch).await?;
+        for epoch in links.iter().map(link_hash) {
+            self.supply_lost_epoch(&chain, epoch, boxed.contains(&epoch)).await?;
         }
         self.write(move |tx| {
             for (place, _) in lost.iter().filter(|(_, link)| chain.known_epoch(link_hash(link)).is_some()) {
@@ -112,27 +97,6 @@ impl Client {
             Ok(())
         })
         .await
-    }
-
-    /// A device has only its own account's box, so it boxes the key afresh to each member of that epoch.
-    async fn supply_lost_epoch(&self, chain: &ConversationChain, epoch: Hash) -> Result<()> {
-        let (id, members) = (chain.id(), BTreeSet::from_iter(chain.lost_members(epoch).into_iter().flatten()));
-        let key = self.read(move |tx| tx.epoch_key(epoch)).await?;
-        let Some(key) = key.filter(|_| members.contains(&self.account())) else { return Ok(()) };
-        self.fetch_accounts(members.clone()).await?;
-        let boxes = self.read(move |tx| {
-            let mut members = Vec::from_iter(tx.accounts(members)?.into_values());
-            // Whoever is left out asks for a box later. This account's own goes last: it shows that the others have gone.
-            members.retain(|it| {
-                !it.is_deleted() && !it.current_generation().kem_key.is_empty() && tx.check_identity(it).is_ok()
-            });
-            members.sort_by_key(|member| member.id() == tx.me.account);
-            Ok(Vec::from_iter(members.iter().map(|to| key.box_to((id, epoch), to, (tx.me.account, &tx.me.device)))))
-        });
-        for boxes in boxes.await?.chunks(limits::BOXES_PER_PART) {
-            self.offer(&SupplyBoxes { boxes: boxes.to_vec() }).await?;
-        }
-        Ok(())
     }
 
     /// The kept rows between two places, both left out.

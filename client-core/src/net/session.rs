@@ -32,9 +32,13 @@ tokio::task_local! {
     static COMPARING: Micros;
 }
 
+fn restarted() -> Error {
+    super::unreachable("it has just started again")
+}
+
 /// A server that refuses the token that it has just issued knows the device, and has started again since.
 fn passing(error: Error) -> Error {
-    if error.is(RefusalCode::NotSignedIn) { super::unreachable("it has just started again") } else { error }
+    if error.is(RefusalCode::NotSignedIn) { restarted() } else { error }
 }
 
 impl Session {
@@ -74,6 +78,14 @@ impl Session {
         lock(&self.starts).filter(|(compared, met)| compared < met).map(|(_, met)| met)
     }
 
+    pub(crate) fn compared_start(&self) -> Option<Micros> {
+        lock(&self.starts).map(|(compared, _)| compared)
+    }
+
+    pub(crate) fn has_compared_since(&self, compared: Option<Micros>) -> bool {
+        compared.is_some() && self.compared_start() != compared
+    }
+
     pub(crate) fn compared(&self, start: Micros) {
         lock(&self.starts).get_or_insert((start, start)).0 = start;
     }
@@ -97,7 +109,7 @@ impl Session {
 
     fn check_compared(&self) -> Result<()> {
         let may_go = self.uncompared_start().is_none_or(|start| COMPARING.try_with(|it| *it == start).unwrap_or(false));
-        if may_go { Ok(()) } else { Err(super::unreachable("it has just started again")) }
+        if may_go { Ok(()) } else { Err(restarted()) }
     }
 
     pub(crate) async fn call<R: Request>(&self, request: &R) -> Result<R::Reply> {
@@ -106,9 +118,15 @@ impl Session {
             self.check_compared()?;
             return server.call(request, None).await;
         }
+        let compared = self.compared_start();
         match server.call(request, Some(&self.token(&server).await?)).await {
             Err(error) if error.is(RefusalCode::NotSignedIn) => {
-                server.call(request, Some(&self.new_token(&server).await?)).await.map_err(passing)
+                let token = self.new_token(&server).await?;
+                // The request is older than what another task has found out since.
+                if self.has_compared_since(compared) {
+                    return Err(restarted());
+                }
+                server.call(request, Some(&token)).await.map_err(passing)
             }
             reply => reply,
         }
@@ -152,7 +170,10 @@ impl Session {
             holder: self.holder.id,
             challenge: info.challenge,
         };
-        let token = server.call(&SignIn { proof: proof.sign(&self.holder.signing) }, None).await?.token;
+        let token = match server.call(&SignIn { proof: proof.sign(&self.holder.signing) }, None).await {
+            Err(error) if error.is(RefusalCode::Conflict) => return Err(super::unreachable("its challenge ran out")),
+            reply => reply?.token,
+        };
         if token.len() > 1024 || !token.bytes().all(|byte| byte.is_ascii_graphic()) {
             return Err(Error::tampered("the server's token is malformed"));
         }

@@ -87,11 +87,12 @@ impl Client {
         self.heal_generation().await?;
         self.address_strangers().await?;
         for _ in 0..MOST_CONFLICTS {
+            let losses = self.0.healing.losses();
             let (ready, unready) = self.read(|tx| tx.next_round()).await?;
             // In their order of queueing, so that the inbox's order is that of writing.
             let mut rekeys: Vec<_> = unready.into_iter().map(|part| (part, None)).collect();
             if rekeys.is_empty() {
-                rekeys = self.post(ready).await?;
+                rekeys = self.post(ready, losses).await?;
                 if rekeys.is_empty() {
                     return Ok(true);
                 }
@@ -139,8 +140,8 @@ impl Client {
             .map(drop)
     }
 
-    /// Returns the parts whose epoch the server called stale, each with that epoch.
-    async fn post(&self, ready: Vec<Ready>) -> Result<Vec<(Part, Option<Hash>)>> {
+    /// Returns the parts whose epoch the server called stale, each with that epoch. `losses` is as of before `ready`.
+    async fn post(&self, ready: Vec<Ready>, losses: u64) -> Result<Vec<(Part, Option<Hash>)>> {
         if ready.is_empty() {
             return Ok(Vec::new());
         }
@@ -164,6 +165,8 @@ impl Client {
             Ok((SendBatches { batches: batches.collect() }, ready))
         };
         let (request, ready) = blocking(seal).await?;
+        // Saving the vault may have found that the rows in these checkpoints are gone.
+        self.0.healing.check_none_since(losses)?;
         let results = self.send_batches(&request).await?.results;
         if results.len() != ready.len() {
             return Err(Error::tampered("the server did not answer for every message"));

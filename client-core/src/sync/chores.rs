@@ -22,6 +22,8 @@ pub(crate) enum Chore {
     Rekey = 2,
     /// The device keeps links or rows that the server has lost.
     PutBack = 3,
+    /// Someone had to wait for the key of the lost link that is back at the position.
+    SupplyLost = 4,
 }
 
 /// A lasting refusal of one piece of background work must not fail every later catch-up.
@@ -85,6 +87,11 @@ impl Client {
         for (conversation, kind, position) in chores {
             let outcome = if kind == Chore::Supply as i64 {
                 self.supply(conversation, position).await
+            } else if kind == Chore::SupplyLost as i64 {
+                match self.supply_those_who_waited(conversation, position).await {
+                    Ok(false) => continue,
+                    paid => paid.map(drop),
+                }
             } else {
                 self.extend_conversation(conversation, Edit::Rekey { refused: None }).await.map(drop)
             };

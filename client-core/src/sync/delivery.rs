@@ -25,7 +25,7 @@ pub(crate) struct Delivery {
     covered: Vec<Range>,
     last_seqs: Vec<(ConversationId, u64)>,
     pub(crate) markers: Vec<Signed>,
-    marks: Vec<Signed>,
+    pub(super) marks: Vec<Signed>,
     /// The log entries that it covers: after the first cursor, through the second.
     entries: Option<(Cursor, Cursor)>,
 }

@@ -1,12 +1,14 @@
 //! Read markers and marks: believed only under their owner's signature.
 
+use std::collections::HashSet;
+
 use heirloom_protocol::{
     ConversationId, Record,
-    wire::{Mark, MarkKind, PutMark, PutMarker, ReadMarker, Signed, Target},
+    wire::{GetMarks, Mark, MarkKind, PutMark, PutMarker, ReadMarker, Signed, Target},
 };
 
-use super::Kind;
-use crate::{Client, ProblemKind, Result, heal::afresh, store::Tx};
+use super::{Delivery, Kind};
+use crate::{Client, Error, ProblemKind, Result, heal::afresh, store::Tx};
 
 impl Tx<'_> {
     pub(super) fn add_marker(&self, signed: &Signed) -> Result<()> {
@@ -64,6 +66,21 @@ impl Client {
     /// Uploads the markers and marks that were made on this device.
     pub(crate) async fn upload_marks(&self) -> Result<()> {
         afresh(|| self.upload_unsent_marks()).await
+    }
+
+    /// Marks come with their rows or through the log, so a device that has rows and no cursor would miss some.
+    pub(super) async fn fetch_marks(&self) -> Result<()> {
+        let (mut after, mut seen) = (None, HashSet::new());
+        loop {
+            let mut delivery = Delivery::default();
+            delivery.marks = self.call(&GetMarks { after }).await?.marks;
+            after = delivery.marks.last().cloned();
+            let Some(last) = &after else { return Ok(()) };
+            if !seen.insert(last.signature.to_vec()) {
+                return Err(Error::tampered("the server's list of marks never ends"));
+            }
+            self.take_in(delivery).await?;
+        }
     }
 
     async fn upload_unsent_marks(&self) -> Result<()> {

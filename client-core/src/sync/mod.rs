@@ -105,7 +105,8 @@ impl Client {
     pub(crate) async fn read_inbox(&self) -> Result<()> {
         // The vault comes first, so that its pins judge the names in the inbox.
         self.refresh_account().await?;
-        let listed = self.read(|tx| tx.omitted_chats()).await?;
+        let (listed, had_rows) =
+            self.read(|tx| Ok((tx.omitted_chats()?, tx.any("SELECT 1 FROM messages", &[])?))).await?;
         let (mut after, mut cursor, mut seen) = (None, None, std::collections::HashSet::new());
         loop {
             let inbox = self.call(&GetInbox { after, newest: NEWEST }).await?;
@@ -117,6 +118,9 @@ impl Client {
                 Some(_) => {}
                 None => break,
             }
+        }
+        if had_rows {
+            self.fetch_marks().await?;
         }
         // Again: a change between the first look and the cursor would be in neither.
         self.refresh_account().await?;

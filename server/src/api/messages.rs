@@ -47,6 +47,11 @@ pub(super) async fn put_mark(node: Arc<Node>, caller: Caller, request: PutMark) 
     node.store.put_mark(caller, &mark, &request.mark).await.map(|()| Done {})
 }
 
+pub(super) async fn marks(node: Arc<Node>, caller: Caller, request: GetMarks) -> Outcome<Marks> {
+    let after = request.after.map_or(Ok(Mark::default()), |signed| signed.unverified())?;
+    Ok(Marks { marks: node.store.marks_after(caller, &after).await? })
+}
+
 pub(super) async fn report(node: Arc<Node>, caller: Caller, request: Report) -> Outcome<Done> {
     require(request.reason.len() <= limits::REASON_BYTES, RefusalCode::TooLarge)?;
     let range = Range { conversation: request.conversation, lowest: request.seq, highest: request.seq };

@@ -70,6 +70,7 @@ pub(crate) fn router(node: Arc<Node>) -> Router {
         .signed_in(Who::Device, messages::put_marker)
         .signed_in(Who::Device, messages::markers)
         .signed_in(Who::Device, messages::put_mark)
+        .signed_in(Who::Device, messages::marks)
         .signed_in(Who::Device, messages::report)
         .signed_in(Who::Device, messages::typing)
         .signed_in(Who::Device, blobs::begin)

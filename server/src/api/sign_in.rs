@@ -42,14 +42,16 @@ pub(super) async fn info(node: Arc<Node>, _: GetInfo) -> Outcome<Info> {
 
 pub(super) async fn sign_in(node: Arc<Node>, request: SignIn) -> Outcome<Token> {
     let SignInProof { server, account, holder, challenge } = request.proof.unverified()?;
-    let challenge = node.key.open_ticket(labels::SEAL_CHALLENGE, &challenge, node.now()).filter(|_| server == node.id);
-    let challenge = challenge.ok_or(RefusalCode::NotSignedIn)?;
+    require(server == node.id, RefusalCode::NotSignedIn)?;
+    // A challenge that is old or used says nothing about the holder, who only needs another.
+    let challenge =
+        node.key.open_ticket(labels::SEAL_CHALLENGE, &challenge, node.now()).ok_or(RefusalCode::Conflict)?;
     let chain = account_chain(&node, account).await?.ok_or(RefusalCode::NotSignedIn)?;
     let signer = chain.holder(holder).ok_or(RefusalCode::NotSignedIn)?;
     request.proof.check_signature::<SignInProof>(&signer.signing_key).map_err(|_| RefusalCode::NotSignedIn)?;
     require(!chain.is_deleted(), RefusalCode::AccountDeleted)?;
     admit(&node, account, holder, Who::AnyHolder).await?;
-    require(node.store.use_ticket(&challenge.nonce, challenge.expires_at).await?, RefusalCode::NotSignedIn)?;
+    require(node.store.use_ticket(&challenge.nonce, challenge.expires_at).await?, RefusalCode::Conflict)?;
     let newest_start = node.store.identity().await?.started_at.max(node.started_at);
     let contents = [&newest_start.to_be_bytes(), account.as_ref(), holder.as_ref()];
     let token = node.key.seal_ticket(labels::SEAL_TOKEN, node.now() + TOKEN_LIFETIME, &contents);

@@ -125,6 +125,8 @@ pub(crate) trait Messages {
     async fn put_marker(&self, caller: Caller, marker: &ReadMarker, signed: &Signed) -> Outcome<()>;
     async fn markers(&self, reader: Caller, conversation: ConversationId) -> Outcome<Vec<Signed>>;
     async fn put_mark(&self, caller: Caller, mark: &Mark, signed: &Signed) -> Outcome<()>;
+    /// Some of the reader's marks, in the store's order. One of an unknown conversation comes before all.
+    async fn marks_after(&self, reader: Caller, after: &Mark) -> Outcome<Vec<Signed>>;
     async fn add_report(&self, caller: Caller, report: &Report, row: &Row) -> Outcome<()>;
 }
 

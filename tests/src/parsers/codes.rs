@@ -17,7 +17,7 @@ static ENVELOPE: LazyLock<(WrappingKey, Vec<u8>)> = LazyLock::new(|| {
 pub(super) fn check(input: &[u8]) -> bool {
     let Some((kind, bytes)) = input.split_first() else { return false };
     let text = &*String::from_utf8_lossy(bytes);
-    match kind % 6 {
+    match kind % 8 {
         0 => RecoveryCode::read(text).is_ok_and(|read| {
             let again = RecoveryCode::read(&read.code.expose_secret()).unwrap();
             assert!(again.repair.is_none() && again.code.expose_secret() == read.code.expose_secret());
@@ -33,11 +33,15 @@ pub(super) fn check(input: &[u8]) -> bool {
             Name::typed(text).inspect(|name| assert_eq!(Name::canonical(name.as_str()).as_ref(), Some(name))).is_some()
         }
         4 => text.parse::<ConversationId>().inspect(|id| assert_eq!(id.to_string().parse(), Ok(*id))).is_ok(),
-        _ => {
+        5 => {
             let (key, envelope) = &*ENVELOPE;
             assert_eq!(key.open(bytes).is_ok(), bytes == envelope);
             bytes == envelope
         }
+        _ => RecoveryCode::find_in(text).is_some_and(|code| {
+            assert_eq!(RecoveryCode::find_in(&code.expose_secret()).unwrap().expose_secret(), code.expose_secret());
+            true
+        }),
     }
 }
 
@@ -49,5 +53,6 @@ pub(super) fn samples() -> Vec<Vec<u8>> {
         tagged(3, " Ana.B_1 "),
         tagged(4, ConversationId::random().to_string()),
         tagged(5, &ENVELOPE.1),
+        tagged(6, format!("is this it? {}", RecoveryCode::generate().expose_secret().to_lowercase())),
     ]
 }

@@ -10,6 +10,7 @@ mod flipped_bytes;
 mod groups;
 mod growth;
 mod healing;
+mod healing_midway;
 mod limits;
 mod live;
 mod lying_about_keys;

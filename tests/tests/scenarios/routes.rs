@@ -181,6 +181,7 @@ fn table(scene: &Scene) -> Vec<Route<'_>> {
         route(members_past, move |_| GetPages { ranges: vec![Range { conversation, lowest: 0, highest: 1 << 40 }] }),
         route(own, |_| GetInbox { after: None, newest: 20 }),
         route(own, |_| GetLog::default()),
+        route(own, |_| GetMarks::default()),
         route(readers, move |who| {
             let marker = ReadMarker { conversation, account: who.account, device: who.device.id, through: target };
             PutMarker { marker: marker.sign(&who.device.signing) }

@@ -162,6 +162,14 @@ impl Messages for Sql {
         putting.await
     }
 
+    async fn marks_after(&self, reader: Caller, after: &Mark) -> Outcome<Vec<Signed>> {
+        let sql = "SELECT mark FROM marks WHERE account = ?
+                   AND (conversation, seq, kind) > (COALESCE((SELECT key FROM conversations WHERE id = ?), 0), ?, ?)
+                   ORDER BY conversation, seq, kind LIMIT ?";
+        let values = values![reader.key, after.conversation, after.target.seq, after.kind, limits::ITEMS_PER_REQUEST];
+        self.core.list(sql, &values).await
+    }
+
     async fn add_report(&self, caller: Caller, report: &Report, row: &Row) -> Outcome<()> {
         let adding = self.core.write(|mut write| async move {
             let conversation = readable(&mut write.db, caller, report.conversation, report.seq).await?;

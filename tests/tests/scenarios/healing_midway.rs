@@ -1,0 +1,97 @@
+//! Losses that meet a device in the middle of something else. The simulation found each of these.
+
+use heirloom_client_core::*;
+use heirloom_protocol::wire;
+use heirloom_tests::*;
+
+use crate::healing::new_code;
+
+#[tokio::test]
+async fn a_message_states_no_lost_row_when_saving_the_vault_finds_the_loss() {
+    let (mut world, [ana, ben]) = World::with(["ana", "ben"]).await;
+    ana.tells("@ben", "one").await;
+    let backup = world.back_up().await;
+    ana.tells("@ben", "two").await;
+    world.stop().await;
+    assert!(ana.mute("@ben", true).await.unwrap_err().is_retryable());
+    world.start().await;
+    world.go_back_to(&backup).await;
+    ana.send("@ben", "three").await.unwrap();
+    assert_eq!((ben.reads("@ana").await.len(), ben.damage().await), (3, vec![]));
+}
+
+#[tokio::test]
+async fn a_restart_right_after_healing_finds_no_older_vault() {
+    let (mut world, [ana]) = World::with(["ana"]).await;
+    let laptop = world.link(&ana, "laptop").await;
+    ana.tells("@ana", "a note").await;
+    let backup = world.back_up().await;
+    ana.remove_device(laptop.device()).await.unwrap();
+    for _ in 0..2 {
+        world.go_back_to(&backup).await;
+        ana.refresh().await.unwrap();
+        world.stop().await;
+        world.start().await;
+        assert_eq!((ana.refresh().await, ana.damage().await), (Ok(()), vec![]));
+    }
+}
+
+#[tokio::test]
+async fn a_device_that_lost_its_cursor_still_gets_marks_on_old_messages() {
+    let (mut world, [ana]) = World::with(["ana"]).await;
+    let (laptop, texts) = (world.link(&ana, "laptop").await, ana.counts_to("@ana", 30).await);
+    let (_, backup) = (ana.sync().await, world.back_up().await);
+    laptop.tells("@ana", "lost").await;
+    laptop.sync().await.unwrap();
+    world.go_back_to(&backup).await;
+    ana.delete_for_me("@ana", 2).await.unwrap();
+    assert_eq!(laptop.reads("@ana").await[..29], texts[1..]);
+}
+
+#[tokio::test]
+async fn a_member_whose_account_heals_late_gets_a_lost_key_even_after_leaving() {
+    let (mut world, [ana, ben]) = World::with(["ana", "ben"]).await;
+    let group = ana.founds("Club", &["ben"]).await;
+    let backup = world.back_up().await;
+    new_code(&ben).await;
+    ana.change_group(group, GroupChange::Rename("Lost".into())).await.unwrap();
+    ana.tells(group, "under a lost key").await;
+    world.go_back_to(&backup).await;
+    ana.sync().await.unwrap();
+    ana.change_group(group, GroupChange::Remove(vec!["ben".into()])).await.unwrap();
+    for phone in [&ben, &ana, &ben] {
+        phone.sync().await.unwrap();
+    }
+    assert_eq!(Vec::from_iter(ben.messages(group).await.iter().filter_map(Message::text)), ["under a lost key"]);
+}
+
+#[tokio::test]
+async fn a_sign_in_that_arrives_twice_costs_no_message() {
+    let (mut world, [ana]) = World::with(["ana"]).await;
+    let (liar, first) = (Liar::before(&world).await, std::sync::OnceLock::new());
+    liar.mishear(move |request: &mut wire::SignIn| *request = first.get_or_init(|| request.clone()).clone());
+    ana.set_server(&liar.url).await.unwrap();
+    world.stop().await;
+    world.start().await;
+    assert_eq!(refusal(ana.send("@ana", "kept").await), ErrorKind::Unreachable);
+    liar.behave();
+    ana.flush().await.unwrap();
+    assert_eq!(ana.reads("@ana").await, ["kept"]);
+}
+
+#[tokio::test]
+async fn a_request_that_waited_while_another_task_healed_is_made_afresh() {
+    let (mut world, [ana, ben]) = World::with(["ana", "ben"]).await;
+    ana.tells("@ben", "one").await;
+    let (liar, backup) = (Liar::to(&world, &ana).await, world.back_up().await);
+    ana.tells("@ben", "two").await;
+    world.go_back_to(&backup).await;
+    let held = liar.hold::<wire::SendBatches>();
+    let heal = async {
+        let release = held.await.unwrap();
+        ana.refresh().await.unwrap();
+        drop(release);
+    };
+    tokio::join!(ana.send("@ben", "three"), heal).0.unwrap();
+    assert_eq!((ben.reads("@ana").await.len(), ben.damage().await), (3, vec![]));
+}
