@@ -7,6 +7,7 @@ mod chats;
 mod cluster;
 mod disks;
 mod files;
+mod format_1;
 mod kills;
 #[cfg(target_os = "linux")]
 mod large_file;
