@@ -85,7 +85,7 @@ fn a_server_of_format_1_restores_by_code_and_by_passphrase() {
 fn a_postgres_dump_of_format_1_restores_by_code_and_by_passphrase() {
     let (mut stage, url) = (copy_of_the_fixture(), Operator::new_postgres(&service("HEIRLOOM_TEST_POSTGRES")).url());
     let loading =
-        Command::new("psql").args([&url, "--set=ON_ERROR_STOP=1", "--file"]).arg(stage.path("postgres.sql")).output();
+        Command::new("psql").args([&url, "--set=ON_ERROR_STOP=1", "--file"]).arg(stage.path("postgres.dump")).output();
     assert!(loading.unwrap().status.success());
     fs::remove_file(stage.path("server/server.db")).unwrap();
     stage.environment.push(("HEIRLOOM_DATABASE", url.clone()));
