@@ -38,8 +38,9 @@ async fn a_cut_upload_holds_up_only_its_own_chat_and_both_directions_resume() {
     ana.queue("@ben", "after").await.unwrap();
     liar.cut(Cut::After(7));
     assert_eq!(refusal(ana.upload(file, |_| {}).await), ErrorKind::Unreachable);
-    liar.behave();
     ana.restart().await;
+    // Another front, so that parts that were on their way at the cut are not counted.
+    let liar = Liar::to(&world, &ana).await;
     ana.tells("@ana", "another chat").await;
     assert_eq!((count(liar.behave(), "blob/put"), ben.reads("@ana").await), (0, vec!["before".into()]));
     ana.sync().await.unwrap();
@@ -52,7 +53,7 @@ async fn a_cut_upload_holds_up_only_its_own_chat_and_both_directions_resume() {
     let folder = world.path("saved");
     liar.cut(Cut::Before(9));
     assert_eq!(refusal(ana.save_file("@ben", 3, &folder, |_| {}).await), ErrorKind::Unreachable);
-    liar.behave();
+    let liar = Liar::to(&world, &ana).await;
     let saved = ana.save_file("@ben", 3, &folder, |_| {}).await.unwrap();
     assert!(count(liar.behave(), "blob/get") <= 6 && std::fs::read(saved).unwrap() == noise(12 * PART - 200_000));
     assert_eq!(std::fs::read_dir(folder).unwrap().count(), 1);
