@@ -14,9 +14,17 @@ use crate::push;
 
 /// Ana uses the first node, and Ben the second.
 async fn two_nodes(nats: &Nats) -> (World, Server, [Phone; 2]) {
-    let configure = |config: &mut Config| config.use_nats(&nats.url).and(config.allow_push_to("127.0.0.1")).unwrap();
+    let configure = |config: &mut Config| {
+        config.metrics = Some(([127, 0, 0, 1], 0).into());
+        config.use_nats(&nats.url).and(config.allow_push_to("127.0.0.1")).unwrap();
+    };
     let (world, [ana, mut ben]) = World::on_postgres(configure).await.and(["ana", "ben"]).await;
     let second = world.another_node().await;
+    // A node serves before it has reached NATS.
+    for url in [world.server(), &second].map(|node| node.metrics_url().unwrap()) {
+        let metrics = async || http().get(url).send().await.unwrap().text().await.unwrap();
+        eventually(async || metrics().await.contains("nats_connected 1")).await;
+    }
     ben.set_server(second.url()).await.unwrap();
     // A ping would catch up by itself.
     ben.restart_with(Default::default(), Duration::from_secs(80)).await;
