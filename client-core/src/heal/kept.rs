@@ -2,13 +2,15 @@
 
 use std::sync::Arc;
 
+use bytes::Bytes;
 use heirloom_protocol::{
     AccountId, ConversationId,
     conversation::{Accounts, ConversationChain, link_hash},
-    wire::{ConversationLink, Mark, Signed, Target},
+    message,
+    wire::{ConversationLink, Header, Mark, Signed, Target, body::Content},
 };
 
-use crate::{Result, store::Tx};
+use crate::{ProblemKind, Result, store::Tx, sync::Kind};
 
 /// A lost row is kept at a sequence from here on, so it is still shown and found, after all that the server has.
 pub(crate) const KEPT: u64 = 1 << 52;
@@ -30,6 +32,23 @@ impl Tx<'_> {
         for mark in self.all::<Signed>(sql, &[&conversation, &kept])?.iter().flat_map(Signed::unverified::<Mark>) {
             let mark = Mark { device: self.me.device.id, target: Target { seq, ..mark.target }, ..mark };
             self.keep_mark(&mark, &heirloom_protocol::Record::sign(&mark, &self.me.device.signing), true)?;
+        }
+        Ok(())
+    }
+
+    /// Tries the kept rows again that lacked a key. Their headers and sealed bodies were verified when they came.
+    pub(crate) fn open_kept_rows(&self, conversation: ConversationId) -> Result<()> {
+        let sql = "SELECT at, record, body FROM messages
+                   WHERE conversation = ? AND seq >= ? AND problem = ? AND is_listed";
+        for (at, record, body) in self.all::<(i64, Signed, Bytes)>(sql, &[&conversation, &KEPT, &ProblemKind::NoKey])? {
+            let header = record.unverified::<Header>().unwrap_or_default();
+            let Some(key) = self.epoch_key(header.epoch)?.filter(|_| header.deletes.is_none()) else { continue };
+            let opened = message::open_body(&key.message_key(&header), &header, &body);
+            if let Some(content) = opened.filter(|it| !matches!(it.content, Some(Content::Vouch(_)))) {
+                let sql = "UPDATE messages SET kind = ?, problem = NULL, content = ? WHERE at = ?";
+                self.run(sql, &[&Kind::Content, &content, &at])?;
+                self.run("INSERT INTO index_queue VALUES (?)", &[&at])?;
+            }
         }
         Ok(())
     }

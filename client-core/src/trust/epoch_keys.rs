@@ -63,6 +63,7 @@ impl Tx<'_> {
         if epoch.sealed_title.is_some() {
             self.update_title(chain)?;
         }
+        self.open_kept_rows(chain.id())?;
         self.reopen_rows(chain.id())
     }
 

@@ -122,7 +122,11 @@ impl Run {
                         && other.numbered().any(|it| it.id == *id && it.text().is_some())
                 };
                 let can_ask = view.is_member(message.conversation) && all.iter().any(can_supply);
-                assert!(view.has_lost_a_key() && !can_ask, "{name} has no key for {text}");
+                // An epoch that comes back after a member has left is beyond their reach.
+                let is_in_reach = |epoch| view.keys.conversations[&message.conversation].known_epoch(epoch).is_some();
+                let is_beyond =
+                    !view.is_member(message.conversation) && !self.network.epochs(*id).into_iter().any(is_in_reach);
+                assert!(is_beyond || (view.has_lost_a_key() && !can_ask), "{name} has no key for {text}");
                 continue;
             }
             let is_deleted = message.content == Content::Deleted;

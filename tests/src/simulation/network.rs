@@ -81,10 +81,14 @@ impl Network {
         self.wire.weather.lock().unwrap().faults
     }
 
-    /// The members of each epoch under which the server may have taken this message.
+    /// Each epoch under which the server may have taken this message.
+    pub(super) fn epochs(&self, id: MessageId) -> Vec<Hash> {
+        self.wire.weather.lock().unwrap().epochs.get(&id).into_iter().flatten().copied().collect()
+    }
+
+    /// The members of each of those.
     pub(super) fn audiences(&self, id: MessageId) -> Vec<BTreeSet<AccountId>> {
-        let weather = self.wire.weather.lock().unwrap();
-        weather.epochs.get(&id).into_iter().flatten().map(|epoch| weather.members[epoch].clone()).collect()
+        self.epochs(id).iter().map(|epoch| self.wire.weather.lock().unwrap().members[epoch].clone()).collect()
     }
 }
 

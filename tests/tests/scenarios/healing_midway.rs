@@ -66,6 +66,31 @@ async fn a_member_whose_account_heals_late_gets_a_lost_key_even_after_leaving() 
 }
 
 #[tokio::test]
+async fn a_row_that_was_kept_without_its_key_opens_when_the_key_comes() {
+    let (mut world, [ana, ben]) = World::with(["ana", "ben"]).await;
+    let (group, laptop) = (ana.founds("Club", &["ben"]).await, world.link(&ben, "laptop").await);
+    let backup = world.back_up().await;
+    new_code(&ben).await;
+    ana.change_group(group, GroupChange::Rename("Lost".into())).await.unwrap();
+    ana.tells(group, "under a lost key").await;
+    world.go_back_to(&backup).await;
+    ana.sync().await.unwrap();
+    laptop.sync().await.unwrap();
+    let row = laptop.messages(group).await.pop().unwrap();
+    assert_eq!(row.content, Content::Unreadable(ProblemKind::NoKey));
+
+    // So that the next loss leaves only the laptop with the row.
+    ana.delete_for_me(group, row.seq.unwrap()).await.unwrap();
+    world.go_back_to(&backup).await;
+    ana.sync().await.unwrap();
+    ana.change_group(group, GroupChange::Remove(vec!["ben".into()])).await.unwrap();
+    for phone in [&ben, &ana, &laptop] {
+        phone.sync().await.unwrap();
+    }
+    assert_eq!(laptop.finds("lost key").await, ["under a lost key"]);
+}
+
+#[tokio::test]
 async fn a_sign_in_that_arrives_twice_costs_no_message() {
     let (mut world, [ana]) = World::with(["ana"]).await;
     let (liar, first) = (Liar::before(&world).await, std::sync::OnceLock::new());
