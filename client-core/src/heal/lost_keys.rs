@@ -18,14 +18,14 @@ use crate::{Client, Result, store::Tx, sync::Chore};
 type Members = Vec<Arc<AccountChain>>;
 
 impl Tx<'_> {
-    /// Those to whom a key may be boxed now, and whether anyone has to wait for their own account to heal.
-    fn ready_members(&self, members: BTreeSet<AccountId>) -> Result<(Members, bool)> {
+    /// Those to whom a key may be boxed now, and those who have to wait for their own account to heal.
+    fn ready_members(&self, members: BTreeSet<AccountId>) -> Result<(Members, Members)> {
         let living = self.accounts(members)?.into_values().filter(|member| !member.is_deleted());
         let (mut ready, waiting): (Members, Members) =
             living.partition(|it| !it.current_generation().kem_key.is_empty() && self.check_identity(it).is_ok());
         // This account's own box goes last: it shows that the others have gone.
         ready.sort_by_key(|member| member.id() == self.me.account);
-        Ok((ready, !waiting.is_empty()))
+        Ok((ready, waiting))
     }
 }
 
@@ -51,8 +51,12 @@ impl Client {
         }
         let (id, position) = (chain.id(), lost.position);
         let ready = self.write(move |tx| {
-            let (ready, is_owed) = tx.ready_members(members)?;
-            if is_owed { tx.add_chore(id, Chore::SupplyLost, position) } else { Ok(()) }.map(|()| ready)
+            let (ready, waiting) = tx.ready_members(members)?;
+            for member in waiting {
+                tx.run("INSERT OR IGNORE INTO owed_boxes VALUES (?, ?)", &[&epoch, &member.id()])?;
+                tx.add_chore(id, Chore::SupplyLost, position)?;
+            }
+            Ok(ready)
         });
         let ready = ready.await?;
         if is_boxed { Ok(()) } else { self.box_lost_key((id, epoch), ready).await }
@@ -62,12 +66,20 @@ impl Client {
     pub(crate) async fn supply_those_who_waited(&self, id: ConversationId, position: u32) -> Result<bool> {
         let chain = self.read(move |tx| tx.known_conversation(id)).await?;
         let Some(epoch) = chain.epochs().get(position as usize).map(|it| it.keyed().id) else { return Ok(true) };
-        let members = BTreeSet::from_iter(chain.lost_members(epoch).into_iter().flatten());
-        self.fetch_accounts(members.clone()).await?;
-        match self.read(|tx| tx.ready_members(members)).await? {
-            (ready, false) => self.box_lost_key((id, epoch), ready).await.map(|()| true),
-            (_, true) => Ok(false),
-        }
+        let sql = "SELECT account FROM owed_boxes WHERE epoch = ?";
+        let owed = BTreeSet::from_iter(self.read(move |tx| tx.all::<AccountId>(sql, &[&epoch])).await?);
+        self.fetch_accounts(owed.clone()).await?;
+        let members = owed.clone();
+        let (ready, waiting) = self.read(|tx| tx.ready_members(members)).await?;
+        self.box_lost_key((id, epoch), ready).await?;
+        let waiting = BTreeSet::from_iter(waiting.iter().map(|member| member.id()));
+        self.write(move |tx| {
+            for account in owed.difference(&waiting) {
+                tx.run("DELETE FROM owed_boxes WHERE epoch = ? AND account = ?", &[&epoch, account])?;
+            }
+            Ok(waiting.is_empty())
+        })
+        .await
     }
 
     async fn box_lost_key(&self, (id, epoch): (ConversationId, Hash), members: Members) -> Result<()> {

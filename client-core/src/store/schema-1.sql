@@ -62,6 +62,8 @@ CREATE TABLE epoch_boxes (
 );
 CREATE INDEX waiting_boxes ON epoch_boxes (epoch) WHERE is_waiting;
 CREATE TABLE epoch_keys (epoch BLOB PRIMARY KEY, key BLOB NOT NULL) WITHOUT ROWID;
+-- Members of a lost epoch who get their box once their own account has healed.
+CREATE TABLE owed_boxes (epoch BLOB NOT NULL, account BLOB NOT NULL, PRIMARY KEY (epoch, account)) WITHOUT ROWID;
 -- Work that a conversation is owed: `chores.rs` names the kinds.
 CREATE TABLE chores (
     conversation BLOB NOT NULL, kind INTEGER NOT NULL, position INTEGER NOT NULL, PRIMARY KEY (conversation, kind, position)

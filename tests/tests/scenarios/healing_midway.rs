@@ -49,16 +49,17 @@ async fn a_device_that_lost_its_cursor_still_gets_marks_on_old_messages() {
 }
 
 #[tokio::test]
-async fn a_member_whose_account_heals_late_gets_a_lost_key_even_after_leaving() {
-    let (mut world, [ana, ben]) = World::with(["ana", "ben"]).await;
-    let group = ana.founds("Club", &["ben"]).await;
+async fn a_member_whose_account_heals_late_gets_a_lost_key_even_after_leaving_and_before_others_heal() {
+    let (mut world, [ana, ben, cai]) = World::with(["ana", "ben", "cai"]).await;
+    let group = ana.founds("Club", &["ben", "cai"]).await;
     let backup = world.back_up().await;
     new_code(&ben).await;
+    new_code(&cai).await;
     ana.change_group(group, GroupChange::Rename("Lost".into())).await.unwrap();
     ana.tells(group, "under a lost key").await;
     world.go_back_to(&backup).await;
     ana.sync().await.unwrap();
-    ana.change_group(group, GroupChange::Remove(vec!["ben".into()])).await.unwrap();
+    ana.change_group(group, GroupChange::Remove(vec!["ben".into(), "cai".into()])).await.unwrap();
     for phone in [&ben, &ana, &ben] {
         phone.sync().await.unwrap();
     }
