@@ -78,6 +78,11 @@ pub fn noise(length: usize) -> Vec<u8> {
     bytes
 }
 
+/// What a node's metrics page says now.
+pub async fn metrics(node: &heirloom_server::Server) -> String {
+    http().get(node.metrics_url().unwrap()).send().await.unwrap().text().await.unwrap()
+}
+
 /// A client that uses no proxy.
 pub fn http() -> reqwest::Client {
     static TLS: std::sync::LazyLock<native_tls::TlsConnector> =

@@ -52,8 +52,10 @@ impl Client {
         let (id, position) = (chain.id(), lost.position);
         let ready = self.write(move |tx| {
             let (ready, waiting) = tx.ready_members(members)?;
-            for member in waiting {
+            for member in &waiting {
                 tx.run("INSERT OR IGNORE INTO owed_boxes VALUES (?, ?)", &[&epoch, &member.id()])?;
+            }
+            if !waiting.is_empty() {
                 tx.add_chore(id, Chore::SupplyLost, position)?;
             }
             Ok(ready)

@@ -57,8 +57,8 @@ impl View<'_> {
     fn may_lack_a_key(&self, ledger: &Ledger) -> bool {
         let own = &self.keys.accounts[&self.device.phone.account()];
         let lacks_one = own.every_generation().any(|generation| !self.keys.person_keys.contains_key(&generation.id));
-        let has_rival_codes = !ledger.lost_steps.is_empty() && ledger.people[self.device.owner].codes.len() > 2;
-        (own.was_resumed() && lacks_one) || has_rival_codes
+        let may_have_rival_codes = !ledger.lost_steps.is_empty() && ledger.people[self.device.owner].codes.len() > 2;
+        (own.was_resumed() && lacks_one) || may_have_rival_codes
     }
 
     fn numbered(&self) -> impl Iterator<Item = &Message> {

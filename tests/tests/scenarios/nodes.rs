@@ -21,9 +21,8 @@ async fn two_nodes(nats: &Nats) -> (World, Server, [Phone; 2]) {
     let (world, [ana, mut ben]) = World::on_postgres(configure).await.and(["ana", "ben"]).await;
     let second = world.another_node().await;
     // A node serves before it has reached NATS.
-    for url in [world.server(), &second].map(|node| node.metrics_url().unwrap()) {
-        let metrics = async || http().get(url).send().await.unwrap().text().await.unwrap();
-        eventually(async || metrics().await.contains("nats_connected 1")).await;
+    for node in [world.server(), &second] {
+        eventually(async || metrics(node).await.contains("nats_connected 1")).await;
     }
     ben.set_server(second.url()).await.unwrap();
     // A ping would catch up by itself.

@@ -100,7 +100,7 @@ async fn health_is_public_and_metrics_are_not_and_name_nobody() {
     for (path, status) in [("health", 200), ("ready", 200), ("metrics", 404)] {
         assert_eq!(http.get(format!("{}/{path}", world.url)).send().await.unwrap().status(), status);
     }
-    let metrics = http.get(world.server().metrics_url().unwrap()).send().await.unwrap().text().await.unwrap();
+    let metrics = metrics(world.server()).await;
     for line in [
         "heirloom_messages_total 3",
         "heirloom_sessions 1",

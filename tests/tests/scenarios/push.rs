@@ -140,9 +140,7 @@ async fn an_endpoint_that_is_not_public_is_refused_also_after_resolution() {
     assert_eq!(refusal(ben.set_push(endpoint(&format!("https://127.0.0.1:{port}/"))).await), ErrorKind::BadInput);
     ben.set_push(endpoint(&format!("https://localhost:{port}/"))).await.unwrap();
     ana.tells("@ben", "hello").await;
-    let (http, url) = (http(), world.server().metrics_url().unwrap());
-    eventually(async || http.get(url).send().await.unwrap().text().await.unwrap().contains("heirloom_pushes_total{"))
-        .await;
+    eventually(async || metrics(world.server()).await.contains("heirloom_pushes_total{")).await;
     mock.set_nonblocking(true).unwrap();
     assert!(mock.accept().is_err());
 }
