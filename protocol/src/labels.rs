@@ -39,6 +39,9 @@ labels! {
     SIGN_SIGN_IN = "sign/sign-in";
     SIGN_ACCEPTANCE = "sign/acceptance";
     SIGN_CARRIER = "sign/carrier";
+    SIGN_COUNTERSIGNATURE = "sign/countersignature";
+    SIGN_UNDELETION = "sign/undeletion";
+    SIGN_CUSTODY = "sign/custody";
 
     HASH_ACCOUNT_LINK = "hash/account-link";
     HASH_CONVERSATION_LINK = "hash/conversation-link";
@@ -80,6 +83,7 @@ labels! {
     KEY_SERVER_TICKET = "key/server-ticket";
     KEY_SERVER_PUSH = "key/server-push";
     KEY_SERVER_RELEASE = "key/server-release";
+    KEY_SERVER_ADDRESS = "key/server-address";
 
     BOX_PERSON = "box/person";
     BOX_EPOCH = "box/epoch";

@@ -28,7 +28,9 @@ pub use ids::{AccountId, BlobId, ConversationId, Hash, HolderId, MessageId};
 pub use invalid::Invalid;
 pub use name::Name;
 pub use signed::Record;
-pub use time::{Clock, Micros, SECOND};
+pub use time::{Clock, DAY, Micros, SECOND};
 
-/// The format of every record and route.
+/// The version of every route, and of every record that a format 1 device can check.
 pub const VERSION: u32 = 1;
+/// The version of an account link that uses a power which format 1's checks must not pass.
+pub const ACCOUNT_LINK_VERSION_2: u32 = 2;

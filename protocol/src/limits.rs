@@ -40,6 +40,8 @@ pub const VAULT_BYTES: usize = 768 << 10;
 pub const ITEMS_PER_REQUEST: usize = 2000;
 /// Chats that one socket has open for typing, and epochs that one link asks boxes for.
 pub const SHORT_LIST: usize = 64;
+/// How many old messages an account may delete for everyone in a day without a recovery secret.
+pub const OLD_DELETIONS: u64 = 100;
 pub const LINK_STEPS: u32 = 4;
 pub const LINK_CODE_LIFETIME: Micros = 600 * SECOND;
 /// Sequences and counters stay exact in JSON and within SQL's signed integers.

@@ -5,13 +5,13 @@
 use prost::Message;
 
 use crate::{
-    ConversationId, Hash, HolderId, Invalid, Record,
+    ConversationId, Hash, HolderId, Invalid, Micros, Record,
     account::AccountChain,
     conversation::ConversationChain,
     crypto::{self, Secret, VerifyingKey},
     invalid::{known_version, require, rule},
     labels, limits,
-    wire::{Body, Carrier, Header, Row, Signed},
+    wire::{Body, Carrier, Header, ReadMarker, Row, Signed},
 };
 
 pub const SALT_BYTES: usize = 16;
@@ -168,6 +168,14 @@ pub fn body_hash(body: &[u8]) -> Hash {
 /// The running hash before a conversation's first row.
 pub fn hash_before_first_row(conversation: ConversationId) -> Hash {
     crypto::hash(labels::HASH_FIRST_ROW, &[conversation.as_ref()])
+}
+
+impl ReadMarker {
+    /// Of two markers of one account, the one with the higher rank stands.
+    pub fn rank(&self) -> (u64, u64, Micros) {
+        let put_back = self.put_back.unwrap_or_default();
+        (self.through.seq, put_back.seq, put_back.until)
+    }
 }
 
 impl Row {

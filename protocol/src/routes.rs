@@ -34,6 +34,7 @@ routes! {
     false "sign-in": SignIn => Token;
     false "account/extend": ExtendAccount => Signed;
     false "account/resume": ResumeAccount => Done;
+    false "account/ending": GetEnding => AccountLinks;
     false "escrow/find": FindEscrow => Recovery;
     false "passphrase/register": RegisterPassphrase => PassphraseOffer;
     false "passphrase/begin": BeginPassphrase => PassphraseChallenge;
@@ -43,6 +44,7 @@ routes! {
 
     true "account/state": GetAccountState => AccountState;
     true "request/open": OpenRequest => PendingRequest;
+    true "request/supply": SupplyRequest => Done;
     true "request/cancel": CancelRequests => Done;
     true "request/release": ReleaseRequest => Signed;
     true "vault/put": PutVault => Done;
@@ -63,16 +65,20 @@ routes! {
     true "markers": GetMarkers => Markers;
     true "mark/put": PutMark => Done;
     true "marks": GetMarks => Marks;
+    true "marks/undelete": Undelete => Done;
+    true "deletion/put": DeleteMessage => Done;
+    true "deletion/allow": AllowDeletion => Done;
     true "report": Report => Done;
     true "typing": Typing => Done;
     true "blob/begin": BeginBlob => BlobParts;
     true "blob/put": PutBlobPart => Done;
     true "blob/get": GetBlobPart => BlobPart;
+    true "blob/attach": AttachBlobs => Done;
     true "push/set": SetPush => Done;
 }
 
 impl From<RefusalCode> for Refusal {
     fn from(code: RefusalCode) -> Self {
-        Self { code: code.into(), retry_after_seconds: None }
+        Self { code: code.into(), ..Self::default() }
     }
 }

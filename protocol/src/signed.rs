@@ -46,6 +46,9 @@ records! {
     SignInProof: SIGN_SIGN_IN, limits::HEADER_BYTES;
     Acceptance: SIGN_ACCEPTANCE, limits::ENDORSEMENT_BYTES;
     Carrier: SIGN_CARRIER, limits::ENDORSEMENT_BYTES;
+    Countersignature: SIGN_COUNTERSIGNATURE, limits::ENDORSEMENT_BYTES;
+    Undeletion: SIGN_UNDELETION, limits::ENDORSEMENT_BYTES;
+    CustodyState: SIGN_CUSTODY, limits::REQUEST_BYTES;
 }
 
 impl Signed {

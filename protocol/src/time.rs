@@ -8,6 +8,7 @@ use std::{
 pub type Micros = i64;
 
 pub const SECOND: Micros = 1_000_000;
+pub const DAY: Micros = 24 * 3600 * SECOND;
 
 /// The source of the time of day, so that a test can make a week pass.
 #[derive(Clone)]

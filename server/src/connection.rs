@@ -37,6 +37,11 @@ impl Patience {
         9 * self.0
     }
 
+    /// Between rounds of the server's own chores.
+    pub(crate) fn chores(self) -> Duration {
+        self.0
+    }
+
     /// For the whole body of a request.
     pub(crate) fn body(self) -> Duration {
         12 * self.0

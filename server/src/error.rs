@@ -47,6 +47,9 @@ pub enum Error {
     /// The blob store is not named rightly, or failed.
     #[error("cannot use the blob store: {0}")]
     Blobs(String),
+    /// The custody journal could not be compared with the database.
+    #[error("cannot replay the custody journal: {0}; check that the blob store and the database both work")]
+    Journal(String),
     /// A backup or a restore would overwrite something.
     #[error("{0} is in the way, and nothing was changed; move it, or choose another place")]
     InTheWay(PathBuf),

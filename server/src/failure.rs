@@ -39,6 +39,11 @@ impl Failure {
         Self::Refused(Refusal { retry_after_seconds, ..RefusalCode::TooManyTries.into() })
     }
 
+    /// For a pending recovery code that is tried before its wait is over.
+    pub(crate) fn not_before(ready_at: Micros) -> Self {
+        Self::Refused(Refusal { ready_at: Some(ready_at), ..RefusalCode::NotReady.into() })
+    }
+
     pub(crate) fn broken(cause: impl ToString) -> Self {
         Self::Broken(cause.to_string())
     }
@@ -70,17 +75,22 @@ impl From<RefusalCode> for Failure {
     }
 }
 
+/// What a client is told about a record that failed its check.
+pub(crate) fn refusal_for(invalid: Invalid) -> RefusalCode {
+    tracing::debug!(%invalid, "a record was refused");
+    match invalid {
+        Invalid::Malformed => RefusalCode::Malformed,
+        Invalid::TooLarge => RefusalCode::TooLarge,
+        Invalid::OutOfOrder => RefusalCode::Conflict,
+        Invalid::NotAMember => RefusalCode::NotAMember,
+        Invalid::NotAnAdmin | Invalid::NeedsRelease => RefusalCode::NotAllowed,
+        _ => RefusalCode::InvalidRecord,
+    }
+}
+
 impl From<Invalid> for Failure {
     fn from(invalid: Invalid) -> Self {
-        tracing::debug!(%invalid, "a record was refused");
-        Self::from(match invalid {
-            Invalid::Malformed => RefusalCode::Malformed,
-            Invalid::TooLarge => RefusalCode::TooLarge,
-            Invalid::OutOfOrder => RefusalCode::Conflict,
-            Invalid::NotAMember => RefusalCode::NotAMember,
-            Invalid::NotAnAdmin | Invalid::NeedsRelease => RefusalCode::NotAllowed,
-            _ => RefusalCode::InvalidRecord,
-        })
+        refusal_for(invalid).into()
     }
 }
 
@@ -106,9 +116,8 @@ impl IntoResponse for Failure {
             NotSignedIn | DeviceRemoved => StatusCode::UNAUTHORIZED,
             NotFound => StatusCode::NOT_FOUND,
             NameTaken | Conflict | StaleEpoch | UnknownCursor | NotReady => StatusCode::CONFLICT,
-            BadInvite | NotAMember | NotAllowed | Blocked | WrongSecret | AccountDeleted | Suspended => {
-                StatusCode::FORBIDDEN
-            }
+            BadInvite | NotAMember | NotAllowed | Blocked | WrongSecret | AccountDeleted | Suspended | MustWait
+            | NeedsProof => StatusCode::FORBIDDEN,
             TooManyTries => StatusCode::TOO_MANY_REQUESTS,
             Unavailable => StatusCode::SERVICE_UNAVAILABLE,
         };

@@ -14,9 +14,11 @@
 
 mod admin;
 mod api;
+mod chores;
 mod cluster;
 mod config;
 mod connection;
+mod custody;
 mod error;
 mod failure;
 mod limiter;
@@ -38,3 +40,12 @@ pub use error::Error;
 pub use location::DatabaseLocation;
 pub use objects::BlobLocation;
 pub use server::Server;
+
+/// The server's own checks of account links, for the model that explores them. Outside the promise of compatibility.
+#[cfg(feature = "hazmat")]
+pub mod hazmat {
+    pub use crate::custody::{
+        putting_back::{AcceptingKeys, Resumption, put_back},
+        rules::{Circumstances, check_link},
+    };
+}

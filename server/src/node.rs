@@ -1,11 +1,12 @@
 use std::{net::IpAddr, sync::Arc};
 
-use heirloom_protocol::{AccountId, Hash, HolderId, Micros};
+use heirloom_protocol::{AccountId, Hash, HolderId, Micros, crypto::VerifyingKey};
 use tokio_util::task::TaskTracker;
 
 use crate::{
     Config, Error,
     cluster::{Cluster, Relay},
+    custody::putting_back::AcceptingKeys,
     failure::logged,
     limiter::Limiter,
     live::Sessions,
@@ -22,6 +23,8 @@ pub(crate) struct Node {
     pub(crate) started_at: Micros,
     pub(crate) config: Config,
     pub(crate) key: ServerKey,
+    /// The public half of each server key that the database has been served under.
+    pub(crate) release_keys: Vec<VerifyingKey>,
     pub(crate) store: Box<dyn Store>,
     pub(crate) objects: Objects,
     pub(crate) metrics: Metrics,
@@ -45,6 +48,7 @@ impl Node {
         let Identity { id, key_check, state, ticket_salt, started_at } = store.identity().await?;
         state.check()?;
         let key = server_key(&*store, &config, key_check).await?.salted(ticket_salt);
+        let release_keys = store.release_keys().await?;
         // Devices tell a new start by its being later, whatever the clock has done.
         let started_at = config.clock.now().max(started_at.saturating_add(1));
         // A server whose disk is full can still be read.
@@ -57,6 +61,7 @@ impl Node {
             started_at,
             config,
             key,
+            release_keys,
             store,
             objects,
             metrics: Metrics::new(),
@@ -77,6 +82,18 @@ impl Node {
     /// Runs `work` until the server stops.
     pub(crate) fn in_background(&self, work: impl Future<Output = ()> + Send + 'static) {
         self.tasks.spawn(self.sessions.closing.clone().run_until_cancelled_owned(work));
+    }
+
+    pub(crate) fn accepting_keys(&self) -> AcceptingKeys<'_> {
+        AcceptingKeys { current: &self.key.release, all: &self.release_keys }
+    }
+
+    pub(crate) fn has_had_other_keys(&self) -> bool {
+        self.release_keys.len() > 1
+    }
+
+    pub(crate) fn recovery_delay(&self) -> Micros {
+        Micros::try_from(self.config.recovery_delay.as_micros()).unwrap_or(Micros::MAX)
     }
 
     pub(crate) fn now(&self) -> Micros {

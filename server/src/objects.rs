@@ -1,10 +1,16 @@
-//! The bytes of blobs, in a folder or an S3 bucket. Each part is one object, since S3's own parts start at 5 MiB.
+//! The blob store: a folder or an S3 bucket, for the bytes of blobs and for the custody journal.
+//!
+//! Each part of a blob is one object, since S3's own parts start at 5 MiB.
 
-use std::{fmt, ops::Range, path::PathBuf, sync::Arc, time::Duration};
+use std::{fmt, ops::Range, path::PathBuf, time::Duration};
 
 use bytes::Bytes;
-use futures_util::{StreamExt, stream};
-use heirloom_protocol::BlobId;
+use futures_util::{
+    StreamExt, TryStreamExt,
+    future::ok,
+    stream::{self, BoxStream},
+};
+use heirloom_protocol::{BlobId, Micros};
 use object_store::{
     ClientOptions, ObjectStore, ObjectStoreExt, RetryConfig, aws::AmazonS3Builder, local::LocalFileSystem, path::Path,
     prefix::PrefixStore,
@@ -14,11 +20,8 @@ use url::Url;
 
 use crate::{
     Error,
-    failure::{Failure, Outcome, logged},
-    node::Node,
+    failure::{Failure, Outcome},
 };
-
-const COLLECTION_INTERVAL: Duration = Duration::from_secs(60);
 
 /// Where attachments are kept. `Debug` shows no credentials.
 #[derive(Clone, PartialEq, Eq)]
@@ -69,8 +72,19 @@ impl fmt::Debug for BlobLocation {
 
 pub(crate) struct Objects(Box<dyn ObjectStore>);
 
+fn part_name(blob: BlobId, part: u32) -> String {
+    format!("{blob:.2}/{blob}-{part}")
+}
+
 fn path(blob: BlobId, part: u32) -> Path {
-    Path::from(format!("{blob:.2}/{blob}-{part}"))
+    Path::from(part_name(blob, part))
+}
+
+/// `None` for an object that is not a part of a blob.
+fn part_at(location: &Path) -> Option<(BlobId, u32)> {
+    let (blob, part) = location.filename()?.split_once('-')?;
+    let (blob, part) = (blob.parse().ok()?, part.parse().ok()?);
+    (path(blob, part) == *location).then_some((blob, part))
 }
 
 /// Keys must be given. Without them the library would ask the cloud's metadata address for some.
@@ -117,11 +131,39 @@ impl Objects {
     }
 
     pub(crate) async fn put(&self, blob: BlobId, part: u32, data: Bytes) -> Outcome<()> {
-        self.0.put(&path(blob, part), data.into()).await.map(drop).map_err(Failure::broken)
+        self.write(&part_name(blob, part), data).await
     }
 
     pub(crate) async fn get(&self, blob: BlobId, part: u32) -> Outcome<Option<Bytes>> {
-        match self.0.get(&path(blob, part)).await {
+        self.read(&part_name(blob, part)).await
+    }
+
+    pub(crate) fn parts_older_than(&self, moment: Micros) -> BoxStream<'static, Outcome<(BlobId, u32)>> {
+        let older = self.0.list(None).try_filter_map(move |object| {
+            ok(part_at(&object.location).filter(|_| object.last_modified.timestamp_micros() < moment))
+        });
+        older.map_err(Failure::broken).boxed()
+    }
+
+    /// The whole name of every object in a folder, at any depth.
+    pub(crate) async fn names(&self, folder: &str) -> Outcome<Vec<String>> {
+        let names = self.0.list(Some(&Path::from(folder))).map_ok(|object| object.location.into());
+        names.try_collect().await.map_err(Failure::broken)
+    }
+
+    pub(crate) async fn write(&self, name: &str, data: Bytes) -> Outcome<()> {
+        self.0.put(&Path::from(name), data.into()).await.map(drop).map_err(Failure::broken)
+    }
+
+    pub(crate) async fn remove(&self, name: &str) -> Outcome<()> {
+        match self.0.delete(&Path::from(name)).await {
+            Ok(()) | Err(object_store::Error::NotFound { .. }) => Ok(()),
+            Err(error) => Err(Failure::broken(error)),
+        }
+    }
+
+    pub(crate) async fn read(&self, name: &str) -> Outcome<Option<Bytes>> {
+        match self.0.get(&Path::from(name)).await {
             Ok(object) => object.bytes().await.map(Some).map_err(Failure::broken),
             Err(object_store::Error::NotFound { .. }) => Ok(None),
             Err(error) => Err(Failure::broken(error)),
@@ -149,24 +191,5 @@ impl Objects {
     /// Whether the store answers, and lets this server in.
     pub(crate) async fn check(&self) -> Outcome<()> {
         self.0.list_with_delimiter(Some(&Path::from("none"))).await.map(drop).map_err(Failure::broken)
-    }
-}
-
-/// Removes what has expired. Of a blob the bytes go first, so that a crash leaves none that nothing points at.
-pub(crate) async fn collect_for_ever(node: Arc<Node>) {
-    let collect_some = async || {
-        let doomed = node.store.doomed_blobs().await?;
-        for &(blob, parts) in &doomed {
-            node.objects.delete(blob, 0..parts).await?;
-            node.store.forget_blob(blob).await?;
-            node.metrics.blobs_collected.inc();
-        }
-        Outcome::Ok(doomed.len())
-    };
-    loop {
-        if logged(collect_some().await).unwrap_or(0) == 0 {
-            logged(node.store.sweep().await);
-            tokio::time::sleep(COLLECTION_INTERVAL).await;
-        }
     }
 }

@@ -14,7 +14,7 @@ use hyper_util::rt::TokioTimer;
 use openssl::ssl::{SslAcceptor, SslFiletype, SslMethod};
 use tokio::task::JoinHandle;
 
-use crate::{Config, Error, api, cluster, monitoring, node::Node, objects, push};
+use crate::{Config, Error, api, chores, cluster, custody, monitoring, node::Node, push};
 
 const GRACE: Duration = Duration::from_secs(10);
 /// The most that a connection reads ahead, and so the longest head of a request.
@@ -61,7 +61,11 @@ impl Server {
             metrics.as_ref().and_then(|it| it.local_addr().ok()).map(|address| format!("http://{address}/metrics"));
 
         let node = Arc::new(Node::open(config).await?);
-        node.in_background(objects::collect_for_ever(node.clone()));
+        custody::replay::run(&node).await.map_err(|failure| Error::Journal(failure.cause()))?;
+        node.store.begin_hold_if_due(node.recovery_delay()).await?;
+        node.in_background(chores::run_for_ever(node.clone()));
+        node.in_background(chores::collect_strays_for_ever(node.clone()));
+        node.in_background(custody::journal::catch_up_for_ever(node.clone()));
         node.in_background(push::wake_for_ever(node.clone()));
         cluster::start(&node);
         metrics.into_iter().for_each(|listener| node.in_background(monitoring::serve(node.clone(), listener)));

@@ -2,10 +2,10 @@
 //!
 //! It opens no message and no envelope. It lives outside the database so that a stolen database allows no guessing.
 
-use std::{fs, io, io::Write, path::Path};
+use std::{fs, io, io::Write, net::IpAddr, path::Path};
 
 use heirloom_protocol::{
-    Hash, Micros,
+    Hash, Micros, Name,
     crypto::{Secret, SigningKey},
     labels::{self, Label},
 };
@@ -92,6 +92,17 @@ impl ServerKey {
     /// Ties its tickets to one database.
     pub(crate) fn salted(self, salt: Hash) -> Self {
         Self { ticket: self.ticket.derive(labels::KEY_SERVER_TICKET, &[salt.as_ref()]), ..self }
+    }
+
+    /// Names where passphrase tries come from, so that the database holds no address and links no two accounts.
+    ///
+    /// An IPv6 address counts as its /48, which one person can easily have.
+    pub(crate) fn source_of_tries(&self, name: &Name, address: IpAddr) -> Hash {
+        let network = match address {
+            IpAddr::V4(address) => address.to_ipv6_mapped().to_bits(),
+            IpAddr::V6(address) => address.to_bits() >> 80 << 80,
+        };
+        self.ticket.derive_public(labels::KEY_SERVER_ADDRESS, &[&network.to_be_bytes(), name.as_str().as_bytes()])
     }
 
     /// State that a client carries for the server, so that no node has to remember it.

@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{AccountChain, Generation, Holder, KEM_KEY_BYTES, LinkFacts, holder_id};
 use crate::{
-    AccountId, Hash, HolderId, Invalid, Name,
+    ACCOUNT_LINK_VERSION_2, AccountId, Hash, HolderId, Invalid, Name, VERSION,
     crypto::{self, VerifyingKey},
-    invalid::{known_version, require, rule},
+    invalid::{require, rule},
     labels, limits,
     signed::Signatures,
-    wire::{AccountLink, Enrolment, GuardedChange, HolderKind, NewHolder, Release, Signed},
+    wire::{AccountLink, Enrolment, GuardedChange, HolderKind, NewHolder, RecoveryRequest, Release, Signed},
 };
 
 pub fn link_hash(link: &Signed) -> Hash {
@@ -32,16 +32,25 @@ pub fn guarded_change(chain: &AccountChain, link: &AccountLink) -> Result<Option
     Ok(guarded.then_some(GuardedChange { account: chain.id(), device: link.signer, add, remove, deletes_account }))
 }
 
+/// A link has version 2 exactly if it uses a power of that version, so that format 1 refuses it and no other.
+pub(super) fn check_version(link: &AccountLink) -> Result<(), Invalid> {
+    require(link.version <= ACCOUNT_LINK_VERSION_2, Invalid::NewerFormat)?;
+    let has_new_power = link.request.is_some() || !link.revives.is_empty();
+    let due = if has_new_power { ACCOUNT_LINK_VERSION_2 } else { VERSION };
+    require(link.version == due, Invalid::Malformed)
+}
+
 impl AccountChain {
     pub(super) fn found(signed: &Signed, signatures: Signatures) -> Result<Self, Invalid> {
         let link = signed.unverified::<AccountLink>()?;
-        known_version(link.version)?;
+        check_version(&link)?;
         // A1
         require(link.position == 0 && link.account.is_none() && link.previous.is_none(), Invalid::OutOfOrder)?;
         let founding = link.founding.as_ref().ok_or(Invalid::Malformed)?;
         rule(link.generation.is_some(), "a first link starts a generation")?;
         rule(link.remove.is_empty() && !link.deletes_account() && link.release.is_none(), "a first link only adds")?;
         rule(link.resumes.is_none(), "a first link is put back as it is")?;
+        rule(link.version == VERSION, "a first link completes no request and revives nobody")?;
         let mut chain = Self {
             name: Name::canonical(&founding.name).ok_or(Invalid::Rule("a name is 1 to 32 of a-z 0-9 . _ -"))?,
             server: founding.server,
@@ -56,19 +65,25 @@ impl AccountChain {
         let added = chain.check_holders(&link, (None, Some(link.signer)), signatures)?;
         let signer = added.get(&link.signer).filter(|holder| holder.is_device()).ok_or(Invalid::UnknownSigner)?;
         signatures.check::<AccountLink>(signed, &signer.signing_key)?;
-        chain.apply(link_hash(signed), link, added);
+        let facts = chain.facts(link_hash(signed), &link, link.signer);
+        chain.apply(facts, link, added);
         Ok(chain)
     }
 
     pub(super) fn follow(&mut self, signed: &Signed, signatures: Signatures) -> Result<(), Invalid> {
         let link = signed.unverified::<AccountLink>()?;
-        known_version(link.version)?;
+        check_version(&link)?;
         // A2
         require(link.account == Some(self.id()) && link.founding.is_none(), Invalid::WrongPlace)?;
         require(link.position == self.length() && link.previous == Some(self.head().hash), Invalid::OutOfOrder)?;
         if let Some(lost) = &link.resumes {
-            rule(link == self.resume_link(lost)?, "a resume link says nothing of its own")?;
-            return self.resume(link_hash(signed), lost, signatures);
+            let stated = self.resume_link(lost, link.revives.clone())?;
+            rule(link == stated, "a resume link says nothing of its own")?;
+            return self.resume(link_hash(signed), lost, &link.revives, signatures);
+        }
+        rule(link.revives.is_empty(), "only a resume link revives a holder")?;
+        if link.request.is_some() {
+            return self.follow_completion(signed, link, signatures);
         }
         // A3. A deleted account has no active holder, so nothing follows its last link.
         let signer = self.holder(link.signer).ok_or(Invalid::UnknownSigner)?;
@@ -79,8 +94,69 @@ impl AccountChain {
         // A7. The server checks the release's signature: only it can keep anyone waiting.
         let released = link.release.as_ref().map(Signed::unverified::<Release>).transpose()?;
         require(guarded_change(self, &link)? == released.map(|release| release.change), Invalid::NeedsRelease)?;
-        self.apply(link_hash(signed), link, added);
+        let facts = self.facts(link_hash(signed), &link, link.signer);
+        self.apply(facts, link, added);
         Ok(())
+    }
+
+    /// A12: a new recovery holder adds itself, on the word of a device that is still active.
+    fn follow_completion(&mut self, signed: &Signed, link: AccountLink, signatures: Signatures) -> Result<(), Invalid> {
+        let added = self.check_holders(&link, (link.account, None), signatures)?;
+        let asker = self.check_completion(signed, &link, added.values(), signatures)?;
+        require(asker.is_active(), Invalid::RemovedSigner)?;
+        let facts = self.facts(link_hash(signed), &link, asker.id);
+        self.apply(facts, link, added);
+        Ok(())
+    }
+
+    /// Checks that `link` does exactly what its request asked for. Returns the device that asked.
+    pub(super) fn check_completion<'a>(
+        &self,
+        signed: &Signed,
+        link: &AccountLink,
+        mut added: impl Iterator<Item = &'a Holder>,
+        signatures: Signatures,
+    ) -> Result<&Holder, Invalid> {
+        let request = link.request.as_ref().ok_or(Invalid::Malformed)?;
+        let change = request.unverified::<RecoveryRequest>()?.change;
+        let asker = self.device(change.device)?;
+        signatures.check::<RecoveryRequest>(request, &asker.signing_key)?;
+
+        let signer = added.next().filter(|holder| holder.id == link.signer && !holder.is_device());
+        let signer = signer.ok_or(Invalid::UnknownSigner)?;
+        signatures.check::<AccountLink>(signed, &signer.signing_key)?;
+
+        let done = GuardedChange {
+            account: self.id(),
+            device: asker.id,
+            add: vec![signer.id],
+            remove: link.remove.clone(),
+            deletes_account: false,
+        };
+        let removes_a_device = link.remove.iter().any(|id| self.device(*id).is_ok());
+        let does_more = link.add.len() > 1 || removes_a_device || link.deletes_account();
+        rule(change == done && !does_more, "a completion does what was asked, and nothing else")?;
+        rule(link.generation.is_some(), "a completion starts a generation")?;
+
+        let release = link.release.as_ref().ok_or(Invalid::NeedsRelease)?.unverified::<Release>()?;
+        require(release.change == change, Invalid::NeedsRelease)?;
+        Ok(asker)
+    }
+
+    /// What the chain remembers of a link that its signer made.
+    pub(super) fn facts(&self, hash: Hash, link: &AccountLink, sponsor: HolderId) -> LinkFacts {
+        let is_logout = self.device(link.signer).is_ok() && link.remove == [link.signer];
+        LinkFacts {
+            hash,
+            origin: hash,
+            signer: link.signer,
+            sponsor,
+            created_at: link.created_at,
+            has_waited: link.release.is_some(),
+            strikes: if is_logout { Vec::new() } else { link.remove.clone() },
+            is_logout,
+            overrules: Vec::new(),
+        }
     }
 
     /// A4 and A5. Returns the holders that the link adds.
@@ -129,7 +205,7 @@ impl AccountChain {
         }
     }
 
-    fn apply(&mut self, hash: Hash, link: AccountLink, added: BTreeMap<HolderId, Holder>) {
+    fn apply(&mut self, facts: LinkFacts, link: AccountLink, added: BTreeMap<HolderId, Holder>) {
         let position = link.position;
         self.deleted = link.deletes_account();
         let leaving = if self.deleted { self.active_holders().map(|holder| holder.id).collect() } else { link.remove };
@@ -138,9 +214,9 @@ impl AccountChain {
         }
         self.holders.extend(added);
         self.rotation_due = link.generation.is_none() && (self.rotation_due || !leaving.is_empty());
-        let place = (hash, position, link.previous.unwrap_or_default());
+        let place = (facts.hash, position, link.previous.unwrap_or_default());
         self.generations.extend(link.generation.map(|generation| Generation::new(place, generation)));
-        self.links.push(LinkFacts { hash, origin: hash, signer: link.signer, created_at: link.created_at });
+        self.links.push(facts);
     }
 }
 

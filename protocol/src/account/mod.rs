@@ -1,18 +1,20 @@
 //! The account chain: who holds an account, and which person key is current.
 //!
 //! `link.rs` decides whether a link may follow a chain, and `records.rs` checks what travels beside links.
-//! `resume.rs` has the links that put back what a server lost.
+//! `resume.rs` has the links that put back what a server lost, and `revival.rs` their version 2.
 //! Opening a box needs a secret, and is left to the client.
 
 mod link;
 mod records;
 mod resume;
+mod revival;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use bytes::Bytes;
 pub use link::{guarded_change, link_hash};
 pub use records::holder_id;
+pub use revival::Revival;
 
 use crate::{
     AccountId, Hash, HolderId, Invalid, Micros, Name,
@@ -46,7 +48,16 @@ pub struct LinkFacts {
     /// The hash of the link that its signer made: its own, unless it is a resume link.
     pub origin: Hash,
     pub signer: HolderId,
+    /// On whose word it was made: its signer, or the device whose request its signer completes.
+    pub sponsor: HolderId,
     pub created_at: Micros,
+    /// Whether it carries a release, and so has served the server's wait.
+    pub has_waited: bool,
+    /// The holders that its signer named for removal, unless it is a logout.
+    pub strikes: Vec<HolderId>,
+    pub is_logout: bool,
+    /// Of a version 2 resume link: the positions of the removals that did not count against the lost branch.
+    pub overrules: Vec<u32>,
 }
 
 /// A device or a recovery method, past or present.
@@ -70,6 +81,11 @@ impl Holder {
 
     pub fn is_active(&self) -> bool {
         self.removed.is_none()
+    }
+
+    /// Whether a lost link added it, and it was not let in when that link was put back (A10).
+    pub fn was_refused(&self) -> bool {
+        self.removed == Some(self.added)
     }
 }
 
@@ -168,6 +184,28 @@ impl AccountChain {
 
     pub fn has_recovery(&self) -> bool {
         self.active_holders().any(|holder| !holder.is_device())
+    }
+
+    /// The holder on whose word this one was added. The first device is its own.
+    pub fn sponsor_of(&self, holder: &Holder) -> HolderId {
+        self.links[holder.added as usize].sponsor
+    }
+
+    /// `roots`, and each holder that owes its place to one of them through holders that `is_followed` accepts.
+    pub fn descendants(
+        &self,
+        roots: impl IntoIterator<Item = HolderId>,
+        is_followed: impl Fn(&Holder) -> bool,
+    ) -> BTreeSet<HolderId> {
+        let mut family = BTreeSet::from_iter(roots);
+        let mut candidates: Vec<_> = self.holders().filter(|holder| is_followed(holder)).collect();
+        candidates.sort_by_key(|holder| holder.added);
+        for holder in candidates {
+            if family.contains(&self.sponsor_of(holder)) {
+                family.insert(holder.id);
+            }
+        }
+        family
     }
 
     /// A device of this account, whether or not it was removed since.

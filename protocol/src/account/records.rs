@@ -8,23 +8,55 @@ use crate::{
     crypto::{self, VerifyingKey},
     invalid::{require, rule},
     labels, limits,
-    wire::{Enrolment, Escrow, HolderKeys, HolderKind, Mark, MarkKind, PersonBox, ReadMarker, RecoveryRequest, Signed},
+    wire::{
+        Enrolment, Escrow, HolderKeys, HolderKind, Mark, MarkKind, PersonBox, ReadMarker, RecoveryRequest, Signed,
+        Undeletion,
+    },
 };
 
 pub fn holder_id(keys: &HolderKeys) -> HolderId {
     HolderId::from_bytes(crypto::hash(labels::HASH_HOLDER, &[&keys.signing_key, &keys.kem_key]).short())
 }
 
+fn check_escrow_kind(escrow: &Escrow, kind: HolderKind) -> Result<(), Invalid> {
+    let fits = match kind {
+        HolderKind::Code => escrow.lookup.is_some() && escrow.passphrase.is_none(),
+        HolderKind::Passphrase => escrow.lookup.is_none() && escrow.passphrase.is_some(),
+        HolderKind::Device | HolderKind::Unknown => false,
+    };
+    rule(fits, "a code has a lookup id, and a passphrase an OPAQUE record")
+}
+
+impl RecoveryRequest {
+    /// The keys of the one recovery holder that the request adds, if it adds exactly one.
+    pub fn new_holder(&self) -> Option<HolderKeys> {
+        let [enrolment] = &self.enrolments[..] else { return None };
+        let keys = enrolment.unverified::<Enrolment>().ok()?.keys;
+        matches!(keys.kind(), HolderKind::Code | HolderKind::Passphrase).then_some(keys)
+    }
+
+    /// Checks the escrow of that holder, which is in no chain yet.
+    pub fn check_escrow(&self, signed: &Signed) -> Result<Escrow, Invalid> {
+        let keys = self.new_holder().ok_or(Invalid::UnknownSigner)?;
+        let escrow = signed.verify::<Escrow>(&VerifyingKey::from_slice(&keys.signing_key)?)?;
+        require((escrow.account, escrow.holder) == (self.change.account, holder_id(&keys)), Invalid::WrongPlace)?;
+        check_escrow_kind(&escrow, keys.kind())?;
+        Ok(escrow)
+    }
+}
+
+impl Undeletion {
+    pub fn voids(&self, mark: &Mark) -> bool {
+        let is_theirs = mark.device == self.removed || mark.first_by == Some(self.removed);
+        mark.kind() == MarkKind::Deleted && is_theirs && mark.counter >= self.since
+    }
+}
+
 impl AccountChain {
     pub fn check_escrow(&self, signed: &Signed) -> Result<Escrow, Invalid> {
         let escrow = signed.unverified::<Escrow>()?;
         let holder = self.check_signer::<Escrow>(signed, escrow.account, escrow.holder)?;
-        let fits = match holder.kind {
-            HolderKind::Code => escrow.lookup.is_some() && escrow.passphrase.is_none(),
-            HolderKind::Passphrase => escrow.lookup.is_none() && escrow.passphrase.is_some(),
-            HolderKind::Device | HolderKind::Unknown => false,
-        };
-        rule(fits, "a code has a lookup id, and a passphrase an OPAQUE record")?;
+        check_escrow_kind(&escrow, holder.kind)?;
         Ok(escrow)
     }
 
@@ -83,10 +115,39 @@ impl AccountChain {
         Ok(request)
     }
 
+    /// Whether the link that `request` asks for could still be written.
+    pub fn can_grant(&self, request: &RecoveryRequest) -> bool {
+        let change = &request.change;
+        let is_active = |id: &HolderId| self.holder(*id).is_some_and(Holder::is_active);
+        let rival = request.new_holder().and_then(|keys| self.recovery_method(keys.kind()));
+        is_active(&change.device)
+            && change.remove.iter().all(is_active)
+            && change.add.iter().all(|id| self.holder(*id).is_none())
+            && rival.is_none_or(|rival| change.remove.contains(&rival.id))
+    }
+
+    /// Checks a box of the current generation for the new holder of a pending request.
+    pub fn check_pending_box(&self, signed: &Signed) -> Result<PersonBox, Invalid> {
+        let sealed = signed.unverified::<PersonBox>()?;
+        let signer = self.check_signer::<PersonBox>(signed, sealed.account, sealed.signer)?;
+        require(signer.is_active(), Invalid::RemovedSigner)?;
+        require(sealed.generation == self.current_generation().id, Invalid::OutOfOrder)?;
+        Ok(sealed)
+    }
+
+    pub fn check_undeletion(&self, signed: &Signed) -> Result<Undeletion, Invalid> {
+        let undeletion = signed.unverified::<Undeletion>()?;
+        self.check_device::<Undeletion>(signed, undeletion.account, undeletion.device)?;
+        require(undeletion.since <= limits::HIGHEST_NUMBER, Invalid::TooLarge)?;
+        rule(!self.device(undeletion.removed)?.is_active(), "only a removed device's deletions are undone")?;
+        Ok(undeletion)
+    }
+
     pub fn check_marker(&self, signed: &Signed) -> Result<ReadMarker, Invalid> {
         let marker = signed.unverified::<ReadMarker>()?;
         self.check_device::<ReadMarker>(signed, marker.account, marker.device)?;
-        require(marker.through.seq <= limits::HIGHEST_NUMBER, Invalid::TooLarge)?;
+        let highest = marker.through.seq.max(marker.put_back.unwrap_or_default().seq);
+        require(highest <= limits::HIGHEST_NUMBER, Invalid::TooLarge)?;
         Ok(marker)
     }
 

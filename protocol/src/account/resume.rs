@@ -1,19 +1,23 @@
 //! Resume links: how a link that the server lost takes effect on the chain as it has gone on since.
 //!
-//! Anyone may write one, so all of its authority is the lost link's own. It ends whatever that link ended, and it never
-//! makes a holder active on the word of one that is not.
+//! Anyone may write one, so all of its authority is the lost link's own. It ends whatever that link ended. In version 1
+//! it never makes a holder active on the word of one that is not; `revival.rs` has the exceptions of version 2.
 
 use std::collections::{BTreeSet, HashSet};
 
 use bytes::Bytes;
 
-use super::{AccountChain, Generation, Holder, KEM_KEY_BYTES, LinkFacts, link::enrolled, link_hash};
+use super::{
+    AccountChain, Generation, Holder, KEM_KEY_BYTES, LinkFacts, Revival,
+    link::{check_version, enrolled},
+    link_hash,
+};
 use crate::{
-    Hash, HolderId, Invalid, VERSION,
-    invalid::{known_version, require, rule},
+    ACCOUNT_LINK_VERSION_2, Hash, HolderId, Invalid, VERSION,
+    invalid::{require, rule},
     limits,
     signed::Signatures,
-    wire::{AccountLink, Head, Signed},
+    wire::{AccountLink, Head, HolderKind, Signed},
 };
 
 /// A link that was put back.
@@ -24,11 +28,30 @@ pub(super) struct Lost {
 }
 
 /// The links that the signer of a lost link had seen.
-struct Ancestry {
+pub(super) struct Ancestry {
     /// The chain's own, through this position.
-    fork: u32,
+    pub(super) fork: u32,
     /// Those on the lost branch, each by its origin.
     lost: HashSet<Hash>,
+}
+
+/// A lost link that has passed A8, and that is not itself a resume link.
+pub(super) struct CheckedLostLink {
+    link: AccountLink,
+    pub(super) facts: LinkFacts,
+    pub(super) added: Vec<Holder>,
+    pub(super) ancestry: Ancestry,
+}
+
+impl CheckedLostLink {
+    pub(super) fn deletes_account(&self) -> bool {
+        self.link.deletes_account()
+    }
+}
+
+/// How many holders of one kind may be active.
+pub(super) fn room_for(kind: HolderKind) -> usize {
+    if kind == HolderKind::Device { limits::DEVICES } else { 1 }
 }
 
 impl AccountChain {
@@ -47,46 +70,92 @@ impl AccountChain {
         !self.lost.is_empty()
     }
 
-    /// The one link that puts `lost` back next.
-    pub fn resume_link(&self, lost: &Signed) -> Result<AccountLink, Invalid> {
+    /// The link that puts `lost` back next. `revives` is empty, or what [`AccountChain::revival`] gives.
+    pub fn resume_link(&self, lost: &Signed, revives: Vec<HolderId>) -> Result<AccountLink, Invalid> {
         let AccountLink { signer, created_at, .. } = lost.unverified()?;
         Ok(AccountLink {
-            version: VERSION,
+            version: if revives.is_empty() { VERSION } else { ACCOUNT_LINK_VERSION_2 },
             position: self.length(),
             account: Some(self.id()),
             previous: Some(self.head().hash),
             signer,
             created_at,
             resumes: Some(lost.clone()),
+            revives,
             ..AccountLink::default()
         })
     }
 
-    /// A8 to A11, for the resume link with this hash.
-    pub(super) fn resume(&mut self, hash: Hash, signed: &Signed, signatures: Signatures) -> Result<(), Invalid> {
-        let (lost, id) = (signed.unverified::<AccountLink>()?, link_hash(signed));
-        known_version(lost.version)?;
-        // A8
-        rule(!self.deleted && !self.knows_link(signed), "a lost link is put back once, and not after a deletion")?;
-        require(lost.account == Some(self.id()) && lost.founding.is_none(), Invalid::WrongPlace)?;
-        let previous = lost.position.checked_sub(1).zip(lost.previous).map(|(position, hash)| Head { position, hash });
-        let previous = previous.filter(|previous| self.knows(previous)).ok_or(Invalid::UnknownHead)?;
-        let mut facts = LinkFacts { hash, origin: id, signer: lost.signer, created_at: lost.created_at };
-        if let Some(inner) = &lost.resumes {
-            rule(self.knows_link(inner), "what a lost resume link carries is put back before it")?;
-            facts.origin = self.lost.get(&link_hash(inner)).map_or(link_hash(inner), |inner| inner.origin);
-        } else {
-            let ancestry = self.ancestry(previous);
-            let signer = self.holder(lost.signer).ok_or(Invalid::UnknownSigner)?;
-            require(signer.removed.is_none_or(|removed| removed > ancestry.fork), Invalid::RemovedSigner)?;
-            signatures.check::<AccountLink>(signed, &signer.signing_key)?;
-            let added = self.check_lost_holders(&lost, signatures)?;
-            self.take_effect((hash, id), lost, added, &ancestry);
+    /// Whom a version 2 resume link for `lost` would revive. The link itself is checked when it is added.
+    pub fn revival(&self, lost: &Signed) -> Result<Revival, Invalid> {
+        let (link, previous) = self.check_lost_place(lost)?;
+        if link.resumes.is_some() {
+            return Ok(Revival::default());
         }
-        self.lost.insert(id, Lost { previous, origin: facts.origin });
+        Ok(self.revival_by(&self.check_lost_link(lost, link, previous, Signatures::CheckedBefore)?))
+    }
+
+    /// A8 to A11 and A13, for the resume link with this hash.
+    pub(super) fn resume(
+        &mut self,
+        hash: Hash,
+        signed: &Signed,
+        revives: &[HolderId],
+        signatures: Signatures,
+    ) -> Result<(), Invalid> {
+        let (link, previous) = self.check_lost_place(signed)?;
+        let facts = if let Some(inner) = &link.resumes {
+            rule(self.knows_link(inner), "what a lost resume link carries is put back before it")?;
+            rule(revives.is_empty(), "a lost resume link changes nothing")?;
+            let origin = self.lost.get(&link_hash(inner)).map_or(link_hash(inner), |inner| inner.origin);
+            let changes_nothing =
+                AccountLink { signer: link.signer, created_at: link.created_at, ..Default::default() };
+            LinkFacts { origin, ..self.facts(hash, &changes_nothing, link.signer) }
+        } else {
+            let lost = self.check_lost_link(signed, link, previous, signatures)?;
+            let revival = if revives.is_empty() { Revival::default() } else { self.revival_by(&lost) };
+            rule(revival.holders == revives, "a resume link revives exactly those whom its lost link stands for")?;
+            let facts = LinkFacts { hash, overrules: revival.overrules, ..lost.facts.clone() };
+            self.take_effect(hash, lost, revives);
+            facts
+        };
+        self.lost.insert(link_hash(signed), Lost { previous, origin: facts.origin });
         self.links.push(facts);
         self.rotation_due = !self.deleted;
         Ok(())
+    }
+
+    /// The part of A8 that any lost link must pass. Returns the link, and the one before it on its own branch.
+    fn check_lost_place(&self, signed: &Signed) -> Result<(AccountLink, Head), Invalid> {
+        let link = signed.unverified::<AccountLink>()?;
+        check_version(&link)?;
+        rule(!self.deleted && !self.knows_link(signed), "a lost link is put back once, and not after a deletion")?;
+        require(link.account == Some(self.id()) && link.founding.is_none(), Invalid::WrongPlace)?;
+        let previous = link.position.checked_sub(1).zip(link.previous).map(|(position, hash)| Head { position, hash });
+        let previous = previous.filter(|previous| self.knows(previous)).ok_or(Invalid::UnknownHead)?;
+        Ok((link, previous))
+    }
+
+    /// The rest of A8.
+    fn check_lost_link(
+        &self,
+        signed: &Signed,
+        link: AccountLink,
+        previous: Head,
+        signatures: Signatures,
+    ) -> Result<CheckedLostLink, Invalid> {
+        let ancestry = self.ancestry(previous);
+        let added = self.check_lost_holders(&link, signatures)?;
+        let sponsor = if link.request.is_some() {
+            self.check_completion(signed, &link, added.iter(), signatures)?
+        } else {
+            let signer = self.holder(link.signer).ok_or(Invalid::UnknownSigner)?;
+            signatures.check::<AccountLink>(signed, &signer.signing_key)?;
+            signer
+        };
+        require(sponsor.removed.is_none_or(|removed| removed > ancestry.fork), Invalid::RemovedSigner)?;
+        let facts = self.facts(link_hash(signed), &link, sponsor.id);
+        Ok(CheckedLostLink { link, facts, added, ancestry })
     }
 
     fn check_lost_holders(&self, lost: &AccountLink, signatures: Signatures) -> Result<Vec<Holder>, Invalid> {
@@ -105,61 +174,65 @@ impl AccountChain {
         Ancestry { fork: link.position, lost }
     }
 
-    fn was_seen(&self, position: u32, ancestry: &Ancestry) -> bool {
+    pub(super) fn was_seen(&self, position: u32, ancestry: &Ancestry) -> bool {
         position <= ancestry.fork
             || self.links.get(position as usize).is_none_or(|link| ancestry.lost.contains(&link.origin))
     }
 
     /// A9: those whom it removes, and whoever owes their place to one of them in a link that its signer had not seen.
-    fn ended_by(&self, lost: &AccountLink, is_logout: bool, ancestry: &Ancestry) -> BTreeSet<HolderId> {
-        let mut ended = BTreeSet::from_iter(lost.remove.iter().copied());
-        let mut unseen: Vec<_> = self.holders().filter(|it| !is_logout && !self.was_seen(it.added, ancestry)).collect();
-        unseen.sort_by_key(|holder| holder.added);
-        for holder in unseen {
-            if ended.contains(&self.links[holder.added as usize].signer) {
-                ended.insert(holder.id);
-            }
-        }
-        self.active_holders().map(|it| it.id).filter(|id| lost.deletes_account() || ended.contains(id)).collect()
+    pub(super) fn ended_by(&self, lost: &CheckedLostLink) -> BTreeSet<HolderId> {
+        let is_unseen = |holder: &Holder| !self.was_seen(holder.added, &lost.ancestry);
+        let mut ended = self.descendants(lost.facts.strikes.iter().copied(), is_unseen);
+        ended.extend(&lost.link.remove);
+        let active = self.active_holders().map(|holder| holder.id);
+        active.filter(|id| lost.link.deletes_account() || ended.contains(id)).collect()
     }
 
-    fn take_effect(&mut self, (hash, id): (Hash, Hash), lost: AccountLink, added: Vec<Holder>, ancestry: &Ancestry) {
+    fn take_effect(&mut self, hash: Hash, lost: CheckedLostLink, revives: &[HolderId]) {
         let position = self.length();
-        let has_standing = self.holder(lost.signer).is_some_and(Holder::is_active);
-        let is_logout = self.device(lost.signer).is_ok() && lost.remove == [lost.signer];
-        let ended = self.ended_by(&lost, is_logout, ancestry);
+        let sponsor = lost.facts.sponsor;
+        let has_standing = revives.contains(&sponsor) || self.holder(sponsor).is_some_and(Holder::is_active);
+
+        let ended = self.ended_by(&lost);
         for id in &ended {
             self.holders.entry(*id).and_modify(|holder| holder.removed = Some(position));
         }
-        self.deleted = lost.deletes_account();
+        for id in revives {
+            self.holders.entry(*id).and_modify(|holder| holder.removed = None);
+        }
+        self.deleted = lost.link.deletes_account();
 
         // A10. A holder that may not join is still noted, so that what it signed can be told from a forgery.
-        let mut is_exposed = !ended.is_empty() && !is_logout;
-        for mut holder in added {
+        let mut needs_new_key = (!ended.is_empty() && !lost.facts.is_logout) || !revives.is_empty();
+        for mut holder in lost.added {
             if self.holder(holder.id).is_some() {
                 continue;
             }
-            let room = if holder.is_device() { limits::DEVICES } else { 1 };
-            let is_full = self.active_holders().filter(|it| it.kind == holder.kind).count() >= room;
-            if !has_standing || is_full || self.deleted {
-                (holder.removed, is_exposed) = (Some(position), true);
+            let is_vouched_for = has_standing || revives.contains(&holder.id);
+            let is_full = self.active_holders().filter(|it| it.kind == holder.kind).count() >= room_for(holder.kind);
+            if !is_vouched_for || is_full || self.deleted {
+                holder.removed = Some(position);
+                needs_new_key = true;
             }
             self.holders.insert(holder.id, holder);
         }
 
         // A11
-        let was_left_out = |holder: &Holder| {
-            holder.removed.is_none_or(|at| at <= ancestry.fork || (at != holder.added && self.was_seen(at, ancestry)))
+        let was_left_out = |holder: &Holder| match holder.removed {
+            None => true,
+            Some(at) => at <= lost.ancestry.fork || (!holder.was_refused() && self.was_seen(at, &lost.ancestry)),
         };
         let is_safe = has_standing && self.holders().all(was_left_out);
-        let previous = lost.previous.unwrap_or_default();
-        match lost.generation.map(|generation| Generation::new((id, position, previous), generation)) {
+        let previous = lost.link.previous.unwrap_or_default();
+        let place = (lost.facts.origin, position, previous);
+        match lost.link.generation.map(|generation| Generation::new(place, generation)) {
             Some(generation) if is_safe => return self.generations.push(generation),
             generation => self.lost_generations.extend(generation),
         }
-        if is_exposed && !self.deleted {
-            let (kem_key, sealed_older) = (Bytes::new(), Bytes::new());
-            self.generations.push(Generation { id: hash, position, previous, kem_key, sealed_older });
+        if needs_new_key && !self.deleted {
+            let keyless =
+                Generation { id: hash, position, previous, kem_key: Bytes::new(), sealed_older: Bytes::new() };
+            self.generations.push(keyless);
         }
     }
 }

@@ -132,7 +132,8 @@ fn check_account(
     if !chain.active_holders().map(|holder| holder.id).eq(records.active_holders.iter().copied()) {
         find("the holders that may sign in are not the chain's".into());
     }
-    if records.log.0 != records.log.1 {
+    // A deleted account's log and boxes are dropped.
+    if !chain.is_deleted() && records.log.0 != records.log.1 {
         find(format!("the log has {} entries, numbered up to {}", records.log.0, records.log.1));
     }
     for link in records.links.iter().filter_map(|link| link.unverified::<AccountLink>().ok()) {
@@ -206,7 +207,9 @@ fn check_conversation(
     }
     for epoch in chain.epochs().iter().filter(|epoch| epoch.commitment.is_some()) {
         for (account, _) in chain.members_at(epoch.position).filter(|(it, _)| !boxed.contains(&(epoch.position, *it))) {
-            audit.find(id, format!("{} has no box for epoch {}", name(account), epoch.position));
+            if !accounts.get(&account).is_some_and(|member| member.is_deleted()) {
+                audit.find(id, format!("{} has no box for epoch {}", name(account), epoch.position));
+            }
         }
     }
     for signed in &records.markers {

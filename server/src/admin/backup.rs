@@ -13,7 +13,7 @@ use super::Admin;
 use crate::{
     BlobLocation, DatabaseLocation, Error, Storage,
     config::DATABASE,
-    failure::{Failure, Outcome},
+    failure::{Failure, Outcome, logged},
     location::{folder_of, private_folder},
     objects::Objects,
     store::{AfterCopy, Sharing},
@@ -71,20 +71,25 @@ impl Admin {
             sync(to).map(|()| copied)
         };
         // Before the snapshot, so that nothing which it names is collected before it is copied.
-        self.store.keep_blobs(LEASE).await?;
+        let id = fastrand::i64(1..);
+        self.store.keep_blobs(id, LEASE).await?;
         let renew = async {
             loop {
                 tokio::time::sleep(std::time::Duration::from_micros(LEASE.unsigned_abs() / 4)).await;
-                self.store.keep_blobs(LEASE).await?;
+                self.store.keep_blobs(id, LEASE).await?;
             }
         };
-        tokio::select! {
+        let copied = tokio::select! {
             copied = work => copied,
             failed = renew => failed,
-        }
+        };
+        // What was deleted meanwhile goes now. If this fails, the lease runs out by itself.
+        logged(self.store.release_blobs(Some(id)).await);
+        copied
     }
 
-    /// Fills a storage that has no database, or an empty one, from a backup. No server may be running on it.
+    /// Fills a storage that has no database, or an empty one, from a backup, and asks for a [hold](Self::hold).
+    /// No server may be running on it.
     pub async fn restore(from: &Path, storage: &Storage) -> Result<Backup, Error> {
         let (saved, file) = (from.join(DATABASE), storage.database.path());
         if !from.join(FINISHED).exists() || !saved.exists() {
@@ -108,8 +113,8 @@ impl Admin {
         let copy = Self::open(&Storage { database: DatabaseLocation::file(staged.path()), ..storage.clone() }).await?;
         // The database comes last, so a restore that dies can simply be run again.
         let filling = async {
-            // One may have been cancelled since, and its wait would be over.
-            copy.store.drop_requests().await?;
+            copy.store.ask_for_hold().await?;
+            copy.store.release_blobs(None).await?;
             let copied = copy.copy_blobs(&Storage::under(from).blobs, &storage.blobs).await?;
             if file.is_none() {
                 copy.store.copy_to(&storage.database, AfterCopy::GoOn).await?;

@@ -74,6 +74,12 @@ impl Admin {
         }
     }
 
+    /// Starts a hold, after the database was restored with another tool. For one waiting period from when a server
+    /// next runs, no secret that the restore has brought back can replace a recovery method or delete an account.
+    pub async fn hold(&self) -> Result<(), Error> {
+        Ok(self.store.ask_for_hold().await?)
+    }
+
     /// Releases the database.
     pub async fn close(self) {
         self.store.close().await;

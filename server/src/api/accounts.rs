@@ -1,61 +1,40 @@
-//! Extending an account's chain, and what else belongs to one account.
+//! What belongs to one account, besides the links that `account_links.rs` takes.
 
 use std::sync::Arc;
 
-use heirloom_protocol::{
-    Name,
-    account::{self, AccountChain},
-    limits,
-    wire::*,
-};
+use heirloom_protocol::{Name, limits, wire::*};
 
-use super::{chains::account_chain, healing::acceptance};
+use super::{chains::account_chain, sign_in::check_proof};
 use crate::{
-    Registration, admin,
+    custody,
     failure::{Outcome, require},
     node::Node,
-    store::{AccountExtension, Caller},
+    store::{Budget, Caller},
 };
 
-/// A link's signatures are all the sign-in that it needs: a restoring device has no token yet.
-pub(super) async fn extend(node: Arc<Node>, request: ExtendAccount) -> Outcome<Signed> {
-    let ExtendAccount { link: signed, boxes, escrows, invite } = request;
-    let link = signed.unverified::<AccountLink>()?;
-    require(link.resumes.is_none(), RefusalCode::NotAllowed)?;
-    let hash = account::link_hash(&signed);
-    let accepted = acceptance(&node, hash);
-    let chain = match account_chain(&node, link.account.unwrap_or(hash.into())).await? {
-        Some(chain) if chain.contains(&Head { position: link.position, hash }) => return Ok(accepted),
-        Some(mut chain) => chain.extend(&signed).map(|()| chain)?,
-        None => AccountChain::start(&signed)?,
-    };
-    require(chain.server() == node.id, RefusalCode::InvalidRecord)?;
-    super::growth::check_account(&node, &chain, &signed).await?;
-    let (opened_boxes, opened_escrows) = chain.check_companions(&boxes, &escrows)?;
-    let needs_invite = link.position == 0 && node.config.registration == Registration::Invite;
-    let extension = AccountExtension {
-        request: released_request(&node, &link).await?,
-        invite: needs_invite.then(|| admin::invite_hash(&invite.unwrap_or_default())),
-        boxes: opened_boxes.into_iter().zip(boxes).collect(),
-        escrows: opened_escrows.into_iter().zip(escrows).collect(),
-        links: vec![signed.endorsed(accepted.clone())],
-        chain,
-    };
-    node.store.extend_account(&extension).await.map(|()| accepted)
-}
-
-/// The request that a link completes, if it carries a release. The chain has checked that the two agree (A7).
-async fn released_request(node: &Node, link: &AccountLink) -> Outcome<Option<Signed>> {
-    let Some(release) = &link.release else { return Ok(None) };
-    let change = release.verify::<Release>(&node.key.release.verifying_key())?.change;
-    let pending = node.store.request(change.account, change.device).await?.ok_or(RefusalCode::NotAllowed)?;
-    require(pending.request.unverified::<RecoveryRequest>()?.change == change, RefusalCode::NotAllowed)?;
-    require(pending.ready_at <= node.now(), RefusalCode::NotReady)?;
-    Ok(Some(pending.request))
-}
-
 pub(super) async fn state(node: Arc<Node>, caller: Caller, request: GetAccountState) -> Outcome<AccountState> {
-    node.store.account_state(caller.account, caller.holder, request.known.saturating_sub(1)).await
+    state_from(&node, caller, request.known.saturating_sub(1)).await
+}
+
+/// The account's state, with its links from position `first` on.
+pub(super) async fn state_from(node: &Node, caller: Caller, first: u32) -> Outcome<AccountState> {
+    let mut state = node.store.account_state(caller.account, caller.holder, first).await?;
+    if node.has_had_other_keys()
+        && let Some(chain) = account_chain(node, caller.account).await?
+    {
+        state.is_passphrase_forgotten = Some(custody::is_passphrase_forgotten(node, &chain).await?);
+    }
+    Ok(state)
+}
+
+/// Shows a deleted account's chain to a holder that was active until the end, so that it can check who deleted it.
+pub(super) async fn ending(node: Arc<Node>, request: GetEnding) -> Outcome<AccountLinks> {
+    let (chain, holder, _) = check_proof(&node, &request.proof).await?;
+    let was_there = chain.holder(holder).is_some_and(|holder| holder.removed == Some(chain.head().position));
+    require(chain.is_deleted() && was_there, RefusalCode::NotAllowed)?;
+    let wanted = [(chain.id(), request.known.saturating_sub(1))];
+    let links = node.store.account_links(&wanted, &mut Budget::bytes(limits::PAGE_BYTES)).await?.pop();
+    Ok(links.ok_or(RefusalCode::NotFound)?)
 }
 
 pub(super) async fn put_vault(node: Arc<Node>, caller: Caller, request: PutVault) -> Outcome<Done> {

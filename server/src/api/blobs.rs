@@ -28,6 +28,10 @@ pub(super) async fn put(node: Arc<Node>, caller: Caller, request: PutBlobPart) -
     recorded.map(|()| Done {})
 }
 
+pub(super) async fn attach(node: Arc<Node>, caller: Caller, request: AttachBlobs) -> Outcome<Done> {
+    node.store.attach_blobs(caller, request.conversation, request.message).await.map(|()| Done {})
+}
+
 pub(super) async fn get(node: Arc<Node>, caller: Caller, request: GetBlobPart) -> Outcome<BlobPart> {
     node.store.check_reader(caller, request.blob).await?;
     Ok(BlobPart { data: node.objects.get(request.blob, request.part).await?.ok_or(RefusalCode::NotFound)? })

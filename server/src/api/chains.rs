@@ -28,7 +28,7 @@ pub(super) async fn account_chains(node: &Node, ids: impl IntoIterator<Item = Ac
     stored.iter().map(|stored| Ok((stored.account, Arc::new(reload(stored)?)))).collect()
 }
 
-pub(super) async fn account_chain(node: &Node, id: AccountId) -> Outcome<Option<AccountChain>> {
+pub(crate) async fn account_chain(node: &Node, id: AccountId) -> Outcome<Option<AccountChain>> {
     Ok(account_chains(node, [id]).await?.remove(&id).map(Arc::unwrap_or_clone))
 }
 
@@ -98,7 +98,7 @@ pub(crate) async fn log(node: Arc<Node>, caller: Caller, request: GetLog) -> Out
         log.chains = Some(bundle(&node, caller, page.chains).await?);
     }
     if let Some(first) = page.account_from {
-        log.account = Some(node.store.account_state(caller.account, caller.holder, first).await?);
+        log.account = Some(super::accounts::state_from(&node, caller, first).await?);
     }
     Ok(log)
 }

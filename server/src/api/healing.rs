@@ -1,29 +1,25 @@
-//! Taking back what a restore from a backup lost.
+//! Taking back the conversation links and messages that a restore from a backup lost.
 //!
-//! A lost link comes with this server's own word that it took the link once. So it has waited its time and had its
-//! invite already, and nobody can pass off as lost a link that they sign today with a key that was removed.
+//! A lost link comes with this server's own word that it took the link once. Accounts' links are in `account_links.rs`.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::sync::Arc;
 
 use heirloom_protocol::{
-    AccountId, BlobId, Hash, Record,
-    account::{self, AccountChain, holder_id},
-    blob,
+    AccountId, BlobId, Hash, Record, account, blob,
     conversation::{self, Accounts, ConversationChain},
-    crypto::VerifyingKey,
     limits,
     message::{self, Claim},
     wire::*,
 };
 
 use super::{
-    chains::{account_chain, account_chains},
+    chains::account_chains,
     conversations::{extension, stored_chain},
 };
 use crate::{
     failure::{Outcome, require},
     node::Node,
-    store::{AccountExtension, Budget, Caller, LostMessages},
+    store::{Budget, Caller, LostMessages},
 };
 
 /// A file and its thumbnail.
@@ -31,11 +27,6 @@ const BLOBS_PER_MESSAGE: usize = 2;
 
 pub(super) fn acceptance(node: &Node, link: Hash) -> Signed {
     Acceptance { link }.sign(&node.key.release)
-}
-
-fn check_accepted(keys: &[VerifyingKey], signed: &Signed, link: Hash) -> Outcome<()> {
-    let is_ours = |it: &Signed| keys.iter().any(|key| it.verify(key) == Ok(Acceptance { link }));
-    require(signed.endorsement.as_deref().is_some_and(is_ours), RefusalCode::NotAllowed)
 }
 
 pub(super) async fn compare(node: Arc<Node>, caller: Caller, request: Compare) -> Outcome<Comparison> {
@@ -57,70 +48,16 @@ pub(super) async fn compare(node: Arc<Node>, caller: Caller, request: Compare) -
     Ok(comparison)
 }
 
-/// Needs no sign-in: the device may be one that the server has lost, and a contact may be the only one who remembers.
-pub(super) async fn resume_account(node: Arc<Node>, request: ResumeAccount) -> Outcome<Done> {
-    let (stored, keys) = (account_chain(&node, request.account).await?, node.store.release_keys().await?);
-    let check = {
-        let node = node.clone();
-        move || check_account(&node, stored, &keys, request)
-    };
-    node.store.extend_account(&tokio::task::spawn_blocking(check).await??).await.map(|()| Done {})
-}
-
-fn check_account(
-    node: &Node,
-    stored: Option<AccountChain>,
-    keys: &[VerifyingKey],
-    ResumeAccount { account, links: offered, boxes, escrows }: ResumeAccount,
-) -> Outcome<AccountExtension> {
-    require(boxes.len().max(escrows.len()) <= limits::SHORT_LIST, RefusalCode::TooLarge)?;
-    let (mut chain, mut links, mut promised) = (stored.clone(), Vec::new(), BTreeSet::new());
-    for lost in offered {
-        if chain.as_ref().is_some_and(|chain| chain.knows_link(&lost)) {
-            continue;
-        }
-        check_accepted(keys, &lost, account::link_hash(&lost))?;
-        let AccountLink { add, remove, .. } = lost.unverified()?;
-        let added = add.iter().flat_map(|new| new.enrolment.unverified::<Enrolment>());
-        promised.extend(added.filter(|it| it.keys.kind() != HolderKind::Device).map(|it| holder_id(&it.keys)));
-        promised.retain(|id| !remove.contains(id));
-        links.push(match &mut chain {
-            Some(chain) => {
-                let link = chain.resume_link(&lost)?.sign(&node.key.release);
-                chain.extend(&link)?;
-                link.endorsed(acceptance(node, chain.head().hash))
-            }
-            None => {
-                chain = Some(AccountChain::verify(account, std::slice::from_ref(&lost))?);
-                lost
-            }
-        });
-    }
-    let chain = chain.filter(|chain| chain.server() == node.id).ok_or(RefusalCode::NotFound)?;
-
-    let is_active = |id| chain.holder(id).is_some_and(|holder| holder.is_active());
-    let boxes = boxes.into_iter().filter_map(|signed| Some((chain.check_person_box(&signed).ok()?, signed)));
-    let boxes: Vec<_> = boxes.filter(|(sealed, _)| is_active(sealed.recipient)).collect();
-    let escrows = escrows.into_iter().filter_map(|signed| Some((chain.check_escrow(&signed).ok()?, signed)));
-    let escrows: Vec<_> = escrows.filter(|(escrow, _)| is_active(escrow.holder)).collect();
-    // An envelope goes only if what replaced it works.
-    let ends_one = stored.iter().flat_map(AccountChain::active_holders).any(|it| !it.is_device() && !is_active(it.id));
-    let works = |id| escrows.iter().any(|it| it.0.holder == id) && boxes.iter().any(|it| it.0.recipient == id);
-    require(!ends_one || chain.is_deleted() || promised.into_iter().all(works), RefusalCode::NotAllowed)?;
-    Ok(AccountExtension { chain, links, boxes, escrows, invite: None, request: None })
-}
-
 /// The caller need not be a member: it may be one of these links that made it one.
 pub(super) async fn resume_conversation(node: Arc<Node>, caller: Caller, request: ResumeConversation) -> Outcome<Done> {
     require(request.links.len() <= limits::ITEMS_PER_REQUEST, RefusalCode::TooLarge)?;
-    let ((mut chain, mut last_seq), keys) =
-        (stored_chain(&node, request.conversation).await?, node.store.release_keys().await?);
+    let (mut chain, mut last_seq) = stored_chain(&node, request.conversation).await?;
     for lost in request.links {
         let hash = conversation::link_hash(&lost);
         if chain.known_epoch(hash).is_some() {
             continue;
         }
-        check_accepted(&keys, &lost, hash)?;
+        node.accepting_keys().check_accepted(&lost, hash)?;
         let named: Vec<_> = conversation::accounts_needed(&lost.unverified()?).map(|(account, _)| account).collect();
         let accounts = account_chains(&node, named.into_iter().chain(chain.members().map(|it| it.0))).await?;
         let link = chain.resume_link(&lost, &accounts, |account| last_living_head(&accounts, account))?;
@@ -159,7 +96,7 @@ pub(super) async fn put_back(node: Arc<Node>, caller: Caller, request: PutBack) 
     node.store.put_back(caller, &lost).await.map(|()| Done {})
 }
 
-/// Devices keep no files, but the object store often outlives the database. Readers check what it has.
+/// The blob store often outlives the database. Readers check what it has.
 async fn surviving_size(node: &Node, id: BlobId) -> Outcome<Option<u64>> {
     let (mut present, mut absent) = (0, blob::part_count(blob::sealed_size(limits::ATTACHMENT_BYTES)));
     if !node.objects.has(id, present).await? {

@@ -18,7 +18,8 @@ pub(crate) async fn send(node: Arc<Node>, caller: Caller, request: SendBatches) 
     require(count <= limits::ITEMS_PER_REQUEST, RefusalCode::TooLarge)?;
     let mut messages = request.batches.iter().flat_map(|batch| &batch.messages);
     require(messages.all(|message| message.header.endorsement.is_none()), RefusalCode::Malformed)?;
-    let batches = request.batches.into_iter().map(|batch| Batch::read(caller, batch)).collect::<Outcome<_>>()?;
+    let batches = request.batches.into_iter().map(|batch| Batch::read(caller, batch)).collect::<Outcome<Vec<_>>>()?;
+    super::deletions::check_signatures(&node, caller, &batches).await?;
     let results = node.store.accept(caller, batches).await?;
     node.metrics
         .messages

@@ -1,13 +1,16 @@
 //! The routes. How a handler is mounted shows who may call it.
 
+mod account_links;
 mod accounts;
 mod blobs;
 mod chains;
 mod conversations;
+mod deletions;
 mod growth;
 mod healing;
 mod messages;
 mod recovery;
+mod requests;
 mod sign_in;
 
 use std::{
@@ -15,6 +18,7 @@ use std::{
     sync::Arc,
 };
 
+pub(crate) use account_links::take_back;
 use axum::{
     Router,
     body::{Body, Bytes},
@@ -23,7 +27,7 @@ use axum::{
     response::{IntoResponse, Response},
     routing::{get, post},
 };
-pub(crate) use chains::log;
+pub(crate) use chains::{account_chain, log};
 use futures_util::{TryStreamExt, future::ok};
 use heirloom_protocol::{
     limits,
@@ -41,18 +45,23 @@ pub(crate) fn router(node: Arc<Node>) -> Router {
     Routes(Router::new())
         .anyone(sign_in::info)
         .anyone(sign_in::sign_in)
-        .anyone(accounts::extend)
-        .anyone(healing::resume_account)
+        .anyone(account_links::extend)
+        .anyone(account_links::resume)
+        .anyone(accounts::ending)
         .anyone(accounts::put_link_step)
         .anyone(accounts::link_step)
         .anyone(recovery::find_escrow)
         .anyone(recovery::register_passphrase)
-        .anyone(recovery::begin_passphrase)
+        .anyone_by_address(recovery::begin_passphrase)
         .anyone(recovery::finish_passphrase)
         .signed_in(Who::AnyHolder, accounts::state)
-        .signed_in(Who::AnyHolder, recovery::cancel_requests)
-        .signed_in(Who::Device, recovery::open_request)
-        .signed_in(Who::Device, recovery::release_request)
+        .signed_in(Who::AnyHolder, requests::cancel)
+        .signed_in(Who::RecoveryHolder, deletions::allow)
+        .signed_in(Who::Device, deletions::delete)
+        .signed_in(Who::Device, deletions::undelete)
+        .signed_in(Who::Device, requests::open)
+        .signed_in(Who::Device, requests::supply)
+        .signed_in(Who::Device, requests::release)
         .signed_in(Who::Device, accounts::put_vault)
         .signed_in(Who::Device, accounts::set_block)
         .signed_in(Who::Device, accounts::find_names)
@@ -76,6 +85,7 @@ pub(crate) fn router(node: Arc<Node>) -> Router {
         .signed_in(Who::Device, blobs::begin)
         .signed_in(Who::Device, blobs::put)
         .signed_in(Who::Device, blobs::get)
+        .signed_in(Who::Device, blobs::attach)
         .signed_in(Who::Device, accounts::set_push)
         .0
         .route(&format!("/{}", routes::LIVE), get(live::upgrade))
@@ -91,10 +101,21 @@ impl Routes {
     where
         F: Future<Output = Outcome<R::Reply>> + Send + 'static,
     {
+        self.anyone_by_address(move |node, _, request| handler(node, request))
+    }
+
+    fn anyone_by_address<R: Request, F>(
+        self,
+        handler: impl Fn(Arc<Node>, IpAddr, R) -> F + Copy + Send + Sync + 'static,
+    ) -> Self
+    where
+        F: Future<Output = Outcome<R::Reply>> + Send + 'static,
+    {
         assert!(!R::SIGNED_IN, "{} needs a token", R::PATH);
         self.mount::<R, _>(move |node, parts, body| async move {
-            let (request, turn) = read(&node, strangers_turn(&node, &parts), body).await?;
-            finish(&node, turn, handler(node.clone(), request)).await
+            let address = address(&node, &parts);
+            let (request, turn) = read(&node, strangers_turn(&node, address), body).await?;
+            finish(&node, turn, handler(node.clone(), address, request)).await
         })
     }
 
@@ -130,10 +151,13 @@ impl Routes {
     }
 }
 
-async fn strangers_turn(node: &Node, parts: &Parts) -> Outcome<Turn> {
+fn address(node: &Node, parts: &Parts) -> IpAddr {
     let peer = parts.extensions.get::<ConnectInfo<SocketAddr>>().map_or(IpAddr::from([0; 4]), |peer| peer.ip());
     let forwarded_for = parts.headers.get_all("x-forwarded-for").iter().map(|value| value.to_str().unwrap_or(""));
-    let address = limiter::client_address(peer, forwarded_for, &node.config.trusted_proxies);
+    limiter::client_address(peer, forwarded_for, &node.config.trusted_proxies)
+}
+
+async fn strangers_turn(node: &Node, address: IpAddr) -> Outcome<Turn> {
     if node.config.rate_limits {
         node.per_address.spend(address, node.now())?;
     }

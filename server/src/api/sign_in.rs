@@ -4,8 +4,10 @@ use std::sync::Arc;
 
 use axum::http::{HeaderMap, header};
 use heirloom_protocol::{
-    AccountId, HolderId, Micros, SECOND, VERSION, labels, limits,
-    wire::{GetInfo, Info, RefusalCode, SignIn, SignInProof, Token},
+    AccountId, HolderId, Micros, SECOND, VERSION,
+    account::AccountChain,
+    labels, limits,
+    wire::{GetInfo, Info, RefusalCode, SignIn, SignInProof, Signed, Token},
 };
 
 use super::chains::account_chain;
@@ -13,6 +15,7 @@ use crate::{
     Registration,
     failure::{Outcome, require},
     node::Node,
+    server_key::Ticket,
     store::{Caller, Standing, check_standing},
 };
 
@@ -25,6 +28,8 @@ pub(crate) enum Who {
     Device,
     /// A recovery method too.
     AnyHolder,
+    /// A code or a passphrase, and no device.
+    RecoveryHolder,
 }
 
 pub(super) async fn info(node: Arc<Node>, _: GetInfo) -> Outcome<Info> {
@@ -40,16 +45,22 @@ pub(super) async fn info(node: Arc<Node>, _: GetInfo) -> Outcome<Info> {
     })
 }
 
-pub(super) async fn sign_in(node: Arc<Node>, request: SignIn) -> Outcome<Token> {
-    let SignInProof { server, account, holder, challenge } = request.proof.unverified()?;
+/// Checks that a holder, past or present, has signed a fresh challenge. Returns its account's chain, it, and the challenge.
+pub(super) async fn check_proof(node: &Node, proof: &Signed) -> Outcome<(AccountChain, HolderId, Ticket)> {
+    let SignInProof { server, account, holder, challenge } = proof.unverified()?;
     require(server == node.id, RefusalCode::NotSignedIn)?;
     // A challenge that is old or used says nothing about the holder, who only needs another.
     let challenge =
         node.key.open_ticket(labels::SEAL_CHALLENGE, &challenge, node.now()).ok_or(RefusalCode::Conflict)?;
-    let chain = account_chain(&node, account).await?.ok_or(RefusalCode::NotSignedIn)?;
+    let chain = account_chain(node, account).await?.ok_or(RefusalCode::NotSignedIn)?;
     let signer = chain.holder(holder).ok_or(RefusalCode::NotSignedIn)?;
-    request.proof.check_signature::<SignInProof>(&signer.signing_key).map_err(|_| RefusalCode::NotSignedIn)?;
-    require(!chain.is_deleted(), RefusalCode::AccountDeleted)?;
+    proof.check_signature::<SignInProof>(&signer.signing_key).map_err(|_| RefusalCode::NotSignedIn)?;
+    Ok((chain, holder, challenge))
+}
+
+pub(super) async fn sign_in(node: Arc<Node>, request: SignIn) -> Outcome<Token> {
+    let (chain, holder, challenge) = check_proof(&node, &request.proof).await?;
+    let account = chain.id();
     admit(&node, account, holder, Who::AnyHolder).await?;
     require(node.store.use_ticket(&challenge.nonce, challenge.expires_at).await?, RefusalCode::Conflict)?;
     let newest_start = node.store.identity().await?.started_at.max(node.started_at);
@@ -74,7 +85,12 @@ pub(crate) fn bearer(node: &Node, headers: &HeaderMap) -> Outcome<(AccountId, Ho
 
 pub(crate) async fn admit(node: &Node, account: AccountId, holder: HolderId, who: Who) -> Outcome<Caller> {
     let standing = standing(node, account, holder).await?;
-    require(standing.is_device || who == Who::AnyHolder, RefusalCode::NotAllowed)?;
+    let may_call = match who {
+        Who::Device => standing.is_device,
+        Who::AnyHolder => true,
+        Who::RecoveryHolder => !standing.is_device,
+    };
+    require(may_call, RefusalCode::NotAllowed)?;
     // Recovery methods are exempt: a stolen device must not be able to use up the owner's requests.
     if standing.is_device {
         spend_request(node, account)?;
@@ -85,7 +101,7 @@ pub(crate) async fn admit(node: &Node, account: AccountId, holder: HolderId, who
 /// Asks the store each time, so that a removal takes effect at once, whatever tokens are about.
 pub(crate) async fn standing(node: &Node, account: AccountId, holder: HolderId) -> Outcome<Standing> {
     let standing = node.store.standing(account, holder).await?.ok_or(RefusalCode::NotSignedIn)?;
-    check_standing(standing.is_active, standing.is_suspended).map(|()| standing)
+    check_standing(standing.is_deleted, standing.is_active, standing.is_suspended).map(|()| standing)
 }
 
 pub(crate) fn spend_request(node: &Node, account: AccountId) -> Outcome<()> {

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use heirloom_protocol::{
-    BlobId, ConversationId, Hash, MessageId, Micros, limits, message,
+    BlobId, ConversationId, DAY, Hash, MessageId, Micros, limits, message,
     wire::{self, Header, Receipt, RefusalCode, Row, SealedMessage, Signed},
 };
 
@@ -17,7 +17,7 @@ pub(crate) struct Batch {
 }
 
 impl Batch {
-    /// Checks shapes and sizes. Signatures are the recipients' job.
+    /// Checks shapes and sizes. Signatures are the recipients' job, but for those of deletions.
     pub(crate) fn read(caller: Caller, batch: wire::Batch) -> Outcome<Self> {
         let mut messages = Vec::with_capacity(batch.messages.len());
         for sealed in batch.messages {
@@ -40,6 +40,19 @@ pub(crate) type Uploaded = HashSet<(i64, BlobId)>;
 
 /// A conversation's rows among those that a commit repeats, deletes or adds, each under its sender.
 pub(crate) type Stored = HashMap<(i64, MessageId), Row>;
+
+/// What a commit has read for its batches, and keeps up to date as it accepts them.
+pub(crate) struct AtHand<'a> {
+    pub(crate) stored: &'a mut Stored,
+    pub(crate) uploaded: &'a mut Uploaded,
+    /// How many more old messages each sender may delete today.
+    pub(crate) spare_deletions: &'a mut HashMap<i64, u64>,
+}
+
+/// Whether deleting this row erases an old message: one from over a day ago, or one that was put back.
+pub(crate) fn spends_allowance(row: &Row, now: Micros) -> bool {
+    row.deletion.is_none() && (row.accepted_at < now - DAY || row.record.endorsement.is_some())
+}
 
 /// The end of a conversation's rows.
 #[derive(Clone, Copy)]
@@ -76,16 +89,23 @@ impl Facts {
         &mut self,
         sender: i64,
         batch: &'a Batch,
-        (stored, uploaded): (&mut Stored, &mut Uploaded),
+        AtHand { stored, uploaded, spare_deletions }: AtHand<'_>,
         now: Micros,
     ) -> Outcome<(Vec<Receipt>, Vec<NewRow<'a>>)> {
         let mut claimed = HashSet::new();
+        let mut old_targets = HashSet::new();
         for (header, _) in &batch.messages {
             if !stored.contains_key(&(sender, header.id)) {
                 self.check(sender, header, stored)?;
+                let target = header.deletes.and_then(|target| stored.get(&(sender, target.id)));
+                old_targets.extend(target.filter(|row| spends_allowance(row, now)).map(|row| row.seq));
                 let mut blobs = header.blobs.iter().map(|blob| (sender, *blob));
                 require(blobs.all(|blob| uploaded.contains(&blob) && claimed.insert(blob)), RefusalCode::NotFound)?;
             }
+        }
+        if !old_targets.is_empty() {
+            let spare = spare_deletions.entry(sender).or_default();
+            *spare = spare.checked_sub(old_targets.len() as u64).ok_or(RefusalCode::NeedsProof)?;
         }
         claimed.iter().for_each(|blob| _ = uploaded.remove(blob));
         let (mut receipts, mut rows) = (Vec::new(), Vec::new());

@@ -14,7 +14,8 @@ use std::sync::Arc;
 use async_trait::async_trait;
 pub(crate) use engine::Sharing;
 use heirloom_protocol::{
-    AccountId, BlobId, Clock, ConversationId, Hash, HolderId, Micros, Name, crypto::VerifyingKey, wire::*,
+    AccountId, BlobId, Clock, ConversationId, Hash, HolderId, MessageId, Micros, Name, account::AccountChain,
+    crypto::VerifyingKey, wire::*,
 };
 pub(crate) use records::*;
 
@@ -38,7 +39,21 @@ pub(crate) trait Observer: Send + Sync {
 }
 
 pub(crate) trait Store:
-    Access + Accounts + Conversations + Messages + Logs + Blobs + Endpoints + Nodes + Records + Send + Sync
+    Access
+    + Accounts
+    + Requests
+    + Custody
+    + Journal
+    + Conversations
+    + Messages
+    + Deletions
+    + Logs
+    + Blobs
+    + Endpoints
+    + Nodes
+    + Records
+    + Send
+    + Sync
 {
 }
 impl Store for sql::Sql {}
@@ -57,9 +72,9 @@ pub(crate) trait Access {
     async fn use_ticket(&self, nonce: &[u8], expires_at: Micros) -> Outcome<bool>;
     /// Also notes that the holder was seen.
     async fn standing(&self, account: AccountId, holder: HolderId) -> Outcome<Option<Standing>>;
-    /// Counts a try, or refuses it as too soon. `None` if there is no such account or passphrase.
-    async fn begin_try(&self, name: &Name) -> Outcome<Option<Signed>>;
-    async fn finish_try(&self, account: AccountId) -> Outcome<()>;
+    /// Counts a try from one source, or refuses it as too soon. `None` if there is no such account or passphrase.
+    async fn begin_try(&self, name: &Name, source: Hash) -> Outcome<Option<Signed>>;
+    async fn finish_try(&self, account: AccountId, source: Hash) -> Outcome<()>;
     async fn put_link_step(&self, step: &PutLinkStep) -> Outcome<()>;
     async fn link_step(&self, step: &GetLinkStep) -> Outcome<LinkStep>;
     async fn close(&self);
@@ -77,12 +92,78 @@ pub(crate) trait Accounts {
     /// The boxes of each account's current generation for its recovery holders, unless that is its first.
     async fn recovery_boxes(&self, accounts: &[AccountId]) -> Outcome<Vec<Signed>>;
     async fn escrow(&self, by: EscrowKey) -> Outcome<Option<Signed>>;
-    async fn open_request(&self, caller: Caller, pending: &PendingRequest) -> Outcome<()>;
-    async fn request(&self, account: AccountId, device: HolderId) -> Outcome<Option<PendingRequest>>;
-    async fn cancel_requests(&self, caller: Caller) -> Outcome<()>;
+
     /// Compare-and-swap on the version, under the current generation only.
     async fn put_vault(&self, caller: Caller, vault: &SealedVault) -> Outcome<()>;
     async fn set_block(&self, caller: Caller, block: &SetBlock) -> Outcome<()>;
+}
+
+/// Changes of recovery that wait.
+#[async_trait]
+pub(crate) trait Requests {
+    /// Takes the place of the device's earlier request.
+    async fn open_request(
+        &self,
+        caller: Caller,
+        pending: &PendingRequest,
+        method: Option<&PendingMethod>,
+    ) -> Outcome<()>;
+    /// Stores a box of the current generation for `request`, which must still stand.
+    async fn supply_request(&self, caller: Caller, request: &Signed, method: &PendingMethod) -> Outcome<()>;
+    /// Ends the request of one device, or all.
+    async fn cancel_requests(&self, caller: Caller, device: Option<HolderId>) -> Outcome<()>;
+    /// The request that adds the holder with this escrow.
+    async fn pending_method(&self, by: EscrowKey) -> Outcome<Option<HeldRequest>>;
+    /// Takes the journal's requests in place of the account's, if `state` is newer than the database.
+    async fn replace_requests(&self, chain: &AccountChain, state: &CustodyState, wait: Micros) -> Outcome<()>;
+}
+
+/// Holds and turns, and the times that the server's own rules for account links rest on.
+#[async_trait]
+pub(crate) trait Custody {
+    async fn custody(&self, account: AccountId) -> Outcome<CustodyRecords>;
+    /// Lets no holder of a lower rank than `kind` write a link until then, or until such a holder has written one.
+    async fn give_turn(&self, account: AccountId, kind: HolderKind, until: Micros) -> Outcome<()>;
+    /// Has the next node that looks begin a hold on all accounts.
+    async fn ask_for_hold(&self) -> Outcome<()>;
+    /// No request is ready before that hold ends.
+    async fn begin_hold_if_due(&self, wait: Micros) -> Outcome<()>;
+    /// The start of the newest hold, unless the blobs that its rollback left without a row have been collected.
+    async fn strays_since(&self) -> Outcome<Option<Micros>>;
+    async fn note_strays_collected(&self, since: Micros) -> Outcome<()>;
+}
+
+/// How far the custody journal has come.
+#[async_trait]
+pub(crate) trait Journal {
+    async fn custody_versions(&self) -> Outcome<Vec<CustodyVersion>>;
+    /// Some of the accounts of which the journal lacks something.
+    async fn unjournaled_accounts(&self) -> Outcome<Vec<AccountId>>;
+    async fn journal_backlog(&self, account: AccountId) -> Outcome<Option<JournalBacklog>>;
+    async fn note_journaled(&self, state: &CustodyState) -> Outcome<()>;
+    /// Has all of the account journaled afresh, under a version above `version`.
+    async fn journal_again(&self, account: AccountId, version: i64) -> Outcome<()>;
+}
+
+/// Deletions that are not sent as messages, and clearing away what was deleted.
+#[async_trait]
+pub(crate) trait Deletions {
+    /// Puts `deletion` in place of the body of one of the caller's messages, and tells those who may read it.
+    async fn delete_message(
+        &self,
+        caller: Caller,
+        conversation: ConversationId,
+        id: MessageId,
+        deletion: &Signed,
+    ) -> Outcome<()>;
+    /// Makes room for one more, if the account has deleted as many old messages as it may today.
+    async fn allow_one_deletion(&self, caller: Caller) -> Outcome<()>;
+    /// Drops the marks that it voids, and refuses them from now on.
+    async fn undelete(&self, caller: Caller, undeletion: &Undeletion, signed: &Signed) -> Outcome<()>;
+    /// Drops some of what only deleted accounts could read. False if there was nothing.
+    async fn purge_some(&self) -> Outcome<bool>;
+    /// Takes what was erased out of the database's write-ahead log, unless a backup is reading it.
+    async fn empty_log(&self) -> Outcome<()>;
 }
 
 /// Conversation chains and their boxes.
@@ -155,8 +236,13 @@ pub(crate) trait Blobs {
     /// Some deleted and abandoned blobs, each with its number of parts. Nothing can use them from now on.
     async fn doomed_blobs(&self) -> Outcome<Vec<(BlobId, u32)>>;
     async fn forget_blob(&self, blob: BlobId) -> Outcome<()>;
-    /// Holds off collection for this long.
-    async fn keep_blobs(&self, span: Micros) -> Outcome<()>;
+    /// Gives a message of the caller's those blobs that it names, and that the caller has uploaded whole.
+    async fn attach_blobs(&self, caller: Caller, conversation: ConversationId, id: MessageId) -> Outcome<()>;
+    async fn knows_blob(&self, blob: BlobId) -> Outcome<bool>;
+    /// Holds off collection for this long, for the backup with this id.
+    async fn keep_blobs(&self, backup: i64, span: Micros) -> Outcome<()>;
+    /// Ends the lease of one backup, or of all.
+    async fn release_blobs(&self, backup: Option<i64>) -> Outcome<()>;
     /// Some parts of blobs that are not deleted, in order.
     async fn parts_after(&self, after: Option<(BlobId, u32)>) -> Outcome<Vec<(BlobId, u32)>>;
 }
@@ -194,8 +280,7 @@ pub(crate) trait Records {
     async fn snapshot_to(&self, path: &std::path::Path) -> Result<(), Error>;
     /// The same, over whatever another database holds. One of the two must be SQLite.
     async fn copy_to(&self, to: &DatabaseLocation, after: AfterCopy) -> Result<(), Error>;
-    /// Drops every pending change of recovery.
-    async fn drop_requests(&self) -> Outcome<()>;
+
     async fn has_accounts(&self) -> Outcome<bool>;
     async fn release_keys(&self) -> Outcome<Vec<VerifyingKey>>;
     async fn all_accounts(&self) -> Outcome<Vec<AccountId>>;

@@ -1,12 +1,17 @@
 //! What crosses the store interface, besides wire types.
 
-use std::{collections::HashMap, ops::RangeInclusive};
+use std::{
+    collections::{BTreeSet, HashMap},
+    ops::RangeInclusive,
+};
 
 use heirloom_protocol::{
     AccountId, BlobId, ConversationId, Hash, HolderId, Micros, SECOND,
     account::AccountChain,
     limits,
-    wire::{Entry, Escrow, Header, LostMessage, PersonBox, RefusalCode, Signed},
+    wire::{
+        CustodyState, Entry, Escrow, ExtendAccount, Header, HeldRequest, LostMessage, PersonBox, RefusalCode, Signed,
+    },
 };
 
 use crate::{
@@ -74,9 +79,11 @@ pub(crate) struct Standing {
     pub(crate) is_device: bool,
     pub(crate) is_active: bool,
     pub(crate) is_suspended: bool,
+    pub(crate) is_deleted: bool,
 }
 
-pub(crate) fn check_standing(is_active: bool, is_suspended: bool) -> Outcome<()> {
+pub(crate) fn check_standing(is_deleted: bool, is_active: bool, is_suspended: bool) -> Outcome<()> {
+    require(!is_deleted, RefusalCode::AccountDeleted)?;
     require(is_active, RefusalCode::DeviceRemoved)?;
     require(!is_suspended, RefusalCode::Suspended)
 }
@@ -119,8 +126,76 @@ pub(crate) struct AccountExtension {
     pub(crate) invite: Option<Hash>,
     /// The request that it completes, which must still stand.
     pub(crate) request: Option<Signed>,
+    /// The current generation, for the new holders of pending requests.
+    pub(crate) pending_boxes: Vec<(PersonBox, Signed)>,
+    /// The hold that it starts, because lost links are being put back.
+    pub(crate) hold: Option<Hold>,
 }
 
+impl AccountExtension {
+    /// With nothing beside the links.
+    pub(crate) fn new(chain: AccountChain, links: Vec<Signed>) -> Self {
+        let (boxes, escrows, pending_boxes) = Default::default();
+        Self { chain, links, boxes, escrows, invite: None, request: None, pending_boxes, hold: None }
+    }
+}
+
+/// A hold on one account.
+#[derive(Clone, Copy)]
+pub(crate) struct Hold {
+    /// None starts if one has since this time, so that lost links which come back one by one do not prolong it.
+    pub(crate) unless_since: Micros,
+    pub(crate) wait: Micros,
+}
+
+/// What the database has about who holds one account, besides its chain. It is empty for an unknown account.
+#[derive(Default)]
+pub(crate) struct CustodyRecords {
+    /// When the server took each link.
+    pub(crate) accepted_at: Vec<Micros>,
+    /// The recovery holders that have an envelope.
+    pub(crate) escrowed: BTreeSet<HolderId>,
+    pub(crate) requests: Vec<HeldRequest>,
+    /// The operator has asked for a hold that no node has begun yet.
+    pub(crate) is_hold_due: bool,
+    /// The start of the newest hold on all accounts, and of the newest on this one. Each is 0 if there was none.
+    pub(crate) all_held_since: Micros,
+    pub(crate) held_since: Micros,
+    pub(crate) code_turn_until: Micros,
+    pub(crate) passphrase_turn_until: Micros,
+}
+
+/// The recovery holder that a request adds, with its checked escrow and box.
+pub(crate) struct PendingMethod {
+    pub(crate) holder: HolderId,
+    pub(crate) lookup: Option<Hash>,
+    pub(crate) escrow: Signed,
+    pub(crate) generation: Hash,
+    pub(crate) person_box: Signed,
+}
+
+impl PendingMethod {
+    pub(crate) fn read(escrow: Signed, person_box: Signed) -> Outcome<Self> {
+        let Escrow { holder, lookup, .. } = escrow.unverified()?;
+        let generation = person_box.unverified::<PersonBox>()?.generation;
+        Ok(Self { holder, lookup, escrow, generation, person_box })
+    }
+}
+
+/// What the custody journal lacks of one account.
+pub(crate) struct JournalBacklog {
+    /// Each link with its position and its boxes.
+    pub(crate) links: Vec<(u32, ExtendAccount)>,
+    pub(crate) state: CustodyState,
+}
+
+pub(crate) struct CustodyVersion {
+    pub(crate) account: AccountId,
+    pub(crate) version: i64,
+    pub(crate) journaled_length: u32,
+}
+
+#[derive(Clone, Copy)]
 pub(crate) enum EscrowKey {
     Lookup(Hash),
     Holder(AccountId, HolderId),

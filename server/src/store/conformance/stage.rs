@@ -30,7 +30,7 @@ pub(super) fn founding(name: &str) -> AccountExtension {
     };
     let link = link.sign(&key);
     let chain = AccountChain::start(&link).unwrap();
-    AccountExtension { chain, links: vec![link], boxes: Vec::new(), escrows: Vec::new(), invite: None, request: None }
+    AccountExtension::new(chain, vec![link])
 }
 
 pub(super) async fn people(store: &dyn Store, count: usize) -> Vec<Caller> {
@@ -107,5 +107,5 @@ pub(super) async fn rotation(store: &dyn Store, of: Caller) -> AccountExtension 
     };
     let link = link.sign(&device_key());
     chain.extend(&link).unwrap();
-    AccountExtension { chain, links: vec![link], boxes: Vec::new(), escrows: Vec::new(), invite: None, request: None }
+    AccountExtension::new(chain, vec![link])
 }

@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// Each takes the schema one version on.
-const MIGRATIONS: &[&str] = &[include_str!("schema-1.sql")];
+const MIGRATIONS: &[&str] = &[include_str!("schema-1.sql"), include_str!("schema-2.sql")];
 
 pub(crate) enum Engine {
     Sqlite(sqlite::Pools),
@@ -73,6 +73,14 @@ impl Engine {
                 Db::InPostgres(pool.begin_with("BEGIN ISOLATION LEVEL READ COMMITTED").await?)
             }
         })
+    }
+
+    /// Takes what was erased out of SQLite's write-ahead log. False if a reader, such as a backup, still needs the log.
+    pub(crate) async fn empty_log(&self) -> Outcome<bool> {
+        match self {
+            Self::Sqlite(pools) => sqlite::empty_log(pools).await,
+            Self::Postgres(_) => Ok(true),
+        }
     }
 
     pub(crate) async fn close(&self) {

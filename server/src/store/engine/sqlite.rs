@@ -16,6 +16,8 @@ use crate::{
 };
 
 const ROWS_PER_STATEMENT: usize = 64;
+/// For another process's write.
+const PATIENCE: Duration = Duration::from_secs(10);
 
 pub(crate) struct Pools {
     pub(super) readers: SqlitePool,
@@ -27,7 +29,7 @@ pub(super) async fn open(path: &Path, sharing: Sharing) -> Result<Pools, Error> 
     let options = SqliteConnectOptions::new()
         .filename(path)
         .synchronous(SqliteSynchronous::Full)
-        .busy_timeout(Duration::from_secs(10))
+        .busy_timeout(PATIENCE)
         .statement_cache_capacity(256)
         .row_buffer_size(256)
         .disable_statement_logging();
@@ -64,6 +66,16 @@ pub(super) async fn open(path: &Path, sharing: Sharing) -> Result<Pools, Error> 
     let readers =
         if sharing == Sharing::Alone { writer.clone() } else { pool(8).connect_lazy_with(options.read_only(true)) };
     Ok(Pools { readers, writer })
+}
+
+pub(super) async fn empty_log(pools: &Pools) -> Outcome<bool> {
+    let mut db = pools.writer.acquire().await?;
+    // Every send waits while this waits for readers, so it gives up soon.
+    sqlx::query("PRAGMA busy_timeout = 100").execute(&mut *db).await?;
+    let is_busy = sqlx::query_scalar::<_, bool>("PRAGMA wal_checkpoint(TRUNCATE)").fetch_one(&mut *db).await;
+    let usual = format!("PRAGMA busy_timeout = {}", PATIENCE.as_millis());
+    sqlx::query(AssertSqlSafe(usual)).execute(&mut *db).await?;
+    Ok(!is_busy?)
 }
 
 pub(super) fn query(sql: &str, values: impl IntoIterator<Item = Value>) -> Query<'static, Sqlite, SqliteArguments> {

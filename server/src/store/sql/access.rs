@@ -8,7 +8,7 @@ use heirloom_protocol::{
     wire::{GetLinkStep, LinkStep, PutLinkStep, RefusalCode, Signed},
 };
 
-use super::{Sql, log::Pointer};
+use super::{Sql, Write, allowances::Allowance, journal, log::Pointer};
 use crate::{
     failure::{Failure, Outcome, logged, require},
     store::{
@@ -49,6 +49,11 @@ impl Access for Sql {
                 run(db, "UPDATE server SET key_check = ?", values![check]).await?;
                 let sql = "INSERT INTO release_keys VALUES (?) ON CONFLICT DO NOTHING";
                 run(db, sql, values![&release.as_bytes()[..]]).await?;
+                // A passphrase that waits was set under the old key, and would never work.
+                for row in all(db, "SELECT account, device FROM pending_methods WHERE lookup IS NULL", []).await? {
+                    write.end_request(row.at(0)?, row.at(1)?).await?;
+                    journal::owe(&mut write.db, row.at(0)?, write.now).await?;
+                }
             }
             write.commit().await
         });
@@ -65,11 +70,17 @@ impl Access for Sql {
     }
 
     async fn standing(&self, account: AccountId, holder: HolderId) -> Outcome<Option<Standing>> {
-        let sql = "SELECT a.key, h.is_device, h.is_active, h.last_seen, a.is_suspended
+        let sql = "SELECT a.key, h.is_device, h.is_active, h.last_seen, a.is_suspended, a.generation_position < 0
                    FROM accounts a CROSS JOIN holders h WHERE a.id = ? AND h.account = a.key AND h.id = ?";
         let Some(row) = self.core.select(sql, &values![account, holder]).await?.pop() else { return Ok(None) };
         let (caller, now) = (Caller { account, holder, key: row.at(0)? }, self.core.clock.now());
-        let standing = Standing { caller, is_device: row.at(1)?, is_active: row.at(2)?, is_suspended: row.at(4)? };
+        let standing = Standing {
+            caller,
+            is_device: row.at(1)?,
+            is_active: row.at(2)?,
+            is_suspended: row.at(4)?,
+            is_deleted: row.at(5)?,
+        };
         if standing.is_active && row.at::<Micros>(3)? + LAST_SEEN_STEP < now {
             let sql = "UPDATE holders SET last_seen = ? WHERE account = ? AND id = ?";
             // A server whose disk is full can still be read.
@@ -78,33 +89,22 @@ impl Access for Sql {
         Ok(Some(standing))
     }
 
-    async fn begin_try(&self, name: &Name) -> Outcome<Option<Signed>> {
-        let counting = self.core.write(|mut write| async move {
-            let sql = "SELECT key, length - 1, tries_in_run, tried_at FROM accounts WHERE name = ? FOR UPDATE";
-            let Some(row) = one(&mut write.db, sql, values![name.as_str()]).await? else { return Ok(None) };
-            let (account, run_length): (i64, u64) = (row.at(0)?, row.at(2)?);
-            let sql = "SELECT escrow FROM escrows WHERE account = ? AND lookup IS NULL";
-            let Some(escrow) = column(&mut write.db, sql, values![account]).await?.pop() else { return Ok(None) };
-            let wait = wait_after(run_length);
-            let left = row.at::<Micros>(3)? + wait - write.now;
-            if wait > 0 && left > 0 {
-                return Err(Failure::too_many_tries(left.min(wait)));
-            }
-            let sql = "UPDATE accounts SET tries_in_run = tries_in_run + 1, tries_ever = tries_ever + 1, tried_at = ?
-                       WHERE key = ?";
-            run(&mut write.db, sql, values![write.now, account]).await?;
-            // Only the client learns that a try failed. The server knows once another follows it.
-            if run_length > 0 {
-                write.fan_out.log(account, Pointer::account(row.at(1)?));
-            }
-            write.commit().await.map(|()| Some(escrow))
-        });
-        counting.await
+    async fn begin_try(&self, name: &Name, source: Hash) -> Outcome<Option<Signed>> {
+        self.core.write(|write| begin_try(write, name, source)).await
     }
 
-    async fn finish_try(&self, account: AccountId) -> Outcome<()> {
-        let sql = "UPDATE accounts SET tries_in_run = 0, tries_ever = tries_ever - 1 WHERE id = ? AND tries_ever > 0";
-        self.core.execute(sql, &values![account]).await.map(drop)
+    async fn finish_try(&self, account: AccountId, source: Hash) -> Outcome<()> {
+        let finishing = self.core.write(|mut write| async move {
+            let db = &mut write.db;
+            let sql = "UPDATE accounts SET tries_in_run = 0, tries_ever = tries_ever - 1
+                WHERE id = ? AND tries_ever > 0 RETURNING key";
+            let Some(key) = column::<i64>(db, sql, values![account]).await?.pop() else { return Ok(()) };
+            run(db, "DELETE FROM passphrase_tries WHERE account = ? AND address = ?", values![key, source]).await?;
+            let left = Allowance::PassphraseTries.remainder(db, key, write.now).await?.count;
+            Allowance::PassphraseTries.set_remainder(db, key, left + 1).await?;
+            write.commit().await
+        });
+        finishing.await
     }
 
     async fn put_link_step(&self, put: &PutLinkStep) -> Outcome<()> {
@@ -146,6 +146,49 @@ impl Access for Sql {
     async fn close(&self) {
         self.core.engine.close().await;
     }
+}
+
+/// Each source waits for its own failures, so that a stranger's do not shut the owner out. All share a daily ceiling.
+async fn begin_try(mut write: Write<'_>, name: &Name, source: Hash) -> Outcome<Option<Signed>> {
+    let (db, now) = (&mut write.db, write.now);
+    let sql = "SELECT key, length - 1, tries_in_run FROM accounts WHERE name = ? FOR UPDATE";
+    let Some(row) = one(db, sql, values![name.as_str()]).await? else { return Ok(None) };
+    let account: i64 = row.at(0)?;
+
+    // A passphrase whose wait is over takes the place of the one that it replaces.
+    let sql = "SELECT p.escrow FROM pending_methods p CROSS JOIN requests r
+        WHERE p.account = ? AND p.lookup IS NULL AND r.account = p.account AND r.device = p.device AND r.ready_at <= ?";
+    let ready = column(db, sql, values![account, now]).await?.pop();
+    let active =
+        column(db, "SELECT escrow FROM escrows WHERE account = ? AND lookup IS NULL", values![account]).await?.pop();
+    let Some(escrow) = ready.or(active) else { return Ok(None) };
+
+    let sql = "SELECT tries_in_run, tried_at FROM passphrase_tries WHERE account = ? AND address = ?";
+    if let Some(tries) = one(db, sql, values![account, source]).await? {
+        let wait = wait_after(tries.at(0)?);
+        let left = tries.at::<Micros>(1)? + wait - now;
+        if wait > 0 && left > 0 {
+            return Err(Failure::too_many_tries(left.min(wait)));
+        }
+    }
+    let ceiling = Allowance::PassphraseTries.remainder(db, account, now).await?;
+    if ceiling.count == 0 {
+        return Err(Failure::too_many_tries(ceiling.renews_at - now));
+    }
+
+    Allowance::PassphraseTries.set_remainder(db, account, ceiling.count - 1).await?;
+    let sql = "INSERT INTO passphrase_tries (account, address, tries_in_run, tried_at) VALUES (?, ?, 1, ?)
+        ON CONFLICT (account, address) DO UPDATE
+        SET tries_in_run = passphrase_tries.tries_in_run + 1, tried_at = excluded.tried_at";
+    run(db, sql, values![account, source, now]).await?;
+    let sql =
+        "UPDATE accounts SET tries_in_run = tries_in_run + 1, tries_ever = tries_ever + 1, tried_at = ? WHERE key = ?";
+    run(db, sql, values![now, account]).await?;
+    // Only the client learns that a try failed. The server knows once another follows it.
+    if row.at::<u64>(2)? > 0 {
+        write.fan_out.log(account, Pointer::account(row.at(1)?));
+    }
+    write.commit().await.map(|()| Some(escrow))
 }
 
 const FREE_TRIES: u64 = 5;

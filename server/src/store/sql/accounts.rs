@@ -1,17 +1,19 @@
-//! Account chains, escrows, requests, vaults and blocks.
+//! Account chains, escrows, vaults and blocks.
 
 use async_trait::async_trait;
 use heirloom_protocol::{
-    AccountId, HolderId, Micros, Name, SECOND, limits,
-    wire::{AccountLinks, AccountState, LastSeen, PendingRequest, RefusalCode, SealedVault, SetBlock, Signed},
+    AccountId, HolderId, Micros, Name, SECOND,
+    account::{AccountChain, Holder},
+    limits,
+    wire::{AccountLink, AccountLinks, AccountState, LastSeen, RefusalCode, SealedVault, SetBlock, Signed},
 };
 
-use super::{Sql, Write, log::Pointer, rows::LINK_STRIDE};
+use super::{Sql, Write, custody, journal, log::Pointer, requests, rows::LINK_STRIDE};
 use crate::{
     failure::{Outcome, require},
     store::{
         AccountExtension, Accounts, Budget, Caller, EscrowKey,
-        engine::{Db, Found, Mode, Value, all, column, many, one, run, values},
+        engine::{Db, Mode, all, column, many, one, run, values},
     },
 };
 
@@ -71,30 +73,18 @@ impl Accounts for Sql {
         Ok(found.pop())
     }
 
-    async fn open_request(&self, caller: Caller, pending: &PendingRequest) -> Outcome<()> {
-        // Checked again here, so that a request cannot slip in behind its device's removal.
-        let sql = "INSERT INTO requests SELECT account, id, ?, ? FROM holders WHERE account = ? AND id = ? AND is_active = 1
-                   ON CONFLICT (account, device) DO UPDATE SET request = excluded.request, ready_at = excluded.ready_at";
-        let values = values![&pending.request, pending.ready_at, caller.key, caller.holder];
-        self.change(caller, sql, &values, RefusalCode::DeviceRemoved).await
-    }
-
-    async fn request(&self, account: AccountId, device: HolderId) -> Outcome<Option<PendingRequest>> {
-        let sql =
-            "SELECT request, ready_at FROM accounts CROSS JOIN requests WHERE id = ? AND account = key AND device = ?";
-        self.core.select(sql, &values![account, device]).await?.first().map(pending_request).transpose()
-    }
-
-    async fn cancel_requests(&self, caller: Caller) -> Outcome<()> {
-        self.change(caller, "DELETE FROM requests WHERE account = ?", &values![caller.key], RefusalCode::NotFound).await
-    }
-
     async fn put_vault(&self, caller: Caller, vault: &SealedVault) -> Outcome<()> {
         let sql = "INSERT INTO vaults SELECT key, ?1, ?2 FROM accounts WHERE key = ?3 AND generation = ?4
                    AND ?1 = 1 + COALESCE((SELECT version FROM vaults WHERE account = ?3), 0)
                    ON CONFLICT (account) DO UPDATE SET version = excluded.version, vault = excluded.vault";
-        let values = values![vault.version, vault, caller.key, vault.generation];
-        self.change(caller, sql, &values, RefusalCode::Conflict).await
+        let putting = self.core.write(|mut write| async move {
+            let position = write.lock_account(caller.key).await?;
+            let changed = run(&mut write.db, sql, values![vault.version, vault, caller.key, vault.generation]).await?;
+            require(changed > 0, RefusalCode::Conflict)?;
+            write.fan_out.log(caller.key, Pointer::account(position));
+            write.commit().await
+        });
+        putting.await
     }
 
     async fn set_block(&self, caller: Caller, block: &SetBlock) -> Outcome<()> {
@@ -107,60 +97,29 @@ impl Accounts for Sql {
     }
 }
 
-impl Sql {
-    /// Runs a statement that must change something, under the account's lock, and tells the account's devices.
-    async fn change(&self, caller: Caller, sql: &str, values: &[Value], otherwise: RefusalCode) -> Outcome<()> {
-        let changing = self.core.write(|mut write| async move {
-            let position = write.lock_account(caller.key).await?;
-            require(run(&mut write.db, sql, values).await? > 0, otherwise)?;
-            write.fan_out.log(caller.key, Pointer::account(position));
-            write.commit().await
-        });
-        changing.await
-    }
-}
-
 async fn extend(mut write: Write<'_>, extension: &AccountExtension, new_key: Option<i64>) -> Outcome<()> {
-    let AccountExtension { chain, links, boxes, escrows, .. } = extension;
-    let (db, first) = (&mut write.db, chain.length() - links.len() as u32);
-    let account = advance(db, extension, first, new_key).await?;
+    let AccountExtension { chain, links, .. } = extension;
+    let first = chain.length() - links.len() as u32;
+    let account = advance(&mut write.db, extension, first, new_key).await?;
+
     let numbered = Vec::from_iter((first..).zip(links).map(|(position, link)| values![account, position, link]));
-    many(db, "INSERT INTO account_links {rows}", numbered).await?;
+    many(&mut write.db, "INSERT INTO account_links {rows}", numbered).await?;
+    let times = Vec::from_iter((first..chain.length()).map(|position| values![account, position, write.now]));
+    many(&mut write.db, "INSERT INTO link_times (account, position, accepted_at) {rows}", times).await?;
+
     if let Some(request) = &extension.request {
-        let done = run(db, "DELETE FROM requests WHERE account = ? AND request = ?", values![account, request]).await?;
-        require(done == 1, RefusalCode::NotAllowed)?;
+        let sql = "SELECT device FROM requests WHERE account = ? AND request = ? AND ready_at <= ?";
+        let device = column(&mut write.db, sql, values![account, request, write.now]).await?.pop();
+        write.end_request(account, device.ok_or(RefusalCode::NotAllowed)?).await?;
     }
-    for holder in chain.holders() {
-        if holder.added >= first {
-            let values = values![account, holder.id, holder.is_device(), holder.is_active(), write.now];
-            run(db, "INSERT INTO holders VALUES (?, ?, ?, ?, ?)", values).await?;
-        } else if holder.removed >= Some(first) {
-            for sql in [
-                "UPDATE holders SET is_active = 0 WHERE account = ? AND id = ?",
-                "DELETE FROM escrows WHERE account = ? AND holder = ?",
-                "DELETE FROM requests WHERE account = ? AND device = ?",
-                "DELETE FROM push_endpoints WHERE account = ? AND device = ?",
-                "DELETE FROM staged_boxes WHERE account = ? AND device = ?",
-            ] {
-                run(db, sql, values![account, holder.id]).await?;
-            }
-        }
+    write.end_requests_overtaken_by(account, chain).await?;
+    update_holders(&mut write, account, extension, first).await?;
+    let has_new_companions = add_companions(&mut write.db, account, extension).await?;
+    if links.is_empty() && !has_new_companions {
+        return Ok(());
     }
-    let boxes =
-        boxes.iter().map(|(it, signed)| values![account, it.recipient, chain.brought(it), it.generation, signed]);
-    many(db, "INSERT INTO person_boxes {rows} ON CONFLICT DO NOTHING", Vec::from_iter(boxes)).await?;
-    for (escrow, signed) in escrows {
-        let sql = "SELECT 1 FROM escrows WHERE account = ? AND holder = ?";
-        if one(db, sql, values![account, escrow.holder]).await?.is_some() {
-            continue;
-        }
-        let sql = "INSERT INTO escrows VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING";
-        let added = run(db, sql, values![account, escrow.holder, escrow.lookup, signed]).await?;
-        require(added == 1, RefusalCode::NotAllowed)?;
-        if escrow.passphrase.is_some() {
-            run(db, "UPDATE accounts SET tries_in_run = 0 WHERE key = ?", values![account]).await?;
-        }
-    }
+
+    let db = &mut write.db;
     if chain.is_deleted() || chain.current_generation().position >= first {
         let sql = "SELECT conversation FROM spans WHERE account = ? AND last_seq IS NULL ORDER BY conversation";
         let conversations = column::<i64>(db, sql, values![account]).await?;
@@ -169,11 +128,77 @@ async fn extend(mut write: Write<'_>, extension: &AccountExtension, new_key: Opt
     }
     if chain.is_deleted() {
         run(db, "DELETE FROM vaults WHERE account = ?", values![account]).await?;
+        run(db, "INSERT INTO purges (account) VALUES (?) ON CONFLICT DO NOTHING", values![account]).await?;
     }
-    if !links.is_empty() {
-        write.fan_out.log(account, Pointer::account(first));
+    journal::owe(db, account, write.now).await?;
+    if let Some(hold) = extension.hold {
+        custody::begin_account_hold(db, account, hold, write.now).await?;
     }
+    if let Some(signer) = newest_signer(chain).filter(|signer| !signer.is_device() && !links.is_empty()) {
+        custody::end_turn(db, account, signer.kind).await?;
+    }
+    write.fan_out.log(account, Pointer::account(first.min(chain.head().position)));
     write.commit().await
+}
+
+fn newest_signer(chain: &AccountChain) -> Option<&Holder> {
+    chain.holder(chain.links().last()?.signer)
+}
+
+/// Makes the holders that may sign in those of the chain, whose links from `first` on are new.
+async fn update_holders(write: &mut Write<'_>, account: i64, extension: &AccountExtension, first: u32) -> Outcome<()> {
+    let stated = extension.links.iter().flat_map(Signed::unverified::<AccountLink>);
+    let revived: Vec<_> = stated.flat_map(|link| link.revives).collect();
+    for holder in extension.chain.holders() {
+        if holder.added >= first {
+            let values = values![account, holder.id, holder.is_device(), holder.is_active(), write.now];
+            run(&mut write.db, "INSERT INTO holders VALUES (?, ?, ?, ?, ?)", values).await?;
+        } else if holder.removed >= Some(first) {
+            for sql in [
+                "UPDATE holders SET is_active = 0 WHERE account = ? AND id = ?",
+                "DELETE FROM escrows WHERE account = ? AND holder = ?",
+                "DELETE FROM push_endpoints WHERE account = ? AND device = ?",
+                "DELETE FROM staged_boxes WHERE account = ? AND device = ?",
+            ] {
+                run(&mut write.db, sql, values![account, holder.id]).await?;
+            }
+            write.note_erasure();
+        } else if revived.contains(&holder.id) {
+            let sql = "UPDATE holders SET is_active = 1 WHERE account = ? AND id = ?";
+            run(&mut write.db, sql, values![account, holder.id]).await?;
+        }
+    }
+    Ok(())
+}
+
+/// Stores boxes and escrows, and replaces none of a holder in the chain. Returns whether any of those was new.
+async fn add_companions(db: &mut Db, account: i64, extension: &AccountExtension) -> Outcome<bool> {
+    let AccountExtension { chain, boxes, escrows, pending_boxes, .. } = extension;
+    let boxes =
+        boxes.iter().map(|(it, signed)| values![account, it.recipient, chain.brought(it), it.generation, signed]);
+    let sql = "INSERT INTO person_boxes {rows} ON CONFLICT DO NOTHING RETURNING account";
+    let mut has_new = !many(db, sql, Vec::from_iter(boxes)).await?.is_empty();
+
+    for (escrow, signed) in escrows {
+        let sql = "SELECT 1 FROM escrows WHERE account = ? AND holder = ?";
+        if one(db, sql, values![account, escrow.holder]).await?.is_some() {
+            continue;
+        }
+        let sql = "INSERT INTO escrows VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING";
+        let added = run(db, sql, values![account, escrow.holder, escrow.lookup, signed]).await?;
+        require(added == 1, RefusalCode::NotAllowed)?;
+        has_new = true;
+        if escrow.passphrase.is_some() {
+            // The wrong guesses were at another passphrase.
+            run(db, "UPDATE accounts SET tries_in_run = 0 WHERE key = ?", values![account]).await?;
+            run(db, "DELETE FROM passphrase_tries WHERE account = ?", values![account]).await?;
+        }
+    }
+    for (sealed, signed) in pending_boxes {
+        let sql = "UPDATE pending_methods SET generation = ?, box = ? WHERE account = ? AND holder = ?";
+        run(db, sql, values![sealed.generation, signed, account, sealed.recipient]).await?;
+    }
+    Ok(has_new)
 }
 
 /// The compare-and-swap, which also locks the account. Returns the store's key of it.
@@ -212,7 +237,7 @@ async fn state(mut db: Db, account: AccountId, holder: HolderId, first: u32, now
                WHERE h.account = ? AND (h.id = ? OR (h.is_device = 0 AND h.is_active = 1))
                AND b.account = h.account AND b.holder = h.id AND position >= ? AND position < ? ORDER BY position";
     let boxes = column(db, sql, values![key, holder, first, end]).await?;
-    let requests = all(db, "SELECT request, ready_at FROM requests WHERE account = ?", values![key]).await?;
+
     let sql = "SELECT id, last_seen FROM holders WHERE account = ? AND is_device = 1 AND is_active = 1";
     let devices = all(db, sql, values![key]).await?;
     let last_seen = devices.iter().map(|row| Ok(LastSeen { device: row.at(0)?, at: row.at(1)? }));
@@ -220,11 +245,13 @@ async fn state(mut db: Db, account: AccountId, holder: HolderId, first: u32, now
         links,
         boxes,
         vault: row.at(4)?,
-        requests: requests.iter().map(pending_request).collect::<Outcome<_>>()?,
+        requests: requests::pending(db, key).await?,
         failed_tries: row.at::<u32>(2)?.saturating_sub(row.at(3)?),
         last_seen: last_seen.collect::<Outcome<_>>()?,
         escrows: column(db, "SELECT escrow FROM escrows WHERE account = ?", values![key]).await?,
         more: end < row.at(1)?,
+        is_passphrase_forgotten: None,
+        undeletions: column(db, "SELECT undeletion FROM undeletions WHERE account = ?", values![key]).await?,
     })
 }
 
@@ -248,8 +275,4 @@ async fn links(db: &mut Db, account: AccountId, first: u32, budget: &mut Budget)
             return Ok(chain);
         }
     }
-}
-
-fn pending_request(row: &Found) -> Outcome<PendingRequest> {
-    Ok(PendingRequest { request: row.at(0)?, ready_at: row.at(1)? })
 }

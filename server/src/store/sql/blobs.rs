@@ -1,7 +1,7 @@
 //! Which blobs exist, and who may fetch them.
 
 use async_trait::async_trait;
-use heirloom_protocol::{BlobId, Micros, blob, wire::RefusalCode};
+use heirloom_protocol::{BlobId, ConversationId, MessageId, Micros, blob, message, wire::RefusalCode};
 
 use super::Sql;
 use crate::{
@@ -72,7 +72,7 @@ impl Blobs for Sql {
             let doomed =
                 doomed.iter().map(|row| Ok((row.at(0)?, row.at(1)?))).collect::<Outcome<Vec<(BlobId, _)>>>()?;
             // Read second, so that a backup that begins later lists none that were already deleted.
-            if column::<Micros>(db, "SELECT backup_until FROM server", []).await?.iter().any(|until| *until > now) {
+            if one(db, "SELECT id FROM backups WHERE leased_until > ? LIMIT 1", values![now]).await?.is_some() {
                 return Ok(Vec::new());
             }
             many(db, "UPDATE blobs SET expires_at = 0 WHERE id {list}", doomed.iter().map(|it| values![it.0])).await?;
@@ -92,9 +92,37 @@ impl Blobs for Sql {
         forgetting.await
     }
 
-    async fn keep_blobs(&self, span: Micros) -> Outcome<()> {
-        let sql = "UPDATE server SET backup_until = ?1 WHERE backup_until < ?1";
-        self.core.execute(sql, &values![self.core.clock.now() + span]).await.map(drop)
+    async fn attach_blobs(&self, caller: Caller, conversation: ConversationId, id: MessageId) -> Outcome<()> {
+        let attaching = self.core.write(|mut write| async move {
+            let db = &mut write.db;
+            // Locked, so that a deletion either comes first or finds the blobs.
+            let key = column(db, "SELECT key FROM conversations WHERE id = ? FOR UPDATE", values![conversation]).await?;
+            let key: i64 = *key.first().ok_or(RefusalCode::NotFound)?;
+            let sql = "SELECT seq, record FROM messages WHERE conversation = ? AND account = ? AND id = ? AND deletion IS NULL";
+            let row = one(db, sql, values![key, caller.key, id]).await?.ok_or(RefusalCode::NotFound)?;
+            for blob in message::read_header(&row.at(1)?)?.blobs {
+                let sql = "UPDATE blobs SET conversation = ?1, seq = ?2, expires_at = NULL
+                    WHERE id = ?3 AND account = ?4 AND expires_at > 0
+                    AND parts = (SELECT COUNT(*) FROM blob_parts WHERE blob = ?3)";
+                run(db, sql, values![key, row.at::<u64>(0)?, blob, caller.key]).await?;
+            }
+            write.commit().await
+        });
+        attaching.await
+    }
+
+    async fn knows_blob(&self, blob: BlobId) -> Outcome<bool> {
+        Ok(!self.core.select("SELECT id FROM blobs WHERE id = ?", &values![blob]).await?.is_empty())
+    }
+
+    async fn keep_blobs(&self, backup: i64, span: Micros) -> Outcome<()> {
+        let sql = "INSERT INTO backups (id, leased_until) VALUES (?, ?)
+            ON CONFLICT (id) DO UPDATE SET leased_until = excluded.leased_until";
+        self.core.execute(sql, &values![backup, self.core.clock.now() + span]).await.map(drop)
+    }
+
+    async fn release_blobs(&self, backup: Option<i64>) -> Outcome<()> {
+        self.core.execute("DELETE FROM backups WHERE id = COALESCE(?, id)", &values![backup]).await.map(drop)
     }
 
     async fn parts_after(&self, after: Option<(BlobId, u32)>) -> Outcome<Vec<(BlobId, u32)>> {

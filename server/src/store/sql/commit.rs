@@ -2,19 +2,21 @@
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
-use heirloom_protocol::wire::{BatchResult, RefusalCode, Signed};
+use heirloom_protocol::wire::{BatchResult, RefusalCode};
 use tokio::sync::{Semaphore, mpsc, oneshot};
 
 use super::{
     Core, Write,
+    allowances::Allowance,
+    deletions::Told,
     loading::{self, Loaded, Send},
 };
 use crate::{
     failure::{Failure, Outcome},
     store::{
         Caller,
-        accept::Batch,
-        engine::{self, column, many, values},
+        accept::{AtHand, Batch},
+        engine::{many, values},
     },
 };
 
@@ -63,6 +65,7 @@ async fn commit(mut write: Write<'_>, sends: &[Send]) -> Outcome<Vec<Results>> {
     let mut stored = loading::stored(&mut write.db, sends, known).await?;
     let refused = loading::standings(&mut write.db, sends, known).await?;
     let mut uploaded = loading::uploaded_blobs(&mut write.db, sends).await?;
+    let mut spare_deletions = loading::spare_deletions(&mut write.db, sends, write.now).await?;
     let (mut results, mut inserts, mut attached) = (Vec::new(), Vec::new(), Vec::new());
     let (mut deletions, mut tips) = (BTreeMap::<i64, Vec<_>>::new(), BTreeMap::new());
     for (caller, batches) in sends {
@@ -75,7 +78,11 @@ async fn commit(mut write: Write<'_>, sends: &[Send]) -> Outcome<Vec<Results>> {
         for batch in batches {
             let loaded = known.conversations.get_mut(&batch.conversation).ok_or(Failure::from(RefusalCode::NotAMember));
             let accepted = loaded.and_then(|it| {
-                let at_hand = (stored.entry(it.key).or_default(), &mut uploaded);
+                let at_hand = AtHand {
+                    stored: stored.entry(it.key).or_default(),
+                    uploaded: &mut uploaded,
+                    spare_deletions: &mut spare_deletions,
+                };
                 Ok((it.facts.accept(caller.key, batch, at_hand, write.now)?, it))
             });
             let ((receipts, rows), &mut Loaded { key, ref facts }) = match accepted {
@@ -111,29 +118,11 @@ async fn commit(mut write: Write<'_>, sends: &[Send]) -> Outcome<Vec<Results>> {
     let sql = "UPDATE blobs SET conversation = t.column2, seq = t.column3, expires_at = NULL
                FROM ({rows}) t WHERE id = t.column1";
     many(db, sql, attached).await?;
+    for (account, spare) in spare_deletions {
+        Allowance::OldDeletions.set_remainder(db, account, spare).await?;
+    }
     for (key, deletions) in deletions {
-        write.erase(key, &deletions).await?;
+        write.erase(key, &deletions, Told::FormerMembers).await?;
     }
     write.commit_remembering().await.map(|()| results)
-}
-
-impl Write<'_> {
-    /// Leaves a tombstone at each of these sequences of a conversation, and no blob or inbox copy.
-    pub(super) async fn erase(&mut self, key: i64, deletions: &[(u64, Signed)]) -> Outcome<()> {
-        if deletions.is_empty() {
-            return Ok(());
-        }
-        let db = &mut self.db;
-        for (seq, deletion) in deletions {
-            engine::run(db, "UPDATE blobs SET expires_at = 0 WHERE conversation = ? AND seq = ?", values![key, *seq])
-                .await?;
-            let sql =
-                "UPDATE messages SET body = NULL, deletion = ? WHERE conversation = ? AND seq = ? AND deletion IS NULL";
-            engine::run(db, sql, values![deletion, key, *seq]).await?;
-        }
-        // Former members keep an inbox row too.
-        let readers = column(db, "SELECT DISTINCT account FROM spans WHERE conversation = ?", values![key]).await?;
-        self.fan_out.erase(readers, key, deletions.iter().map(|(seq, _)| *seq).collect());
-        Ok(())
-    }
 }

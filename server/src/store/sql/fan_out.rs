@@ -102,7 +102,9 @@ impl FanOut {
             delivery.preview = (is_small && !self.is_embedded).then(|| row.encode_to_vec());
         }
         self.await_earlier(key).extend((!rows.is_empty()).then_some(delivery));
-        self.rows.extend(rows.into_iter().map(|(row, _)| ((key, row.seq), ConversationRow { conversation: id, row })));
+        for (row, _) in rows {
+            self.rows.insert((key, row.seq), ConversationRow { conversation: id, row, tells_deletion: None });
+        }
     }
 
     pub(super) fn erase(&mut self, accounts: Vec<i64>, conversation: i64, erased: Vec<u64>) {
@@ -179,7 +181,8 @@ async fn append(
 impl News {
     pub(super) fn tell(self, observer: &dyn Observer, at_hand: &Rows) {
         for (account, cursor, pointer) in self.entries {
-            observer.appended(account, cursor, at_hand.get(&(pointer.conversation, pointer.seq)));
+            let row = at_hand.get(&(pointer.conversation, pointer.seq)).filter(|_| pointer.is_row());
+            observer.appended(account, cursor, row);
         }
         self.rung.into_iter().for_each(|account| observer.rang(account));
     }

@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use heirloom_protocol::{BlobId, ConversationId};
+use heirloom_protocol::{BlobId, ConversationId, Micros};
 
 use super::{
+    allowances::Allowance,
     memory::Remembered,
     rows::{AFTER_ROW, message_row, row_columns},
 };
@@ -90,18 +91,30 @@ pub(super) async fn standings(
 ) -> Outcome<HashMap<Device, Failure>> {
     let senders = sends.iter().map(|(caller, _)| (caller.key, caller.holder));
     let senders: BTreeSet<_> = senders.filter(|device| !known.in_good_standing.contains(device)).collect();
-    let sql =
-        "SELECT a.key, h.id, h.is_active, a.is_suspended FROM ({rows}) w CROSS JOIN holders h CROSS JOIN accounts a
+    let sql = "SELECT a.key, h.id, a.generation_position < 0, h.is_active, a.is_suspended
+        FROM ({rows}) w CROSS JOIN holders h CROSS JOIN accounts a
                WHERE h.account = w.column1 AND h.id = w.column2 AND a.key = w.column1";
     let mut refused = HashMap::new();
     for row in many(db, sql, Vec::from_iter(senders.into_iter().map(|(key, holder)| values![key, holder]))).await? {
         let device = (row.at(0)?, row.at(1)?);
-        match check_standing(row.at(2)?, row.at(3)?) {
+        match check_standing(row.at(2)?, row.at(3)?, row.at(4)?) {
             Ok(()) => known.in_good_standing.extend([device]),
             Err(failure) => refused.extend([(device, failure)]),
         }
     }
     Ok(refused)
+}
+
+/// For each sender who deletes something, how many more old messages it may delete today.
+pub(super) async fn spare_deletions(db: &mut Db, sends: &[Send], now: Micros) -> Outcome<HashMap<i64, u64>> {
+    let deletes = |batch: &Batch| batch.messages.iter().any(|(header, _)| header.deletes.is_some());
+    let deleters: BTreeSet<_> =
+        batches(sends).into_iter().filter(|(_, batch)| deletes(batch)).map(|(sender, _)| sender).collect();
+    let mut spare = HashMap::new();
+    for sender in deleters {
+        spare.insert(sender, Allowance::OldDeletions.remainder(db, sender, now).await?.count);
+    }
+    Ok(spare)
 }
 
 /// Locks them too.

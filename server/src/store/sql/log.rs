@@ -39,6 +39,7 @@ const MARKER: i64 = 2;
 const MARK: i64 = 3;
 const ACCOUNT: i64 = 4;
 const BOX: i64 = 5;
+const TOMBSTONE: i64 = 6;
 
 impl Pointer {
     pub(super) fn message(conversation: i64, seq: u64) -> Self {
@@ -48,6 +49,11 @@ impl Pointer {
     /// A reader of this entry needs the conversation's chain from `chain_from` on.
     pub(super) fn link(conversation: i64, seq: u64, chain_from: u32) -> Self {
         Self { kind: LINK, conversation, seq, detail: chain_from.into() }
+    }
+
+    /// The message at `seq` was deleted.
+    pub(super) fn tombstone(conversation: i64, seq: u64) -> Self {
+        Self { kind: TOMBSTONE, conversation, seq, detail: 0 }
     }
 
     pub(super) fn marker(conversation: i64, reader: i64) -> Self {
@@ -77,7 +83,7 @@ pub(super) const LOG: &str = concat!(
     row_columns!(),
     ", l.number, l.tag, l.kind, l.detail, c.id, COALESCE(r.marker, k.mark) FROM log l
      LEFT JOIN conversations c ON c.key = l.conversation
-     LEFT JOIN messages m ON l.kind <= 1 AND m.conversation = l.conversation AND m.seq = l.seq
+     LEFT JOIN messages m ON l.kind IN (0, 1, 6) AND m.conversation = l.conversation AND m.seq = l.seq
      LEFT JOIN markers r ON l.kind = 2 AND r.conversation = l.conversation AND r.account = l.detail
      LEFT JOIN marks k
          ON l.kind = 3 AND k.account = l.account AND k.conversation = l.conversation AND k.seq = l.seq AND k.kind = l.detail
@@ -186,8 +192,9 @@ fn subject(row: &Found, page: &mut LogPage) -> Outcome<Option<What>> {
         page.chains.push((conversation, row.at(detail)?));
     }
     Ok(match (kind, conversation) {
-        (MESSAGE | LINK, Some(conversation)) if row.at::<Option<u64>>(0)?.is_some() => {
-            Some(What::Row(ConversationRow { conversation, row: message_row(row)? }))
+        (MESSAGE | LINK | TOMBSTONE, Some(conversation)) if row.at::<Option<u64>>(0)?.is_some() => {
+            let tells_deletion = (kind == TOMBSTONE).then_some(true);
+            Some(What::Row(ConversationRow { conversation, row: message_row(row)?, tells_deletion }))
         }
         (MARKER, _) => row.at::<Option<_>>(AFTER_ROW + 5)?.map(What::Marker),
         (MARK, _) => row.at::<Option<_>>(AFTER_ROW + 5)?.map(What::Mark),

@@ -7,7 +7,7 @@ use heirloom_protocol::{
 };
 use tokio::sync::oneshot;
 
-use super::{Sql, commit::Job, log::Pointer, paging, rows::STRIDE};
+use super::{Sql, commit::Job, deletions::is_voided, log::Pointer, paging, rows::STRIDE};
 use crate::{
     failure::{Failure, Outcome, require},
     store::{
@@ -51,6 +51,12 @@ async fn readable(db: &mut Db, caller: Caller, conversation: ConversationId, seq
     let span = span(db, caller, conversation, seq).await?;
     require(seq <= span.last, RefusalCode::NotFound)?;
     Ok(span.conversation)
+}
+
+async fn outranks_stored(db: &mut Db, conversation: i64, caller: Caller, marker: &ReadMarker) -> Outcome<bool> {
+    let sql = "SELECT marker FROM markers WHERE conversation = ? AND account = ? FOR UPDATE";
+    let stored = column::<Signed>(db, sql, values![conversation, caller.key]).await?.pop();
+    Ok(stored.and_then(|signed| signed.unverified::<ReadMarker>().ok()).is_none_or(|it| marker.rank() > it.rank()))
 }
 
 pub(super) async fn page(db: &mut Db, span: &Span, range: Range, budget: &mut Budget) -> Outcome<Page> {
@@ -123,9 +129,10 @@ impl Messages for Sql {
         let putting = self.core.write(|mut write| async move {
             let (db, seq) = (&mut write.db, marker.through.seq);
             let conversation = readable(db, caller, marker.conversation, seq).await?;
-            let sql = "INSERT INTO markers VALUES (?, ?, ?, ?) ON CONFLICT (conversation, account)
-                       DO UPDATE SET seq = excluded.seq, marker = excluded.marker WHERE excluded.seq > markers.seq";
-            if run(db, sql, values![conversation, caller.key, seq, signed]).await? > 0 {
+            let wins_a_tie = marker.put_back.is_some() && outranks_stored(db, conversation, caller, marker).await?;
+            let sql = "INSERT INTO markers VALUES (?1, ?2, ?3, ?4) ON CONFLICT (conversation, account)
+                DO UPDATE SET seq = excluded.seq, marker = excluded.marker WHERE excluded.seq + ?5 > markers.seq";
+            if run(db, sql, values![conversation, caller.key, seq, signed, wins_a_tie]).await? > 0 {
                 let sql = "SELECT account FROM members WHERE conversation = ? LIMIT ?";
                 let mut told = column(db, sql, values![conversation, limits::SMALL_GROUP_MEMBERS + 1]).await?;
                 if told.len() > limits::SMALL_GROUP_MEMBERS || !told.contains(&caller.key) {
@@ -151,6 +158,10 @@ impl Messages for Sql {
         let putting = self.core.write(|mut write| async move {
             let (seq, kind) = (mark.target.seq, mark.kind);
             let conversation = readable(&mut write.db, caller, mark.conversation, seq).await?;
+            // A device that has yet to hear of an undeletion may be putting marks back.
+            if is_voided(&mut write.db, caller.key, mark).await? {
+                return Ok(());
+            }
             let sql =
                 "INSERT INTO marks VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (account, conversation, seq, kind) DO UPDATE
                        SET counter = excluded.counter, mark = excluded.mark WHERE excluded.counter > marks.counter";

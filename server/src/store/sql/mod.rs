@@ -1,16 +1,20 @@
 //! The store in SQL: the same statements on every engine.
 //!
 //! On SQLite one transaction both accepts and fans out. Elsewhere the two are joined by the outbox. There a writer
-//! locks accounts, then conversations, then blobs, then the outbox, then log heads, each in the order of their keys.
+//! locks accounts, then conversations, then blobs, then allowances, then the outbox, then log heads, each in the order of their keys.
 
 mod access;
 mod accounts;
+mod allowances;
 mod blobs;
 mod commit;
 mod conversations;
 mod copy;
+mod custody;
+mod deletions;
 mod endpoints;
 mod fan_out;
+mod journal;
 mod loading;
 mod log;
 mod memory;
@@ -20,8 +24,10 @@ mod outbox;
 mod paging;
 #[cfg(test)]
 mod plans;
+mod purges;
 mod put_back;
 mod records;
+mod requests;
 mod rows;
 mod transactions;
 

@@ -1,7 +1,7 @@
 //! Which devices are online at which node, and clearing up after time and after nodes that died.
 
 use async_trait::async_trait;
-use heirloom_protocol::{Micros, SECOND};
+use heirloom_protocol::{DAY, Micros, SECOND};
 
 use super::Sql;
 use crate::{
@@ -61,6 +61,9 @@ impl Nodes for Sql {
         let long_ago = values![self.core.clock.now() - SKEW];
         self.core.execute("DELETE FROM used_tickets WHERE expires_at < ?", &long_ago).await?;
         self.core.execute("DELETE FROM link_steps WHERE expires_at < ?", &long_ago).await?;
+        self.core.execute("DELETE FROM backups WHERE leased_until < ?", &long_ago).await?;
+        let a_month_ago = values![self.core.clock.now() - 30 * DAY];
+        self.core.execute("DELETE FROM passphrase_tries WHERE tried_at < ?", &a_month_ago).await?;
         for dead in self.core.list::<i64>("SELECT key FROM nodes WHERE alive_until < ?", &long_ago).await? {
             let forgetting = self.core.write(|mut write| async move {
                 run(&mut write.db, "DELETE FROM nodes WHERE key = ?", values![dead]).await?;

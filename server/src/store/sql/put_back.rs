@@ -3,22 +3,40 @@
 use std::collections::HashMap;
 
 use heirloom_protocol::{
-    AccountId, BlobId, MessageId, blob, message,
+    AccountId, BlobId, MessageId, Micros, blob, message,
     wire::{RefusalCode, Row},
 };
 
-use super::Write;
+use super::{
+    Write,
+    deletions::{Told, spend_one},
+    rows::{AFTER_ROW, message_row, row_columns},
+};
 use crate::{
     failure::{Outcome, require},
     store::{
         Caller, LostMessages,
-        accept::Tip,
+        accept::{Tip, spends_allowance},
         engine::{Db, column, many, one, run, values},
     },
 };
 
-/// Rows by their author's key and their id: the sequence, and whether it is a deletion.
-type Known = HashMap<(i64, MessageId), (u64, bool)>;
+/// Rows by their author's key and their id.
+type Known = HashMap<(i64, MessageId), KnownRow>;
+
+#[derive(Clone, Copy)]
+struct KnownRow {
+    seq: u64,
+    is_deletion: bool,
+    spends_allowance: bool,
+}
+
+impl KnownRow {
+    fn of(row: &Row, now: Micros) -> Self {
+        let is_deletion = message::read_header(&row.record).is_ok_and(|header| header.deletes.is_some());
+        Self { seq: row.seq, is_deletion, spends_allowance: spends_allowance(row, now) }
+    }
+}
 
 pub(super) async fn run_in(mut write: Write<'_>, caller: Caller, lost: &LostMessages) -> Outcome<()> {
     let db = &mut write.db;
@@ -35,20 +53,27 @@ pub(super) async fn run_in(mut write: Write<'_>, caller: Caller, lost: &LostMess
         require(many(db, sql, pairs).await?.is_empty(), RefusalCode::Blocked)?;
     }
 
-    let (authors, mut known) = known(db, key, lost).await?;
+    let (authors, mut known) = known(db, key, lost, write.now).await?;
+    let mut has_put_off_deletions = false;
     let (mut inserts, mut rows, mut deletions) = (Vec::new(), Vec::new(), Vec::new());
     for (header, it) in &lost.messages {
         let author = *authors.get(&header.account).ok_or(RefusalCode::NotFound)?;
         if known.contains_key(&(author, header.id)) {
             continue;
         }
+        // Its target has another sequence by now, or may never come back.
+        let target = header.deletes.and_then(|target| known.get(&(author, target.id)).copied());
+        if let Some(target) = target.filter(|target| !target.is_deletion) {
+            // The server cannot tell a lost deletion from one that a thief has just signed, so each counts.
+            if target.spends_allowance && !spend_one(db, author, write.now).await? {
+                has_put_off_deletions = true;
+                continue;
+            }
+            deletions.push((target.seq, it.header.clone()));
+        }
         let row = tip.append(it.header.clone(), Some(it.body.clone().unwrap_or_default()), write.now);
         let row = Row { body: it.body.clone(), deletion: it.deletion.clone(), ..row };
-        known.insert((author, header.id), (row.seq, header.deletes.is_some()));
-        // Its target has another sequence by now, or may never come back.
-        if let Some((seq, false)) = header.deletes.and_then(|target| known.get(&(author, target.id))) {
-            deletions.push((*seq, it.header.clone()));
-        }
+        known.insert((author, header.id), KnownRow::of(&row, write.now));
         for (id, size) in header.blobs.iter().filter_map(|id| lost.blobs.get_key_value(id)) {
             attach(db, (*id, *size), author, (key, row.seq)).await?;
         }
@@ -61,12 +86,18 @@ pub(super) async fn run_in(mut write: Write<'_>, caller: Caller, lost: &LostMess
     let sql = "UPDATE conversations SET last_seq = ?, last_at = ?, hash = ? WHERE key = ?";
     run(db, sql, values![tip.seq, tip.accepted_at, tip.hash, key]).await?;
     write.fan_out.messages(&members, (key, lost.conversation), caller.key, rows);
-    write.erase(key, &deletions).await?;
-    write.commit().await
+    write.erase(key, &deletions, Told::FormerMembers).await?;
+    write.commit().await?;
+    require(!has_put_off_deletions, RefusalCode::NeedsProof)
 }
 
 /// The key of each author, and the stored rows among those that the messages repeat or delete.
-async fn known(db: &mut Db, conversation: i64, lost: &LostMessages) -> Outcome<(HashMap<AccountId, i64>, Known)> {
+async fn known(
+    db: &mut Db,
+    conversation: i64,
+    lost: &LostMessages,
+    now: Micros,
+) -> Outcome<(HashMap<AccountId, i64>, Known)> {
     let (mut authors, mut known, mut wanted) = (HashMap::new(), Known::new(), Vec::new());
     let named = Vec::from_iter(lost.messages.iter().map(|(header, _)| values![header.account]));
     for row in many(db, "SELECT id, key FROM accounts WHERE id {list}", named).await? {
@@ -76,11 +107,14 @@ async fn known(db: &mut Db, conversation: i64, lost: &LostMessages) -> Outcome<(
         let ids = [header.id].into_iter().chain(header.deletes.map(|target| target.id));
         wanted.extend(ids.map(|id| values![conversation, authors.get(&header.account).copied(), id]));
     }
-    let sql = "SELECT m.account, m.id, m.seq, m.record FROM ({rows}) w CROSS JOIN messages m
-               WHERE m.conversation = w.column1 AND m.account = w.column2 AND m.id = w.column3";
-    for row in many(db, sql, wanted).await? {
-        let is_deletion = message::read_header(&row.at(3)?).is_ok_and(|header| header.deletes.is_some());
-        known.insert((row.at(0)?, row.at(1)?), (row.at(2)?, is_deletion));
+    let sql = concat!(
+        "SELECT ",
+        row_columns!(),
+        ", m.account, m.id FROM ({rows}) w CROSS JOIN messages m
+        WHERE m.conversation = w.column1 AND m.account = w.column2 AND m.id = w.column3"
+    );
+    for row in many(db, &sql.replace("m.body", "NULL"), wanted).await? {
+        known.insert((row.at(AFTER_ROW)?, row.at(AFTER_ROW + 1)?), KnownRow::of(&message_row(&row)?, now));
     }
     Ok((authors, known))
 }

@@ -53,10 +53,6 @@ impl Records for Sql {
         copy::run(&self.core.engine, to, after).await
     }
 
-    async fn drop_requests(&self) -> Outcome<()> {
-        self.core.execute("DELETE FROM requests", &[]).await.map(drop)
-    }
-
     async fn has_accounts(&self) -> Outcome<bool> {
         Ok(!self.core.select("SELECT key FROM accounts LIMIT 1", &[]).await?.is_empty())
     }

@@ -3,7 +3,7 @@
 use std::{
     sync::{
         Arc,
-        atomic::{AtomicI64, Ordering},
+        atomic::{AtomicBool, AtomicI64, Ordering},
     },
     time::{Duration, Instant},
 };
@@ -33,6 +33,8 @@ pub(super) struct Core {
     /// On SQLite, held until a commit has been announced, so that announcements keep the logs' order.
     turn: Mutex<Memory>,
     unwell_until: AtomicI64,
+    /// The write-ahead log may still hold something that was erased, by this process or by one that crashed.
+    log_has_erasures: AtomicBool,
 }
 
 /// A write transaction, and what it adds to logs and inboxes.
@@ -47,7 +49,23 @@ pub(super) struct Write<'a> {
 
 impl Core {
     pub(super) fn new(engine: Engine, clock: Clock, observer: Arc<dyn Observer>) -> Self {
-        Self { engine, clock, observer, turn: Mutex::default(), unwell_until: AtomicI64::new(i64::MIN) }
+        Self {
+            engine,
+            clock,
+            observer,
+            turn: Mutex::default(),
+            unwell_until: AtomicI64::new(i64::MIN),
+            log_has_erasures: AtomicBool::new(true),
+        }
+    }
+
+    pub(super) async fn empty_log(&self) -> Outcome<()> {
+        // Between transactions, so that none has noted an erasure that it has yet to write.
+        let _turn = self.turn.lock().await;
+        if self.log_has_erasures.load(Ordering::Relaxed) && self.engine.empty_log().await? {
+            self.log_has_erasures.store(false, Ordering::Relaxed);
+        }
+        Ok(())
     }
 
     pub(super) fn is_unwell(&self) -> bool {
@@ -149,6 +167,11 @@ impl Core {
 }
 
 impl Write<'_> {
+    /// Says that this transaction removes a body or an envelope, of which the write-ahead log must keep no copy.
+    pub(super) fn note_erasure(&self) {
+        self.core.log_has_erasures.store(true, Ordering::Relaxed);
+    }
+
     /// Waits for, and then holds off, whatever else changes this account. Returns its newest link's position.
     pub(super) async fn lock_account(&mut self, key: i64) -> Outcome<u32> {
         let rows = all(&mut self.db, "SELECT length - 1 FROM accounts WHERE key = ? FOR UPDATE", values![key]).await?;

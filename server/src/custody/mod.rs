@@ -1,0 +1,73 @@
+//! Who holds an account, as far as only the server can enforce it: waits, holds, and a journal that outlives the database.
+//!
+//! `rules.rs` and `putting_back.rs` decide, with no I/O. This file gathers what they need to know.
+
+pub(crate) mod journal;
+pub(crate) mod putting_back;
+pub(crate) mod replay;
+pub(crate) mod rules;
+
+use heirloom_protocol::{
+    AccountId,
+    account::{AccountChain, link_hash},
+    wire::{Acceptance, AccountLink, HolderKind, Signed},
+};
+use rules::Circumstances;
+
+use crate::{
+    failure::Outcome,
+    node::Node,
+    store::{Budget, CustodyRecords},
+};
+
+/// What the database has about an account's custody. A hold that the operator has asked for begins first.
+pub(crate) async fn records(node: &Node, account: AccountId) -> Outcome<CustodyRecords> {
+    let records = node.store.custody(account).await?;
+    if !records.is_hold_due {
+        return Ok(records);
+    }
+    node.store.begin_hold_if_due(node.recovery_delay()).await?;
+    node.store.custody(account).await
+}
+
+/// `chain` is the stored chain, if the server has the account.
+pub(crate) async fn circumstances(
+    node: &Node,
+    chain: Option<&AccountChain>,
+    records: &CustodyRecords,
+) -> Outcome<Circumstances> {
+    let mut working = records.escrowed.clone();
+    if let Some(chain) = chain
+        && is_passphrase_forgotten(node, chain).await?
+    {
+        working.retain(|id| chain.holder(*id).is_some_and(|holder| holder.kind != HolderKind::Passphrase));
+    }
+    // An account that was made after the rollback has lost nothing by it.
+    let is_older_than_hold = records.accepted_at.first().is_some_and(|founded| *founded <= records.all_held_since);
+    let mut holds = vec![records.held_since];
+    if is_older_than_hold {
+        holds.push(records.all_held_since);
+    }
+    holds.retain(|since| *since > 0);
+    Ok(Circumstances {
+        now: node.now(),
+        wait: node.recovery_delay(),
+        accepted_at: records.accepted_at.clone(),
+        holds,
+        working,
+    })
+}
+
+/// Whether the account's passphrase was set under another server key, and so opens nothing any more.
+///
+/// The server's acceptance of the link that added it was signed under the key of that time.
+pub(crate) async fn is_passphrase_forgotten(node: &Node, chain: &AccountChain) -> Outcome<bool> {
+    let Some(passphrase) = chain.recovery_method(HolderKind::Passphrase).filter(|_| node.has_had_other_keys()) else {
+        return Ok(false);
+    };
+    let stored = node.store.account_links(&[(chain.id(), passphrase.added)], &mut Budget::bytes(1)).await?;
+    let Some(link) = stored.first().and_then(|stored| stored.links.first()) else { return Ok(false) };
+    let original: Signed = link.unverified::<AccountLink>()?.resumes.unwrap_or_else(|| link.clone());
+    let accepted = original.endorsement.as_ref().and_then(|it| it.verify(&node.key.release.verifying_key()).ok());
+    Ok(accepted != Some(Acceptance { link: link_hash(&original) }))
+}
