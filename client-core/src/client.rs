@@ -1,9 +1,13 @@
 use std::{
     fmt,
-    sync::{Arc, Mutex},
+    sync::{Arc, Mutex, OnceLock},
 };
 
-use heirloom_protocol::{AccountId, Hash, routes::Request, wire::HolderKind};
+use heirloom_protocol::{
+    AccountId, Hash,
+    routes::Request,
+    wire::{HolderKind, RefusalCode},
+};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
@@ -33,6 +37,14 @@ pub(crate) struct Shared {
     /// One round of sending at a time, so that a message is not uploaded twice.
     pub(crate) sending: tokio::sync::Mutex<()>,
     pub(crate) closed: CancellationToken,
+    /// What later calls fail with, if the client closed by itself.
+    pub(crate) closed_because: OnceLock<Error>,
+}
+
+impl Shared {
+    pub(crate) fn closed_error(&self) -> Error {
+        self.closed_because.get().cloned().unwrap_or_else(closed)
+    }
 }
 
 pub(crate) struct Identity {
@@ -80,6 +92,7 @@ impl Client {
             changes,
             sending,
             closed,
+            closed_because: OnceLock::new(),
         }))))
     }
 
@@ -115,6 +128,11 @@ impl Client {
         let _ = blocking(move || Ok(lock(&shared.store).take().is_some())).await;
     }
 
+    /// Whether it was closed or erased, by a call or because its account was deleted.
+    pub fn is_closed(&self) -> bool {
+        self.0.closed.is_cancelled()
+    }
+
     pub(crate) async fn read<T: Send + 'static>(
         &self,
         work: impl FnOnce(&Tx<'_>) -> Result<T> + Send + 'static,
@@ -146,7 +164,7 @@ impl Client {
         let shared = self.0.clone();
         blocking(move || {
             let mut store = lock(&shared.store);
-            let store = store.as_mut().ok_or_else(closed)?;
+            let store = store.as_mut().ok_or_else(|| shared.closed_error())?;
             let (result, has_written) = store.transact(access, (&shared.me, shared.options.clock.now()), work)?;
             if has_written {
                 shared.changes.send_replace(());
@@ -159,6 +177,9 @@ impl Client {
     /// Asks the server as this device, keeping a fresh token for the next process.
     pub(crate) async fn call<R: Request>(&self, request: &R) -> Result<R::Reply> {
         let reply = self.call_when_compared(request).await;
+        if reply.as_ref().is_err_and(|error| error.is(RefusalCode::AccountDeleted)) {
+            return Err(self.learn_of_deletion().await);
+        }
         if let Some((token, start)) = self.0.session.take_fresh_token() {
             self.write(move |tx| tx.set(state::TOKEN, &token).and(tx.raise(state::SERVER_START, &start))).await?;
         }

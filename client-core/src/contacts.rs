@@ -157,6 +157,7 @@ impl Tx<'_> {
         }
         self.run("DELETE FROM account_links WHERE account = ?", &[&account])?;
         self.cache.borrow_mut().accounts.remove(&account);
+        self.unsettle_dropped_links()?;
         (0u32..).zip(links).try_for_each(|(at, link)| {
             self.run("INSERT INTO account_links VALUES (?, ?, ?)", &[&account, &at, link]).map(drop)
         })

@@ -1,4 +1,7 @@
-use std::{fmt, time::Duration};
+use std::{
+    fmt,
+    time::{Duration, SystemTime},
+};
 
 use heirloom_protocol::{
     Invalid,
@@ -6,7 +9,7 @@ use heirloom_protocol::{
 };
 use rusqlite::ErrorCode;
 
-use crate::codes::codes;
+use crate::{codes::codes, model::time};
 
 /// What every call returns.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -38,6 +41,7 @@ codes! {
         Tampered = "failed_verification": "What the server sent failed verification.",
         TooManyTries = "too_many_tries": "The server wants a pause first.",
         WrongSecret = "wrong_secret": "The recovery code, passphrase or device password is wrong.",
+        NeedsProof = "needs_proof": "That takes the recovery code or passphrase.",
         WeakPassphrase = "weak_passphrase": "The passphrase is too easy to guess.",
         BadLinkCode = "bad_link_code": "The link code is mistyped, expired or used.",
         OutOfMemory = "out_of_memory": "There is too little memory for Argon2id.",
@@ -108,6 +112,11 @@ impl Error {
         self.refusal?.retry_after_seconds.map(Duration::from_secs)
     }
 
+    /// For a new recovery code that was tried too early: when it begins to work.
+    pub fn ready_at(&self) -> Option<SystemTime> {
+        self.refusal?.ready_at.map(time)
+    }
+
     /// Whether it is lasting, and leaves the account's other chats working.
     pub(crate) fn concerns_one_chat(&self) -> bool {
         use ErrorKind::*;
@@ -121,6 +130,7 @@ impl Error {
                     | UnknownName
                     | NotAMember
                     | NotAllowed
+                    | NeedsProof
                     | Blocked
                     | KeyChanged
                     | UnconfirmedMember
@@ -154,6 +164,12 @@ impl From<Refusal> for Error {
     fn from(refusal: Refusal) -> Self {
         use ErrorKind as Kind;
         use RefusalCode::*;
+        if let Some(ready_at) = refusal.ready_at.filter(|_| refusal.code() == NotReady) {
+            let ready_at = humantime::format_rfc3339_seconds(time(ready_at));
+            let message =
+                format!("that secret is still waiting, and works from {ready_at}; until then use the earlier one");
+            return Self { kind: Kind::WrongSecret, message, refusal: Some(refusal) };
+        }
         let (kind, message) = match refusal.code() {
             // A later server's code. Only a time to wait says that it will pass.
             Unknown if refusal.retry_after_seconds.is_some() => {
@@ -174,6 +190,14 @@ impl From<Refusal> for Error {
             BadInvite => (Kind::BadInvite, "this server needs an unused invite; ask its operator for one"),
             Conflict | StaleEpoch | UnknownCursor => (Kind::Busy, "others kept changing the same thing; try again"),
             NotReady => (Kind::NotAllowed, "the waiting period is not over; try again after it"),
+            MustWait => (
+                Kind::NotAllowed,
+                "that has to wait just now; use the recovery code, or try again after the waiting period",
+            ),
+            NeedsProof => (
+                Kind::NeedsProof,
+                "this account has deleted 100 old messages for everyone in a day; give the recovery code, or wait until tomorrow",
+            ),
             NotAMember => (Kind::NotAMember, "you are not in that chat; ask one of its admins to add you"),
             NotAllowed => (Kind::NotAllowed, "the server does not let this account do that"),
             Blocked => (Kind::Blocked, "that person does not take messages or invitations from you"),
@@ -249,7 +273,7 @@ mod tests {
 
     #[test]
     fn a_later_servers_refusal_passes_if_it_names_a_wait() {
-        let refusal = |retry_after_seconds| Error::from(Refusal { code: 999, retry_after_seconds });
+        let refusal = |retry_after_seconds| Error::from(Refusal { code: 999, retry_after_seconds, ready_at: None });
         assert_eq!([None, Some(5)].map(|wait| refusal(wait).is_retryable()), [false, true]);
     }
 }

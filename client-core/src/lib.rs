@@ -69,10 +69,10 @@ mod trust;
 mod verify;
 
 pub use account::{
-    AddedMember, Approval, Device, DeviceLink, PendingChange, RecoveryChange, RecoveryOutcome, RecoverySecret,
-    RecoveryStatus, Removal, Restore, SignUp,
+    AddedMember, Approval, BrokenMethod, Device, DeviceLink, Leaving, PendingChange, RecoveryChange, RecoveryOutcome,
+    RecoverySecret, RecoveryStatus, Removal, Restore, SignUp, TakeBack,
 };
-pub use chats::{ChatRef, GroupChange, History, HistoryQuery};
+pub use chats::{ChatRef, GroupChange, History, HistoryQuery, MessageRef};
 pub use client::Client;
 pub use contacts::Contact;
 pub use error::{Error, ErrorKind, Result};

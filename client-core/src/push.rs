@@ -64,7 +64,7 @@ impl Client {
             let sql =
                 "SELECT conversation, seq FROM messages INDEXED BY messages_by_time WHERE at > ? AND can_be_unread ORDER BY at DESC";
             tx.each(sql, &[&after], |(conversation, seq)| {
-                if seq > tx.read_through(conversation)? && !tx.vault_has(Key::Mute(conversation))? {
+                if !tx.has_read(conversation, seq)? && !tx.vault_has(Key::Mute(conversation))? {
                     let title = tx.title(conversation)?;
                     notifications.extend(tx.message(conversation, seq)?.map(|message| Notification { title, message }));
                 }

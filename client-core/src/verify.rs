@@ -57,6 +57,9 @@ impl Client {
                 if tx.vault_stamp()?.version < vault {
                     tx.add_account_problem(ProblemKind::OlderVault)?;
                 }
+                if !tx.recovery_status()?.broken.is_empty() {
+                    tx.add_account_problem(ProblemKind::BrokenRecovery)?;
+                }
                 let chats =
                     tx.all::<ConversationId>("SELECT id FROM conversations WHERE id = COALESCE(?, id)", &[&only])?;
                 Ok((tx.problems()?, BTreeSet::from_iter(chats)))

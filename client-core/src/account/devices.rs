@@ -1,9 +1,9 @@
 //! The account's devices: listing them, removing one, and standing by what a removed one wrote.
 
-use std::time::SystemTime;
+use std::{collections::BTreeSet, time::SystemTime};
 
 use heirloom_protocol::{
-    ConversationId, Micros,
+    ConversationId, Hash, Micros,
     account::{AccountChain, Holder},
     wire::{Body, Vouch, body::Content},
 };
@@ -36,12 +36,17 @@ pub struct Device {
 pub struct Removal {
     /// The device that is gone.
     pub device: Device,
-    /// Devices that it added, and that are still active.
+    /// Devices that it added, directly or through others, and that are still active.
     pub added_devices: Vec<Device>,
-    /// People whom it added to groups, and who are still there.
+    /// People whom it or those devices added to groups, and who are still there.
     pub added_members: Vec<AddedMember>,
     /// How many of its messages are now unconfirmed. See [`Client::unconfirmed`].
     pub unconfirmed: usize,
+    /// How many messages it deleted for this account, with the devices that it added and that are gone.
+    /// [`Client::undelete`] brings them back.
+    pub deleted: usize,
+    /// What was verified, trusted, blocked or muted on it or on any other device but this one, as sentences.
+    pub choices: Vec<String>,
 }
 
 /// Someone whom a removed device added to a group.
@@ -75,37 +80,27 @@ impl Client {
         })
         .await?;
         // It may have started chats until the moment that it was cut off.
+        self.read_log().await?;
+        self.write(move |tx| tx.withdraw_acceptances_of_additions_by(id)).await?;
         self.catch_up().await?;
+        // Marks come with their rows, so a device that is still restoring lacks some.
+        if !self.has_all_history().await? {
+            self.fetch_marks().await?;
+        }
         let unconfirmed = self.unconfirmed(id).await?.len();
         self.read(move |tx| {
             let own = tx.own()?;
-            let device = tx.devices(&own, |holder| holder.id == id)?.pop().ok_or_else(no_such_device)?;
-            let added_devices = tx.devices(&own, |it| {
-                it.is_active() && own.links()[it.added as usize].signer == id && it.id != tx.me.device.id
-            })?;
-            Ok(Removal { device, added_devices, added_members: tx.members_added_by(id)?, unconfirmed })
+            let family = tx.with_descendants(&own, [id]);
+            Ok(Removal {
+                device: tx.devices(&own, |holder| holder.id == id)?.pop().ok_or_else(no_such_device)?,
+                added_devices: tx.devices(&own, |holder| holder.is_active() && family.contains(&holder.id))?,
+                added_members: tx.members_added_by(&family)?.into_iter().map(|(member, _)| member).collect(),
+                unconfirmed,
+                deleted: tx.count_deletions_by(&tx.with_gone_descendants(&own, [id]))?,
+                choices: tx.describe_choices_made_elsewhere()?,
+            })
         })
         .await
-    }
-
-    /// Sends what is queued, removes this device from its account, and deletes its database.
-    ///
-    /// It refuses while there is a [`Client::unsaved_code`], which exists nowhere else.
-    pub async fn logout(&self) -> Result<()> {
-        let caught_up = self.catch_up().await;
-        self.check_code_is_saved().await?;
-        let leave = async {
-            caught_up?;
-            self.flush_with_uploads(None).await?;
-            self.extend_account(self.as_device(), |tx, _| {
-                Ok(Some(Change { remove: vec![tx.me.device.id], ..Change::default() }))
-            })
-            .await
-        };
-        match leave.await {
-            Err(error) if !matches!(error.kind(), ErrorKind::DeviceRemoved | ErrorKind::AccountDeleted) => Err(error),
-            _ => self.erase().await,
-        }
     }
 
     /// The messages of a removed device of this account that nobody vouches for, oldest first.
@@ -150,12 +145,12 @@ impl Client {
     }
 }
 
-fn no_such_device() -> Error {
+pub(crate) fn no_such_device() -> Error {
     Error::new(ErrorKind::NotFound, "the account has no such device; list its devices")
 }
 
 impl Tx<'_> {
-    fn devices(&self, own: &AccountChain, is_wanted: impl Fn(&Holder) -> bool) -> Result<Vec<Device>> {
+    pub(super) fn devices(&self, own: &AccountChain, is_wanted: impl Fn(&Holder) -> bool) -> Result<Vec<Device>> {
         let mut holders: Vec<_> = own.holders().filter(|holder| holder.is_device() && is_wanted(holder)).collect();
         holders.sort_by_key(|holder| holder.added);
         let device = |holder: &Holder| {
@@ -170,14 +165,21 @@ impl Tx<'_> {
         holders.into_iter().map(device).collect()
     }
 
-    fn members_added_by(&self, device: DeviceId) -> Result<Vec<AddedMember>> {
+    /// A thief could have accepted, in the user's name, the very members that it added.
+    fn withdraw_acceptances_of_additions_by(&self, device: DeviceId) -> Result<()> {
+        let added = self.members_added_by(&self.with_descendants(&*self.own()?, [device]))?;
+        self.withdraw_acceptances(|link| added.iter().any(|(_, added_in)| *added_in == link)).map(drop)
+    }
+
+    /// Each with the link that added them.
+    fn members_added_by(&self, devices: &BTreeSet<DeviceId>) -> Result<Vec<(AddedMember, Hash)>> {
         let mut added = Vec::new();
         for id in self.all("SELECT id FROM conversations WHERE peer IS NULL", &[])? {
             let chain = self.known_conversation(id)?;
             for (account, seat) in chain.members().filter(|(account, _)| *account != self.me.account) {
                 let link = &chain.epochs()[seat.since.0 as usize];
-                if (link.account, link.device) == (self.me.account, device) {
-                    added.push(AddedMember { conversation: id, person: self.person(account)? });
+                if link.account == self.me.account && devices.contains(&link.device) {
+                    added.push((AddedMember { conversation: id, person: self.person(account)? }, link.id));
                 }
             }
         }

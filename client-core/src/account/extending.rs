@@ -4,10 +4,13 @@ use std::sync::Arc;
 
 use heirloom_protocol::{
     HolderId, Invalid, Record, VERSION,
-    account::{AccountChain, holder_id},
+    account::{AccountChain, holder_id, link_hash},
     crypto::Secret,
     limits,
-    wire::{AccountLink, AccountLinks, Enrolment, Escrow, ExtendAccount, NewHolder, RefusalCode, Signed},
+    wire::{
+        AccountLink, AccountLinks, Countersignature, Enrolment, Escrow, ExtendAccount, HolderKind, NewHolder,
+        PersonBox, RefusalCode, Signed,
+    },
 };
 
 use crate::{
@@ -107,7 +110,7 @@ impl Tx<'_> {
             generation: rotates.then(|| self.root_keys().map(|older| key.generation(previous, &older))).transpose()?,
             deletes_account: change.deletes_account.then_some(true),
             release: change.release,
-            resumes: None,
+            ..AccountLink::default()
         };
         let (link, mut after) = (link.sign(&signer.signing), AccountChain::clone(&own));
         after.extend(&link).map_err(|invalid| match invalid {
@@ -123,19 +126,35 @@ impl Tx<'_> {
             self.set(state::REKEY_AFTER, &position)?;
         }
         let due = after.active_holders().filter(|holder| rotates || holder.added == position);
-        let boxes = due.map(|holder| key.box_to(own.id(), after.current_generation().id, holder, signer)).collect();
-        Ok((position, ExtendAccount { link, boxes, escrows: change.escrows, invite: None }))
+        let generation = after.current_generation().id;
+        let boxes = due.map(|holder| key.box_to(own.id(), generation, holder, signer)).collect();
+        let mut request = ExtendAccount { link, boxes, escrows: change.escrows, ..ExtendAccount::default() };
+        if rotates {
+            for pending in self.pending_methods(&after)? {
+                request.pending_boxes.push(key.box_to_pending(own.id(), generation, &pending.keys, signer));
+            }
+        }
+        // The server decides whether this device's word lets a passphrase overrule the code.
+        let device = &self.me.device;
+        if signer.public.kind() == HolderKind::Passphrase && own.device(device.id).is_ok() {
+            let countersignature = Countersignature { link: link_hash(&request.link), device: device.id };
+            request.countersignature = Some(countersignature.sign(&device.signing));
+        }
+        Ok((position, request))
     }
 
     /// From the device's own record: a removal holds here even if the server then hides it.
     fn keep_own_link(&self, first: u32, request: ExtendAccount) -> Result<()> {
         let newest: Option<i64> = self.one("SELECT MAX(id) FROM notices", &[])?.flatten();
         self.keep_escrows(&request.escrows)?;
+        for sealed in request.pending_boxes.iter().flat_map(Signed::unverified::<PersonBox>) {
+            self.note_boxed(sealed.recipient, sealed.generation)?;
+        }
         let links = AccountLinks { account: self.me.account, first, links: vec![request.link] };
         self.add_own_links(&links, &request.boxes, &self.me.device)??;
         // What the user has just done here is no news to them.
         self.run(
-            "UPDATE notices SET is_shown = 1 WHERE id > COALESCE(?, 0) AND kind = ?",
+            "UPDATE notices SET is_shown = 1, is_dismissed = 1 WHERE id > COALESCE(?, 0) AND kind = ?",
             &[&newest, &NoticeKind::RecoveryChanged],
         )
         .map(drop)

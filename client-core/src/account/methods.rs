@@ -13,9 +13,10 @@ use heirloom_protocol::{
     },
 };
 
-use super::setup::Fetched;
+use super::{completion::Unsealed, setup::Fetched};
 use crate::{
-    Error, ErrorKind, Result, chats::typed_name, error::ensure, keys::HolderKey, net::Server, threads::blocking,
+    Error, ErrorKind, Result, chats::typed_name, error::ensure, keys::HolderKey, net::Server, sync::MOST_CONFLICTS,
+    threads::blocking,
 };
 
 /// A recovery code, or a name and a passphrase. Wiped on drop; `Debug` shows none of it.
@@ -87,7 +88,26 @@ impl RecoverySecret {
 
     /// Fetches and opens the envelope, and verifies the account's chain against it.
     pub(super) async fn open(&self, server: &Server) -> Result<(Fetched, Signed)> {
-        let (key, Recovery { escrow, state }) = match &*self.0 {
+        self.enter(server, self.unseal(server).await?).await
+    }
+
+    /// Verifies the chain, having first added the holder to it if its wait is over and no device has done so.
+    pub(super) async fn enter(&self, server: &Server, mut unsealed: Unsealed) -> Result<(Fetched, Signed)> {
+        for _ in 0..MOST_CONFLICTS {
+            let Some(completion) = &unsealed.completion else {
+                return Ok((unsealed.verify(server).await?, unsealed.escrow));
+            };
+            match unsealed.complete(server, completion).await {
+                Err(error) if !error.is(RefusalCode::Conflict) => return Err(error),
+                _ => unsealed = self.unseal(server).await?,
+            }
+        }
+        Err(Error::busy())
+    }
+
+    /// Fetches and opens the envelope.
+    pub(super) async fn unseal(&self, server: &Server) -> Result<Unsealed> {
+        let (key, Recovery { escrow, state, completion }) = match &*self.0 {
             Secret::Code { .. } => {
                 let (key, lookup) = self.code_keys().await?;
                 (key, server.call(&FindEscrow { lookup }, None).await?)
@@ -104,13 +124,11 @@ impl RecoverySecret {
             other => other.into(),
         })?;
         let holder = Arc::new(HolderKey::new(contents.seed.secret(), self.kind()));
-        let fetched = Fetched::verify(server, contents.account, contents.head, holder, Some(state)).await?;
-        fetched.chain.check_escrow(&escrow).map_err(|invalid| Error::invalid("the envelope", invalid))?;
-        if matches!(&*self.0, Secret::Passphrase { name, .. } if name != fetched.chain.name()) {
-            return Err(Error::tampered("the server answered with another name's account"));
-        }
-        let is_current = fetched.chain.holder(fetched.holder.id).is_some_and(|holder| holder.is_active());
-        if is_current { Ok((fetched, escrow)) } else { Err(RefusalCode::WrongSecret.into()) }
+        let name = match &*self.0 {
+            Secret::Passphrase { name, .. } => Some(name.clone()),
+            Secret::Code { .. } => None,
+        };
+        Ok(Unsealed { account: contents.account, head: contents.head, holder, name, escrow, state, completion })
     }
 
     async fn log_in(&self, server: &Server, name: &Name, passphrase: &Passphrase) -> Result<(WrappingKey, Recovery)> {

@@ -1,4 +1,4 @@
-//! Looking at the account's recovery methods, and changing them.
+//! Changing the account's recovery methods, and keeping a new code until the user has saved it.
 
 use std::{fmt, time::SystemTime};
 
@@ -6,12 +6,11 @@ use heirloom_escrow::RecoveryCode;
 use heirloom_protocol::{
     HolderId,
     account::AccountChain,
-    wire::{HolderKind, RecoveryRequest},
+    wire::{HolderKind, RecoveryRequest, RefusalCode},
 };
 use zeroize::Zeroizing;
 
 use super::{
-    PendingChange,
     extending::Change,
     methods::{NewMethod, RecoverySecret},
     setup::Fetched,
@@ -19,23 +18,8 @@ use super::{
 use crate::{
     Client, ErrorKind, Result,
     error::ensure,
-    model::time,
     store::{Sql, state},
 };
-
-/// How the account can be recovered.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct RecoveryStatus {
-    /// When the recovery code was made, if there is one.
-    pub code_since: Option<SystemTime>,
-    /// When the passphrase was set, if there is one.
-    pub passphrase_since: Option<SystemTime>,
-    /// Changes that devices have asked for on their word alone.
-    pub pending: Vec<PendingChange>,
-    /// Wrong passphrases tried, over the account's life.
-    pub failed_tries: u32,
-}
 
 /// A change that a stolen device must not be able to make at once.
 #[derive(Clone)]
@@ -71,7 +55,8 @@ impl fmt::Debug for RecoveryChange {
 pub enum RecoveryOutcome {
     /// It holds.
     Done,
-    /// A [`Client::sync`] on this device after that time completes it. Until then only the earlier secrets work.
+    /// Until then only the earlier secrets work. From then on a new code or passphrase works, even with no device left.
+    /// A removal or a deletion happens only when this device next catches up after that time.
     #[non_exhaustive]
     Pending {
         /// When the wait ends.
@@ -83,6 +68,7 @@ impl Sql<'_> {
     /// Before the server hears of the code, so that a crash cannot leave an account with a code that nobody saw.
     pub(super) fn keep_unsaved(&self, code: &RecoverySecret, holder: HolderId) -> Result<()> {
         let Some(code) = code.as_code() else { return Ok(()) };
+        self.set(state::OWN_CODE, &holder)?;
         self.run("INSERT INTO unsaved_codes VALUES (?, ?)", &[&holder, &code.expose_secret()]).map(drop)
     }
 }
@@ -120,41 +106,41 @@ impl Client {
         ensure(self.unsaved_code().await?.is_none(), ErrorKind::NotAllowed, advice)
     }
 
-    /// The account's recovery methods and pending changes, as the device last learned them.
-    pub async fn recovery_status(&self) -> Result<RecoveryStatus> {
-        self.read(|tx| {
-            let own = tx.own()?;
-            let since =
-                |kind| own.recovery_method(kind).map(|holder| time(own.links()[holder.added as usize].created_at));
-            Ok(RecoveryStatus {
-                code_since: since(HolderKind::Code),
-                passphrase_since: since(HolderKind::Passphrase),
-                pending: tx.pending_changes()?,
-                failed_tries: tx.get(state::FAILED_TRIES)?.unwrap_or(0),
-            })
-        })
-        .await
-    }
-
-    /// Fetches the account's devices, recovery methods and pending changes, even if the log says nothing of them.
-    pub async fn refresh(&self) -> Result<()> {
-        self.refresh_account().await
-    }
-
     /// A drill: succeeds if `secret` would restore this account now. It enrols nothing.
     pub async fn check_recovery(&self, secret: &RecoverySecret) -> Result<()> {
-        let fetched = self.open_own(secret).await?;
+        self.complete_request().await?;
+        let server = self.0.session.server();
+        let unsealed = secret.unseal(&server).await?;
+        self.check_is_own(unsealed.account)?;
+        let opens_key = match &unsealed.completion {
+            Some(_) => unsealed.would_open_current_key(&server).await?,
+            None => unsealed.verify(&server).await?.opens_current_key(),
+        };
         let advice = "the secret is right, but its copy of the account's key does not open; make a new recovery code";
-        ensure(fetched.opens_current_key(), ErrorKind::Tampered, advice)
+        ensure(opens_key, ErrorKind::Tampered, advice)
     }
 
-    pub(super) async fn open_own(&self, secret: &RecoverySecret) -> Result<Fetched> {
-        let (fetched, _) = secret.open(&self.0.session.server()).await?;
+    pub(crate) async fn open_own(&self, secret: &RecoverySecret) -> Result<Fetched> {
+        let server = self.0.session.server();
+        let unsealed = secret.unseal(&server).await?;
+        self.check_is_own(unsealed.account)?;
+        let is_pending = unsealed.completion.is_some();
+        let (fetched, _) = secret.enter(&server, unsealed).await?;
+        if is_pending {
+            self.refresh_account().await?;
+        }
+        Ok(fetched)
+    }
+
+    fn check_is_own(&self, account: heirloom_protocol::AccountId) -> Result<()> {
         let advice = "that secret belongs to another account; use this account's own";
-        ensure(fetched.chain.id() == self.account(), ErrorKind::WrongSecret, advice).map(|()| fetched)
+        ensure(account == self.account(), ErrorKind::WrongSecret, advice)
     }
 
     /// Makes a change: at once with a current secret as `proof`, and otherwise after the server's waiting period.
+    ///
+    /// Even with proof it waits during the hold after a rollback, and if a passphrase would overrule the code from a
+    /// device that a passphrase has only just enrolled.
     pub async fn change_recovery(
         &self,
         change: RecoveryChange,
@@ -162,63 +148,72 @@ impl Client {
     ) -> Result<RecoveryOutcome> {
         self.read_log().await?;
         self.refresh_account().await?;
-        let (own, server) = (self.read(|tx| tx.own()).await?, self.0.session.server());
-        let has_asked = proof.is_none() && self.read(|tx| tx.get(state::REQUEST)).await?.is_some();
-        ensure(
-            !has_asked,
-            ErrorKind::NotAllowed,
-            "this device has a change pending already; complete or cancel that first",
-        )?;
+        self.complete_request().await?;
+        if proof.is_none() {
+            self.check_has_not_asked().await?;
+        }
         if matches!(change, RecoveryChange::NewCode) {
             self.check_code_is_saved().await?;
         }
+        let name = self.read(|tx| Ok(tx.own()?.name().clone())).await?;
         let (replaced, secret) = match &change {
             RecoveryChange::NewCode => (Some(HolderKind::Code), Some(RecoverySecret::new_code())),
             RecoveryChange::SetPassphrase(typed) => {
-                (Some(HolderKind::Passphrase), Some(RecoverySecret::new_passphrase(own.name(), typed)?))
+                (Some(HolderKind::Passphrase), Some(RecoverySecret::new_passphrase(&name, typed)?))
             }
-            RecoveryChange::RemovePassphrase => {
-                ensure(
-                    own.recovery_method(HolderKind::Passphrase).is_some(),
-                    ErrorKind::NotFound,
-                    "the account has no passphrase",
-                )?;
-                (Some(HolderKind::Passphrase), None)
-            }
+            RecoveryChange::RemovePassphrase => (Some(HolderKind::Passphrase), None),
             RecoveryChange::DeleteAccount => (None, None),
         };
         let signer = match proof {
             Some(proof) => self.open_own(proof).await?.holder,
             None => self.0.me.device.clone(),
         };
-        let mut link = Change { deletes_account: replaced.is_none(), ..Change::default() };
-        if let Some(secret) = secret.clone() {
-            let new = NewMethod::make(&server, &secret).await?;
-            let holder = new.holder.id;
-            link.add.push((new.holder.enrolment(own.id()), None));
-            link.escrows.push(new.into_escrow(own.id(), own.head()));
-            if secret.as_code().is_some() {
-                self.write(move |tx| tx.keep_unsaved(&secret, holder)).await?;
-            }
-        }
+
+        let own = self.read(|tx| tx.own()).await?;
         let current = move |own: &AccountChain| {
             Vec::from_iter(replaced.and_then(|kind| own.recovery_method(kind)).map(|it| it.id))
         };
-        link.remove = current(&own);
-        if proof.is_none() && own.has_recovery() {
-            return self.open_request(link).await.map(|ready_at| RecoveryOutcome::Pending { ready_at });
+        let mut link = Change { remove: current(&own), deletes_account: replaced.is_none(), ..Change::default() };
+        if matches!(change, RecoveryChange::RemovePassphrase) {
+            ensure(!link.remove.is_empty(), ErrorKind::NotFound, "the account has no passphrase")?;
         }
-        self.extend_account((&signer, &self.0.session), move |_, own| {
+        if let Some(secret) = &secret {
+            self.add_method(&mut link, secret, &own).await?;
+        }
+        if proof.is_none() && own.has_recovery() {
+            return self.open_request(link).await;
+        }
+
+        let planned = link.clone();
+        let written = self.extend_account((&signer, &self.0.session), move |_, own| {
             let advice = "another device has just changed the same recovery method; look at the status, and try again";
-            ensure(current(own) == link.remove, ErrorKind::Busy, advice).map(|()| Some(link.clone()))
-        })
-        .await?;
-        if replaced.is_none() {
-            return self.erase().await.map(|()| RecoveryOutcome::Done);
+            ensure(current(own) == planned.remove, ErrorKind::Busy, advice).map(|()| Some(planned.clone()))
+        });
+        match written.await {
+            Err(error) if error.is(RefusalCode::MustWait) => return self.open_request(link).await,
+            outcome => outcome?,
+        }
+        if link.deletes_account {
+            return self.erase_with_account().await.map(|()| RecoveryOutcome::Done);
         }
         if let Some(secret) = secret {
-            secret.prove(&server, own.id()).await?;
+            secret.prove(&self.0.session.server(), own.id()).await?;
         }
         self.settle().await.map(|()| RecoveryOutcome::Done)
+    }
+
+    /// Has `link` add a method that `secret` opens. A code is kept on the device first.
+    pub(super) async fn add_method(
+        &self,
+        link: &mut Change,
+        secret: &RecoverySecret,
+        own: &AccountChain,
+    ) -> Result<()> {
+        let new = NewMethod::make(&self.0.session.server(), secret).await?;
+        let holder = new.holder.id;
+        link.add.push((new.holder.enrolment(own.id()), None));
+        link.escrows.push(new.into_escrow(own.id(), own.head()));
+        let secret = secret.clone();
+        self.write(move |tx| tx.keep_unsaved(&secret, holder)).await
     }
 }

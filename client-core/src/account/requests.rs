@@ -1,21 +1,26 @@
 //! Changes of recovery on a device's word alone: announced, cancellable, and made only after the server's wait.
+//!
+//! A request that adds a method leaves its envelope and the person key with the server, so the new secret works from
+//! the end of the wait even if no device is left. `completion.rs` has that path, and `trust/requests.rs` the records.
 
 use std::time::SystemTime;
 
 use heirloom_protocol::{
-    Micros, Record,
-    account::{AccountChain, holder_id, link_hash},
+    HolderId, Record,
+    account::holder_id,
     wire::{
-        CancelRequests, Enrolment, Escrow, FindEscrow, GuardedChange, HolderKind, OpenRequest, RecoveryRequest,
-        RefusalCode, ReleaseRequest, Signed,
+        CancelRequests, Enrolment, Escrow, FindEscrow, GuardedChange, OpenRequest, RecoveryRequest, RefusalCode,
+        ReleaseRequest, Signed, SupplyRequest,
     },
 };
 
-use super::extending::Change;
+use super::{RecoveryOutcome, extending::Change};
 use crate::{
-    Client, DeviceId, Error, ErrorKind, NoticeKind, Result,
+    Client, DeviceId, Error, ErrorKind, Result,
+    error::ensure,
     model::time,
     store::{Tx, state},
+    sync::{MOST_CONFLICTS, tolerate},
 };
 
 /// A change that a device has asked for.
@@ -26,108 +31,171 @@ pub struct PendingChange {
     pub device: DeviceId,
     /// What it asked for, such as "replace the recovery code".
     pub what: String,
-    /// When that device may make the change, unless it is cancelled.
+    /// When the wait ends, unless it is cancelled.
     pub ready_at: SystemTime,
-}
-
-pub(crate) fn describe_change(own: &AccountChain, request: &RecoveryRequest) -> String {
-    let added: Vec<_> =
-        request.enrolments.iter().flat_map(Signed::unverified::<Enrolment>).map(|it| it.keys.kind()).collect();
-    let removed: Vec<_> =
-        request.change.remove.iter().filter_map(|id| own.holder(*id)).map(|holder| holder.kind).collect();
-    let mut parts = Vec::from_iter(request.change.deletes_account.then(|| "delete the account".to_owned()));
-    for (kind, name) in [(HolderKind::Code, "recovery code"), (HolderKind::Passphrase, "passphrase")] {
-        parts.extend(match (added.contains(&kind), removed.contains(&kind)) {
-            (true, true) => Some(format!("replace the {name}")),
-            (true, false) => Some(format!("add a {name}")),
-            (false, true) => Some(format!("remove the {name}")),
-            (false, false) => None,
-        });
-    }
-    parts.join(" and ")
+    /// Whether it brings a new recovery code, which works from then on.
+    pub adds_code: bool,
+    /// Whether it happens only if that device is online after the wait. A new code or passphrase needs no device.
+    pub needs_device: bool,
 }
 
 impl Tx<'_> {
-    pub(crate) fn forget_request(&self) -> Result<()> {
-        self.run("DELETE FROM requests WHERE device = ?", &[&self.me.device.id])?;
-        self.clear(state::REQUEST_ESCROW)?;
-        self.clear(state::REQUEST)
+    /// Signs the request for `change`, and boxes the current person key to the method that it adds.
+    fn plan_request(&self, change: Change) -> Result<OpenRequest> {
+        let own = self.own()?;
+        let enrolments: Vec<_> = change.add.into_iter().map(|(enrolment, _)| enrolment).collect();
+        let add = enrolments.iter().flat_map(Signed::unverified::<Enrolment>).map(|it| holder_id(&it.keys)).collect();
+        let asked = GuardedChange {
+            account: own.id(),
+            device: self.me.device.id,
+            add,
+            remove: change.remove,
+            deletes_account: change.deletes_account,
+        };
+        let request = RecoveryRequest { change: asked, enrolments, created_at: self.now };
+        let advice = "another device has just changed the same recovery method; look at the status, and try again";
+        ensure(own.can_grant(&request), ErrorKind::Busy, advice)?;
+
+        let mut opening = OpenRequest { request: request.sign(&self.me.device.signing), ..OpenRequest::default() };
+        if let Some(keys) = request.new_holder() {
+            // Whichever ended first would void the other, whose owner would keep a worthless sheet.
+            let mut rivals = self.pending_methods(&own)?.into_iter().filter(|it| it.device != self.me.device.id);
+            let advice = "another device has asked for the same change; wait for that, or cancel it first";
+            ensure(rivals.all(|rival| rival.keys.kind() != keys.kind()), ErrorKind::NotAllowed, advice)?;
+
+            let generation = own.current_generation().id;
+            let key = self.person_key(generation)?.ok_or_else(Error::busy)?;
+            opening.person_box = Some(key.box_to_pending(own.id(), generation, &keys, &self.me.device));
+            opening.escrow = change.escrows.into_iter().next();
+        }
+        Ok(opening)
     }
 
-    pub(super) fn pending_changes(&self) -> Result<Vec<PendingChange>> {
-        let (own, rows) =
-            (self.own()?, self.all::<(DeviceId, Signed, Micros)>("SELECT * FROM requests ORDER BY ready_at", &[])?);
-        let pending = |(device, request, ready_at): (_, Signed, _)| PendingChange {
-            device,
-            what: describe_change(&own, &request.unverified().unwrap_or_default()),
-            ready_at: time(ready_at),
-        };
-        Ok(rows.into_iter().map(pending).collect())
+    /// A box of the current generation for each pending method of which the server has an older one, or none.
+    fn requests_to_supply(&self) -> Result<Vec<SupplyRequest>> {
+        let own = self.own()?;
+        let generation = own.current_generation().id;
+        let mut supplies = Vec::new();
+        for pending in self.pending_methods(&own)?.into_iter().filter(|pending| pending.boxed != Some(generation)) {
+            // A format 1 device left no envelope with the server, and only that device has it.
+            let escrow = self.get(state::REQUEST_ESCROW)?.filter(|_| pending.device == self.me.device.id);
+            if let Some(key) = self.person_key(generation)?
+                && (pending.boxed.is_some() || escrow.is_some())
+            {
+                let person_box = key.box_to_pending(own.id(), generation, &pending.keys, &self.me.device);
+                supplies.push(SupplyRequest { person_box, escrow });
+            }
+        }
+        Ok(supplies)
     }
 }
 
 impl Client {
-    pub(super) async fn open_request(
-        &self,
-        Change { add, mut escrows, remove, deletes_account, .. }: Change,
-    ) -> Result<SystemTime> {
-        let enrolments: Vec<_> = add.into_iter().map(|(enrolment, _)| enrolment).collect();
-        let add = enrolments.iter().flat_map(Signed::unverified::<Enrolment>).map(|it| holder_id(&it.keys)).collect();
-        let change = GuardedChange { account: self.account(), device: self.device(), add, remove, deletes_account };
-        let request = RecoveryRequest { change, enrolments, created_at: self.0.options.clock.now() }
-            .sign(&self.0.me.device.signing);
-        let ready_at = self.call(&OpenRequest { request: request.clone() }).await?.ready_at;
-        self.write(move |tx| {
-            tx.forget_request()?;
-            tx.run("INSERT INTO requests VALUES (?, ?, ?)", &[&tx.me.device.id, &request, &ready_at])?;
-            escrows.pop().map_or(Ok(()), |escrow| tx.set(state::REQUEST_ESCROW, &escrow))?;
-            tx.set(state::REQUEST, &request).map(|()| time(ready_at))
-        })
-        .await
+    pub(super) async fn check_has_not_asked(&self) -> Result<()> {
+        let has_asked = self.read(|tx| tx.get(state::REQUEST)).await?.is_some();
+        let advice = "this device has a change pending already; wait for that, or cancel it first";
+        ensure(!has_asked, ErrorKind::NotAllowed, advice)
     }
 
-    /// Cancels every pending change of recovery, whichever device asked.
+    pub(super) async fn open_request(&self, change: Change) -> Result<RecoveryOutcome> {
+        self.check_has_not_asked().await?;
+        for _ in 0..MOST_CONFLICTS {
+            self.heal_generation().await?;
+            let change = change.clone();
+            let opening = self.read(|tx| tx.plan_request(change)).await?;
+            match self.call(&opening).await {
+                Err(error) if error.is(RefusalCode::Conflict) => self.refresh_account().await?,
+                Err(error) => return Err(error),
+                Ok(pending) => {
+                    let ready_at = time(pending.ready_at);
+                    self.write(move |tx| tx.keep_own_request(&opening, &pending)).await?;
+                    return Ok(RecoveryOutcome::Pending { ready_at });
+                }
+            }
+        }
+        Err(Error::busy())
+    }
+
+    /// Cancels every pending change of recovery, whichever device asked. A new sheet that was waiting is then void.
     pub async fn cancel_recovery_changes(&self) -> Result<()> {
-        let cancelled = self.call(&CancelRequests {}).await;
-        cancelled.map_err(|error| {
-            error.explain(RefusalCode::NotFound, ErrorKind::NotFound, "no change of recovery is pending")
-        })?;
-        self.write(|tx| tx.forget_request()).await?;
+        self.refresh_account().await?;
+        let cancelled = self.call(&CancelRequests { device: None }).await;
+        let advice = "no change of recovery is pending";
+        cancelled.map_err(|error| error.explain(RefusalCode::NotFound, ErrorKind::NotFound, advice))?;
+        self.write(|tx| tx.note_all_cancelled()).await?;
+        self.refresh_account().await?;
+        self.settle().await
+    }
+
+    /// Cancels again what a rollback has brought back, and keeps each pending method's key current.
+    pub(crate) async fn tend_requests(&self) -> Result<()> {
+        let (revived, supplies): (Vec<HolderId>, _) =
+            self.read(|tx| Ok((tx.revived_requests()?, tx.requests_to_supply()?))).await?;
+        if revived.is_empty() && supplies.is_empty() {
+            return Ok(());
+        }
+        for device in revived {
+            tolerate(self.call(&CancelRequests { device: Some(device) }).await)?;
+        }
+        for supply in supplies {
+            match self.call(&supply).await {
+                // The key has changed again, and the next catch-up supplies that one.
+                Err(error) if error.is(RefusalCode::Conflict) => {}
+                outcome => tolerate(outcome)?,
+            }
+        }
         self.refresh_account().await
     }
 
     /// Writes the link that this device asked for, from its own record, if the wait is over. Returns whether it did.
     pub(crate) async fn complete_request(&self) -> Result<bool> {
-        let own_request = |tx: &Tx<'_>| Ok((tx.get(state::REQUEST)?, tx.get(state::REQUEST_ESCROW)?));
-        if self.read(own_request).await?.0.is_none() {
+        let Some(signed) = self.read(|tx| tx.get(state::REQUEST)).await? else { return Ok(false) };
+        let release = match self.call(&ReleaseRequest {}).await {
+            Err(error) if error.is(RefusalCode::NotReady) => return Ok(false),
+            // The account's state says what became of it, and the user is told.
+            Err(error) if error.is(RefusalCode::NotFound) => return self.refresh_account().await.map(|()| false),
+            release => release?,
+        };
+        self.refresh_account().await?;
+
+        let escrow = self.read(|tx| tx.get(state::REQUEST_ESCROW)).await?;
+        let request = signed.unverified::<RecoveryRequest>().unwrap_or_default();
+        let change = Change {
+            add: request.enrolments.iter().map(|enrolment| (enrolment.clone(), None)).collect(),
+            escrows: Vec::from_iter(escrow.clone()),
+            remove: request.change.remove.clone(),
+            deletes_account: request.change.deletes_account,
+            release: None,
+        };
+        let (asked, own_record) = (request.clone(), signed.clone());
+        let written = self.extend_account(self.as_device(), move |tx, own| {
+            let still_stands = tx.get(state::REQUEST)?.as_ref() == Some(&own_record) && own.can_grant(&asked);
+            // With no recovery method the link is not guarded, and has only waited for a hold to end.
+            let release = own.has_recovery().then(|| release.clone());
+            Ok(still_stands.then(|| Change { release, ..change.clone() }))
+        });
+        match written.await {
+            // It was cancelled or put off at the last moment.
+            Err(error) if error.kind() == ErrorKind::NotAllowed || error.is(RefusalCode::NotReady) => {
+                return self.refresh_account().await.map(|()| false);
+            }
+            outcome => outcome?,
+        }
+        if !self.write(move |tx| tx.forget_request_if_granted(&signed)).await? {
             return Ok(false);
         }
-        self.refresh_account().await?;
-        let (Some(signed), escrow) = self.read(own_request).await? else { return Ok(false) };
-        let release = match self.call(&ReleaseRequest {}).await {
-            Err(error) if error.is(RefusalCode::NotReady) || error.is(RefusalCode::NotFound) => return Ok(false),
-            release => Some(release?),
-        };
-        let RecoveryRequest { change: GuardedChange { remove, deletes_account, .. }, enrolments, .. } =
-            signed.unverified().unwrap_or_default();
-        let add = enrolments.into_iter().map(|enrolment| (enrolment, None)).collect();
-        let change = Change { add, escrows: Vec::from_iter(escrow.clone()), remove, deletes_account, release };
-        let outcome = self.extend_account(self.as_device(), move |_, _| Ok(Some(change.clone()))).await;
-        if outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::NotAllowed) {
-            let message = "This device's request was dropped, because recovery has changed since. Ask again if you still want it.";
-            let drop_it = move |tx: &Tx<'_>| {
-                tx.notify(link_hash(&signed), NoticeKind::RequestEnded, message.into()).and(tx.forget_request())
-            };
-            return self.write(drop_it).await.map(|()| false);
-        }
-        outcome?;
-        self.write(|tx| tx.forget_request()).await?;
+
         // The code is no longer here to open it with, so the stored envelope is compared with the device's own.
         if let Some(lookup) = escrow.as_ref().and_then(|escrow| escrow.unverified::<Escrow>().ok()?.lookup)
             && Some(self.call(&FindEscrow { lookup }).await?.escrow) != escrow
         {
             return Err(Error::tampered("the server did not store the new code's envelope as it was sent"));
         }
-        if deletes_account { self.erase().await } else { self.settle().await }.map(|()| true)
+        if request.change.deletes_account {
+            self.erase_with_account().await?;
+        } else {
+            self.settle().await?;
+        }
+        Ok(true)
     }
 }

@@ -1,11 +1,23 @@
-use heirloom_protocol::{account::Holder, crypto::Secret, limits, wire::HolderKind};
+//! Getting an account back on a new device, and taking it back from a thief.
+
+use heirloom_protocol::{
+    HolderId,
+    account::AccountChain,
+    crypto::Secret,
+    limits,
+    wire::{HolderKind, RefusalCode},
+};
 
 use super::{
     extending::{Change, too_many_devices},
-    methods::{NewMethod, RecoverySecret},
-    setup::{device_name, folder_in_use},
+    methods::RecoverySecret,
+    setup::{Fetched, device_name, folder_in_use},
 };
-use crate::{Client, Options, Result, net::Server, store::state};
+use crate::{
+    Client, Options, Result,
+    net::Server,
+    store::{Tx, state},
+};
 
 /// How to get an account back on a new device.
 #[derive(Clone, Debug)]
@@ -30,6 +42,9 @@ impl Restore {
 
     /// Takes the account back from a thief: every other device, recovery method and request goes.
     /// By passphrase it also makes a new code, which is then [`Client::unsaved_code`].
+    ///
+    /// The devices go at once. A passphrase's new code waits if the account has a code, and during the hold after a
+    /// rollback any change of a method does: see [`Client::recovery_status`]. [`Client::take_back`] says what went.
     pub fn remove_others(self) -> Self {
         Self { removes_others: true, ..self }
     }
@@ -49,7 +64,7 @@ impl Client {
             return Err(folder_in_use(client));
         }
         let (fetched, escrow) = secret.open(&server).await?;
-        let (account, method) = (fetched.chain.id(), fetched.holder.id);
+        let account = fetched.chain.id();
         let client = match earlier {
             Some(client) if client.account() != account => return Err(folder_in_use(&client)),
             Some(client) => client,
@@ -68,38 +83,103 @@ impl Client {
         fetched.keep(&client).await?;
         client.write(move |tx| tx.keep_escrows(&[escrow])).await?;
 
-        let mut change = Change::default();
-        if fetched.chain.holder(client.device()).is_none() {
-            change.add.push((client.0.me.device.enrolment(account), Some(name)));
-        }
-        // Going on with a restore that has done so must not replace the code that it made.
-        let has_older = |me: &Holder| fetched.chain.active_holders().any(|it| it.added < me.added && it.id != method);
-        let removes_others = *removes_others && fetched.chain.holder(client.device()).is_none_or(has_older);
-        let code = (removes_others && secret.kind() == HolderKind::Passphrase).then(RecoverySecret::new_code);
-        if let Some(code) = code.clone() {
-            let new = NewMethod::make(&server, &code).await?;
-            let holder = new.holder.id;
-            change.add.push((new.holder.enrolment(account), None));
-            change.escrows.push(new.into_escrow(account, fetched.chain.head()));
-            client.write(move |tx| tx.keep_unsaved(&code, holder)).await?;
-        }
-        client
-            .extend_account((&fetched.holder, &fetched.session), move |tx, own| {
-                let others =
-                    own.active_holders().map(|holder| holder.id).filter(|id| ![method, tx.me.device.id].contains(id));
-                let change = Change { remove: others.filter(|_| removes_others).collect(), ..change.clone() };
-                Ok((!change.add.is_empty() || !change.remove.is_empty()).then_some(change))
-            })
-            .await?;
-        // The recovery holder's keys have done their work.
-        drop(fetched);
-        if let Some(code) = code {
-            code.prove(&server, account).await?;
-        }
-        client.read_log().await?;
-        if removes_others {
-            client.settle().await?;
+        let mut enrolment = Change::default();
+        enrolment.add.push((client.0.me.device.enrolment(account), Some(name)));
+
+        if *removes_others {
+            client.enrol_and_remove_others(fetched, enrolment).await?;
+        } else {
+            let plan = move |tx: &Tx<'_>, own: &AccountChain| {
+                Ok(own.holder(tx.me.device.id).is_none().then(|| enrolment.clone()))
+            };
+            client.extend_account((&fetched.holder, &fetched.session), plan).await?;
+            // The recovery holder's keys have done their work.
+            drop(fetched);
+            client.read_log().await?;
         }
         Ok(client)
+    }
+
+    async fn enrol_and_remove_others(&self, fetched: Fetched, enrolment: Change) -> Result<()> {
+        self.refresh_account_as(&fetched.session).await?;
+        let method = fetched.holder.id;
+        let (requests, own, has_made_code) = self
+            .write(|tx| {
+                let own = tx.own()?;
+                if tx.get(state::TOOK_BACK_FROM)?.is_none() {
+                    tx.set(state::TOOK_BACK_FROM, &own.length())?;
+                }
+                // Going on with a restore that was cut short must not replace the code that it made.
+                let has_made_code = tx.own_code(&own)?.is_some() || tx.get(state::REQUEST)?.is_some();
+                Ok((tx.pending_changes()?, own, has_made_code))
+            })
+            .await?;
+
+        let mut new_method = Change::default();
+        let code =
+            (fetched.holder.public.kind() == HolderKind::Passphrase && !has_made_code).then(RecoverySecret::new_code);
+        if let Some(code) = &code {
+            self.add_method(&mut new_method, code, &own).await?;
+        }
+        let write = |methods: Option<Change>| {
+            let enrolment = enrolment.clone();
+            let plan =
+                move |tx: &Tx<'_>, own: &AccountChain| tx.plan_take_back(own, method, &enrolment, methods.as_ref());
+            self.extend_account((&fetched.holder, &fetched.session), plan)
+        };
+        let must_wait = match write(Some(new_method.clone())).await {
+            Err(error) if error.is(RefusalCode::MustWait) => write(None).await.map(|()| true)?,
+            outcome => outcome.map(|()| false)?,
+        };
+        drop(fetched);
+        self.read_log().await?;
+        self.report_take_back(requests).await?;
+
+        if must_wait {
+            let other_methods =
+                move |tx: &Tx<'_>| Ok((tx.other_methods(&*tx.own()?, method)?, tx.get(state::REQUEST)?.is_some()));
+            let (remove, has_asked) = self.read(other_methods).await?;
+            if !has_asked {
+                self.open_request(Change { remove, ..new_method }).await?;
+            }
+        } else if let Some(code) = code {
+            code.prove(&self.0.session.server(), self.account()).await?;
+        }
+        self.settle().await
+    }
+}
+
+impl Tx<'_> {
+    /// The active recovery code, if this device made it.
+    fn own_code(&self, own: &AccountChain) -> Result<Option<HolderId>> {
+        let Some(code) = own.recovery_method(HolderKind::Code) else { return Ok(None) };
+        let is_unsaved = self.any("SELECT 1 FROM unsaved_codes WHERE holder = ?", &[&code.id])?;
+        Ok((is_unsaved || self.get(state::OWN_CODE)? == Some(code.id)).then_some(code.id))
+    }
+
+    /// The recovery methods that a take-back by `method` removes.
+    fn other_methods(&self, own: &AccountChain, method: HolderId) -> Result<Vec<HolderId>> {
+        let own_code = self.own_code(own)?;
+        let methods = own.active_holders().filter(|holder| !holder.is_device()).map(|holder| holder.id);
+        Ok(methods.filter(|id| *id != method && Some(*id) != own_code).collect())
+    }
+
+    /// Enrols this device unless it is enrolled, and removes all others. With `methods` it adds those, and removes the rest.
+    fn plan_take_back(
+        &self,
+        own: &AccountChain,
+        method: HolderId,
+        enrolment: &Change,
+        methods: Option<&Change>,
+    ) -> Result<Option<Change>> {
+        let mut change = if own.holder(self.me.device.id).is_none() { enrolment.clone() } else { Change::default() };
+        let devices = own.active_holders().filter(|holder| holder.is_device()).map(|holder| holder.id);
+        change.remove.extend(devices.filter(|id| *id != self.me.device.id));
+        if let Some(methods) = methods {
+            change.add.extend(methods.add.clone());
+            change.escrows.extend(methods.escrows.clone());
+            change.remove.extend(self.other_methods(own, method)?);
+        }
+        Ok((!change.add.is_empty() || !change.remove.is_empty()).then_some(change))
     }
 }

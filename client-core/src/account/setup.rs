@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use heirloom_protocol::{
-    AccountId,
+    AccountId, Micros, SECOND,
     account::AccountChain,
     crypto::Secret,
     limits,
-    wire::{AccountState, GetAccountState, Head},
+    wire::{AccountState, GetAccountState, Head, Info},
 };
 
 use crate::{
@@ -24,7 +24,9 @@ use crate::{
 pub(crate) struct Fetched {
     pub(crate) chain: AccountChain,
     pub(super) holder: Arc<HolderKey>,
-    pub(super) session: Session,
+    pub(crate) session: Session,
+    /// The server's waiting period.
+    wait: Micros,
     states: Vec<AccountState>,
 }
 
@@ -37,7 +39,8 @@ impl Fetched {
         holder: Arc<HolderKey>,
         first: Option<AccountState>,
     ) -> Result<Self> {
-        let me = Identity { account, name: String::new(), server: server.info().await?.server, device: holder.clone() };
+        let info = server.info().await?;
+        let me = Identity { account, name: String::new(), server: info.server, device: holder.clone() };
         let session = Session::new(server.clone(), &me, holder.clone(), None);
         let invalid = |invalid| Error::invalid("the account's chain", invalid);
         let mut states = vec![match first {
@@ -58,7 +61,7 @@ impl Fetched {
             ErrorKind::WrongServer,
             "the account was made on another server; check the address",
         )?;
-        Ok(Self { chain, holder, session, states })
+        Ok(Self { chain, holder, session, wait: waiting_period(&info), states })
     }
 
     pub(super) fn opens_current_key(&self) -> bool {
@@ -72,14 +75,25 @@ impl Fetched {
 
     /// [`Fetched::keep`], as part of a larger transaction.
     pub(crate) fn keep_in(&self, tx: &store::Tx<'_>) -> Result<()> {
-        self.states.iter().try_for_each(|state| tx.add_account_state(state, &self.holder, None)?)
+        keep_chain(tx, &self.states, &self.holder)
     }
 
-    /// Stores the chain, and the keys that the holder opens.
+    /// Stores the chain, and the keys that the holder opens, on a device that is being set up.
     pub(super) async fn keep(&self, client: &Client) -> Result<()> {
-        let (states, holder) = (self.states.clone(), self.holder.clone());
-        client.write(move |tx| states.iter().try_for_each(|state| tx.add_account_state(state, &holder, None)?)).await
+        let (states, holder, wait) = (self.states.clone(), self.holder.clone(), self.wait);
+        client
+            .write(move |tx| tx.raise(state::RECOVERY_WAIT, &wait).and_then(|()| keep_chain(tx, &states, &holder)))
+            .await
     }
+}
+
+/// The state that comes with an envelope has nothing else, so the rest is left for the device to fetch.
+fn keep_chain(tx: &store::Tx<'_>, states: &[AccountState], holder: &HolderKey) -> Result<()> {
+    states.iter().try_for_each(|state| tx.add_own_links(&state.links, &state.boxes, holder)?)
+}
+
+pub(super) fn waiting_period(info: &Info) -> Micros {
+    Micros::try_from(info.recovery_delay_seconds).unwrap_or(Micros::MAX).saturating_mul(SECOND)
 }
 
 pub(super) fn folder_in_use(client: &Client) -> Error {

@@ -10,7 +10,7 @@ use zeroize::Zeroizing;
 
 use super::{
     methods::{NewMethod, RecoverySecret},
-    setup::{device_name, folder_in_use},
+    setup::{device_name, folder_in_use, waiting_period},
 };
 use crate::{
     Client, Error, ErrorKind, Options, Result,
@@ -146,9 +146,11 @@ impl Client {
             chain.holders().map(|holder| person.box_to(chain.id(), chain.head().hash, holder, &device)).collect();
         let unsaved = code.zip(methods.first().map(|method| method.holder.id));
         let escrows = methods.into_iter().map(|method| method.into_escrow(chain.id(), chain.head())).collect();
-        let founding = ExtendAccount { link, boxes, escrows, invite: None };
+        let founding = ExtendAccount { link, boxes, escrows, ..ExtendAccount::default() };
+        let wait = waiting_period(&info);
         Self::create(options, (server, &chain), seed, move |sql| {
             sql.set(state::FOUNDING, &founding)?;
+            sql.set(state::RECOVERY_WAIT, &wait)?;
             unsaved.map_or(Ok(()), |(code, holder)| sql.keep_unsaved(&code, holder))
         })
         .await

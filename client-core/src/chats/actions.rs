@@ -2,16 +2,14 @@
 
 use heirloom_protocol::{
     ConversationId, Record, limits, message,
-    wire::{Body, GetMarkers, Mark, MarkKind, Range, Report, Signed, Target, Typing},
+    wire::{GetMarkers, Mark, MarkKind, Report, Signed, Target, Typing},
 };
 
 use super::rendering::readers;
 use crate::{
-    ChatRef, Client, Error, ErrorKind, Result,
+    ChatRef, Client, Error, ErrorKind, MessageRef, Result,
     error::ensure,
     heal::KEPT,
-    send::Outgoing,
-    store::Tx,
     sync::{Delivery, Kind},
     trust::vault::Key,
 };
@@ -23,23 +21,38 @@ impl Client {
         self.write(move |tx| {
             let conversation = tx.existing(&chat)?;
             let last = tx.last_seq(conversation)?;
-            // A row that the server has lost is shown after all the others.
-            let seq = through.filter(|seq| !(KEPT..2 * KEPT).contains(seq)).unwrap_or(last);
-            ensure(seq <= last, ErrorKind::NotFound, format!("the chat ends at {last}; a marker cannot pass that"))?;
-            tx.set_marker(conversation, seq)
+            match through {
+                // A row that only this device has lies beyond the server's last.
+                Some(seq) if seq <= last || (KEPT..2 * KEPT).contains(&seq) => tx.read_through_row(conversation, seq),
+                Some(_) => {
+                    Err(Error::new(ErrorKind::NotFound, format!("the chat ends at {last}; a marker cannot pass that")))
+                }
+                None => tx.read_all(conversation, last),
+            }
         })
         .await?;
         self.upload_marks().await
     }
 
-    /// Who has read the message at `seq`, its author aside. It asks the server, so it also serves large groups.
-    pub async fn seen_by(&self, chat: impl Into<ChatRef>, seq: u64) -> Result<Vec<String>> {
-        let (conversation, target) = self.locate(chat.into(), seq).await?;
+    /// Marks a message as read, and all that is shown before it.
+    pub async fn mark_read_through(&self, chat: impl Into<ChatRef>, message: impl Into<MessageRef>) -> Result<()> {
+        let (conversation, target) = self.locate(chat.into(), message.into()).await?;
+        self.write(move |tx| tx.read_through_row(conversation, tx.current_seq(conversation, target)?)).await?;
+        self.upload_marks().await
+    }
+
+    /// Who has read a message, its author aside. It asks the server, so it also serves large groups.
+    pub async fn seen_by(&self, chat: impl Into<ChatRef>, message: impl Into<MessageRef>) -> Result<Vec<String>> {
+        let (conversation, target) = self.locate(chat.into(), message.into()).await?;
         let mut delivery = Delivery::default();
         delivery.markers = self.call(&GetMarkers { conversation }).await?.markers;
         self.take_in(delivery).await?;
-        self.read(move |tx| Ok(readers(&tx.markers(&*tx.known_conversation(conversation)?)?, Some(target.author), seq)))
-            .await
+        self.read(move |tx| {
+            let markers = tx.markers(&*tx.known_conversation(conversation)?)?;
+            let seq = tx.current_seq(conversation, target)?;
+            Ok(readers(&markers, Some(target.author), seq, tx.first_at(conversation, seq)?))
+        })
+        .await
     }
 
     /// Tells the members who have the chat open that this account is typing. It lasts five seconds.
@@ -59,45 +72,30 @@ impl Client {
     }
 
     /// Stars a message on all of this account's devices, or takes the star off.
-    pub async fn star(&self, chat: impl Into<ChatRef>, seq: u64, is_starred: bool) -> Result<()> {
-        let (conversation, target) = self.locate(chat.into(), seq).await?;
+    pub async fn star(&self, chat: impl Into<ChatRef>, message: impl Into<MessageRef>, is_starred: bool) -> Result<()> {
+        let (conversation, target) = self.locate(chat.into(), message.into()).await?;
         let sql = "SELECT 1 FROM messages WHERE conversation = ? AND seq = ? AND kind = ?";
-        let has_content = self.read(move |tx| tx.any(sql, &[&conversation, &seq, &Kind::Content])).await?;
+        let has_content = self.read(move |tx| tx.any(sql, &[&conversation, &target.seq, &Kind::Content])).await?;
         ensure(has_content || !is_starred, ErrorKind::NotAllowed, "that has no content to star; choose a message")?;
         self.mark((conversation, target), MarkKind::Starred, is_starred).await
     }
 
-    /// Deletes a message on all of this account's devices, for good. Other members keep it.
-    pub async fn delete_for_me(&self, chat: impl Into<ChatRef>, seq: u64) -> Result<()> {
-        self.mark(self.locate(chat.into(), seq).await?, MarkKind::Deleted, true).await
-    }
-
-    /// Deletes one of this account's messages on the server and on every member's devices.
-    pub async fn delete_for_everyone(&self, chat: impl Into<ChatRef>, seq: u64) -> Result<()> {
-        let (conversation, target) = self.locate(chat.into(), seq).await?;
-        let queued = self.write(move |tx| {
-            let kind =
-                tx.one("SELECT kind FROM messages WHERE conversation = ? AND seq = ?", &[&conversation, &seq])?;
-            let advice = "only your own messages can be deleted for everyone; delete this one for yourself";
-            ensure(target.author == tx.me.account && kind != Some(Kind::Link), ErrorKind::NotAllowed, advice)?;
-            let deletion = Outgoing::control(conversation, Body::default(), Some(target));
-            (kind != Some(Kind::Deleted)).then(|| tx.enqueue(deletion)).transpose()
-        });
-        match queued.await? {
-            Some(id) => self.deliver_one(id).await.map(drop),
-            None => Ok(()),
-        }
+    /// Deletes a message on all of this account's devices. Other members keep it, and so does the server, sealed.
+    pub async fn delete_for_me(&self, chat: impl Into<ChatRef>, message: impl Into<MessageRef>) -> Result<()> {
+        self.mark(self.locate(chat.into(), message.into()).await?, MarkKind::Deleted, true).await
     }
 
     /// Reports a message. This gives the server's operator the key of that one message: tell the user first.
-    pub async fn report(&self, chat: impl Into<ChatRef>, seq: u64, reason: &str) -> Result<()> {
+    pub async fn report(&self, chat: impl Into<ChatRef>, message: impl Into<MessageRef>, reason: &str) -> Result<()> {
         let advice = format!("the reason is longer than {} bytes; shorten it", limits::REASON_BYTES);
         ensure(reason.len() <= limits::REASON_BYTES, ErrorKind::TooLarge, advice)?;
-        let (conversation, target) = self.locate(chat.into(), seq).await?;
+        let (conversation, target) = self.locate(chat.into(), message.into()).await?;
+        let seq = target.seq;
         let key = self.read(move |tx| {
-            let sql = "SELECT record FROM messages WHERE conversation = ? AND seq = ? AND kind = ?";
+            // By its id too, so that a rollback just now cannot have another message's key disclosed.
+            let sql = "SELECT record FROM messages WHERE conversation = ? AND seq = ? AND id = ? AND kind = ?";
             let header = tx
-                .one::<Signed>(sql, &[&conversation, &seq, &Kind::Content])?
+                .one::<Signed>(sql, &[&conversation, &seq, &target.id, &Kind::Content])?
                 .and_then(|it| message::read_header(&it).ok());
             let header = header.ok_or_else(|| Error::new(ErrorKind::NotAllowed, "that has no content to report"))?;
             Ok(tx.epoch_key(header.epoch)?.ok_or_else(|| Error::damaged("a key is gone"))?.message_key(&header))
@@ -116,43 +114,15 @@ impl Client {
 
     async fn mark(&self, (conversation, target): (ConversationId, Target), kind: MarkKind, set: bool) -> Result<()> {
         self.write(move |tx| {
+            let target = Target { seq: tx.current_seq(conversation, target)?, ..target };
             let (account, device, kind) = (tx.me.account, tx.me.device.id, kind.into());
             let sql = "SELECT counter FROM marks WHERE conversation = ? AND seq = ? AND kind = ?";
             let counter = tx.one(sql, &[&conversation, &target.seq, &kind])?.map_or(1, |counter: u64| counter + 1);
             let counter = counter.max(tx.now.unsigned_abs() / 1000).min(limits::HIGHEST_NUMBER);
-            let mark = Mark { conversation, account, device, target, kind, set, counter };
+            let mark = Mark { conversation, account, device, target, kind, set, counter, first_by: None };
             tx.keep_mark(&mark, &mark.sign(&tx.me.device.signing), true)
         })
         .await?;
         self.upload_marks().await
-    }
-
-    /// Finds a message, fetching it if a restore has not come to it yet.
-    pub(crate) async fn locate(&self, chat: ChatRef, seq: u64) -> Result<(ConversationId, Target)> {
-        let (conversation, is_lacking) = self
-            .read(move |tx| {
-                let id = tx.existing(&chat)?;
-                Ok((
-                    id,
-                    tx.any("SELECT 1 FROM gaps WHERE conversation = ? AND ? BETWEEN lowest AND highest", &[&id, &seq])?,
-                ))
-            })
-            .await?;
-        if is_lacking {
-            self.fetch_rows(vec![Range { conversation, lowest: seq, highest: seq }]).await?;
-        }
-        self.read(move |tx| Ok((conversation, tx.target(conversation, seq)?))).await
-    }
-}
-
-impl Tx<'_> {
-    pub(crate) fn target(&self, conversation: ConversationId, seq: u64) -> Result<Target> {
-        let sql = "SELECT author, id FROM messages WHERE conversation = ? AND seq = ? AND (is_listed OR kind = ?)";
-        let missing = || {
-            Error::new(ErrorKind::NotFound, format!("that chat has no message {seq}; its history shows the numbers"))
-        };
-        let (author, id): (Option<_>, _) =
-            self.one(sql, &[&conversation, &seq, &Kind::Content])?.ok_or_else(missing)?;
-        Ok(Target { seq, author: author.unwrap_or_default(), id })
     }
 }

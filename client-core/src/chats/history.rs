@@ -1,5 +1,5 @@
 use heirloom_protocol::{
-    ConversationId,
+    ConversationId, Micros,
     wire::{MarkKind, Range},
 };
 
@@ -29,7 +29,7 @@ impl HistoryQuery {
         Self::newest(u64::MAX)
     }
 
-    /// Only those before `seq`.
+    /// Only those that are shown before the message at `seq`. To page back, give that of a page's first message.
     pub fn before(self, seq: u64) -> Self {
         Self { before: seq, ..self }
     }
@@ -49,7 +49,7 @@ impl HistoryQuery {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct History {
-    /// Oldest first.
+    /// Oldest first. A message that was put back after a rollback is in its old place, with a higher sequence.
     pub messages: Vec<Message>,
     /// False if some of this part has not been fetched yet.
     pub is_complete: bool,
@@ -94,6 +94,14 @@ impl Client {
     }
 }
 
+/// The end of a part of a chat, which is not in that part.
+struct End {
+    /// For rows that were never put back.
+    seq: u64,
+    /// For those that were: a first time, and the sequence that decides among rows with that very time.
+    displaced: (Micros, u64),
+}
+
 impl Tx<'_> {
     /// The messages, and the newest gap if some are lacking among them.
     pub(crate) fn history(
@@ -102,15 +110,73 @@ impl Tx<'_> {
         query: HistoryQuery,
     ) -> Result<(Vec<Message>, Option<Range>)> {
         let HistoryQuery { limit, before, has_silent, .. } = query;
-        let rest = "WHERE conversation = ? AND seq < ? AND (is_listed OR (? AND kind = ?)) ORDER BY seq DESC LIMIT ?";
-        let mut messages = self.messages(rest, &[&conversation, &before, &has_silent, &Kind::Content, &limit])?;
+        let end = self.end_before(conversation, before)?;
+        // One more than the page holds, to learn where the page's part of the chat begins.
+        let rest = "WHERE conversation = ? AND seq < ? AND first_at IS NULL AND (is_listed OR (? AND kind = ?))
+            ORDER BY seq DESC LIMIT ?";
+        let in_place =
+            self.messages(rest, &[&conversation, &end.seq, &has_silent, &Kind::Content, &limit.saturating_add(1)])?;
+        let rest = "INDEXED BY displaced_messages
+            WHERE conversation = ? AND first_at IS NOT NULL AND (first_at, seq) < (?, ?) AND (is_listed OR (? AND kind = ?))
+            ORDER BY first_at DESC, seq DESC LIMIT ?";
+        let (time, tie) = end.displaced;
+        let displaced = self.messages(rest, &[&conversation, &time, &tie, &has_silent, &Kind::Content, &limit])?;
+
+        // Rows in their place keep the order of their sequences, whatever times the server gave them.
+        let mut in_place = in_place.into_iter().peekable();
+        let mut displaced = displaced.into_iter().peekable();
+        let mut messages = Vec::new();
+        let mut begins_at = Some(end.seq);
+        while (messages.len() as u64) < limit {
+            let next_time = in_place.peek().and_then(|message| message.accepted_at);
+            if let Some(message) = displaced.next_if(|message| message.accepted_at >= next_time) {
+                // A row in its place that is lacking may be newer than this one, unless an older one is here.
+                begins_at = in_place.peek().and_then(|older| older.seq);
+                messages.push(message);
+            } else if let Some(message) = in_place.next() {
+                begins_at = message.seq;
+                messages.push(message);
+            } else {
+                begins_at = None;
+                break;
+            }
+        }
         messages.reverse();
-        let oldest =
-            if messages.len() as u64 == limit { messages.first().map_or(Some(before), |it| it.seq) } else { None };
+
         let sql =
             "SELECT lowest, MIN(highest, ?2 - 1) FROM gaps WHERE conversation = ?1 AND lowest < ?2 AND highest > ?3
-                   ORDER BY lowest DESC LIMIT 1";
-        let gap = self.one::<(u64, u64)>(sql, &[&conversation, &before, &oldest.unwrap_or(0)])?;
+            ORDER BY lowest DESC LIMIT 1";
+        let gap = self.one::<(u64, u64)>(sql, &[&conversation, &before, &begins_at.unwrap_or(0)])?;
         Ok((messages, gap.map(|(lowest, highest)| Range { conversation, lowest, highest })))
+    }
+
+    /// Where the part of a chat ends that is shown before the row at `seq`.
+    fn end_before(&self, conversation: ConversationId, seq: u64) -> Result<End> {
+        if let Some(first_at) = self.first_at(conversation, seq)? {
+            return Ok(End {
+                seq: self.last_in_place_by(conversation, first_at, seq)? + 1,
+                displaced: (first_at, seq),
+            });
+        }
+        let sql = "SELECT accepted_at FROM messages WHERE conversation = ? AND seq >= ? AND first_at IS NULL ORDER BY seq LIMIT 1";
+        let time = self.one(sql, &[&conversation, &seq])?.unwrap_or(Micros::MAX);
+        Ok(End { seq, displaced: (time, 0) })
+    }
+
+    /// The newest row below `seq` that was never put back, and that the server took by this time. 0 if there is none.
+    pub(crate) fn last_in_place_by(&self, conversation: ConversationId, time: Micros, seq: u64) -> Result<u64> {
+        let sql =
+            "SELECT seq FROM messages WHERE conversation = ? AND seq < ? AND first_at IS NULL AND accepted_at <= ?
+            ORDER BY seq DESC LIMIT 1";
+        Ok(self.one(sql, &[&conversation, &seq, &time])?.unwrap_or(0))
+    }
+
+    /// The time at which the chat's last listed row is shown.
+    pub(crate) fn last_listed_at(&self, conversation: ConversationId) -> Result<Option<Micros>> {
+        let sql = "SELECT accepted_at FROM messages WHERE conversation = ? AND first_at IS NULL AND is_listed ORDER BY seq DESC LIMIT 1";
+        let in_place = self.one::<Micros>(sql, &[&conversation])?;
+        let sql = "SELECT first_at FROM messages INDEXED BY displaced_messages
+            WHERE conversation = ? AND first_at IS NOT NULL AND is_listed ORDER BY first_at DESC LIMIT 1";
+        Ok(in_place.max(self.one(sql, &[&conversation])?))
     }
 }

@@ -1,6 +1,6 @@
 use heirloom_protocol::{ConversationId, wire};
 
-use crate::{Chat, ChatRef, Client, Member, Result, Role, store::Tx, trust::vault::Key};
+use crate::{Chat, ChatRef, Client, HistoryQuery, Member, Result, Role, store::Tx, trust::vault::Key};
 
 impl Client {
     /// Every chat, most recently active first. It reads the device only.
@@ -22,11 +22,6 @@ impl Tx<'_> {
         ids.into_iter().map(|id| self.chat(id)).collect()
     }
 
-    pub(crate) fn read_through(&self, conversation: ConversationId) -> Result<u64> {
-        let sql = "SELECT seq FROM markers WHERE conversation = ? AND account = ?";
-        Ok(self.one(sql, &[&conversation, &self.me.account])?.unwrap_or(0))
-    }
-
     fn chat(&self, conversation: ConversationId) -> Result<Chat> {
         let chain = self.known_conversation(conversation)?;
         let mut members = Vec::new();
@@ -35,7 +30,7 @@ impl Tx<'_> {
             members.push(Member { person: self.person(account)?, role });
         }
         members.sort_by(|one, other| one.person.name.cmp(&other.person.name));
-        let unread = "SELECT COUNT(*) FROM messages INDEXED BY unread_messages WHERE conversation = ? AND seq > ? AND can_be_unread";
+
         Ok(Chat {
             conversation,
             title: self.title(conversation)?,
@@ -44,10 +39,8 @@ impl Tx<'_> {
             is_muted: self.vault_has(Key::Mute(conversation))?,
             members,
             last_seq: self.last_seq(conversation)?,
-            unread: self.one(unread, &[&conversation, &self.read_through(conversation)?])?.unwrap_or(0),
-            last: self
-                .messages("WHERE conversation = ? AND is_listed ORDER BY seq DESC LIMIT 1", &[&conversation])?
-                .pop(),
+            unread: self.count_unread(conversation)?,
+            last: self.history(conversation, HistoryQuery::newest(1))?.0.pop(),
         })
     }
 }

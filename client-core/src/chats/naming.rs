@@ -5,12 +5,12 @@ use std::collections::BTreeSet;
 use heirloom_protocol::{AccountId, ConversationId, Name, conversation::direct_id, limits};
 use unicode_normalization::UnicodeNormalization;
 
-use crate::{Chat, Client, Error, ErrorKind, Result, store::Tx};
+use crate::{Chat, Client, Error, ErrorKind, Result, store::Tx, trust::vault::Key};
 
 /// Names a chat. It converts from a [`Chat`], from a [`ConversationId`], and from text as a person types it.
 ///
-/// Text is `@name` (your own is notes to self), a group's title, an id, or a bare name. A word that fits more than
-/// one of your chats is refused, and one of your chats always wins over a stranger of that name.
+/// Text is `@name` (your own is notes to self), a group's title, an id, or a bare name. Of the chats that a word fits,
+/// one that you take part in wins over a stranger's, and that over one that you left or blocked. A tie is refused.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct ChatRef(String);
 
@@ -65,6 +65,16 @@ impl Resolved {
     }
 }
 
+/// How strong a chat's claim to a word is. Anyone can put the user in a group of any title.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Claim {
+    /// The user has left it, or has blocked whoever brought them into it.
+    Rejected,
+    /// Someone else began it, and the user has had nothing to do with it or them.
+    Unasked,
+    Own,
+}
+
 /// Case, width and spacing do not tell titles apart. Accents do.
 pub(crate) fn fold_title(title: &str) -> String {
     let folded: String = title.nfkc().flat_map(char::to_uppercase).flat_map(char::to_lowercase).collect();
@@ -91,40 +101,97 @@ impl Tx<'_> {
             return Ok(Resolved::Chat(id));
         }
         // Anyone can title a group "@ben", so `@` never means a group.
-        let (name, mut fitting) = if typed.starts_with('@') {
-            (Some(typed_name(typed)?), Vec::new())
-        } else {
-            (
-                Name::typed(typed),
-                self.all("SELECT id FROM conversations WHERE folded_title = ?", &[&fold_title(typed)])?,
-            )
-        };
-        if let Some(peer) = name.as_ref().map(|name| self.account_named(name.as_str())).transpose()?.flatten() {
-            let direct = direct_id(self.me.account, peer);
-            fitting.extend(is_mine(direct)?.then_some(direct));
+        let is_a_name = typed.starts_with('@');
+        let name = if is_a_name { Some(typed_name(typed)?) } else { Name::typed(typed) };
+        let mut groups = Vec::new();
+        if !is_a_name {
+            groups = self.all("SELECT id FROM conversations WHERE folded_title = ?", &[&fold_title(typed)])?;
+        }
+        let person = name.as_ref().map(|name| self.account_named(name.as_str())).transpose()?.flatten();
+        let direct = person.map(|person| direct_id(self.me.account, person));
+
+        let mut fitting: Vec<_> = groups.into_iter().chain(direct).collect();
+        if fitting.len() > 1 {
+            fitting = self.strongest(fitting, person)?;
         }
         match (&fitting[..], name) {
-            ([only], _) => Ok(Resolved::Chat(*only)),
-            ([], Some(name)) => Ok(Resolved::Stranger(name)),
+            ([only], _) if is_mine(*only)? => Ok(Resolved::Chat(*only)),
+            ([] | [_], Some(name)) => Ok(Resolved::Stranger(name)),
             ([], None) => Err(Error::new(
                 ErrorKind::NotFound,
                 format!("you have no chat called {}; look in the inbox", quoted(typed)),
             )),
-            _ => {
-                let describe = |id: &ConversationId| {
-                    Ok(if self.peer(*id)?.is_some() {
-                        format!("@{}", self.title(*id)?)
-                    } else {
-                        format!("the group {id}")
-                    })
+            (_, name) => {
+                let describe = |id: &ConversationId| match &name {
+                    Some(name) if Some(*id) == direct => format!("@{name}"),
+                    _ => format!("the group {id}"),
                 };
-                let choices = fitting.iter().map(describe).collect::<Result<Vec<_>>>()?.join(", ");
+                let choices = fitting.iter().map(describe).collect::<Vec<_>>().join(", ");
                 Err(Error::new(
                     ErrorKind::Ambiguous,
                     format!("{typed:?} fits more than one chat; name one of: {choices}"),
                 ))
             }
         }
+    }
+
+    /// Those with the strongest claim, among groups and the direct chat with `person`, which may not exist yet.
+    fn strongest(&self, fitting: Vec<ConversationId>, person: Option<AccountId>) -> Result<Vec<ConversationId>> {
+        let mut claims = Vec::new();
+        let mut unwritten = None;
+        for id in fitting {
+            match person.filter(|person| direct_id(self.me.account, *person) == id) {
+                Some(person) if self.conversation(id)?.is_none() => {
+                    unwritten = Some((id, self.claim_of_person(person)?))
+                }
+                Some(person) => claims.push((id, self.claim_of_person(person)?)),
+                None => claims.push((id, self.claim_of_group(id)?)),
+            }
+        }
+        let best = claims.iter().map(|(_, claim)| *claim).max().unwrap_or(Claim::Rejected);
+        if let Some((id, claim)) = unwritten {
+            // A first message to a person is never a guess, so it only ever ties with a group that the user is in.
+            claims.push((id, if best == Claim::Rejected { claim } else { claim.min(best) }));
+        }
+        let best = claims.iter().map(|(_, claim)| *claim).max();
+        Ok(claims.into_iter().filter(|(_, claim)| Some(*claim) == best).map(|(id, _)| id).collect())
+    }
+
+    fn claim_of_person(&self, person: AccountId) -> Result<Claim> {
+        if self.vault_has(Key::Block(person))? {
+            return Ok(Claim::Rejected);
+        }
+        if person == self.me.account || self.has_taken_part(direct_id(self.me.account, person))? {
+            return Ok(Claim::Own);
+        }
+        for group in self.all("SELECT id FROM conversations WHERE peer IS NULL", &[])? {
+            if self.known_conversation(group)?.seat(person).is_some() && self.claim_of_group(group)? == Claim::Own {
+                return Ok(Claim::Own);
+            }
+        }
+        Ok(Claim::Unasked)
+    }
+
+    fn claim_of_group(&self, id: ConversationId) -> Result<Claim> {
+        let chain = self.known_conversation(id)?;
+        let Some(seat) = chain.seat(self.me.account) else { return Ok(Claim::Rejected) };
+        let adder = chain.epochs()[seat.since.0 as usize].account;
+        if adder == self.me.account {
+            Ok(Claim::Own)
+        } else if self.vault_has(Key::Block(adder))? {
+            Ok(Claim::Rejected)
+        } else if self.has_taken_part(id)? || self.has_taken_part(direct_id(self.me.account, adder))? {
+            Ok(Claim::Own)
+        } else {
+            Ok(Claim::Unasked)
+        }
+    }
+
+    /// Whether the user began this chat, or has written in it. A re-key that a device made by itself does not count.
+    fn has_taken_part(&self, id: ConversationId) -> Result<bool> {
+        let founder = self.conversation(id)?.and_then(|chain| Some(chain.epochs().first()?.account));
+        let sql = "SELECT 1 FROM messages WHERE conversation = ? AND author = ? AND is_listed AND NOT is_link";
+        Ok(founder == Some(self.me.account) || self.any(sql, &[&id, &self.me.account])?)
     }
 
     pub(crate) fn existing(&self, chat: &ChatRef) -> Result<ConversationId> {

@@ -10,10 +10,11 @@ use heirloom_protocol::{
 };
 
 use crate::{
-    Content, GroupEvent, Message, ProblemKind, Result, SendState,
+    Content, GroupEvent, Message, Person, ProblemKind, Result, SendState,
+    heal::KEPT,
     model::time,
     store::{Arguments, Tx, row_struct},
-    sync::Kind,
+    sync::{Kind, ReadState},
 };
 
 row_struct! {
@@ -26,6 +27,7 @@ row_struct! {
         id: MessageId,
         problem: Option<ProblemKind>,
         accepted_at: Micros,
+        first_at: Option<Micros>,
         content: Option<Body>,
     }
 }
@@ -33,7 +35,7 @@ row_struct! {
 /// What the messages of one chat share, looked up once.
 struct Context {
     /// `None` in a large group.
-    markers: Option<Vec<(AccountId, String, u64)>>,
+    markers: Option<Vec<(Person, ReadState)>>,
     confirmed: HashMap<(AccountId, HolderId), u64>,
 }
 
@@ -86,20 +88,21 @@ impl Tx<'_> {
     }
 
     /// How far each member has read, by name.
-    pub(super) fn markers(&self, chain: &ConversationChain) -> Result<Vec<(AccountId, String, u64)>> {
+    pub(super) fn markers(&self, chain: &ConversationChain) -> Result<Vec<(Person, ReadState)>> {
         let mut markers = Vec::new();
-        for (account, seq) in self.all("SELECT account, seq FROM markers WHERE conversation = ?", &[&chain.id()])? {
+        for account in self.all("SELECT account FROM markers WHERE conversation = ?", &[&chain.id()])? {
             if chain.seat(account).is_some() {
-                markers.push((account, self.person(account)?.name, seq));
+                markers.push((self.person(account)?, self.read_state(chain.id(), account)?));
             }
         }
-        markers.sort_by(|one, other| one.1.cmp(&other.1));
+        markers.sort_by(|(one, _), (other, _)| one.name.cmp(&other.name));
         Ok(markers)
     }
 
     fn render(&self, chain: &ConversationChain, context: &mut Context, row: Stored) -> Result<Message> {
         let Stored { conversation, seq, id, author, .. } = row;
-        let (mut sent_at, mut reply_to) = (row.accepted_at, None);
+        let accepted_at = row.first_at.unwrap_or(row.accepted_at);
+        let (mut sent_at, mut reply_to) = (accepted_at, None);
         let content = match (row.kind, row.content) {
             (Kind::Link, _) => {
                 let epoch = &chain.epochs()[chain.epochs().partition_point(|epoch| epoch.seq < seq)];
@@ -130,11 +133,12 @@ impl Tx<'_> {
             from: author.map(|author| self.person(author)).transpose()?,
             content,
             sent_at: time(sent_at),
-            accepted_at: Some(time(row.accepted_at)),
+            accepted_at: Some(time(accepted_at)),
+            put_back_at: (row.first_at.is_some() && seq < KEPT).then(|| time(row.accepted_at)),
             reply_to,
             is_starred: row.kind == Kind::Content
                 && self.any(sql, &[&conversation, &seq, &i32::from(MarkKind::Starred), &id])?,
-            seen_by: context.markers.as_ref().map(|markers| readers(markers, author, seq)),
+            seen_by: context.markers.as_ref().map(|markers| readers(markers, author, seq, row.first_at)),
             is_unconfirmed: seq > confirmed_through,
             state: SendState::Sent,
         })
@@ -154,10 +158,12 @@ impl Tx<'_> {
     }
 }
 
-pub(super) fn readers(markers: &[(AccountId, String, u64)], author: Option<AccountId>, seq: u64) -> Vec<String> {
-    markers
-        .iter()
-        .filter(|(account, _, read)| Some(*account) != author && *read >= seq)
-        .map(|(_, name, _)| name.clone())
-        .collect()
+pub(super) fn readers(
+    markers: &[(Person, ReadState)],
+    author: Option<AccountId>,
+    seq: u64,
+    first_at: Option<Micros>,
+) -> Vec<String> {
+    let readers = markers.iter().filter(|(person, read)| Some(person.account) != author && read.covers(seq, first_at));
+    readers.map(|(person, _)| person.name.clone()).collect()
 }

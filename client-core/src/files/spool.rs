@@ -1,4 +1,6 @@
-//! Sealed blobs that wait in the device's folder. Whoever writes or uploads one holds a lock on its file.
+//! Sealed blobs in the device's folder: those that wait to be sent, and the newest that were.
+//!
+//! Whoever writes one, or uploads it for the first time, holds a lock on its file.
 
 use std::{
     collections::HashSet,
@@ -27,6 +29,10 @@ pub(crate) struct Spooled {
 impl Spool {
     pub(super) fn path(&self, blob: BlobId) -> PathBuf {
         self.0.join(blob.to_string())
+    }
+
+    pub(crate) fn has(&self, blob: BlobId) -> bool {
+        self.path(blob).exists()
     }
 
     /// Seals the first `size` bytes of `source` under a new key.
@@ -59,12 +65,16 @@ impl Spool {
         })
     }
 
-    /// The files that nobody is using, locked. An empty one may have been made a moment ago.
-    fn idle(&self) -> Vec<(PathBuf, File)> {
-        let paths = fs::read_dir(&self.0).into_iter().flatten().flatten().map(|entry| entry.path());
-        let is_idle = |file: &File| file.metadata().is_ok_and(|facts| facts.len() > 0) && file.try_lock().is_ok();
-        paths.filter_map(|path| Some((path.clone(), File::open(path).ok().filter(is_idle)?))).collect()
+    fn files(&self) -> Vec<PathBuf> {
+        fs::read_dir(&self.0).into_iter().flatten().flatten().map(|entry| entry.path()).collect()
     }
+}
+
+/// The file, locked, unless someone is using it. An empty one may have been made a moment ago.
+fn lock_if_idle(path: PathBuf) -> Option<(PathBuf, File)> {
+    let file = File::open(&path).ok()?;
+    let is_idle = file.metadata().is_ok_and(|facts| facts.len() > 0) && file.try_lock().is_ok();
+    is_idle.then_some((path, file))
 }
 
 impl Client {
@@ -72,21 +82,36 @@ impl Client {
         Spool(self.0.options.folder.join("device.spool"))
     }
 
-    /// Deletes the spooled blobs that no queued message names: sent, cancelled, or left by a crash.
+    /// Deletes the spooled blobs that are neither queued nor kept: cancelled, deleted, old, or left by a crash.
     pub(crate) async fn sweep_spool(&self) -> Result<()> {
         let spool = self.spool();
-        let idle = blocking(move || Ok(spool.idle())).await?;
-        if idle.is_empty() {
+        let mut files = blocking(move || Ok(spool.files())).await?;
+        if files.is_empty() {
             return Ok(());
         }
-        // Read after locking: whoever queues a file lets go of it only once its message is stored.
-        let bodies = self.read(|tx| tx.all::<Body>("SELECT body FROM outbox WHERE has_file", &[])).await?;
-        let needed: HashSet<_> =
-            bodies.iter().flat_map(super::blobs_of).map(|blob| self.spool().path(blob.id)).collect();
+        let needed = self.needed_blobs().await?;
+        files.retain(|path| !needed.contains(path));
+        if files.is_empty() {
+            return Ok(());
+        }
+        let idle: Vec<_> = blocking(|| Ok(files.into_iter().filter_map(lock_if_idle).collect())).await?;
+        // Read again after locking: whoever queues a file lets go of it only once its message is stored.
+        let needed = self.needed_blobs().await?;
         blocking(move || {
-            idle.iter()
-                .filter(|(path, _)| !needed.contains(path))
-                .try_for_each(|(path, _)| fs::remove_file(path).or_storage())
+            let mut unneeded = idle.iter().filter(|(path, _)| !needed.contains(path) && path.exists());
+            unneeded.try_for_each(|(path, _)| fs::remove_file(path).or_storage())
+        })
+        .await
+    }
+
+    async fn needed_blobs(&self) -> Result<HashSet<PathBuf>> {
+        let spool = self.spool();
+        self.read(move |tx| {
+            let mut blobs = tx.all::<BlobId>("SELECT blob FROM kept_blobs", &[])?;
+            for body in tx.all::<Body>("SELECT body FROM outbox WHERE has_file", &[])? {
+                blobs.extend(super::blobs_of(&body).iter().map(|blob| blob.id));
+            }
+            Ok(blobs.into_iter().map(|blob| spool.path(blob)).collect())
         })
         .await
     }

@@ -36,6 +36,7 @@ impl Client {
             self.try_upload(id, &mut |_| {}).await?;
             self.flush_ready().await?;
         }
+        self.put_back_files().await?;
         self.sweep_spool().await
     }
 
@@ -82,7 +83,11 @@ impl Client {
         }
     }
 
-    async fn upload_blobs(&self, blobs: &[BlobKey], progress: &mut (impl FnMut(Progress) + Send)) -> Result<()> {
+    pub(crate) async fn upload_blobs(
+        &self,
+        blobs: &[BlobKey],
+        progress: &mut (impl FnMut(Progress) + Send),
+    ) -> Result<()> {
         let (mut lacking, mut total) = (Vec::new(), 0);
         // Room for all of them first, so that over quota is refused before any byte is sent.
         for BlobKey { id, size, .. } in blobs {

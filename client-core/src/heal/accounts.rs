@@ -79,7 +79,7 @@ impl Client {
     }
 
     /// A contact may have put this account's links back, and has none of its envelopes.
-    pub(super) async fn put_back_escrows(&self) -> Result<()> {
+    pub(crate) async fn put_back_escrows(&self) -> Result<()> {
         for request in self.read(|tx| tx.own_resumption(false)).await? {
             self.offer(&request).await?;
         }
@@ -157,7 +157,7 @@ impl Tx<'_> {
         self.all("SELECT link FROM account_links WHERE account = ? ORDER BY position", &[&account])
     }
 
-    fn lost_account_links(&self, account: AccountId) -> Result<Vec<Signed>> {
+    pub(crate) fn lost_account_links(&self, account: AccountId) -> Result<Vec<Signed>> {
         self.all("SELECT link FROM lost_account_links WHERE account = ? ORDER BY rowid", &[&account])
     }
 
@@ -197,14 +197,19 @@ impl Tx<'_> {
         let links = seen.iter().flat_map(|seen| seen.links()).zip(chain.links());
         let shared = links.take_while(|(seen, shown)| seen.hash == shown.hash).count();
         self.cache.borrow_mut().accounts.remove(&chain.id());
-        self.run("DELETE FROM account_links WHERE account = ? AND position >= ?", &[&chain.id(), &shared]).map(drop)
+        self.run("DELETE FROM account_links WHERE account = ? AND position >= ?", &[&chain.id(), &shared])?;
+        self.unsettle_dropped_links()
     }
 
     /// Only a chain that has every link seen here takes the place of this account's, so no removal is undone.
     fn adopt_own(&self, fetched: &Fetched) -> Result<()> {
         let (own, chain) = (self.own()?, &fetched.chain);
         let has_all = (0..).zip(own.links()).all(|(position, link)| chain.knows(&Head { position, hash: link.hash }));
-        ensure(has_all, ErrorKind::Tampered, irreconcilable().to_string())?;
+        ensure(
+            has_all && !self.overrules_seen_removal(&own, chain)?,
+            ErrorKind::Tampered,
+            irreconcilable().to_string(),
+        )?;
         if chain.contains(&own.head()) {
             return Ok(());
         }
@@ -218,6 +223,11 @@ impl Tx<'_> {
     /// Takes the server's chain of someone else, and sets aside the links that it lacks.
     fn adopt_other(&self, chain: &AccountChain, links: &[Signed]) -> Result<()> {
         let account = chain.id();
+        if let Some(seen) = self.account(account)?
+            && self.overrules_seen_removal(&seen, chain)?
+        {
+            self.note_changed(chain.name().as_str(), account)?;
+        }
         for link in self.stored_links(account)?.iter().filter(|link| !chain.knows_link(link)) {
             self.run("INSERT INTO lost_account_links VALUES (?, ?)", &[&account, link])?;
         }
@@ -259,14 +269,7 @@ impl Tx<'_> {
             removed.extend(chain.holders().map(|holder| holder.id).filter(|_| link.deletes_account()));
             removed.extend(link.remove);
         }
-        let mut later: Vec<_> = chain.holders().filter(|holder| holder.added >= fork).collect();
-        later.sort_by_key(|holder| holder.added);
-        for holder in later {
-            if removed.contains(&chain.links()[holder.added as usize].signer) {
-                removed.insert(holder.id);
-            }
-        }
-        Ok(removed)
+        Ok(chain.descendants(removed, |holder| holder.added >= fork))
     }
 
     /// Whether the server's chain still has a holder that one of those stands for.

@@ -12,7 +12,7 @@ use heirloom_protocol::{
 
 use crate::{ProblemKind, Result, store::Tx, sync::Kind};
 
-/// A lost row is kept at a sequence from here on, so it is still shown and found, after all that the server has.
+/// A lost row is kept at a sequence from here on, so it is still shown and found until it is back.
 pub(crate) const KEPT: u64 = 1 << 52;
 
 impl Tx<'_> {
@@ -23,6 +23,8 @@ impl Tx<'_> {
     /// A kept row is back at `seq`. It makes way, and its marks move there.
     pub(crate) fn reclaim(&self, conversation: ConversationId, (at, kept): (i64, u64), seq: u64) -> Result<()> {
         self.unindex(at)?;
+        // It may come back deleted, and then its text must leave the write-ahead log too.
+        self.erased.set(true);
         self.run("DELETE FROM messages WHERE at = ?", &[&at])?;
         self.run(
             "UPDATE OR REPLACE read_rows SET seq = ? WHERE conversation = ? AND seq = ?",
@@ -30,7 +32,9 @@ impl Tx<'_> {
         )?;
         let sql = "DELETE FROM marks WHERE conversation = ? AND seq = ? RETURNING mark";
         for mark in self.all::<Signed>(sql, &[&conversation, &kept])?.iter().flat_map(Signed::unverified::<Mark>) {
-            let mark = Mark { device: self.me.device.id, target: Target { seq, ..mark.target }, ..mark };
+            // Whoever made it stays named, so that a thief's deletion can still be undone.
+            let first_by = mark.first_by.or(Some(mark.device));
+            let mark = Mark { device: self.me.device.id, first_by, target: Target { seq, ..mark.target }, ..mark };
             self.keep_mark(&mark, &heirloom_protocol::Record::sign(&mark, &self.me.device.signing), true)?;
         }
         Ok(())
@@ -51,18 +55,6 @@ impl Tx<'_> {
             }
         }
         Ok(())
-    }
-
-    /// Moves the read marker over rows that were read before they were lost, but never over one that is unread.
-    pub(super) fn mark_read_again(&self, conversation: ConversationId) -> Result<()> {
-        let sql = "SELECT MIN(seq) FROM (SELECT MIN(lowest) AS seq FROM gaps WHERE conversation = ?1 AND highest > ?2 UNION ALL
-                   SELECT MIN(seq) FROM messages WHERE conversation = ?1 AND seq > ?2 AND can_be_unread
-                   AND seq NOT IN (SELECT seq FROM read_rows WHERE conversation = ?1))";
-        let unread = self.one::<Option<u64>>(sql, &[&conversation, &self.read_through(conversation)?])?.flatten();
-        let sql = "SELECT MAX(seq) FROM read_rows WHERE conversation = ? AND seq < ?";
-        let read = self.one::<Option<u64>>(sql, &[&conversation, &unread.unwrap_or(KEPT)])?.flatten();
-        self.run("DELETE FROM read_rows WHERE conversation = ? AND seq < ?", &[&conversation, &KEPT])?;
-        self.set_marker(conversation, read.unwrap_or(0))
     }
 
     /// The sequence that a message has now, which a loss may have changed since `target` was signed.

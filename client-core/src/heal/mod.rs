@@ -5,6 +5,7 @@
 //! stands: the device sets aside what it has beyond that, and puts it back at the end.
 
 mod accounts;
+mod files;
 mod kept;
 mod lost_keys;
 mod putting_back;
@@ -164,6 +165,7 @@ impl Client {
         for _ in 0..MOST_CONFLICTS {
             match self.call(request).await {
                 Err(error) if error.is(RefusalCode::Conflict) && error != outdated() => {}
+                Err(error) if error.is(RefusalCode::NeedsProof) => return Err(error),
                 Err(error) if error.concerns_one_chat() || error.kind() == ErrorKind::NameTaken => return Ok(false),
                 outcome => return outcome.map(|_| true),
             }
@@ -178,8 +180,8 @@ impl Tx<'_> {
         if self.get(state::HEALING)?.is_none() {
             let losses = self.get(state::LOSSES)?.unwrap_or(0) + 1;
             let message = "The server has gone back to an earlier state, as after a restore from a backup. This device \
-                           keeps all it had, and puts back what the server lost. Messages from that time get new \
-                           numbers, and their files may have to be sent again.";
+                           keeps all it had, and puts back what the server lost. Messages from that time keep their \
+                           place and get new numbers. Large or older files may have to be sent again.";
             self.notify(losses, NoticeKind::ServerWentBack, message.into())?;
             self.set(state::LOSSES, &losses)?;
             self.set(state::HEALING, &true)?;
@@ -189,9 +191,12 @@ impl Tx<'_> {
         self.clear(state::STAMPED_VERSION)?;
         self.clear(state::STAMPED_GENERATION)?;
         // The numbers of these notices are of the log that is gone.
-        self.run("UPDATE notices SET number = 0", &[])?;
+        self.run("UPDATE notices SET number = MIN(number, 0)", &[])?;
         self.run("UPDATE outbox SET needs_upload = has_file", &[])?;
         self.run("UPDATE vault SET is_unsent = 1", &[])?;
+        self.run("UPDATE undeletions SET is_unsent = 1", &[])?;
+        self.run("UPDATE kept_blobs SET is_unsent = 1", &[])?;
+        self.offer_tombstones_again()?;
         self.run("UPDATE marks SET is_logged = 0", &[])?;
         self.run("UPDATE markers SET is_logged = 0", &[])?;
         let sql = "UPDATE conversations

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use bytes::Bytes;
 use heirloom_protocol::{
-    AccountId, ConversationId, Hash, MessageId, Record,
+    AccountId, ConversationId, Hash, MessageId, Micros, Record,
     conversation::link_hash,
     limits,
     message::{self, Claim},
@@ -29,6 +29,7 @@ row_struct! {
         id: MessageId,
         record: Signed,
         body: Option<Bytes>,
+        first_at: Option<Micros>,
     }
 }
 
@@ -53,22 +54,26 @@ impl Client {
         self.fetch_conversations([id].into()).await?;
         tolerate(self.backfill(Some(id), |_| {}).await)?;
         // What is left of an earlier loss may rest on links of a later one.
-        while self.put_back_in_order(id).await? {}
+        let mut has_put_off = false;
+        while self.put_back_in_order(id, &mut has_put_off).await? {}
         self.read_log().await?;
         self.write(move |tx| {
             tx.mark_read_again(id)?;
+            if has_put_off {
+                return Ok(());
+            }
             tx.run("DELETE FROM chores WHERE conversation = ? AND kind = ?", &[&id, &(Chore::PutBack as i64)]).map(drop)
         })
         .await
     }
 
-    /// Returns whether some links are back now, and some are not.
-    async fn put_back_in_order(&self, id: ConversationId) -> Result<bool> {
+    /// Returns whether some links are back now, and some are not. `has_put_off` is set if some deletions must wait a day.
+    async fn put_back_in_order(&self, id: ConversationId, has_put_off: &mut bool) -> Result<bool> {
         let count = move |tx: &Tx<'_>| tx.one::<u64>("SELECT COUNT(*) FROM lost_links WHERE conversation = ?", &[&id]);
         let (before, boxed, mut after) = (self.read(count).await?, self.boxed_epochs(id).await?, 0);
         loop {
             let links = self.read(move |tx| tx.next_lost_links(id, after)).await?;
-            self.put_back_rows(id, after, links.first().map_or(u64::MAX, |(place, _)| *place)).await?;
+            *has_put_off |= self.put_back_rows(id, after, links.first().map_or(u64::MAX, |(place, _)| *place)).await?;
             let Some(&(last, _)) = links.last() else { break };
             after = last;
             self.put_back_links(id, links, &boxed).await?;
@@ -99,9 +104,10 @@ impl Client {
         .await
     }
 
-    /// The kept rows between two places, both left out.
-    async fn put_back_rows(&self, id: ConversationId, mut after: u64, before: u64) -> Result<()> {
+    /// The kept rows between two places, both left out. Returns whether the server put off deletions of old messages.
+    async fn put_back_rows(&self, id: ConversationId, mut after: u64, before: u64) -> Result<bool> {
         let mut conflicts = 0..MOST_CONFLICTS;
+        let mut has_put_off = false;
         while let Some((messages, last)) = self.read(move |tx| tx.next_lost_rows(id, after, before)).await? {
             let request = PutBack { conversation: id, messages };
             match if request.messages.is_empty() { Ok(true) } else { self.offer(&request).await } {
@@ -109,10 +115,14 @@ impl Client {
                     conflicts.next().ok_or_else(Error::busy)?;
                     self.fetch_conversations([id].into()).await?;
                 }
+                Err(error) if error.is(RefusalCode::NeedsProof) => {
+                    has_put_off = true;
+                    after = last;
+                }
                 outcome => after = outcome.map(|_| last)?,
             }
         }
-        Ok(())
+        Ok(has_put_off)
     }
 }
 
@@ -147,7 +157,13 @@ impl Tx<'_> {
             last = Some(row.seq);
             let sql = "SELECT header FROM deletions WHERE conversation = ? AND author = ? AND id = ?";
             let deletion = self.one::<Signed>(sql, &[&id, &row.author, &row.id])?.filter(|_| row.body.is_none());
-            let carrier = Carrier { header: message::header_hash(&row.record), epoch, account, device };
+            let carrier = Carrier {
+                header: message::header_hash(&row.record),
+                epoch,
+                account,
+                device,
+                first_accepted_at: row.first_at,
+            };
             let header = row.record.endorsed(carrier.sign(&self.me.device.signing));
             let message = LostMessage { header, body: row.body, deletion };
             room = room.saturating_sub(message.encoded_len());

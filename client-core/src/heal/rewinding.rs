@@ -104,7 +104,7 @@ impl Tx<'_> {
             "DELETE FROM gaps WHERE conversation = ?1 AND lowest > ?2",
             "DELETE FROM problems WHERE conversation = ?1 AND through > ?2",
             "DELETE FROM checkpoints WHERE conversation = ?1 AND stated_in > ?2",
-            "DELETE FROM markers WHERE conversation = ?1 AND seq > ?2",
+            "DELETE FROM markers WHERE conversation = ?1 AND MAX(seq, put_back_seq) > ?2",
             "UPDATE vouches SET through = MIN(through, ?2) WHERE conversation = ?1",
             "UPDATE conversations SET last_seq = MIN(last_seq, ?2) WHERE id = ?1",
         ] {
@@ -129,27 +129,33 @@ impl Tx<'_> {
         let sql = "DELETE FROM messages WHERE conversation = ? AND seq > ? AND seq < ?
                    AND (is_link OR author IS NULL OR problem IS ? OR problem IS ?)";
         self.run(sql, &[&id, &shared, &KEPT, &ProblemKind::Replayed, &ProblemKind::Misplaced])?;
-        let read = self.read_through(id)?;
+        let read = self.read_state(id, self.me.account)?;
         let sql = "DELETE FROM read_rows WHERE conversation = ? AND seq > ? AND seq < ? RETURNING seq";
         let mut was_read = self.all::<u64>(sql, &[&id, &shared, &KEPT])?;
-        let sql = "SELECT seq FROM messages WHERE conversation = ? AND seq > ? AND seq <= ? AND kind = ?";
-        was_read.extend(self.all::<u64>(sql, &[&id, &shared, &read, &Kind::Content])?);
+        let sql = "SELECT seq, first_at FROM messages WHERE conversation = ? AND seq > ? AND seq <= ? AND kind = ?";
+        let read_last = read.seq.max(read.put_back_seq);
+        for (seq, first_at) in self.all(sql, &[&id, &shared.min(read.seq), &read_last, &Kind::Content])? {
+            if read.covers(seq, first_at) {
+                was_read.push(seq);
+            }
+        }
         for seq in was_read {
-            self.run("INSERT OR IGNORE INTO read_rows VALUES (?, ?)", &[&id, &(seq + shift)])?;
+            let place = if seq > shared { seq + shift } else { seq };
+            self.run("INSERT OR IGNORE INTO read_rows VALUES (?, ?)", &[&id, &place])?;
         }
         let sql = "DELETE FROM marks WHERE conversation = ?1 AND seq > ?2 AND seq < ?3
                    AND NOT EXISTS (SELECT 1 FROM messages m WHERE (m.conversation, m.seq, m.id) = (?1, marks.seq, marks.id))";
         self.run(sql, &[&id, &shared, &KEPT])?;
         for sql in [
             "UPDATE marks SET seq = seq + ?4, is_unsent = 0 WHERE conversation = ?1 AND seq > ?2 AND seq < ?3",
-            "UPDATE messages SET seq = seq + ?4, can_be_unread = 0, epoch_position = NULL, checkpoint = NULL
-             WHERE conversation = ?1 AND seq > ?2 AND seq < ?3",
+            "UPDATE messages SET seq = seq + ?4, can_be_unread = 0, epoch_position = NULL, checkpoint = NULL,
+             first_at = COALESCE(first_at, accepted_at) WHERE conversation = ?1 AND seq > ?2 AND seq < ?3",
         ] {
             self.run(sql, &[&id, &shared, &KEPT, &shift])?;
         }
-        if read > shared {
+        if read_last > shared {
             self.run("DELETE FROM markers WHERE conversation = ? AND account = ?", &[&id, &self.me.account])?;
-            self.set_marker(id, shared)?;
+            self.set_marker(id, shared.min(read.seq), None)?;
         }
         Ok(())
     }

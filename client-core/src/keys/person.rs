@@ -3,10 +3,10 @@ use std::sync::Arc;
 use bytes::Bytes;
 use heirloom_protocol::{
     AccountId, Hash, HolderId, MessageId, Record,
-    account::{Generation, Holder},
+    account::{Generation, Holder, holder_id},
     crypto::Secret,
     labels, message,
-    wire::{self, PersonBox, SealedVault, Signed, Vault},
+    wire::{self, HolderKeys, PersonBox, SealedVault, Signed, Vault},
 };
 use prost::Message;
 use zeroize::Zeroizing;
@@ -40,9 +40,25 @@ impl PersonKey {
 
     /// A holder whose own key is malformed gets an empty box, and spoils nothing for the others.
     pub fn box_to(&self, account: AccountId, generation: Hash, recipient: &Holder, signer: &HolderKey) -> Signed {
-        let mut sealed =
-            PersonBox { account, generation, recipient: recipient.id, signer: signer.id, ciphertext: Bytes::new() };
-        sealed.ciphertext = KemKey::seal_to(&recipient.kem_key, &box_info(&sealed), &self.secret).unwrap_or_default();
+        let sealed = PersonBox { account, generation, recipient: recipient.id, ..PersonBox::default() };
+        self.fill_box(sealed, &recipient.kem_key, signer)
+    }
+
+    /// The same for the new holder of a pending request, which is in no chain yet.
+    pub fn box_to_pending(
+        &self,
+        account: AccountId,
+        generation: Hash,
+        recipient: &HolderKeys,
+        signer: &HolderKey,
+    ) -> Signed {
+        let sealed = PersonBox { account, generation, recipient: holder_id(recipient), ..PersonBox::default() };
+        self.fill_box(sealed, &recipient.kem_key, signer)
+    }
+
+    fn fill_box(&self, mut sealed: PersonBox, kem_key: &[u8], signer: &HolderKey) -> Signed {
+        sealed.signer = signer.id;
+        sealed.ciphertext = KemKey::seal_to(kem_key, &box_info(&sealed), &self.secret).unwrap_or_default();
         sealed.sign(&signer.signing)
     }
 

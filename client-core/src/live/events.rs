@@ -78,6 +78,11 @@ impl Tx<'_> {
         let mut events = Vec::new();
         for entry in entries {
             let event = match &entry.what {
+                Some(What::Row(it)) if it.tells_deletion() => {
+                    let deleted =
+                        self.message(it.conversation, it.row.seq)?.filter(|it| it.content == crate::Content::Deleted);
+                    deleted.map(|message| Event::Deleted { message })
+                }
                 Some(What::Row(it)) => self.row_event(it.conversation, it.row.seq)?,
                 Some(What::Marker(signed)) => self.seen_event(signed)?,
                 _ => None,
@@ -102,8 +107,7 @@ impl Tx<'_> {
                 .filter(|it| it.id == target.id && it.content == crate::Content::Deleted);
             return Ok(deleted.map(|message| Event::Deleted { message }));
         };
-        let alerts =
-            can_be_unread && seq > self.read_through(conversation)? && !self.vault_has(Key::Mute(conversation))?;
+        let alerts = can_be_unread && !self.has_read(conversation, seq)? && !self.vault_has(Key::Mute(conversation))?;
         Ok(Some(if is_listed { Event::Message { message, alerts } } else { Event::Silent { message } }))
     }
 

@@ -71,9 +71,16 @@ impl Client {
         let (sender, events) = mpsc::channel(WAITING_EVENTS);
         let (client, cursor) = (self.clone(), listen.after.map(|cursor| cursor.0));
         let task = tokio::spawn(async move {
-            let mut feed = Feed { client: client.clone(), events: sender.clone(), cursor, notice: 0, was_ready: false };
+            let mut feed = Feed {
+                client: client.clone(),
+                events: sender.clone(),
+                cursor,
+                notice: 0,
+                is_cursor_given: cursor.is_some(),
+                was_ready: false,
+            };
             let error = tokio::select! {
-                () = client.0.closed.cancelled() => closed(),
+                () = client.0.closed.cancelled() => client.0.closed_error(),
                 Err(error) = feed.run(listen.open) => error,
                 never = client.in_turns(&client.0.live.work, Client::send_and_settle) => match never {},
                 never = client.in_turns(&client.0.live.uploads, Client::upload_all) => match never {},
@@ -100,6 +107,8 @@ impl Client {
     async fn send_and_settle(&self) -> Result<()> {
         self.flush_ready().await?;
         self.settle().await?;
+        self.settle_removals().await?;
+        self.complete_request().await?;
         self.drain_index().await
     }
 
@@ -124,7 +133,9 @@ struct Feed {
     events: mpsc::Sender<Result<(Cursor, Event)>>,
     cursor: Option<wire::Cursor>,
     /// The newest notice that was told.
-    notice: i64,
+    notice: u64,
+    /// The cursor is the caller's, and the server has yet to show that it knows it.
+    is_cursor_given: bool,
     was_ready: bool,
 }
 
@@ -136,8 +147,13 @@ impl Feed {
             let Err(error) = self.connect(open.clone(), &mut is_ready).await;
             if error.is(RefusalCode::UnknownCursor) {
                 let advice = "the server does not know that cursor: it is another account's, or the server lost entries. Listen from now";
-                ensure(self.was_ready, ErrorKind::NotFound, advice)?;
+                ensure(!self.is_cursor_given, ErrorKind::NotFound, advice)?;
                 self.cursor = None;
+            } else if error.is(RefusalCode::AccountDeleted) {
+                let error = self.client.learn_of_deletion().await;
+                if !error.is_retryable() {
+                    return Err(error);
+                }
             } else if !error.is_retryable() {
                 return Err(error);
             }
@@ -157,6 +173,7 @@ impl Feed {
         let client = self.client.clone();
         // To the end first, so that no alert is raised for what a later page shows to be read.
         let catching_up = client.read_log().await;
+        // Even if that failed, or what a later try fetches would never be told.
         if self.cursor.is_none() && (catching_up.is_ok() || !self.was_ready) {
             self.cursor = Some(client.cursor().await?.0).filter(|cursor| cursor.number > 0);
         }
@@ -173,6 +190,7 @@ impl Feed {
                 // The server has the session in its table before it sends anything.
                 if !std::mem::replace(is_ready, true) {
                     self.was_ready = true;
+                    self.is_cursor_given = false;
                     client.0.live.wake();
                     self.tell(Event::Ready).await?;
                     self.tell_notices().await?;
@@ -252,7 +270,8 @@ impl Feed {
     }
 
     async fn tell_notices(&mut self) -> Result<()> {
-        for (id, notice) in self.client.show_notices(self.notice, self.cursor.unwrap_or_default().number).await? {
+        for notice in self.client.show_notices(self.notice, self.cursor.unwrap_or_default().number).await? {
+            let id = notice.id;
             self.tell(Event::Security(notice)).await?;
             self.notice = id;
         }

@@ -10,7 +10,7 @@ use heirloom_protocol::{ConversationId, conversation::direct_id};
 use tokio::sync::watch;
 
 use super::lock;
-use crate::{Chat, ChatRef, Client, HistoryQuery, Message, Person, Result, chats::Resolved, client::closed, store::Tx};
+use crate::{Chat, ChatRef, Client, HistoryQuery, Message, Person, Result, chats::Resolved, store::Tx};
 
 /// Another process's writes, and typing that runs out, wake nobody.
 const POLL: Duration = Duration::from_secs(1);
@@ -47,7 +47,7 @@ impl<T: Clone + PartialEq + Send + 'static> Watch<T> {
                 return Ok(self.last.insert(now).clone());
             }
             tokio::select! {
-                () = self.client.0.closed.cancelled() => return Err(closed()),
+                () = self.client.0.closed.cancelled() => return Err(self.client.0.closed_error()),
                 _ = tokio::time::timeout(POLL, self.changes.changed()) => {}
             }
         }

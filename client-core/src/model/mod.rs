@@ -85,6 +85,8 @@ pub struct Message {
     pub sent_at: SystemTime,
     /// When the server took it, by the server's clock.
     pub accepted_at: Option<SystemTime>,
+    /// When it was put back, if the server had lost it. `accepted_at` is then on the word of whoever put it back.
+    pub put_back_at: Option<SystemTime>,
     /// The sequence of the message that it answers.
     pub reply_to: Option<u64>,
     /// Whether this account starred it.

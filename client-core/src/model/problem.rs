@@ -24,6 +24,7 @@ codes! {
         OmittedChat = "omitted_chat": "The account was in this chat, and the server does not list it.",
         OlderChain = "older_chain": "The server lacks a change of keys or devices that this device has seen.",
         OlderVault = "older_vault": "The server's vault is older than one that this account has used.",
+        BrokenRecovery = "broken_recovery": "A recovery method of the account does not work; its status says which.",
         DamagedVault = "damaged_vault": "The vault does not open; pins, blocks and mutes may be lost.",
     }
 }
@@ -59,7 +60,10 @@ codes! {
         DeviceGone = "device_gone": "A device was removed, or logged out.",
         RecoveryChanged = "recovery_changed": "A recovery method was added or removed.",
         RecoveryRequested = "recovery_requested": "A device asked to change recovery, or to delete the account.",
-        RequestEnded = "request_ended": "This device's request was cancelled.",
+        RequestEnded = "request_ended": "A request was cancelled, or has otherwise ended.",
+        RecoveryBroken = "recovery_broken": "A recovery method no longer works, and has to be set again.",
+        TookBack = "took_back": "This device removed all others, and says what they had done.",
+        AccountDeleted = "account_deleted": "The account was deleted. This device keeps its history, to read and export.",
         FailedTries = "failed_tries": "Someone tried wrong passphrases.",
         KeyChanged = "key_changed": "A contact's name or chain is not the one that was seen before.",
         BadKey = "bad_key": "Someone boxed a key that does not open.",
@@ -72,6 +76,8 @@ codes! {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Notice {
+    /// Names it on this device, for [`crate::Client::dismiss_notice`].
+    pub id: u64,
     /// What it is about.
     pub kind: NoticeKind,
     /// What happened and what to do. It may quote a device's name.

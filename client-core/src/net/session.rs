@@ -6,7 +6,7 @@ use std::sync::{
 use heirloom_protocol::{
     AccountId, Hash, Micros, Record,
     routes::Request,
-    wire::{RefusalCode, SignIn, SignInProof},
+    wire::{RefusalCode, SignIn, SignInProof, Signed},
 };
 use zeroize::Zeroizing;
 
@@ -155,7 +155,8 @@ impl Session {
         self.check_compared().and(token)
     }
 
-    async fn sign_in(&self, server: &Server) -> Result<Token> {
+    /// This holder's signature of a fresh challenge.
+    pub(crate) async fn proof(&self, server: &Server) -> Result<Signed> {
         let info = server.info().await?;
         let advice = "another Heirloom server answers at this address; set the address of the account's own";
         ensure(info.server == self.server_id, ErrorKind::WrongServer, advice)?;
@@ -170,7 +171,12 @@ impl Session {
             holder: self.holder.id,
             challenge: info.challenge,
         };
-        let token = match server.call(&SignIn { proof: proof.sign(&self.holder.signing) }, None).await {
+        Ok(proof.sign(&self.holder.signing))
+    }
+
+    async fn sign_in(&self, server: &Server) -> Result<Token> {
+        let proof = self.proof(server).await?;
+        let token = match server.call(&SignIn { proof }, None).await {
             Err(error) if error.is(RefusalCode::Conflict) => return Err(super::unreachable("its challenge ran out")),
             reply => reply?.token,
         };

@@ -52,6 +52,7 @@ impl Client {
     /// Sends all that is queued, but for a file that another task or process is uploading, and what waits for that.
     pub async fn flush(&self) -> Result<()> {
         self.flush_ready().await?;
+        self.upload_tombstones().await?;
         self.upload_all().await
     }
 
@@ -123,8 +124,11 @@ impl Client {
         let names = self.read(move |tx| tx.all::<String>(sql, &[])).await?;
         let names: Vec<_> = names.iter().filter_map(|name| Name::canonical(name)).collect();
         for names in names.chunks(limits::ITEMS_PER_REQUEST).map(<[Name]>::to_vec) {
-            self.look_up(&names).await?;
-            self.write(move |tx| names.iter().try_for_each(|name| tx.address(name))).await?;
+            let refusal = match self.look_up(&names).await {
+                Err(error) if error.kind() == ErrorKind::TooLarge => Some(error),
+                outcome => outcome.map(|_| None)?,
+            };
+            self.write(move |tx| names.iter().try_for_each(|name| tx.address(name, refusal.as_ref()))).await?;
         }
         Ok(())
     }
@@ -224,11 +228,13 @@ impl Tx<'_> {
         }
     }
 
-    fn address(&self, name: &Name) -> Result<()> {
-        let Some(peer) = self.account_named(name.as_str())? else {
+    /// `refusal` is why the names could not be pinned, if so.
+    fn address(&self, name: &Name, refusal: Option<&Error>) -> Result<()> {
+        let Some(peer) = self.account_named(name.as_str())?.filter(|_| refusal.is_none()) else {
+            let error = refusal.cloned().unwrap_or_else(|| unknown_name(name));
             let ids =
                 self.all("SELECT id FROM outbox WHERE conversation IS NULL AND recipient = ?", &[&name.as_str()])?;
-            return ids.into_iter().try_for_each(|id| self.fail(id, &unknown_name(name)));
+            return ids.into_iter().try_for_each(|id| self.fail(id, &error));
         };
         let sql = "UPDATE outbox SET conversation = ? WHERE conversation IS NULL AND recipient = ?";
         self.run(sql, &[&direct_id(self.me.account, peer), &name.as_str()]).map(drop)
@@ -246,8 +252,20 @@ impl Tx<'_> {
                 target.seq = self.current_seq(conversation, *target)?;
             }
             room = room.saturating_sub(message.body.encoded_len() * 9 / 8 + OVERHEAD_BYTES);
-            let place = *places.entry(conversation).or_insert(parts.len());
-            parts.extend((place == parts.len()).then(|| Part { conversation, messages: Vec::new() }));
+            // A batch is refused whole, and a deletion may be refused for itself, so each has a batch of its own.
+            let is_deletion = message.deletes.is_some();
+            let place = match places.get(&conversation) {
+                Some(place) if !is_deletion => *place,
+                _ => {
+                    parts.push(Part { conversation, messages: Vec::new() });
+                    parts.len() - 1
+                }
+            };
+            if is_deletion {
+                places.remove(&conversation);
+            } else {
+                places.insert(conversation, place);
+            }
             parts[place].messages.push(message);
             Ok(room > 0)
         })?;

@@ -4,6 +4,7 @@ mod extending;
 mod flush;
 mod outbox;
 mod planning;
+mod tombstones;
 
 use std::fmt;
 
@@ -15,7 +16,7 @@ use heirloom_protocol::{
 pub(crate) use outbox::Outgoing;
 pub(crate) use planning::Edit;
 
-use crate::{Attachment, ChatRef, Client, Error, ErrorKind, Result, error::ensure, threads::blocking};
+use crate::{Attachment, ChatRef, Client, Error, ErrorKind, MessageRef, Result, error::ensure, threads::blocking};
 
 /// A message to send. Plain text converts into one.
 #[derive(Clone)]
@@ -23,7 +24,7 @@ use crate::{Attachment, ChatRef, Client, Error, ErrorKind, Result, error::ensure
 pub struct Draft {
     body: Body,
     attachment: Option<Attachment>,
-    reply_to: Option<u64>,
+    reply_to: Option<MessageRef>,
     once: Option<String>,
     is_silent: bool,
     is_forced: bool,
@@ -51,9 +52,9 @@ impl Draft {
         Self::new(Content::Custom(Custom { r#type: kind.into(), data: data.into().into() }), fallback)
     }
 
-    /// Answers the message at `seq`.
-    pub fn reply_to(self, seq: u64) -> Self {
-        Self { reply_to: Some(seq), ..self }
+    /// Answers a message.
+    pub fn reply_to(self, message: impl Into<MessageRef>) -> Self {
+        Self { reply_to: Some(message.into()), ..self }
     }
 
     /// Sends once for this key and chat, from any of the account's devices. A repeat with other content is refused.

@@ -7,7 +7,7 @@ use heirloom_protocol::{
     wire::{Body, Target, body::Content},
 };
 
-use super::{Draft, Receipt};
+use super::{Draft, Receipt, tombstones::bars_writing};
 use crate::{
     ChatRef, Client, Error, ErrorKind, Message, Result, SendState,
     chats::{Resolved, content_of},
@@ -60,10 +60,16 @@ fn says_the_same(one: &Body, other: &Body) -> bool {
 
 impl Tx<'_> {
     pub(super) fn queue_drafts(&self, drafts: Vec<(ChatRef, Draft)>) -> Result<Vec<MessageId>> {
+        self.check_account_lives()?;
         let (mut chats, mut ids) = (HashMap::new(), Vec::with_capacity(drafts.len()));
         for (chat, draft) in drafts {
             if !chats.contains_key(&chat) {
-                chats.insert(chat.clone(), self.resolve(&chat)?);
+                let resolved = self.resolve(&chat)?;
+                if let Resolved::Chat(id) = resolved {
+                    // Someone who wrote first may have found no room for a pin.
+                    self.accounts(self.peer(id)?)?.values().try_for_each(|peer| self.pin_if_new(peer))?;
+                }
+                chats.insert(chat.clone(), resolved);
             }
             let is_once = draft.once.is_some();
             let id = self.queue_draft(&chats[&chat], draft)?;
@@ -80,7 +86,7 @@ impl Tx<'_> {
         chat: &Resolved,
         Draft { mut body, reply_to, once, is_silent, .. }: Draft,
     ) -> Result<MessageId> {
-        body.reply_to = reply_to.map(|seq| self.target(chat.existing()?, seq)).transpose()?;
+        body.reply_to = reply_to.map(|message| self.target(chat.existing()?, message)).transpose()?;
         let id = match &once {
             Some(key) => self.once_id(chat, key)?,
             None => MessageId::random(),
@@ -138,6 +144,13 @@ impl Tx<'_> {
     }
 
     pub(crate) fn fail(&self, id: MessageId, error: &Error) -> Result<()> {
+        let sql = "SELECT conversation, deletes FROM outbox WHERE id = ? AND deletes IS NOT NULL AND failure IS NULL";
+        if bars_writing(error)
+            && let Some((conversation, target)) = self.one(sql, &[&id])?
+        {
+            self.unqueue(id)?;
+            return self.queue_tombstone(conversation, target);
+        }
         let sql = "UPDATE outbox SET failure = ?, failure_message = ? WHERE id = ? AND failure IS NULL";
         self.run(sql, &[&error.kind(), &error.to_string(), &id]).map(drop)
     }
@@ -152,7 +165,14 @@ impl Tx<'_> {
             Some(queued) if stored.is_some_and(|stored| !says_the_same(stored, &queued)) => {
                 self.fail(id, &once_mismatch())
             }
-            Some(_) => self.unqueue(id).and(self.note_sent(id, conversation)),
+            Some(queued) => {
+                // The stored message may be another device's, sent under the same once key with blobs of its own.
+                if stored.is_some_and(|stored| stored.content == queued.content) {
+                    self.keep_sent_blobs(conversation, id, &queued)?;
+                }
+                self.unqueue(id)?;
+                self.note_sent(id, conversation)
+            }
             None => Ok(()),
         }
     }
@@ -207,6 +227,7 @@ impl Tx<'_> {
                 from: from.clone(),
                 sent_at: time(it.body.composed_at),
                 accepted_at: None,
+                put_back_at: None,
                 reply_to: it.body.reply_to.map(|target| target.seq),
                 content: content_of(it.body),
                 is_starred: false,

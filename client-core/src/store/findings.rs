@@ -4,8 +4,12 @@ use std::{fmt::Display, ops::RangeInclusive};
 
 use heirloom_protocol::{ConversationId, Micros};
 
-use super::{Tx, state};
+use super::{Arguments, Tx, state};
 use crate::{Client, Notice, NoticeKind, Problem, ProblemKind, Result, model::time};
+
+fn notice_subject(kind: NoticeKind, subject: impl Display) -> String {
+    format!("{} {subject}", kind.code())
+}
 
 impl Tx<'_> {
     pub(crate) fn add_problem(
@@ -50,35 +54,62 @@ impl Tx<'_> {
 
     /// Makes a notice, unless there is one on this `subject` already.
     pub(crate) fn notify(&self, subject: impl Display, kind: NoticeKind, message: String) -> Result<()> {
-        let (subject, number) =
-            (format!("{} {subject}", kind.code()), self.get(state::CURSOR)?.unwrap_or_default().number);
+        let subject = notice_subject(kind, subject);
+        let number = self.get(state::CURSOR)?.unwrap_or_default().number;
         let sql = "INSERT OR IGNORE INTO notices (subject, kind, message, at, number) VALUES (?, ?, ?, ?, ?)";
         self.run(sql, &[&subject, &kind, &message, &self.now, &number]).map(drop)
     }
 
+    /// Turns a notice that is no longer true into a line of history that alarms nobody. The subject can come up again.
+    pub(crate) fn retire_notice(
+        &self,
+        subject: impl Display,
+        kind: NoticeKind,
+        (past_kind, past): (NoticeKind, String),
+    ) -> Result<()> {
+        let sql = "UPDATE notices SET subject = subject || ' ' || id, kind = ?, message = ?, number = -1,
+            is_shown = 1, is_dismissed = 1 WHERE subject = ?";
+        self.run(sql, &[&past_kind, &past, &notice_subject(kind, subject)]).map(drop)
+    }
+
+    /// `condition` selects among the columns of `notices`.
+    fn notices_where(&self, condition: &str, arguments: Arguments<'_>) -> Result<Vec<Notice>> {
+        let sql = format!("SELECT id, kind, message, at FROM notices WHERE {condition} ORDER BY id");
+        let rows = self.all::<(_, _, _, Micros)>(&sql, arguments)?;
+        Ok(rows.into_iter().map(|(id, kind, message, at)| Notice { id, kind, message, at: time(at) }).collect())
+    }
+
     /// The notices that a listener at log entry `number` has missed, or that nobody has shown, after the one `after`.
-    pub(crate) fn notices_after(&self, after: i64, number: u64) -> Result<Vec<(i64, Notice)>> {
-        let sql =
-            "SELECT id, kind, message, at FROM notices WHERE id > ? AND (NOT is_shown OR number >= ?) ORDER BY id";
-        let rows = self.all::<(_, _, _, Micros)>(sql, &[&after, &number])?;
-        Ok(rows.into_iter().map(|(id, kind, message, at)| (id, Notice { kind, message, at: time(at) })).collect())
+    fn notices_after(&self, after: u64, number: u64) -> Result<Vec<Notice>> {
+        self.notices_where("id > ? AND (NOT is_shown OR number >= ?)", &[&after, &number])
     }
 }
 
 impl Client {
     /// Every security notice, oldest first.
     pub async fn notices(&self) -> Result<Vec<Notice>> {
-        Ok(self.read(|tx| tx.notices_after(0, 0)).await?.into_iter().map(|(_, notice)| notice).collect())
+        self.read(|tx| tx.notices_where("TRUE", &[])).await
+    }
+
+    /// The security notices that are still true and that the user has not dismissed, oldest first.
+    pub async fn open_notices(&self) -> Result<Vec<Notice>> {
+        self.read(|tx| tx.notices_where("NOT is_dismissed", &[])).await
+    }
+
+    /// Takes a notice out of [`Client::open_notices`], by its [`Notice::id`].
+    pub async fn dismiss_notice(&self, id: u64) -> Result<()> {
+        let sql = "UPDATE notices SET is_shown = 1, is_dismissed = 1 WHERE id = ?";
+        self.write(move |tx| tx.run(sql, &[&id]).map(drop)).await
     }
 
     /// The security notices that have not been shown. They count as shown from now on.
     pub async fn take_notices(&self) -> Result<Vec<Notice>> {
-        Ok(self.show_notices(0, u64::MAX).await?.into_iter().map(|(_, notice)| notice).collect())
+        self.show_notices(0, u64::MAX).await
     }
 
-    pub(crate) async fn show_notices(&self, after: i64, number: u64) -> Result<Vec<(i64, Notice)>> {
+    pub(crate) async fn show_notices(&self, after: u64, number: u64) -> Result<Vec<Notice>> {
         let notices = self.read(move |tx| tx.notices_after(after, number)).await?;
-        if let Some(&(last, _)) = notices.last() {
+        if let Some(last) = notices.last().map(|notice| notice.id) {
             self.write(move |tx| tx.run("UPDATE notices SET is_shown = 1 WHERE id <= ? AND NOT is_shown", &[&last]))
                 .await?;
         }

@@ -28,7 +28,7 @@ use crate::{
 };
 
 /// Each takes the schema one version on. A new stored kind, chore or code needs one too, even an empty one.
-const MIGRATIONS: &[&str] = &[include_str!("schema-1.sql")];
+const MIGRATIONS: &[&str] = &[include_str!("schema-1.sql"), include_str!("schema-2.sql")];
 
 /// For another process's write.
 const PATIENCE: Duration = Duration::from_secs(60);

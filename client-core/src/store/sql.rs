@@ -1,7 +1,7 @@
 //! How values go into statements and come out of rows.
 
 use bytes::Bytes;
-use heirloom_protocol::{AccountId, ConversationId, Hash, HolderId, MessageId, crypto::Secret, wire};
+use heirloom_protocol::{AccountId, BlobId, ConversationId, Hash, HolderId, MessageId, crypto::Secret, wire};
 use prost::Message;
 use rusqlite::{
     Connection, Row, params_from_iter,
@@ -44,7 +44,7 @@ stored! {
     zeroize::Zeroizing<String> => |it| it.as_str().into(), |value| Some(value.as_str().ok()?.to_owned().into());
     Vec<u8>, Bytes => |it| it[..].into(), |value| Some(Self::from_iter(value.as_blob().ok()?.iter().copied()));
     Secret => |it| it.expose_secret()[..].into(), |value| Secret::from_slice(value.as_blob().ok()?);
-    AccountId, ConversationId, Hash, HolderId, MessageId
+    AccountId, BlobId, ConversationId, Hash, HolderId, MessageId
         => |it| it.as_ref().into(), |value| value.as_blob().ok()?.try_into().ok();
     wire::Signed, wire::Body, wire::Cursor, wire::Target, wire::ExtendAccount
         => |it| it.encode_to_vec().into(), |value| Self::decode(value.as_blob().ok()?).ok();

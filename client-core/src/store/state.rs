@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use heirloom_protocol::{AccountId, Hash, crypto::Secret, wire};
+use heirloom_protocol::{AccountId, Hash, HolderId, crypto::Secret, wire};
 
 use super::{Argument, Column, Sql};
 use crate::Result;
@@ -36,6 +36,18 @@ slots! {
     /// This device's own record of its request, and of the envelope that goes with it.
     REQUEST: wire::Signed = "request";
     REQUEST_ESCROW: wire::Signed = "request_escrow";
+    /// The newest recovery code that this device made.
+    OWN_CODE: HolderId = "own_code";
+    /// The server's waiting period, in microseconds, as it was when this device was set up.
+    RECOVERY_WAIT: i64 = "recovery_wait";
+    /// The length of the account's chain when this device began to take the account back.
+    TOOK_BACK_FROM: u32 = "took_back_from";
+    /// The account was deleted in a way that this device erases itself for.
+    ERASES_ITSELF: bool = "erases_itself";
+    /// A generation that was boxed to a recovery method whose request was then cancelled.
+    EXPOSED_GENERATION: Hash = "exposed_generation";
+    /// The rowid of the newest account link that the device had before it last read the log to its end.
+    SETTLED_LINKS: i64 = "settled_links";
     /// The `at` of the newest message that a wake-up has looked at.
     NOTIFIED_THROUGH: i64 = "notified_through";
     FAILED_TRIES: u32 = "failed_tries";

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use futures_util::{StreamExt, stream};
 use heirloom_protocol::{
-    ConversationId,
+    ConversationId, limits,
     wire::{GetPages, Range},
 };
 
@@ -161,7 +161,7 @@ fn chunks(ranges: Vec<Range>) -> Vec<Vec<Range>> {
                 rest.lowest.max((rest.highest + 1).saturating_sub(CHUNK_ROWS))
             };
             let rows = rest.highest - lowest + 1;
-            if rows > room {
+            if rows > room || chunks.last().is_some_and(|chunk| chunk.len() == limits::ITEMS_PER_REQUEST) {
                 chunks.push(Vec::new());
                 room = CHUNK_ROWS;
             }

@@ -73,7 +73,12 @@ impl Client {
         self.heal_generation().await?;
         self.put_back_all().await?;
         tolerate(self.save_vault().await)?;
+        self.mend_methods().await?;
+        self.tend_requests().await?;
+        self.upload_undeletions().await?;
         self.upload_marks().await?;
+        self.upload_tombstones().await?;
+        self.sweep_spool().await?;
         if self.read(|tx| tx.owes_rekeys()).await? {
             self.write(|tx| {
                 tx.run("INSERT OR IGNORE INTO chores SELECT id, ?, 0 FROM conversations", &[&(Chore::Rekey as i64)])?;

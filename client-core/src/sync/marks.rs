@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 
 use heirloom_protocol::{
-    ConversationId, Record,
-    wire::{GetMarks, Mark, MarkKind, PutMark, PutMarker, ReadMarker, Signed, Target},
+    ConversationId,
+    wire::{GetMarks, Mark, MarkKind, PutMark, PutMarker, ReadMarker, Signed},
 };
 
 use super::{Delivery, Kind};
@@ -21,31 +21,26 @@ impl Tx<'_> {
 
     pub(super) fn add_mark(&self, signed: &Signed) -> Result<()> {
         match self.own()?.check_mark(signed) {
+            Ok(mark) if mark.kind() == MarkKind::Deleted && !self.may_hide(&mark)? => Ok(()),
             Ok(mark) => self.keep_mark(&mark, signed, false),
             Err(_) => self.forged(signed.unverified::<Mark>().unwrap_or_default().conversation),
         }
     }
 
+    /// A mark of a device that is shut out still hides a row that comes with it, or every lost phone's deletions would
+    /// be undone. It takes nothing away that this device has.
+    fn may_hide(&self, mark: &Mark) -> Result<bool> {
+        if self.is_voided(mark)? {
+            return Ok(false);
+        }
+        let sql = "SELECT 1 FROM messages WHERE conversation = ? AND seq = ? AND id = ? AND kind = ?";
+        let is_held = self.any(sql, &[&mark.conversation, &mark.target.seq, &mark.target.id, &Kind::Content])?;
+        Ok(!is_held || !self.is_shut_out(mark.account, mark.device)?)
+    }
+
     fn forged(&self, claimed: ConversationId) -> Result<()> {
         let conversation = self.conversation(claimed)?.map_or(ConversationId::default(), |chain| chain.id());
         self.add_problem(conversation, 0..=0, ProblemKind::ForgedMark)
-    }
-
-    /// Moves this account's marker forward to `seq`, to be uploaded.
-    pub(crate) fn set_marker(&self, conversation: ConversationId, seq: u64) -> Result<()> {
-        let sql = "SELECT author, id FROM messages WHERE conversation = ? AND seq = ?";
-        let (author, id): (Option<_>, _) = self.one(sql, &[&conversation, &seq])?.unwrap_or_default();
-        let through = Target { seq, author: author.unwrap_or_default(), id };
-        let marker = ReadMarker { conversation, account: self.me.account, device: self.me.device.id, through };
-        if seq == 0 { Ok(()) } else { self.keep_marker(&marker, &marker.sign(&self.me.device.signing), true) }
-    }
-
-    /// Forward only.
-    fn keep_marker(&self, marker: &ReadMarker, signed: &Signed, is_unsent: bool) -> Result<()> {
-        let sql = "INSERT INTO markers VALUES (?1, ?2, ?3, ?4, ?5, NOT ?4)
-                   ON CONFLICT DO UPDATE SET seq = ?3, is_unsent = ?4, marker = ?5, is_logged = NOT ?4
-                   WHERE seq < ?3 OR (seq = ?3 AND NOT is_logged AND NOT ?4)";
-        self.run(sql, &[&marker.conversation, &marker.account, &marker.through.seq, &is_unsent, signed]).map(drop)
     }
 
     /// The server keeps the first of two marks with one counter, so its word settles a tie.
@@ -69,7 +64,7 @@ impl Client {
     }
 
     /// Marks come with their rows or through the log, so a device that has rows and no cursor would miss some.
-    pub(super) async fn fetch_marks(&self) -> Result<()> {
+    pub(crate) async fn fetch_marks(&self) -> Result<()> {
         let (mut after, mut seen) = (None, HashSet::new());
         loop {
             let mut delivery = Delivery::default();

@@ -10,15 +10,22 @@ mod gaps;
 mod marks;
 mod opening;
 mod order;
+mod reading;
 mod rows;
+mod undeleting;
 
 pub use backfill::{Progress, RestoreReport};
 pub(crate) use chores::{Chore, tolerate};
 pub(crate) use delivery::Delivery;
 use heirloom_protocol::wire::{GetInbox, GetLog, RefusalCode};
+pub(crate) use reading::ReadState;
 pub(crate) use rows::Kind;
 
-use crate::{Client, Cursor, Error, ProblemKind, Result, heal::afresh, store::state};
+use crate::{
+    Client, Cursor, Error, ProblemKind, Result,
+    heal::afresh,
+    store::{Tx, state},
+};
 
 /// How often a compare-and-swap is tried before the caller is told that others are busy.
 pub(crate) const MOST_CONFLICTS: usize = 16;
@@ -42,22 +49,23 @@ pub struct Synced {
 }
 
 impl Client {
-    /// Fetches what happened since the last time, and uploads markers, marks and settings. It sends no message.
+    /// Fetches what happened since the last time, uploads markers, marks and settings, and completes this device's
+    /// change of recovery if that is due. It sends no message.
     pub async fn catch_up(&self) -> Result<Synced> {
         let entries = self.read_log().await?;
         self.settle().await?;
-        Ok(Synced {
-            entries,
-            cursor: self.cursor().await?,
-            completed_change: false,
-            is_account_deleted: false,
-            restored: None,
-        })
+        let cursor = self.cursor().await?;
+        let completed_change = afresh(|| self.complete_request()).await?;
+        let is_account_deleted = completed_change && self.is_closed();
+        Ok(Synced { entries, cursor, completed_change, is_account_deleted, restored: None })
     }
 
-    /// Catches up, sends what is queued, finishes backfill and indexing, and completes a change of recovery that is due.
+    /// Catches up, sends what is queued, and finishes backfill and indexing.
     pub async fn sync(&self) -> Result<Synced> {
         let mut synced = self.catch_up().await?;
+        if synced.is_account_deleted {
+            return Ok(synced);
+        }
         self.flush().await?;
         self.refetch_damaged().await?;
         if self.read(|tx| tx.get(state::RESTORING)).await?.is_some() {
@@ -65,8 +73,7 @@ impl Client {
         }
         self.backfill(None, |_| {}).await?;
         self.drain_index().await?;
-        synced.completed_change = self.complete_request().await?;
-        synced.is_account_deleted = synced.completed_change && self.0.closed.is_cancelled();
+
         Ok(synced)
     }
 
@@ -82,7 +89,9 @@ impl Client {
     async fn read_log_from_cursor(&self) -> Result<u64> {
         let mut entries = 0;
         loop {
-            let Some(after) = self.read(|tx| tx.get(state::CURSOR)).await? else {
+            let (cursor, unsettled) =
+                self.read(|tx: &Tx<'_>| Ok((tx.get(state::CURSOR)?, tx.unsettled_links()?))).await?;
+            let Some(after) = cursor else {
                 return self.read_inbox().await.map(|()| entries);
             };
             let log = match self.call(&GetLog { after, limit: None }).await {
@@ -96,6 +105,9 @@ impl Client {
             entries += log.entries.len() as u64;
             self.take_in(Delivery::from_log(after, log)?).await?;
             if !more {
+                if let Some(newest) = unsettled {
+                    self.write_cache(move |tx| tx.raise(state::SETTLED_LINKS, &newest)).await?;
+                }
                 return Ok(entries);
             }
         }

@@ -6,6 +6,7 @@ use bytes::Bytes;
 use heirloom_protocol::{
     AccountId, ConversationId, Hash, MessageId, Micros,
     conversation::ConversationChain,
+    message,
     wire::{Body, Header, MarkKind, Row, Signed, body::Content},
 };
 use rusqlite::types::{ToSqlOutput, ValueRef};
@@ -74,8 +75,19 @@ struct Storing {
     /// The time of the first row that puts the chat in the inbox, and of the newest listed one.
     first_active: Option<Micros>,
     last_listed: Option<Micros>,
+    has_displaced: bool,
     /// The highest vault version and generation that the account's own messages state.
     stamped: Option<(u64, u32)>,
+}
+
+/// When the server first took a row that it then lost. A format 1 device does not say so when it puts one back.
+fn first_accepted_at(chain: &ConversationChain, Opened { row, verdict, .. }: &Opened) -> Option<Micros> {
+    let stated = match verdict {
+        Verdict::Link(position) => chain.epochs()[*position as usize].lost.as_ref()?.created_at,
+        Verdict::Message { .. } => message::carrier_of(&row.record)?.first_accepted_at?,
+        Verdict::Unverified(_) => return None,
+    };
+    Some(stated.min(row.accepted_at).clamp(0, 1 << 52))
 }
 
 impl Tx<'_> {
@@ -126,9 +138,15 @@ impl Tx<'_> {
             }
         }
         let Some(newest) = added.last() else { return Ok(()) };
-        let sql = "UPDATE conversations SET active_at = MAX(COALESCE(active_at, ?2), COALESCE(?3, 0)) WHERE id = ?1";
+        let sql =
+            "UPDATE conversations SET active_at = MAX(COALESCE(active_at, ?3, ?2), COALESCE(?3, 0)) WHERE id = ?1";
         if storing.first_active.is_some() {
             self.run(sql, &[&id, &storing.first_active, &storing.last_listed])?;
+        }
+        if storing.has_displaced {
+            // A row that is not listed may have dated the chat at the rollback.
+            let sql = "UPDATE conversations SET active_at = COALESCE(?, active_at) WHERE id = ?";
+            self.run(sql, &[&self.last_listed_at(id)?, &id])?;
         }
         if let Some((version, generation)) = storing.stamped {
             self.raise(state::STAMPED_VERSION, &version)?;
@@ -148,8 +166,8 @@ impl Tx<'_> {
         if held.author.is_some() && held.hash_after != *hash_after {
             return self.add_problem(*conversation, row.seq..=row.seq, ProblemKind::Replaced).map(|()| false);
         }
-        if let Verdict::Message { header, body: Ok(None), .. } = verdict {
-            self.erase(*conversation, header.account, header.id)?;
+        if let (Verdict::Message { body: Ok(None), .. }, Some(deletion)) = (verdict, &row.deletion) {
+            self.apply_deletion(deletion)?;
         }
         let is_better =
             verdict.problem().is_none() || (held.author.is_none() && !matches!(verdict, Verdict::Unverified(_)));
@@ -173,10 +191,15 @@ impl Tx<'_> {
             if is_for_others {
                 *body = Ok(None);
             }
-            if self.is_replay(header, seq, body.is_ok())? {
+            let tombstone = opened.row.deletion.as_ref().filter(|_| *body == Ok(None) && opened.row.body.is_none());
+            let is_too_late = tombstone.map_or(Ok(false), |deletion| self.is_too_late_to_delete(deletion))?;
+            if self.is_replay(header, seq, body.is_ok() && !is_too_late)? {
                 *body = Err(ProblemKind::Replayed);
             } else {
                 self.obey(header, body.as_ref().ok().and_then(Option::as_ref), &opened.row, storing)?;
+                if let Some(deletion) = tombstone {
+                    self.apply_deletion(deletion)?;
+                }
                 let sql = "SELECT 1 FROM deletions WHERE conversation = ? AND author = ? AND id = ?";
                 if storing.has_deletions
                     && header.deletes.is_none()
@@ -210,7 +233,9 @@ impl Tx<'_> {
                 (Kind::Unreadable, true, None, MessageId::from_bytes(opened.hash_after.short()), None, None, None)
             }
         };
-        let accepted_at = row.accepted_at.clamp(0, 1 << 52);
+        let first_at = first_accepted_at(chain, opened);
+        storing.has_displaced |= first_at.is_some();
+        let accepted_at = first_at.unwrap_or(row.accepted_at).clamp(0, 1 << 52);
         // Even a hidden row puts a chat in the inbox, but for the link that opens a direct one.
         storing.first_active = storing.first_active.or((is_listed || seq > 1).then_some(accepted_at));
         storing.last_listed = storing.last_listed.max(is_listed.then_some(accepted_at));
@@ -227,9 +252,20 @@ impl Tx<'_> {
         let place: [&dyn Argument; 5] = [&conversation, &seq, &kind, &is_listed, &can_be_unread];
         let checkpoint = checkpoint.map(|checkpoint| checkpoint.seq);
         let facts: [&dyn Argument; 6] = [&author, &device, &id, &epoch, &checkpoint, &problem];
-        let as_sent: [&dyn Argument; 7] =
-            [&row.accepted_at, &row.hash_before, &opened.hash_after, &content, &row.is_link, &row.record, &body];
-        let sql = "INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (at) DO NOTHING";
+        let as_sent: [&dyn Argument; 8] = [
+            &first_at,
+            &row.accepted_at,
+            &row.hash_before,
+            &opened.hash_after,
+            &content,
+            &row.is_link,
+            &row.record,
+            &body,
+        ];
+        let sql = "INSERT INTO messages (
+                at, conversation, seq, kind, is_listed, can_be_unread, author, device, id, epoch_position, checkpoint,
+                problem, first_at, accepted_at, hash_before, hash_after, content, is_link, record, body
+            ) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (at) DO NOTHING";
         // Each conversation tries a slot of its own first, which is nearly always free.
         let mut at = accepted_at * SLOTS + i64::from(conversation.as_ref()[0]);
         while self.run(sql, &[&[&at as &dyn Argument][..], &place, &facts, &as_sent].concat())? == 0 {
@@ -276,13 +312,9 @@ impl Tx<'_> {
     /// Does what a message asks besides being shown.
     fn obey(&self, header: &Header, body: Option<&Body>, row: &Row, storing: &mut Storing) -> Result<()> {
         let Header { conversation, account, device, .. } = header;
-        if let Some(target) = header.deletes {
-            self.run(
-                "INSERT OR IGNORE INTO deletions VALUES (?, ?, ?, ?)",
-                &[conversation, account, &target.id, &row.record],
-            )?;
+        if header.deletes.is_some() {
             storing.has_deletions = true;
-            self.erase(*conversation, *account, target.id)?;
+            self.apply_deletion(&row.record)?;
         }
         // A vouch that was put back is for sequences that are other rows' by now.
         if let Some(Content::Vouch(vouch)) = body.and_then(|body| body.content.as_ref())

@@ -119,7 +119,7 @@ impl Tx<'_> {
         if self.run("INSERT OR IGNORE INTO conversations (id, peer) VALUES (?, ?)", &[&chain.id(), &peer])? == 0 {
             return Ok(());
         }
-        self.accounts(peer)?.values().try_for_each(|peer| self.pin_if_new(peer))?;
+        self.accounts(peer)?.values().try_for_each(|peer| self.pin_if_room(peer))?;
         self.vault_default(Key::Conversation(chain.id()), &[1])
     }
 }

@@ -8,6 +8,8 @@ mod epoch_keys;
 mod fetch;
 mod own_account;
 mod person_keys;
+mod removals;
+mod requests;
 mod sealing;
 mod unconfirmed;
 pub(crate) mod vault;

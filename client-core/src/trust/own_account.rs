@@ -3,12 +3,11 @@
 use heirloom_protocol::{
     HolderId,
     account::{AccountChain, Holder, link_hash},
-    wire::{AccountLinks, AccountState, GetAccountState, HolderKind, PendingRequest, RefusalCode, Signed},
+    wire::{AccountLinks, AccountState, GetAccountState, HolderKind, RefusalCode, Signed},
 };
 
 use crate::{
     Client, Error, NoticeKind, ProblemKind, Result,
-    account::describe_change,
     heal::afresh,
     keys::HolderKey,
     net::Session,
@@ -96,13 +95,9 @@ impl Tx<'_> {
         if let Some(vault) = &got.vault {
             self.merge_vault(&own, vault)?;
         }
-        for signed in &got.escrows {
-            let is_kept = self.any("SELECT 1 FROM escrows WHERE escrow = ?", &[signed])?;
-            if !is_kept && own.check_escrow(signed).is_ok() {
-                self.keep_escrows(std::slice::from_ref(signed))?;
-            }
-        }
+        self.set_escrows(&own, got)?;
         self.set_requests(&own, &got.requests, request)?;
+        self.add_undeletions(&own, &got.undeletions)?;
         for seen in got.last_seen.iter().filter(|seen| own.device(seen.device).is_ok()) {
             self.run("INSERT OR REPLACE INTO last_seen VALUES (?, ?)", &[&seen.device, &seen.at])?;
         }
@@ -120,42 +115,8 @@ impl Tx<'_> {
         Ok(if is_removed { Err(RefusalCode::DeviceRemoved.into()) } else { Ok(()) })
     }
 
-    fn set_requests(&self, own: &AccountChain, requests: &[PendingRequest], mine: Option<Signed>) -> Result<()> {
-        self.run("DELETE FROM requests", &[])?;
-        for pending in requests {
-            let Ok(request) = own.check_request(&pending.request) else { continue };
-            let device = request.change.device;
-            self.run(
-                "INSERT OR REPLACE INTO requests VALUES (?, ?, ?)",
-                &[&device, &pending.request, &pending.ready_at],
-            )?;
-            if device != self.me.device.id {
-                let (who, what) = (self.describe_holder(own, device)?, describe_change(own, &request));
-                let message = format!(
-                    "There is a request from {who} to {what}. If that was not you, cancel it and remove the device now."
-                );
-                self.notify(link_hash(&pending.request), NoticeKind::RecoveryRequested, message)?;
-            }
-        }
-        if let Some(mine) = mine.filter(|mine| requests.iter().all(|pending| pending.request != *mine))
-            && self.get(state::REQUEST)?.as_ref() == Some(&mine)
-        {
-            self.forget_request()?;
-            let change = mine.unverified::<heirloom_protocol::wire::RecoveryRequest>().unwrap_or_default().change;
-            let is_done = !change.deletes_account
-                && change.add.iter().all(|id| own.holder(*id).is_some())
-                && change.remove.iter().all(|id| own.holder(*id).is_some_and(|holder| !holder.is_active()));
-            if !is_done {
-                let message =
-                    "This device's request was cancelled. The earlier recovery code and passphrase still work.";
-                self.notify(link_hash(&mine), NoticeKind::RequestEnded, message.into())?;
-            }
-        }
-        Ok(())
-    }
-
     fn announce(&self, own: &AccountChain, holder: &Holder, position: u32, is_added: bool) -> Result<()> {
-        let signer = own.links()[position as usize].signer;
+        let signer = own.links()[position as usize].sponsor;
         if signer == self.me.device.id {
             return Ok(());
         }

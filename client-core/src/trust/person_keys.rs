@@ -7,7 +7,7 @@ use heirloom_protocol::{Hash, account::AccountChain, wire::Signed};
 use crate::{
     NoticeKind, Result,
     keys::{HolderKey, PersonKey},
-    store::Tx,
+    store::{Tx, state},
 };
 
 impl Tx<'_> {
@@ -27,11 +27,13 @@ impl Tx<'_> {
         roots.filter_map(|id| self.person_key(id).transpose().map(|key| Ok((id, key?)))).collect()
     }
 
-    /// Whether a device logged out, or the current key is lacking here or does not lead to all the older ones.
+    /// Whether the current key may be known to someone who should not know it, is lacking here, or does not lead to all
+    /// the older ones.
     pub(crate) fn needs_generation(&self) -> Result<bool> {
         let own = self.own()?;
         let roots = self.all::<Hash>("SELECT generation FROM person_keys WHERE NOT is_wrapped", &[])?;
-        Ok(own.rotation_due() || roots != [own.current_generation().id])
+        let current = own.current_generation().id;
+        Ok(own.rotation_due() || roots != [current] || self.get(state::EXPOSED_GENERATION)? == Some(current))
     }
 
     pub(crate) fn add_person_boxes(&self, boxes: &[Signed], holder: &HolderKey) -> Result<()> {

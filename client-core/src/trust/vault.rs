@@ -20,6 +20,8 @@ use crate::{
 
 /// Strangers can start chats, so what is noted unasked stops here, well short of the vault's size limit.
 const MOST_DEFAULTS: usize = 6000;
+/// The names that the user looks up or writes to are pinned until the vault has this many entries, which always fit.
+const MOST_WITH_PINS: usize = 9000;
 /// The counter of what was noted unasked, which any choice of the user's outranks.
 const DEFAULT_COUNTER: u64 = 1;
 
@@ -57,6 +59,19 @@ impl Tx<'_> {
 
     pub(crate) fn vault_has(&self, key: Key<'_>) -> Result<bool> {
         Ok(self.vault_value(key)?.is_some())
+    }
+
+    /// Even an empty one.
+    pub(crate) fn vault_has_entry(&self, key: Key<'_>) -> Result<bool> {
+        self.any("SELECT 1 FROM vault WHERE key = ?", &[&key.bytes()])
+    }
+
+    /// What follows `prefix` in each key whose value a user chose, and not on this device.
+    pub(crate) fn vault_choices_made_elsewhere(&self, prefix: &str) -> Result<Vec<Vec<u8>>> {
+        let sql = "SELECT SUBSTR(key, LENGTH(?1) + 1) FROM vault
+            WHERE SUBSTR(key, 1, LENGTH(?1)) = ?1 AND LENGTH(value) > 0 AND NOT is_own AND (counter > ?2 OR ?3)";
+        // Only pins and chats are ever noted unasked, so any other entry is a choice whatever its counter says.
+        self.all(sql, &[&prefix.as_bytes().to_vec(), &DEFAULT_COUNTER, &(prefix != "pin/")])
     }
 
     /// What follows `prefix` in each key, and whether that key has a value.
@@ -101,8 +116,9 @@ impl Tx<'_> {
     /// Records a choice of the user's.
     pub(crate) fn vault_set(&self, key: Key<'_>, value: &[u8]) -> Result<()> {
         self.cache.borrow_mut().names.clear();
-        let sql = "INSERT INTO vault VALUES (?1, ?2, ?3, 1) ON CONFLICT DO UPDATE
-                   SET value = ?2, counter = MIN(MAX(?3, counter + 1), ?4), is_unsent = 1";
+        let sql =
+            "INSERT INTO vault (key, value, counter, is_unsent, is_own) VALUES (?1, ?2, ?3, 1, 1) ON CONFLICT DO UPDATE
+            SET value = ?2, counter = MIN(MAX(?3, counter + 1), ?4), is_unsent = 1, is_own = 1";
         self.run(sql, &[&key.bytes(), &value.to_vec(), &(self.now / 1000).max(2), &limits::HIGHEST_NUMBER]).map(drop)
     }
 
@@ -112,12 +128,25 @@ impl Tx<'_> {
 
     /// Notes something unasked, unless the key has an entry.
     pub(crate) fn vault_default(&self, key: Key<'_>, value: &[u8]) -> Result<()> {
-        let key = key.bytes();
-        if !self.any("SELECT 1 FROM vault WHERE key = ?", &[&key])? {
-            let sql = "INSERT INTO vault SELECT ?, ?, ?, 1 WHERE (SELECT COUNT(*) FROM vault) < ?";
-            self.run(sql, &[&key, &value.to_vec(), &DEFAULT_COUNTER, &MOST_DEFAULTS])?;
+        if !self.vault_has_entry(key)? {
+            self.vault_add(key, value, MOST_DEFAULTS)?;
         }
         Ok(())
+    }
+
+    /// Pins a name that has no entry.
+    pub(crate) fn vault_pin(&self, name: &str, account: AccountId) -> Result<()> {
+        let advice = format!(
+            "this account remembers {MOST_WITH_PINS} contacts, chats and settings, which is the limit, so {name} could \
+             not be told from an impostor later; use another account for further contacts"
+        );
+        ensure(self.vault_add(Key::Pin(name), account.as_ref(), MOST_WITH_PINS)?, ErrorKind::TooLarge, advice)
+    }
+
+    /// False if the vault has `most` entries already.
+    fn vault_add(&self, key: Key<'_>, value: &[u8], most: usize) -> Result<bool> {
+        let sql = "INSERT INTO vault (key, value, counter, is_unsent) SELECT ?, ?, ?, 1 WHERE (SELECT COUNT(*) FROM vault) < ?";
+        Ok(self.run(sql, &[&key.bytes(), &value.to_vec(), &DEFAULT_COUNTER, &most])? > 0)
     }
 
     /// `seen` is the version known before the server was asked, so its answer cannot honestly be older.
@@ -166,7 +195,11 @@ impl Tx<'_> {
                 Some(ours) if ours == (value.clone(), counter, false) => {}
                 Some((_, ours, _)) if ours > counter => ours_stand.push(key),
                 Some((ours, same, true)) if same == counter && same > DEFAULT_COUNTER && ours != value => {}
-                _ => drop(self.run("INSERT OR REPLACE INTO vault VALUES (?, ?, ?, 0)", &[&key, &value, &counter])?),
+                _ => {
+                    let sql = "INSERT INTO vault (key, value, counter, is_unsent) VALUES (?1, ?2, ?3, 0) ON CONFLICT DO UPDATE
+                        SET is_own = is_own AND value = ?2, value = ?2, counter = ?3, is_unsent = 0";
+                    self.run(sql, &[&key, &value, &counter])?;
+                }
             }
         }
         let mut unsent = ours_stand.into_iter().chain(local.into_keys());
