@@ -17,6 +17,7 @@ codes! {
         Unreachable = "unreachable": "The server did not answer.",
         Busy = "busy": "Others kept changing the same thing.",
         WrongServer = "wrong_server": "The address is not this account's Heirloom server.",
+        PlainHttp = "plain_http": "The address is another machine's, and has no TLS.",
         BadInput = "bad_input": "An argument makes no sense.",
         TooLarge = "too_large": "Something is past a limit.",
         NotFound = "not_found": "There is no such chat, message or device.",
@@ -24,7 +25,7 @@ codes! {
         Ambiguous = "ambiguous": "A word fits more than one thing.",
         NameTaken = "name_taken": "Someone else has that name.",
         BadInvite = "bad_invite": "The server wants an unused invite.",
-        FolderInUse = "folder_in_use": "The folder already holds a device.",
+        FolderInUse = "folder_in_use": "The folder already holds a device, or another process has it open.",
         NoAccount = "no_account": "The folder holds no enrolled device.",
         NotAMember = "not_a_member": "The account is not in that chat.",
         NotAllowed = "not_allowed": "The account may not do that.",
@@ -41,13 +42,14 @@ codes! {
         WeakPassphrase = "weak_passphrase": "The passphrase is too easy to guess.",
         BadLinkCode = "bad_link_code": "The link code is mistyped, expired or used.",
         OutOfMemory = "out_of_memory": "There is too little memory for Argon2id.",
-        ContainsCode = "contains_recovery_code": "The text holds a recovery code.",
+        ContainsCode = "contains_recovery_code": "A message, file, title or name holds a recovery code.",
         OnceMismatch = "once_mismatch": "The once key was used for another message.",
-        CannotStrip = "cannot_strip": "A picture's metadata cannot be removed.",
+        CannotStrip = "cannot_strip": "A picture's or video's metadata cannot be removed.",
         File = "file": "A file outside the device's folder could not be read or written.",
         NewerFormat = "newer_format": "A later version of Heirloom wrote it.",
         Storage = "storage": "The device's disk is full, or failed.",
-        Damaged = "damaged_device": "The device's database is damaged, or under another key. Offer a restore.",
+        Damaged = "damaged_device": "The device's database is damaged. Offer a restore.",
+        WrongKey = "wrong_key": "The device's database is under another key.",
         Closed = "closed": "The client was closed.",
     }
 }
@@ -87,6 +89,14 @@ impl Error {
     pub(crate) fn damaged(cause: impl fmt::Display) -> Self {
         let advice = "the server still has all that was sent, so restore into a new folder";
         Self::new(ErrorKind::Damaged, format!("this device's data is damaged ({cause}); {advice}"))
+    }
+
+    pub(crate) fn database(error: rusqlite::Error) -> Self {
+        match error.sqlite_error_code() {
+            Some(ErrorCode::NotADatabase) => Self::damaged("the start of its database fails its check"),
+            Some(ErrorCode::DatabaseCorrupt) => Self::damaged("a page of its database fails its check"),
+            _ => Self::storage(error),
+        }
     }
 
     pub(crate) fn busy() -> Self {
@@ -228,11 +238,7 @@ impl<T> OrStorage<T> for std::io::Result<T> {
 
 impl<T> OrStorage<T> for rusqlite::Result<T> {
     fn or_storage(self) -> Result<T> {
-        self.map_err(|error| match error.sqlite_error_code() {
-            Some(ErrorCode::NotADatabase) => Error::damaged("or else this is not the key of its database"),
-            Some(ErrorCode::DatabaseCorrupt) => Error::damaged("a page of its database fails its check"),
-            _ => Error::storage(error),
-        })
+        self.map_err(Error::database)
     }
 }
 

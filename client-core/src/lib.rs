@@ -48,6 +48,7 @@
 mod account;
 mod chats;
 mod client;
+mod code_guard;
 mod codes;
 mod contacts;
 mod error;

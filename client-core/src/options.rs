@@ -58,6 +58,7 @@ pub struct Options {
     key: Arc<DatabaseKey>,
     pub(crate) clock: Clock,
     pub(crate) ping_interval: Duration,
+    pub(crate) allows_plain_http: bool,
 }
 
 impl Options {
@@ -69,7 +70,34 @@ impl Options {
             key: Arc::new(key),
             clock: Clock::default(),
             ping_interval: Duration::from_secs(25),
+            allows_plain_http: false,
         }
+    }
+
+    /// Lets signing up, restoring, linking and moving use an `http://` address beyond this machine.
+    ///
+    /// The network then sees all that the server sees, and the device's token. A device that already has such an
+    /// address opens without this.
+    #[must_use]
+    pub fn allow_plain_http(self) -> Self {
+        Self { allows_plain_http: true, ..self }
+    }
+
+    /// Fails with [`ErrorKind::WrongKey`] if the folder has a database under another key. It blocks.
+    pub fn check_key(&self) -> Result<()> {
+        if self.has_database() {
+            self.open_store()?;
+        }
+        Ok(())
+    }
+
+    /// Encrypts the device's database under `new`, so that a copy of the old key is of no use. It blocks.
+    ///
+    /// It fails with [`ErrorKind::FolderInUse`] while any client has the device open. The change is atomic, so keep
+    /// both keys until it returns. After a crash, the old key still holds unless [`Options::check_key`] calls it wrong.
+    pub fn change_key(&self, new: &DatabaseKey) -> Result<()> {
+        ensure(self.has_database(), ErrorKind::NoAccount, "this folder holds no device; sign up or restore first")?;
+        store::key::change(&store::database_path(&self.folder), &self.key.0, &new.0)
     }
 
     /// Replaces the time of day and the time between pings.

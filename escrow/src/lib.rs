@@ -34,6 +34,7 @@ mod opaque;
 mod passphrase;
 mod reading;
 mod repair;
+mod shape;
 mod stretch;
 
 pub use code::{CodeKeys, RecoveryCode};

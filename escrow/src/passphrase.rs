@@ -33,7 +33,7 @@ impl Passphrase {
 
     /// Refuses a new passphrase that zxcvbn scores below 4, counting the account's `name` as known to a guesser.
     pub fn check_strength(&self, name: &str) -> Result<(), Error> {
-        if RecoveryCode::find_in(&self.0).is_some() {
+        if RecoveryCode::read(&self.0).is_ok() {
             return Err(Error::IsACode);
         }
         let estimate = zxcvbn::zxcvbn(&self.0, &[name, "heirloom"]);

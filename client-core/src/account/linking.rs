@@ -95,6 +95,7 @@ impl DeviceLink {
             return Err(folder_in_use(&client));
         }
         let (channel, seed) = (Channel { server: Server::at(server)?, code: LinkCode::generate() }, Secret::random());
+        channel.server.check_private(options.allows_plain_http, None)?;
         channel
             .put(
                 OFFER,

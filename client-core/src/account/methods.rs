@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use heirloom_escrow::{
-    Contents, Login, PASSPHRASE_PROFILE, Passphrase, RecoveryCode, RecoverySeed, Registration, WrappingKey,
+    Contents, Login, PASSPHRASE_PROFILE, Passphrase, Reading, RecoveryCode, RecoverySeed, Registration, WrappingKey,
 };
 use heirloom_protocol::{
     AccountId, Hash, Name, Record,
@@ -24,22 +24,54 @@ pub struct RecoverySecret(Arc<Secret>);
 
 #[derive(Debug)]
 enum Secret {
-    Code { code: RecoveryCode, repair: Option<String> },
-    Passphrase { name: Name, passphrase: Passphrase },
+    Code {
+        code: RecoveryCode,
+        repair: Option<String>,
+        /// The same text as a passphrase, if it was given as one and needed repair to be a code.
+        as_passphrase: Option<RecoverySecret>,
+    },
+    Passphrase {
+        name: Name,
+        passphrase: Passphrase,
+    },
 }
 
 impl RecoverySecret {
     /// Reads a code as typed or pasted, a whole sheet included, and repairs small typos with no network.
     pub fn code(typed: &str) -> Result<Self> {
-        let reading = RecoveryCode::read(typed)?;
-        Ok(Self(Arc::new(Secret::Code { code: reading.code, repair: reading.repair.map(|repair| repair.to_string()) })))
+        Ok(Self::from_reading(RecoveryCode::read(typed)?, None))
     }
 
-    /// The passphrase of the account called `name`. A recovery code given in its place is taken as a code.
+    /// The passphrase of the account called `name`, whatever its shape.
+    ///
+    /// A recovery code given in its place is taken as a code, and repaired as [`RecoverySecret::code`] repairs it.
     pub fn passphrase(name: &str, typed: &str) -> Result<Self> {
-        if RecoveryCode::find_in(typed).is_some() {
-            return Self::code(typed);
+        let Ok(reading) = RecoveryCode::read(typed) else { return Self::only_passphrase(name, typed) };
+        // Format 1 let a code with a typo be set as a passphrase, and that passphrase must go on working.
+        let as_passphrase = match reading.repair {
+            Some(_) => Self::only_passphrase(name, typed).ok(),
+            None => None,
+        };
+        Ok(Self::from_reading(reading, as_passphrase))
+    }
+
+    /// For one field that takes either a code or the passphrase of the account called `name`.
+    ///
+    /// Text that is shaped like a code is never tried as a passphrase, where it would count as a wrong guess.
+    pub fn code_or_passphrase(name: &str, typed: &str) -> Result<Self> {
+        match RecoveryCode::read(typed) {
+            Ok(reading) => Ok(Self::from_reading(reading, None)),
+            Err(error) if RecoveryCode::is_resembled_by(typed) => Err(error.into()),
+            Err(_) => Self::only_passphrase(name, typed),
         }
+    }
+
+    fn from_reading(reading: Reading, as_passphrase: Option<Self>) -> Self {
+        let repair = reading.repair.map(|repair| repair.to_string());
+        Self(Arc::new(Secret::Code { code: reading.code, repair, as_passphrase }))
+    }
+
+    fn only_passphrase(name: &str, typed: &str) -> Result<Self> {
         ensure(
             !typed.trim().is_empty(),
             ErrorKind::WrongSecret,
@@ -54,7 +86,7 @@ impl RecoverySecret {
     }
 
     pub(super) fn new_code() -> Self {
-        Self(Arc::new(Secret::Code { code: RecoveryCode::generate(), repair: None }))
+        Self(Arc::new(Secret::Code { code: RecoveryCode::generate(), repair: None, as_passphrase: None }))
     }
 
     pub(super) fn new_passphrase(name: &Name, typed: &str) -> Result<Self> {
@@ -88,9 +120,14 @@ impl RecoverySecret {
     /// Fetches and opens the envelope, and verifies the account's chain against it.
     pub(super) async fn open(&self, server: &Server) -> Result<(Fetched, Signed)> {
         let (key, Recovery { escrow, state }) = match &*self.0 {
-            Secret::Code { .. } => {
+            Secret::Code { as_passphrase, .. } => {
                 let (key, lookup) = self.code_keys().await?;
-                (key, server.call(&FindEscrow { lookup }, None).await?)
+                match (server.call(&FindEscrow { lookup }, None).await, as_passphrase) {
+                    (Err(error), Some(passphrase)) if error.is(RefusalCode::WrongSecret) => {
+                        return Box::pin(passphrase.open(server)).await;
+                    }
+                    (found, _) => (key, found?),
+                }
             }
             Secret::Passphrase { name, passphrase } => self.log_in(server, name, passphrase).await?,
         };

@@ -43,6 +43,7 @@ impl Client {
         let Restore { secret, removes_others, .. } = &request;
         let (server, name) = (Server::at(&request.server)?, device_name(&request.device_name)?);
         let earlier = Self::open_if_set_up(options.clone()).await?;
+        server.check_private(options.allows_plain_http, earlier.as_ref())?;
         if let Some(client) = &earlier
             && client.read(|tx| tx.get(state::RESTORING)).await?.is_none()
         {
@@ -75,7 +76,8 @@ impl Client {
         // Going on with a restore that has done so must not replace the code that it made.
         let has_older = |me: &Holder| fetched.chain.active_holders().any(|it| it.added < me.added && it.id != method);
         let removes_others = *removes_others && fetched.chain.holder(client.device()).is_none_or(has_older);
-        let code = (removes_others && secret.kind() == HolderKind::Passphrase).then(RecoverySecret::new_code);
+        let is_by_passphrase = fetched.chain.holder(method).is_some_and(|it| it.kind == HolderKind::Passphrase);
+        let code = (removes_others && is_by_passphrase).then(RecoverySecret::new_code);
         if let Some(code) = code.clone() {
             let new = NewMethod::make(&server, &code).await?;
             let holder = new.holder.id;

@@ -13,6 +13,7 @@ use heirloom_protocol::{
 use crate::{
     Client, Error, ErrorKind, Options, Result,
     client::Identity,
+    code_guard,
     error::{OrStorage, ensure},
     keys::{HolderKey, PersonKey},
     net::{Server, Session},
@@ -90,6 +91,7 @@ pub(super) fn folder_in_use(client: &Client) -> Error {
 }
 
 pub(super) fn device_name(typed: &str) -> Result<String> {
+    code_guard::check_text("the device's name", typed, code_guard::LEAVE_OUT)?;
     let advice = format!("a device's name is 1 to {} bytes; choose another", limits::LABEL_BYTES);
     ensure((1..=limits::LABEL_BYTES).contains(&typed.trim().len()), ErrorKind::BadInput, advice)
         .map(|()| typed.trim().to_owned())
@@ -129,6 +131,7 @@ impl Client {
         blocking(move || {
             // It exists only if a file was ever sent.
             let _ = std::fs::remove_dir_all(spool.0);
+            store::key::forget_check(&path);
             for journal in ["db-wal", "db-shm"] {
                 // They exist only while another process has the database open.
                 let _ = std::fs::remove_file(path.with_extension(journal));
@@ -140,6 +143,12 @@ impl Client {
 
     /// Moves to a new address of the same server. It is kept only if that server answers there.
     pub async fn set_server(&self, url: &str) -> Result<()> {
+        Server::at(url)?.check_private(self.0.options.allows_plain_http, Some(self))?;
+        self.set_server_allowing_plain_http(url).await
+    }
+
+    /// [`Client::set_server`], as if the device had been opened with [`Options::allow_plain_http`].
+    pub async fn set_server_allowing_plain_http(&self, url: &str) -> Result<()> {
         self.0.session.move_to(Server::at(url)?).await?;
         let url = self.server_url();
         self.write(move |tx| tx.set(state::SERVER_URL, &url)).await

@@ -80,7 +80,9 @@ impl Client {
         let (name, server) = (typed_name(&request.name)?, Server::at(&request.server)?);
         let passphrase =
             request.passphrase.as_ref().map(|typed| RecoverySecret::new_passphrase(&name, typed)).transpose()?;
-        let client = match Self::open_if_set_up(options.clone()).await? {
+        let earlier = Self::open_if_set_up(options.clone()).await?;
+        server.check_private(options.allows_plain_http, earlier.as_ref())?;
+        let client = match earlier {
             Some(client) => client,
             None => Self::found(options, &server, &name, &request, passphrase.as_ref()).await?,
         };

@@ -7,7 +7,7 @@ use heirloom_protocol::{
 
 use super::rendering::readers;
 use crate::{
-    ChatRef, Client, Error, ErrorKind, Result,
+    ChatRef, Client, Error, ErrorKind, Result, code_guard,
     error::ensure,
     heal::KEPT,
     send::Outgoing,
@@ -93,6 +93,7 @@ impl Client {
     pub async fn report(&self, chat: impl Into<ChatRef>, seq: u64, reason: &str) -> Result<()> {
         let advice = format!("the reason is longer than {} bytes; shorten it", limits::REASON_BYTES);
         ensure(reason.len() <= limits::REASON_BYTES, ErrorKind::TooLarge, advice)?;
+        code_guard::check_text("the reason", reason, code_guard::LEAVE_OUT)?;
         let (conversation, target) = self.locate(chat.into(), seq).await?;
         let key = self.read(move |tx| {
             let sql = "SELECT record FROM messages WHERE conversation = ? AND seq = ? AND kind = ?";

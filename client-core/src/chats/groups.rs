@@ -1,7 +1,7 @@
 use heirloom_protocol::{AccountId, ConversationId, limits, wire::Role};
 
 use super::{naming::quoted, typed_name};
-use crate::{Chat, ChatRef, Client, ErrorKind, Result, error::ensure, send::Edit};
+use crate::{Chat, ChatRef, Client, ErrorKind, Result, code_guard, error::ensure, send::Edit};
 
 /// A change to a group. Each but leaving needs an admin, and brings a new key.
 #[derive(Clone, Debug)]
@@ -75,6 +75,7 @@ impl Client {
 fn checked_title(typed: &str) -> Result<String> {
     let title = typed.trim();
     ensure(!title.is_empty(), ErrorKind::BadInput, "the title is empty; give the group one")?;
+    code_guard::check_text("the title", title, code_guard::LEAVE_OUT)?;
     let advice = format!("the title is longer than {} bytes; shorten it", limits::LABEL_BYTES);
     ensure(title.len() <= limits::LABEL_BYTES, ErrorKind::TooLarge, advice).map(|()| title.to_owned())
 }

@@ -28,6 +28,10 @@ fn damaged() -> Error {
     )
 }
 
+fn unwritable(error: io::Error) -> Error {
+    Error::new(ErrorKind::File, format!("cannot write the file: {error}; check the free space, and try again"))
+}
+
 /// Where plaintext goes, and the hash of what has gone there.
 struct Sink<W> {
     writer: W,
@@ -71,6 +75,22 @@ impl Client {
                 Err(error)
             }
         }
+    }
+
+    /// Writes a message's file to `writer`, which may block, and gives the writer back. Progress is in bytes.
+    ///
+    /// Nothing touches the disk. The file is checked against its sender's signature only at its end, so after an error,
+    /// discard whatever was written.
+    pub async fn write_file<W: Write + Send + 'static>(
+        &self,
+        chat: impl Into<ChatRef>,
+        seq: u64,
+        writer: W,
+        progress: impl FnMut(Progress) + Send,
+    ) -> Result<W> {
+        let (conversation, file) = self.file_at(chat.into(), seq).await?;
+        let mut writer = self.fetch_blob((conversation, seq), &file.blob, Sink::new(writer), progress).await?;
+        blocking(move || writer.flush().map(|()| writer).map_err(unwritable)).await
     }
 
     /// A small JPEG of a message's picture, if it has one. Its sender chose the bytes, so decode them with care.
@@ -162,7 +182,7 @@ impl Client {
             let mut plaintext = plaintext?;
             plaintext.truncate((size - sink.written).min(blob::PART_PLAIN_BYTES as u64) as usize);
             sink = blocking(move || {
-                sink.writer.write_all(&plaintext).map_err(|error| file_error(Path::new("the folder"), error))?;
+                sink.writer.write_all(&plaintext).map_err(unwritable)?;
                 sink.hasher.update(&plaintext);
                 Ok(Sink { written: sink.written + plaintext.len() as u64, ..sink })
             })

@@ -3,23 +3,27 @@
 //! A file is sealed into the device's folder when it is queued, so it can go out later whatever becomes of the original.
 
 mod download;
+mod media;
 mod naming;
 mod photo;
+mod source;
 mod spool;
 mod upload;
 
 use std::{
-    fs,
-    io::{self, Read, Seek},
+    io::{self, Read},
     path::PathBuf,
 };
 
-use heirloom_protocol::{limits, wire};
+use heirloom_protocol::wire;
 pub use naming::safe_file_name;
+use source::Source;
 pub(crate) use spool::{Spool, Spooled};
 
-use crate::{Error, ErrorKind, Result, error::ensure};
+use crate::{Error, ErrorKind, Result, code_guard, error::ensure};
 
+/// How much of a file is searched for a recovery code, and for the signs of a picture or video.
+const INSPECTED_BYTES: u64 = 256 << 10;
 /// Longer than any file system allows, so that no real name is refused.
 const LONGEST_NAME: usize = 1024;
 
@@ -27,16 +31,27 @@ const LONGEST_NAME: usize = 1024;
 #[derive(Clone)]
 #[must_use]
 pub struct Attachment {
-    path: PathBuf,
+    source: Source,
     name: Option<String>,
     pub(crate) caption: Option<String>,
     is_original: bool,
 }
 
 impl Attachment {
-    /// The file at `path`, of up to 2 GiB. A photo is turned upright and loses its metadata, such as where it was taken.
+    /// The file at `path`, of up to 2 GiB.
+    ///
+    /// A photo is turned upright and loses its metadata, such as where it was taken. A picture or video that cannot be
+    /// cleaned is refused, unless it goes as the [`Attachment::original`].
     pub fn new(path: impl Into<PathBuf>) -> Self {
-        Self { path: path.into(), name: None, caption: None, is_original: false }
+        Self { source: Source::Path(path.into()), name: None, caption: None, is_original: false }
+    }
+
+    /// A file of exactly `size` bytes that comes from `reader`, and is treated as [`Attachment::new`] treats one.
+    ///
+    /// It is sealed as it is read, so it never lies on the disk in the clear. The reader may block. It is read once:
+    /// to try again after a refusal, make a new attachment.
+    pub fn from_reader(name: impl Into<String>, size: u64, reader: impl Read + Send + 'static) -> Self {
+        Self { source: Source::stream(reader, size), name: Some(name.into()), caption: None, is_original: false }
     }
 
     /// Under another name than its own.
@@ -49,46 +64,40 @@ impl Attachment {
         Self { caption: Some(caption.into()), ..self }
     }
 
-    /// Byte for byte, with all of a photo's metadata. Warn the user.
+    /// Byte for byte, with all of a picture's or video's metadata. Warn the user.
     pub fn original(self) -> Self {
         Self { is_original: true, ..self }
     }
 
     /// Reads and seals the file. The spooled blobs are safe from sweeping for as long as they are held.
-    pub(crate) fn seal(&self, spool: &Spool) -> Result<(wire::File, Vec<Spooled>)> {
-        let name =
-            self.name.clone().or_else(|| Some(self.path.file_name()?.to_string_lossy().into())).unwrap_or_default();
+    pub(crate) fn seal(&self, spool: &Spool, is_forced: bool) -> Result<(wire::File, Vec<Spooled>)> {
+        let own_name = self.source.own_name().unwrap_or_default();
+        let name = self.name.clone().unwrap_or_else(|| own_name.clone());
         ensure(
             name.len() <= LONGEST_NAME,
             ErrorKind::TooLarge,
             format!("the file's name is longer than {LONGEST_NAME} bytes; shorten it"),
         )?;
-        let unreadable = |error| file_error(&self.path, error);
-        // Asked first: opening a pipe would wait for ever.
-        let facts = fs::metadata(&self.path).map_err(unreadable)?;
-        ensure(
-            facts.is_file(),
-            ErrorKind::BadInput,
-            format!("{} is not a file; pack a folder into an archive first", self.path.display()),
-        )?;
-        ensure(
-            facts.len() <= limits::ATTACHMENT_BYTES,
-            ErrorKind::TooLarge,
-            "the file is larger than 2 GiB; split it",
-        )?;
-        let (mut source, mut start) = (fs::File::open(&self.path).map_err(unreadable)?, Vec::new());
-        source.by_ref().take(8 << 10).read_to_end(&mut start).and_then(|_| source.rewind()).map_err(unreadable)?;
+        if !is_forced {
+            code_guard::check_text("the file's name", &name, code_guard::FORCE)?;
+        }
+        let mut opened = self.source.open()?;
+        opened.read_start(INSPECTED_BYTES)?;
+        if !is_forced {
+            code_guard::check_bytes("the file", &opened.start, code_guard::FORCE)?;
+        }
 
-        let sniffed =
-            infer::get(&start).filter(|it| it.matcher_type() == infer::MatcherType::Image).map(|it| it.mime_type());
-        let content_type = sniffed.or(mime_guess::from_path(&name).first_raw()).unwrap_or("application/octet-stream");
-        let photo = sniffed.map(|kind| photo::prepare(&source, kind, self.is_original)).transpose()?.flatten();
-        source.rewind().map_err(unreadable)?;
+        let named_type = mime_guess::from_path(&name).first_raw();
+        let content_type = media::picture_type(&opened.start).or(named_type).unwrap_or("application/octet-stream");
+        let media = media::recognise(&opened.start, &[&name, &own_name]);
+        let photo = photo::prepare(&mut opened, media, self.is_original)?;
         let from_memory = |bytes: &[u8]| spool.seal(bytes, bytes.len() as u64, Error::storage);
+        let size = opened.size;
         let main = match photo.as_ref().and_then(|photo| photo.stripped.as_deref()) {
             Some(stripped) => from_memory(stripped)?,
-            None => spool.seal(source, facts.len(), unreadable)?,
+            None => spool.seal(opened.whole(), size, |error| self.source.unreadable(error))?,
         };
+        opened.finish()?;
         let thumbnail = photo.as_ref().map(|photo| from_memory(&photo.thumbnail)).transpose()?;
         let (width, height) = photo.map(|photo| photo.size).unzip();
         let (blob, caption) = (main.key.clone(), self.caption.clone());

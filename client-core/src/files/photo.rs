@@ -1,6 +1,6 @@
 //! Photos are decoded and written afresh, so no metadata survives, whatever form it was in.
 
-use std::{fs::File, io::BufReader};
+use std::io::Cursor;
 
 use image::{
     DynamicImage, ImageDecoder, ImageEncoder, ImageFormat, ImageReader, ImageResult, Limits,
@@ -11,6 +11,10 @@ use image::{
     },
 };
 
+use super::{
+    media::{self, Media},
+    source::Opened,
+};
 use crate::{Error, ErrorKind, Result};
 
 /// Enough for a 50-megapixel photo. A file that claims more is refused before anything is allocated.
@@ -25,44 +29,43 @@ pub(super) struct Photo {
     pub(super) thumbnail: Vec<u8>,
 }
 
-/// `None` for a picture that goes as a plain file. One that may say where it was taken never goes so unasked.
-pub(super) fn prepare(file: &File, content_type: &str, is_original: bool) -> Result<Option<Photo>> {
+/// `None` for a file that goes as it is, with no preview. One that may say where it was taken never goes so unasked.
+pub(super) fn prepare(file: &mut Opened<'_>, media: Media, is_original: bool) -> Result<Option<Photo>> {
     let refuse = |why: &str| {
-        let advice = "save it as a smaller JPEG, or send it as the original, metadata and all";
         if is_original {
-            Ok(None)
-        } else {
-            Err(Error::new(
-                ErrorKind::CannotStrip,
-                format!("this picture's metadata cannot be removed, because {why}; {advice}"),
-            ))
+            return Ok(None);
         }
+        let problem = "this file may say where it was taken, and its metadata cannot be removed";
+        let advice = "send it as the original, metadata and all, or save a picture as a smaller JPEG";
+        Err(Error::new(ErrorKind::CannotStrip, format!("{problem}, because {why}; {advice}")))
     };
-    let format = match content_type {
-        "image/jpeg" => ImageFormat::Jpeg,
-        "image/png" => ImageFormat::Png,
-        "image/webp" => ImageFormat::WebP,
-        // It has no place for a camera's data, and would lose its animation.
-        "image/gif" => return Ok(read(file, ImageFormat::Gif, true).ok()),
-        "image/heif" | "image/avif" | "image/tiff" | "image/jxl" | "image/x-canon-cr2" => {
-            return refuse(&format!("it is {content_type}"));
-        }
-        _ => return Ok(None),
+    let format = match media {
+        Media::Other => return Ok(None),
+        Media::Uncleanable(what) => return refuse(&format!("it is {what}")),
+        Media::Photo(format) => Some(format),
+        Media::Gif => Some(ImageFormat::Gif),
+        Media::Drawing => None,
     };
-    if file.metadata().is_ok_and(|facts| facts.len() > LONGEST_PHOTO) {
+    if file.size > LONGEST_PHOTO {
         return refuse("it is larger than 64 MiB");
-    } else if !is_original && is_animated(file, format).unwrap_or(false) {
+    }
+    file.read_start(file.size)?;
+    let bytes = file.start.as_slice();
+
+    let Some(format) = format.filter(|format| *format != ImageFormat::Gif) else {
+        if !is_original && media::has_metadata(bytes) {
+            return refuse("it carries XMP, EXIF or another picture");
+        }
+        return Ok(format.and_then(|gif| read(bytes, gif, true).ok()));
+    };
+    if !is_original && is_animated(bytes, format).unwrap_or(false) {
         return refuse("it is animated");
     }
-    match read(file, format, is_original) {
+    match read(bytes, format, is_original) {
         Ok(photo) => Ok(Some(photo)),
         Err(image::ImageError::Limits(_)) => refuse("it has too many pixels"),
         Err(_) => refuse("it does not decode"),
     }
-}
-
-fn from_start(mut file: &File) -> ImageResult<BufReader<&File>> {
-    Ok(std::io::Seek::rewind(&mut file).map(|()| BufReader::new(file))?)
 }
 
 fn limits() -> Limits {
@@ -71,16 +74,16 @@ fn limits() -> Limits {
     limits
 }
 
-fn is_animated(file: &File, format: ImageFormat) -> ImageResult<bool> {
+fn is_animated(bytes: &[u8], format: ImageFormat) -> ImageResult<bool> {
     match format {
-        ImageFormat::Png => PngDecoder::with_limits(from_start(file)?, limits())?.is_apng(),
-        ImageFormat::WebP => Ok(WebPDecoder::new(from_start(file)?)?.has_animation()),
+        ImageFormat::Png => PngDecoder::with_limits(Cursor::new(bytes), limits())?.is_apng(),
+        ImageFormat::WebP => Ok(WebPDecoder::new(Cursor::new(bytes))?.has_animation()),
         _ => Ok(false),
     }
 }
 
-fn read(file: &File, format: ImageFormat, keeps_bytes: bool) -> ImageResult<Photo> {
-    let mut reader = ImageReader::with_format(from_start(file)?, format);
+fn read(bytes: &[u8], format: ImageFormat, keeps_bytes: bool) -> ImageResult<Photo> {
+    let mut reader = ImageReader::with_format(Cursor::new(bytes), format);
     reader.limits(limits());
     let mut decoder = reader.into_decoder()?;
     limits().reserve(decoder.total_bytes())?;

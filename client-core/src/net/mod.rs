@@ -1,5 +1,6 @@
 //! Talking to the server. What comes back is decoded here, and believed nowhere here.
 
+mod proxy;
 mod server;
 mod session;
 mod tls;

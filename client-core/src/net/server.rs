@@ -21,8 +21,8 @@ use tokio_tungstenite::{
 };
 use url::{Host, Url};
 
-use super::tls;
-use crate::{Error, ErrorKind, Result, error::ensure};
+use super::{proxy::Proxy, tls};
+use crate::{Client, Error, ErrorKind, Result, error::ensure};
 
 pub(crate) type Socket = WebSocketStream<reqwest::Upgraded>;
 
@@ -60,6 +60,16 @@ impl Server {
         Ok(Self { base, is_known: false, http: Arc::default() })
     }
 
+    /// Refuses an address that the user has just given, if the network could read what goes there.
+    ///
+    /// A device may always go on with the address that it has, which is `in_use`.
+    pub(crate) fn check_private(&self, allows_plain_http: bool, in_use: Option<&Client>) -> Result<()> {
+        let is_in_use = in_use.is_some_and(|client| client.server_url() == self.url());
+        let advice = "that address has no TLS, so the network could see who talks to whom, and take this device's \
+                      token; use https://, or allow plain HTTP if you trust the whole network";
+        ensure(self.is_private() || allows_plain_http || is_in_use, ErrorKind::PlainHttp, advice)
+    }
+
     pub(super) fn known(self) -> Self {
         Self { is_known: true, ..self }
     }
@@ -81,17 +91,28 @@ impl Server {
     }
 
     fn request(&self, method: reqwest::Method, path: &str) -> Result<RequestBuilder> {
-        let build = || {
-            let builder = reqwest::Client::builder()
-                .redirect(reqwest::redirect::Policy::none())
-                // Sooner than the server does, so that no request is sent on a connection that it is closing.
-                .pool_idle_timeout(Duration::from_secs(20))
-                .connect_timeout(Duration::from_secs(10))
-                .read_timeout(Duration::from_secs(60));
-            let builder = if self.base.scheme() == "https" { tls::with(builder) } else { tls::without(builder) }?;
-            if self.is_local() { builder.no_proxy() } else { builder }.build().map_err(failed)
-        };
-        Ok(self.http.get_or_init(build).clone()?.request(method, format!("{}{path}", self.base)))
+        let http = self.http.get_or_init(|| self.http_client()).clone()?;
+        Ok(http.request(method, format!("{}{path}", self.base)))
+    }
+
+    fn http_client(&self) -> Result<reqwest::Client> {
+        let proxy = if self.is_local() { None } else { Proxy::from_environment(&self.base)? };
+        let mut builder = reqwest::Client::builder()
+            // Left to itself, reqwest would go around a proxy that it does not understand.
+            .no_proxy()
+            .redirect(reqwest::redirect::Policy::none())
+            // Sooner than the server does, so that no request is sent on a connection that it is closing.
+            .pool_idle_timeout(Duration::from_secs(20))
+            .connect_timeout(Duration::from_secs(10))
+            .read_timeout(Duration::from_secs(60));
+        let mut needs_tls = self.base.scheme() == "https";
+        if let Some(proxy) = proxy {
+            needs_tls |= proxy.has_tls;
+            // Tor may have to build a circuit first.
+            builder = builder.proxy(proxy.setting).connect_timeout(Duration::from_secs(45));
+        }
+        let builder = if needs_tls { tls::with(builder)? } else { tls::without(builder)? };
+        builder.build().map_err(failed)
     }
 
     pub(crate) async fn info(&self) -> Result<Info> {

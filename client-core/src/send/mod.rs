@@ -7,7 +7,6 @@ mod planning;
 
 use std::fmt;
 
-use heirloom_escrow::RecoveryCode;
 use heirloom_protocol::{
     ConversationId, MessageId, limits,
     wire::{Body, Custom, File, body::Content},
@@ -15,7 +14,7 @@ use heirloom_protocol::{
 pub(crate) use outbox::Outgoing;
 pub(crate) use planning::Edit;
 
-use crate::{Attachment, ChatRef, Client, Error, ErrorKind, Result, error::ensure, threads::blocking};
+use crate::{Attachment, ChatRef, Client, Error, ErrorKind, Result, code_guard, error::ensure, threads::blocking};
 
 /// A message to send. Plain text converts into one.
 #[derive(Clone)]
@@ -71,7 +70,7 @@ impl Draft {
         Self { is_forced: true, ..self }
     }
 
-    /// Whether it could be sent. Queueing checks the same.
+    /// Whether it could be sent. Queueing checks the same, and then reads and checks any file.
     pub fn check(&self) -> Result<()> {
         let fits = |what: &str, length: usize, limit: usize| {
             let message = || {
@@ -97,9 +96,14 @@ impl Draft {
             }
             _ => "",
         };
-        let warning = "the text holds a recovery code, and whoever reads it gets that account and all its history. \
-                       Nobody honest asks for one. If you mean it, force the send";
-        ensure(self.is_forced || RecoveryCode::find_in(text).is_none(), ErrorKind::ContainsCode, warning)
+        if self.is_forced {
+            return Ok(());
+        }
+        if let Some(Content::Custom(custom)) = &self.body.content {
+            code_guard::check_text("the kind", &custom.r#type, code_guard::FORCE)?;
+            code_guard::check_bytes("the data", &custom.data, code_guard::FORCE)?;
+        }
+        code_guard::check_text("the text", text, code_guard::FORCE)
     }
 }
 
@@ -156,7 +160,7 @@ impl Client {
             for (_, draft) in &mut drafts {
                 draft.check()?;
                 if let Some(attachment) = &draft.attachment {
-                    let (file, blobs) = attachment.seal(&spool)?;
+                    let (file, blobs) = attachment.seal(&spool, draft.is_forced)?;
                     draft.body.content = Some(Content::File(file));
                     spooled.extend(blobs);
                 }

@@ -4,6 +4,7 @@
 
 mod cache;
 mod findings;
+pub(crate) mod key;
 mod sql;
 pub(crate) mod state;
 
@@ -19,7 +20,6 @@ use cache::Cache;
 use heirloom_protocol::{Micros, crypto::Secret};
 use rusqlite::{Connection, Transaction, TransactionBehavior};
 pub(crate) use sql::{Argument, Arguments, Column, FromRow, Sql, row_struct};
-use zeroize::Zeroizing;
 
 use crate::{
     Error, ErrorKind, Result,
@@ -81,15 +81,9 @@ impl Store {
         #[cfg(unix)]
         std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
         builder.recursive(true).create(folder).or_storage()?;
-        let connection = Connection::open(database_path(folder)).or_storage()?;
-        connection.busy_timeout(PATIENCE).or_storage()?;
+        let connection = key::open(&database_path(folder), key, PATIENCE)?;
         connection.set_prepared_statement_cache_capacity(128);
-        // A raw key: it is already random, so SQLCipher's own stretching would only cost time.
-        let hex = Zeroizing::new(hex::encode(key.expose_secret()));
-        connection.execute_batch(&Zeroizing::new(["PRAGMA key = \"x'", &hex, "'\";"].concat())).or_storage()?;
-        // Pages are authenticated with SHA-256, which phones and most computers do in hardware.
-        let settings = "PRAGMA cipher_log_level = NONE; PRAGMA cipher_hmac_algorithm = HMAC_SHA256;
-                        PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 16000;
+        let settings = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 16000;
                         PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 67108864;
                         PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY; PRAGMA cache_size = -40960;";
         connection.execute_batch(settings).or_storage()?;

@@ -11,6 +11,7 @@ mod groups;
 mod growth;
 mod healing;
 mod healing_midway;
+mod leaks;
 mod limits;
 mod live;
 mod lying_about_keys;

@@ -186,5 +186,5 @@ async fn a_closed_client_has_released_its_database_and_refuses_calls() {
     assert!(!ana.folder.directory.path().join("device.db-wal").exists());
     assert_eq!((refusal(ana.inbox().await), refusal(online.next().await)), (ErrorKind::Closed, ErrorKind::Closed));
     let wrong_key = Options::new(ana.folder.directory.path(), DatabaseKey::generate());
-    assert_eq!(refusal(Client::open(wrong_key).await), ErrorKind::Damaged);
+    assert_eq!(refusal(Client::open(wrong_key).await), ErrorKind::WrongKey);
 }
