@@ -141,6 +141,7 @@ fn is_transport_stream(start: &[u8]) -> bool {
 
 /// Every binary format here has a control character near its start, where text in any 8-bit encoding has none.
 fn is_text(start: &[u8]) -> bool {
+    let is_marked_as_utf16 = start.starts_with(b"\xff\xfe") || start.starts_with(b"\xfe\xff");
     let is_control = |byte: &u8| byte.is_ascii_control() && !byte.is_ascii_whitespace() && *byte != 0x1b;
-    !start.iter().take(8 << 10).any(is_control)
+    is_marked_as_utf16 || !start.iter().take(8 << 10).any(is_control)
 }

@@ -128,7 +128,8 @@ async fn a_picture_or_video_that_is_not_cleaned_goes_only_as_an_original() {
         assert_eq!(ana.opens("@ana", seq).await.unwrap(), bytes);
     }
 
-    let harmless: [(&str, &[u8]); 5] = [
+    let harmless: [(&str, &[u8]); 6] = [
+        ("windows.ts", b"\xff\xfex\0;\0"),
         ("main.ts", b"export const answer = 42;\n"),
         ("go.mod", b"module example.org/chat\n"),
         ("essay.txt", b"The free press is a wide subject."),
