@@ -22,6 +22,15 @@ pub enum Error {
     /// A database, a NATS server or a contact was not named as one.
     #[error("that does not name {0}; write it as {1}")]
     NotAUrl(&'static str, &'static str),
+    /// A setting in a PostgreSQL URL, or in a `PG` variable, would not have the effect that it has in libpq.
+    #[error("the PostgreSQL setting {name} cannot be honoured; {advice}")]
+    #[non_exhaustive]
+    DatabaseSetting {
+        /// The parameter or the variable.
+        name: String,
+        /// What to do.
+        advice: &'static str,
+    },
     /// Another process has the database open, and this needs it alone.
     #[error("{0} is in use; stop the server, and try again")]
     InUse(PathBuf),

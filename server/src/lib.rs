@@ -26,6 +26,7 @@ mod monitoring;
 mod node;
 mod objects;
 mod pending;
+mod postgres_url;
 mod push;
 mod server;
 mod server_key;

@@ -1,13 +1,13 @@
 //! Where a database or a NATS server is. `Debug` and errors show no credentials.
 
 use std::{
-    fmt, fs,
+    env, fmt, fs,
     path::{Path, PathBuf},
 };
 
 use url::Url;
 
-use crate::Error;
+use crate::{Error, postgres_url};
 
 /// Where the server's record is kept.
 #[derive(Clone, PartialEq, Eq)]
@@ -26,13 +26,19 @@ impl DatabaseLocation {
     }
 
     /// Reads `sqlite:PATH`, or `postgres://USER:PASSWORD@HOST:PORT/DATABASE` for PostgreSQL or CockroachDB.
+    ///
+    /// A parameter or a `PG` variable that would not have the effect that it has in libpq is refused.
     pub fn parse(url: &str) -> Result<Self, Error> {
         let advice = Error::NotAUrl("the database", "sqlite:PATH or postgres://USER:PASSWORD@HOST:PORT/DATABASE");
         match url.trim().split_once(':') {
             Some((scheme, path)) if scheme.eq_ignore_ascii_case("sqlite") && !path.trim_matches('/').is_empty() => {
                 Ok(Self::file(path.strip_prefix("//").unwrap_or(path)))
             }
-            _ => with_scheme(url, ["postgres", "postgresql"]).map(|url| Self(Database::Postgres(url))).ok_or(advice),
+            _ => {
+                let url = with_scheme(url, ["postgres", "postgresql"]).ok_or(advice)?;
+                let variable = |name: &str| env::var_os(name).map(|value| value.to_string_lossy().into_owned());
+                Ok(Self(Database::Postgres(postgres_url::checked(url, variable)?)))
+            }
         }
     }
 
