@@ -83,7 +83,9 @@ impl From<Error> for Failure {
             }
             ErrorKind::DeviceRemoved => (Exit::Refused, Some("--offline still reads what it has")),
             ErrorKind::CannotStrip => (Exit::Refused, Some("--original")),
-            ErrorKind::ContainsCode => (Exit::Refused, Some("--force")),
+            ErrorKind::ContainsCode => (Exit::Refused, Some("only `send` takes --force")),
+            ErrorKind::PlainHttp => (Exit::Refused, Some("--allow-plain-http")),
+            ErrorKind::WrongKey => (Exit::Refused, Some("put this folder's own device.key back")),
             _ => (Exit::Refused, None),
         };
         let retry_after = error.retry_after().map(|wait| wait.as_secs());

@@ -35,15 +35,18 @@ fn main() -> ExitCode {
             if !json || !error.use_stderr() {
                 error.exit();
             }
-            return Output { json }
+            return Output { json, yes: false }
                 .fail(&Failure::usage(error.render().to_string().trim_start_matches("error: ").trim()));
         }
     };
-    let (out, is_server) =
-        (Output { json: cli.json }, matches!(cli.command, Command::Up(_) | Command::Serve(_) | Command::App(_)));
+    let (out, is_server) = (
+        Output { json: cli.json, yes: cli.yes },
+        matches!(cli.command, Command::Up(_) | Command::Serve(_) | Command::App(_)),
+    );
     if let Some(filter) = std::env::var("HEIRLOOM_LOG").ok().or(is_server.then(|| "warn".into())) {
         // The WebSocket library would log whole frames, and links in them carry names.
-        let filter = EnvFilter::new(format!("{filter},tungstenite=off"));
+        // The PostgreSQL library would log a malformed line of `.pgpass`, password and all.
+        let filter = EnvFilter::new(format!("{filter},tungstenite=off,sqlx_postgres::options=off"));
         tracing_subscriber::fmt().json().with_env_filter(filter).with_writer(std::io::stderr).init();
     }
     let mut builder = if is_server {

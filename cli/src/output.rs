@@ -22,6 +22,8 @@ use crate::{
 #[derive(Clone, Copy)]
 pub(crate) struct Output {
     pub(crate) json: bool,
+    /// `--yes` was given.
+    pub(crate) yes: bool,
 }
 
 /// Control characters, and those that reorder the rest of a line.
@@ -124,6 +126,11 @@ impl Output {
 
     pub(crate) fn can_prompt(self) -> bool {
         !self.json && io::stdin().is_terminal()
+    }
+
+    /// Whether a person reads the output and wants to be asked. A script may leave stdin a terminal, but takes stdout.
+    pub(crate) fn is_watched(self) -> bool {
+        self.can_prompt() && io::stdout().is_terminal() && !self.yes
     }
 
     pub(crate) fn ask(self, question: impl Display) -> Outcome<bool> {

@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use heirloom_client_core::Client;
+use heirloom_client_core::{Client, RecoveryCode, RecoverySecret};
 use zeroize::Zeroizing;
 
 use crate::failure::{Failure, Outcome};
@@ -45,8 +45,21 @@ impl Drop for Sheet {
     }
 }
 
+/// Checks the user's copy of `code`. One that needs repair would restore, but leaves no room for a later slip.
+pub(crate) fn check_copy(copy: &str, code: &str) -> Outcome {
+    let wrong = |message: String| Err(Failure::refused("wrong_secret", message));
+    if let Some(repair) = RecoverySecret::code(copy)?.repair() {
+        return wrong(format!("your copy has {repair}; look at the sheet again, and correct it"));
+    }
+    match RecoveryCode::find_in(copy) {
+        Some(copy) if *copy.expose_secret() == code => Ok(()),
+        _ => wrong("that is another sheet's code; go back, and keep this one".into()),
+    }
+}
+
 pub(crate) fn text(client: &Client, code: &str) -> Zeroizing<String> {
     let (name, server) = (client.name(), client.server_url());
+    let flag = if client.is_connection_private() { "" } else { " --allow-plain-http" };
     Zeroizing::new(format!(
         "HEIRLOOM RECOVERY SHEET
 
@@ -64,7 +77,7 @@ Nobody will ever need to ask you for it.
 If you lose every device:
 
   1. Install Heirloom on a new one.
-  2. Run:  heirloom restore --server {server}
+  2. Run:  heirloom restore --server {server}{flag}
      Or run `heirloom app`, choose Restore, and give that server.
   3. Type the code. Capitals, dashes and spaces do not matter.
 

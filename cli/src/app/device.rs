@@ -2,16 +2,15 @@
 
 use std::{
     fs,
-    path::PathBuf,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
-use heirloom_client_core::{Client, DeviceLink, ErrorKind, Notice, Options, Progress, RestoreReport};
+use heirloom_client_core::{Client, DeviceLink, ErrorKind, Notice, Progress, RestoreReport};
 use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{online, refusal::Refusal};
-use crate::{failure::Outcome, home::Home, output::Output};
+use crate::{failure::Outcome, home::Home};
 
 pub(super) struct Device {
     home: Home,
@@ -54,15 +53,17 @@ pub(super) enum Backfill {
 impl Device {
     pub(super) fn new(home: &Home, changes: watch::Sender<()>) -> Arc<Self> {
         // A request must never wait for a prompt in the terminal.
-        let home = Home { folder: home.folder.clone(), password_file: None, out: Output { json: true } };
+        let mut home = home.clone();
+        home.out.json = true;
         Arc::new(Self { home, standing: Mutex::default(), changes })
     }
 
     /// Goes online if the folder holds an account. `home` may ask for the device password.
     pub(super) async fn open(self: &Arc<Self>, home: &Home) -> Outcome {
-        self.clear_transit();
+        // Format 1's app passed files through this folder in the clear, and a crash may have left some.
+        let _ = fs::remove_dir_all(home.folder.join("app-transit"));
         if home.key_path().exists() {
-            match Client::open(Options::new(&home.folder, home.key()?.0)).await {
+            match Client::open(home.options()?).await {
                 Err(error) if error.kind() == ErrorKind::NoAccount => {}
                 client => self.adopt(client?, None),
             }
@@ -80,7 +81,6 @@ impl Device {
 
     /// After the database is gone.
     pub(super) fn forget(&self) {
-        self.clear_transit();
         self.home.tidy();
         self.update(|standing| *standing = Standing { was_wiped: true, ..Standing::default() });
     }
@@ -99,16 +99,6 @@ impl Device {
 
     pub(super) fn home(&self) -> &Home {
         &self.home
-    }
-
-    /// Where a file lies in the clear while it passes between the browser and the SDK, which takes paths.
-    pub(super) fn transit(&self) -> PathBuf {
-        self.home.folder.join("app-transit")
-    }
-
-    fn clear_transit(&self) {
-        // It has something in it only after a crash.
-        let _ = fs::remove_dir_all(self.transit());
     }
 
     pub(super) fn standing(&self) -> MutexGuard<'_, Standing> {

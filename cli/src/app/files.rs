@@ -1,34 +1,33 @@
-//! Files, on their way between the browser and the SDK.
+//! Files, on their way between the browser and the SDK. They pass through pipes in memory, and never touch the disk.
 
 use std::io;
 
 use axum::{
-    body::Body,
+    body::{Body, Bytes},
     http::{HeaderMap, header},
     response::{IntoResponse, Response},
 };
-use futures_util::TryStreamExt;
-use heirloom_client_core::{Attachment, Draft};
+use futures_util::{StreamExt, TryStreamExt, stream};
+use heirloom_client_core::{Attachment, Client, Draft};
 use serde::Deserialize;
 use serde_json::Value;
-use tempfile::TempDir;
-use tokio::{
-    fs::File,
-    io::{AsyncBufReadExt, AsyncReadExt},
+use tokio::io::{AsyncBufReadExt, AsyncReadExt};
+use tokio_util::{
+    io::{ReaderStream, StreamReader, SyncIoBridge},
+    task::AbortOnDropHandle,
 };
-use tokio_util::io::{ReaderStream, StreamReader};
 
 use super::{
     LONGEST_CALL, Named,
     calls::{Answer, Call, Outgoing},
-    device::Device,
     refusal::Refusal,
 };
-use crate::home::private_folder;
 
-/// The SDK refuses a file past 2 GiB exactly. This spares the disk the copy of one that is far past it.
+/// The SDK refuses a file past 2 GiB exactly. This spares reading one that is far past it.
 const LARGEST_UPLOAD: u64 = (2 << 30) + LONGEST_CALL as u64;
 const CHUNK_BYTES: usize = 256 << 10;
+/// A download is held back until it has this much, so that most failures can still be explained to the page.
+const HELD_BACK_BYTES: u64 = 4 << 20;
 
 /// The first line of an upload. The file's bytes follow it.
 #[derive(Deserialize)]
@@ -48,22 +47,30 @@ pub(super) struct Download {
 pub(super) async fn upload(Named(device): Named, headers: HeaderMap, body: Body) -> Result<Answer, Refusal> {
     let client = device.client()?;
     let length = headers.get(header::CONTENT_LENGTH).and_then(|it| it.to_str().ok()?.parse::<u64>().ok());
-    if length.ok_or_else(Refusal::malformed)? > LARGEST_UPLOAD {
+    let length = length.ok_or_else(Refusal::malformed)?;
+    if length > LARGEST_UPLOAD {
         return Err(Refusal::new("too_large", "the file is larger than 2 GiB; split it"));
     }
     let (mut body, mut line) = (StreamReader::new(body.into_data_stream().map_err(io::Error::other)), Vec::new());
     (&mut body).take(LONGEST_CALL as u64).read_until(b'\n', &mut line).await.map_err(failed)?;
     let Upload { message, name, original } = serde_json::from_slice(&line).map_err(|_| Refusal::malformed())?;
 
-    let scratch = scratch(&device)?;
-    let path = scratch.path().join("upload");
-    tokio::io::copy_buf(&mut body, &mut File::create(&path).await.map_err(failed)?).await.map_err(failed)?;
+    let size = length.checked_sub(line.len() as u64).ok_or_else(Refusal::malformed)?;
+    let (mut to_sdk, from_browser) = tokio::io::duplex(CHUNK_BYTES);
+    let pass_on = async move {
+        // If the browser stops early, the SDK finds the file too short, and says so.
+        let _ = tokio::io::copy_buf(&mut body, &mut to_sdk).await;
+        drop(to_sdk);
+        // If the SDK stops early, the browser reads its refusal only once it has sent everything.
+        let _ = tokio::io::copy_buf(&mut body, &mut tokio::io::sink()).await;
+    };
     let draft = |caption: String| {
-        let attachment = Attachment::new(path).name(name);
+        let attachment = Attachment::from_reader(name, size, SyncIoBridge::new(from_browser));
         let attachment = if caption.is_empty() { attachment } else { attachment.caption(caption) };
         Draft::file(if original { attachment.original() } else { attachment })
     };
-    message.queue(&client, draft).await?;
+    let (queued, ()) = tokio::join!(message.queue(&client, draft), pass_on);
+    queued?;
     Ok(Answer(Value::Null))
 }
 
@@ -74,19 +81,33 @@ pub(super) async fn download(Named(device): Named, Call(wanted): Call<Download>)
         let none = || Refusal::new("not_found", "that file has no preview; save it instead");
         Body::from(client.thumbnail(&chat, seq).await?.ok_or_else(none)?)
     } else {
-        // The open file outlives its folder.
-        let scratch = scratch(&device)?;
-        let path = client.save_file(&chat, seq, scratch.path(), |_| {}).await?;
-        Body::from_stream(ReaderStream::with_capacity(File::open(path).await.map_err(failed)?, CHUNK_BYTES))
+        stream_file(client, chat, seq).await?
     };
     let headers = [(header::CONTENT_TYPE, "application/octet-stream"), (header::CONTENT_DISPOSITION, "attachment")];
     Ok((headers, body).into_response())
 }
 
-fn scratch(device: &Device) -> Result<TempDir, Refusal> {
-    private_folder(&device.transit()).and_then(|()| TempDir::new_in(device.transit())).map_err(failed)
+async fn stream_file(client: Client, chat: String, seq: u64) -> Result<Body, Refusal> {
+    let (to_browser, mut from_sdk) = tokio::io::duplex(CHUNK_BYTES);
+    let fetching = AbortOnDropHandle::new(tokio::spawn(async move {
+        // Dropping the writer ends the pipe.
+        client.write_file(&chat, seq, SyncIoBridge::new(to_browser), |_| {}).await.map(drop)
+    }));
+    let mut start = Vec::new();
+    (&mut from_sdk).take(HELD_BACK_BYTES).read_to_end(&mut start).await.map_err(failed)?;
+    if (start.len() as u64) < HELD_BACK_BYTES {
+        fetching.await.map_err(|error| failed(error.into()))??;
+        return Ok(Body::from(start));
+    }
+    // A later failure breaks the response off, so the page never takes a part of a file for the whole.
+    let verdict = stream::once(async move {
+        fetching.await?.map_err(io::Error::other)?;
+        Ok::<_, io::Error>(Bytes::new())
+    });
+    let bytes = ReaderStream::with_capacity(io::Cursor::new(start).chain(from_sdk), CHUNK_BYTES);
+    Ok(Body::from_stream(bytes.chain(verdict)))
 }
 
 fn failed(error: io::Error) -> Refusal {
-    Refusal::new("file", format!("the file could not be copied: {error}; check the free space, and try again"))
+    Refusal::new("file", format!("the file could not be passed on: {error}; try again"))
 }

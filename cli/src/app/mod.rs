@@ -36,7 +36,6 @@ use self::{device::Device, guard::Guard, refusal::Refusal};
 use crate::{
     failure::{Failure, Outcome},
     home::Home,
-    output::Output,
 };
 
 /// How many devices `up` has room for, each in a tab of its own.
@@ -72,14 +71,15 @@ impl WebApp {
         Self::serve(App { devices: vec![device], local: None, changes }).await
     }
 
-    /// With numbered devices in `folder`, of which `first` replaces the first.
-    pub(crate) async fn beside_server(url: &str, folder: &Path, first: Option<Home>, out: Output) -> Outcome<Self> {
-        let numbered = |number: usize| Home { folder: folder.join(number.to_string()), password_file: None, out };
+    /// With `first`, and further devices in numbered folders under `folder`.
+    pub(crate) async fn beside_server(url: &str, folder: &Path, first: Home) -> Outcome<Self> {
+        let mut homes = vec![first.clone()];
+        homes.extend((2..=LOCAL_DEVICES).map(|number| first.sibling(folder.join(number.to_string()))));
         let (mut devices, changes) = (Vec::new(), watch::Sender::new(()));
-        for home in [first.unwrap_or_else(|| numbered(1))].into_iter().chain((2..=LOCAL_DEVICES).map(numbered)) {
+        for home in homes {
             let device = Device::new(&home, changes.clone());
             if let Err(failure) = device.open(&home).await {
-                out.warn(failure.code, failure.message);
+                home.out.warn(failure.code, failure.message);
             }
             devices.push(device);
         }

@@ -12,6 +12,9 @@ pub(crate) struct NewDevice {
     /// What your other devices call this one
     #[arg(long, value_name = "NAME", default_value = std::env::consts::OS)]
     pub(crate) device_name: String,
+    /// Accept an http:// address beyond this machine, though the network then sees this device's token
+    #[arg(long)]
+    pub(crate) allow_plain_http: bool,
 }
 
 #[derive(Args)]
@@ -69,7 +72,7 @@ pub(crate) struct Restore {
 pub(crate) enum Device {
     /// On a new device: show a code, and wait for an enrolled device to approve it
     Link(NewDevice),
-    /// Put this device's key under a device password
+    /// Give this device a new key, under a device password
     Lock {
         /// Take the password off again
         #[arg(long)]
@@ -103,6 +106,9 @@ pub(crate) enum EnrolledDevice {
     SetServer {
         /// The address
         url: String,
+        /// Accept an http:// address beyond this machine, though the network then sees this device's token
+        #[arg(long)]
+        allow_plain_http: bool,
     },
 }
 

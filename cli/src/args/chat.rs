@@ -15,7 +15,7 @@ pub(crate) struct Send {
     /// Send this file, with TEXT as its caption. A photo loses its metadata
     #[arg(long, value_name = "PATH")]
     pub(crate) file: Option<PathBuf>,
-    /// Send the file byte for byte, with a photo's metadata
+    /// Send the file byte for byte, with a picture's or video's metadata
     #[arg(long, requires = "file")]
     pub(crate) original: bool,
     /// Answer this message

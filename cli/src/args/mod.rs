@@ -32,7 +32,7 @@ pub(crate) struct Cli {
     /// Answer yes where a command asks first
     #[arg(long, short, global = true, help_heading = "Everywhere")]
     pub(crate) yes: bool,
-    /// A file with the password of a locked device
+    /// A file with the password of a locked device. A new device is locked with it
     #[arg(
         long,
         global = true,

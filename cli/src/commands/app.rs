@@ -1,5 +1,7 @@
 //! `app` and `up`.
 
+use std::path::PathBuf;
+
 use heirloom_server::{Config, Registration, Server, Storage};
 use serde_json::json;
 
@@ -20,7 +22,7 @@ pub(super) async fn app(home: Home, browser: Browser) -> Outcome {
     Ok(())
 }
 
-pub(super) async fn up(args: Up, home: Option<Home>, out: Output) -> Outcome {
+pub(super) async fn up(args: Up, home: Option<PathBuf>, password_file: Option<PathBuf>, out: Output) -> Outcome {
     let data = args.data.map_or_else(|| default_folder("server", "--data"), Ok)?;
     let mut config = Config::new(Storage::under(&data), args.listen);
     let is_local = args.listen.ip().is_loopback();
@@ -29,7 +31,12 @@ pub(super) async fn up(args: Up, home: Option<Home>, out: Output) -> Outcome {
     }
     let (stop, server) = (stop_signal()?, Server::start(config).await?);
     let url = server.url();
-    let app = WebApp::beside_server(url, &data.join("devices"), home, out).await?;
+    let devices = data.join("devices");
+    let first = match home {
+        Some(chosen) => Home::new(Some(chosen), password_file, out)?,
+        None => Home::managed(devices.join("1"), password_file, out),
+    };
+    let app = WebApp::beside_server(url, &devices, first).await?;
     out.show(json!({"url": url, "app_url": *app.url()}), || {
         let invites = if is_local { "" } else { "\nMaking an account needs a code from `heirloom admin invite`." };
         let (data, app) = (data.display(), invitation(&app));

@@ -3,11 +3,15 @@
 use heirloom_client_core::Device;
 use serde_json::json;
 
-use super::{Context, reading::Names, setup::recovery_secret};
+use super::{
+    Context,
+    reading::Names,
+    setup::{recovery_secret, warn_if_unencrypted},
+};
 use crate::{
     args::{EnrolledDevice, Proof},
     failure::{Failure, Outcome},
-    home::{Home, PASSWORD_FLAG},
+    home::Home,
     input,
     output::inline,
     text::{FAINT, GOOD, STRONG, plain, styled, table},
@@ -15,17 +19,11 @@ use crate::{
 };
 
 pub(super) fn lock(home: &Home, undo: bool) -> Outcome {
-    let (key, is_locked) = home.key()?;
-    if is_locked && !undo {
-        return Err(Failure::refused(
-            "locked",
-            "this device is locked already; to change its password, run `heirloom device lock --undo` first",
-        ));
+    if undo {
+        home.unlock()?;
+    } else {
+        home.lock()?;
     }
-    let password = (!undo)
-        .then(|| input::new_secret(home.out, home.password_file.as_deref(), PASSWORD_FLAG, "a device password"))
-        .transpose()?;
-    home.write_key(&key, password.as_deref().map(String::as_str), true)?;
     home.out.show(json!({"locked": !undo}), || {
         if undo { "The device needs no password now." } else { "Every command on this device now needs the password." }
     })
@@ -100,8 +98,13 @@ impl Context {
                 client.vouch(device.id, &messages).await?;
                 if messages.is_empty() { Ok(()) } else { out.say("They are confirmed as yours.") }
             }
-            EnrolledDevice::SetServer { url } => {
-                client.set_server(&url).await?;
+            EnrolledDevice::SetServer { url, allow_plain_http } => {
+                if allow_plain_http {
+                    client.set_server_allowing_plain_http(&url).await?;
+                } else {
+                    client.set_server(&url).await?;
+                }
+                warn_if_unencrypted(out, client);
                 out.show(json!({"url": client.server_url()}), || {
                     format!("This device now uses {}.", client.server_url())
                 })

@@ -19,7 +19,7 @@ use heirloom_client_core::{Client, NoticeKind};
 use crate::{
     args::{Account, Cli, Command, Device, OnDevice},
     failure::Outcome,
-    home::{Home, default_folder},
+    home::Home,
     output::Output,
 };
 
@@ -34,13 +34,10 @@ struct Context {
 
 pub(crate) async fn run(cli: Cli, out: Output) -> Outcome {
     let Cli { home: folder, offline, yes, device_password_file: password_file, command, .. } = cli;
-    let is_home_chosen = folder.is_some();
-    let home = || {
-        Outcome::Ok(Home { folder: folder.map_or_else(|| default_folder("device", "--home"), Ok)?, password_file, out })
-    };
+    let home = || Home::new(folder.clone(), password_file.clone(), out);
     let open = async |home: Home| Outcome::Ok(Context { client: home.open().await?, home, out, offline, yes });
     let (context, outcome) = match command {
-        Command::Up(args) => return app::up(args, is_home_chosen.then(home).transpose()?, out).await,
+        Command::Up(args) => return app::up(args, folder, password_file, out).await,
         Command::App(browser) => return app::app(home()?, browser).await,
         Command::Serve(args) => return serving::serve(args, out).await,
         Command::Admin(args) => return admin::admin(args, out).await,
@@ -123,7 +120,7 @@ impl Context {
         if matches!(self.client.unsaved_code().await, Ok(Some(_))) {
             self.out.warn(
                 "unsaved_code",
-                "a new recovery code was never shown; run `heirloom recovery status`, and save it",
+                "this device still holds a new recovery code; run `heirloom recovery status`, and save it",
             );
         }
         self.warn_of_unsent().await;

@@ -38,7 +38,7 @@ impl Context {
                 )?;
                 self.change(RecoveryChange::set_passphrase(&passphrase), &proof, None).await
             }
-            Recovery::RemovePassphrase(proof) => self.change(RecoveryChange::RemovePassphrase, &proof, None).await,
+            Recovery::RemovePassphrase(proof) => self.remove_passphrase(proof).await,
             Recovery::Cancel(proof) => {
                 if proof.code_file.is_some() || proof.passphrase_file.is_some() {
                     client.check_recovery(&recovery_secret(out, &proof, Some(client.name()))?).await?;
@@ -50,6 +50,20 @@ impl Context {
                 )
             }
         }
+    }
+
+    async fn remove_passphrase(&self, proof: Proof) -> Outcome {
+        self.client.refresh().await?;
+        let status = self.client.recovery_status().await?;
+        if status.passphrase_since.is_some() && status.code_since.is_none() {
+            let danger =
+                "the passphrase is your only way to recover, so without it losing every device loses all history";
+            self.out.warn("no_recovery", format_args!("{danger}; `heirloom recovery new-code` makes a code"));
+            if self.out.can_prompt() {
+                self.out.confirm(self.yes, "Remove it all the same?")?;
+            }
+        }
+        self.change(RecoveryChange::RemovePassphrase, &proof, None).await
     }
 
     pub(super) async fn delete_account(&self, proof: Proof) -> Outcome {

@@ -50,8 +50,10 @@ impl Context {
         }
         let ids = self.client.queue_all(drafts).await?;
         if args.original {
-            self.out
-                .warn("original", "the file goes as it is; a photo's metadata can tell where and when it was taken");
+            self.out.warn(
+                "original",
+                "the file goes as it is; a picture's or video's metadata can tell where and when it was taken",
+            );
         }
         if let Some(error) = waiting {
             return Err(Failure::from(error).if_waiting(QUEUED));

@@ -11,7 +11,7 @@ use crate::{
     home::Home,
     input,
     output::{Output, inline},
-    sheet::Sheet,
+    sheet::{self, Sheet},
     text::{STRONG, Text, plain, styled},
     views::{count, problem_json},
 };
@@ -25,7 +25,7 @@ pub(super) async fn on_new_device(
     outcome
 }
 
-fn warn_if_unencrypted(out: Output, client: &Client) {
+pub(super) fn warn_if_unencrypted(out: Output, client: &Client) {
     if !client.is_connection_private() {
         out.warn(
             "plain_http",
@@ -35,6 +35,8 @@ fn warn_if_unencrypted(out: Output, client: &Client) {
 }
 
 /// Prints `object` with the device's unsaved code, if it has one, and only then has the device forget that code.
+///
+/// A person at a terminal who has no sheet is first asked for the code, to show that they wrote it down.
 pub(super) async fn show_with_code(
     out: Output,
     client: &Client,
@@ -45,6 +47,7 @@ pub(super) async fn show_with_code(
     let Some(code) = client.unsaved_code().await?.map(|code| code.expose_secret()) else {
         return out.show_styled(object, || text);
     };
+    let asks_back = sheet.is_none() && out.is_watched();
     let keep = match sheet.map(|sheet| sheet.fill(client, &code)).transpose()? {
         Some(path) => format!("It is also on the sheet {}: print that, and delete the file.", path.display()),
         None => "Write it down now, with the server's address: it is not shown again.".into(),
@@ -54,7 +57,28 @@ pub(super) async fn show_with_code(
     out.show_styled(object, || {
         text + "\n\nYour recovery code:\n\n    " + styled(STRONG, &*code) + plain(format_args!("\n\n{meaning}\n{keep}"))
     })?;
+    if asks_back && !is_given_back(out, &code)? {
+        return Ok(());
+    }
     Ok(client.code_was_saved().await?)
+}
+
+/// Asks until the user gives `code` or gives up.
+fn is_given_back(out: Output, code: &str) -> Outcome<bool> {
+    out.say("\nGive the code from your copy, and this device then forgets it. To do that later, just press Enter.")?;
+    loop {
+        let Ok(copy) = input::secret(out, None, "--code-file", "the recovery code") else { return Ok(false) };
+        if copy.trim().is_empty() {
+            return Ok(false);
+        }
+        match sheet::check_copy(&copy, code) {
+            Ok(()) => {
+                out.say("Your copy is right.")?;
+                return Ok(true);
+            }
+            Err(failure) => out.warn(failure.code, failure.message),
+        }
+    }
 }
 
 pub(super) async fn init(home: &Home, args: args::Init) -> Outcome<(Client, Outcome)> {
@@ -68,7 +92,7 @@ pub(super) async fn init(home: &Home, args: args::Init) -> Outcome<(Client, Outc
         request = request.without_code();
     }
     let sheet = args.sheet.as_deref().map(Sheet::claim).transpose()?;
-    let client = Client::sign_up(home.options_for_setup()?, request).await?;
+    let client = Client::sign_up(home.options_for_setup(args.device.allow_plain_http)?, request).await?;
     warn_if_unencrypted(out, &client);
     if args.no_recovery {
         out.warn("no_recovery", "losing every device now loses all history; `heirloom recovery new-code` changes that");
@@ -90,8 +114,12 @@ pub(super) fn recovery_secret(out: Output, proof: &Proof, name: Option<&str>) ->
     let secret = match (proof.code_file.as_deref(), proof.passphrase_file.as_deref(), name) {
         (None, Some(_), None) => return Err(Failure::usage("a passphrase needs the account's name; give --name NAME")),
         (None, file, Some(name)) => {
-            let (flag, what) = ("--code-file FILE or --passphrase-file", "the passphrase or recovery code");
-            RecoverySecret::passphrase(name, &input::secret(out, file, flag, what)?)?
+            let flag = "--code-file FILE or --passphrase-file";
+            let typed = input::secret(out, file, flag, "the passphrase or recovery code")?;
+            match file {
+                Some(_) => RecoverySecret::passphrase(name, &typed)?,
+                None => RecoverySecret::code_or_passphrase(name, &typed)?,
+            }
         }
         (file, ..) => RecoverySecret::code(&input::secret(out, file, "--code-file", "the recovery code")?)?,
     };
@@ -104,9 +132,8 @@ pub(super) fn recovery_secret(out: Output, proof: &Proof, name: Option<&str>) ->
 pub(super) async fn restore(home: &Home, args: args::Restore) -> Outcome<(Client, Outcome)> {
     let secret = recovery_secret(home.out, &args.proof, args.name.as_deref())?;
     let request = Restore::new(&args.device.server, secret).device_name(&args.device.device_name);
-    let client =
-        Client::restore(home.options_for_setup()?, if args.remove_others { request.remove_others() } else { request })
-            .await?;
+    let options = home.options_for_setup(args.device.allow_plain_http)?;
+    let client = Client::restore(options, if args.remove_others { request.remove_others() } else { request }).await?;
     let outcome = async {
         usable(home.out, &client).await?;
         for device in client.devices().await?.into_iter().filter(|device| !device.is_this) {
@@ -126,7 +153,8 @@ pub(super) async fn restore(home: &Home, args: args::Restore) -> Outcome<(Client
 }
 
 pub(super) async fn link(home: &Home, args: NewDevice) -> Outcome<(Client, Outcome)> {
-    let link = DeviceLink::start(home.options_for_setup()?, &args.server, &args.device_name).await?;
+    let options = home.options_for_setup(args.allow_plain_http)?;
+    let link = DeviceLink::start(options, &args.server, &args.device_name).await?;
     let code = link.code();
     home.out.show(json!({"event": "code", "link_code": *code}), || {
         let picture = QrCode::new(code.as_bytes())

@@ -222,7 +222,7 @@ fn a_locked_device_needs_its_password() {
         "device password",
     );
     stage.run("ana", &[&["device", "lock", "--undo"], &right[..]].concat()).one();
-    assert_eq!(stage.read("ana/device.key"), key);
+    stage.run("ana", &["inbox"]).lines();
 }
 
 #[test]

@@ -15,17 +15,17 @@ use crate::stage::{Running, Stage};
 const ROUTES: [&str; 6] = ["setup", "account", "chats", "people", "upload", "download"];
 const PING: &str = r#"{"ping": {}}"#;
 
-struct App {
+pub struct App {
     host: String,
     secret: String,
     running: Running,
 }
 
-struct Reply {
-    status: u16,
+pub struct Reply {
+    pub status: u16,
     /// In lower case.
     head: String,
-    body: String,
+    pub body: String,
 }
 
 impl Reply {
@@ -33,25 +33,25 @@ impl Reply {
         self.head.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(": "))
     }
 
-    fn error(&self) -> Value {
+    pub fn error(&self) -> Value {
         serde_json::from_str::<Value>(&self.body).unwrap()["error"].take()
     }
 }
 
 impl App {
-    fn start(stage: &Stage, home: &str, args: &[&str]) -> Self {
+    pub fn start(stage: &Stage, home: &str, args: &[&str]) -> Self {
         let running = stage.start(home, args);
         let url = running.until(|_| true)["app_url"].as_str().unwrap().to_owned();
         let (host, secret) = url.strip_prefix("http://").unwrap().split_once("/#").unwrap();
         Self { host: host.into(), secret: secret.into(), running }
     }
 
-    fn of(stage: &Stage, home: &str) -> Self {
+    pub fn of(stage: &Stage, home: &str) -> Self {
         Self::start(stage, home, &["app", "--no-browser"])
     }
 
     /// With the headers that the page would send, but for `changes`, in which an empty value takes one away.
-    fn ask(&self, line: &str, changes: &[(&str, &str)], body: &str) -> Reply {
+    pub fn ask(&self, line: &str, changes: &[(&str, &str)], body: &str) -> Reply {
         let (origin, bearer) = (format!("http://{}", self.host), format!("Bearer {}", self.secret));
         let length = body.len().to_string();
         let usual =
@@ -73,7 +73,7 @@ impl App {
         Reply { status: head[9..12].parse().unwrap(), head: head.to_lowercase(), body }
     }
 
-    fn call(&self, route: &str, call: Value) -> Reply {
+    pub fn call(&self, route: &str, call: Value) -> Reply {
         self.ask(&format!("POST /api/1/{route}"), &[], &call.to_string())
     }
 
@@ -187,6 +187,8 @@ fn the_app_gives_out_an_attachment_only_as_bytes_to_save_and_keeps_no_copy() {
     let (stage, page) = (Stage::with(&["ana", "ben"]), "<script>document.title = 'ran'</script>");
     let sent = stage.run("ben", &["send", "@ana", "--file", stage.file("page.html", page)]).one();
     stage.run("ana", &["sync"]).one();
+    fs::create_dir(stage.path("ana/app-transit")).unwrap();
+    stage.file("ana/app-transit/left-by-a-crash", page);
     let app = App::of(&stage, "ana");
     let reply = app.call("download", json!({"chat": "@ben", "seq": sent["seq"], "thumbnail": false}));
     assert_eq!((reply.status, &*reply.body), (200, page));
@@ -196,7 +198,7 @@ fn the_app_gives_out_an_attachment_only_as_bytes_to_save_and_keeps_no_copy() {
 
     let upload = json!({"message": {"chat": "@ben", "text": "", "force": false}, "name": "../x", "original": false});
     assert_eq!(app.ask("POST /api/1/upload", &[], &format!("{upload}\n{page}")).status, 200);
-    assert_eq!(fs::read_dir(stage.path("ana/app-transit")).unwrap().count(), 0);
+    assert!(!stage.path("ana/app-transit").exists());
 }
 
 #[test]

@@ -5,14 +5,18 @@ mod accounts;
 mod app;
 mod chats;
 mod cluster;
+mod device_keys;
 mod disks;
 mod files;
 mod format_1;
 mod kills;
 #[cfg(target_os = "linux")]
 mod large_file;
+#[cfg(target_os = "linux")]
+mod leaks;
 mod looks;
 #[cfg(target_os = "linux")]
 mod memory;
+mod proxies;
 mod serving;
 mod stage;

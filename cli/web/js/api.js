@@ -60,7 +60,10 @@ export async function upload(message, file, original) {
 
 /** The bytes have a type that no browser shows. @param {Sent} message @param {boolean} thumbnail */
 export async function download({ conversation: chat, seq }, thumbnail) {
-  return (await post(`${deviceNumber}/download`, json({ chat, seq, thumbnail }))).blob();
+  const response = await post(`${deviceNumber}/download`, json({ chat, seq, thumbnail }));
+  return response.blob().catch(() => {
+    throw refusal("file", "the file did not arrive whole; try again, or ask its sender to send it again");
+  });
 }
 
 const storedSecret = () => sessionStorage.getItem(SECRET) ?? "none";

@@ -118,7 +118,7 @@ export interface Recovery {
 }
 
 type None = Record<string, never>;
-type NewDevice = { server: string; device_name: string };
+type NewDevice = { server: string; device_name: string; allow_plain_http: boolean };
 type At = { chat: string; seq: number };
 type Page = { messages: Sent[]; complete: boolean };
 type Repair = { repair: string | null };
@@ -147,7 +147,7 @@ export interface Calls {
   "account.notices": [None, Notice[]];
   "account.dismiss_notices": [{ count: number }, null];
   "account.dismiss_backfill": [None, null];
-  "account.set_server": [{ url: string }, null];
+  "account.set_server": [{ url: string; allow_plain_http: boolean }, null];
   "account.verify": [None, Problem[]];
   "chats.history": [{ chat: string; before: number; limit: number }, Page];
   "chats.search": [{ query: string; chat: string | null; limit: number }, Page];

@@ -4,7 +4,7 @@ use heirloom_client_core::{Client, DeviceId, RecoveryChange, RecoveryCode, Recov
 use serde_json::{Value, json};
 
 use super::{
-    Answer, Call, TypedSecret,
+    Answer, Call,
     requests::{Account, RecoveryEdit},
 };
 use crate::{
@@ -48,17 +48,17 @@ pub(in crate::app) async fn account(Named(this): Named, Call(call): Call<Account
             json!({"code": *code, "qr": views::qr_code(&code), "text": *sheet::text(&client, &code)})
         }
         Account::SheetWasKept { code } => {
-            check_copy(&code, &unsaved_code(&client).await?)?;
+            sheet::check_copy(&code.0, &unsaved_code(&client).await?.expose_secret())?;
             client.code_was_saved().await?.into()
         }
         Account::Recovery {} => recovery(&client).await?,
         Account::CheckRecovery { secret } => {
-            let secret = secret.read(Some(client.name()))?;
+            let secret = secret.read(client.name())?;
             client.check_recovery(&secret).await?;
             json!({"repair": secret.repair()})
         }
         Account::ChangeRecovery { change, proof } => {
-            let proof = proof.map(|proof| proof.read(Some(client.name()))).transpose()?;
+            let proof = proof.map(|proof| proof.read(client.name())).transpose()?;
             let deletes = matches!(change, RecoveryEdit::DeleteAccount);
             match client.change_recovery(change.into(), proof.as_ref()).await? {
                 RecoveryOutcome::Pending { ready_at, .. } => rfc3339(ready_at).into(),
@@ -79,8 +79,12 @@ pub(in crate::app) async fn account(Named(this): Named, Call(call): Call<Account
             this.update(|it| drop(it.backfill.take_if(|backfill| !matches!(backfill, Backfill::Running(_)))));
             Value::Null
         }
-        Account::SetServer { url } => {
-            client.set_server(&url).await?;
+        Account::SetServer { url, allow_plain_http } => {
+            if allow_plain_http {
+                client.set_server_allowing_plain_http(&url).await?;
+            } else {
+                client.set_server(&url).await?;
+            }
             // Afresh, since a listener that met another server has stopped.
             this.adopt(client, None);
             Value::Null
@@ -106,18 +110,6 @@ impl From<RecoveryEdit> for RecoveryChange {
 async fn unsaved_code(client: &Client) -> Result<RecoveryCode, Refusal> {
     let gone = || Refusal::new("not_found", "this device no longer has the code; make a new one if it is lost");
     client.unsaved_code().await?.ok_or_else(gone)
-}
-
-/// A copy that needs repair would restore, but leaves no room for a later slip.
-fn check_copy(copy: &TypedSecret, code: &RecoveryCode) -> Result<(), Refusal> {
-    let wrong = |message: String| Err(Refusal::new("wrong_secret", message));
-    if let Some(repair) = copy.read(None)?.repair() {
-        return wrong(format!("your copy has {repair}; look at the sheet again, and correct it"));
-    }
-    match RecoveryCode::find_in(&copy.0) {
-        Some(copy) if copy.expose_secret() == code.expose_secret() => Ok(()),
-        _ => wrong("that is another sheet's code; go back, and keep this one".into()),
-    }
 }
 
 async fn devices(client: &Client) -> Result<Value, Refusal> {

@@ -46,9 +46,9 @@ impl IntoResponse for Answer {
 }
 
 impl TypedSecret {
-    /// With a name it may be a passphrase too.
-    fn read(&self, name: Option<&str>) -> Result<RecoverySecret, Error> {
-        name.map_or_else(|| RecoverySecret::code(&self.0), |name| RecoverySecret::passphrase(name, &self.0))
+    /// From a field that takes a code or the passphrase.
+    fn read(&self, name: &str) -> Result<RecoverySecret, Error> {
+        RecoverySecret::code_or_passphrase(name, &self.0)
     }
 }
 

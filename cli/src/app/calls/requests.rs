@@ -22,12 +22,16 @@ pub(crate) enum Setup {
     SignUp {
         server: String,
         device_name: String,
+        #[serde(default)]
+        allow_plain_http: bool,
         name: String,
         invite: Option<String>,
     },
     Restore {
         server: String,
         device_name: String,
+        #[serde(default)]
+        allow_plain_http: bool,
         name: Option<String>,
         secret: TypedSecret,
         remove_others: bool,
@@ -35,6 +39,8 @@ pub(crate) enum Setup {
     StartLink {
         server: String,
         device_name: String,
+        #[serde(default)]
+        allow_plain_http: bool,
     },
     AwaitLink {},
     Logout {},
@@ -84,6 +90,8 @@ pub(crate) enum Account {
     Verify {},
     SetServer {
         url: String,
+        #[serde(default)]
+        allow_plain_http: bool,
     },
 }
 

@@ -3,7 +3,7 @@
 use std::{fs, sync::Arc};
 
 use axum::extract::State;
-use heirloom_client_core::{Client, DeviceLink, ErrorKind, Restore, SignUp};
+use heirloom_client_core::{Client, DeviceLink, ErrorKind, RecoverySecret, Restore, SignUp};
 use serde_json::{Value, json};
 
 use super::{Answer, Call, requests::Setup};
@@ -36,24 +36,35 @@ pub(in crate::app) async fn setup(
 }
 
 async fn run(app: Arc<App>, device: Arc<Device>, call: Setup) -> Result<Value, Refusal> {
-    let options = || device.home().options_for_setup();
+    let options = |server: &str, is_allowed: bool| {
+        // The server that `up` runs is on this machine, whatever address it listens on.
+        let is_own = app.local.as_ref().is_some_and(|local| local.url == server);
+        // Making a key may wait for Argon2id, or for the key store to be unlocked.
+        tokio::task::block_in_place(|| device.home().options_for_setup(is_allowed || is_own))
+    };
     match call {
         Setup::Ping {} => {}
-        Setup::SignUp { server, device_name, name, invite } => {
+        Setup::SignUp { server, allow_plain_http, device_name, name, invite } => {
             let request = SignUp::new(&server, &name).device_name(&device_name);
             let request = invite.iter().fold(request, |request, invite| request.invite(invite));
-            device.adopt(Client::sign_up(options()?, request).await?, None);
+            device.adopt(Client::sign_up(options(&server, allow_plain_http)?, request).await?, None);
         }
-        Setup::Restore { server, device_name, name, secret, remove_others } => {
-            let secret = secret.read(name.as_deref())?;
+        Setup::Restore { server, allow_plain_http, device_name, name, secret, remove_others } => {
+            let secret = match name {
+                Some(name) => RecoverySecret::passphrase(&name, &secret.0)?,
+                None => RecoverySecret::code(&secret.0)?,
+            };
             let repair = json!({"repair": secret.repair()});
             let request = Restore::new(&server, secret).device_name(&device_name);
             let request = if remove_others { request.remove_others() } else { request };
-            device.adopt(Client::restore(options()?, request).await?, Some(Backfill::Running(None)));
+            device.adopt(
+                Client::restore(options(&server, allow_plain_http)?, request).await?,
+                Some(Backfill::Running(None)),
+            );
             return Ok(repair);
         }
-        Setup::StartLink { server, device_name } => {
-            let link = DeviceLink::start(options()?, &server, &device_name).await?;
+        Setup::StartLink { server, allow_plain_http, device_name } => {
+            let link = DeviceLink::start(options(&server, allow_plain_http)?, &server, &device_name).await?;
             let code = link.code();
             device.standing().link = Some(link);
             return Ok(json!({"code": *code, "qr": views::qr_code(&code)}));

@@ -162,7 +162,7 @@ async function queue(message, file, original = false) {
         "warning",
         "Its hidden details cannot be removed. They may say where and when it was taken.",
       );
-      return (await ask("Send this picture as it is?", warning, buttons)) && queue(message, file, true);
+      return (await ask("Send this file as it is?", warning, buttons)) && queue(message, file, true);
     }
     throw error;
   }

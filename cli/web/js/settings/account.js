@@ -2,6 +2,7 @@
 
 import { call } from "../api.js";
 import { me, standing } from "../live.js";
+import { askingAboutPlainHttp } from "../setup/plain-http.js";
 import { ask } from "../ui/dialog.js";
 import { button, h, portrait } from "../ui/dom.js";
 import { field, note } from "../ui/form.js";
@@ -43,7 +44,7 @@ function moveServer() {
     hint: "For when the same server has moved. No other is accepted.",
   });
   return ask("Change the server’s address", url.element, { submit: "Change address" }, () =>
-    call("account.set_server", { url: url.input.value.trim() }),
+    askingAboutPlainHttp((consent) => call("account.set_server", { url: url.input.value.trim(), ...consent })),
   );
 }
 

@@ -19,7 +19,11 @@ export async function recoverySection(redraw) {
   const cancel = () => call("account.cancel_recovery_changes", {});
   const newCode = () =>
     change("Make a new recovery code", h("p", "Any earlier sheet stops working."), "Make code", () => "new_code");
-  const removePassphrase = () => change("Remove the passphrase", null, "Remove", () => "remove_passphrase");
+  const removePassphrase = () => {
+    const danger = "It is your only way to recover. Without it, losing every device loses all your history.";
+    const warning = !code && note("problem", danger);
+    return change("Remove the passphrase", warning, "Remove", () => "remove_passphrase", code ? "primary" : "danger");
+  };
   return [
     pending.map((it) =>
       note(

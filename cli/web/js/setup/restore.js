@@ -7,6 +7,7 @@ import { button, fill, h, panel } from "../ui/dom.js";
 import { checkbox, field, form } from "../ui/form.js";
 import { qrCode } from "../ui/icons.js";
 import { codeField, newDeviceFields } from "./new-device.js";
+import { askingAboutPlainHttp } from "./plain-http.js";
 
 /** The typo that the last restore repaired, for the user to correct on their sheet. */
 export const repaired = new Cell(/** @type {string | null} */ (null));
@@ -24,7 +25,8 @@ export function restorePanel(back, life) {
     form([fields, stolen.element, device.element], { submit: "Restore", beside: back }, async () => {
       const request = { ...device.values(), ...secret(), remove_others: stolen.input.checked };
       wasLinked = false;
-      repaired.set((await call("setup.restore", request)).repair);
+      const { repair } = await askingAboutPlainHttp((consent) => call("setup.restore", { ...request, ...consent }));
+      repaired.set(repair);
     });
 
   const byCode = () => {
@@ -50,7 +52,9 @@ export function restorePanel(back, life) {
       "On a device that is already yours, open Settings and choose “Link a device”. It asks for a code from this one.",
     );
     return form([lead, device.element, shown], { submit: "Show link code", beside: back }, async () => {
-      const { code, qr } = await call("setup.start_link", device.values(), life);
+      const { code, qr } = await askingAboutPlainHttp((consent) =>
+        call("setup.start_link", { ...device.values(), ...consent }, life),
+      );
       fill(
         shown,
         qrCode(qr, "The link code as a QR code"),

@@ -7,6 +7,7 @@ import { standing } from "../live.js";
 import { button, fill, h, panel } from "../ui/dom.js";
 import { field, form, note } from "../ui/form.js";
 import { newDeviceFields, tourHint } from "./new-device.js";
+import { askingAboutPlainHttp } from "./plain-http.js";
 import { restorePanel } from "./restore.js";
 
 /** @param {AbortSignal} life */
@@ -64,11 +65,8 @@ function signUpPanel(back) {
   invite.element.hidden = true;
   const signUp = async () => {
     try {
-      await call("setup.sign_up", {
-        ...device.values(),
-        name: name.input.value,
-        invite: invite.input.value.trim() || null,
-      });
+      const request = { ...device.values(), name: name.input.value, invite: invite.input.value.trim() || null };
+      await askingAboutPlainHttp((consent) => call("setup.sign_up", { ...request, ...consent }));
     } catch (error) {
       if (isRefusal(error, "bad_invite")) {
         invite.element.hidden = false;

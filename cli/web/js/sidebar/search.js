@@ -25,7 +25,6 @@ export function searchPane(life, onShown) {
     placeholder: "Search",
     "aria-label": "Search",
     dir: "auto",
-    autocomplete: "off",
   });
   /** @type {string | null} */
   let scope = null;

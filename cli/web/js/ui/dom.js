@@ -5,6 +5,15 @@
 import { isNotes } from "../format.js";
 import { icon } from "./icons.js";
 
+/** Every field gets these. Spelling checkers may send what they read elsewhere, and autofill keeps it. */
+const UNASSISTED = {
+  autocomplete: "off",
+  autocapitalize: "none",
+  autocorrect: "off",
+  spellcheck: "false",
+  writingsuggestions: "false",
+};
+
 /**
  * @template {string} Selector
  * @param {Selector} selector A tag and its classes, like `p.hint`.
@@ -15,6 +24,7 @@ export function h(selector, ...parts) {
   const [tag = "", ...classes] = selector.split(".");
   const element = document.createElement(tag);
   if (classes.length) element.className = classes.join(" ");
+  if (tag === "input" || tag === "textarea") parts.unshift(UNASSISTED);
   for (const part of parts) {
     if (!part || typeof part === "string" || part instanceof Node || Array.isArray(part)) {
       element.append(...flatten(part));

@@ -6,8 +6,6 @@ import { fill, h, whileBusy } from "./dom.js";
 import { icon } from "./icons.js";
 import { explain } from "./toast.js";
 
-/** Spelling checkers may send what they read elsewhere, and autofill keeps it. */
-const UNASSISTED = { autocomplete: "off", autocapitalize: "none", spellcheck: "false" };
 let lastId = 0;
 
 /** @typedef {{ element: HTMLElement, input: HTMLInputElement | HTMLTextAreaElement }} Field */
@@ -20,7 +18,6 @@ export function field(label, { hint, ...attributes } = {}) {
     required: true,
     dir: "auto",
     "aria-describedby": hint && `${id}-hint`,
-    ...UNASSISTED,
     ...attributes,
   };
   const input = attributes.rows ? h("textarea.input", all) : h("input.input", all);
