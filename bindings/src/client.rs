@@ -115,6 +115,11 @@ impl Client {
         self.call(async move |client| client.set_server(&url).await).await
     }
 
+    /// The same, accepting an `http://` address beyond this machine.
+    pub async fn set_server_allowing_plain_http(&self, url: String) -> Result<()> {
+        self.call(async move |client| client.set_server_allowing_plain_http(&url).await).await
+    }
+
     /// Fetches and indexes all history that the device lacks, going on where an earlier call stopped.
     #[uniffi::method(default(progress = None, cancellation = None))]
     pub async fn finish_restore(

@@ -6,6 +6,7 @@ use crate::{
     client::Client,
     error::{Result, parse_id},
     runtime::{Cancellation, ProgressListener, telling, unless_cancelled},
+    streams::{FileWriter, Writing},
 };
 
 #[uniffi::export]
@@ -34,6 +35,21 @@ impl Client {
     ) -> Result<String> {
         let work = self.call(async move |client| client.save_file(chat, seq, folder.as_ref(), telling(progress)).await);
         Ok(unless_cancelled(cancellation, work).await?.to_string_lossy().into_owned())
+    }
+
+    /// Gives a message's file to `writer`. It is checked at its end, so after an error, discard what was written.
+    #[uniffi::method(default(progress = None, cancellation = None))]
+    pub async fn write_file(
+        &self,
+        chat: String,
+        seq: u64,
+        writer: Arc<dyn FileWriter>,
+        progress: Option<Arc<dyn ProgressListener>>,
+        cancellation: Option<Arc<Cancellation>>,
+    ) -> Result<()> {
+        let work =
+            self.call(async move |client| client.write_file(chat, seq, Writing(writer), telling(progress)).await);
+        unless_cancelled(cancellation, work).await.map(drop)
     }
 
     /// A small JPEG of a message's picture, if it has one. Its sender chose the bytes, so decode them with care.

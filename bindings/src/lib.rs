@@ -23,6 +23,7 @@ mod runtime;
 mod search;
 mod secrets;
 mod sending;
+mod streams;
 
 use heirloom_client_core as sdk;
 

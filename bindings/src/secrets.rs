@@ -59,6 +59,22 @@ impl Options {
         let copy = sdk::DatabaseKey::from_bytes(key.0.expose_secret()).map_err(foreign)?;
         Ok(Self(sdk::Options::new(folder, copy)))
     }
+
+    /// New options that accept an `http://` address beyond this machine. The network then sees the device's token.
+    pub fn allow_plain_http(&self) -> Self {
+        Self(self.0.clone().allow_plain_http())
+    }
+
+    /// Fails with `wrong_key` if the folder has a database under another key.
+    pub async fn check_key(self: Arc<Self>) -> Result<()> {
+        run_blocking(move || self.0.check_key()).await
+    }
+
+    /// Encrypts a closed device's database under `key`, atomically. Keep both keys until it returns: after a crash,
+    /// the old one still holds unless `check_key` calls it wrong.
+    pub async fn change_key(self: Arc<Self>, key: Arc<DatabaseKey>) -> Result<()> {
+        run_blocking(move || self.0.change_key(&key.0)).await
+    }
 }
 
 /// A code to show to its owner: a recovery code, or a new device's link code.
@@ -91,6 +107,13 @@ impl RecoverySecret {
     pub async fn passphrase(name: String, typed: String) -> Result<Self> {
         let typed = Zeroizing::new(typed);
         run_blocking(move || sdk::RecoverySecret::passphrase(&name, &typed).map(Self)).await
+    }
+
+    /// For one field that takes either. Text that is shaped like a code is never tried as a passphrase.
+    #[uniffi::constructor]
+    pub async fn code_or_passphrase(name: String, typed: String) -> Result<Self> {
+        let typed = Zeroizing::new(typed);
+        run_blocking(move || sdk::RecoverySecret::code_or_passphrase(&name, &typed).map(Self)).await
     }
 
     /// The typo that was repaired. Tell the user, so that they correct their copy.

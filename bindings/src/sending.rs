@@ -8,6 +8,7 @@ use crate::{
     error::{Result, parse_id},
     message::Message,
     sdk,
+    streams::{FileReader, Reading},
 };
 
 /// A message to send. Each method returns a new draft.
@@ -27,6 +28,22 @@ impl Draft {
     pub fn file(path: String, name: Option<String>, caption: Option<String>, original: bool) -> Self {
         let file = name.into_iter().fold(sdk::Attachment::new(path), sdk::Attachment::name);
         let file = caption.into_iter().fold(file, sdk::Attachment::caption);
+        Self(sdk::Draft::file(if original { file.original() } else { file }))
+    }
+
+    /// A file of exactly `size` bytes from `reader`, treated as `file` treats one. The draft can be queued once.
+    #[uniffi::constructor(default(caption = None, original = false))]
+    pub fn file_from_reader(
+        name: String,
+        size: u64,
+        reader: Arc<dyn FileReader>,
+        caption: Option<String>,
+        original: bool,
+    ) -> Self {
+        let mut file = sdk::Attachment::from_reader(name, size, Reading(reader));
+        if let Some(caption) = caption {
+            file = file.caption(caption);
+        }
         Self(sdk::Draft::file(if original { file.original() } else { file }))
     }
 

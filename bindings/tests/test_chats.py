@@ -1,11 +1,12 @@
 """What an app's screens need."""
 
 import asyncio
+import io
 from datetime import timedelta
 from pathlib import Path
 
 import pytest
-from heirloom import Cancellation, Draft, HeirloomError, ProgressListener, Timeline
+from heirloom import Cancellation, Draft, FileReader, FileWriter, HeirloomError, ProgressListener, Timeline
 
 from conftest import World, next_of
 
@@ -116,3 +117,21 @@ async def test_with_the_server_away_a_message_waits_and_can_be_taken_back(world:
         await ana.cancel("nonsense")
     await ana.cancel(waiting.id)
     assert await ana.outbox() == []
+
+
+class Pieces(FileReader, FileWriter):
+    def __init__(self, content: bytes = b"") -> None:
+        self.buffer = io.BytesIO(content)
+
+    def read(self, most: int) -> bytes | None:
+        return self.buffer.read(most)
+
+    def write(self, piece: bytes) -> bool:
+        return self.buffer.write(piece) == len(piece)
+
+
+async def test_a_file_goes_from_a_reader_to_a_writer(world: World) -> None:
+    ana, content, copy = await world.person("ana"), b"a line\n" * 200_000, Pieces()
+    sent = await ana.send("@ana", Draft.file_from_reader("lines.txt", len(content), Pieces(content)))
+    await ana.write_file("@ana", sent.seq, copy)
+    assert copy.buffer.getvalue() == content
