@@ -58,6 +58,7 @@ impl Client {
         let Restore { secret, removes_others, .. } = &request;
         let (server, name) = (Server::at(&request.server)?, device_name(&request.device_name)?);
         let earlier = Self::open_if_set_up(options.clone()).await?;
+        server.check_private(options.allows_plain_http, earlier.as_ref())?;
         if let Some(client) = &earlier
             && client.read(|tx| tx.get(state::RESTORING)).await?.is_none()
         {

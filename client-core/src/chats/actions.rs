@@ -7,7 +7,7 @@ use heirloom_protocol::{
 
 use super::rendering::readers;
 use crate::{
-    ChatRef, Client, Error, ErrorKind, MessageRef, Result,
+    ChatRef, Client, Error, ErrorKind, MessageRef, Result, code_guard,
     error::ensure,
     heal::KEPT,
     sync::{Delivery, Kind},
@@ -89,6 +89,7 @@ impl Client {
     pub async fn report(&self, chat: impl Into<ChatRef>, message: impl Into<MessageRef>, reason: &str) -> Result<()> {
         let advice = format!("the reason is longer than {} bytes; shorten it", limits::REASON_BYTES);
         ensure(reason.len() <= limits::REASON_BYTES, ErrorKind::TooLarge, advice)?;
+        code_guard::check_text("the reason", reason, code_guard::LEAVE_OUT)?;
         let (conversation, target) = self.locate(chat.into(), message.into()).await?;
         let seq = target.seq;
         let key = self.read(move |tx| {

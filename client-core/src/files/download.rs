@@ -12,11 +12,11 @@ use heirloom_protocol::{
     ConversationId, blob,
     crypto::{Hasher, Secret},
     labels, limits,
-    wire::{self, BlobKey, Body, GetBlobPart, RefusalCode, body::Content},
+    wire::{self, BlobKey, Body, GetBlobPart, RefusalCode, Target, body::Content},
 };
 
 use super::{file_error, naming, upload::PARTS_AT_ONCE};
-use crate::{ChatRef, Client, Error, ErrorKind, ProblemKind, Progress, Result, threads::blocking};
+use crate::{ChatRef, Client, Error, ErrorKind, MessageRef, ProblemKind, Progress, Result, threads::blocking};
 
 /// A thumbnail is held in memory, so a sender cannot make it large.
 const LARGEST_THUMBNAIL: u64 = 1 << 20;
@@ -26,6 +26,10 @@ fn damaged() -> Error {
         ErrorKind::Tampered,
         "the server's copy of that file is damaged or gone; ask its sender to send it again",
     )
+}
+
+fn unwritable(error: io::Error) -> Error {
+    Error::new(ErrorKind::File, format!("cannot write the file: {error}; check the free space, and try again"))
 }
 
 /// Where plaintext goes, and the hash of what has gone there.
@@ -48,15 +52,15 @@ impl Client {
     pub async fn save_file(
         &self,
         chat: impl Into<ChatRef>,
-        seq: u64,
+                message: impl Into<MessageRef>,
         folder: &Path,
         progress: impl FnMut(Progress) + Send,
     ) -> Result<PathBuf> {
-        let (conversation, file) = self.file_at(chat.into(), seq).await?;
+        let (row, file) = self.file_at(chat.into(), message.into()).await?;
         let partial = folder.join(format!(".heirloom-{}.part", file.blob.id));
         let (path, size, folder) = (partial.clone(), file.blob.size, folder.to_owned());
         let sink = blocking(move || resume(&path, size).map_err(|error| file_error(&path, error))).await?;
-        match self.fetch_blob((conversation, seq), &file.blob, sink, progress).await {
+        match self.fetch_blob(row, &file.blob, sink, progress).await {
             Ok(written) => {
                 blocking(move || {
                     let placed = written.sync_all().and_then(|()| naming::place(&partial, &folder, &file.name));
@@ -73,11 +77,27 @@ impl Client {
         }
     }
 
+    /// Writes a message's file to `writer`, which may block, and gives the writer back. Progress is in bytes.
+    ///
+    /// Nothing touches the disk. The file is checked against its sender's signature only at its end, so after an error,
+    /// discard whatever was written.
+    pub async fn write_file<W: Write + Send + 'static>(
+        &self,
+        chat: impl Into<ChatRef>,
+                message: impl Into<MessageRef>,
+        writer: W,
+        progress: impl FnMut(Progress) + Send,
+    ) -> Result<W> {
+        let (row, file) = self.file_at(chat.into(), message.into()).await?;
+        let mut writer = self.fetch_blob(row, &file.blob, Sink::new(writer), progress).await?;
+        blocking(move || writer.flush().map(|()| writer).map_err(unwritable)).await
+    }
+
     /// A small JPEG of a message's picture, if it has one. Its sender chose the bytes, so decode them with care.
-    pub async fn thumbnail(&self, chat: impl Into<ChatRef>, seq: u64) -> Result<Option<Vec<u8>>> {
-        let (conversation, file) = self.file_at(chat.into(), seq).await?;
+    pub async fn thumbnail(&self, chat: impl Into<ChatRef>, message: impl Into<MessageRef>) -> Result<Option<Vec<u8>>> {
+        let (row, file) = self.file_at(chat.into(), message.into()).await?;
         let Some(thumbnail) = file.thumbnail.filter(|it| it.size <= LARGEST_THUMBNAIL) else { return Ok(None) };
-        self.fetch_blob((conversation, seq), &thumbnail, Sink::new(Vec::new()), |_| {}).await.map(Some)
+        self.fetch_blob(row, &thumbnail, Sink::new(Vec::new()), |_| {}).await.map(Some)
     }
 
     /// Fetches the files of one chat, or of all, and keeps nothing but a note of each that is damaged.
@@ -100,16 +120,12 @@ impl Client {
         Ok(())
     }
 
-    async fn file_at(&self, chat: ChatRef, seq: u64) -> Result<(ConversationId, wire::File)> {
-        let (conversation, _) = self.locate(chat, seq).await?;
-        let sql = "SELECT content FROM messages WHERE conversation = ? AND seq = ?";
-        match self
-            .read(move |tx| tx.one::<Option<Body>>(sql, &[&conversation, &seq]))
-            .await?
-            .flatten()
-            .and_then(|body| body.content)
-        {
-            Some(Content::File(file)) => Ok((conversation, file)),
+        async fn file_at(&self, chat: ChatRef, message: MessageRef) -> Result<((ConversationId, u64), wire::File)> {
+        let (conversation, Target { seq, id, .. }) = self.locate(chat, message).await?;
+        let sql = "SELECT content FROM messages WHERE conversation = ? AND seq = ? AND id = ?";
+        let body = self.read(move |tx| tx.one::<Option<Body>>(sql, &[&conversation, &seq, &id])).await?;
+        match body.flatten().and_then(|body| body.content) {
+            Some(Content::File(file)) => Ok(((conversation, seq), file)),
             _ => Err(Error::new(
                 ErrorKind::NotFound,
                 format!("message {seq} has no file; the chat's history shows those that do"),
@@ -130,7 +146,7 @@ impl Client {
         if is_damaged {
             // Its sender may have deleted it a moment ago.
             self.read_log().await?;
-            self.file_at(conversation.into(), seq).await?;
+            self.file_at(conversation.into(), seq.into()).await?;
             self.write(move |tx| tx.add_problem(conversation, seq..=seq, ProblemKind::DamagedFile)).await?;
         }
         outcome
@@ -162,7 +178,7 @@ impl Client {
             let mut plaintext = plaintext?;
             plaintext.truncate((size - sink.written).min(blob::PART_PLAIN_BYTES as u64) as usize);
             sink = blocking(move || {
-                sink.writer.write_all(&plaintext).map_err(|error| file_error(Path::new("the folder"), error))?;
+                sink.writer.write_all(&plaintext).map_err(unwritable)?;
                 sink.hasher.update(&plaintext);
                 Ok(Sink { written: sink.written + plaintext.len() as u64, ..sink })
             })
