@@ -8,6 +8,7 @@ use crate::{
     each,
     error::{Result, parse_id},
     message::Message,
+    recovery::PendingChange,
     sdk,
 };
 
@@ -42,6 +43,23 @@ pub struct Removal {
     pub added_members: Vec<AddedMember>,
     /// How many of its messages are now `unconfirmed`.
     pub unconfirmed: u64,
+    /// How many messages it deleted for this account. `undelete` brings them back.
+    pub deleted: u64,
+}
+
+/// What is at stake if this device logs out or is erased now. Tell the user first.
+#[derive(uniffi::Record)]
+pub struct Leaving {
+    /// How many messages are queued or have failed. They exist nowhere else.
+    pub unsent: u64,
+    /// How many other devices the account lists. A device that was wiped or lost is still listed.
+    pub other_devices: u64,
+    /// Whether a recovery code or passphrase works now.
+    pub has_way_back: bool,
+    /// Whether a logout deletes the account, because nothing else holds it.
+    pub deletes_account: bool,
+    /// This device's own request. It keeps the device from logging out.
+    pub pending: Option<PendingChange>,
 }
 
 /// Someone whom a removed device added to a group.
@@ -62,11 +80,13 @@ pub struct Notice {
     pub message: String,
     /// When this device learned of it.
     pub at: SystemTime,
+    /// Names it on this device, for `dismiss_notice`.
+    pub id: u64,
 }
 
 impl From<sdk::Notice> for Notice {
     fn from(it: sdk::Notice) -> Self {
-        Self { code: it.kind.code().into(), message: it.message, at: it.at }
+        Self { code: it.kind.code().into(), message: it.message, at: it.at, id: it.id }
     }
 }
 
@@ -98,6 +118,26 @@ impl Client {
             added_devices: each(removal.added_devices),
             added_members: members.collect(),
             unconfirmed: removal.unconfirmed as u64,
+            deleted: removal.deleted as u64,
+        })
+    }
+
+    /// Brings back what a removed device deleted for this account, and returns how many messages that is.
+    #[uniffi::method(default(since = None))]
+    pub async fn undelete(&self, device: String, since: Option<SystemTime>) -> Result<u64> {
+        let id = parse_id(&device, "device")?;
+        self.call(async move |client| client.undelete(id, since).await).await.map(|messages| messages as u64)
+    }
+
+    /// What a logout or an erasure would cost now. It reads the device only.
+    pub async fn leaving(&self) -> Result<Leaving> {
+        let leaving = self.call(async |client| client.leaving().await).await?;
+        Ok(Leaving {
+            unsent: leaving.unsent as u64,
+            other_devices: leaving.other_devices as u64,
+            has_way_back: leaving.has_way_back,
+            deletes_account: leaving.deletes_account,
+            pending: leaving.pending.map(Into::into),
         })
     }
 
@@ -132,6 +172,16 @@ impl Client {
     /// Every security notice, oldest first.
     pub async fn notices(&self) -> Result<Vec<Notice>> {
         self.call(async |client| client.notices().await).await.map(each)
+    }
+
+    /// The security notices that are still true and that the user has not dismissed, oldest first.
+    pub async fn open_notices(&self) -> Result<Vec<Notice>> {
+        self.call(async |client| client.open_notices().await).await.map(each)
+    }
+
+    /// Takes a notice out of `open_notices`.
+    pub async fn dismiss_notice(&self, id: u64) -> Result<()> {
+        self.call(async move |client| client.dismiss_notice(id).await).await
     }
 
     /// The security notices that have not been shown. They count as shown from now on.

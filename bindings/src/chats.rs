@@ -1,6 +1,16 @@
 //! Reading chats, acting on their messages, and changing groups.
 
-use crate::{client::Client, contacts::Person, each, error::Result, message::Message, sdk};
+use std::sync::Arc;
+
+use crate::{
+    client::Client,
+    contacts::Person,
+    each,
+    error::{Result, parse_id},
+    message::Message,
+    sdk,
+    secrets::RecoverySecret,
+};
 
 /// A conversation, as the inbox shows it.
 #[derive(uniffi::Record)]
@@ -105,6 +115,13 @@ impl Client {
         self.call(async move |client| client.star(chat, seq, is_starred).await).await
     }
 
+    /// The sequence that a message has by now. It changes if the server is restored from a backup, so look it up just
+    /// before acting on a message that has been on screen.
+    pub async fn locate(&self, message: Message) -> Result<Option<u64>> {
+        let named = named(&message)?;
+        self.call(async move |client| Ok(client.message(message.conversation, named).await?.seq)).await
+    }
+
     /// Deletes a message on all of this account's devices, for good. Other members keep it.
     pub async fn delete_for_me(&self, chat: String, seq: u64) -> Result<()> {
         self.call(async move |client| client.delete_for_me(chat, seq).await).await
@@ -113,6 +130,22 @@ impl Client {
     /// Deletes one of this account's messages on the server and on every member's devices.
     pub async fn delete_for_everyone(&self, chat: String, seq: u64) -> Result<()> {
         self.call(async move |client| client.delete_for_everyone(chat, seq).await).await
+    }
+
+    /// The same for a message that was shown, wherever it is by now. Past 100 old messages in a day it fails with
+    /// `needs_proof`, unless the recovery code or passphrase is given.
+    #[uniffi::method(default(proof = None))]
+    pub async fn delete_message_for_everyone(
+        &self,
+        message: Message,
+        proof: Option<Arc<RecoverySecret>>,
+    ) -> Result<()> {
+        let named = named(&message)?;
+        self.call(async move |client| match proof {
+            Some(proof) => client.delete_for_everyone_with_proof(message.conversation, named, &proof.0).await,
+            None => client.delete_for_everyone(message.conversation, named).await,
+        })
+        .await
     }
 
     /// Reports a message. This gives the server's operator the key of that one message: tell the user first.
@@ -161,4 +194,9 @@ impl Client {
     async fn change_group(&self, chat: String, change: sdk::GroupChange) -> Result<Chat> {
         self.call(async move |client| client.change_group(chat, change).await).await.map(Into::into)
     }
+}
+
+fn named(message: &Message) -> Result<sdk::MessageRef> {
+    let author = message.sender.as_ref().map(|sender| parse_id(&sender.account, "person")).transpose()?;
+    Ok(sdk::MessageRef::by_id(author, parse_id(&message.id, "message")?))
 }

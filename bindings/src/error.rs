@@ -1,6 +1,11 @@
 //! The one error of every call.
 
-use std::{fmt, str::FromStr, sync::Arc, time::Duration};
+use std::{
+    fmt,
+    str::FromStr,
+    sync::Arc,
+    time::{Duration, SystemTime},
+};
 
 use crate::sdk;
 
@@ -14,6 +19,7 @@ pub struct HeirloomError {
     message: String,
     is_retryable: bool,
     retry_after: Option<Duration>,
+    ready_at: Option<SystemTime>,
 }
 
 #[uniffi::export]
@@ -37,11 +43,16 @@ impl HeirloomError {
     pub fn retry_after(&self) -> Option<Duration> {
         self.retry_after
     }
+
+    /// For a code or passphrase that is pending: when it starts to work.
+    pub fn ready_at(&self) -> Option<SystemTime> {
+        self.ready_at
+    }
 }
 
 impl HeirloomError {
     pub(crate) fn new(code: &'static str, message: impl Into<String>) -> Arc<Self> {
-        Arc::new(Self { code, message: message.into(), is_retryable: false, retry_after: None })
+        Arc::new(Self { code, message: message.into(), is_retryable: false, retry_after: None, ready_at: None })
     }
 }
 
@@ -66,6 +77,7 @@ pub(crate) fn foreign(error: sdk::Error) -> Arc<HeirloomError> {
         message: error.to_string(),
         is_retryable: error.is_retryable(),
         retry_after: error.retry_after(),
+        ready_at: error.ready_at(),
     })
 }
 

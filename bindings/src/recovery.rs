@@ -6,6 +6,7 @@ use zeroize::Zeroizing;
 
 use crate::{
     client::Client,
+    each,
     error::Result,
     sdk,
     secrets::{RecoverySecret, SecretCode},
@@ -14,14 +15,16 @@ use crate::{
 /// How the account can be recovered.
 #[derive(uniffi::Record)]
 pub struct RecoveryStatus {
-    /// When the recovery code was made, if there is one.
+    /// When the recovery code was made, if there is one that works.
     pub code_since: Option<SystemTime>,
-    /// When the passphrase was set, if there is one.
+    /// When the passphrase was set, if there is one that works.
     pub passphrase_since: Option<SystemTime>,
     /// Changes that devices have asked for on their word alone.
     pub pending: Vec<PendingChange>,
     /// Wrong passphrases tried, over the account's life.
     pub failed_tries: u32,
+    /// For each method that was set and does not work: why, and what to do, in English.
+    pub broken: Vec<String>,
 }
 
 /// A change that a device has asked for.
@@ -31,16 +34,24 @@ pub struct PendingChange {
     pub device: String,
     /// What it asked for, in English.
     pub what: String,
-    /// When that device may make the change, unless it is cancelled.
+    /// When the wait ends, unless it is cancelled.
     pub ready_at: SystemTime,
+    /// Whether it happens only if that device is online after the wait. A new code or passphrase needs no device.
+    pub needs_device: bool,
 }
 
-/// Whether a change holds yet. With a current secret as `proof` it holds at once, and otherwise after a wait.
+impl From<sdk::PendingChange> for PendingChange {
+    fn from(it: sdk::PendingChange) -> Self {
+        Self { device: it.device.to_string(), what: it.what, ready_at: it.ready_at, needs_device: it.needs_device }
+    }
+}
+
+/// Whether a change holds yet. With a current secret as `proof` it usually holds at once, and otherwise after a wait.
 #[derive(uniffi::Record)]
 pub struct RecoveryOutcome {
     /// Whether it holds. Until it does, only the earlier secrets work.
     pub is_done: bool,
-    /// A `sync` on this device after this time completes it.
+    /// A new secret works from this time. A removal or a deletion takes a `sync` on this device after it.
     pub ready_at: Option<SystemTime>,
 }
 
@@ -59,18 +70,14 @@ impl Client {
 
     /// The account's recovery methods and pending changes, as the device last learned them.
     pub async fn recovery_status(&self) -> Result<RecoveryStatus> {
-        let sdk::RecoveryStatus { code_since, passphrase_since, pending, failed_tries, .. } =
+        let sdk::RecoveryStatus { code_since, passphrase_since, pending, failed_tries, broken, .. } =
             self.call(async |client| client.recovery_status().await).await?;
-        let change = |it: sdk::PendingChange| PendingChange {
-            device: it.device.to_string(),
-            what: it.what,
-            ready_at: it.ready_at,
-        };
         Ok(RecoveryStatus {
             code_since,
             passphrase_since,
-            pending: pending.into_iter().map(change).collect(),
+            pending: each(pending),
             failed_tries,
+            broken: broken.into_iter().map(|it| it.message).collect(),
         })
     }
 

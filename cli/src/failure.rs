@@ -1,6 +1,6 @@
 //! Why a command failed: a stable code, a message that says what to do, and the exit code.
 
-use std::{fmt::Display, io, path::Path};
+use std::{fmt::Display, io, path::Path, time::SystemTime};
 
 use heirloom_client_core::{Error, ErrorKind};
 
@@ -26,11 +26,13 @@ pub(crate) struct Failure {
     pub(crate) code: &'static str,
     pub(crate) message: String,
     pub(crate) retry_after: Option<u64>,
+    /// When a pending secret starts to work.
+    pub(crate) ready_at: Option<SystemTime>,
 }
 
 impl Failure {
     pub(crate) fn new(exit: Exit, code: &'static str, message: impl Display) -> Self {
-        Self { exit, code, message: message.to_string(), retry_after: None }
+        Self { exit, code, message: message.to_string(), retry_after: None, ready_at: None }
     }
 
     pub(crate) fn refused(code: &'static str, message: impl Display) -> Self {
@@ -82,6 +84,7 @@ impl From<Error> for Failure {
                 (Exit::Refused, Some("`heirloom init`, `heirloom restore` or `heirloom device link`"))
             }
             ErrorKind::DeviceRemoved => (Exit::Refused, Some("--offline still reads what it has")),
+            ErrorKind::NeedsProof => (Exit::Refused, Some("--code-file FILE")),
             ErrorKind::CannotStrip => (Exit::Refused, Some("--original")),
             ErrorKind::ContainsCode => (Exit::Refused, Some("only `send` takes --force")),
             ErrorKind::PlainHttp => (Exit::Refused, Some("--allow-plain-http")),
@@ -93,7 +96,7 @@ impl From<Error> for Failure {
             format!("the wait is {}", humantime::format_duration(std::time::Duration::from_secs(seconds)))
         });
         let message = command.map(String::from).or(wait).map_or(error.to_string(), |hint| format!("{error} ({hint})"));
-        Self { exit, code: error.kind().code(), message, retry_after }
+        Self { exit, code: error.kind().code(), message, retry_after, ready_at: error.ready_at() }
     }
 }
 

@@ -55,6 +55,11 @@ fn words(message: &Message) -> Option<Text> {
     message.text().map(|text| plain(text.replace("\r\n", "\n").trim_end_matches('\n')))
 }
 
+/// Enough of a message for a question about it to be answered rightly.
+pub(crate) fn preview(message: &Message) -> Text {
+    utterance(message, words(message)).shortened(PREVIEW_COLUMNS)
+}
+
 pub(crate) fn message_text(message: &Message, name_width: usize) -> Text {
     laid_out(message, words(message), name_width)
 }
@@ -110,7 +115,7 @@ pub(crate) fn inbox_lines(chats: &[Chat]) -> Vec<Text> {
             styled(STRONG, chat_name(chat)),
             joined(notes.into_iter().flatten(), ", "),
             last.map(time).unwrap_or_default(),
-            last.map(|last| utterance(last, words(last)).shortened(PREVIEW_COLUMNS)).unwrap_or_default(),
+            last.map(preview).unwrap_or_default(),
         ]
     }))
 }

@@ -6,6 +6,7 @@ mod commands;
 mod failure;
 mod home;
 mod input;
+mod leaving;
 mod lines;
 mod output;
 mod sheet;

@@ -17,6 +17,7 @@ use serde_json::{Value, json};
 use crate::{
     failure::{Exit, Failure, Outcome},
     text::{BAD, NOTABLE, Text, plain, styled},
+    views::rfc3339,
 };
 
 #[derive(Clone, Copy)]
@@ -112,6 +113,9 @@ impl Output {
         let mut object = json!({"error": failure.code, "message": failure.message});
         if let Some(seconds) = failure.retry_after {
             object["retry_after"] = seconds.into();
+        }
+        if let Some(ready_at) = failure.ready_at {
+            object["ready_at"] = rfc3339(ready_at).into();
         }
         if failure.exit != Exit::Done {
             self.complain(object, styled(BAD, "error:") + " " + plain(inline(&failure.message)));

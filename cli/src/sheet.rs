@@ -4,6 +4,7 @@ use std::{
     fs::{self, File, OpenOptions},
     io::Write,
     path::{Path, PathBuf},
+    time::{Duration, SystemTime},
 };
 
 use heirloom_client_core::{Client, RecoveryCode, RecoverySecret};
@@ -27,9 +28,9 @@ impl Sheet {
         Ok(Self { path: path.into(), file, is_filled: false })
     }
 
-    pub(crate) fn fill(mut self, client: &Client, code: &str) -> Outcome<PathBuf> {
+    pub(crate) fn fill(mut self, text: &str) -> Outcome<PathBuf> {
         self.file
-            .write_all(text(client, code).as_bytes())
+            .write_all(text.as_bytes())
             .and_then(|()| self.file.sync_all())
             .map_err(|error| Failure::file(&self.path, error))?;
         self.is_filled = true;
@@ -57,7 +58,20 @@ pub(crate) fn check_copy(copy: &str, code: &str) -> Outcome {
     }
 }
 
-pub(crate) fn text(client: &Client, code: &str) -> Zeroizing<String> {
+/// When the device's unsaved code starts to work, unless it works already.
+pub(crate) async fn pending_until(client: &Client) -> Outcome<Option<SystemTime>> {
+    let mut pending = client.recovery_status().await?.pending.into_iter();
+    Ok(pending.find(|change| change.adds_code && change.device == client.device()).map(|change| change.ready_at))
+}
+
+pub(crate) fn text(client: &Client, code: &str, pending_until: Option<SystemTime>) -> Zeroizing<String> {
+    // A sheet may be read in another time zone.
+    let wait = pending_until.map_or(String::new(), |time| {
+        format!(
+            "PENDING: this code works only from {}, unless it is cancelled first.\nKeep your earlier sheet until you have checked this one.\n\n",
+            humantime::format_rfc3339_seconds(time + Duration::from_secs(1))
+        )
+    });
     let (name, server) = (client.name(), client.server_url());
     let flag = if client.is_connection_private() { "" } else { " --allow-plain-http" };
     Zeroizing::new(format!(
@@ -70,7 +84,7 @@ Recovery code:
 
     {code}
 
-Whoever has this code can read all of your messages and take over your account.
+{wait}Whoever has this code can read all of your messages and take over your account.
 Print this page, keep it somewhere safe, and delete the file.
 Nobody will ever need to ask you for it.
 

@@ -2,7 +2,7 @@
 
 use std::time::SystemTime;
 
-use heirloom_client_core::{Chat, Contact, Content, Device, GroupEvent, Message, Problem, Role};
+use heirloom_client_core::{Chat, Contact, Content, Device, GroupEvent, Message, PendingChange, Problem, Role};
 use jiff::{Timestamp, tz::TimeZone};
 use serde_json::{Value, json};
 
@@ -45,7 +45,8 @@ pub(crate) fn message_json(message: &Message) -> Value {
         "text": message.text(),
         "sent_at": rfc3339(message.sent_at),
         "accepted_at": message.accepted_at.map(rfc3339),
-        "reply_to": message.reply_to,
+                "put_back_at": message.put_back_at.map(rfc3339),
+    "reply_to": message.reply_to,
         "starred": message.is_starred,
         "seen_by": message.seen_by,
         "unconfirmed": message.is_unconfirmed,
@@ -99,6 +100,16 @@ pub(crate) fn problem_json(problem: &Problem) -> Value {
 pub(crate) fn device_json(device: &Device) -> Value {
     let (added_at, last_seen) = (rfc3339(device.added_at), device.last_seen.map(rfc3339));
     json!({"device": device.id.to_string(), "name": device.name, "this": device.is_this, "added_at": added_at, "last_seen": last_seen})
+}
+
+/// What a pending change means for the user until it is made.
+pub(crate) fn pending_text(change: &PendingChange) -> String {
+    let (device, what, ready_at) = (change.device, &change.what, local_time(change.ready_at));
+    if change.needs_device {
+        format!("device {device:.8} has asked to {what}, which it does once it is online after {ready_at}")
+    } else {
+        format!("device {device:.8} has asked to {what}; until {ready_at} only the earlier secrets work")
+    }
 }
 
 pub(crate) fn contact_json(it: &Contact) -> Value {

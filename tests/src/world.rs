@@ -91,7 +91,8 @@ impl World {
     /// The parts of blobs in the default folder.
     pub fn stored_parts(&self) -> Vec<PathBuf> {
         let entries = |folder: PathBuf| std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-        let mut parts: Vec<_> = entries(self.path("blobs")).flat_map(entries).collect();
+        let mut parts: Vec<_> =
+            entries(self.path("blobs")).filter(|blob| !blob.ends_with("custody")).flat_map(entries).collect();
         parts.sort();
         parts
     }
@@ -175,7 +176,17 @@ impl World {
         folder
     }
 
-    /// Stops the server, and starts it again from a backup.
+    /// Restores the database from a backup, while the blob store and the custody journal in it survive.
+    pub async fn lose_database(&mut self, backup: &Path) {
+        self.stop().await;
+        let blobs = self.config.storage.blobs.clone();
+        (self.config.storage, self.operator) = self.elsewhere();
+        self.config.storage.blobs = blobs;
+        Admin::restore(backup, &self.config.storage).await.unwrap();
+        self.start().await;
+    }
+
+    /// Stops the server, and starts it again from a backup. The blob store goes back too.
     pub async fn go_back_to(&mut self, backup: &Path) {
         self.stop().await;
         (self.config.storage, self.operator) = self.elsewhere();

@@ -5,7 +5,7 @@ use std::{
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
-use heirloom_client_core::{Client, DeviceLink, ErrorKind, Notice, Progress, RestoreReport};
+use heirloom_client_core::{Client, DeviceLink, ErrorKind, Progress, RestoreReport};
 use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 
@@ -23,8 +23,7 @@ pub(super) struct Standing {
     pub(super) client: Option<Client>,
     pub(super) connection: Connection,
     pub(super) backfill: Option<Backfill>,
-    /// Those that the user has yet to dismiss.
-    pub(super) notices: Vec<Notice>,
+
     /// Grows when older messages, which no timeline watches, may have changed.
     pub(super) revision: u64,
     /// Started, and not yet waited for.

@@ -8,7 +8,7 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use futures_util::{StreamExt, TryStreamExt, stream};
-use heirloom_client_core::{Attachment, Client, Draft};
+use heirloom_client_core::{Attachment, Client, Draft, MessageRef};
 use serde::Deserialize;
 use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt};
@@ -19,7 +19,7 @@ use tokio_util::{
 
 use super::{
     LONGEST_CALL, Named,
-    calls::{Answer, Call, Outgoing},
+    calls::{Answer, Call, Outgoing, Shown},
     refusal::Refusal,
 };
 
@@ -40,7 +40,7 @@ struct Upload {
 #[derive(Deserialize)]
 pub(super) struct Download {
     chat: String,
-    seq: u64,
+    message: Shown,
     thumbnail: bool,
 }
 
@@ -76,22 +76,23 @@ pub(super) async fn upload(Named(device): Named, headers: HeaderMap, body: Body)
 
 /// Whatever its sender calls it, a file leaves here as bytes that no browser shows.
 pub(super) async fn download(Named(device): Named, Call(wanted): Call<Download>) -> Result<Response, Refusal> {
-    let (client, Download { chat, seq, thumbnail }) = (device.client()?, wanted);
+    let (client, Download { chat, message, thumbnail }) = (device.client()?, wanted);
+    let message = message.message()?;
     let body = if thumbnail {
         let none = || Refusal::new("not_found", "that file has no preview; save it instead");
-        Body::from(client.thumbnail(&chat, seq).await?.ok_or_else(none)?)
+        Body::from(client.thumbnail(&chat, message).await?.ok_or_else(none)?)
     } else {
-        stream_file(client, chat, seq).await?
+        stream_file(client, chat, message).await?
     };
     let headers = [(header::CONTENT_TYPE, "application/octet-stream"), (header::CONTENT_DISPOSITION, "attachment")];
     Ok((headers, body).into_response())
 }
 
-async fn stream_file(client: Client, chat: String, seq: u64) -> Result<Body, Refusal> {
+async fn stream_file(client: Client, chat: String, message: MessageRef) -> Result<Body, Refusal> {
     let (to_browser, mut from_sdk) = tokio::io::duplex(CHUNK_BYTES);
     let fetching = AbortOnDropHandle::new(tokio::spawn(async move {
         // Dropping the writer ends the pipe.
-        client.write_file(&chat, seq, SyncIoBridge::new(to_browser), |_| {}).await.map(drop)
+        client.write_file(&chat, message, SyncIoBridge::new(to_browser), |_| {}).await.map(drop)
     }));
     let mut start = Vec::new();
     (&mut from_sdk).take(HELD_BACK_BYTES).read_to_end(&mut start).await.map_err(failed)?;

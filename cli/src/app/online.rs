@@ -1,16 +1,13 @@
 //! What a device does by itself while the app runs, whether or not a page is open.
 
-use std::{
-    sync::Arc,
-    time::{Duration, SystemTime},
-};
+use std::{sync::Arc, time::Duration};
 
-use heirloom_client_core::{Client, ErrorKind, Event, Listen, Result};
+use heirloom_client_core::{Client, ErrorKind, Event, Listen};
 use tokio::sync::Notify;
 
 use super::device::{Backfill, Connection, Device};
 
-/// How often to look for a change of recovery whose wait is over.
+/// How often to look for history that is lacking, and for notices that have ceased to be true.
 const CHORE_INTERVAL: Duration = Duration::from_secs(10);
 
 pub(super) async fn keep(device: Arc<Device>, client: Client) {
@@ -18,9 +15,7 @@ pub(super) async fn keep(device: Arc<Device>, client: Client) {
     let chores = async {
         loop {
             backfill(&device, &client).await;
-            if complete_recovery_change(&client).await.unwrap_or(false) {
-                return device.forget();
-            }
+            device.update(|_| {});
             let _ = tokio::time::timeout(CHORE_INTERVAL, reconnected.notified()).await;
         }
     };
@@ -36,9 +31,9 @@ async fn listen(device: &Device, client: &Client, reconnected: &Notify) {
                 reconnected.notify_one();
             }
             Ok(Event::Disconnected(_)) => device.update(|it| it.connection = Connection::Offline),
-            Ok(Event::Security(notice)) => device.update(|it| it.notices.push(notice)),
-            Ok(Event::Deleted { .. } | Event::Seen { .. }) => device.revise(),
+            Ok(Event::Security(_) | Event::Deleted { .. } | Event::Seen { .. }) => device.revise(),
             Ok(_) => {}
+            Err(error) if error.kind() == ErrorKind::AccountDeleted && client.is_closed() => return device.forget(),
             Err(error) if error.kind() == ErrorKind::Closed => return,
             Err(error) => return device.update(|it| it.connection = Connection::Stopped(error.into())),
         }
@@ -60,11 +55,4 @@ async fn backfill(device: &Device, client: &Client) {
         Err(error) if error.is_retryable() => {}
         Err(error) => show(Backfill::Failed(error.into())),
     }
-}
-
-/// Returns whether that deleted the account.
-async fn complete_recovery_change(client: &Client) -> Result<bool> {
-    let pending = client.recovery_status().await?.pending;
-    let is_due = pending.iter().any(|it| it.device == client.device() && it.ready_at <= SystemTime::now());
-    Ok(is_due && client.sync().await?.is_account_deleted)
 }

@@ -1,6 +1,6 @@
 //! The page's JSON, where it needs more than the command's. `web/js/types.d.ts` describes it.
 
-use heirloom_client_core::{Client, Content, HistoryQuery, Hit, Message, Notice, SendState, safe_file_name};
+use heirloom_client_core::{Client, Content, Hit, Message, Notice, SendState, safe_file_name};
 use qrcode::{Color, QrCode};
 use serde_json::{Value, json};
 
@@ -22,6 +22,10 @@ pub(super) async fn standing(app: &App, device: &Device) -> Value {
             "unsaved_code": matches!(client.unsaved_code().await, Ok(Some(_))),
         }),
         Err(_) => Value::Null,
+    };
+    let notices = match device.client() {
+        Ok(client) => client.open_notices().await.unwrap_or_default(),
+        Err(_) => Vec::new(),
     };
     let local = app.local.as_ref().map(|local| {
         let names = app.devices.iter().map(|it| it.client().ok().map(|client| client.name().to_owned()));
@@ -52,7 +56,7 @@ pub(super) async fn standing(app: &App, device: &Device) -> Value {
         "connection": connection,
         "stopped": stopped,
         "backfill": backfill,
-        "notices": standing.notices.iter().map(notice).collect::<Value>(),
+        "notices": notices.iter().map(notice).collect::<Value>(),
         "revision": standing.revision,
         "wiped": standing.was_wiped,
     })
@@ -75,9 +79,8 @@ pub(super) async fn messages(client: &Client, messages: &[Message]) -> Value {
             object["failure"] = Refusal::from(error.clone()).json();
         }
         if let Some(seq) = message.reply_to {
-            let query = HistoryQuery::newest(1).before(seq.saturating_add(1)).offline();
-            let found = client.history(message.conversation, query).await.ok().and_then(|mut it| it.messages.pop());
-            object["quote"] = found.filter(|it| it.seq == Some(seq)).as_ref().map(message_json).into();
+            let quoted = client.stored_message(message.conversation, seq).await;
+            object["quote"] = quoted.ok().as_ref().map(message_json).into();
         }
         objects.push(object);
     }
@@ -98,7 +101,7 @@ pub(super) fn hit(Hit { message, highlights, .. }: &Hit) -> Value {
 }
 
 pub(super) fn notice(notice: &Notice) -> Value {
-    json!({"kind": notice.kind.code(), "message": notice.message, "at": rfc3339(notice.at)})
+    json!({"id": notice.id, "kind": notice.kind.code(), "message": notice.message, "at": rfc3339(notice.at)})
 }
 
 /// Rows of `1` for dark and `0` for light. The page draws them, so that no markup crosses over.

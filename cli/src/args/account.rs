@@ -1,6 +1,7 @@
-use std::path::PathBuf;
+use std::{path::PathBuf, time::SystemTime};
 
 use clap::{Args, Subcommand};
+use jiff::{Timestamp, civil::DateTime, tz::TimeZone};
 
 use super::examples;
 
@@ -67,6 +68,12 @@ pub(crate) struct Restore {
     pub(crate) remove_others: bool,
 }
 
+impl Proof {
+    pub(crate) fn is_given(&self) -> bool {
+        self.code_file.is_some() || self.passphrase_file.is_some()
+    }
+}
+
 #[derive(Subcommand)]
 #[command(after_help = examples::DEVICE)]
 pub(crate) enum Device {
@@ -101,6 +108,14 @@ pub(crate) enum EnrolledDevice {
     Vouch {
         /// Its name or id
         device: String,
+    },
+    /// Bring back the messages that a removed device deleted for you
+    Undelete {
+        /// Its name or id
+        device: String,
+        /// Only what it deleted from this time on, by its own clock: 2026-03-01, or 2026-03-01T14:30
+        #[arg(long, value_name = "TIME", value_parser = time)]
+        since: Option<SystemTime>,
     },
     /// Use a new address of the same server
     SetServer {
@@ -178,4 +193,12 @@ pub(crate) enum Contact {
         #[arg(long)]
         undo: bool,
     },
+}
+
+/// A time without an offset is local, like those that the command prints.
+fn time(typed: &str) -> Result<SystemTime, String> {
+    let typed = typed.trim();
+    let local = |_| Ok::<_, jiff::Error>(typed.parse::<DateTime>()?.to_zoned(TimeZone::system())?.timestamp());
+    let time = typed.parse::<Timestamp>().or_else(local);
+    time.map(SystemTime::from).map_err(|_| "write a date, like 2026-03-01, or a time, like 2026-03-01T14:30".into())
 }

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Subcommand, ValueEnum};
 
-use super::examples;
+use super::{Proof, examples};
 
 #[derive(Args)]
 #[command(after_help = examples::SEND)]
@@ -126,6 +126,9 @@ pub(crate) enum Action {
         /// For whom
         #[arg(long = "for", ignore_case = true)]
         whom: Whom,
+        /// For deleting more than 100 old messages for everyone in a day.
+        #[command(flatten)]
+        proof: Proof,
     },
     /// Star a message
     Star {

@@ -55,7 +55,7 @@ pub(super) const DELETE: &str = r#"Examples:
   heirloom delete @ben 12 --for me
   heirloom delete @ben 13 --for everyone
 
-Only your own messages can be deleted for everyone."#;
+Only your own messages can be deleted for everyone. Past 100 old ones in a day, that takes your recovery code."#;
 
 pub(super) const GROUP: &str = r#"Examples:
   heirloom group create "Book club" ben cy

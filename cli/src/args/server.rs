@@ -118,6 +118,8 @@ pub(crate) enum AdminTask {
         #[arg(long, value_name = "DIR")]
         from: PathBuf,
     },
+    /// After a restore with another tool, before serving: make removals of recovery methods and accounts wait
+    Hold,
     /// Move what is under --data to --database and --blobs, and update the schema, while the server is stopped
     Migrate {
         /// The SQLite file to move [default: DIR/server.db]

@@ -1,54 +1,39 @@
 //! Acting on a chat, a message or a group.
 
-use heirloom_client_core::GroupChange;
+use heirloom_client_core::{Error, GroupChange, Message};
 use serde_json::json;
 
-use super::Context;
+use super::{Context, setup::recovery_secret};
 use crate::{
-    args::{Action, Group, OneMessage, People, Whom},
+    args::{Action, Group, OneMessage, People, Proof, Whom},
     failure::{Failure, Outcome},
-    lines::group_text,
+    lines::{group_text, preview},
     views::chat_json,
 };
+
+fn named(seq: u64, message: &Message) -> String {
+    format!("message {seq} ({})", preview(message))
+}
 
 impl Context {
     pub(super) async fn act(&self, action: Action) -> Outcome {
         let (client, out) = (&self.client, self.out);
-        match &action {
-            Action::Delete { message, whom: Whom::Me } => {
-                out.confirm(self.yes, format_args!("Delete message {} on all your devices, for good?", message.seq))?
-            }
-            Action::Delete { message, .. } => {
-                out.confirm(self.yes, format_args!("Delete message {} for everyone, for good?", message.seq))?
-            }
-            Action::Report { message, .. } => {
-                out.confirm(
-                    self.yes,
-                    format_args!(
-                        "Reporting lets the server's operator read message {}, and no other. Report it?",
-                        message.seq
-                    ),
-                )?;
-            }
-            _ => {}
-        }
-        // If the server is away, the action itself says so, after it is saved on the device.
-        if let Err(error) = client.catch_up().await
-            && !error.is_retryable()
-        {
-            return Err(error.into());
-        }
-        let (saved, done) = match action {
+        match action {
             Action::Typing { chat } => {
+                self.catch_up_for_action().await?;
                 client.typing(&chat).await?;
-                return out.say("Those who have the chat open see you typing, for five seconds.");
+                out.say("Those who have the chat open see you typing, for five seconds.")
             }
             Action::Report { message: OneMessage { chat, seq }, reason } => {
-                client.report(&chat, seq, &reason).await?;
-                return out.say("Reported.");
+                let (message, _) = self.meant(&chat, seq).await?;
+                let danger = "Reporting lets the server's operator read";
+                out.confirm(self.yes, format_args!("{danger} {}, and no other. Report it?", named(seq, &message)))?;
+                client.report(message.conversation, &message, &reason).await?;
+                out.say("Reported.")
             }
             Action::Seen(OneMessage { chat, seq }) => {
-                let names = client.seen_by(&chat, seq).await?;
+                let (message, _) = self.meant(&chat, seq).await?;
+                let names = client.seen_by(message.conversation, &message).await?;
                 let text = || {
                     if names.is_empty() {
                         "Nobody has seen it yet.".into()
@@ -56,26 +41,67 @@ impl Context {
                         format!("Seen by {}", names.join(", "))
                     }
                 };
-                return out.show(json!({"seq": seq, "seen_by": names}), text);
+                out.show(json!({"seq": seq, "seen_by": names}), text)
             }
-            Action::Read { chat, through } => (client.mark_read(&chat, through).await, "Marked as read."),
-            Action::Delete { message: OneMessage { chat, seq }, whom: Whom::Me } => {
-                (client.delete_for_me(&chat, seq).await, "Deleted on your devices.")
-            }
-            Action::Delete { message: OneMessage { chat, seq }, .. } => {
-                (client.delete_for_everyone(&chat, seq).await, "Deleted for everyone.")
+            Action::Read { chat, through } => self.tell_saved(self.mark_read(&chat, through).await, "Marked as read."),
+            Action::Delete { message: OneMessage { chat, seq }, whom, proof } => {
+                self.delete(&chat, seq, whom, &proof).await
             }
             Action::Star { message: OneMessage { chat, seq }, undo } => {
-                (client.star(&chat, seq, !undo).await, if undo { "No longer starred." } else { "Starred." })
+                let (message, _) = self.meant(&chat, seq).await?;
+                let saved = client.star(message.conversation, &message, !undo).await;
+                self.tell_saved(saved, if undo { "No longer starred." } else { "Starred." })
             }
             Action::Mute { chat, undo } => {
-                (client.mute(&chat, !undo).await, if undo { "No longer muted." } else { "Muted." })
+                self.catch_up_for_action().await?;
+                self.tell_saved(client.mute(&chat, !undo).await, if undo { "No longer muted." } else { "Muted." })
             }
+        }
+    }
+
+    async fn mark_read(&self, chat: &str, through: Option<u64>) -> Result<(), Error> {
+        let shown = match through {
+            Some(seq) => self.client.stored_message(chat, seq).await.ok(),
+            None => None,
         };
+        self.catch_up_for_action().await?;
+        match shown {
+            Some(message) => self.client.mark_read_through(message.conversation, &message).await,
+            None => self.client.mark_read(chat, through).await,
+        }
+    }
+
+    async fn delete(&self, chat: &str, seq: u64, whom: Whom, proof: &Proof) -> Outcome {
+        let (client, out) = (&self.client, self.out);
+        let (message, _) = self.meant(chat, seq).await?;
+        let (chat, named) = (message.conversation, named(seq, &message));
+        if whom == Whom::Me {
+            out.confirm(self.yes, format_args!("Delete {named} on all your devices, for good?"))?;
+            return self.tell_saved(client.delete_for_me(chat, &message).await, "Deleted on your devices.");
+        }
+        out.confirm(self.yes, format_args!("Delete {named} for everyone, for good?"))?;
+        let saved = if proof.is_given() {
+            let proof = recovery_secret(out, proof, Some(client.name()))?;
+            client.delete_for_everyone_with_proof(chat, &message, &proof).await
+        } else {
+            client.delete_for_everyone(chat, &message).await
+        };
+        self.tell_saved(saved, "Deleted for everyone.")
+    }
+
+    /// If the server is away, the action itself says so, after it is saved on the device.
+    async fn catch_up_for_action(&self) -> Result<(), Error> {
+        match self.client.catch_up().await {
+            Err(error) if !error.is_retryable() => Err(error),
+            _ => Ok(()),
+        }
+    }
+
+    fn tell_saved(&self, saved: Result<(), Error>, done: &str) -> Outcome {
         saved.map_err(|error| {
             Failure::from(error).if_waiting("It is saved on this device, and goes out with the next `sync`")
         })?;
-        out.say(done)
+        self.out.say(done)
     }
 
     pub(super) async fn group(&self, command: Group) -> Outcome {

@@ -33,6 +33,13 @@ pub(super) async fn admin(args: args::Admin, out: Output) -> Outcome {
             AdminTask::Invite => admin.invite().await.map(|invite| out.show(json!({"invite": invite}), || &invite))?,
             AdminTask::Audit => audit(&admin, out).await,
             AdminTask::Backup { to } => copied(out, &storage, "Backed up", admin.backup(&to).await?),
+            AdminTask::Hold => {
+                admin.hold().await?;
+                out.show(
+                    json!({"status": "done"}),
+                    || "For one waiting period, changing a recovery method or deleting an account has to wait.",
+                )
+            }
             AdminTask::Reports => reports(&admin, out).await,
             AdminTask::Suspend { name, undo } => {
                 admin.suspend(&name, !undo).await?;

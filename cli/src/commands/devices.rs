@@ -13,6 +13,7 @@ use crate::{
     failure::{Failure, Outcome},
     home::Home,
     input,
+    leaving::losses,
     output::inline,
     text::{FAINT, GOOD, STRONG, plain, styled, table},
     views::{count, device_json, local_time},
@@ -98,6 +99,18 @@ impl Context {
                 client.vouch(device.id, &messages).await?;
                 if messages.is_empty() { Ok(()) } else { out.say("They are confirmed as yours.") }
             }
+            EnrolledDevice::Undelete { device, since } => {
+                client.catch_up().await?;
+                let device = find(client.removed_devices().await?, &device).map_err(|failure| match failure.code {
+                    "not_found" => Failure::refused(
+                        "not_found",
+                        "no such device was removed; `heirloom notices` names those that were",
+                    ),
+                    _ => failure,
+                })?;
+                let messages = client.undelete(device.id, since).await?;
+                out.show(json!({"messages": messages}), || format!("Brought back {}.", count(messages, "message")))
+            }
             EnrolledDevice::SetServer { url, allow_plain_http } => {
                 if allow_plain_http {
                     client.set_server_allowing_plain_http(&url).await?;
@@ -138,6 +151,11 @@ impl Context {
                 "Unconfirmed from it: {messages}. To see them, and stand by them: heirloom device vouch {id:.8}"
             ));
         }
+        if removal.deleted > 0 {
+            let (messages, id) = (count(removal.deleted, "message"), device.id);
+            lines.push(format!("It deleted {messages} for you. To undo that: heirloom device undelete {id:.8}"));
+        }
+        lines.extend(removal.choices.iter().map(|choice| inline(choice)));
         let members = removal
             .added_members
             .iter()
@@ -148,6 +166,8 @@ impl Context {
             "added_devices": removal.added_devices.iter().map(device_json).collect::<Vec<_>>(),
             "added_members": members.collect::<Vec<_>>(),
             "unconfirmed": removal.unconfirmed,
+            "removed": [device.id.to_string()],
+            "deleted": removal.deleted,
         });
         out.show(object, || lines.join("\n"))
     }
@@ -155,27 +175,33 @@ impl Context {
     pub(super) async fn logout(&self) -> Outcome {
         let (client, out) = (&self.client, self.out);
         // A device that was removed cannot catch up, and may still delete its data.
-        let is_last = client.catch_up().await.is_ok() && client.devices().await?.len() == 1;
-        if client.flush().await.is_ok() {
-            self.warn_of_unsent().await;
+        if client.catch_up().await.is_ok() {
+            client.refresh().await?;
+            // Whatever stays in the outbox is named below.
+            let _ = client.flush().await;
         }
-        let status = client.recovery_status().await?;
-        if is_last && status.code_since.or(status.passphrase_since).is_none() {
-            out.warn("last_device", "this is your last device and the account has no recovery code: all history is lost for good. `heirloom recovery new-code` makes one");
-        } else if is_last {
-            out.warn("last_device", "this is your last device, so only the recovery code or passphrase brings your history back. Check it first with `heirloom recovery check`");
-            if !self.yes && out.can_prompt() && out.ask("Check it now?")? {
-                client
-                    .check_recovery(&recovery_secret(
-                        out,
-                        &Proof { code_file: None, passphrase_file: None },
-                        Some(client.name()),
-                    )?)
-                    .await?;
-                out.say("It works.")?;
-            }
+        if client.is_closed() {
+            return out.say("The account was deleted, and this device's data is erased.");
         }
-        out.confirm(self.yes, "Remove this device from the account, and delete its data?")?;
+        let leaving = client.leaving().await?;
+        for loss in losses(&leaving) {
+            out.warn(loss.code, loss.message);
+        }
+        if !leaving.has_way_back && !leaving.is_last_copy {
+            out.say("To make a recovery code first, run: heirloom recovery new-code")?;
+        } else if leaving.has_way_back && (self.yes || !out.can_prompt()) {
+            out.say("To check your recovery code or passphrase first, run: heirloom recovery check")?;
+        } else if leaving.has_way_back && out.ask("Check your recovery code or passphrase now?")? {
+            let proof = Proof { code_file: None, passphrase_file: None };
+            client.check_recovery(&recovery_secret(out, &proof, Some(client.name()))?).await?;
+            out.say("It works.")?;
+        }
+        let question = if leaving.deletes_account {
+            "Delete the account, and this device's data?"
+        } else {
+            "Remove this device from the account, and delete its data?"
+        };
+        out.confirm(self.yes, question)?;
         client.logout().await?;
         out.say("Logged out.")
     }

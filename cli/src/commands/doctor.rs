@@ -10,7 +10,7 @@ use crate::{
     home::Home,
     output::Output,
     text::{BAD, GOOD, plain, styled},
-    views::count,
+    views::{count, pending_text},
 };
 
 struct Checkup {
@@ -58,7 +58,9 @@ async fn check(checkup: &mut Checkup, home: &Home, client: &Client) -> Outcome {
     let advice =
         "the server's address has no TLS; ask its operator for an https:// one, and run `heirloom device set-server`";
     checkup.expect("encryption", client.is_connection_private(), "the connection is private", advice)?;
-    let caught_up = client.catch_up().await.map(|_| format!("{} answers", client.server_url()));
+    // The log tells of no recovery method that has stopped working.
+    let refreshed = async { client.catch_up().await.and(client.refresh().await) };
+    let caught_up = refreshed.await.map(|()| format!("{} answers", client.server_url()));
     let is_online = caught_up.is_ok();
     checkup.note("server", caught_up.map_err(Failure::from))?;
     if is_online {
@@ -74,13 +76,16 @@ async fn check(checkup: &mut Checkup, home: &Home, client: &Client) -> Outcome {
         checkup.note("live", live)?;
     }
     let status = client.recovery_status().await?;
-    let advice = "losing every device would lose all history; run `heirloom recovery new-code`";
-    checkup.expect(
-        "recovery",
-        status.code_since.or(status.passphrase_since).is_some(),
-        "it is set; `heirloom recovery check` tries it",
-        advice,
-    )?;
+    let mut findings: Vec<_> = status.broken.iter().map(|broken| broken.message.clone()).collect();
+    let is_well = status.has_way_back() && findings.is_empty();
+    if is_well {
+        findings.push("it is set; `heirloom recovery check` tries it".into());
+    } else if !status.has_way_back() {
+        findings.push("losing every device would lose all history; run `heirloom recovery new-code`".into());
+    }
+    findings.extend(status.pending.iter().map(|change| format!("Pending: {}", pending_text(change))));
+    let findings = findings.iter().map(|it| it.trim_end_matches('.')).collect::<Vec<_>>().join(". ");
+    checkup.expect("recovery", is_well, &findings, &findings)?;
     let is_asked_by_another = status.pending.iter().any(|change| change.device != client.device());
     let advice = "another device asks to change recovery; see `heirloom recovery status`";
     checkup.expect("requests", !is_asked_by_another, "no other device asks to change recovery", advice)?;

@@ -6,7 +6,7 @@ use std::{
     path::Path,
 };
 
-use heirloom_client_core::{Chat, Content, ErrorKind, HistoryQuery, safe_file_name};
+use heirloom_client_core::{Chat, Content, ErrorKind, HistoryQuery, Message, safe_file_name};
 use serde_json::json;
 
 use super::Context;
@@ -28,8 +28,9 @@ struct Exported {
 
 impl Context {
     pub(super) async fn save(&self, OneMessage { chat, seq }: OneMessage, to: &Path) -> Outcome {
-        self.client.catch_up().await?;
-        let saved = self.client.save_file(&chat, seq, to, self.out.bytes_bar("Downloading")).await;
+        let (message, waiting) = self.meant(&chat, seq).await?;
+        waiting.map_or(Ok(()), Err)?;
+        let saved = self.client.save_file(message.conversation, &message, to, self.out.bytes_bar("Downloading")).await;
         let path = saved.map_err(|error| Failure::from(error).if_waiting("The same command goes on from here"))?;
         let path = std::path::absolute(&path).unwrap_or(path).to_string_lossy().into_owned();
         self.out.show(json!({"path": path}), || format!("Saved as {}", inline(&path)))
@@ -95,8 +96,8 @@ impl Context {
         let width = name_width(&history.messages);
         for message in &history.messages {
             let (mut object, mut line) = (message_json(message), message_text(message, width).to_string());
-            if let (Content::File(_), Some(seq)) = (&message.content, message.seq) {
-                let path = if is_online { self.export_file(chat, seq, folder, exported).await? } else { None };
+            if matches!(message.content, Content::File(_)) {
+                let path = if is_online { self.export_file(message, folder, exported).await? } else { None };
                 *if path.is_some() { &mut exported.files } else { &mut exported.lacking.0 } += 1;
                 line += &path.as_ref().map_or("\n      > not fetched".into(), |path| format!("\n      > {path}"));
                 object["file"]["path"] = path.into();
@@ -110,16 +111,10 @@ impl Context {
     }
 
     /// Its path within the chat's folder, unless the server's copy is damaged.
-    async fn export_file(
-        &self,
-        chat: &Chat,
-        seq: u64,
-        folder: &Path,
-        exported: &mut Exported,
-    ) -> Outcome<Option<String>> {
+    async fn export_file(&self, message: &Message, folder: &Path, exported: &mut Exported) -> Outcome<Option<String>> {
         match self
             .client
-            .save_file(chat.conversation, seq, &folder.join("files"), self.out.bytes_bar("Downloading"))
+            .save_file(message.conversation, message, &folder.join("files"), self.out.bytes_bar("Downloading"))
             .await
         {
             Ok(path) => Ok(path.file_name().map(|name| format!("files/{}", name.to_string_lossy()))),

@@ -14,7 +14,7 @@ mod sending;
 mod serving;
 mod setup;
 
-use heirloom_client_core::{Client, NoticeKind};
+use heirloom_client_core::{Client, ErrorKind, NoticeKind};
 
 use crate::{
     args::{Account, Cli, Command, Device, OnDevice},
@@ -101,6 +101,11 @@ impl Context {
                 self.out.warn(error.kind().code(), format_args!("{error}. This is what the device had"));
                 Ok(false)
             }
+            // A device that the deletion has not erased keeps its history to read and to export.
+            Err(error) if error.kind() == ErrorKind::AccountDeleted && !self.client.is_closed() => {
+                self.out.warn(error.kind().code(), format_args!("{error} (`heirloom export --to DIR`)"));
+                Ok(false)
+            }
             outcome => Ok(outcome.map(|_| true)?),
         }
     }
@@ -113,6 +118,8 @@ impl Context {
                 NoticeKind::KeyChanged => " (`heirloom contact show NAME`)",
                 NoticeKind::RecoveryRequested => " (`heirloom recovery cancel`)",
                 NoticeKind::Restored | NoticeKind::DeviceAdded => " (`heirloom device list`)",
+                NoticeKind::RecoveryBroken => " (`heirloom recovery status`)",
+                NoticeKind::AccountDeleted => " (`heirloom export --to DIR`)",
                 _ => "",
             };
             self.out.warn(notice.kind.code(), format_args!("{}{command}", notice.message));

@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
-use heirloom_client_core::{ConversationId, HistoryQuery, Message, Search};
+use heirloom_client_core::{ConversationId, Error, HistoryQuery, Message, Search};
 use serde_json::{Value, json};
 
-use super::Context;
+use super::{Context, setup::warn_of_pending};
 use crate::{
     args::Reading,
     failure::{Exit, Failure, Outcome},
@@ -42,6 +42,7 @@ impl Context {
         }
         match command {
             Reading::Inbox => {
+                warn_of_pending(out, client).await?;
                 let chats = client.inbox().await?;
                 let if_none = "No chats yet. Start one with: heirloom send @name \"hello\"";
                 out.show_all(chats.iter().map(chat_json), inbox_lines(&chats), if_none)
@@ -95,6 +96,22 @@ impl Context {
                 out.show_all(objects, lines, "No security notices.")
             }
         }
+    }
+
+    /// The message that the user means by `seq`, and any error that only delays the catch-up that this makes.
+    ///
+    /// It is looked up before catching up: after a rollback on the server, the number may become another message's.
+    pub(super) async fn meant(&self, chat: &str, seq: u64) -> Outcome<(Message, Option<Error>)> {
+        let shown = self.client.stored_message(chat, seq).await;
+        let waiting = match self.client.catch_up().await {
+            Err(error) if !error.is_retryable() => return Err(error.into()),
+            outcome => outcome.err(),
+        };
+        let message = match shown {
+            Ok(message) => message,
+            Err(_) => self.client.message(chat, seq).await?,
+        };
+        Ok((message, waiting))
     }
 
     /// Messages from several chats.

@@ -12,8 +12,8 @@ use crate::{
     failure::Outcome,
     input,
     sheet::Sheet,
-    text::{GOOD, NOTABLE, joined, plain, styled, table},
-    views::{local_time, rfc3339},
+    text::{BAD, GOOD, NOTABLE, joined, plain, styled, table},
+    views::{local_time, pending_text, rfc3339},
 };
 
 impl Context {
@@ -40,7 +40,7 @@ impl Context {
             }
             Recovery::RemovePassphrase(proof) => self.remove_passphrase(proof).await,
             Recovery::Cancel(proof) => {
-                if proof.code_file.is_some() || proof.passphrase_file.is_some() {
+                if proof.is_given() {
                     client.check_recovery(&recovery_secret(out, &proof, Some(client.name()))?).await?;
                 }
                 client.cancel_recovery_changes().await?;
@@ -75,16 +75,28 @@ impl Context {
     async fn change(&self, change: RecoveryChange, proof: &Proof, sheet: Option<Sheet>) -> Outcome {
         let (client, out) = (&self.client, self.out);
         let status = client.recovery_status().await?;
-        let can_prove = out.can_prompt() && !self.yes && status.code_since.or(status.passphrase_since).is_some();
-        let has_proof = proof.code_file.is_some()
-            || proof.passphrase_file.is_some()
+        let can_prove = out.can_prompt() && !self.yes && status.has_way_back();
+        let has_proof = proof.is_given()
             || (can_prove && out.ask("With your current code or passphrase this happens at once, and otherwise after a wait. Do you have one?")?);
         let proof = has_proof.then(|| recovery_secret(out, proof, Some(client.name()))).transpose()?;
-        let (makes_code, deletes) =
-            (matches!(change, RecoveryChange::NewCode), matches!(change, RecoveryChange::DeleteAccount));
+        let makes_code = matches!(change, RecoveryChange::NewCode);
+        let deletes = matches!(change, RecoveryChange::DeleteAccount);
+        let needs_device = deletes || matches!(change, RecoveryChange::RemovePassphrase);
         let (object, text) = match client.change_recovery(change, proof.as_ref()).await? {
             RecoveryOutcome::Pending { ready_at, .. } => {
-                let when = format!("Run `heirloom sync` on this device after {} to complete it.", local_time(ready_at));
+                let time = local_time(ready_at);
+                let when = if needs_device {
+                    format!("It happens only if you keep this device, and run `heirloom sync` on it after {time}.")
+                } else {
+                    format!("It holds from {time}, even if you lose this device.")
+                };
+                if proof.is_some() {
+                    out.warn(
+                        "must_wait",
+                        "this waits despite the proof: the server was restored from a backup lately, or a passphrase \
+                         enrolled this device lately and cannot yet overrule the code",
+                    );
+                }
                 let meanwhile = if deletes {
                     "the account works as before"
                 } else {
@@ -118,21 +130,26 @@ impl Context {
             (status.failed_tries > 0)
                 .then(|| [plain("Wrong passphrases:"), styled(NOTABLE, format_args!("{} tried", status.failed_tries))]),
         );
+        rows.extend(status.broken.iter().map(|it| [plain("Broken:"), styled(BAD, &it.message)]));
         for it in &status.pending {
-            let change = format!("device {:.8} may {} after {}", it.device, it.what, local_time(it.ready_at));
-            rows.push([plain("Pending:"), styled(NOTABLE, change) + ". `heirloom recovery cancel` stops it."]);
+            rows.push([
+                plain("Pending:"),
+                styled(NOTABLE, pending_text(it)) + ". `heirloom recovery cancel` stops it.",
+            ]);
         }
+        let broken = status.broken.iter().map(|it| json!({"method": it.method, "message": it.message}));
         let pending = status
             .pending
             .iter()
-            .map(|it| json!({"device": it.device.to_string(), "change": it.what, "ready_at": rfc3339(it.ready_at)}));
+            .map(|it| json!({"device": it.device.to_string(), "change": it.what, "ready_at": rfc3339(it.ready_at), "needs_device": it.needs_device}));
         let object = json!({
             "code": status.code_since.is_some(),
             "code_since": status.code_since.map(rfc3339),
             "passphrase": status.passphrase_since.is_some(),
             "passphrase_since": status.passphrase_since.map(rfc3339),
             "pending": pending.collect::<Vec<_>>(),
-            "failed_tries": status.failed_tries,
+                        "broken": broken.collect::<Vec<_>>(),
+        "failed_tries": status.failed_tries,
         });
         show_with_code(self.out, &self.client, None, object, joined(table(rows), "\n")).await
     }

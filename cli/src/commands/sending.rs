@@ -1,6 +1,6 @@
 //! `send`, `outbox` and `sync`.
 
-use heirloom_client_core::{Attachment, ChatRef, Draft, HistoryQuery, Message, MessageId, SendState};
+use heirloom_client_core::{Attachment, ChatRef, Draft, Message, MessageId, MessageRef, SendState};
 use serde_json::json;
 
 use super::{Context, setup::refuse_damage};
@@ -17,6 +17,13 @@ const QUEUED: &str = "What was not sent is queued, and goes out with the next `s
 
 impl Context {
     pub(super) async fn send(&self, args: args::Send) -> Outcome {
+        // Before catching up, since after a rollback on the server the number may become another message's.
+        let answered = match (&args.chat, args.reply_to) {
+            (Some(chat), Some(seq)) => {
+                Some(self.client.stored_message(chat, seq).await.map_or(seq.into(), |it| MessageRef::from(&it)))
+            }
+            _ => None,
+        };
         let (lines, drafts): (Vec<_>, Vec<_>) = match (&args.batch, args.chat) {
             (Some(file), _) => input::batch(file, args.force)?
                 .into_iter()
@@ -30,8 +37,7 @@ impl Context {
                     }
                     None => Draft::text(args.text.map_or_else(input::message_from_stdin, Ok)?),
                 };
-                let draft =
-                    args.reply_to.into_iter().fold(args.once.into_iter().fold(draft, Draft::once), Draft::reply_to);
+                let draft = answered.into_iter().fold(args.once.into_iter().fold(draft, Draft::once), Draft::reply_to);
                 let draft = if args.force { draft.force() } else { draft };
                 draft.check()?;
                 (vec![None], vec![(ChatRef::from(&chat.unwrap_or_default()), draft)])
@@ -44,9 +50,9 @@ impl Context {
         if args.batch.is_some() {
             self.check_batch(&lines, &drafts).await?;
         }
-        if let (Some(seq), Some((chat, _)), None) = (args.reply_to, drafts.first(), &waiting) {
+        if let (Some(answered), Some((chat, _)), None) = (answered, drafts.first(), &waiting) {
             // A restore may not have come to it yet.
-            self.client.history(chat.clone(), HistoryQuery::newest(1).before(seq.saturating_add(1))).await?;
+            self.client.message(chat.clone(), answered).await?;
         }
         let ids = self.client.queue_all(drafts).await?;
         if args.original {

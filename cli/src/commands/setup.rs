@@ -1,6 +1,6 @@
 //! Giving a folder a device: `init`, `restore` and `device link`.
 
-use heirloom_client_core::{Client, DeviceLink, RecoverySecret, Restore, RestoreReport, SignUp};
+use heirloom_client_core::{Client, DeviceLink, RecoverySecret, Restore, RestoreReport, SignUp, TakeBack};
 use qrcode::{QrCode, render::unicode::Dense1x2};
 use serde_json::{Value, json};
 
@@ -13,7 +13,7 @@ use crate::{
     output::{Output, inline},
     sheet::{self, Sheet},
     text::{STRONG, Text, plain, styled},
-    views::{count, problem_json},
+    views::{count, local_time, pending_text, problem_json, rfc3339},
 };
 
 pub(super) async fn on_new_device(
@@ -48,12 +48,20 @@ pub(super) async fn show_with_code(
         return out.show_styled(object, || text);
     };
     let asks_back = sheet.is_none() && out.is_watched();
-    let keep = match sheet.map(|sheet| sheet.fill(client, &code)).transpose()? {
+    let pending_until = sheet::pending_until(client).await?;
+    let keep = match sheet.map(|sheet| sheet.fill(&sheet::text(client, &code, pending_until))).transpose()? {
         Some(path) => format!("It is also on the sheet {}: print that, and delete the file.", path.display()),
         None => "Write it down now, with the server's address: it is not shown again.".into(),
     };
     object["recovery_code"] = code.as_str().into();
-    let meaning = "It alone brings back all your history, for you or for anyone who gets it.";
+    let power = "alone brings back all your history, for you or for anyone who gets it.";
+    let meaning = match pending_until {
+        Some(time) => {
+            object["ready_at"] = rfc3339(time).into();
+            format!("It is pending until {}, and works only from then on. Then it {power}", local_time(time))
+        }
+        None => format!("It {power}"),
+    };
     out.show_styled(object, || {
         text + "\n\nYour recovery code:\n\n    " + styled(STRONG, &*code) + plain(format_args!("\n\n{meaning}\n{keep}"))
     })?;
@@ -174,15 +182,28 @@ pub(super) async fn link(home: &Home, args: NewDevice) -> Outcome<(Client, Outco
 async fn usable(out: Output, client: &Client) -> Outcome {
     warn_if_unencrypted(out, client);
     let chats = client.inbox().await?.len();
-    let object = json!({"event": "usable", "conversations": chats, "name": client.name(), "device": client.device().to_string()});
-    show_with_code(
-        out,
-        client,
-        None,
-        object,
-        plain(format!("You are {} again, with {} ready to use.", client.name(), count(chats, "chat"))),
-    )
-    .await
+    let mut object = json!({"event": "usable", "conversations": chats, "name": client.name(), "device": client.device().to_string()});
+    let mut text = format!("You are {} again, with {} ready to use.", client.name(), count(chats, "chat"));
+    if let Some(TakeBack { removed, deleted, .. }) = client.take_back().await? {
+        object["removed"] = removed.iter().map(|device| device.id.to_string()).collect();
+        object["deleted"] = deleted.into();
+        if deleted > 0 {
+            let messages = count(deleted, "message");
+            text += &format!(
+                "\nRemoved devices had deleted {messages} for you. To undo that: heirloom device undelete DEVICE"
+            );
+        }
+    }
+    warn_of_pending(out, client).await?;
+    show_with_code(out, client, None, object, plain(text)).await
+}
+
+/// A sheet may have been filed away as if its code worked already.
+pub(super) async fn warn_of_pending(out: Output, client: &Client) -> Outcome {
+    for change in client.recovery_status().await?.pending {
+        out.warn("pending", format_args!("{} (`heirloom recovery status`)", pending_text(&change)));
+    }
+    Ok(())
 }
 
 async fn complete(out: Output, client: &Client) -> Outcome {

@@ -185,12 +185,12 @@ fn every_response_of_the_app_has_a_strict_policy_and_is_neither_stored_nor_share
 #[test]
 fn the_app_gives_out_an_attachment_only_as_bytes_to_save_and_keeps_no_copy() {
     let (stage, page) = (Stage::with(&["ana", "ben"]), "<script>document.title = 'ran'</script>");
-    let sent = stage.run("ben", &["send", "@ana", "--file", stage.file("page.html", page)]).one();
-    stage.run("ana", &["sync"]).one();
+    stage.run("ben", &["send", "@ana", "--file", stage.file("page.html", page)]).one();
+    let message = stage.run("ana", &["history", "@ben"]).one();
     fs::create_dir(stage.path("ana/app-transit")).unwrap();
     stage.file("ana/app-transit/left-by-a-crash", page);
     let app = App::of(&stage, "ana");
-    let reply = app.call("download", json!({"chat": "@ben", "seq": sent["seq"], "thumbnail": false}));
+    let reply = app.call("download", json!({"chat": "@ben", "message": message, "thumbnail": false}));
     assert_eq!((reply.status, &*reply.body), (200, page));
     assert_eq!(reply.header("content-type"), Some("application/octet-stream"));
     assert_eq!(reply.header("content-disposition"), Some("attachment"));

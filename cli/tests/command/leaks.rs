@@ -162,9 +162,13 @@ fn the_app_passes_a_large_file_both_ways_and_explains_a_refusal_of_one() {
     assert_eq!(upload("long.txt").status, 200);
     // It goes out behind the file, so once it is sent, the file is too.
     stage.run("ana", &["send", "@ana", "that was the file"]).one();
-    let seq = stage.run("ana", &["history", "@ana"]).one()["seq"].take();
-    assert!(app.call("download", json!({"chat": "@ana", "seq": seq, "thumbnail": false})).body == content);
-    assert_eq!(app.call("download", json!({"chat": "@ana", "seq": 99, "thumbnail": false})).error(), "not_found");
+    let mut message = stage.run("ana", &["history", "@ana"]).one();
+    assert!(app.call("download", json!({"chat": "@ana", "message": message, "thumbnail": false})).body == content);
+    message["id"] = "00".repeat(16).into();
+    assert_eq!(
+        app.call("download", json!({"chat": "@ana", "message": message, "thumbnail": false})).error(),
+        "not_found"
+    );
 }
 
 #[test]

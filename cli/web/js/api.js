@@ -1,6 +1,6 @@
 // Requests to the process that serves this page. Each carries the launch's secret in a header.
 
-/** @import { Calls, Outgoing, Refused, Sent } from "./types.js" */
+/** @import { Calls, Outgoing, Refused, Sent, Shown } from "./types.js" */
 
 const SECRET = "secret";
 
@@ -58,9 +58,13 @@ export async function upload(message, file, original) {
   await post(`${deviceNumber}/upload`, new Blob([json({ message, name: file.name, original }), "\n", file]));
 }
 
+/** What names a message in a call. @param {Shown} message @returns {Shown} */
+export const shown = ({ seq, id, from_account }) => ({ seq, id, from_account });
+
 /** The bytes have a type that no browser shows. @param {Sent} message @param {boolean} thumbnail */
-export async function download({ conversation: chat, seq }, thumbnail) {
-  const response = await post(`${deviceNumber}/download`, json({ chat, seq, thumbnail }));
+export async function download(message, thumbnail) {
+  const wanted = { chat: message.conversation, message: shown(message), thumbnail };
+  const response = await post(`${deviceNumber}/download`, json(wanted));
   return response.blob().catch(() => {
     throw refusal("file", "the file did not arrive whole; try again, or ask its sender to send it again");
   });

@@ -1,9 +1,9 @@
 // Where the user is.
 
-/** @import { Highlights } from "./types.js" */
+/** @import { Highlights, Shown } from "./types.js" */
 import { Cell } from "./cell.js";
 
-/** @typedef {{ chat: string, seq?: number, highlights?: Highlights }} Place */
+/** @typedef {{ chat: string, message?: Shown, highlights?: Highlights }} Place */
 
 /** The open chat, and a message to show in it. */
 export const opened = new Cell(/** @type {Place | null} */ (null));

@@ -17,7 +17,9 @@ export interface Message {
   text: string | null;
   sent_at: string;
   accepted_at: string | null;
-  reply_to: number | null;
+    /** When it was put back, if the server had lost it. */
+  put_back_at: string | null;
+reply_to: number | null;
   starred: boolean;
   /** Null in a large group. */
   seen_by: string[] | null;
@@ -32,6 +34,8 @@ export interface Message {
 }
 
 export type Sent = Message & { seq: number };
+/** A message as the page last had it, or with no id only a place in its chat. A rollback changes sequences, and not ids. */
+export type Shown = { seq: number; id?: string; from_account?: string | null };
 export type Highlights = [start: number, end: number][];
 
 export interface Attachment {
@@ -94,9 +98,11 @@ export type Backfill =
 
 export type Frame = { standing: Standing } | { inbox: Chat[] } | { tail: Tail } | { refusal: Refused };
 export type Problem = { conversation: string | null; message: string };
-export type Notice = { kind: string; message: string; at: string };
+export type Notice = { id: number; kind: string; message: string; at: string };
 export type Device = { device: string; name: string; this: boolean; added_at: string; last_seen: string | null };
-export type Outgoing = { chat: string; text: string; reply_to: number | null; force: boolean };
+export type Doubted = Device & { unconfirmed: number; deleted: number };
+export type Removal = { added_devices: Device[]; added_members: [string, string][]; deleted: number; choices: string[] };
+export type Outgoing = { chat: string; text: string; reply_to: Shown | null; force: boolean };
 export type RecoveryChange = "new_code" | "remove_passphrase" | "delete_account" | { set_passphrase: string };
 export type GroupChange =
   "leave" | { add: string[] } | { remove: string } | { promote: string } | { demote: string } | { rename: string };
@@ -113,13 +119,15 @@ export interface Contact {
 export interface Recovery {
   code_since: string | null;
   passphrase_since: string | null;
-  pending: { change: string; ready_at: string; this: boolean }[];
+  pending: { change: string; ready_at: string; this: boolean; needs_device: boolean }[];
+  /** Why each method that was set does not work. */
+  broken: string[];
   failed_tries: number;
 }
 
 type None = Record<string, never>;
 type NewDevice = { server: string; device_name: string; allow_plain_http: boolean };
-type At = { chat: string; seq: number };
+type At = { chat: string; message: Shown };
 type Page = { messages: Sent[]; complete: boolean };
 type Repair = { repair: string | null };
 
@@ -133,33 +141,37 @@ export interface Calls {
   "setup.logout": [None, null];
   "setup.wipe": [None, null];
   "setup.end_tour": [None, null];
-  "account.devices": [None, { active: Device[]; doubted: Device[] }];
-  "account.remove_device": [{ device: string }, { added_devices: Device[]; added_members: [string, string][] }];
+  "account.devices": [None, { active: Device[]; doubted: Doubted[] }];
+  "account.remove_device": [{ device: string }, Removal];
+  "account.undelete": [{ device: string }, number];
   "account.unconfirmed": [{ device: string }, Sent[]];
   "account.vouch": [{ device: string; count: number }, null];
   "account.approval": [{ code: string; approve: boolean }, string];
-  "account.sheet": [None, { code: string; qr: string[]; text: string }];
+  "account.sheet": [None, { code: string; qr: string[]; text: string; ready_at: string | null }];
   "account.sheet_was_kept": [{ code: string }, null];
   "account.recovery": [None, Recovery];
+  "account.leaving": [None, { losses: string[]; has_way_back: boolean }];
   "account.check_recovery": [{ secret: string }, Repair];
   "account.change_recovery": [{ change: RecoveryChange; proof: string | null }, string | null];
   "account.cancel_recovery_changes": [None, null];
   "account.notices": [None, Notice[]];
-  "account.dismiss_notices": [{ count: number }, null];
+  "account.dismiss_notices": [{ ids: number[] }, null];
   "account.dismiss_backfill": [None, null];
   "account.set_server": [{ url: string; allow_plain_http: boolean }, null];
   "account.verify": [None, Problem[]];
-  "chats.history": [{ chat: string; before: number; limit: number }, Page];
+  "chats.history": [{ chat: string; before: Shown | null; limit: number }, Page];
+  "chats.history_after": [{ chat: string; after: Shown; limit: number }, Page];
+  "chats.locate": [At, number | null];
   "chats.search": [{ query: string; chat: string | null; limit: number }, Page];
   "chats.starred": [None, Sent[]];
   "chats.send": [Outgoing, null];
   "chats.retry": [{ id: string }, null];
   "chats.cancel": [{ id: string }, null];
-  "chats.read": [{ chat: string; through: number }, null];
+  "chats.read": [At, null];
   "chats.typing": [{ chat: string }, null];
   "chats.mute": [{ chat: string; on: boolean }, null];
   "chats.star": [At & { on: boolean }, null];
-  "chats.delete": [At & { for_everyone: boolean }, null];
+  "chats.delete": [At & { for_everyone: boolean; proof: string | null }, null];
   "chats.report": [At & { reason: string }, null];
   "chats.seen_by": [At, string[]];
   "people.contacts": [None, Contact[]];

@@ -14,6 +14,7 @@ const LEAST_FETCHED: u64 = 100;
 pub struct HistoryQuery {
     limit: u64,
     before: u64,
+    after: Option<u64>,
     is_offline: bool,
     has_silent: bool,
 }
@@ -21,7 +22,12 @@ pub struct HistoryQuery {
 impl HistoryQuery {
     /// The newest `limit` messages.
     pub fn newest(limit: u64) -> Self {
-        Self { limit, before: u64::MAX, is_offline: false, has_silent: false }
+        Self { limit, before: u64::MAX, after: None, is_offline: false, has_silent: false }
+    }
+
+    /// The first `limit` messages that are shown after the one at `seq`. With 0 they are the chat's first.
+    pub fn after(seq: u64, limit: u64) -> Self {
+        Self { after: Some(seq), ..Self::newest(limit) }
     }
 
     /// Every message.
@@ -31,7 +37,7 @@ impl HistoryQuery {
 
     /// Only those that are shown before the message at `seq`. To page back, give that of a page's first message.
     pub fn before(self, seq: u64) -> Self {
-        Self { before: seq, ..self }
+        Self { before: seq, after: None, ..self }
     }
 
     /// Only what the device has, with no fetching.
@@ -63,7 +69,10 @@ impl Client {
         let mut rows = query.limit.max(LEAST_FETCHED);
         loop {
             let (messages, gap) = self.read(move |tx| tx.history(conversation, query)).await?;
-            let gap = gap.map(|gap| Range { lowest: gap.lowest.max(gap.highest.saturating_sub(rows)), ..gap });
+            let gap = gap.map(|gap| match query.after {
+                Some(_) => Range { highest: gap.highest.min(gap.lowest.saturating_add(rows)), ..gap },
+                None => Range { lowest: gap.lowest.max(gap.highest.saturating_sub(rows)), ..gap },
+            });
             // Growing, so that a long run with nothing to show, real or claimed, takes few requests.
             rows = rows.saturating_mul(8);
             match gap {
@@ -109,6 +118,9 @@ impl Tx<'_> {
         conversation: ConversationId,
         query: HistoryQuery,
     ) -> Result<(Vec<Message>, Option<Range>)> {
+        if let Some(after) = query.after {
+            return self.history_after(conversation, after, query);
+        }
         let HistoryQuery { limit, before, has_silent, .. } = query;
         let end = self.end_before(conversation, before)?;
         // One more than the page holds, to learn where the page's part of the chat begins.
@@ -147,6 +159,49 @@ impl Tx<'_> {
             "SELECT lowest, MIN(highest, ?2 - 1) FROM gaps WHERE conversation = ?1 AND lowest < ?2 AND highest > ?3
             ORDER BY lowest DESC LIMIT 1";
         let gap = self.one::<(u64, u64)>(sql, &[&conversation, &before, &begins_at.unwrap_or(0)])?;
+        Ok((messages, gap.map(|(lowest, highest)| Range { conversation, lowest, highest })))
+    }
+
+    /// The same order, read forwards. The gap is the oldest among the messages.
+    fn history_after(
+        &self,
+        conversation: ConversationId,
+        after: u64,
+        query: HistoryQuery,
+    ) -> Result<(Vec<Message>, Option<Range>)> {
+        let HistoryQuery { limit, has_silent, .. } = query;
+        let (start, time, tie) = match self.first_at(conversation, after)? {
+            Some(first_at) => (self.last_in_place_by(conversation, first_at, after)?, first_at, after),
+            None => {
+                let sql = "SELECT accepted_at FROM messages WHERE conversation = ? AND seq <= ? AND first_at IS NULL
+                    ORDER BY seq DESC LIMIT 1";
+                (after, self.one(sql, &[&conversation, &after])?.unwrap_or(Micros::MIN), 0)
+            }
+        };
+        let rest = "WHERE conversation = ? AND seq > ? AND first_at IS NULL AND (is_listed OR (? AND kind = ?))
+            ORDER BY seq LIMIT ?";
+        let in_place =
+            self.messages(rest, &[&conversation, &start, &has_silent, &Kind::Content, &limit.saturating_add(1)])?;
+        let rest = "INDEXED BY displaced_messages
+            WHERE conversation = ? AND first_at IS NOT NULL AND (first_at, seq) > (?, ?) AND (is_listed OR (? AND kind = ?))
+            ORDER BY first_at, seq LIMIT ?";
+        let displaced = self.messages(rest, &[&conversation, &time, &tie, &has_silent, &Kind::Content, &limit])?;
+
+        let mut in_place = in_place.into_iter().peekable();
+        let mut displaced = displaced.into_iter().peekable();
+        let mut messages = Vec::new();
+        while (messages.len() as u64) < limit {
+            let next_time = in_place.peek().and_then(|message| message.accepted_at);
+            let earlier = displaced.next_if(|message| next_time.is_none() || message.accepted_at < next_time);
+            let Some(message) = earlier.or_else(|| in_place.next()) else { break };
+            messages.push(message);
+        }
+
+        let ends_at = in_place.peek().and_then(|next| next.seq).unwrap_or(u64::MAX);
+        let sql =
+            "SELECT MAX(lowest, ?2 + 1), highest FROM gaps WHERE conversation = ?1 AND highest > ?2 AND lowest < ?3
+            ORDER BY lowest LIMIT 1";
+        let gap = self.one::<(u64, u64)>(sql, &[&conversation, &start, &ends_at])?;
         Ok((messages, gap.map(|(lowest, highest)| Range { conversation, lowest, highest })))
     }
 

@@ -52,7 +52,7 @@ impl Client {
     pub async fn save_file(
         &self,
         chat: impl Into<ChatRef>,
-                message: impl Into<MessageRef>,
+        message: impl Into<MessageRef>,
         folder: &Path,
         progress: impl FnMut(Progress) + Send,
     ) -> Result<PathBuf> {
@@ -84,7 +84,7 @@ impl Client {
     pub async fn write_file<W: Write + Send + 'static>(
         &self,
         chat: impl Into<ChatRef>,
-                message: impl Into<MessageRef>,
+        message: impl Into<MessageRef>,
         writer: W,
         progress: impl FnMut(Progress) + Send,
     ) -> Result<W> {
@@ -120,7 +120,7 @@ impl Client {
         Ok(())
     }
 
-        async fn file_at(&self, chat: ChatRef, message: MessageRef) -> Result<((ConversationId, u64), wire::File)> {
+    async fn file_at(&self, chat: ChatRef, message: MessageRef) -> Result<((ConversationId, u64), wire::File)> {
         let (conversation, Target { seq, id, .. }) = self.locate(chat, message).await?;
         let sql = "SELECT content FROM messages WHERE conversation = ? AND seq = ? AND id = ?";
         let body = self.read(move |tx| tx.one::<Option<Body>>(sql, &[&conversation, &seq, &id])).await?;

@@ -15,7 +15,9 @@ use heirloom_protocol::{
 pub(crate) use outbox::Outgoing;
 pub(crate) use planning::Edit;
 
-use crate::{Attachment, ChatRef, Client, Error, ErrorKind, MessageRef, Result, code_guard, error::ensure, threads::blocking};
+use crate::{
+    Attachment, ChatRef, Client, Error, ErrorKind, MessageRef, Result, code_guard, error::ensure, threads::blocking,
+};
 
 /// A message to send. Plain text converts into one.
 #[derive(Clone)]

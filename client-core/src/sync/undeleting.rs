@@ -57,6 +57,11 @@ impl Client {
         self.drain_index().await.map(|()| voided)
     }
 
+    /// How many messages [`Client::undelete`] would bring back, as far as the device knows.
+    pub async fn deleted_by(&self, device: DeviceId) -> Result<usize> {
+        self.read(move |tx| tx.count_deletions_by(&tx.with_gone_descendants(&*tx.own()?, [device]))).await
+    }
+
     pub(super) async fn upload_undeletions(&self) -> Result<()> {
         for undeletion in
             self.read(|tx| tx.all::<Signed>("SELECT undeletion FROM undeletions WHERE is_unsent", &[])).await?

@@ -86,7 +86,7 @@ pub(super) fn samples() -> Vec<Vec<u8>> {
     let messages = vec![SealedMessage { header, body: vec![3; 104].into() }];
     let send = client_frame::What::Send(SendBatches { batches: vec![Batch { messages }] });
     let hello = client_frame::What::Hello(Hello { open: vec![conversation], ..Hello::default() });
-    let what = Some(entry::What::Row(ConversationRow { conversation, row: row.clone() }));
+    let what = Some(entry::What::Row(ConversationRow { conversation, row: row.clone(), tells_deletion: None }));
     let log = server_frame::What::Log(Log { entries: vec![Entry { what, ..Entry::default() }], ..Log::default() });
     let newest = Some(Page { rows: vec![row], ..Page::default() });
     let entries = vec![InboxEntry { conversation, newest, ..InboxEntry::default() }];

@@ -36,7 +36,7 @@ pub(super) fn check(input: &[u8]) -> bool {
         10 => ana.check_mark(&signed::<Mark>(payload, device)).is_ok(),
         11 => body(payload),
         12 => {
-            let resume = ana.resume_link(&signed::<AccountLink>(payload, device));
+            let resume = ana.resume_link(&signed::<AccountLink>(payload, device), Vec::new());
             resume.is_ok_and(|link| account_link(&link.sign(&device.signing)))
         }
         _ => {
@@ -137,7 +137,16 @@ pub(super) fn samples() -> Vec<Vec<u8>> {
         signer: device,
         ..EpochBox::default()
     };
-    let mark = Mark { conversation, account, device, target, kind: MarkKind::Starred.into(), set: true, counter: 1 };
+    let mark = Mark {
+        conversation,
+        account,
+        device,
+        target,
+        kind: MarkKind::Starred.into(),
+        set: true,
+        counter: 1,
+        first_by: None,
+    };
     let joining = vec![member(&CAST.accounts[&cai], Role::Member)];
     let body = Body { reply_to: Some(target), content: Some(body::Content::File(File::default())), ..Body::default() };
     let roster =
@@ -162,7 +171,7 @@ pub(super) fn samples() -> Vec<Vec<u8>> {
         tagged(6, person_box.encode_to_vec()),
         tagged(7, epoch_box.encode_to_vec()),
         tagged(8, RecoveryRequest { change, ..RecoveryRequest::default() }.encode_to_vec()),
-        tagged(9, ReadMarker { conversation, account, device, through: target }.encode_to_vec()),
+        tagged(9, ReadMarker { conversation, account, device, through: target, put_back: None }.encode_to_vec()),
         tagged(10, mark.encode_to_vec()),
         tagged(11, message::pad(body.encode_to_vec())),
     ]

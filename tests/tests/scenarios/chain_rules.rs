@@ -36,7 +36,7 @@ async fn account_links_that_break_a_rule_are_refused() {
         judge(link, &keys.device)
     };
     assert_eq!(with(&|_| {}), Ok(()));
-    assert_eq!(with(&|it| it.version = 2), Err(NewerFormat));
+    assert_eq!(with(&|it| it.version = 3), Err(NewerFormat));
     assert_eq!(with(&|it| it.account = Some(AccountId::random())), Err(WrongPlace));
     assert_eq!(with(&|it| it.previous = Some(Hash::random())), Err(OutOfOrder));
     assert_eq!(with(&|it| it.position += 1), Err(OutOfOrder));

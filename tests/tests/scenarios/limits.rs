@@ -95,7 +95,16 @@ async fn the_server_takes_the_largest_of_each_thing_and_no_larger() {
         |length| Report { conversation, seq: 2, message_key: message_key.clone().into(), reason: "x".repeat(length) };
     edge(&ana, limits::REASON_BYTES, report).await;
     let (target, kind) = (Target { seq: 2, author: account, id: first.id }, MarkKind::Starred.into());
-    let mark = |counter| Mark { conversation, account, device, target, kind, set: true, counter: counter as u64 };
+    let mark = |counter| Mark {
+        conversation,
+        account,
+        device,
+        target,
+        kind,
+        set: true,
+        counter: counter as u64,
+        first_by: None,
+    };
     edge(&ana, limits::HIGHEST_NUMBER as usize, |counter| PutMark { mark: mark(counter).sign(&ana.device.signing) })
         .await;
 

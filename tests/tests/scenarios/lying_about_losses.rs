@@ -22,7 +22,7 @@ use crate::healing::{members, new_code};
 const WEEK: Duration = Duration::from_secs(7 * 86_400);
 
 fn resumed(chain: &AccountChain, lost: &Signed, thief: &Thief) -> Signed {
-    chain.resume_link(lost).unwrap().sign(&thief.device.signing)
+    chain.resume_link(lost, Vec::new()).unwrap().sign(&thief.device.signing)
 }
 
 fn offer(account: AccountId, link: &Signed) -> ResumeAccount {
@@ -224,7 +224,8 @@ async fn only_a_present_member_puts_back_a_message_and_only_one_that_its_author_
     let member = Thief::of(&world, &cai).await;
     let carried = |sealed: &wire::SealedMessage, by: &Thief, signer: &Thief| {
         let (header, epoch) = (message::header_hash(&sealed.header), member.header(group).epoch);
-        let carrier = wire::Carrier { header, epoch, account: by.account, device: by.device.id };
+        let carrier =
+            wire::Carrier { header, epoch, account: by.account, device: by.device.id, first_accepted_at: None };
         let header = sealed.header.endorsed(carrier.sign(&signer.device.signing));
         wire::LostMessage { header, body: Some(sealed.body.clone()), deletion: None }
     };

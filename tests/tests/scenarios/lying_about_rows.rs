@@ -153,8 +153,8 @@ async fn the_server_forges_a_mark() {
     let (conversation, target) = (one.conversation, wire::Target { seq: 2, author: ana.account(), id: one.id });
     for claimed in [&ana, &ben] {
         let (account, device, kind) = (claimed.account(), claimed.device(), wire::MarkKind::Deleted.into());
-        let mark =
-            wire::Mark { conversation, account, device, target, kind, set: true, counter: 1 }.sign(&his.device.signing);
+        let mark = wire::Mark { conversation, account, device, target, kind, set: true, counter: 1, first_by: None }
+            .sign(&his.device.signing);
         world.operator.execute("DELETE FROM marks", &[]);
         world.tamper("INSERT INTO marks VALUES ( @ana, #1, 2, 1, 1, ?)", &[&mark.encode_to_vec()]);
         assert_eq!(after_a_restore(&world, &ana).await, (ana.reads("@ben").await, vec![ForgedMark]));

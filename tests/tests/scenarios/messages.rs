@@ -93,8 +93,9 @@ async fn one_marker_shows_seen_to_others_and_clears_the_badge_everywhere() {
     let thief = Thief::of(&world, &ben).await;
     let (conversation, through) =
         (ben.chat("@ana").await.unwrap().conversation, wire::Target { seq: 99, ..Default::default() });
-    let marker = wire::ReadMarker { conversation, account: ben.account(), device: ben.device(), through }
-        .sign(&thief.device.signing);
+    let marker =
+        wire::ReadMarker { conversation, account: ben.account(), device: ben.device(), through, put_back: None }
+            .sign(&thief.device.signing);
     assert_eq!(thief.call(&wire::PutMarker { marker }).await, Err(wire::RefusalCode::NotFound));
 }
 

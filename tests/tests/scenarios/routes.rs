@@ -2,10 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use heirloom_client_core::{ConversationId, GroupChange, hazmat::EpochKey};
+use heirloom_client_core::{
+    ConversationId, GroupChange,
+    hazmat::{EpochKey, HolderKey},
+};
 use heirloom_escrow::{Login, Passphrase, Registration};
 use heirloom_protocol::{
-    Hash, Record,
+    Hash, MessageId, Record,
     crypto::Secret,
     routes::{self, Request},
     wire::{RefusalCode::*, *},
@@ -121,12 +124,50 @@ fn table(scene: &Scene) -> Vec<Route<'_>> {
         route([OK; 5], |_| PutLinkStep { channel: Hash::random(), step: 0, sealed: vec![1; 64].into() }),
         route([Err(NotFound); 5], |_| GetLinkStep { channel: Hash::random(), step: 0 }),
         route(own, |_| GetAccountState { known: 0 }),
-        route(none_pending, |_| CancelRequests {}),
+        route(none_pending, |_| CancelRequests { device: None }),
+        // Her account lives, so it has no ending to show.
+        route([Err(NotSignedIn), Err(NotSignedIn), Err(NotSignedIn), Err(NotFound), Err(NotFound)], move |who| {
+            let proof =
+                SignInProof { server: info.server, account, holder: who.device.id, challenge: info.challenge.clone() };
+            GetEnding { proof: proof.sign(&who.device.signing), known: 0 }
+        }),
+        route(signed_in(Err(InvalidRecord), Err(InvalidRecord), Err(NotFound)), move |who| {
+            let (generation, pending) =
+                (ana.own_chain().current_generation().id, HolderKey::new(&Secret::random(), HolderKind::Code));
+            let person_box =
+                ana.person_keys[&generation].box_to_pending(account, generation, &pending.public, &who.device);
+            SupplyRequest { person_box, escrow: None }
+        }),
+        route(anas(InvalidRecord), move |who| {
+            let undeletion =
+                Undeletion { account, device: who.device.id, removed: scene.outsiders[3].device.id, since: 0 };
+            Undelete { undeletion: undeletion.sign(&who.device.signing) }
+        }),
+        route(signed_in(Err(NotAllowed), Err(NotAllowed), Err(NotAllowed)), move |_| AllowDeletion {
+            device: ana.device.id,
+        }),
+        route(signed_in(Err(NotAllowed), Err(NotAllowed), Err(NotFound)), move |who| {
+            let deletes = Some(Target { id: MessageId::random(), ..target });
+            let header = Header {
+                account: who.account,
+                device: who.device.id,
+                deletes,
+                silent: Some(true),
+                ..ana.header(conversation)
+            };
+            DeleteMessage {
+                deletion: ana.epoch_keys[&epoch].seal_message(header, &Body::default(), &who.device).header,
+            }
+        }),
+        route(anas(NotFound), move |_| AttachBlobs { conversation, message: target.id }),
         route(none_pending, |_| ReleaseRequest {}),
         route(anas(InvalidRecord), move |who| {
             let change =
                 GuardedChange { account, device: who.device.id, deletes_account: true, ..GuardedChange::default() };
-            OpenRequest { request: RecoveryRequest { change, ..RecoveryRequest::default() }.sign(&who.device.signing) }
+            OpenRequest {
+                request: RecoveryRequest { change, ..RecoveryRequest::default() }.sign(&who.device.signing),
+                ..OpenRequest::default()
+            }
         }),
         route(anas(Conflict), |_| {
             let version = scene.world.query::<u64>("SELECT version FROM vaults WHERE account = @ana", &[])[0] + 1;
@@ -169,7 +210,8 @@ fn table(scene: &Scene) -> Vec<Route<'_>> {
         route(anas(NotAMember), move |who| {
             let SealedMessage { header, body } = ana.seal(ana.header(conversation), "lost");
             let (hash, device) = (heirloom_protocol::message::header_hash(&header), who.device.id);
-            let carrier = Carrier { header: hash, epoch, account: who.account, device }.sign(&who.device.signing);
+            let carrier = Carrier { header: hash, epoch, account: who.account, device, first_accepted_at: None }
+                .sign(&who.device.signing);
             let lost = LostMessage { header: header.endorsed(carrier), body: Some(body), deletion: None };
             PutBack { conversation, messages: vec![lost] }
         }),
@@ -183,14 +225,20 @@ fn table(scene: &Scene) -> Vec<Route<'_>> {
         route(own, |_| GetLog::default()),
         route(own, |_| GetMarks::default()),
         route(readers, move |who| {
-            let marker = ReadMarker { conversation, account: who.account, device: who.device.id, through: target };
+            let marker = ReadMarker {
+                conversation,
+                account: who.account,
+                device: who.device.id,
+                through: target,
+                put_back: None,
+            };
             PutMarker { marker: marker.sign(&who.device.signing) }
         }),
         route(members_past, move |_| GetMarkers { conversation }),
         route(readers, move |who| {
             let (account, device, kind) = (who.account, who.device.id, MarkKind::Starred.into());
             PutMark {
-                mark: Mark { conversation, account, device, target, kind, set: true, counter: 1 }
+                mark: Mark { conversation, account, device, target, kind, set: true, counter: 1, first_by: None }
                     .sign(&who.device.signing),
             }
         }),

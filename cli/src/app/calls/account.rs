@@ -9,6 +9,7 @@ use super::{
 };
 use crate::{
     app::{Named, device::Backfill, refusal::Refusal, views},
+    leaving::losses,
     sheet,
     views::{device_json, message_json, problem_json, rfc3339},
 };
@@ -24,6 +25,8 @@ pub(in crate::app) async fn account(Named(this): Named, Call(call): Call<Account
             json!({
                 "added_devices": removal.added_devices.iter().map(device_json).collect::<Value>(),
                 "added_members": members.collect::<Value>(),
+                "deleted": removal.deleted,
+                "choices": removal.choices,
             })
         }
         Account::Unconfirmed { device } => client.unconfirmed(id(device)?).await?.iter().map(message_json).collect(),
@@ -35,6 +38,7 @@ pub(in crate::app) async fn account(Named(this): Named, Call(call): Call<Account
             }
             client.vouch(device, &messages).await?.into()
         }
+        Account::Undelete { device } => client.undelete(id(device)?, None).await?.into(),
         Account::Approval { code, approve } => {
             let approval = client.approval(&code.0).await?;
             let name = approval.device_name().into();
@@ -45,13 +49,22 @@ pub(in crate::app) async fn account(Named(this): Named, Call(call): Call<Account
         }
         Account::Sheet {} => {
             let code = unsaved_code(&client).await?.expose_secret();
-            json!({"code": *code, "qr": views::qr_code(&code), "text": *sheet::text(&client, &code)})
+            let ready_at = sheet::pending_until(&client).await?;
+            let text = sheet::text(&client, &code, ready_at);
+            json!({"code": *code, "qr": views::qr_code(&code), "text": *text, "ready_at": ready_at.map(rfc3339)})
         }
         Account::SheetWasKept { code } => {
             sheet::check_copy(&code.0, &unsaved_code(&client).await?.expose_secret())?;
             client.code_was_saved().await?.into()
         }
         Account::Recovery {} => recovery(&client).await?,
+        Account::Leaving {} => {
+            // Offline, what the device last learned will do.
+            let _ = client.refresh().await;
+            let leaving = client.leaving().await?;
+            let losses: Value = losses(&leaving).into_iter().map(|loss| loss.message).collect();
+            json!({"losses": losses, "has_way_back": leaving.has_way_back})
+        }
         Account::CheckRecovery { secret } => {
             let secret = secret.read(client.name())?;
             client.check_recovery(&secret).await?;
@@ -71,8 +84,10 @@ pub(in crate::app) async fn account(Named(this): Named, Call(call): Call<Account
         }
         Account::CancelRecoveryChanges {} => client.cancel_recovery_changes().await?.into(),
         Account::Notices {} => client.notices().await?.iter().map(views::notice).collect(),
-        Account::DismissNotices { count } => {
-            this.update(|it| drop(it.notices.drain(..count.min(it.notices.len()))));
+        Account::DismissNotices { ids } => {
+            for id in ids {
+                client.dismiss_notice(id).await?;
+            }
             Value::Null
         }
         Account::DismissBackfill {} => {
@@ -115,11 +130,16 @@ async fn unsaved_code(client: &Client) -> Result<RecoveryCode, Refusal> {
 async fn devices(client: &Client) -> Result<Value, Refusal> {
     // Offline, what the device last learned will do.
     let _ = client.refresh().await;
-    let mut doubted = Vec::new();
+    let mut removed = Vec::new();
     for device in client.removed_devices().await? {
-        doubted.extend((!client.unconfirmed(device.id).await?.is_empty()).then(|| device_json(&device)));
+        let mut object = device_json(&device);
+        let unconfirmed = client.unconfirmed(device.id).await?.len();
+        let deleted = client.deleted_by(device.id).await?;
+        object["unconfirmed"] = unconfirmed.into();
+        object["deleted"] = deleted.into();
+        removed.extend((unconfirmed + deleted > 0).then_some(object));
     }
-    Ok(json!({"active": client.devices().await?.iter().map(device_json).collect::<Value>(), "doubted": doubted}))
+    Ok(json!({"active": client.devices().await?.iter().map(device_json).collect::<Value>(), "doubted": removed}))
 }
 
 async fn recovery(client: &Client) -> Result<Value, Refusal> {
@@ -128,11 +148,12 @@ async fn recovery(client: &Client) -> Result<Value, Refusal> {
     let pending = status
         .pending
         .iter()
-        .map(|it| json!({"change": it.what, "ready_at": rfc3339(it.ready_at), "this": it.device == client.device()}));
+        .map(|it| json!({"change": it.what, "ready_at": rfc3339(it.ready_at), "this": it.device == client.device(), "needs_device": it.needs_device}));
     Ok(json!({
         "code_since": status.code_since.map(rfc3339),
         "passphrase_since": status.passphrase_since.map(rfc3339),
         "pending": pending.collect::<Value>(),
-        "failed_tries": status.failed_tries,
+                "broken": status.broken.into_iter().map(|it| it.message).collect::<Value>(),
+    "failed_tries": status.failed_tries,
     }))
 }

@@ -16,8 +16,8 @@ use axum::{
 pub(super) use chats::chats;
 use heirloom_client_core::{Error, RecoverySecret};
 pub(super) use people::people;
-pub(super) use requests::Outgoing;
 use requests::TypedSecret;
+pub(super) use requests::{Outgoing, Shown};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 pub(super) use setup::setup;

@@ -63,6 +63,9 @@ pub(crate) enum Account {
         device: String,
         count: usize,
     },
+    Undelete {
+        device: String,
+    },
     /// Without `approve` it only names the device that asks.
     Approval {
         code: TypedSecret,
@@ -73,6 +76,8 @@ pub(crate) enum Account {
         code: TypedSecret,
     },
     Recovery {},
+    /// What a logout or a wipe would cost.
+    Leaving {},
     CheckRecovery {
         secret: TypedSecret,
     },
@@ -83,7 +88,7 @@ pub(crate) enum Account {
     CancelRecoveryChanges {},
     Notices {},
     DismissNotices {
-        count: usize,
+        ids: Vec<u64>,
     },
     /// A restore that failed is then tried again.
     DismissBackfill {},
@@ -107,26 +112,82 @@ pub(crate) enum RecoveryEdit {
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Chats {
-    History { chat: String, before: u64, limit: u16 },
-    Search { query: String, chat: Option<String>, limit: u16 },
+    /// With no `before`, the newest.
+    History {
+        chat: String,
+        before: Option<Shown>,
+        limit: u16,
+    },
+    HistoryAfter {
+        chat: String,
+        after: Shown,
+        limit: u16,
+    },
+    /// The sequence that a message has by now.
+    Locate {
+        chat: String,
+        message: Shown,
+    },
+    Search {
+        query: String,
+        chat: Option<String>,
+        limit: u16,
+    },
     Starred {},
     Send(Outgoing),
-    Retry { id: String },
-    Cancel { id: String },
-    Read { chat: String, through: u64 },
-    Typing { chat: String },
-    Mute { chat: String, on: bool },
-    Star { chat: String, seq: u64, on: bool },
-    Delete { chat: String, seq: u64, for_everyone: bool },
-    Report { chat: String, seq: u64, reason: String },
-    SeenBy { chat: String, seq: u64 },
+    Retry {
+        id: String,
+    },
+    Cancel {
+        id: String,
+    },
+    Read {
+        chat: String,
+        message: Shown,
+    },
+    Typing {
+        chat: String,
+    },
+    Mute {
+        chat: String,
+        on: bool,
+    },
+    Star {
+        chat: String,
+        message: Shown,
+        on: bool,
+    },
+    Delete {
+        chat: String,
+        message: Shown,
+        for_everyone: bool,
+        proof: Option<TypedSecret>,
+    },
+    Report {
+        chat: String,
+        message: Shown,
+        reason: String,
+    },
+    SeenBy {
+        chat: String,
+        message: Shown,
+    },
+}
+
+/// A message as the page last had it. After a rollback on the server its sequence may be another's, so the id decides.
+#[derive(Deserialize)]
+pub(crate) struct Shown {
+    pub(super) seq: u64,
+    /// Absent only where the page names a place in the chat, and no message.
+    pub(super) id: Option<String>,
+    pub(super) from_account: Option<String>,
 }
 
 #[derive(Deserialize)]
 pub(crate) struct Outgoing {
     pub(super) chat: String,
     pub(super) text: String,
-    pub(super) reply_to: Option<u64>,
+    pub(super) reply_to: Option<Shown>,
     pub(super) force: bool,
 }
 

@@ -2,7 +2,7 @@
 
 /** @import { Message, Sent } from "../types.js" */
 /** @import { MessageContext } from "./message.js" */
-import { call } from "../api.js";
+import { call, isRefusal, shown } from "../api.js";
 import { dateAndTime, isMine, list } from "../format.js";
 import { ask, openDialog, openMenu } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
@@ -28,7 +28,7 @@ export function messageMenu(anchor, message, context, point) {
     );
   }
   const hasContent = canAnswer(message);
-  const star = () => call("chats.star", { chat, seq: message.seq, on: !starred });
+  const star = () => call("chats.star", { chat, message: shown(message), on: !starred });
   openMenu(
     anchor,
     [
@@ -51,30 +51,40 @@ function remove(message) {
     h("p", "It is deleted on all your devices, for good."),
     isMine(message) && canAnswer(message) && everyone.element,
   ];
-  return ask("Delete this message?", content, { submit: "Delete", look: "danger" }, () =>
-    call("chats.delete", { chat: message.conversation, seq: message.seq, for_everyone: everyone.input.checked }),
-  );
+    const proof = field("Recovery code or passphrase", { type: "password", required: false });
+  const proofPlace = h("div");
+  return ask("Delete this message?", [content, proofPlace], { submit: "Delete", look: "danger" }, async () => {
+    const wanted = { chat: message.conversation, message: shown(message), for_everyone: everyone.input.checked };
+    try {
+      await call("chats.delete", { ...wanted, proof: proof.input.value || null });
+    } catch (error) {
+      if (isRefusal(error, "needs_proof")) proofPlace.replaceChildren(proof.element);
+      throw error;
+    }
+  });
 }
 
 /** @param {Sent} message */
-function report({ conversation: chat, seq }) {
+function report(message) {
   const reason = field("Reason", { required: false, hint: "Optional." });
   const warning = note("warning", "Reporting lets the server’s operator read this one message, and no other.");
   return ask("Report this message?", [warning, reason.element], { submit: "Report", look: "danger" }, async () => {
-    await call("chats.report", { chat, seq, reason: reason.input.value });
+    await call("chats.report", { chat: message.conversation, message: shown(message), reason: reason.input.value });
     toast("Reported.");
   });
 }
 
 /** @param {Sent} message */
-async function details({ conversation: chat, seq, seen_by, sent_at, accepted_at }) {
-  const names = await call("chats.seen_by", { chat, seq }).catch((error) => seen_by ?? Promise.reject(error));
+async function details(message) {
+  const { conversation: chat, seen_by, sent_at, accepted_at, put_back_at } = message;
+  const names = await call("chats.seen_by", { chat, message: shown(message) }).catch((error) => seen_by ?? Promise.reject(error));
   openDialog("Message details", () =>
     h(
       "ul.items",
       item(icon("compose"), "Written, by the sender’s clock", dateAndTime(sent_at)),
       item(icon("check"), "Accepted by the server", dateAndTime(accepted_at ?? sent_at)),
-      item(icon("checks"), "Seen by", list(names) || "Nobody yet"),
+            put_back_at && item(icon("server"), "Put back, after the server had lost it", dateAndTime(put_back_at)),
+item(icon("checks"), "Seen by", list(names) || "Nobody yet"),
     ),
   );
 }

@@ -42,7 +42,7 @@ export function forgetThumbnails(kept = 0) {
 
 /** @param {Sent} message */
 function thumbnail(message) {
-  const key = `${message.conversation} ${message.seq}`;
+  const key = `${message.conversation} ${message.from_account} ${message.id}`;
   const address = thumbnails.get(key) ?? download(message, true).then((bytes) => pictureAddress(bytes, "image/jpeg"));
   thumbnails.delete(key);
   thumbnails.set(key, address);

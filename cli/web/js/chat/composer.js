@@ -1,7 +1,7 @@
 // Writing a message.
 
 /** @import { Outgoing, Sent } from "../types.js" */
-import { call, isRefusal, refusal, upload } from "../api.js";
+import { call, isRefusal, refusal, shown, upload } from "../api.js";
 import { quoted, size, undirected } from "../format.js";
 import { findChat } from "../live.js";
 import { ask } from "../ui/dialog.js";
@@ -136,7 +136,8 @@ async function queueAll(chat, draft, onFile) {
   while (draft.text || draft.files.length > 0) {
     const [file, ...others] = draft.files;
     onFile(file);
-    if (!(await queue({ chat, text: draft.text, reply_to: draft.replyTo?.seq ?? null, force: false }, file))) return;
+        const message = { chat, text: draft.text, reply_to: draft.replyTo && shown(draft.replyTo), force: false };
+    if (!(await queue(message, file))) return;
     Object.assign(draft, { text: "", files: others, replyTo: null });
   }
 }

@@ -1,6 +1,6 @@
 // One message's bubble.
 
-/** @import { Highlights, Message, Sent } from "../types.js" */
+/** @import { Highlights, Message, Sent, Shown } from "../types.js" */
 import { call } from "../api.js";
 import { author, clock, dateAndTime, isMine, summary, timeOf } from "../format.js";
 import { button, forScreenReaders, h, iconButton, portrait, tinted } from "../ui/dom.js";
@@ -18,7 +18,7 @@ const FEW_EMOJI = /^\p{RGI_Emoji}{1,3}$/v;
  * @typedef {object} MessageContext
  * @property {() => boolean} isGroup
  * @property {(message: Sent) => unknown} reply
- * @property {(seq: number) => unknown} show
+ * @property {(message: Shown) => unknown} show
  * @property {() => unknown} showDetails
  */
 
@@ -34,7 +34,7 @@ export function messageContent(message, highlights, context) {
     isBare ? "div.bubble.bare" : "div.bubble",
     isNamed && tinted(author(message), h("div.author", { "aria-hidden": "true" }, author(message))),
     forScreenReaders(`${author(message)}: `),
-    message.reply_to !== null && quote(message, () => context.show(message.reply_to ?? 0)),
+    message.reply_to !== null && quote(message, () => context.show({ ...message.quote, seq: message.reply_to ?? 0 })),
     file && attachment(message, file),
     h(
       "div.said",

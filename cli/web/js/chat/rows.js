@@ -15,7 +15,7 @@ export class Rows {
   element = h("div.rows");
   /** The first unread message, and how many there were, when the chat was opened. @type {{ seq: number, count: number } | null} */
   unread = null;
-  /** @type {{ seq?: number, highlights?: Highlights }} */
+  /** @type {{ seq?: number, id?: string, highlights?: Highlights }} */
   hit = {};
   /** @type {Map<string, Row>} */
   #rows = new Map();
@@ -64,7 +64,7 @@ export class Rows {
         event: message.kind === "event",
         first: !isSameRun(before, message) || unread?.seq === message.seq,
         last: !isSameRun(message, after) || unread?.seq === after?.seq,
-        hit: this.hit.seq === message.seq,
+        hit: this.#isHit(message),
       };
       for (const [name, isOn] of Object.entries(classes)) row.element.classList.toggle(name, isOn);
       if (message === lastSeen) {
@@ -78,9 +78,14 @@ export class Rows {
     );
   }
 
-  /** @param {Row} row @param {Message} message */
+    /** @param {Message} message */
+  #isHit({ seq, id }) {
+    return this.hit.seq === seq && (this.hit.id ?? id) === id;
+  }
+
+/** @param {Row} row @param {Message} message */
   #fill(row, message) {
-    const highlights = this.hit.seq === message.seq ? this.hit.highlights : undefined;
+    const highlights = this.#isHit(message) ? this.hit.highlights : undefined;
     if (row.message === message && row.highlights === highlights) return;
     const isSeen = isMine(message) && Boolean(message.seen_by?.length);
     const quote = message.quote && [message.quote.kind, message.quote.text];

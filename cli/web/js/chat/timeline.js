@@ -1,12 +1,12 @@
 // Scrolling: loads what comes into reach, and holds the view still while rows come and go.
 
-/** @import { Highlights, Tail } from "../types.js" */
+/** @import { Highlights, Shown, Tail } from "../types.js" */
 /** @import { MessageContext } from "./message.js" */
 import { dayName, isMine, timeOf } from "../format.js";
 import { fill, h, iconButton, moveFocus } from "../ui/dom.js";
 import { icon } from "../ui/icons.js";
 import { Rows } from "./rows.js";
-import { MessageWindow, MOST_HELD, PAGE } from "./window.js";
+import { BEGINNING, MessageWindow, MOST_HELD, PAGE } from "./window.js";
 
 /** How near an end of the window the view may come before more is loaded, in pixels. */
 const REACH = 1000;
@@ -70,13 +70,21 @@ export class Timeline {
     );
   }
 
-  /** Shows a message among its neighbours, or the nearest that is left. @param {number} seq @param {Highlights} [highlights] */
-  show(seq, highlights) {
+    /** Shows a message among its neighbours, or the nearest that is left. @param {Shown} message @param {Highlights} [highlights] */
+  show(message, highlights) {
+    /** @type {number | null} */
+    let seq = null;
     return this.#load(
-      () => this.#window.messages.some((it) => it.seq === seq) || this.#window.loadAround(seq),
-      () => (this.#rows.hit = { seq, highlights }),
+      async () => {
+        seq = await this.#window.locate(message);
+        const isHeld = this.#window.messages.some((it) => it.seq === seq && it.id === message.id);
+        if (!isHeld) await this.#window.loadAround(message);
+      },
+      () => (this.#rows.hit = seq === null ? {} : { seq, id: message.id, highlights }),
       () => {
-        const row = this.#rows.all().find((it) => Number(it.dataset.seq) >= seq);
+        const rows = this.#rows.all();
+        const nearest = () => rows.find((it) => Number(it.dataset.seq) >= message.seq);
+        const row = rows.find((it) => Number(it.dataset.seq) === seq) ?? nearest();
         (row?.querySelector("mark") ?? row)?.scrollIntoView({ block: "center" });
         row?.focus({ preventScroll: true });
       },
@@ -105,12 +113,15 @@ export class Timeline {
     return this.#load(() => this.#window.takeTail(tail, this.#isFollowing));
   }
 
-  /** The sequence of the newest message that has come into view. */
+    /** The newest message that has come into view, of those that the server has. */
   newestInView() {
+    const row = this.#newestRowInView();
+    return row && this.#rows.messageOf(row);
+  }
+
+  #newestRowInView() {
     const { bottom } = this.#scroller.getBoundingClientRect();
-    return Number(
-      this.#rows.all().findLast((row) => row.dataset.seq && row.getBoundingClientRect().top < bottom)?.dataset.seq ?? 0,
-    );
+        return this.#rows.all().findLast((row) => row.dataset.seq && row.getBoundingClientRect().top < bottom);
   }
 
   /** @param {() => unknown} load @param {() => unknown} [prepare] @param {() => unknown} [place] Moves the view. */
@@ -204,17 +215,12 @@ export class Timeline {
   #key(event) {
     const target = /** @type {HTMLElement} */ (event.target);
     if (event.altKey) return;
-    if (event.key === "Home") this.show(0);
+    if (event.key === "Home") this.show(BEGINNING);
     else if (event.key === "End") this.showNewest().then(() => this.#rows.all().at(-1)?.focus());
     else if (event.key === "Enter" && target.matches("article"))
       /** @type {HTMLElement | null} */ (target.querySelector(".message-menu"))?.click();
-    else if (event.key.startsWith("Arrow") && target === this.#scroller) {
-      const seq = this.newestInView();
-      this.#rows
-        .all()
-        .find((row) => Number(row.dataset.seq) === seq)
-        ?.focus();
-    } else return moveFocus(event, this.#rows.all());
+    else if (event.key.startsWith("Arrow") && target === this.#scroller)  this.#newestRowInView()?.focus();
+    else return moveFocus(event, this.#rows.all());
     event.preventDefault();
   }
 }

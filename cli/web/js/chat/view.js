@@ -2,8 +2,8 @@
 
 /** @import { Place } from "../navigation.js" */
 /** @import { Message } from "../types.js" */
-import { call } from "../api.js";
-import { author, chatTitle, count, isMine, isNotes, list, summary } from "../format.js";
+import { call, shown } from "../api.js";
+import { author, chatTitle, count, isMine, isNotes, list, summary, timeOf } from "../format.js";
 import { findChat, inbox, standing, tail, watch } from "../live.js";
 import { opened, searching } from "../navigation.js";
 import { connectionBanner } from "../sidebar/banners.js";
@@ -14,6 +14,7 @@ import { composer } from "./composer.js";
 import { contactDialog } from "./contact.js";
 import { groupDialog } from "./group.js";
 import { Timeline } from "./timeline.js";
+import { BEGINNING, isSent } from "./window.js";
 
 const READ_AFTER_MS = 200;
 
@@ -32,7 +33,7 @@ export function chatView(ref, life) {
     {
       isGroup: () => who().group,
       reply: (replyTo) => writing.edit({ replyTo }),
-      show: (seq) => timeline.show(seq),
+      show: (message) => timeline.show(message),
 
       showDetails,
     },
@@ -51,7 +52,7 @@ export function chatView(ref, life) {
         known.muted ? "Unmute" : "Mute",
         () => call("chats.mute", { chat: ref, on: !known.muted }),
       ],
-      ["send", "Go to the beginning", () => timeline.show(0)],
+      ["send", "Go to the beginning", () => timeline.show(BEGINNING)],
     ]);
   };
   const back = iconButton("back", "Back to chats", () => {
@@ -93,7 +94,8 @@ export function chatView(ref, life) {
     tail.follow(life, (it) => {
       if (!it) return;
       const last = it.messages.findLast((message) => message.seq !== null);
-      if (newest !== null && last && !isMine(last) && Number(last.seq) > (newest?.seq ?? 0))
+            const isNew = last && newest !== null && last.id !== newest?.id && (!newest || timeOf(last) >= timeOf(newest));
+      if (isNew && !isMine(last))
         announce(`${author(last)}: ${summary(last)}`);
       newest = last;
       fill(
@@ -121,14 +123,14 @@ export function chatView(ref, life) {
     element,
     is: (/** @type {string} */ other) => other === ref || other === chat()?.conversation,
     /** @param {Place} place */
-    async go({ seq, highlights }) {
+    async go({ message, highlights }) {
       const wasStarted = isStarted;
       isStarted = true;
       writing.edit({});
       try {
         // While history arrives the count falls short, and would put the line in the wrong place.
         const unread = wasStarted || standing.value?.backfill?.is === "running" ? 0 : chat()?.unread;
-        await (seq === undefined ? timeline.showNewest(unread) : timeline.show(seq, highlights));
+        await (message ? timeline.show(message, highlights) : timeline.showNewest(unread));
       } finally {
         // Only now: during a restore, that load has filled any hole among the newest messages.
         if (!wasStarted) start();
@@ -139,18 +141,20 @@ export function chatView(ref, life) {
 
 /**
  * Moves the read marker to what the user has had before their eyes.
- * @param {string} chat @param {AbortSignal} life @param {() => number} newestInView
+ * @param {string} chat @param {AbortSignal} life @param {() => Message | undefined} newestInView
  */
 function readMarker(chat, life, newestInView) {
-  let [marked, timer] = [0, 0];
+  let [marked, timer] = ["", 0];
   const mark = () => {
     timer = 0;
     if (life.aborted || document.hidden || !document.hasFocus() || !findChat(chat)?.unread) return;
-    const through = newestInView();
-    if (through <= marked) return;
-    marked = through;
+        const message = newestInView();
+    // Sequences can go back, and messages can come back above this one, so only the very same state is skipped.
+    const state = `${message?.seq} ${message?.id} ${findChat(chat)?.unread}`;
+    if (!message || !isSent(message) || state === marked) return;
+    marked = state;
     // A device that was removed can still read, and its banner says so already.
-    call("chats.read", { chat, through }).catch(() => {});
+    call("chats.read", { chat, message: shown(message) }).catch(() => {});
   };
   const soon = () => (timer ||= setTimeout(mark, READ_AFTER_MS));
   addEventListener("focus", soon, { signal: life });

@@ -50,22 +50,16 @@ function moveServer() {
 
 /** Says what stands between the user and losing their history. */
 async function wayBack() {
-  const [{ active }, recovery] = await Promise.all([call("account.devices", {}), call("account.recovery", {})]);
-  if (active.length > 1) return null;
-  return recovery.code_since || recovery.passphrase_since
-    ? note(
-        "warning",
-        "This is your only device, so only your recovery code or passphrase brings your history back.",
-        h("div.note-actions", button("Check it first", drill, "small")),
-      )
-    : note(
-        "problem",
-        "This is your only device and you have no recovery code. All your history will be lost for good.",
-      );
+  const { losses, has_way_back } = await call("account.leaving", {});
+  return note(
+    has_way_back ? "warning" : "problem",
+    losses.map((loss) => h("p", loss)),
+    has_way_back && h("div.note-actions", button("Check it first", drill, "small")),
+  );
 }
 
 export async function wipe() {
-  const words = h("p", "Its keys and messages are deleted, along with any message that has not gone out yet.");
+  const words = h("p", "Its keys and messages are deleted.");
   await ask("Wipe this device?", [words, await wayBack()], { submit: "Wipe device", look: "danger" }, () =>
     call("setup.wipe", {}),
   );

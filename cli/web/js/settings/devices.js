@@ -1,6 +1,6 @@
 // The account's devices: linking one, removing one, and standing by what a removed one wrote.
 
-/** @import { Device } from "../types.js" */
+/** @import { Device, Doubted } from "../types.js" */
 import { call } from "../api.js";
 import { chatTitle, count, dateAndTime, quoted, summary, timeOf, undirected } from "../format.js";
 import { findChat } from "../live.js";
@@ -16,7 +16,7 @@ const MOST_UNCONFIRMED_SHOWN = 200;
 /** @param {() => Promise<void>} redraw */
 export async function devicesSection(redraw) {
   const { active, doubted } = await call("account.devices", {});
-  const review = (/** @type {Device} */ device) => button("Review", () => vouch(device).then(redraw));
+  
   return [
     h("p.hint", "Each of these can read all your history."),
     h(
@@ -30,7 +30,7 @@ export async function devicesSection(redraw) {
     doubted.length > 0 && h("h3", "Removed devices"),
     h(
       "ul.items",
-      doubted.map((it) => item(icon("alert"), name(it), "Some of its messages are unconfirmed.", review(it))),
+            doubted.map((it) => doubtedItem(it, redraw)),
     ),
   ];
 }
@@ -73,24 +73,49 @@ function deviceItem(device, redraw) {
   );
 }
 
+/** @param {Doubted} device @param {() => Promise<void>} redraw */
+function doubtedItem(device, redraw) {
+  const { unconfirmed, deleted } = device;
+  return item(
+    icon("alert"),
+    name(device),
+    [unconfirmed > 0 && "Some of its messages are unconfirmed. ", deleted > 0 && `It deleted ${count(deleted, "message")} for you.`],
+    unconfirmed > 0 && button("Review", () => vouch(device).then(redraw)),
+    deleted > 0 && button("Undelete", () => offerUndeletion(device, deleted).then(redraw)),
+  );
+}
+
+/** @param {Device} device @param {number} deleted */
+function offerUndeletion({ device }, deleted) {
+  const words = h("p", `That device deleted ${count(deleted, "message")} for you. They can come back, on all your devices.`);
+  return ask("Undo its deletions?", words, { submit: "Undelete" }, async () => {
+    toast(`Brought back ${count(await call("account.undelete", { device }), "message")}.`);
+  });
+}
+
 /** @param {Device} device */
 async function remove(device) {
   /** @type {string[]} */
-  let traces = [];
+    let traces = [];
+  let deleted = 0;
   const words = h(
     "p",
     `${quoted(device.name)} keeps what it has read, and gets nothing new. The keys that it knew are changed.`,
   );
   const isRemoved = await ask("Remove this device?", words, { submit: "Remove device", look: "danger" }, async () => {
-    const { added_devices, added_members } = await call("account.remove_device", { device: device.device });
+        const removal = await call("account.remove_device", { device: device.device });
+    const { added_devices, added_members, choices } = removal;
+    deleted = removal.deleted;
     traces = [
       ...added_devices.map((it) => `It added the device ${quoted(it.name)}. Remove that too unless it is yours.`),
       ...added_members.map(([chat, who]) => `It added ${who} to ${quoted(findChat(chat)?.title ?? "")}.`),
+      ...choices,
     ];
   });
   if (!isRemoved) return;
   toast("The device was removed.");
-  await vouch(device, traces);
+    if (deleted > 0) await offerUndeletion(device, deleted);
+await vouch(device, traces);
 }
 
 /** @param {Device} device @param {string[]} traces */

@@ -11,21 +11,12 @@ import { codeField, tourHint } from "./new-device.js";
 export function sheetScreen() {
   const element = h("main.setup");
   const showSheet = async () => {
-    const [{ code, qr, text }, { pending }] = await Promise.all([
-      call("account.sheet", {}),
-      call("account.recovery", {}),
-    ]);
-    const wait = pending.find((it) => it.this);
+        const { code, qr, text, ready_at } = await call("account.sheet", {});
     const save = () => saveAs(text, `heirloom-recovery-${me()?.name}.txt`);
     const wide = panel(
       "Keep your recovery sheet",
       h("p.lead", "If you lose every device, this brings back all your history. Nobody can send you another copy."),
-      wait &&
-        note(
-          "warning",
-          `This code starts to work after ${dateAndTime(wait.ready_at)}, once this device is online. Keep your old one until then.`,
-        ),
-      sheet(code, qr),
+            sheet(code, qr, ready_at),
       h(
         "div.buttons",
         button([icon("note"), "Print"], () => print()),
@@ -58,12 +49,14 @@ export function sheetScreen() {
   return element;
 }
 
-/** @param {string} code @param {string[]} qr */
-function sheet(code, qr) {
+/** @param {string} code @param {string[]} qr @param {string | null} readyAt */
+function sheet(code, qr, readyAt) {
   const { name, server } = me() ?? {};
   return h(
     "article.sheet",
     h("h2", logo(), "Heirloom recovery sheet"),
+    // On the sheet itself, so that it is printed too.
+    readyAt && note("warning", `Pending: this code works only from ${dateAndTime(readyAt)}, unless it is cancelled first. Keep your earlier sheet until you have checked this one.`),
     h(
       "div.sheet-keys",
       h(

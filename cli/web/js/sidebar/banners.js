@@ -27,8 +27,9 @@ export function connectionBanner(life) {
         stopped &&
           note(
             "problem",
-            h("strong", "Disconnected. "),
-            explain(stopped),
+            h("strong", stopped.error === "account_deleted" ? "Read only. " : "Disconnected. "),
+          explain(stopped),
+          stopped.error === "account_deleted" && [" To export it, run ", h("code", "heirloom export --to FOLDER"), "."],
             actions(button("This device", () => openSettings("Account"), "small")),
           ),
       ),
@@ -47,11 +48,11 @@ export function banners(life) {
       if (!newest) return fill(security);
       const section = newest.kind.includes("recovery")
         ? "Recovery"
-        : /device|restored/.test(newest.kind)
+        : /device|restored|took_back/.test(newest.kind)
           ? "Devices"
           : "Security";
       const review = button("Review", () => openSettings(earlier ? "Security" : section), "small");
-      const dismiss = button("Dismiss", () => call("account.dismiss_notices", { count: notices.length }), "small");
+      const dismiss = button("Dismiss", () => call("account.dismiss_notices", { ids: notices.map((it) => it.id) }), "small");
       const more = earlier > 0 && ` And ${count(earlier, "earlier notice")}.`;
       fill(security, note("warning", h("strong", "Security notice. "), newest.message, more, actions(review, dismiss)));
     },

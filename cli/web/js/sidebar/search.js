@@ -127,7 +127,7 @@ export function searchPane(life, onShown) {
 }
 
 /** @param {Sent} message */
-const shownPart = ({ conversation, seq }) => [conversation, seq];
+const shownPart = ({ conversation, seq, id }) => [conversation, seq, id];
 
 /** @param {string} text */
 const fold = (text) =>
@@ -149,9 +149,9 @@ const section = (title, rows) =>
 
 /** @param {Sent} message */
 function messageRow(message) {
-  const { conversation: chat, seq, text, highlights = [] } = message;
+  const { conversation: chat, text, highlights = [] } = message;
   const preview = [`${author(message)}: `, h("bdi", text ? excerpt(text, highlights) : summary(message))];
-  const onclick = () => opened.set({ chat, seq, highlights });
+  const onclick = () => opened.set({ chat, message, highlights });
   return h(
     "button.row.hit",
     { onclick },
