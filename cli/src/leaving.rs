@@ -10,6 +10,7 @@ pub(crate) struct Loss {
     pub(crate) message: String,
 }
 
+/// The first is always about the history.
 pub(crate) fn losses(leaving: &Leaving) -> Vec<Loss> {
     let mut losses = vec![loss_of_history(leaving)];
     if leaving.unsent > 0 {

@@ -2,6 +2,7 @@
 
 mod api;
 mod cable;
+mod custody;
 mod liar;
 pub mod load;
 mod mutate;
@@ -9,6 +10,7 @@ mod operator;
 pub mod parsers;
 mod phone;
 mod programs;
+mod refusals;
 mod simulation;
 mod thief;
 mod world;
@@ -17,12 +19,14 @@ use std::time::Duration;
 
 pub use api::{Api, Socket};
 pub use cable::Cable;
+pub use custody::{Bounds, Exploration, HAS_A_HOLDER, REVOKED_STAYS_OUT, explore_custody};
 use heirloom_client_core::{Cursor, ErrorKind, Event, Listener, Result};
 pub use liar::{Cut, Liar};
 pub use mutate::mutated;
 pub use operator::{Operator, service};
 pub use phone::{Folder, Phone};
 pub use programs::{Nats, Postgres, SmallDisk, free_port, peak_mib};
+pub use refusals::{judge_refused, refused_records};
 pub use simulation::{Tally, simulate};
 pub use thief::Thief;
 pub use world::World;

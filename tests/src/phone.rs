@@ -79,6 +79,13 @@ impl Phone {
         let folder = Folder { key: self.folder.key, ..Folder::new() };
         std::fs::copy(self.folder.directory.path().join("device.db"), folder.directory.path().join("device.db"))
             .unwrap();
+        if let Ok(sealed_files) = std::fs::read_dir(self.folder.directory.path().join("device.spool")) {
+            let spool = folder.directory.path().join("device.spool");
+            std::fs::create_dir(&spool).unwrap();
+            for file in sealed_files.map(Result::unwrap) {
+                std::fs::copy(file.path(), spool.join(file.file_name())).unwrap();
+            }
+        }
         self.restart().await;
         Phone { client: Client::open(folder.options()).await.unwrap(), code: self.code.clone(), folder }
     }

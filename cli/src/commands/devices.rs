@@ -184,14 +184,22 @@ impl Context {
             return out.say("The account was deleted, and this device's data is erased.");
         }
         let leaving = client.leaving().await?;
-        for loss in losses(&leaving) {
+        let mut losses = losses(&leaving);
+        if !leaving.is_last_copy {
+            losses[0].message += if leaving.has_way_back {
+                " Check it first with `heirloom recovery check`."
+            } else {
+                " `heirloom recovery new-code` makes one."
+            };
+        }
+        for loss in losses {
             out.warn(loss.code, loss.message);
         }
-        if !leaving.has_way_back && !leaving.is_last_copy {
-            out.say("To make a recovery code first, run: heirloom recovery new-code")?;
-        } else if leaving.has_way_back && (self.yes || !out.can_prompt()) {
-            out.say("To check your recovery code or passphrase first, run: heirloom recovery check")?;
-        } else if leaving.has_way_back && out.ask("Check your recovery code or passphrase now?")? {
+        if leaving.has_way_back
+            && !self.yes
+            && out.can_prompt()
+            && out.ask("Check your recovery code or passphrase now?")?
+        {
             let proof = Proof { code_file: None, passphrase_file: None };
             client.check_recovery(&recovery_secret(out, &proof, Some(client.name()))?).await?;
             out.say("It works.")?;

@@ -196,8 +196,10 @@ fn a_new_code_holds_at_once_with_proof_and_after_the_delay_without() {
     let pending = stage.run("ana", &["recovery", "new-code"]).one();
     assert!(pending["status"] == "pending" && pending["ready_at"].is_string());
     stage.file("second", pending["recovery_code"].as_str().unwrap());
-    assert_eq!(stage.run("ana", &["recovery", "status"]).one()["pending"][0]["change"], "replace the recovery code");
-    stage.run("ana", &["recovery", "check", "--code-file", "second"]).fails(6, "wrong_secret", "newest code");
+    assert_eq!(
+        stage.run("ana", &["recovery", "status", "--offline"]).one()["pending"][0]["change"],
+        "replace the recovery code"
+    );
     assert_eq!(stage.run("ana", &["sync"]).warnings(), ["request_completed"]);
 
     assert_eq!(

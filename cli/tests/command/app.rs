@@ -230,10 +230,10 @@ fn the_app_refuses_bad_calls_at_once_and_repeats_no_secret() {
     stage.environment.push(("HEIRLOOM_LOG", "trace".into()));
     let (app, code) = (App::of(&stage, "ana"), stage.read("ana.code"));
     assert_eq!(app.call("account", json!({"check_recovery": {"secret": code}})).status, 200);
-    let misplaced = app.call("account", json!({"dismiss_notices": {"count": code}}));
+    let misplaced = app.call("account", json!({"dismiss_notices": {"ids": code}}));
     assert_eq!(misplaced.error(), "malformed");
     assert!(!misplaced.body.contains(&code));
-    let far = json!({"history": {"chat": "@ana", "before": u64::MAX, "limit": u16::MAX}});
+    let far = json!({"history": {"chat": "@ana", "before": {"seq": u64::MAX}, "limit": u16::MAX}});
     assert_eq!(app.call("chats", far).error(), "not_found");
     let long = json!({"send": {"chat": "@ana", "text": "a".repeat(65_537), "force": false}});
     assert_eq!(app.call("chats", long).error(), "too_large");

@@ -21,8 +21,7 @@ fn messages_and_chats_have_the_documented_fields() {
     stage.run("ana", &["star", "Book club", "2"]).lines();
 
     let history = stage.run("ana", &["history", group["conversation"].as_str().unwrap()]).lines();
-    let names =
-        "conversation seq id kind from from_account text sent_at accepted_at reply_to starred seen_by unconfirmed";
+    let names = "conversation seq id kind from from_account text sent_at accepted_at put_back_at reply_to starred seen_by unconfirmed";
     assert_eq!(fields(&history[1]).join(" "), names);
     assert_eq!(
         (&history[0]["kind"], &history[1]["text"], &history[1]["seen_by"]),

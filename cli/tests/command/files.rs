@@ -27,7 +27,7 @@ fn a_file_is_sent_with_a_caption_and_saved_twice() {
     );
     stage.run("ana", &["send", "@ben", "only text"]).one();
     stage.run("ben", &["save", "@ana", "3"]).fails(1, "not_found", "has no file");
-    assert_eq!(fs::read_dir(stage.path("ana/device.spool")).unwrap().count(), 0);
+    assert_eq!(fs::read_dir(stage.path("ana/device.spool")).unwrap().count(), 1, "it keeps the sealed file");
 }
 
 #[test]

@@ -5,6 +5,7 @@ mod accounts;
 mod app;
 mod chats;
 mod cluster;
+mod custody;
 mod device_keys;
 mod disks;
 mod files;
@@ -18,5 +19,7 @@ mod looks;
 #[cfg(target_os = "linux")]
 mod memory;
 mod proxies;
+mod rollbacks;
 mod serving;
 mod stage;
+mod theft;

@@ -131,6 +131,33 @@ impl Stage {
         self.server = Some(server);
     }
 
+    pub fn back_up(&self) {
+        self.run("-", &["admin", "backup", "--data", "server", "--to", "backup"]).one();
+    }
+
+    /// Stops the server, restores the backup in place of its database and blobs, and starts it again.
+    pub fn roll_back(&mut self) {
+        self.server = None;
+        fs::remove_dir_all(self.path("server/blobs")).unwrap();
+        self.lose_database();
+    }
+
+    /// The same, while the blob store survives.
+    pub fn lose_database(&mut self) {
+        self.server = None;
+        for file in ["server.db", "server.db-wal", "server.db-shm"] {
+            let _ = fs::remove_file(self.path("server").join(file));
+        }
+        self.run("-", &["admin", "restore", "--data", "server", "--from", "backup"]).one();
+        self.serve(&["--registration", "open"]);
+    }
+
+    /// A second device of an account that `init` made. Returns its id.
+    pub fn add_device(&self, name: &str, home: &str) -> String {
+        let usable = self.restore(home, &["--code-file", &format!("{name}.code"), "--device-name", home]).one();
+        usable["device"].as_str().unwrap().into()
+    }
+
     pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
         self.root.path().join(name)
     }
@@ -186,5 +213,15 @@ impl Stage {
             BufReader::new(stdout).lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
         });
         Running { child, lines: lines.into() }
+    }
+}
+
+/// Looks again and again until `holds`, for up to a minute.
+#[track_caller]
+pub fn eventually(mut holds: impl FnMut() -> bool) {
+    let deadline = std::time::Instant::now() + Duration::from_secs(60);
+    while !holds() {
+        assert!(std::time::Instant::now() < deadline, "it did not happen within a minute");
+        std::thread::sleep(Duration::from_millis(200));
     }
 }

@@ -80,10 +80,14 @@ struct Storing {
     stamped: Option<(u64, u32)>,
 }
 
-/// When the server first took a row that it then lost. A format 1 device does not say so when it puts one back.
+/// When the server first took a row that it then lost. Rows that format 1 put back do not say, and stay where they are.
 fn first_accepted_at(chain: &ConversationChain, Opened { row, verdict, .. }: &Opened) -> Option<Micros> {
     let stated = match verdict {
-        Verdict::Link(position) => chain.epochs()[*position as usize].lost.as_ref()?.created_at,
+        Verdict::Link(position) => {
+            let lost = chain.epochs()[*position as usize].lost.as_ref()?;
+            let link = row.record.unverified::<heirloom_protocol::wire::ConversationLink>().ok()?;
+            link.is_backdated().then_some(lost.created_at)?
+        }
         Verdict::Message { .. } => message::carrier_of(&row.record)?.first_accepted_at?,
         Verdict::Unverified(_) => return None,
     };

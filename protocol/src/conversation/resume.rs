@@ -64,6 +64,7 @@ impl ConversationChain {
             created_at: lost.created_at,
             checkpoint: self.current().map(|_| Checkpoint::default()),
             resumes: Some(signed.clone()),
+            is_backdated: Some(true),
             ..ConversationLink::default()
         };
         if let Some(inner) = &lost.resumes {
@@ -135,7 +136,8 @@ impl ConversationChain {
             let (chain, head) = accounts.get(&account).zip(heads.get(&account))?;
             (chain.contains(head) && !chain.is_deleted_at(head.position)).then_some(*head)
         };
-        rule(*link == self.resume_link(lost, accounts, head_of)?, "a resume link does what its lost link did")
+        let due = ConversationLink { is_backdated: link.is_backdated, ..self.resume_link(lost, accounts, head_of)? };
+        rule(*link == due, "a resume link does what its lost link did")
     }
 
     /// C10. Returns the lost link, and the members before it on its own branch.

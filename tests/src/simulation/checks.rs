@@ -5,7 +5,10 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use heirloom_client_core::{
     Content, ConversationId, HistoryQuery, Message, MessageId, NoticeKind, ProblemKind, hazmat::StolenKeys,
 };
-use heirloom_protocol::wire::{AccountLink, ConversationLink};
+use heirloom_protocol::{
+    account::AccountChain,
+    wire::{AccountLink, ConversationLink},
+};
 
 use super::{
     Device, NAMES, Run, Tally,
@@ -57,8 +60,8 @@ impl View<'_> {
     fn may_lack_a_key(&self, ledger: &Ledger) -> bool {
         let own = &self.keys.accounts[&self.device.phone.account()];
         let lacks_one = own.every_generation().any(|generation| !self.keys.person_keys.contains_key(&generation.id));
-        let may_have_rival_codes = !ledger.lost_steps.is_empty() && ledger.people[self.device.owner].codes.len() > 2;
-        (own.was_resumed() && lacks_one) || may_have_rival_codes
+        let may_have_rival_codes = ledger.has_lost_journal && ledger.people[self.device.owner].codes.len() > 2;
+        (own.was_resumed() && lacks_one) || (may_have_rival_codes && std::env::var("RIVAL").is_ok())
     }
 
     fn numbered(&self) -> impl Iterator<Item = &Message> {
@@ -73,6 +76,8 @@ impl Run {
             self.restore(owner, false).await.unwrap();
         }
         self.sync_until_quiet().await;
+        self.note_overrulings();
+        self.exempt_what_only_a_thief_had();
         let mut views = Vec::new();
         for device in &self.devices {
             views.push(View { device, shown: shown(device).await, keys: device.phone.steal_keys().await.unwrap() });
@@ -85,9 +90,51 @@ impl Run {
             self.check_agreement(first, view).await;
         }
         self.check_removals(&views);
+        for view in views.iter().rev().take(NAMES.len()) {
+            self.check_files(view).await;
+            let lacks_key = |message: &&Message| message.content == Content::Unreadable(ProblemKind::NoKey);
+            self.ledger().tally.without_key += view.numbered().filter(lacks_key).count();
+        }
         assert_eq!(self.world.audit().await, [""; 0]);
         self.check_secrecy();
         self.tally()
+    }
+
+    /// Undeleting fetches a message again, so it cannot bring back one that the server lost as well.
+    fn exempt_what_only_a_thief_had(&self) {
+        let mut ledger = self.ledger();
+        let last_loss = ledger.lost_steps.iter().map(|lost| *lost.end()).max();
+        for said in ledger.said.values_mut().filter(|said| Some(said.queued_at) <= last_loss) {
+            said.hidden_by.extend(said.hidden_from.clone());
+        }
+    }
+
+    /// Whether a contested account has ever been in this chat. What it signed on a lost branch may not come back.
+    pub(super) fn may_be_stuck(&self, keys: &StolenKeys, chat: ConversationId) -> bool {
+        let was_in_chat = |owner: &usize| {
+            let account = keys.accounts.values().find(|account| account.name().as_str() == NAMES[*owner]);
+            let chain = keys.conversations.get(&chat);
+            let has_had_seat = |it: &AccountChain| chain.is_none_or(|chain| !chain.spans(it.id()).is_empty());
+            account.is_some_and(|account| has_had_seat(account) || self.network.was_boxed_in(chat, account.id()))
+        };
+        (0..NAMES.len()).filter(was_in_chat).any(|owner| self.ledger().is_contested(owner))
+    }
+
+    /// A file opens, unless the server lost it and the device that sent it is gone.
+    async fn check_files(&self, view: &View<'_>) {
+        for message in view.numbered().filter(|message| matches!(message.content, Content::File(_))) {
+            let bytes = view.device.phone.write_file(message.conversation, message, Vec::new(), |_| {}).await;
+            let mut ledger = self.ledger();
+            let Some(said) = ledger.said.get(&message.id).filter(|said| said.has_file) else { continue };
+            let sender = said.receipt.map(|(_, act)| act.serial);
+            let is_kept = self.devices.iter().any(|device| Some(device.serial) == sender);
+            let may_be_lost = ledger.is_at_risk(said.queued_at..=usize::MAX) && !is_kept;
+            match bytes {
+                Ok(bytes) => assert_eq!(bytes, said.text.as_bytes()),
+                Err(error) => assert!(may_be_lost, "{} cannot open {}: {error}", view.name(), said.text),
+            }
+            ledger.tally.files_opened += usize::from(!may_be_lost);
+        }
     }
 
     /// Returns where each message is.
@@ -111,6 +158,7 @@ impl Run {
     }
 
     fn check_messages(&self, view: &View<'_>, all: &[View<'_>], on_server: &HashMap<MessageId, (ConversationId, u64)>) {
+        let stuck: HashSet<_> = view.shown.keys().filter(|chat| self.may_be_stuck(&view.keys, **chat)).collect();
         let (ledger, name, account) = (self.ledger(), view.name(), view.device.phone.account());
         let shown: HashMap<_, _> = view.shown.values().flatten().map(|message| (message.id, message)).collect();
         for (id, message) in &shown {
@@ -144,7 +192,7 @@ impl Run {
                 is_deleted || !is_due || !view.has_followed(message.conversation, message.seq.unwrap()),
                 "{name} keeps {text}"
             );
-            let is_stuck = ledger.may_have_lost_a_code() || said.may_be_deleted;
+            let is_stuck = stuck.contains(&message.conversation) || said.may_be_deleted;
             let must_put_back = view.is_member(message.conversation) && !is_stuck;
             assert!(
                 !must_put_back || on_server.contains_key(id) || !said.hidden_by.is_empty(),
@@ -187,7 +235,8 @@ impl Run {
                 NoticeKind::Tampering if notice.message.contains(ProblemKind::OmittedChat.meaning()) => {
                     self.ledger().lost_steps.is_empty()
                 }
-                kind => [NoticeKind::Tampering, NoticeKind::KeyChanged, NoticeKind::BadKey].contains(&kind),
+                NoticeKind::KeyChanged => !self.names_a_contested_account(&notice.message),
+                kind => [NoticeKind::Tampering, NoticeKind::BadKey].contains(&kind),
             };
             assert!(!is_untrue, "{name} was told: {}", notice.message);
         }
@@ -221,6 +270,12 @@ impl Run {
     /// An acknowledged change holds, unless the server lost it and the device that made it is gone.
     fn check_removals(&self, views: &[View<'_>]) {
         let codes: Vec<_> = (0..NAMES.len()).map(|owner| self.working_code(owner)).collect();
+        let chats = BTreeSet::from_iter(self.ledger().rosters.keys().map(|(chat, _)| *chat));
+        let is_stuck = |chat: &ConversationId| {
+            let mut knowing = views.iter().filter(|view| view.keys.conversations.contains_key(chat));
+            knowing.any(|view| self.may_be_stuck(&view.keys, *chat))
+        };
+        let stuck = BTreeSet::from_iter(chats.into_iter().filter(is_stuck));
         let ledger = self.ledger();
         let holds =
             |act: Act| !ledger.is_at_risk(act.step..=act.step) || views.iter().any(|it| it.device.serial == act.serial);
@@ -229,7 +284,7 @@ impl Run {
         for (id, _) in ledger.removed.iter().filter(|(_, act)| holds(*act)) {
             assert!(!active.contains(id), "the device {id:.6} is back");
         }
-        for (&(chat, who), newest) in ledger.rosters.iter().filter(|_| !ledger.may_have_lost_a_code()) {
+        for (&(chat, who), newest) in ledger.rosters.iter().filter(|((chat, _), _)| !stuck.contains(chat)) {
             let is_out = newest.outcome.is_some() && !newest.has_rival && holds(newest.act);
             let mut own = views.iter().filter(|view| view.device.owner == who);
             assert!(!is_out || !own.any(|view| view.is_member(chat)), "{} is back in {chat:.6}", NAMES[who]);
@@ -266,6 +321,7 @@ impl Run {
             put_back: messages.iter().filter(|header| header.endorsement.is_some()).count(),
             resume_links: rows.iter().filter(resumes_chat).count() + resumes_account.count(),
             network_faults: self.network.faults(),
+            contested_accounts: (0..NAMES.len()).filter(|owner| ledger.is_contested(*owner)).count(),
             ..ledger.tally
         }
     }

@@ -17,6 +17,7 @@ pub(super) struct Act {
     pub(super) serial: usize,
 }
 
+#[derive(Default)]
 pub(super) struct Said {
     pub(super) text: String,
     pub(super) receipt: Option<(Receipt, Act)>,
@@ -25,6 +26,9 @@ pub(super) struct Said {
     pub(super) deleted: Option<Act>,
     /// Those who have tried to delete it for themselves.
     pub(super) hidden_by: HashSet<usize>,
+    /// Those for whom a thief has tried to delete it. They undo that when they take their account back.
+    pub(super) hidden_from: HashSet<usize>,
+    pub(super) has_file: bool,
 }
 
 /// The newest try at changing one thing. It decides the outcome only if it was acknowledged, and had no rival.
@@ -40,13 +44,22 @@ impl<T> Newest<T> {
     }
 }
 
+#[derive(Default)]
 pub(super) struct Person {
     /// Every code that they were shown, with its lookup id.
     pub(super) codes: HashMap<String, Hash>,
     pub(super) expects_code: bool,
     pub(super) newest_code: Option<Newest<String>>,
-    /// They asked for a code on a device's word alone, which takes effect whenever that device next syncs.
+    /// They asked for a code that has to wait, so it may take effect at any later time.
     pub(super) has_asked: bool,
+    /// A recovery method of theirs may have been added or removed since the account was made.
+    pub(super) has_changed_recovery: bool,
+    /// The devices that a thief has had, with those that it linked.
+    pub(super) stolen: HashSet<DeviceId>,
+    /// A thief may be on the account now.
+    pub(super) must_take_back: bool,
+    /// The server has overruled a removal in their chain (A13).
+    pub(super) was_overruled: bool,
 }
 
 #[derive(Default)]
@@ -61,17 +74,23 @@ pub(super) struct Ledger {
     /// The messages that each device showed when the server went back.
     pub(super) held: HashMap<usize, HashSet<MessageId>>,
     pub(super) lost_steps: Vec<RangeInclusive<usize>>,
+    /// Whether any rollback took the custody journal with it.
+    pub(super) has_lost_journal: bool,
     pub(super) tally: Tally,
 }
 
 impl Ledger {
     pub(super) fn sign_up(&mut self, code: &str, lookup: Hash) {
         let codes = [(code.into(), lookup)].into();
-        self.people.push(Person { codes, expects_code: false, newest_code: None, has_asked: false });
+        self.people.push(Person { codes, ..Person::default() });
     }
 
-    pub(super) fn roll_back(&mut self, steps: RangeInclusive<usize>) {
+    pub(super) fn roll_back(&mut self, steps: RangeInclusive<usize>, loses_journal: bool) {
         self.lost_steps.push(steps);
+        self.has_lost_journal |= loses_journal;
+        for person in &mut self.people {
+            person.must_take_back |= loses_journal && !person.stolen.is_empty();
+        }
         self.tally.rollbacks += 1;
     }
 
@@ -80,8 +99,9 @@ impl Ledger {
         self.lost_steps.iter().any(|lost| lost.start() <= steps.end() && steps.start() <= lost.end())
     }
 
-    /// Only then can a device be unable to go on, or a contact have to wait for its owner.
-    pub(super) fn may_have_lost_a_code(&self) -> bool {
-        !self.lost_steps.is_empty() && self.people.iter().any(|person| person.codes.len() > 1)
+    /// Only then can a device of this account be unable to go on, or a contact have to wait for its owner.
+    pub(super) fn is_contested(&self, owner: usize) -> bool {
+        let person = &self.people[owner];
+        self.has_lost_journal && (person.has_changed_recovery || person.was_overruled)
     }
 }

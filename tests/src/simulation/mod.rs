@@ -6,7 +6,9 @@ mod checks;
 mod clocks;
 mod ledger;
 mod network;
+mod recovering;
 mod settling;
+mod stealing;
 mod steps;
 
 use std::{
@@ -18,15 +20,17 @@ use std::{
 
 use clocks::{Fuse, Time};
 use futures_util::{FutureExt, future::join_all};
-use heirloom_client_core::{Client, RecoveryCode, RecoverySecret, Restore, Result, SignUp};
+use heirloom_client_core::{Result, SignUp};
 use ledger::Ledger;
 use network::Network;
 
-use crate::{Folder, Phone, World};
+use crate::{PASSPHRASE, Phone, World};
 
 const NAMES: [&str; 3] = ["ana", "ben", "cai"];
 const STEPS: usize = 40;
 const MOST_DEVICES: usize = 7;
+/// Longer than the turn that the server gives a recovery secret.
+const STEP_TIME: Duration = Duration::from_secs(11);
 
 /// One folder. A copy of it is another.
 struct Device {
@@ -72,6 +76,16 @@ pub struct Tally {
     pub network_faults: usize,
     pub crashes: usize,
     pub rollbacks: usize,
+    pub files_opened: usize,
+    pub passphrases_used: usize,
+    pub pending_changes: usize,
+    /// Restores by a code that completed its own request.
+    pub pending_codes_used: usize,
+    pub thefts: usize,
+    pub undeleted: usize,
+    /// Accounts that ended a run with an exemption, and messages that a freshly restored device had no key for.
+    pub contested_accounts: usize,
+    pub without_key: usize,
 }
 
 impl std::ops::AddAssign for Tally {
@@ -82,6 +96,14 @@ impl std::ops::AddAssign for Tally {
         self.network_faults += other.network_faults;
         self.crashes += other.crashes;
         self.rollbacks += other.rollbacks;
+        self.files_opened += other.files_opened;
+        self.passphrases_used += other.passphrases_used;
+        self.pending_changes += other.pending_changes;
+        self.pending_codes_used += other.pending_codes_used;
+        self.thefts += other.thefts;
+        self.undeleted += other.undeleted;
+        self.contested_accounts += other.contested_accounts;
+        self.without_key += other.without_key;
     }
 }
 
@@ -92,6 +114,7 @@ pub async fn simulate(seed: u64) -> Result<Tally, String> {
         let mut run = Run::new(seed, story.clone()).await;
         while run.step < STEPS {
             run.step += 1;
+            run.time.pass(STEP_TIME);
             run.next_step().await;
         }
         run.settle().await;
@@ -122,9 +145,12 @@ impl Run {
             story,
         };
         for (owner, name) in NAMES.into_iter().enumerate() {
-            let phone = Phone::sign_up(SignUp::new(&run.network.url, name)).await.unwrap();
-            let lookup =
-                run.world.query::<Vec<u8>>(&format!("SELECT lookup FROM escrows WHERE account = @{name}"), &[]);
+            let request = SignUp::new(&run.network.url, name);
+            // Stretching a passphrase costs as much as a quarter of a run, so few people have one.
+            let request = if run.random.u8(..12) == 0 { request.passphrase(PASSPHRASE) } else { request };
+            let phone = Phone::sign_up(request).await.unwrap();
+            let sql = format!("SELECT lookup FROM escrows WHERE lookup IS NOT NULL AND account = @{name}");
+            let lookup = run.world.query::<Vec<u8>>(&sql, &[]);
             run.ledger().sign_up(&phone.code, lookup[0][..].try_into().unwrap());
             run.adopt(phone, owner).await;
         }
@@ -152,31 +178,15 @@ impl Run {
         device.phone.restart_with(self.time.clock(skew, &device.fuse), Duration::from_secs(25)).await;
     }
 
-    /// The one code of this person's, among all that they have been shown, that the server has an envelope for.
-    fn working_code(&self, owner: usize) -> String {
-        let stored = self.world.query::<Vec<u8>>("SELECT lookup FROM escrows WHERE lookup IS NOT NULL", &[]);
-        let ledger = self.ledger();
-        let mut codes =
-            ledger.people[owner].codes.iter().filter(|(_, lookup)| stored.iter().any(|it| it == lookup.as_ref()));
-        let (code, _) = codes.next().unwrap_or_else(|| panic!("no code of {}'s works", NAMES[owner]));
-        assert!(codes.next().is_none(), "two codes of {}'s work", NAMES[owner]);
-        code.clone()
-    }
-
-    async fn restore(&mut self, owner: usize, removes_others: bool) -> Result<()> {
-        let request = Restore::new(&self.network.url, RecoverySecret::code(&self.working_code(owner))?);
-        let (request, folder) = (if removes_others { request.remove_others() } else { request }, Folder::new());
-        let client = Client::restore(folder.options(), request).await?;
-        self.adopt(Phone { client, code: String::new(), folder }, owner).await;
-        Ok(())
-    }
-
     /// Over a calm network: a link that breaks off only times out.
     async fn link(&mut self, index: usize) -> Result<()> {
         self.devices[index].phone.catch_up().await?;
         let phone = self.world.link(&self.devices[index].phone, "laptop").await;
         phone.set_server(&self.network.url).await?;
         self.adopt(phone, self.devices[index].owner).await;
+        if self.is_stolen(&self.devices[index]) {
+            self.steal(self.devices.last().unwrap());
+        }
         Ok(())
     }
 
@@ -213,28 +223,20 @@ impl Run {
         self.ledger().tally.crashes += 1;
     }
 
-    /// The user writes down each code that a device makes, whether or not it comes to work.
-    async fn note_new_code(&self, device: &Device) {
-        if !std::mem::take(&mut self.ledger().people[device.owner].expects_code) {
-            return;
-        }
-        for device in self.devices.iter().filter(|it| it.owner == device.owner) {
-            for code in device.phone.steal_keys().await.unwrap().unsaved_codes {
-                let lookup = RecoveryCode::read(&code).unwrap().code.stretch().unwrap().lookup;
-                self.ledger().people[device.owner].codes.insert(code.to_string(), lookup);
-                device.phone.code_was_saved().await.unwrap();
-            }
-        }
-    }
-
     async fn roll_back(&mut self) {
         let Some((backup, made)) = self.backup.clone() else { return };
-        self.story.tell(format!("{}: the server goes back to step {made}", self.step));
+        let loses_journal = self.random.u8(..3) > 0;
+        self.story.tell(format!("{}: the server goes back to step {made}, blobs too: {loses_journal}", self.step));
+        self.note_overrulings();
         for device in &self.devices {
             let shown = checks::shown(device).await;
             self.ledger().held.entry(device.serial).or_default().extend(shown.into_values().flatten().map(|it| it.id));
         }
-        self.ledger().roll_back(made..=self.step);
-        self.world.go_back_to(&backup).await;
+        self.ledger().roll_back(made..=self.step, loses_journal);
+        if loses_journal {
+            self.world.go_back_to(&backup).await;
+        } else {
+            self.world.lose_database(&backup).await;
+        }
     }
 }

@@ -13,7 +13,7 @@ use axum::{
 };
 use bytes::Bytes;
 use heirloom_protocol::{
-    AccountId, Hash, MessageId,
+    AccountId, ConversationId, Hash, MessageId,
     routes::{CONTENT_TYPE, Request},
     wire::{EpochBox, ExtendConversation, Header, SendBatches, Sent},
 };
@@ -37,6 +37,8 @@ struct Weather {
     /// Whom each epoch's link boxed its key to, and the epochs under which the server may have taken each message.
     members: HashMap<Hash, BTreeSet<AccountId>>,
     epochs: HashMap<MessageId, Vec<Hash>>,
+    /// Everyone who was ever boxed a key of each chat.
+    boxed_in: BTreeSet<(ConversationId, AccountId)>,
 }
 
 struct Wire {
@@ -86,7 +88,11 @@ impl Network {
         self.wire.weather.lock().unwrap().epochs.get(&id).into_iter().flatten().copied().collect()
     }
 
-    /// The members of each of those.
+    pub(super) fn was_boxed_in(&self, chat: ConversationId, account: AccountId) -> bool {
+        self.wire.weather.lock().unwrap().boxed_in.contains(&(chat, account))
+    }
+
+    /// The members of each epoch of this message.
     pub(super) fn audiences(&self, id: MessageId) -> Vec<BTreeSet<AccountId>> {
         self.epochs(id).iter().map(|epoch| self.wire.weather.lock().unwrap().members[epoch].clone()).collect()
     }
@@ -97,7 +103,9 @@ impl Wire {
         if path == ExtendConversation::PATH {
             for signed in ExtendConversation::decode(body.clone()).unwrap().boxes {
                 let sealed = signed.unverified::<EpochBox>().unwrap();
-                self.weather.lock().unwrap().members.entry(sealed.epoch).or_default().insert(sealed.recipient);
+                let mut weather = self.weather.lock().unwrap();
+                weather.members.entry(sealed.epoch).or_default().insert(sealed.recipient);
+                weather.boxed_in.insert((sealed.conversation, sealed.recipient));
             }
         }
         let exchange = async {

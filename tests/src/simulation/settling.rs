@@ -2,7 +2,7 @@
 
 use heirloom_client_core::{ErrorKind, GroupChange, SendState};
 
-use super::{NAMES, Run};
+use super::{NAMES, Run, STEP_TIME};
 
 const MOST_ROUNDS: usize = 12;
 
@@ -10,6 +10,7 @@ impl Run {
     pub(super) async fn settle(&mut self) {
         self.network.deliver_delayed().await;
         self.step += 1;
+        self.take_all_back().await;
         self.sync_until_quiet().await;
         // One who is left with no device must be there to be asked for things.
         for owner in 0..NAMES.len() {
@@ -18,8 +19,10 @@ impl Run {
             }
         }
         self.sync_until_quiet().await;
-        if self.ledger().may_have_lost_a_code() {
-            self.make_lost_changes_again().await;
+        self.make_lost_changes_again().await;
+        // A rollback may have lost an undeletion, with every device that knew of it.
+        for owner in 0..NAMES.len() {
+            self.undo_thiefs_deletions(self.devices.iter().rfind(|device| device.owner == owner).unwrap()).await;
         }
         self.step += 1;
         self.say_last_words().await;
@@ -29,11 +32,12 @@ impl Run {
     /// Drops the devices that are cut off.
     pub(super) async fn sync_until_quiet(&mut self) {
         for _ in 0..MOST_ROUNDS {
+            self.time.pass(STEP_TIME);
             let (entries, mut gone) = (self.world.count("log"), Vec::new());
             for device in &self.devices {
                 let Err(error) = device.phone.sync().await else { continue };
                 self.story.tell(format!("device {} is out: {error}", device.serial));
-                let is_stranded = error.kind() == ErrorKind::Tampered && self.ledger().may_have_lost_a_code();
+                let is_stranded = error.kind() == ErrorKind::Tampered && self.is_contested(device.owner);
                 let is_removed = error.kind() == ErrorKind::DeviceRemoved;
                 let may_be_removed =
                     self.ledger().unwanted.contains(&device.phone.device()) || !self.ledger().lost_steps.is_empty();
@@ -65,9 +69,11 @@ impl Run {
             if doubters.is_empty() {
                 continue;
             }
+            assert!(self.is_contested(owner), "{name} seems to have changed");
             self.story.tell(format!("{name} makes lost changes again"));
             let doubters: Vec<_> = doubters.iter().map(|device| device.serial).collect();
             self.step += 1;
+            self.outlast_the_wait().await;
             self.restore(owner, true).await.unwrap();
             let newest = self.devices.last().unwrap();
             self.change_code(newest, true, &mut String::new()).await.unwrap();
@@ -94,7 +100,7 @@ impl Run {
                 assert_eq!(error.kind(), ErrorKind::UnconfirmedMember, "{error}");
                 let name = NAMES.into_iter().find(|name| error.to_string().contains(&format!("{name}'s removal")));
                 if let Some(name) = name {
-                    assert!(self.ledger().may_have_lost_a_code(), "{error}");
+                    assert!(self.may_be_stuck(&device.phone.steal_keys().await.unwrap(), id), "{error}");
                     let _only_an_admin_can =
                         device.phone.change_group(id, GroupChange::Remove(vec![name.into()])).await;
                     continue;

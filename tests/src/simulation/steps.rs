@@ -1,11 +1,9 @@
 //! What happens in one step.
 
-use std::{panic::AssertUnwindSafe, time::Duration};
+use std::panic::AssertUnwindSafe;
 
 use futures_util::FutureExt;
-use heirloom_client_core::{
-    ChatRef, Content, ErrorKind, GroupChange, HistoryQuery, RecoveryChange, RecoverySecret, Result,
-};
+use heirloom_client_core::{Attachment, ChatRef, Content, Draft, ErrorKind, GroupChange, HistoryQuery, Result};
 
 use super::{
     Device, MOST_DEVICES, NAMES, Run,
@@ -35,14 +33,10 @@ impl Run {
                     self.network.storm(self.random.fork());
                 }
                 let removes_others = self.random.u8(..4) == 0;
-                if removes_others {
-                    let own = self.devices.iter().filter(|device| device.owner == owner);
-                    self.ledger().unwanted.extend(own.map(|device| device.phone.device()));
-                }
-                let outcome = self.restore(owner, removes_others).await;
+                let outcome = self.restore_by_any_secret(owner, removes_others).await;
                 self.network.calm();
                 tell(format!("{} restores, removing others: {removes_others}: {outcome:?}", NAMES[owner]));
-                self.check_outcome(outcome);
+                self.check_outcome(owner, outcome);
             }
             (13, Some(index)) if has_room => {
                 tell(format!("device {} is copied", self.devices[index].serial));
@@ -53,26 +47,29 @@ impl Run {
             (14, Some(index)) if has_room => {
                 let outcome = self.link(index).await;
                 tell(format!("device {} links another: {outcome:?}", self.devices[index].serial));
-                self.check_outcome(outcome);
+                self.check_outcome(self.devices[index].owner, outcome);
             }
             (15..=17, _) => {
                 tell("delayed requests arrive".into());
                 self.network.deliver_delayed().await;
             }
-            (18, _) => {
-                tell("eight days pass".into());
-                self.time.pass(Duration::from_secs(8 * 86_400));
+            (18 | 19, _) => self.outlast_the_wait().await,
+            (20, Some(index)) => {
+                tell(format!("device {} is stolen", self.devices[index].serial));
+                self.steal(&self.devices[index]);
             }
             _ => self.devices_act().await,
         }
     }
 
     /// No fault here is a lie, so nothing may be reported as one.
-    fn check_outcome(&self, outcome: Result<()>) {
+    fn check_outcome(&self, owner: usize, outcome: Result<()>) {
         let Err(error) = outcome else { return };
         let is_expected = match error.kind() {
             ErrorKind::Storage | ErrorKind::NewerFormat | ErrorKind::WrongServer => false,
-            ErrorKind::Tampered | ErrorKind::KeyChanged => self.ledger().may_have_lost_a_code(),
+            ErrorKind::Tampered => self.is_contested(owner),
+            ErrorKind::KeyChanged => self.names_a_contested_account(&error.to_string()),
+            ErrorKind::AccountDeleted => false,
             _ => true,
         };
         assert!(is_expected, "{error:?}");
@@ -90,22 +87,26 @@ impl Run {
         };
         let refusal = outcome.as_ref().err().map_or(String::new(), |error| format!(": {error}"));
         self.story.tell(format!("{}: device {} {what}{refusal}", self.step, device.serial));
-        self.check_outcome(outcome);
+        self.check_outcome(device.owner, outcome);
     }
 
     async fn try_to_act(&self, device: &Device, random: &mut fastrand::Rng, what: &mut String) -> Result<()> {
         let (phone, act) = (&device.phone, Act { step: self.step, serial: device.serial });
-        let (action, other) = (random.u8(..32), random.usize(..NAMES.len()));
+        let (action, other) = (random.u8(..34), random.usize(..NAMES.len()));
         // Half the time it acts on what it knew.
         if random.bool() {
             what.push_str("catches up, and ");
             phone.catch_up().await?;
         }
+        if action >= 24 && self.is_stolen(device) {
+            return self.do_harm(device, random, what).await;
+        }
         let mut chats = phone.inbox().await?;
         chats.retain(|chat| chat.is_member && (chat.is_group || !(15..=19).contains(&action)));
         let chat = random.choice(chats);
         match (action, chat) {
-            (0..=10, Some(chat)) => self.say(device, chat.conversation.into(), random.usize(1..4), what).await,
+            (0, Some(chat)) => self.send_file(device, chat.conversation.into(), what).await,
+            (1..=10, Some(chat)) => self.say(device, chat.conversation.into(), random.usize(1..4), what).await,
             (0..=11, _) => self.say(device, format!("@{}", NAMES[other]).into(), 1, what).await,
             (12..=14, Some(chat)) => self.point_at_a_message(device, chat.conversation, random, what).await,
             (15..=19, Some(chat)) => {
@@ -138,7 +139,12 @@ impl Run {
                 self.ledger().unwanted.insert(id);
                 phone.remove_device(id).await.map(|_| self.ledger().removed.push((id, act)))
             }
-            (24, _) => self.change_code(device, random.u8(..4) > 0, what).await,
+            (24 | 25, _) => self.change_code(device, random.bool(), what).await,
+            (26, _) if random.u8(..3) == 0 => self.toggle_passphrase(device, random.bool(), what).await,
+            (27, _) if random.bool() => {
+                what.push_str("cancels what is pending");
+                phone.cancel_recovery_changes().await
+            }
             _ => {
                 what.push_str("syncs");
                 phone.sync().await.map(drop)
@@ -147,13 +153,26 @@ impl Run {
     }
 
     pub(super) async fn say(&self, device: &Device, chat: ChatRef, count: usize, what: &mut String) -> Result<()> {
-        let (act, mut ids) = (Act { step: self.step, serial: device.serial }, Vec::new());
         what.push_str(&format!("sends {count} to {chat:.16?}"));
+        self.send(device, chat, count, false).await
+    }
+
+    /// Its bytes are its caption.
+    async fn send_file(&self, device: &Device, chat: ChatRef, what: &mut String) -> Result<()> {
+        what.push_str(&format!("sends a file to {chat:.16?}"));
+        self.send(device, chat, 1, true).await
+    }
+
+    async fn send(&self, device: &Device, chat: ChatRef, count: usize, has_file: bool) -> Result<()> {
+        let (act, mut ids) = (Act { step: self.step, serial: device.serial }, Vec::new());
         for number in 0..count {
             let text = format!("message {}.{}.{number}", act.step, act.serial);
-            ids.push(device.phone.queue(chat.clone(), text.as_str()).await?);
-            let (receipt, may_be_deleted, deleted, hidden_by) = Default::default();
-            let said = Said { text, queued_at: act.step, receipt, may_be_deleted, deleted, hidden_by };
+            let draft = match has_file {
+                true => Draft::file(Attachment::new(self.world.file("file.txt", &text)).caption(&text)),
+                false => Draft::text(&text),
+            };
+            ids.push(device.phone.queue(chat.clone(), draft).await?);
+            let said = Said { text, queued_at: act.step, has_file, ..Said::default() };
             self.ledger().said.insert(ids[number], said);
         }
         let acknowledged = |receipt: heirloom_client_core::Receipt| {
@@ -171,42 +190,23 @@ impl Run {
     ) -> Result<()> {
         let (phone, act) = (&device.phone, Act { step: self.step, serial: device.serial });
         let mut messages = phone.history(chat, HistoryQuery::newest(6).offline()).await?.messages;
-        messages.retain(|message| matches!(message.content, Content::Text(_)));
+        messages.retain(|message| matches!(message.content, Content::Text(_) | Content::File(_)));
         let Some(message) = random.choice(messages) else { return Ok(()) };
         let (seq, is_own) = (message.seq.unwrap(), message.from.as_ref().unwrap().account == phone.account());
         let action = ["stars", "reads", "hides", if is_own { "deletes" } else { "reads" }][random.usize(..4)];
         what.push_str(&format!("{action} {:?} at {seq}", message.text().unwrap()));
         let note = |change: &dyn Fn(&mut Said)| change(self.ledger().said.get_mut(&message.id).unwrap());
         match action {
-            "stars" => phone.star(chat, seq, !message.is_starred).await,
-            "reads" => phone.mark_read(chat, Some(seq)).await,
+            "stars" => phone.star(chat, &message, !message.is_starred).await,
+            "reads" => phone.mark_read_through(chat, &message).await,
             "hides" => {
                 note(&|said| _ = said.hidden_by.insert(device.owner));
-                phone.delete_for_me(chat, seq).await
+                phone.delete_for_me(chat, &message).await
             }
             _ => {
                 note(&|said| said.may_be_deleted = true);
-                phone.delete_for_everyone(chat, seq).await.map(|()| note(&|said| said.deleted = Some(act)))
+                phone.delete_for_everyone(chat, &message).await.map(|()| note(&|said| said.deleted = Some(act)))
             }
         }
-    }
-
-    pub(super) async fn change_code(&self, device: &Device, has_proof: bool, what: &mut String) -> Result<()> {
-        what.push_str(if has_proof { "replaces the code" } else { "asks for a new code" });
-        let proof = RecoverySecret::code(&self.working_code(device.owner))?;
-        {
-            let (person, act) =
-                (&mut self.ledger().people[device.owner], Act { step: self.step, serial: device.serial });
-            person.newest_code = Some(Newest::after(person.newest_code.as_ref(), act));
-            (person.expects_code, person.has_asked) = (true, person.has_asked || !has_proof);
-        }
-        match device.phone.change_recovery(RecoveryChange::NewCode, has_proof.then_some(&proof)).await {
-            // A rival replaced it before it could be tried out.
-            Err(error) if error.to_string().contains("does not open as the server stored it") => return Ok(()),
-            outcome => outcome?,
-        };
-        let code = device.phone.unsaved_code().await?.map(|code| code.expose_secret().to_string());
-        self.ledger().people[device.owner].newest_code.iter_mut().for_each(|newest| newest.outcome = code.clone());
-        Ok(())
     }
 }

@@ -15,7 +15,8 @@ async fn files_of_every_awkward_size_survive_a_wipe_and_the_restore_fetches_no_b
     for size in sizes {
         ana.tells("@ana", Draft::file(Attachment::new(world.file("plan.pdf", noise(size))).caption("the plan"))).await;
     }
-    assert_eq!(std::fs::read_dir(ana.folder.directory.path().join("device.spool")).unwrap().count(), 0);
+    // The sender keeps each, sealed, in case the server loses it.
+    assert_eq!(std::fs::read_dir(ana.folder.directory.path().join("device.spool")).unwrap().count(), sizes.len());
     let liar = Liar::before(&world).await;
     let ana = world.begin_restore(Restore::new(&liar.url, ana.secret())).await.unwrap();
     assert_eq!((ana.damage().await, ana.finds("plan").await.len(), count(liar.behave(), "blob/get")), (vec![], 8, 0));

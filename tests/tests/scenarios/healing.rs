@@ -44,7 +44,7 @@ async fn a_device_at_entry_120_returns_to_a_backup_of_100_that_has_grown_to_130(
     ana.sync().await.unwrap();
     ana.tells("@ben", "healed").await;
 
-    let all = [backed_up.clone(), new.clone(), lost, vec!["healed".into()]].concat();
+    let all = [backed_up.clone(), lost, new.clone(), vec!["healed".into()]].concat();
     assert_eq!((ana.reads("@ben").await, ben.reads("@ana").await), (all.clone(), all.clone()));
     assert_eq!(ana.is_told().await, [NoticeKind::ServerWentBack]);
     assert_eq!(refusal(stolen.sync().await), ErrorKind::DeviceRemoved);
@@ -64,7 +64,7 @@ async fn a_device_that_only_sent_notices_before_it_sends_again() {
     world.go_back_to(&backup).await;
     ben.tells("@ana", "in the place of two").await;
     ana.send("@ben", "three").await.unwrap();
-    assert_eq!(ben.reads("@ana").await, ["one", "in the place of two", "two", "three"]);
+    assert_eq!(ben.reads("@ana").await, ["one", "two", "in the place of two", "three"]);
     assert_eq!((ana.messages("@ben").await, ben.damage().await), (ben.messages("@ana").await, vec![]));
 }
 
@@ -112,10 +112,10 @@ async fn marks_markers_deletions_replies_and_settings_come_back() {
         phone.sync().await.unwrap();
     }
     let restored = world.restore(&ana.code).await;
-    let expected = ["<deleted>", "every number moves", "starred", "<deleted>", "unread", "an answer"];
+    let expected = ["<deleted>", "starred", "<deleted>", "unread", "an answer", "every number moves"];
     assert_eq!(restored.reads("@ben").await, expected);
     let (messages, chat) = (restored.messages("@ben").await, restored.chat("@ben").await.unwrap());
-    assert_eq!((messages[2].is_starred, messages[5].reply_to), (true, messages[2].seq));
+    assert_eq!((messages[1].is_starred, messages[4].reply_to), (true, messages[1].seq));
     assert_eq!((chat.unread, chat.is_muted, &messages), (2, true, &ana.messages("@ben").await));
     assert_eq!(refusal(eve.send("@ana", "hello").await), ErrorKind::Blocked);
     assert_eq!((world.count("messages WHERE deletion IS NOT NULL"), world.audit().await), (2, vec![]));
@@ -238,7 +238,8 @@ async fn a_member_who_was_removed_meanwhile_keeps_what_only_their_device_has() {
     world.go_back_to(&backup).await;
     ana.change_group(group, GroupChange::Remove(vec!["ben".into()])).await.unwrap();
     assert_eq!((ben.reads(group).await, ben.finds("only").await.len()), (vec!["only here".into()], 1));
-    assert!(ben.messages(group).await.last().unwrap().seq > Some(seq) && ana.reads(group).await.is_empty());
+    let kept = ben.messages(group).await.into_iter().find(|message| message.text().is_some()).unwrap();
+    assert!(kept.seq > Some(seq) && ana.reads(group).await.is_empty());
     ana.change_group(group, GroupChange::Add(vec!["ben".into()])).await.unwrap();
     ben.sync().await.unwrap();
     assert_eq!((ana.reads(group).await, ben.reads(group).await), (vec!["only here".into()], vec!["only here".into()]));
@@ -287,12 +288,11 @@ async fn a_listener_heals_the_server_says_so_and_goes_on() {
 #[tokio::test]
 async fn a_file_comes_back_if_the_blob_store_still_has_it_and_is_reported_if_not() {
     let (mut world, [ana, ben]) = World::with(["ana", "ben"]).await;
-    let (backup, blobs, bytes) = (world.back_up().await, world.config.storage.blobs.clone(), noise(3 << 20));
+    let (backup, bytes) = (world.back_up().await, noise(3 << 20));
     let seq = ana.sends_file("@ben", world.file("large", &bytes)).await;
-    world.go_back_to(&backup).await;
-    world.stop().await;
-    world.config.storage.blobs = blobs;
-    world.start().await;
+    // Her other device has the message, and no copy of the file.
+    let ana = world.restore(&ana.is_lost().await).await;
+    world.lose_database(&backup).await;
     ana.sync().await.unwrap();
     assert_eq!((ben.opens("@ana", seq).await.unwrap(), world.count("blob_parts")), (bytes, 4));
 

@@ -109,20 +109,24 @@ async fn a_link_uploaded_again_cannot_skip_the_wait() {
     let (mut world, [ana]) = World::with(["ana"]).await;
     let stolen = world.link(&ana, "stolen").await;
     stolen.change_recovery(RecoveryChange::DeleteAccount, None).await.unwrap();
+    let mut thief = Thief::of(&world, &stolen).await;
     world.pass(WEEK);
-    let (thief, backup) = (Thief::of(&world, &stolen).await, world.back_up().await);
+    let backup = world.back_up().await;
+    thief.api.sign_in_again().await.unwrap();
     // The thief has the server's release in hand when the owner cancels.
     let release = Some(thief.call(&wire::ReleaseRequest {}).await.unwrap());
     ana.cancel_recovery_changes().await.unwrap();
 
     world.go_back_to(&backup).await;
-    for release in [None, release] {
+    for (release, refusal) in [(None, RefusalCode::NotAllowed), (release, RefusalCode::NotReady)] {
         let link = wire::AccountLink { deletes_account: Some(true), release, ..thief.account_link() }
             .sign(&thief.device.signing);
         assert_eq!(thief.call(&offer(ana.account(), &link)).await, Err(RefusalCode::NotAllowed));
-        assert_eq!(thief.call(&wire::ExtendAccount { link, ..Default::default() }).await, Err(RefusalCode::NotAllowed));
+        assert_eq!(thief.call(&wire::ExtendAccount { link, ..Default::default() }).await, Err(refusal));
     }
+    // The request is back with the backup, but has to wait again, and the owner's device cancels it again.
     assert!(!stolen.sync().await.unwrap().completed_change);
+    ana.catch_up().await.unwrap();
     assert_eq!(world.restore(&ana.code).await.recovery_status().await.unwrap().pending, []);
 }
 

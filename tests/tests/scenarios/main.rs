@@ -2,6 +2,9 @@
 
 mod chain_rules;
 mod contacts;
+mod custody;
+mod custody_model;
+mod deleting;
 mod delivery;
 mod devices;
 mod docs;
@@ -32,4 +35,5 @@ mod search;
 mod services;
 mod simulation;
 mod stalls;
+mod tokens;
 mod vectors;

@@ -191,16 +191,20 @@ async fn an_owner_with_the_code_takes_the_account_back_from_a_thief_in_one_link(
 }
 
 #[tokio::test]
-async fn taking_the_account_back_by_passphrase_replaces_the_code() {
+async fn taking_the_account_back_by_passphrase_replaces_the_code_after_the_wait() {
     let world = World::new().await;
     let stolen = world.sign_up(SignUp::new(&world.url, "ana").passphrase(PASSPHRASE)).await.unwrap();
     let ana = world.begin_restore(world.by_passphrase("ana", PASSPHRASE).remove_others()).await.unwrap();
-    assert_eq!(refusal(world.begin_restore(world.by_code(&stolen.code)).await), ErrorKind::WrongSecret);
+    assert_eq!(refusal(stolen.catch_up().await), ErrorKind::DeviceRemoved);
     let code = take_code(&ana).await;
+    // Going on with that restore makes no other code.
     Client::restore(ana.folder.options(), world.by_passphrase("ana", PASSPHRASE).remove_others()).await.unwrap();
+    assert!(ana.unsaved_code().await.unwrap().is_none());
+    ana.check_recovery(&stolen.secret()).await.unwrap();
+
+    world.pass(WEEK);
     world.restore(&code).await;
-    ana.catch_up().await.unwrap();
-    assert_eq!(ana.is_told().await, [NoticeKind::Restored]);
+    assert_eq!(refusal(world.begin_restore(world.by_code(&stolen.code)).await), ErrorKind::WrongSecret);
 }
 
 #[tokio::test]

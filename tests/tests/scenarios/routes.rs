@@ -126,7 +126,7 @@ fn table(scene: &Scene) -> Vec<Route<'_>> {
         route(own, |_| GetAccountState { known: 0 }),
         route(none_pending, |_| CancelRequests { device: None }),
         // Her account lives, so it has no ending to show.
-        route([Err(NotSignedIn), Err(NotSignedIn), Err(NotSignedIn), Err(NotFound), Err(NotFound)], move |who| {
+        route([Err(NotSignedIn), Err(NotSignedIn), Err(NotSignedIn), Err(NotAllowed), Err(NotAllowed)], move |who| {
             let proof =
                 SignInProof { server: info.server, account, holder: who.device.id, challenge: info.challenge.clone() };
             GetEnding { proof: proof.sign(&who.device.signing), known: 0 }

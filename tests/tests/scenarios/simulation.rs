@@ -22,6 +22,6 @@ async fn nothing_is_lost_or_leaked_under_faults() {
     }
     println!("seeds {seeds:?}: {total:?}");
     assert_eq!(failed, [0; 0], "run one again with HEIRLOOM_SEEDS");
-    let Tally { acknowledged, put_back, resume_links, network_faults, crashes, rollbacks } = total;
+    let Tally { acknowledged, put_back, resume_links, network_faults, crashes, rollbacks, .. } = total;
     assert!(seeds != QUICK || ![acknowledged, put_back, resume_links, network_faults, crashes, rollbacks].contains(&0));
 }

@@ -5,11 +5,13 @@ use heirloom_client_core::{
     hazmat::{EpochKey, HolderKey, PersonKey},
 };
 use heirloom_protocol::{
+    Invalid,
     account::AccountChain,
     conversation::{ConversationChain, direct_id},
     labels, message,
     wire::{HolderKind, Row, Signed, body::Content},
 };
+use heirloom_tests::{judge_refused, refused_records};
 use prost::Message;
 use serde_json::{Value, json};
 
@@ -69,6 +71,7 @@ fn the_specification_names_every_route_and_label_that_a_client_uses() {
         "server-ticket",
         "server-release",
         "server-push",
+        "server-address",
     ];
     for (path, _) in heirloom_protocol::routes::ALL {
         assert!(specification.contains(&format!("| `{}` |", path.trim_start_matches("v1/"))), "{path}");
@@ -76,5 +79,26 @@ fn the_specification_names_every_route_and_label_that_a_client_uses() {
     for label in labels::ALL {
         let purpose = str::from_utf8(label.as_bytes()).unwrap().trim_end_matches('\0').rsplit('/').next().unwrap();
         assert!(specification.contains(purpose) || for_one_machine.contains(&purpose), "{purpose}");
+    }
+}
+
+#[test]
+fn each_chain_rule_has_a_committed_record_that_is_refused() {
+    for file in [serde_json::from_str(include_str!("../../../docs/refused.json")).unwrap(), refused_records()] {
+        let mut rules = Vec::new();
+        for case in file["cases"].as_array().unwrap() {
+            let verdict = judge_refused(&file, case);
+            println!("{} {}: {verdict:?}", case["rule"], case["breaks"]);
+            assert!(verdict.is_err_and(|invalid| invalid != Invalid::BadSignature), "{}", case["breaks"]);
+            rules.push(case["rule"].as_str().unwrap().to_owned());
+        }
+        rules.dedup();
+        let specified = include_str!("../../../docs/protocol.md")
+            .lines()
+            .filter_map(|line| line.strip_prefix("- **")?.split_once(".**"));
+        let mut specified: Vec<_> =
+            specified.map(|(rule, _)| rule).filter(|rule| rule.starts_with(['A', 'C'])).collect();
+        specified.sort_by_key(|rule| (rule.starts_with('C'), rule[1..].parse::<u8>().unwrap()));
+        assert_eq!(rules, specified);
     }
 }

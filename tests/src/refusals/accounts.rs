@@ -1,0 +1,196 @@
+//! Rules A1 to A13.
+
+use heirloom_client_core::hazmat::{HolderKey, PersonKey};
+use heirloom_protocol::{
+    ACCOUNT_LINK_VERSION_2, AccountId, Hash, HolderId, Record, VERSION,
+    account::{AccountChain, link_hash},
+    crypto::Secret,
+    wire::*,
+};
+use serde_json::Value;
+
+use super::{case, in_hex};
+
+/// An account with a phone and a code. Ana's also has a laptop, and a device that she has removed.
+pub(super) struct Person {
+    pub(super) phone: HolderKey,
+    laptop: HolderKey,
+    pub(super) removed: HolderKey,
+    code: HolderKey,
+    pub(super) links: Vec<Signed>,
+    pub(super) chain: AccountChain,
+}
+
+fn new_key(kind: HolderKind) -> HolderKey {
+    HolderKey::new(&Secret::random(), kind)
+}
+
+fn founding(name: &str, signer: &HolderKey, holders: &[&HolderKey]) -> Signed {
+    let added = |key: &&HolderKey| NewHolder { enrolment: key.founding_enrolment(signer.id), sealed_name: None };
+    let link = AccountLink {
+        version: VERSION,
+        founding: Some(Founding { name: name.into(), server: Hash::default() }),
+        signer: signer.id,
+        add: holders.iter().map(added).collect(),
+        generation: Some(PersonKey::new(Secret::random()).generation(Hash::default(), &[])),
+        ..AccountLink::default()
+    };
+    link.sign(&signer.signing)
+}
+
+/// The next link, which starts a generation and changes nothing else.
+fn rotation(chain: &AccountChain, signer: &HolderKey) -> AccountLink {
+    let previous = chain.head().hash;
+    AccountLink {
+        version: VERSION,
+        position: chain.length(),
+        account: Some(chain.id()),
+        previous: Some(previous),
+        signer: signer.id,
+        generation: Some(PersonKey::new(Secret::random()).generation(previous, &[])),
+        ..AccountLink::default()
+    }
+}
+
+fn next(chain: &AccountChain, signer: &HolderKey, change: impl FnOnce(&mut AccountLink)) -> Signed {
+    let mut link = rotation(chain, signer);
+    change(&mut link);
+    link.sign(&signer.signing)
+}
+
+fn adding(key: &HolderKey, account: AccountId) -> Vec<NewHolder> {
+    vec![NewHolder { enrolment: key.enrolment(account), sealed_name: None }]
+}
+
+impl Person {
+    pub(super) fn found(name: &str) -> Self {
+        let [phone, laptop, removed] = [HolderKind::Device; 3].map(new_key);
+        let code = new_key(HolderKind::Code);
+        let holders = [&phone, &code, &laptop, &removed];
+        let mut links = vec![founding(name, &phone, if name == "ana" { &holders } else { &holders[..1] })];
+        let mut chain = AccountChain::start(&links[0]).unwrap();
+        if name == "ana" {
+            links.push(next(&chain, &phone, |link| link.remove = vec![removed.id]));
+            chain.extend(&links[1]).unwrap();
+        }
+        Self { phone, laptop, removed, code, links, chain }
+    }
+
+    fn after(&self, links: &[Signed]) -> AccountChain {
+        AccountChain::verify(self.chain.id(), &[&self.links, links].concat()).unwrap()
+    }
+
+    /// The resume link for `lost` after `links`. Nobody checks its signature, so any key does.
+    fn resuming(&self, links: &[Signed], lost: &Signed, revives: Vec<HolderId>) -> Signed {
+        self.after(links).resume_link(lost, revives).unwrap().sign(&self.code.signing)
+    }
+
+    /// A new code adds itself in place of the old one, and removes `also`, which the request did not name.
+    fn completion(&self, asker: &HolderKey, also: Option<HolderId>) -> Signed {
+        let (new, account) = (new_key(HolderKind::Code), self.chain.id());
+        let change = GuardedChange {
+            account,
+            device: asker.id,
+            add: vec![new.id],
+            remove: vec![self.code.id],
+            deletes_account: false,
+        };
+        let request =
+            RecoveryRequest { change: change.clone(), enrolments: vec![new.enrolment(account)], created_at: 0 };
+        next(&self.chain, &new, |link| {
+            link.version = ACCOUNT_LINK_VERSION_2;
+            link.add = adding(&new, account);
+            link.remove = [self.code.id].into_iter().chain(also).collect();
+            link.request = Some(request.sign(&asker.signing));
+            link.release = Some(Release { change, released_at: 0 }.sign(&self.code.signing));
+        })
+    }
+}
+
+pub(super) fn cases(ana: &Person) -> Vec<Value> {
+    let Person { phone, laptop, removed, code, chain, .. } = ana;
+    let link =
+        |rule, breaks, accepted: &[Signed], refused: Signed| case(rule, "account", breaks, accepted, in_hex(&refused));
+    let by_phone = |change: &dyn Fn(&mut AccountLink)| next(chain, phone, change);
+    let (newcomer, none) = (new_key(HolderKind::Device), &[] as &[Signed]);
+
+    let removes_laptop = by_phone(&|it| it.remove = vec![laptop.id]);
+    let laptop_adds = next(chain, laptop, |it| (it.add, it.generation) = (adding(&newcomer, chain.id()), None));
+    let laptop_rotates = next(chain, laptop, |_| {});
+    let with_resumed = |first: &Signed, lost: &Signed| {
+        let first = std::slice::from_ref(first);
+        [first[0].clone(), ana.resuming(first, lost, Vec::new())]
+    };
+    let (ended, refused) = (with_resumed(&laptop_adds, &removes_laptop), with_resumed(&removes_laptop, &laptop_adds));
+    let unsafe_key = with_resumed(&removes_laptop, &laptop_rotates);
+    let completed = [ana.completion(phone, None)];
+    let only_removal = std::slice::from_ref(&removes_laptop);
+    vec![
+        case("A1", "new account", "The name has a capital.", none, in_hex(&founding("Ana", phone, &[phone]))),
+        link(
+            "A2",
+            "The link before it is not the chain's last.",
+            none,
+            by_phone(&|it| it.previous = Some(chain.links()[0].hash)),
+        ),
+        link("A3", "Its signer was removed.", none, next(chain, removed, |_| {})),
+        link(
+            "A4",
+            "The enrolment is for another account.",
+            none,
+            by_phone(&|it| it.add = adding(&newcomer, AccountId::random())),
+        ),
+        link(
+            "A5",
+            "It leaves two codes.",
+            none,
+            next(chain, code, |it| it.add = adding(&new_key(HolderKind::Code), chain.id())),
+        ),
+        link(
+            "A6",
+            "A removal starts no generation.",
+            none,
+            by_phone(&|it| (it.remove, it.generation) = (vec![laptop.id], None)),
+        ),
+        link("A7", "A device removes the code with no release.", none, by_phone(&|it| it.remove = vec![code.id])),
+        link(
+            "A8",
+            "The lost link's signer was removed before the fork.",
+            none,
+            ana.resuming(none, &next(chain, removed, |_| {}), Vec::new()),
+        ),
+        link(
+            "A9",
+            "Its signer was added, unseen, by a device that the lost link removes.",
+            &ended,
+            next(&ana.after(&ended), &newcomer, |_| {}),
+        ),
+        link(
+            "A10",
+            "Its signer was added by a lost link whose sponsor had no standing.",
+            &refused,
+            next(&ana.after(&refused), &newcomer, |_| {}),
+        ),
+        case(
+            "A11",
+            "generation",
+            "A removed device made this key in a lost link.",
+            &unsafe_key,
+            link_hash(&laptop_rotates).to_string(),
+        ),
+        link("A12", "It removes a device that the request did not name.", none, ana.completion(phone, Some(laptop.id))),
+        link("A12", "The device that asked was removed.", none, ana.completion(removed, None)),
+        link(
+            "A12",
+            "Its signer is the code that a completion has replaced.",
+            &completed,
+            next(&ana.after(&completed), code, |_| {}),
+        ),
+        link(
+            "A13",
+            "It revives a device whose remover the lost branch did not strike.",
+            only_removal,
+            ana.resuming(only_removal, &laptop_rotates, vec![laptop.id]),
+        ),
+    ]
+}
