@@ -1,14 +1,17 @@
-"""Account chains: rules A1 to A8."""
+"""Account chains: rules A1 to A6, and A8."""
 
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
+from .branches import Branch, Origin
 from .crypto import KEM_KEY_BYTES, digest, verify
 from .errors import Problems, present, require
-from .lost_holders import Holder, put_back
-from .records import CODE, DEVICE, PASSPHRASE, AccountLink, Enrolment, GuardedChange, Head, Release, Signed
+from .guarded import check_completion, check_guard
+from .holders import Holder, Holders, is_logout
+from .lost_holders import put_back
+from .records import CODE, DEVICE, PASSPHRASE, AccountLink, Enrolment, Head, Signed
 from .wire import decode
 
 
@@ -24,13 +27,17 @@ class Account:
         self.name = ""
         self.links: list[AccountLink] = []
         self.hashes: list[bytes] = []
-        self.holders: dict[bytes, Holder] = {}
+        self.holders: Holders = {}
         self.generations: dict[bytes, int] = {}  # Each one's name, and its link's position.
         self.starters: dict[bytes, AccountLink] = {}  # The link that started each, lost or not.
-        self.current_from: list[int] = []  # The positions at which one became current.
-        self._lost: dict[bytes, tuple[Head, bytes]] = {}  # Each lost link's previous link, and its origin.
-        self._origins: list[bytes] = []
+        self.became_current: dict[int, bytes] = {}  # The positions at which one became current, and its name.
+        self._lost: dict[bytes, tuple[Head, Origin]] = {}  # Each lost link's previous link, and its origin.
+        self._origins: list[Origin] = []
         self._generation_is_due = False
+
+    @property
+    def current_generation(self) -> bytes:
+        return self.became_current[max(self.became_current)]
 
     def contains(self, head: Head) -> bool:
         return head.position < len(self.hashes) and self.hashes[head.position] == head.hash
@@ -44,84 +51,116 @@ class Account:
     def device(self, device_id: bytes, rule: str) -> Holder:
         """A device, past or present."""
         holder = present(self.holders.get(device_id), f"{rule}: the signer is not in its account's chain")
-        require(holder.keys.kind == DEVICE, f"{rule}: the signer is not a device")
+        require(holder.is_device, f"{rule}: the signer is not a device")
         return holder
 
     def extend(self, signed: Signed) -> None:
-        link, link_hash = decode(AccountLink, signed.payload), digest("account-link", signed.payload)
-        require(link.version == 1, "the link is of another format")
-        active = {key: holder for key, holder in self.holders.items() if holder.removed is None}
-        added = self._enrolled(link)
-        require(not added.keys() & self.holders.keys(), "A4: a holder is added twice")
+        link, link_hash = _parse(signed)
         if self.links:
             require(link.account == self.id and link.founding is None, "A2: not a later link of this account")
             require((link.position, link.previous) == (len(self.links), self.hashes[-1]), "A2: out of order")
             if link.resumes:
                 return self._resume(link, link_hash, link.resumes)
-            signer = present(active.get(link.signer), "A3: the signer is not active")
+            require(not link.revives, "A2: only a resume link revives")
         else:
             require(link_hash == self.id, "the first link's hash is not the account's id")
-            signer = _check_first(link, added)
-        verify(signed, "account-link", signer.keys.signing_key)
+            _check_first(link)
+        active = {key: holder for key, holder in self.holders.items() if holder.is_active}
+        added = self._enrolled(link)
+        require(not added.keys() & self.holders.keys(), "A4: a holder is added twice")
         _check_counts(link, active, added)
-        logout = signer.keys.kind == DEVICE and link.signer in link.remove
-        self._check_shape(link, logout)
-        self._check_guard(link, signer, active, added)
+        if link.request:
+            sponsor, signer = check_completion(self.id, link, link.request, self.holders, added), added[link.signer]
+            require(sponsor in active, "A12: the device that asked is not active")
+        else:
+            sponsor, signer = link.signer, self._signer(link, active, added)
+            self._check_shape(link)
+            check_guard(self.id, link, signer, active, added)
+        verify(signed, "account-link", signer.keys.signing_key)
+        self._apply(Origin(link_hash, link, sponsor), active, added)
 
+    def _signer(self, link: AccountLink, active: Holders, added: Holders) -> Holder:
+        if self.links:
+            return present(active.get(link.signer), "A3: the signer is not active")
+        signer = present(added.get(link.signer), "A1: the link does not add its signer")
+        require(signer.is_device, "A1: the signer is not a device")
+        return signer
+
+    def _apply(self, origin: Origin, active: Holders, added: Holders) -> None:
+        link = origin.link
         self.links.append(link)
-        self.hashes.append(link_hash)
-        self._origins.append(link_hash)
+        self.hashes.append(origin.hash)
+        self._origins.append(origin)
         self.holders.update(added)
         for key in active if link.deletes_account else link.remove:
             self.holders[key] = replace(active[key], removed=link.position)
         if link.founding:
             self.name = link.founding.name
         if link.generation:
-            self.generations[link_hash], self.starters[link_hash] = link.position, link
-            self.current_from.append(link.position)
-        self._generation_is_due = logout or (self._generation_is_due and not link.generation)
+            self.generations[origin.hash], self.starters[origin.hash] = link.position, link
+            self.became_current[link.position] = origin.hash
+        self._generation_is_due = is_logout(link, active) or (self._generation_is_due and not link.generation)
 
     def _resume(self, link: AccountLink, link_hash: bytes, signed: Signed) -> None:
-        lost, name = decode(AccountLink, signed.payload), digest("account-link", signed.payload)
-        extra = link.add or link.remove or link.generation or link.deletes_account or link.release
-        require(not extra and link.signer == lost.signer, "A8: a resume link says something of its own")
-        require(lost.version == 1 and lost.account == self.id and lost.founding is None, "A8: not this account's link")
+        lost, name = _parse(signed)
+        extra = link.add or link.remove or link.generation or link.deletes_account or link.release or link.request
+        require(not extra, "A8: a resume link says something of its own")
+        require((link.signer, link.created_at) == (lost.signer, lost.created_at), "A8: not the lost signer and time")
+        require(not self.links[-1].deletes_account, "A8: the account is deleted")
+        require(lost.account == self.id and lost.founding is None, "A8: not this account's link")
+        require(not self.knows(Head(lost.position, name)), "A8: the lost link is known")
         previous = Head(lost.position - 1, lost.previous or b"")
         require(lost.position and self.knows(previous), "A8: the link before the lost one is unknown")
-        require(not self.knows(Head(lost.position, name)) and not self.links[-1].deletes_account, "A8: too late")
-        origin = name
         if lost.resumes:
-            inner = digest("account-link", lost.resumes.payload)
-            require(inner in self._lost or inner in self.hashes, "A8: the link inside it is not back yet")
-            origin = self._lost[inner][1] if inner in self._lost else inner
+            require(not link.revives, "A13: a lost resume link revives nobody")
+            origin = self._origin_of(digest("account-link", lost.resumes.payload))
         else:
-            self._take_effect(signed, lost, name, previous)
+            origin = self._check_lost(signed, lost, name)
+            self._take_effect(self._branch(origin, previous), link.revives, link_hash)
         self._lost[name] = (previous, origin)
         self.links.append(replace(link, deletes_account=lost.deletes_account and not lost.resumes))
         self.hashes.append(link_hash)
         self._origins.append(origin)
         self._generation_is_due = True
 
-    def _take_effect(self, signed: Signed, lost: AccountLink, name: bytes, fork: Head) -> None:
-        ancestors, position = set(), len(self.links)
-        while not self.contains(fork):
-            fork, origin = self._lost[fork.hash]
-            ancestors.add(origin)
-        signer = present(self.holders.get(lost.signer), "A8: the signer is unknown")
-        require(not signer.removed_as_of(fork.position), "A8: the signer had been removed")
-        verify(signed, "account-link", signer.keys.signing_key)
-        require(set(lost.remove) <= self.holders.keys(), "A8: removes an unknown holder")
-        seen = {at for at, origin in enumerate(self._origins) if origin in ancestors}
-        signers = [link.signer for link in self.links]
-        outcome = put_back(lost, self._enrolled(lost), self.holders, signers, fork.position, seen)
-        self.holders = outcome.holders
-        if lost.generation:
-            self.generations[name], self.starters[name] = position, lost
-        if (lost.generation and outcome.key_is_safe) or outcome.key_is_exposed:
-            self.current_from.append(position)
+    def _origin_of(self, name: bytes) -> Origin:
+        if name in self._lost:
+            return self._lost[name][1]
+        require(name in self.hashes, "A8: the link inside it is not back yet")
+        return self._origins[self.hashes.index(name)]
 
-    def _enrolled(self, link: AccountLink) -> dict[bytes, Holder]:
-        added: dict[bytes, Holder] = {}
+    def _check_lost(self, signed: Signed, lost: AccountLink, name: bytes) -> Origin:
+        require(not lost.revives, "A2: only a resume link revives")
+        require(set(lost.remove) <= self.holders.keys(), "A8: removes an unknown holder")
+        if lost.request:
+            added = self._enrolled(lost)
+            sponsor, signer = check_completion(self.id, lost, lost.request, self.holders, added), added[lost.signer]
+        else:
+            sponsor, signer = lost.signer, present(self.holders.get(lost.signer), "A8: the signer is unknown")
+        verify(signed, "account-link", signer.keys.signing_key)
+        return Origin(name, lost, sponsor, was_lost=True)
+
+    def _branch(self, lost: Origin, previous: Head) -> Branch:
+        ancestors = []
+        while not self.contains(previous):
+            previous, origin = self._lost[previous.hash]
+            ancestors.append(origin)
+        return Branch(lost, ancestors, previous.position, list(self._origins))
+
+    def _take_effect(self, branch: Branch, revives: list[bytes], resume_hash: bytes) -> None:
+        lost = branch.lost
+        require(not self.holders[lost.sponsor].removed_as_of(branch.fork), "A8: the sponsor had been removed")
+        outcome = put_back(branch, self.holders, self._enrolled(lost.link), revives)
+        self.holders = outcome.holders
+        if lost.link.generation:
+            self.generations[lost.hash], self.starters[lost.hash] = branch.position, lost.link
+        if lost.link.generation and outcome.key_is_safe:
+            self.became_current[branch.position] = lost.hash
+        elif outcome.key_is_exposed:
+            self.became_current[branch.position] = resume_hash
+
+    def _enrolled(self, link: AccountLink) -> Holders:
+        added: Holders = {}
         expected = (self.id, None) if self.links else (None, link.signer)
         for new in link.add:
             enrolment = decode(Enrolment, new.enrolment.payload)
@@ -136,44 +175,36 @@ class Account:
         require(not link.generation or len(link.generation.kem_key) == KEM_KEY_BYTES, "A4: wrong length")
         return added
 
-    def _check_shape(self, link: AccountLink, logout: bool) -> None:
+    def _check_shape(self, link: AccountLink) -> None:
         changes = link.add or link.remove or link.generation
         if link.deletes_account:
             require(not changes, "A6: a deletion does something else")
-        elif logout:
+        elif is_logout(link, self.holders):
             require(not link.add and not link.generation and len(link.remove) == 1, "A6: a logout does something else")
         else:
             require(changes, "A6: the link does nothing")
             require(link.generation or not (link.remove or self._generation_is_due), "A6: no new generation")
 
-    def _check_guard(
-        self, link: AccountLink, signer: Holder, active: dict[bytes, Holder], added: dict[bytes, Holder]
-    ) -> None:
-        adds = [key for key, holder in added.items() if holder.keys.kind != DEVICE]
-        removes = [key for key in link.remove if active[key].keys.kind != DEVICE]
-        recoverable = any(holder.keys.kind != DEVICE for holder in active.values())
-        if signer.keys.kind == DEVICE and recoverable and (adds or removes or link.deletes_account):
-            # The release's signature is the server's to check.
-            release = present(link.release, "A7: a guarded link has no release")
-            require(len(release.payload) <= 2048, "A7: the release is too large")
-            change = GuardedChange(self.id, link.signer, adds, removes, link.deletes_account)
-            require(decode(Release, release.payload).change == change, "A7: the release is for another change")
-        else:
-            require(link.release is None, "A7: an unguarded link has a release")
+
+def _parse(signed: Signed) -> tuple[AccountLink, bytes]:
+    """The link and its hash. The size is checked here because nobody checks a resume link's signature."""
+    require(len(signed.payload) <= 262_144, "the account-link is too large")
+    link = decode(AccountLink, signed.payload)
+    require(link.version <= 2, "the link is of a newer format")
+    require(link.version == (2 if link.request or link.revives else 1), "the link's version does not fit its fields")
+    return link, digest("account-link", signed.payload)
 
 
-def _check_first(link: AccountLink, added: dict[bytes, Holder]) -> Holder:
+def _check_first(link: AccountLink) -> None:
     founding = present(link.founding, "A1: no founding")
     require(link.position == 0 and link.generation, "A1: not a first link")
-    later_only = link.account or link.previous or link.remove or link.deletes_account or link.release or link.resumes
-    require(not later_only, "A1: a first link has a later link's field")
+    follows = link.account or link.previous or link.resumes or link.revives
+    changes = link.remove or link.deletes_account or link.release or link.request
+    require(not (follows or changes), "A1: a first link has a later link's field")
     require(re.fullmatch(r"[a-z0-9._-]{1,32}", founding.name), "A1: bad name")
-    signer = present(added.get(link.signer), "A1: the link does not add its signer")
-    require(signer.keys.kind == DEVICE, "A1: the signer is not a device")
-    return signer
 
 
-def _check_counts(link: AccountLink, active: dict[bytes, Holder], added: dict[bytes, Holder]) -> None:
+def _check_counts(link: AccountLink, active: Holders, added: Holders) -> None:
     removed = set(link.remove)
     require(len(removed) == len(link.remove) and removed <= active.keys(), "A5: removes a holder that is not active")
     kinds = Counter(holder.keys.kind for key, holder in (active | added).items() if key not in removed)

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, replace
 
 from .accounts import Accounts
-from .crypto import digest, verify
+from .crypto import ZEROS, digest, verify
 from .errors import present, require
 from .lost_members import Seat, Seats, Unseen, check_effect, on_its_branch, roles, with_an_admin
-from .records import ADMIN, MEMBER, ConversationLink, Row, Signed
+from .records import ADMIN, MEMBER, Checkpoint, ConversationLink, Row, Signed
 from .wire import decode
 
 
@@ -89,6 +89,8 @@ class Conversation:
         require(lost.version == 1 and (lost.conversation or name) == self.id, "C10: not this conversation's link")
         require(name not in self.known, "C10: put back twice")
         require((link.account, link.device) == (lost.account, lost.device), "C10: not in its signer's name")
+        require(link.created_at == lost.created_at, "C10: not at the lost link's time")
+        require(link.checkpoint in (None, Checkpoint(0, ZEROS, 0)), "C10: a resume link states a checkpoint")
         require(not (link.commitment or link.wanted or link.deleted), "C10: a resume link says something of its own")
         branch = present(self.known.get(lost.previous), "C10: unknown previous link").seats if lost.previous else {}
         seats, origin = on_its_branch(lost, branch, link.position), name

@@ -21,12 +21,14 @@ _SUITE = hpke.Suite(hpke.KEM.MLKEM768_X25519, hpke.KDF.HKDF_SHA256, hpke.AEAD.CH
 _MOST_BYTES = {
     "account-link": 262_144,
     "conversation-link": 262_144,
+    "request": 8192,
     "enrolment": 2048,
     "escrow": 2048,
     "person-box": 2048,
     "epoch-box": 2048,
     "header": 1024,
     "carrier": 256,
+    "undeletion": 256,
     "marker": 1024,
     "mark": 1024,
 }

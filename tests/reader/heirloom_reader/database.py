@@ -49,6 +49,11 @@ class Database:
     def marks(self, conversation: bytes, account: bytes) -> list[bytes]:
         return self._blobs("mark", f"marks WHERE {_CONVERSATION} AND {_ACCOUNT}", conversation, account)
 
+    def undeletions(self, account: bytes) -> list[bytes]:
+        if not self._blobs("name", "sqlite_master WHERE name = 'undeletions'"):
+            return []  # A database of format 1 lacks the table.
+        return self._blobs("undeletion", f"undeletions WHERE {_ACCOUNT}", account)
+
     def markers(self, conversation: bytes) -> list[bytes]:
         return self._blobs("marker", f"markers WHERE {_CONVERSATION}", conversation)
 

@@ -10,8 +10,10 @@ from .database import Database, parse_row
 from .errors import Problems, present, require
 from .keys import Keyring
 from .marks import Marks, check_marker
+from .order import in_listed_order
 from .records import DELETED, STARRED, Body, Checkpoint, File, Header, Row, Signed
-from .rows import check_body, check_deletion, check_header, hash_after, open_body
+from .rows import check_body, check_deletion, check_header, first_accepted_at, hash_after, open_body
+from .undeletions import Undeletions
 from .wire import decode
 
 Facts = dict[str, str | int | None]
@@ -40,13 +42,19 @@ def _facts(file: File) -> Facts:
 
 class History:
     def __init__(
-        self, conversation: bytes, db: Database, accounts: Accounts, keyring: Keyring, problems: Problems
+        self,
+        conversation: bytes,
+        db: Database,
+        accounts: Accounts,
+        keyring: Keyring,
+        undeletions: Undeletions,
+        problems: Problems,
     ) -> None:
         self._db, self._accounts, self._keyring, self._problems = db, accounts, keyring, problems
         self._where = f"conversation {conversation.hex()}"
         self._me = keyring.account.id
         self._chain = Conversation(conversation, accounts)
-        self._marks = Marks(conversation, keyring.account)
+        self._marks = Marks(conversation, keyring.account, undeletions)
         self._rows: dict[int, Row] = {}  # Only those in the reader's spans.
         self._headers: dict[int, Header] = {}  # Only those that pass M1 to M4.
         self._first: dict[tuple[bytes, bytes], int] = {}  # By account and id: the row that counts,
@@ -56,6 +64,11 @@ class History:
         self._load()
         self._read_headers()
         self._check_hashes()
+        entries = dict(self._listed())
+        for row in in_listed_order([self._rows[seq] for seq in entries], self._stated_times()):
+            yield self._line(row.seq, entries[row.seq])
+
+    def _listed(self) -> Iterator[tuple[int, Entry]]:
         links = {epoch.seq: epoch for epoch in self._chain.epochs}
         for seq, row in self._rows.items():
             if epoch := links.get(seq):
@@ -65,20 +78,31 @@ class History:
             else:
                 entry = Entry(hash_after(row)[:16], "unreadable")  # The id that it claims proves nothing.
             if entry and not self._marks.has(DELETED, seq, entry.id):
-                line: Line = {
-                    "conversation": self._chain.id.hex(),
-                    "seq": seq,
-                    "id": entry.id.hex(),
-                    "kind": entry.kind,
-                    "from": self._accounts[entry.author].name if entry.author else None,
-                    "from_account": entry.author.hex() if entry.author else None,
-                    "text": entry.text,
-                    "reply_to": entry.reply_to,
-                    "starred": entry.kind in ("text", "file", "custom") and self._marks.has(STARRED, seq, entry.id),
-                }
-                if entry.file:
-                    line["file"] = _facts(entry.file)
-                yield line
+                yield seq, entry
+
+    def _stated_times(self) -> dict[int, int]:
+        """The time that each displaced row claims. A row that failed its checks stays where it is."""
+        times = {it.seq: it.lost.link.created_at for it in self._chain.epochs if it.lost and it.link.is_backdated}
+        for seq in self._headers:
+            if (time := first_accepted_at(self._rows[seq])) is not None:
+                times[seq] = time
+        return times
+
+    def _line(self, seq: int, entry: Entry) -> Line:
+        line: Line = {
+            "conversation": self._chain.id.hex(),
+            "seq": seq,
+            "id": entry.id.hex(),
+            "kind": entry.kind,
+            "from": self._accounts[entry.author].name if entry.author else None,
+            "from_account": entry.author.hex() if entry.author else None,
+            "text": entry.text,
+            "reply_to": entry.reply_to,
+            "starred": entry.kind in ("text", "file", "custom") and self._marks.has(STARRED, seq, entry.id),
+        }
+        if entry.file:
+            line["file"] = _facts(entry.file)
+        return line
 
     def _row(self, seq: int) -> str:
         return f"{self._where} row {seq}"

@@ -62,8 +62,9 @@ class Keyring:
         if box.generation not in self._person_kems and account.was_resumed():
             return  # That key may have gone with a lost device. Rows that no other box opens are reported.
         kem = present(self._person_kems.get(box.generation), "no key for the box's generation")
-        current = max(at for at in account.current_from if at <= epoch.seats[account.id].pinned)
-        require(account.generations[box.generation] >= current, "the box is for a generation before the pinned one")
+        if box.epoch in conversation.by_hash:  # A lost epoch's pins mean nothing, so its box may be for any generation.
+            current = max(at for at in account.became_current if at <= epoch.seats[account.id].pinned)
+            require(account.generations[box.generation] >= current, "the box is for a generation before the pinned one")
         key = kem.unbox("epoch", box.conversation + box.epoch + box.recipient + box.generation, box.ciphertext)
         commitment = derive(key, "commitment", epoch.link.previous or ZEROS)
         require(commitment == epoch.link.commitment, "the boxed key is not its epoch's")

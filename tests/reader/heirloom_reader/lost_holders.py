@@ -2,54 +2,53 @@
 
 from dataclasses import dataclass, replace
 
-from .records import DEVICE, AccountLink, HolderKeys
-
-
-@dataclass(frozen=True)
-class Holder:
-    keys: HolderKeys
-    added: int  # Positions in the chain.
-    removed: int | None = None
-
-    def removed_as_of(self, position: int) -> bool:
-        return self.removed is not None and self.removed <= position
-
-
-Holders = dict[bytes, Holder]
+from .branches import Branch
+from .errors import require
+from .holders import Holder, Holders, has_room, is_logout
+from .revivals import revivable
 
 
 @dataclass(frozen=True)
 class Outcome:
     holders: Holders
     key_is_safe: bool  # The lost link's generation, if it has one, becomes current.
-    key_is_exposed: bool
+    key_is_exposed: bool  # Failing that, a generation with no key does.
 
 
-def put_back(
-    lost: AccountLink, added: Holders, holders: Holders, signers: list[bytes], fork: int, seen: set[int]
-) -> Outcome:
-    """`signers` has one entry for each link so far. `seen` has the positions after `fork` of the link's ancestors."""
-    position, signer = len(signers), holders[lost.signer]
-    logout = signer.keys.kind == DEVICE and lost.remove == [lost.signer]
+def put_back(branch: Branch, before: Holders, enrolled: Holders, revives: list[bytes]) -> Outcome:
+    lost, sponsor, position = branch.lost.link, branch.lost.sponsor, branch.position
+    new = {key: Holder(holder.keys, position) for key, holder in enrolled.items() if key not in before}
+
+    ended = _ended(branch, before)
+    after = before | {key: replace(before[key], removed=position) for key in ended}
+
+    if revives:
+        require(revives == revivable(branch, before, after, new), "A13: it revives others than it may")
+        after |= {key: after[key].revived() for key in revives if key in after}
+
+    has_standing = before[sponsor].is_active or sponsor in revives
+    for key, holder in new.items():  # A10
+        admitted = (has_standing or key in revives) and has_room(after, holder) and not lost.deletes_account
+        after[key] = holder if admitted else replace(holder, removed=position)
+
+    key_is_safe = has_standing and all(_is_safe_from(holder, branch) for holder in after.values())
+    revokes = bool(ended) and not is_logout(lost, before)
+    refuses = any(after[key].is_refused for key in new)
+    return Outcome(after, key_is_safe, revokes or refuses or bool(revives))
+
+
+def _ended(branch: Branch, holders: Holders) -> set[bytes]:
+    """A9."""
+    lost = branch.lost.link
     named = set(holders if lost.deletes_account else lost.remove)
-    for key, holder in sorted(holders.items(), key=lambda item: item[1].added):  # A9
-        if not logout and holder.added > fork and holder.added not in seen and signers[holder.added] in named:
-            named.add(key)
-    ended = {key for key in named if holders[key].removed is None}
-    after = holders | {key: replace(holders[key], removed=position) for key in ended}
+    if not is_logout(lost, holders):
+        named = branch.with_their_recruits(named, holders)
+    return {key for key in named if holders[key].is_active}
 
-    exposed = bool(ended) and not logout
-    for key, holder in added.items():  # A10
-        if key not in after:
-            peers = sum(it.removed is None and it.keys.kind == holder.keys.kind for it in after.values())
-            void = (
-                signer.removed is not None or lost.deletes_account or peers >= (32 if holder.keys.kind == DEVICE else 1)
-            )
-            after[key] = Holder(holder.keys, position, position if void else None)
-            exposed = exposed or void
 
-    def left_out(holder: Holder) -> bool:  # A11
-        at = holder.removed
-        return at is None or at <= fork or (at != holder.added and (at == position or at in seen))
-
-    return Outcome(after, signer.removed is None and all(map(left_out, after.values())), exposed)
+def _is_safe_from(holder: Holder, branch: Branch) -> bool:
+    """A11: this holder may have the lost link's key, or was never given it."""
+    at = holder.removed
+    if at is None or at <= branch.fork:
+        return True
+    return not holder.is_refused and (at == branch.position or branch.carries_ancestor(at))

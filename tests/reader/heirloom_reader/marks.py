@@ -4,15 +4,17 @@ from .accounts import Account, Accounts
 from .crypto import verify
 from .errors import require
 from .records import DELETED, Mark, ReadMarker, Signed, Target
+from .undeletions import Undeletions
 from .wire import decode
 
 
 class Marks:
     """The reader's own marks in one conversation."""
 
-    def __init__(self, conversation: bytes, account: Account) -> None:
+    def __init__(self, conversation: bytes, account: Account, undeletions: Undeletions) -> None:
         self._conversation = conversation
         self._account = account
+        self._undeletions = undeletions
         self._standing: dict[tuple[int, int, bytes], Mark] = {}
 
     def add(self, signed: Signed) -> Target:
@@ -20,6 +22,8 @@ class Marks:
         require((mark.conversation, mark.account) == (self._conversation, self._account.id), "the mark is misfiled")
         verify(signed, "mark", self._account.device(mark.device, "mark").keys.signing_key)
         require(mark.set or mark.kind != DELETED, "a deletion for oneself cannot be undone")
+        if self._undeletions.voids(mark):
+            return mark.target
         key = (mark.kind, mark.target.seq, mark.target.id)
         if key not in self._standing or mark.counter > self._standing[key].counter:
             self._standing[key] = mark

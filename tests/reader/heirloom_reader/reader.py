@@ -10,6 +10,7 @@ from .history import History, Line
 from .keys import Keyring
 from .records import CODE, SealedVault, Signed, Vault
 from .recovery import Code, open_escrow
+from .undeletions import Undeletions
 from .wire import decode
 
 
@@ -23,8 +24,12 @@ def read(db: Database, code: Code, problems: Problems) -> Iterator[Line]:
             for hidden in sorted(_noted_conversations(decode(SealedVault, vault), keyring) - conversations):
                 problems.add(f"conversation {hidden.hex()}", "in the vault, but not in the inbox")
                 conversations.add(hidden)
+    undeletions = Undeletions(keyring.account)
+    for undeletion in db.undeletions(keyring.account.id):
+        with problems.at("undeletion"):
+            undeletions.add(decode(Signed, undeletion))
     for conversation in sorted(conversations):
-        yield from History(conversation, db, accounts, keyring, problems).lines()
+        yield from History(conversation, db, accounts, keyring, undeletions, problems).lines()
 
 
 def _recover(db: Database, code: Code, accounts: Accounts, problems: Problems) -> Keyring:
@@ -37,7 +42,7 @@ def _recover(db: Database, code: Code, accounts: Accounts, problems: Problems) -
     require(account.knows(envelope.head), "the account's chain lacks the envelope's head")
     holder = present(account.holders.get(envelope.holder), "the account's chain lacks the code's holder")
     require(holder.keys.kind == CODE, "the envelope's holder is not a code")
-    if holder.removed is not None:
+    if not holder.is_active:
         raise WrongCode("this recovery code was replaced, or its account was deleted")
     keyring = Keyring(account, envelope)
     for box in db.person_boxes(account.id, envelope.holder):

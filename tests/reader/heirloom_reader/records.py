@@ -23,6 +23,7 @@ class Carrier:
     epoch: Annotated[bytes, Field(2, id_bytes=32)]
     account: Annotated[bytes, Field(3, id_bytes=32)]
     device: Annotated[bytes, Field(4, id_bytes=16)]
+    first_accepted_at: Annotated[int | None, Field(5, time=True)]
 
 
 @dataclass(frozen=True)
@@ -71,12 +72,15 @@ class AccountLink:
     previous: Annotated[bytes | None, Field(4, id_bytes=32)]
     founding: Annotated[Founding | None, Field(5)]
     signer: Annotated[bytes, Field(6, id_bytes=16)]
+    created_at: Annotated[int, Field(7, time=True)]
     add: Annotated[list[NewHolder], Field(8)]
     remove: Annotated[list[bytes], Field(9, id_bytes=16)]
     generation: Annotated[Generation | None, Field(10)]
     deletes_account: Annotated[bool, Field(11)]
     release: Annotated[Signed | None, Field(12)]
     resumes: Annotated[Signed | None, Field(13)]
+    request: Annotated[Signed | None, Field(14)]
+    revives: Annotated[list[bytes], Field(15, id_bytes=16)]
 
 
 @dataclass(frozen=True)
@@ -86,6 +90,11 @@ class GuardedChange:
     add: Annotated[list[bytes], Field(3, id_bytes=16)]
     remove: Annotated[list[bytes], Field(4, id_bytes=16)]
     deletes_account: Annotated[bool, Field(5)]
+
+
+@dataclass(frozen=True)
+class RecoveryRequest:
+    change: Annotated[GuardedChange, Field(1)]
 
 
 @dataclass(frozen=True)
@@ -126,6 +135,7 @@ class EpochBox:
 class Checkpoint:
     seq: Annotated[int, Field(1)]
     hash: Annotated[bytes, Field(2, id_bytes=32)]
+    verified_from: Annotated[int, Field(3)]
 
 
 @dataclass(frozen=True)
@@ -149,6 +159,7 @@ class ConversationLink:
     previous: Annotated[bytes | None, Field(4, id_bytes=32)]
     account: Annotated[bytes, Field(5, id_bytes=32)]
     device: Annotated[bytes, Field(6, id_bytes=16)]
+    created_at: Annotated[int, Field(7, time=True)]
     set: Annotated[list[Member], Field(8)]
     remove: Annotated[list[bytes], Field(9, id_bytes=32)]
     sealed_title: Annotated[bytes | None, Field(10)]
@@ -158,6 +169,7 @@ class ConversationLink:
     wanted: Annotated[list[bytes], Field(14, id_bytes=32)]
     deleted: Annotated[list[DeletedAccount], Field(15)]
     resumes: Annotated[Signed | None, Field(16)]
+    is_backdated: Annotated[bool, Field(17)]
 
 
 @dataclass(frozen=True)
@@ -231,6 +243,15 @@ class Mark:
     kind: Annotated[int, Field(5)]
     set: Annotated[bool, Field(6)]
     counter: Annotated[int, Field(7)]
+    first_by: Annotated[bytes | None, Field(8, id_bytes=16)]
+
+
+@dataclass(frozen=True)
+class Undeletion:
+    account: Annotated[bytes, Field(1, id_bytes=32)]
+    device: Annotated[bytes, Field(2, id_bytes=16)]
+    removed: Annotated[bytes, Field(3, id_bytes=16)]
+    since: Annotated[int, Field(4)]
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from .accounts import Accounts
 from .conversations import Conversation, Epoch
 from .crypto import derive, digest, u64, unpad, unseal, verify
 from .errors import present, require
-from .lost_holders import Holder
+from .holders import Holder
 from .records import Body, Carrier, Header, Row, Signed
 from .wire import decode
 
@@ -32,6 +32,13 @@ def check_header(row: Row, conversation: Conversation, accounts: Accounts) -> He
     require(epoch.seq < row.seq, "M7: the row is before its epoch")
     _check_seat(carrier, device, _check_place(row, carrier.epoch, conversation))
     return header
+
+
+def first_accepted_at(row: Row) -> int | None:
+    """When the server first took a message that was put back, if its carrier says. The row must have passed M7."""
+    if row.record.endorsement is None:
+        return None
+    return decode(Carrier, decode(Signed, row.record.endorsement).payload).first_accepted_at
 
 
 def _check_place(row: Row, name: bytes, conversation: Conversation) -> Epoch:

@@ -1,13 +1,8 @@
 """The reader and the command agree on a server that was restored from a backup, and then healed."""
 
-import subprocess
 from pathlib import Path
 
-from product import Device, binary, read, serve
-
-
-def admin(*arguments: object) -> None:
-    subprocess.run([binary(), "admin", *map(str, arguments)], check=True, capture_output=True, timeout=60)
+from product import Device, admin, read, restore_backup, serve
 
 
 def test_the_reader_agrees_with_the_command_on_a_healed_history(tmp_path: Path) -> None:
@@ -35,9 +30,7 @@ def test_the_reader_agrees_with_the_command_on_a_healed_history(tmp_path: Path) 
     # Twice, so that resume links are lost in turn.
     for folder in ("first", "second"):
         data = tmp_path / folder
-        admin("restore", "--data", data, "--from", tmp_path / "backup")
-        (data / "server.key").write_bytes((tmp_path / "old" / "server.key").read_bytes())
-        (data / "server.key").chmod(0o600)
+        restore_backup(tmp_path / "backup", tmp_path / "old", data)
         with serve(data, url.removeprefix("http://")):
             if folder == "first":
                 laptop.send("Club", "from a device that was removed")
@@ -50,3 +43,5 @@ def test_the_reader_agrees_with_the_command_on_a_healed_history(tmp_path: Path) 
                 reading = read(data / "server.db", codes[name])
                 assert (reading.status, reading.errors, reading.lines) == (0, "", history)
             assert {"lost", "an answer", "a chat that was lost whole"} <= {line["text"] for line in ana.history()}
+            club = [line["seq"] for line in ana("history", "Club", "--all")]
+            assert folder == "second" or club != sorted(club), "no row was displaced, so their order was not compared"

@@ -1,0 +1,47 @@
+"""An account's holders, and when each was active."""
+
+from dataclasses import dataclass, replace
+
+from .records import DEVICE, AccountLink, HolderKeys
+
+
+@dataclass(frozen=True)
+class Holder:
+    """Its numbers are positions in the account's chain."""
+
+    keys: HolderKeys
+    added: int
+    removed: int | None = None
+
+    @property
+    def is_device(self) -> bool:
+        return self.keys.kind == DEVICE
+
+    @property
+    def is_active(self) -> bool:
+        return self.removed is None
+
+    @property
+    def is_refused(self) -> bool:
+        """A10 added and removed it at once."""
+        return self.removed == self.added
+
+    def removed_as_of(self, position: int) -> bool:
+        return self.removed is not None and self.removed <= position
+
+    def revived(self) -> "Holder":
+        """A13 undoes the removal, even as of the heads in between: a conversation may still have one of them pinned."""
+        return replace(self, removed=None)
+
+
+Holders = dict[bytes, Holder]
+
+
+def has_room(holders: Holders, new: Holder) -> bool:
+    """Whether A5 allows one more active holder of this kind."""
+    peers = sum(holder.is_active and holder.keys.kind == new.keys.kind for holder in holders.values())
+    return peers < (32 if new.is_device else 1)
+
+
+def is_logout(link: AccountLink, holders: Holders) -> bool:
+    return link.signer in link.remove and link.signer in holders and holders[link.signer].is_device
