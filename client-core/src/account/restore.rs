@@ -14,7 +14,7 @@ use super::{
     setup::{Fetched, device_name, folder_in_use},
 };
 use crate::{
-    Client, Options, Result,
+    Client, Error, ErrorKind, NoticeKind, Options, Result,
     net::Server,
     store::{Tx, state},
 };
@@ -90,10 +90,9 @@ impl Client {
         if *removes_others {
             client.enrol_and_remove_others(fetched, enrolment).await?;
         } else {
-            let plan = move |tx: &Tx<'_>, own: &AccountChain| {
-                Ok(own.holder(tx.me.device.id).is_none().then(|| enrolment.clone()))
-            };
-            client.extend_account((&fetched.holder, &fetched.session), plan).await?;
+            let method = fetched.holder.id;
+            let plan = move |tx: &Tx<'_>, own: &AccountChain| tx.plan_enrolment(own, method, &enrolment);
+            client.extend_account((&fetched.holder, &fetched.session), plan).await.map_err(explain_unproven)?;
             // The recovery holder's keys have done their work.
             drop(fetched);
             client.read_log().await?;
@@ -129,7 +128,9 @@ impl Client {
             self.extend_account((&fetched.holder, &fetched.session), plan)
         };
         let must_wait = match write(Some(new_method.clone())).await {
-            Err(error) if error.is(RefusalCode::MustWait) => write(None).await.map(|()| true)?,
+            Err(error) if error.is(RefusalCode::MustWait) => {
+                write(None).await.map(|()| true).map_err(explain_unproven)?
+            }
             outcome => outcome.map(|()| false)?,
         };
         drop(fetched);
@@ -150,7 +151,31 @@ impl Client {
     }
 }
 
+/// Only the removal of an unproven recovery method makes an enrolment wait.
+fn explain_unproven(error: Error) -> Error {
+    let advice = "after a rollback the server brought back another recovery method, which this secret cannot vouch for \
+                  or yet remove; restore with that newer code or passphrase, or try again after the waiting period";
+    error.explain(RefusalCode::MustWait, ErrorKind::NotAllowed, advice)
+}
+
 impl Tx<'_> {
+    /// Enrols this device unless it is enrolled. Holders that may be a thief's go, before they are boxed any key.
+    fn plan_enrolment(&self, own: &AccountChain, method: HolderId, enrolment: &Change) -> Result<Option<Change>> {
+        if own.holder(self.me.device.id).is_some() {
+            return Ok(None);
+        }
+        let remove = Vec::from_iter(own.unproven_holders(method));
+        for id in &remove {
+            let message = format!(
+                "This restore removes {}. It had been removed before, and only the server's word had brought it back. \
+                 If it is yours, add it again.",
+                self.describe_holder(own, *id)?
+            );
+            self.notify(format!("unproven {id}"), NoticeKind::DeviceGone, message)?;
+        }
+        Ok(Some(Change { remove, ..enrolment.clone() }))
+    }
+
     /// The active recovery code, if this device made it.
     fn own_code(&self, own: &AccountChain) -> Result<Option<HolderId>> {
         let Some(code) = own.recovery_method(HolderKind::Code) else { return Ok(None) };
@@ -180,6 +205,8 @@ impl Tx<'_> {
             change.add.extend(methods.add.clone());
             change.escrows.extend(methods.escrows.clone());
             change.remove.extend(self.other_methods(own, method)?);
+        } else {
+            change.remove.extend(own.unproven_holders(method).into_iter().filter(|id| own.device(*id).is_err()));
         }
         Ok((!change.add.is_empty() || !change.remove.is_empty()).then_some(change))
     }

@@ -215,6 +215,18 @@ impl Tx<'_> {
         }
         let vault = self.get(state::VAULT_GENERATION)?.and_then(|at| chain.generation(own.generation_at(at).id));
         self.set(state::VAULT_GENERATION, &vault.map_or(0, |generation| generation.position))?;
+        // They are forgotten again as the server's links are added, and show until then that this device has seen them.
+        for link in self.stored_links(own.id())? {
+            let link_head = Head {
+                position: link.unverified::<AccountLink>().unwrap_or_default().position,
+                hash: link_hash(&link),
+            };
+            if !chain.contains(&link_head) {
+                for seen in with_inner_links(vec![link]) {
+                    self.run("INSERT INTO lost_account_links VALUES (?, ?)", &[&own.id(), &seen])?;
+                }
+            }
+        }
         self.fall_back_to(chain)?;
         self.note_loss()?;
         fetched.keep_in(self)

@@ -58,7 +58,7 @@ impl Tx<'_> {
                 Some(seen) if position < known && seen.links()[position as usize].hash == link_hash(link) => continue,
                 Some(_) if position < known => Err(Invalid::OutOfOrder),
                 Some(seen) if self.is_doubtful_own_link(before.as_deref(), seen, link)? => {
-                    Err(Invalid::Rule("it overrules a removal that this device has seen"))
+                    Err(Invalid::Rule("it brings back a removed holder, on the server's word alone"))
                 }
                 Some(seen) => Arc::make_mut(seen).extend(link),
                 None => AccountChain::verify(got.account, std::slice::from_ref(link)).and_then(|first| {

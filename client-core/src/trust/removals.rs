@@ -38,7 +38,8 @@ impl Tx<'_> {
     /// Whether `shown` overrules a removal that this device has seen, for a lost link that it has not.
     ///
     /// After a real rollback the lost link is the older of the two. But the server and a removed holder could sign the
-    /// same today, and a device that saw the removal first cannot tell which it is.
+    /// same today, and a device that saw the removal first cannot tell which it is. In the device's own account any
+    /// removal counts as seen, because the device would go on to box the revived holder every key made since.
     pub(crate) fn overrules_seen_removal(&self, seen: &AccountChain, shown: &AccountChain) -> Result<bool> {
         let mut overruling = shown.links().iter().filter(|link| !link.overrules.is_empty()).peekable();
         if overruling.peek().is_none() {
@@ -46,7 +47,8 @@ impl Tx<'_> {
         }
         let mut known: Vec<Hash> = seen.links().iter().map(|link| link.origin).collect();
         known.extend(self.lost_account_links(seen.id())?.iter().map(link_hash));
-        let was_seen = |position: &u32| known.contains(&shown.links()[*position as usize].origin);
+        let is_own = shown.id() == self.me.account;
+        let was_seen = |position: &u32| is_own || known.contains(&shown.links()[*position as usize].origin);
         Ok(overruling.any(|link| !known.contains(&link.origin) && link.overrules.iter().any(was_seen)))
     }
 }

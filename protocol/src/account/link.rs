@@ -156,6 +156,8 @@ impl AccountChain {
             strikes: if is_logout { Vec::new() } else { link.remove.clone() },
             is_logout,
             overrules: Vec::new(),
+            revives: Vec::new(),
+            lost_since: None,
         }
     }
 

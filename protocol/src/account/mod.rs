@@ -14,6 +14,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use bytes::Bytes;
 pub use link::{guarded_change, link_hash};
 pub use records::holder_id;
+pub use resume::accepted_at;
 pub use revival::Revival;
 
 use crate::{
@@ -58,6 +59,10 @@ pub struct LinkFacts {
     pub is_logout: bool,
     /// Of a version 2 resume link: the positions of the removals that did not count against the lost branch.
     pub overrules: Vec<u32>,
+    /// The holders whom it revives.
+    pub revives: Vec<HolderId>,
+    /// Of a resume link: when the server says that it first took the lost link. Only the server can check that.
+    pub lost_since: Option<Micros>,
 }
 
 /// A device or a recovery method, past or present.

@@ -13,11 +13,11 @@ use super::{
     link_hash,
 };
 use crate::{
-    ACCOUNT_LINK_VERSION_2, Hash, HolderId, Invalid, VERSION,
+    ACCOUNT_LINK_VERSION_2, Hash, HolderId, Invalid, Micros, VERSION,
     invalid::{require, rule},
     limits,
     signed::Signatures,
-    wire::{AccountLink, Head, HolderKind, Signed},
+    wire::{Acceptance, AccountLink, Head, HolderKind, Signed},
 };
 
 /// A link that was put back.
@@ -47,6 +47,12 @@ impl CheckedLostLink {
     pub(super) fn deletes_account(&self) -> bool {
         self.link.deletes_account()
     }
+}
+
+/// The time in a link's acceptance, unverified. It is 0 for a link that a format 1 server took.
+pub fn accepted_at(link: &Signed) -> Micros {
+    let acceptance = link.endorsement.as_ref().and_then(|signed| signed.unverified::<Acceptance>().ok());
+    acceptance.map_or(0, |acceptance| acceptance.at())
 }
 
 /// How many holders of one kind may be active.
@@ -115,7 +121,13 @@ impl AccountChain {
             let lost = self.check_lost_link(signed, link, previous, signatures)?;
             let revival = if revives.is_empty() { Revival::default() } else { self.revival_by(&lost) };
             rule(revival.holders == revives, "a resume link revives exactly those whom its lost link stands for")?;
-            let facts = LinkFacts { hash, overrules: revival.overrules, ..lost.facts.clone() };
+            let facts = LinkFacts {
+                hash,
+                overrules: revival.overrules,
+                revives: revival.holders,
+                lost_since: Some(accepted_at(signed)),
+                ..lost.facts.clone()
+            };
             self.take_effect(hash, lost, revives);
             facts
         };

@@ -44,6 +44,26 @@ impl Doubt {
 }
 
 impl AccountChain {
+    /// The active holders that owe their place to an overruled removal, as seen by whoever has the secret `trusted`.
+    ///
+    /// The server and a removed holder could forge such a link together, and the chain alone cannot tell. A later link
+    /// that an undoubted recovery secret signs settles it: the owner has then seen who holds the account.
+    pub fn unproven_holders(&self, trusted: HolderId) -> BTreeSet<HolderId> {
+        let mut unproven = BTreeSet::new();
+        for (position, link) in (0..).zip(&self.links) {
+            if !link.overrules.is_empty() {
+                unproven.extend(&link.revives);
+            }
+            if unproven.contains(&link.sponsor) && link.sponsor != trusted {
+                unproven.extend(self.holders().filter(|holder| holder.added == position).map(|holder| holder.id));
+            } else if link.origin == link.hash && self.device(link.sponsor).is_err() {
+                unproven.clear();
+            }
+        }
+        unproven.retain(|id| *id != trusted && self.holder(*id).is_some_and(Holder::is_active));
+        unproven
+    }
+
     pub(super) fn revival_by(&self, lost: &CheckedLostLink) -> Revival {
         if lost.deletes_account() {
             return Revival::default();
@@ -53,13 +73,20 @@ impl AccountChain {
         let logged_out: BTreeSet<_> = branch.iter().filter(|link| link.is_logout).map(|link| link.signer).collect();
         let doubts = self.doubts(lost, &struck);
 
+        let ended = self.ended_by(lost);
+        let spared = self.spared(lost, &ended);
+        let staying = self.active_holders().filter(|holder| !ended.contains(&holder.id));
+        let leaves_only_devices = staying.chain(spared.iter().copied()).chain(&lost.added).all(Holder::is_device);
+
         let mut candidates = Vec::new();
         for holder in self.in_order_of_adding().filter(|holder| !holder.is_active()) {
-            let is_refused_ancestor = holder.was_refused()
-                && holder.added > lost.ancestry.fork
-                && self.was_seen(holder.added, &lost.ancestry);
+            let was_seen = self.was_seen(holder.added, &lost.ancestry);
+            let is_refused_ancestor = holder.was_refused() && holder.added > lost.ancestry.fork && was_seen;
+            // With no secret to enrol another by, a device that stays shut out could be the owner's last.
+            let was_removed_unseen = holder.removed.is_some_and(|at| !self.was_seen(at, &lost.ancestry));
+            let is_needed = leaves_only_devices && holder.is_device() && was_seen && was_removed_unseen;
             let is_gone_by_its_own_branch = struck.contains(&holder.id) || logged_out.contains(&holder.id);
-            if (holder.id == lost.facts.sponsor || is_refused_ancestor) && !is_gone_by_its_own_branch {
+            if (holder.id == lost.facts.sponsor || is_refused_ancestor || is_needed) && !is_gone_by_its_own_branch {
                 candidates.push((holder, doubts[&holder.id]));
             }
         }
@@ -70,7 +97,24 @@ impl AccountChain {
                 candidates.push((holder, about_sponsor.passed_on(holder, &lost.facts)));
             }
         }
-        self.admit(candidates, &self.ended_by(lost))
+        candidates.extend(spared.into_iter().map(|holder| (holder, Doubt::NONE)));
+        self.admit(candidates, &ended)
+    }
+
+    /// The recovery holders that had served their wait on another lost branch, and those whom they added, if `lost` ends
+    /// them only because it removes the device that asked. They would be active had the branches come back in turn.
+    fn spared(&self, lost: &CheckedLostLink, ended: &BTreeSet<HolderId>) -> Vec<&Holder> {
+        let is_unseen = |holder: &Holder| !self.was_seen(holder.added, &lost.ancestry);
+        let had_waited = |holder: &&Holder| {
+            let link = &self.links[holder.added as usize];
+            !holder.is_device() && is_unseen(holder) && link.has_waited && link.origin != link.hash
+        };
+        let family = self.descendants(self.holders().filter(had_waited).map(|holder| holder.id), is_unseen);
+        let is_spared = |holder: &&Holder| {
+            let is_replaced = !holder.is_device() && lost.added.iter().any(|new| new.kind == holder.kind);
+            family.contains(&holder.id) && ended.contains(&holder.id) && !is_replaced
+        };
+        self.in_order_of_adding().filter(is_spared).collect()
     }
 
     /// The ancestors of `lost` that were put back, and then `lost` itself.

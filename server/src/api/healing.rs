@@ -26,7 +26,7 @@ use crate::{
 const BLOBS_PER_MESSAGE: usize = 2;
 
 pub(super) fn acceptance(node: &Node, link: Hash) -> Signed {
-    Acceptance { link }.sign(&node.key.release)
+    Acceptance { link, at: Some(node.now()) }.sign(&node.key.release)
 }
 
 pub(super) async fn compare(node: Arc<Node>, caller: Caller, request: Compare) -> Outcome<Comparison> {

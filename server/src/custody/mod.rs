@@ -68,6 +68,6 @@ pub(crate) async fn is_passphrase_forgotten(node: &Node, chain: &AccountChain) -
     let stored = node.store.account_links(&[(chain.id(), passphrase.added)], &mut Budget::bytes(1)).await?;
     let Some(link) = stored.first().and_then(|stored| stored.links.first()) else { return Ok(false) };
     let original: Signed = link.unverified::<AccountLink>()?.resumes.unwrap_or_else(|| link.clone());
-    let accepted = original.endorsement.as_ref().and_then(|it| it.verify(&node.key.release.verifying_key()).ok());
-    Ok(accepted != Some(Acceptance { link: link_hash(&original) }))
+    let accepted = original.endorsement.as_ref().map(|it| it.verify::<Acceptance>(&node.key.release.verifying_key()));
+    Ok(!accepted.is_some_and(|verdict| verdict.is_ok_and(|acceptance| acceptance.link == link_hash(&original))))
 }

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use heirloom_protocol::{
     Hash, HolderId, Record,
-    account::{AccountChain, Holder, holder_id, link_hash},
+    account::{AccountChain, Holder, accepted_at, holder_id, link_hash},
     crypto::{SigningKey, VerifyingKey},
     limits,
     wire::{Acceptance, AccountLink, Enrolment, Escrow, HolderKind, PersonBox, RefusalCode, ResumeAccount, Signed},
@@ -28,7 +28,7 @@ pub struct AcceptingKeys<'a> {
 impl AcceptingKeys<'_> {
     pub(crate) fn check_accepted(&self, signed: &Signed, link: Hash) -> Result<(), RefusalCode> {
         let acceptance = signed.endorsement.as_deref().ok_or(RefusalCode::NotAllowed)?;
-        let is_ours = self.all.iter().any(|key| acceptance.verify(key) == Ok(Acceptance { link }));
+        let is_ours = self.all.iter().any(|key| acceptance.verify::<Acceptance>(key).is_ok_and(|it| it.link == link));
         if is_ours { Ok(()) } else { Err(RefusalCode::NotAllowed) }
     }
 }
@@ -94,11 +94,17 @@ fn resume(
     lost: &Signed,
 ) -> Result<Signed, RefusalCode> {
     let revival = chain.revival(lost).map_err(refusal_for)?;
+    // After a second rollback, a revoked holder's link from the first hold must not overrule the link that revoked it.
+    let came_first =
+        |removal: &u32| chain.links()[*removal as usize].lost_since.is_some_and(|at| at < accepted_at(lost));
+    if revival.overrules.iter().any(came_first) {
+        return Err(RefusalCode::NotAllowed);
+    }
     let is_in_time = revival.overrules.iter().all(|removal| circumstances.was_taken_during_hold(*removal));
     let revives = if is_in_time { revival.holders } else { Vec::new() };
     let link = chain.resume_link(lost, revives).map_err(refusal_for)?.sign(key);
     chain.extend(&link).map_err(refusal_for)?;
-    Ok(link.endorsed(Acceptance { link: chain.head().hash }.sign(key)))
+    Ok(link.endorsed(Acceptance { link: chain.head().hash, at: Some(circumstances.now) }.sign(key)))
 }
 
 /// What the lost links of one offer meant to do.

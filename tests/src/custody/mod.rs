@@ -175,6 +175,10 @@ impl Rollback<'_> {
             }
             return;
         };
+        // An owner with no secret, who has logged out of every device, is not there to return.
+        if self.lost.custody().is_some_and(|holders| holders.iter().all(|id| healed.has_logged_out(*id))) {
+            return;
+        }
         let revoked = self.lost.written.iter().flat_map(|written: &Written| written.revokes.iter().copied());
         let is_new = |holder: &heirloom_protocol::account::Holder| self.lost.chain.holder(holder.id).is_none();
         if self.lost.chain.is_deleted() || !healed.chain.descendants(revoked, is_new).is_disjoint(&holders) {

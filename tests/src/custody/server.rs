@@ -63,7 +63,7 @@ impl Server {
         };
         let link = link.sign(&own.signing);
         let chain = AccountChain::start(&link).unwrap();
-        let founding = Written::new(cast, &chain, link, Vec::new());
+        let founding = Written::new(cast, &chain, link, 0);
         let working = founding.escrows.iter().map(|(holder, _)| *holder).collect();
         Self {
             circumstances: Circumstances { now: WAIT, wait: WAIT, accepted_at: vec![0], holds: Vec::new(), working },
@@ -122,11 +122,15 @@ impl Server {
             .collect()
     }
 
+    pub(super) fn has_logged_out(&self, device: HolderId) -> bool {
+        self.chain.links().iter().any(|link| link.is_logout && link.signer == device)
+    }
+
     /// A device that logs out cannot make the next key, so the next holder to write a link does (A6).
     pub(super) fn is_current_key_exposed(&self) -> bool {
         let current = self.chain.current_generation().id;
-        let has_logged_out = |id| self.chain.links().iter().any(|link| link.is_logout && link.signer == id);
-        let mut removed = self.chain.holders().filter(|holder| !holder.is_active() && !has_logged_out(holder.id));
+
+        let mut removed = self.chain.holders().filter(|holder| !holder.is_active() && !self.has_logged_out(holder.id));
         !self.chain.is_deleted() && removed.any(|holder| self.knows[&holder.id].contains(&current))
     }
 
@@ -142,8 +146,7 @@ impl Server {
         let countersigner = (branch == Branch::Lost).then(|| cast.named(OWN_DEVICE).id);
         check_link(&self.circumstances, &self.chain, &chain, &link, countersigner)?;
 
-        let is_logout = chain.links()[link.position as usize].is_logout;
-        let written = Written::new(cast, &chain, signed, if is_logout { Vec::new() } else { link.remove });
+        let written = Written::new(cast, &chain, signed, self.circumstances.now);
         let mut next = self.with_chain(chain, written.escrows.iter().map(|(holder, _)| *holder));
         next.hand_out_keys(step.by);
         next.history.push(next.describe_newest_link(cast, step));
@@ -253,7 +256,7 @@ impl Server {
 
 impl Written {
     /// `link` is the newest of `chain`.
-    fn new(cast: &Cast, chain: &AccountChain, link: Signed, revokes: Vec<HolderId>) -> Self {
+    fn new(cast: &Cast, chain: &AccountChain, link: Signed, now: Micros) -> Self {
         let (account, position, generation) = (chain.id(), chain.head().position, chain.current_generation());
         let signer = cast.key(chain.links()[position as usize].signer);
         let (mut boxes, mut escrows) = (Vec::new(), Vec::new());
@@ -270,7 +273,8 @@ impl Written {
                 escrows.push((method.id, escrow.sign(&cast.key(method.id).signing)));
             }
         }
-        let acceptance = Acceptance { link: link_hash(&link) }.sign(&cast.server);
+        let acceptance = Acceptance { link: link_hash(&link), at: Some(now) }.sign(&cast.server);
+        let revokes = chain.links()[position as usize].strikes.clone();
         Self { link: link.endorsed(acceptance), boxes, escrows, revokes }
     }
 }

@@ -282,7 +282,9 @@ impl Run {
         let active = views.iter().flat_map(|view| view.keys.accounts[&view.device.phone.account()].active_holders());
         let active: BTreeSet<_> = active.map(|holder| holder.id).collect();
         for (id, _) in ledger.removed.iter().filter(|(_, act)| holds(*act)) {
-            assert!(!active.contains(id), "the device {id:.6} is back");
+            // Its remover had been removed first, on a branch that the server had lost.
+            let is_revived = ledger.people.iter().any(|person| person.revived.contains(id));
+            assert!(is_revived || !active.contains(id), "the device {id:.6} is back");
         }
         for (&(chat, who), newest) in ledger.rosters.iter().filter(|((chat, _), _)| !stuck.contains(chat)) {
             let is_out = newest.outcome.is_some() && !newest.has_rival && holds(newest.act);

@@ -58,8 +58,8 @@ pub(super) struct Person {
     pub(super) stolen: HashSet<DeviceId>,
     /// A thief may be on the account now.
     pub(super) must_take_back: bool,
-    /// The server has overruled a removal in their chain (A13).
-    pub(super) was_overruled: bool,
+    /// The holders whom the server has revived in their chain (A13).
+    pub(super) revived: HashSet<DeviceId>,
 }
 
 #[derive(Default)]
@@ -102,6 +102,6 @@ impl Ledger {
     /// Only then can a device of this account be unable to go on, or a contact have to wait for its owner.
     pub(super) fn is_contested(&self, owner: usize) -> bool {
         let person = &self.people[owner];
-        self.has_lost_journal && (person.has_changed_recovery || person.was_overruled)
+        self.has_lost_journal && (person.has_changed_recovery || !person.revived.is_empty())
     }
 }

@@ -135,8 +135,8 @@ impl Run {
         }
         for (owner, name) in NAMES.into_iter().enumerate() {
             let links = self.world.records(&format!("SELECT link FROM account_links WHERE account = @{name}"));
-            let revives = links.iter().any(|link| !link.unverified::<AccountLink>().unwrap().revives.is_empty());
-            self.ledger().people[owner].was_overruled |= revives;
+            let revived = links.iter().flat_map(|link| link.unverified::<AccountLink>().unwrap().revives);
+            self.ledger().people[owner].revived.extend(revived);
         }
     }
 

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use heirloom_client_core::*;
-use heirloom_protocol::wire;
+use heirloom_protocol::{Record, wire};
 use heirloom_tests::*;
 
 use crate::{healing::new_code, services::bucket};
@@ -151,6 +151,26 @@ async fn a_removal_by_a_revoked_device_during_the_hold_does_not_count_against_th
     assert_eq!(world.restore(&ana.code).await.reads("@ana").await, ["still mine"]);
 }
 
+/// To whoever has not seen the lost link, this is what a server and a removed device could forge together.
+#[tokio::test]
+async fn a_device_that_was_revived_on_the_servers_word_gets_no_key_from_those_who_did_not_see_why() {
+    let (mut world, [revived, ben]) = World::with(["ana", "ben"]).await;
+    let (remover, asleep) = (world.link(&revived, "remover").await, world.link(&revived, "asleep").await);
+    let backup = world.back_up().await;
+    revived.remove_device(remover.device()).await.unwrap();
+    world.go_back_to(&backup).await;
+    remover.remove_device(revived.device()).await.unwrap();
+    ben.tells("@ana", "after its removal").await;
+    revived.catch_up().await.unwrap();
+
+    let _refuses_the_chain = asleep.catch_up().await;
+    let restored = world.restore(&revived.code).await;
+    assert_eq!(restored.reads("@ben").await, ["after its removal"]);
+    let _may_be_removed = revived.catch_up().await;
+    assert_eq!(Thief::with(&world, revived.steal_keys().await.unwrap()).plunder(&world, None), [""; 0]);
+    assert!(restored.notices().await.unwrap().iter().any(|it| it.message.contains("only the server's word")));
+}
+
 #[tokio::test]
 async fn a_passphrase_overrules_the_code_at_once_only_with_a_device_of_standing() {
     let world = World::new().await;
@@ -209,7 +229,7 @@ async fn a_device_that_saw_a_deletion_pending_for_the_whole_wait_erases_itself()
 async fn a_thief_who_writes_links_without_pause_cannot_shut_the_code_out() {
     let (world, [ana]) = World::with(["ana"]).await;
     let (liar, spare) = (Liar::before(&world).await, world.link(&ana, "spare").await);
-    let other = world.link(&ana, "other").await;
+
     let held = liar.hold::<wire::ExtendAccount>();
     let restoring = world.begin_restore(Restore::new(&liar.url, ana.secret()).remove_others());
     let racing = async {
@@ -218,10 +238,12 @@ async fn a_thief_who_writes_links_without_pause_cannot_shut_the_code_out() {
         let held = liar.hold::<wire::ExtendAccount>();
         drop(first_try);
         let _second_try = held.await.unwrap();
-        refusal(ana.remove_device(other.device()).await)
+        let thief = Thief::of(&world, &ana).await;
+        let logout = wire::AccountLink { remove: vec![ana.device()], ..thief.account_link() };
+        thief.call(&wire::ExtendAccount { link: logout.sign(&thief.device.signing), ..Default::default() }).await.err()
     };
     let (restored, raced) = tokio::join!(restoring, racing);
-    assert_eq!((restored.unwrap().devices().await.unwrap().len(), raced), (1, ErrorKind::TooManyTries));
+    assert_eq!((restored.unwrap().devices().await.unwrap().len(), raced), (1, Some(wire::RefusalCode::TooManyTries)));
 }
 
 #[tokio::test]

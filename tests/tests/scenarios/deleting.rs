@@ -47,7 +47,7 @@ async fn the_server_drops_what_no_living_member_of_a_deleted_account_needs() {
     let tables = ["person_boxes", "epoch_boxes", "marks", "vaults", "escrows"];
     let is_dropped = |table: &&str| world.count(&format!("{table} WHERE account = @ana")) == 0;
     eventually(async || tables.iter().all(is_dropped) && world.stored_parts().len() == 1).await;
-    assert_eq!(world.count("conversations"), 1);
+    assert_eq!(world.count("conversations WHERE last_seq > 0"), 1);
     assert_eq!(world.restore(&ben.code).await.opens("@ana", shared).await.unwrap(), b"a gift");
     assert_eq!(world.audit().await, [""; 0]);
 }

@@ -131,7 +131,7 @@ fn table(scene: &Scene) -> Vec<Route<'_>> {
                 SignInProof { server: info.server, account, holder: who.device.id, challenge: info.challenge.clone() };
             GetEnding { proof: proof.sign(&who.device.signing), known: 0 }
         }),
-        route(signed_in(Err(InvalidRecord), Err(InvalidRecord), Err(NotFound)), move |who| {
+        route(none_pending, move |who| {
             let (generation, pending) =
                 (ana.own_chain().current_generation().id, HolderKey::new(&Secret::random(), HolderKind::Code));
             let person_box =
@@ -146,8 +146,8 @@ fn table(scene: &Scene) -> Vec<Route<'_>> {
         route(signed_in(Err(NotAllowed), Err(NotAllowed), Err(NotAllowed)), move |_| AllowDeletion {
             device: ana.device.id,
         }),
-        route(signed_in(Err(NotAllowed), Err(NotAllowed), Err(NotFound)), move |who| {
-            let deletes = Some(Target { id: MessageId::random(), ..target });
+        route(signed_in(Err(NotAMember), Err(NotAMember), Err(NotFound)), move |who| {
+            let deletes = Some(Target { id: MessageId::random(), author: who.account, ..target });
             let header = Header {
                 account: who.account,
                 device: who.device.id,

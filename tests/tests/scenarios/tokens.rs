@@ -86,7 +86,12 @@ async fn a_thiefs_pin_and_verification_do_not_survive_a_take_back() {
     overwrite_vault(&world, &Thief::of(&world, &ana).await, entries, 1 << 50).await;
 
     let ana = world.begin_restore(world.by_code(&ana.code).remove_others()).await.unwrap();
-    ana.tells("@ben", "for ben").await;
+    // If Ben's chain arrives before Eve's, the pin looks sound for a moment, and he looks changed.
+    if let Err(error) = ana.send("@ben", "for ben").await {
+        assert_eq!(error.kind(), ErrorKind::KeyChanged);
+        assert_eq!(ana.trust_contact("ben").await.unwrap().person.account, ben.account());
+        ana.tells("@ben", "for ben").await;
+    }
     assert_eq!(eve.reads("@ana").await, ["hello"]);
     assert_eq!(ben.reads("@ana").await, ["hello", "for ben"]);
     assert!(!ana.contact("eve").await.unwrap().is_verified);
