@@ -57,3 +57,22 @@ async def test_no_secret_shows_when_its_holder_is_printed(world: World) -> None:
         assert str(holder) == repr(holder) == object.__repr__(holder)
         assert list(vars(holder)) == ["_handle"]
     assert (await DatabaseKey.unlock(await key.lock("1234"), "1234")).expose_secret() == key.expose_secret()
+
+
+async def test_what_a_removed_device_deleted_comes_back_and_leaving_says_what_is_at_stake(world: World) -> None:
+    ana = await world.person("ana")
+    await ana.send("@ana", Draft.text("a note"))
+    link = await DeviceLink.start(world.device("stolen"), world.url, "stolen")
+    approval = await ana.approval(link.code().expose_secret())
+    stolen, _ = await asyncio.gather(link.finish(), approval.approve())
+    (note,) = (await stolen.history("@ana")).messages
+    await stolen.delete_for_me("@ana", await stolen.locate(note))
+
+    assert (await ana.remove_device(stolen.device())).deleted == 1
+    assert await ana.undelete(stolen.device()) == 1
+    await ana.delete_message_for_everyone(note)
+    assert [message.kind for message in (await ana.history("@ana")).messages] == ["deleted"]
+    for notice in await ana.open_notices():
+        await ana.dismiss_notice(notice.id)
+    leaving = await ana.leaving()
+    assert (await ana.open_notices(), leaving.other_devices, leaving.has_way_back) == ([], 0, True)

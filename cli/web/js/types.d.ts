@@ -17,9 +17,9 @@ export interface Message {
   text: string | null;
   sent_at: string;
   accepted_at: string | null;
-    /** When it was put back, if the server had lost it. */
+  /** When it was put back, if the server had lost it. */
   put_back_at: string | null;
-reply_to: number | null;
+  reply_to: number | null;
   starred: boolean;
   /** Null in a large group. */
   seen_by: string[] | null;
@@ -101,7 +101,12 @@ export type Problem = { conversation: string | null; message: string };
 export type Notice = { id: number; kind: string; message: string; at: string };
 export type Device = { device: string; name: string; this: boolean; added_at: string; last_seen: string | null };
 export type Doubted = Device & { unconfirmed: number; deleted: number };
-export type Removal = { added_devices: Device[]; added_members: [string, string][]; deleted: number; choices: string[] };
+export type Removal = {
+  added_devices: Device[];
+  added_members: [string, string][];
+  deleted: number;
+  choices: string[];
+};
 export type Outgoing = { chat: string; text: string; reply_to: Shown | null; force: boolean };
 export type RecoveryChange = "new_code" | "remove_passphrase" | "delete_account" | { set_passphrase: string };
 export type GroupChange =

@@ -13,10 +13,10 @@ def revivable(branch: Branch, before: Holders, after: Holders, new: Holders) -> 
     struck = {key for link in links if not is_logout(link, before) for key in link.remove}
     logged_out = {link.signer for link in links if is_logout(link, before)}
     excused = _excused(branch, before, branch.with_their_recruits(struck, before))
-    spared = _spared(branch, before, after, new) - struck
+    spared = _spared(branch, before, after, new)
 
     shut_out = _shut_out(branch, before)
-    if not spared and not any(it.is_active and not it.is_device for it in (after | new).values()):
+        if all(it.is_device for key, it in (after | new).items() if it.is_active or key in spared):
         shut_out |= _devices_removed_unseen(branch, before)
     candidates = _in_order(shut_out & (excused - struck - logged_out), before)
     if lost.sponsor not in excused and lost.link.release:
@@ -54,15 +54,18 @@ def _excused(branch: Branch, holders: Holders, discredited: set[bytes]) -> set[b
 
 
 def _spared(branch: Branch, before: Holders, after: Holders, new: Holders) -> set[bytes]:
-    """Step 3, but with the struck still among them."""
-    replaced_kinds = {holder.keys.kind for holder in new.values()}
-    spared = set()
+        """Step 3."""
+    served_the_wait = set()
     for key, holder in before.items():
-        origin, is_ended = branch.chain[holder.added], holder.is_active and not after[key].is_active
-        has_waited = not holder.is_device and origin.was_lost and origin.link.release is not None
-        if is_ended and has_waited and holder.keys.kind not in replaced_kinds:
-            spared.add(key)
-    return spared
+        origin = branch.chain[holder.added]
+        if branch.is_unseen(holder.added) and not holder.is_device and origin.was_lost and origin.link.release:
+            served_the_wait.add(key)
+    replaced_kinds = {holder.keys.kind for holder in new.values() if not holder.is_device}
+    return {
+        key
+        for key in branch.with_their_recruits(served_the_wait, before)
+        if before[key].is_active and not after[key].is_active and before[key].keys.kind not in replaced_kinds
+    }
 
 
 def _shut_out(branch: Branch, holders: Holders) -> set[bytes]:

@@ -33,6 +33,8 @@ pub struct Exploration {
     pub states: usize,
     /// How often the server refused a link that the chain allows.
     pub refusals: usize,
+    /// The states in which a revoked secret stays, since it is the account's last holder.
+    pub exceptions: usize,
     /// The shortest history that breaks each promise, if any does.
     pub faults: std::collections::BTreeMap<&'static str, String>,
 }
@@ -49,6 +51,7 @@ impl Exploration {
         self.lost_branches += other.lost_branches;
         self.states += other.states;
         self.refusals += other.refusals;
+        self.exceptions += other.exceptions;
         for (promise, history) in other.faults {
             self.note_fault(promise, history);
         }
@@ -153,7 +156,7 @@ impl Rollback<'_> {
         let healed = owner_first.offered_whole(self.cast, new, "the second branch is put back");
         self.check_state(&healed, found);
         self.check_return(&healed, found);
-        if healed.working_methods() != healed_in_order.working_methods() {
+        if healed.working_methods() != healed_in_order.working_methods() && !self.has_nobody_left(healed_in_order) {
             found.note_fault(ORDER_IS_IRRELEVANT, healed.history());
         }
     }
@@ -168,6 +171,14 @@ impl Rollback<'_> {
         }
     }
 
+    /// The one exception. The lost branch gave up its last secret, and since then holders that it had not revoked have
+    /// ended every device. The server then keeps that secret, because the account must keep a holder.
+    fn has_nobody_left(&self, server: &Server) -> bool {
+        let had = self.lost.custody().unwrap_or_default();
+        let are_all_out = !had.is_empty() && had.iter().all(|id| server.was_rightly_ended(*id));
+        are_all_out && server.chain.active_holders().all(|holder| server.is_revoked(holder))
+    }
+
     fn check_return(&self, healed: &Server, found: &mut Exploration) {
         let Some(holders) = healed.custody() else {
             if !self.lost.chain.is_deleted() {
@@ -175,8 +186,8 @@ impl Rollback<'_> {
             }
             return;
         };
-        // An owner with no secret, who has logged out of every device, is not there to return.
-        if self.lost.custody().is_some_and(|holders| holders.iter().all(|id| healed.has_logged_out(*id))) {
+        if self.has_nobody_left(healed) {
+            found.exceptions += 1;
             return;
         }
         let revoked = self.lost.written.iter().flat_map(|written: &Written| written.revokes.iter().copied());

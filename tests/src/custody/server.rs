@@ -122,7 +122,14 @@ impl Server {
             .collect()
     }
 
-    pub(super) fn has_logged_out(&self, device: HolderId) -> bool {
+    /// Whether a link has ended this holder whose sponsor was not revoked.
+    pub(super) fn was_rightly_ended(&self, id: HolderId) -> bool {
+        let ending = self.chain.holder(id).and_then(|holder| holder.removed);
+        let sponsor = ending.and_then(|position| self.chain.holder(self.chain.links()[position as usize].sponsor));
+        sponsor.is_some_and(|sponsor| !self.is_revoked(sponsor))
+    }
+
+    fn has_logged_out(&self, device: HolderId) -> bool {
         self.chain.links().iter().any(|link| link.is_logout && link.signer == device)
     }
 

@@ -51,7 +51,7 @@ function remove(message) {
     h("p", "It is deleted on all your devices, for good."),
     isMine(message) && canAnswer(message) && everyone.element,
   ];
-    const proof = field("Recovery code or passphrase", { type: "password", required: false });
+  const proof = field("Recovery code or passphrase", { type: "password", required: false });
   const proofPlace = h("div");
   return ask("Delete this message?", [content, proofPlace], { submit: "Delete", look: "danger" }, async () => {
     const wanted = { chat: message.conversation, message: shown(message), for_everyone: everyone.input.checked };
@@ -77,14 +77,16 @@ function report(message) {
 /** @param {Sent} message */
 async function details(message) {
   const { conversation: chat, seen_by, sent_at, accepted_at, put_back_at } = message;
-  const names = await call("chats.seen_by", { chat, message: shown(message) }).catch((error) => seen_by ?? Promise.reject(error));
+  const names = await call("chats.seen_by", { chat, message: shown(message) }).catch(
+    (error) => seen_by ?? Promise.reject(error),
+  );
   openDialog("Message details", () =>
     h(
       "ul.items",
       item(icon("compose"), "Written, by the sender’s clock", dateAndTime(sent_at)),
       item(icon("check"), "Accepted by the server", dateAndTime(accepted_at ?? sent_at)),
-            put_back_at && item(icon("server"), "Put back, after the server had lost it", dateAndTime(put_back_at)),
-item(icon("checks"), "Seen by", list(names) || "Nobody yet"),
+      put_back_at && item(icon("server"), "Put back, after the server had lost it", dateAndTime(put_back_at)),
+      item(icon("checks"), "Seen by", list(names) || "Nobody yet"),
     ),
   );
 }

@@ -136,7 +136,7 @@ async function queueAll(chat, draft, onFile) {
   while (draft.text || draft.files.length > 0) {
     const [file, ...others] = draft.files;
     onFile(file);
-        const message = { chat, text: draft.text, reply_to: draft.replyTo && shown(draft.replyTo), force: false };
+    const message = { chat, text: draft.text, reply_to: draft.replyTo && shown(draft.replyTo), force: false };
     if (!(await queue(message, file))) return;
     Object.assign(draft, { text: "", files: others, replyTo: null });
   }

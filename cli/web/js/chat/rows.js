@@ -78,12 +78,12 @@ export class Rows {
     );
   }
 
-    /** @param {Message} message */
+  /** @param {Message} message */
   #isHit({ seq, id }) {
     return this.hit.seq === seq && (this.hit.id ?? id) === id;
   }
 
-/** @param {Row} row @param {Message} message */
+  /** @param {Row} row @param {Message} message */
   #fill(row, message) {
     const highlights = this.#isHit(message) ? this.hit.highlights : undefined;
     if (row.message === message && row.highlights === highlights) return;

@@ -70,7 +70,7 @@ export class Timeline {
     );
   }
 
-    /** Shows a message among its neighbours, or the nearest that is left. @param {Shown} message @param {Highlights} [highlights] */
+  /** Shows a message among its neighbours, or the nearest that is left. @param {Shown} message @param {Highlights} [highlights] */
   show(message, highlights) {
     /** @type {number | null} */
     let seq = null;
@@ -113,7 +113,7 @@ export class Timeline {
     return this.#load(() => this.#window.takeTail(tail, this.#isFollowing));
   }
 
-    /** The newest message that has come into view, of those that the server has. */
+  /** The newest message that has come into view, of those that the server has. */
   newestInView() {
     const row = this.#newestRowInView();
     return row && this.#rows.messageOf(row);
@@ -121,7 +121,7 @@ export class Timeline {
 
   #newestRowInView() {
     const { bottom } = this.#scroller.getBoundingClientRect();
-        return this.#rows.all().findLast((row) => row.dataset.seq && row.getBoundingClientRect().top < bottom);
+    return this.#rows.all().findLast((row) => row.dataset.seq && row.getBoundingClientRect().top < bottom);
   }
 
   /** @param {() => unknown} load @param {() => unknown} [prepare] @param {() => unknown} [place] Moves the view. */
@@ -219,7 +219,7 @@ export class Timeline {
     else if (event.key === "End") this.showNewest().then(() => this.#rows.all().at(-1)?.focus());
     else if (event.key === "Enter" && target.matches("article"))
       /** @type {HTMLElement | null} */ (target.querySelector(".message-menu"))?.click();
-    else if (event.key.startsWith("Arrow") && target === this.#scroller)  this.#newestRowInView()?.focus();
+    else if (event.key.startsWith("Arrow") && target === this.#scroller) this.#newestRowInView()?.focus();
     else return moveFocus(event, this.#rows.all());
     event.preventDefault();
   }

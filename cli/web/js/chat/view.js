@@ -94,9 +94,8 @@ export function chatView(ref, life) {
     tail.follow(life, (it) => {
       if (!it) return;
       const last = it.messages.findLast((message) => message.seq !== null);
-            const isNew = last && newest !== null && last.id !== newest?.id && (!newest || timeOf(last) >= timeOf(newest));
-      if (isNew && !isMine(last))
-        announce(`${author(last)}: ${summary(last)}`);
+      const isNew = last && newest !== null && last.id !== newest?.id && (!newest || timeOf(last) >= timeOf(newest));
+      if (isNew && !isMine(last)) announce(`${author(last)}: ${summary(last)}`);
       newest = last;
       fill(
         typing,
@@ -148,7 +147,7 @@ function readMarker(chat, life, newestInView) {
   const mark = () => {
     timer = 0;
     if (life.aborted || document.hidden || !document.hasFocus() || !findChat(chat)?.unread) return;
-        const message = newestInView();
+    const message = newestInView();
     // Sequences can go back, and messages can come back above this one, so only the very same state is skipped.
     const state = `${message?.seq} ${message?.id} ${findChat(chat)?.unread}`;
     if (!message || !isSent(message) || state === marked) return;

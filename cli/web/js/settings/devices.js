@@ -16,7 +16,7 @@ const MOST_UNCONFIRMED_SHOWN = 200;
 /** @param {() => Promise<void>} redraw */
 export async function devicesSection(redraw) {
   const { active, doubted } = await call("account.devices", {});
-  
+
   return [
     h("p.hint", "Each of these can read all your history."),
     h(
@@ -30,7 +30,7 @@ export async function devicesSection(redraw) {
     doubted.length > 0 && h("h3", "Removed devices"),
     h(
       "ul.items",
-            doubted.map((it) => doubtedItem(it, redraw)),
+      doubted.map((it) => doubtedItem(it, redraw)),
     ),
   ];
 }
@@ -79,7 +79,10 @@ function doubtedItem(device, redraw) {
   return item(
     icon("alert"),
     name(device),
-    [unconfirmed > 0 && "Some of its messages are unconfirmed. ", deleted > 0 && `It deleted ${count(deleted, "message")} for you.`],
+    [
+      unconfirmed > 0 && "Some of its messages are unconfirmed. ",
+      deleted > 0 && `It deleted ${count(deleted, "message")} for you.`,
+    ],
     unconfirmed > 0 && button("Review", () => vouch(device).then(redraw)),
     deleted > 0 && button("Undelete", () => offerUndeletion(device, deleted).then(redraw)),
   );
@@ -87,7 +90,10 @@ function doubtedItem(device, redraw) {
 
 /** @param {Device} device @param {number} deleted */
 function offerUndeletion({ device }, deleted) {
-  const words = h("p", `That device deleted ${count(deleted, "message")} for you. They can come back, on all your devices.`);
+  const words = h(
+    "p",
+    `That device deleted ${count(deleted, "message")} for you. They can come back, on all your devices.`,
+  );
   return ask("Undo its deletions?", words, { submit: "Undelete" }, async () => {
     toast(`Brought back ${count(await call("account.undelete", { device }), "message")}.`);
   });
@@ -96,14 +102,14 @@ function offerUndeletion({ device }, deleted) {
 /** @param {Device} device */
 async function remove(device) {
   /** @type {string[]} */
-    let traces = [];
+  let traces = [];
   let deleted = 0;
   const words = h(
     "p",
     `${quoted(device.name)} keeps what it has read, and gets nothing new. The keys that it knew are changed.`,
   );
   const isRemoved = await ask("Remove this device?", words, { submit: "Remove device", look: "danger" }, async () => {
-        const removal = await call("account.remove_device", { device: device.device });
+    const removal = await call("account.remove_device", { device: device.device });
     const { added_devices, added_members, choices } = removal;
     deleted = removal.deleted;
     traces = [
@@ -114,8 +120,8 @@ async function remove(device) {
   });
   if (!isRemoved) return;
   toast("The device was removed.");
-    if (deleted > 0) await offerUndeletion(device, deleted);
-await vouch(device, traces);
+  if (deleted > 0) await offerUndeletion(device, deleted);
+  await vouch(device, traces);
 }
 
 /** @param {Device} device @param {string[]} traces */

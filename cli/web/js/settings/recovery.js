@@ -12,7 +12,7 @@ import { toast } from "../ui/toast.js";
 
 /** @param {() => Promise<void>} redraw */
 export async function recoverySection(redraw) {
-    const status = await call("account.recovery", {});
+  const status = await call("account.recovery", {});
   const { code_since: code, passphrase_since: passphrase, pending, broken, failed_tries } = status;
   const action = (/** @type {string} */ label, /** @type {() => Promise<unknown>} */ act) =>
     button(label, () => act().then(redraw));
@@ -29,13 +29,13 @@ export async function recoverySection(redraw) {
     pending.map((it) =>
       note(
         "warning",
-                `${it.this ? "This" : "Another"} device will ${it.change} after ${dateAndTime(it.ready_at)}.`,
+        `${it.this ? "This" : "Another"} device will ${it.change} after ${dateAndTime(it.ready_at)}.`,
         it.needs_device ? " That device has to be online then." : " Until then only the earlier secrets work.",
         h("div.note-actions", action("Cancel the change", cancel)),
       ),
     ),
-        broken.map((why) => note("problem", why)),
-code || passphrase
+    broken.map((why) => note("problem", why)),
+    code || passphrase
       ? h("p.hint", "Either of these restores all your history, for you or for anyone who gets it.")
       : note("problem", "You have no way to recover. Losing every device loses all your history."),
     h(
@@ -62,10 +62,10 @@ code || passphrase
 export async function change(title, content, submit, wanted, look = "primary") {
   const { code_since, passphrase_since } = await call("account.recovery", {});
   const hint =
-        "With it the change is usually made now. Without it there is a waiting period, so that a thief cannot lock you out.";
+    "With it the change is usually made now. Without it there is a waiting period, so that a thief cannot lock you out.";
   const proof = field("Current recovery code or passphrase", { type: "password", required: false, hint });
   await ask(title, [content, (code_since || passphrase_since) && proof.element], { submit, look }, async () => {
-        const change = wanted();
+    const change = wanted();
     const readyAt = await call("account.change_recovery", { change, proof: proof.input.value || null });
     if (!readyAt) return toast("Done.");
     const needsDevice = change === "delete_account" || change === "remove_passphrase";

@@ -18,7 +18,10 @@ export let wasLinked = false;
 /** @param {Child} back @param {AbortSignal} life */
 export function restorePanel(back, life) {
   const [device, body, nextLife] = [newDeviceFields(), h("div"), succession(life)];
-  const stolen = checkbox("A device was stolen", "Removes every other device at once, and every other way of recovery. A passphrase replaces a code only after a wait.");
+  const stolen = checkbox(
+    "A device was stolen",
+    "Removes every other device at once, and every other way of recovery. A passphrase replaces a code only after a wait.",
+  );
 
   /** @param {Child} fields @param {() => { name: string | null, secret: string }} secret */
   const bySecret = (fields, secret) =>

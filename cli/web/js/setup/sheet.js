@@ -11,12 +11,12 @@ import { codeField, tourHint } from "./new-device.js";
 export function sheetScreen() {
   const element = h("main.setup");
   const showSheet = async () => {
-        const { code, qr, text, ready_at } = await call("account.sheet", {});
+    const { code, qr, text, ready_at } = await call("account.sheet", {});
     const save = () => saveAs(text, `heirloom-recovery-${me()?.name}.txt`);
     const wide = panel(
       "Keep your recovery sheet",
       h("p.lead", "If you lose every device, this brings back all your history. Nobody can send you another copy."),
-            sheet(code, qr, ready_at),
+      sheet(code, qr, ready_at),
       h(
         "div.buttons",
         button([icon("note"), "Print"], () => print()),
@@ -56,7 +56,11 @@ function sheet(code, qr, readyAt) {
     "article.sheet",
     h("h2", logo(), "Heirloom recovery sheet"),
     // On the sheet itself, so that it is printed too.
-    readyAt && note("warning", `Pending: this code works only from ${dateAndTime(readyAt)}, unless it is cancelled first. Keep your earlier sheet until you have checked this one.`),
+    readyAt &&
+      note(
+        "warning",
+        `Pending: this code works only from ${dateAndTime(readyAt)}, unless it is cancelled first. Keep your earlier sheet until you have checked this one.`,
+      ),
     h(
       "div.sheet-keys",
       h(

@@ -28,8 +28,12 @@ export function connectionBanner(life) {
           note(
             "problem",
             h("strong", stopped.error === "account_deleted" ? "Read only. " : "Disconnected. "),
-          explain(stopped),
-          stopped.error === "account_deleted" && [" To export it, run ", h("code", "heirloom export --to FOLDER"), "."],
+            explain(stopped),
+            stopped.error === "account_deleted" && [
+              " To export it, run ",
+              h("code", "heirloom export --to FOLDER"),
+              ".",
+            ],
             actions(button("This device", () => openSettings("Account"), "small")),
           ),
       ),
@@ -52,7 +56,11 @@ export function banners(life) {
           ? "Devices"
           : "Security";
       const review = button("Review", () => openSettings(earlier ? "Security" : section), "small");
-      const dismiss = button("Dismiss", () => call("account.dismiss_notices", { ids: notices.map((it) => it.id) }), "small");
+      const dismiss = button(
+        "Dismiss",
+        () => call("account.dismiss_notices", { ids: notices.map((it) => it.id) }),
+        "small",
+      );
       const more = earlier > 0 && ` And ${count(earlier, "earlier notice")}.`;
       fill(security, note("warning", h("strong", "Security notice. "), newest.message, more, actions(review, dismiss)));
     },
