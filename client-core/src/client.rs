@@ -31,7 +31,7 @@ pub(crate) struct Shared {
     pub(crate) session: Session,
     pub(crate) live: Live,
     pub(crate) healing: Healing,
-    store: Mutex<Option<Store>>,
+    pub(crate) store: Mutex<Option<Store>>,
     /// Bumped by each write, for those who watch.
     pub(crate) changes: watch::Sender<()>,
     /// One round of sending at a time, so that a message is not uploaded twice.

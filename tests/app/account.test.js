@@ -175,7 +175,7 @@ scene("a new code that must wait says to keep the old one", async (stage) => {
   await settings(ana, "Recovery");
   await click(ana, "Replace");
   await answer(ana, "Make a new recovery code", "Make code");
-  await sees(ana, "Keep your old one until then");
+  await sees(ana, "Keep your earlier sheet until");
   await keepSheet(ana);
   await settings(ana, "Recovery");
   await click(ana, "Check");

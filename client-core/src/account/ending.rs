@@ -118,10 +118,11 @@ impl Client {
 
     pub(super) async fn erase_with_account(&self) -> Result<()> {
         // Two tasks may learn of the deletion at once, and only the first has anything to erase.
-        match self.0.closed_because.set(deleted("this device's data is erased")) {
-            Ok(()) => self.erase().await,
-            Err(_) => Ok(()),
+        if self.0.closed_because.set(deleted("this device's data is erased")).is_ok() {
+            return self.erase().await;
         }
+        self.0.closed.cancelled().await;
+        Ok(())
     }
 
     /// The server says that the account is deleted. Checks that, acts on it, and returns what to tell the caller.

@@ -18,7 +18,7 @@ use crate::{
     keys::{HolderKey, PersonKey},
     net::{Server, Session},
     store::{self, Sql, state},
-    threads::blocking,
+    threads::{blocking, lock},
 };
 
 /// An account's verified chain, with what the server keeps for one of its holders.
@@ -140,9 +140,14 @@ impl Client {
     /// Closes the device and deletes its database, as if it were lost. Unlike [`Client::logout`] it needs no server,
     /// sends nothing that is queued, and leaves the device on its account until another removes it.
     pub async fn erase(&self) -> Result<()> {
-        self.close().await;
-        let (path, spool) = (store::database_path(&self.0.options.folder), self.spool());
+        let (shared, spool) = (self.0.clone(), self.spool());
+        // In one piece and under the lock. Closing ends a listener, which may be the caller, and whoever then finds the
+        // device closed must find its files gone.
         blocking(move || {
+            let mut database = lock(&shared.store);
+            *database = None;
+            let _closes = shared.closed.drop_guard_ref();
+            let path = store::database_path(&shared.options.folder);
             // It exists only if a file was ever sent.
             let _ = std::fs::remove_dir_all(spool.0);
             store::key::forget_check(&path);

@@ -16,7 +16,7 @@ def revivable(branch: Branch, before: Holders, after: Holders, new: Holders) -> 
     spared = _spared(branch, before, after, new)
 
     shut_out = _shut_out(branch, before)
-        if all(it.is_device for key, it in (after | new).items() if it.is_active or key in spared):
+    if all(it.is_device for key, it in (after | new).items() if it.is_active or key in spared):
         shut_out |= _devices_removed_unseen(branch, before)
     candidates = _in_order(shut_out & (excused - struck - logged_out), before)
     if lost.sponsor not in excused and lost.link.release:
@@ -54,7 +54,7 @@ def _excused(branch: Branch, holders: Holders, discredited: set[bytes]) -> set[b
 
 
 def _spared(branch: Branch, before: Holders, after: Holders, new: Holders) -> set[bytes]:
-        """Step 3."""
+    """Step 3."""
     served_the_wait = set()
     for key, holder in before.items():
         origin = branch.chain[holder.added]

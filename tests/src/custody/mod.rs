@@ -175,7 +175,8 @@ impl Rollback<'_> {
     /// ended every device. The server then keeps that secret, because the account must keep a holder.
     fn has_nobody_left(&self, server: &Server) -> bool {
         let had = self.lost.custody().unwrap_or_default();
-        let are_all_out = !had.is_empty() && had.iter().all(|id| server.was_rightly_ended(*id));
+        let has_only_devices = !had.is_empty() && self.lost.working_methods().is_empty();
+        let are_all_out = has_only_devices && had.iter().all(|id| server.was_rightly_ended(*id));
         are_all_out && server.chain.active_holders().all(|holder| server.is_revoked(holder))
     }
 

@@ -85,6 +85,14 @@ impl Person {
         self.after(links).resume_link(lost, revives).unwrap().sign(&self.code.signing)
     }
 
+    /// `first`, and then the version 2 resume link for `lost`.
+    fn reviving(&self, first: Signed, lost: &Signed) -> [Signed; 2] {
+        let before = std::slice::from_ref(&first);
+        let revives = self.after(before).revival(lost).unwrap().holders;
+        assert!(!revives.is_empty());
+        [first.clone(), self.resuming(before, lost, revives)]
+    }
+
     /// A new code adds itself in place of the old one, and removes `also`, which the request did not name.
     fn completion(&self, asker: &HolderKey, also: Option<HolderId>) -> Signed {
         let (new, account) = (new_key(HolderKind::Code), self.chain.id());
@@ -123,6 +131,14 @@ pub(super) fn cases(ana: &Person) -> Vec<Value> {
     };
     let (ended, refused) = (with_resumed(&laptop_adds, &removes_laptop), with_resumed(&removes_laptop, &laptop_adds));
     let unsafe_key = with_resumed(&removes_laptop, &laptop_rotates);
+    let laptops_code = ana.completion(laptop, None);
+    let removes_devices = next(chain, code, |it| it.remove = vec![phone.id, laptop.id]);
+    let sponsor_revived = ana.reviving(next(chain, laptop, |it| it.remove = vec![phone.id]), &removes_laptop);
+    let waited = ana.reviving(removes_laptop.clone(), &laptops_code);
+    let spared = ana.reviving(ana.resuming(none, &laptops_code, Vec::new()), &removes_laptop);
+    let devices_revived = ana.reviving(removes_devices, &next(chain, code, |it| it.remove = vec![code.id]));
+    let after_revival =
+        |breaks, accepted: &[Signed], signer| link("A13", breaks, accepted, next(&ana.after(accepted), signer, |_| {}));
     let completed = [ana.completion(phone, None)];
     let only_removal = std::slice::from_ref(&removes_laptop);
     vec![
@@ -192,5 +208,21 @@ pub(super) fn cases(ana: &Person) -> Vec<Value> {
             only_removal,
             ana.resuming(only_removal, &laptop_rotates, vec![laptop.id]),
         ),
+        after_revival(
+            "The lost link's sponsor is back, and this signer, who had removed it, is not.",
+            &sponsor_revived,
+            laptop,
+        ),
+        after_revival(
+            "A code that had waited is back, and this signer, who had asked for it, is not.",
+            &waited,
+            laptop,
+        ),
+        after_revival(
+            "A code that had waited is spared, and this signer, who had asked for it, is not.",
+            &spared,
+            laptop,
+        ),
+        after_revival("The devices are back, and this signer, the last secret, is not.", &devices_revived, code),
     ]
 }

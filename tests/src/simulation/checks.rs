@@ -71,6 +71,8 @@ impl View<'_> {
 
 impl Run {
     pub(super) async fn check(mut self) -> Tally {
+        // A restore may remove a revived device, but only after that has rightly read the last words.
+        let removed_in_time = self.cut_off.pop();
         // The current code restores everything: these devices are held to all that the others are.
         for owner in 0..NAMES.len() {
             self.restore(owner, false).await.unwrap();
@@ -96,7 +98,8 @@ impl Run {
             self.ledger().tally.without_key += view.numbered().filter(lacks_key).count();
         }
         assert_eq!(self.world.audit().await, [""; 0]);
-        self.check_secrecy();
+        // One is enough for a run: it tries every key on every box.
+        removed_in_time.into_iter().for_each(|keys| self.check_secrecy(keys));
         self.tally()
     }
 
@@ -301,10 +304,8 @@ impl Run {
     }
 
     /// A device that was removed opens none of the last words, even with the whole database.
-    fn check_secrecy(&mut self) {
+    fn check_secrecy(&self, keys: StolenKeys) {
         let last_words = format!("message {}.", self.step);
-        // One is enough for a run: it tries every key on every box.
-        let Some(keys) = self.cut_off.pop() else { return };
         let opened = Thief::with(&self.world, keys).plunder(&self.world, None);
         assert_eq!(opened.iter().find(|text| text.starts_with(&last_words)), None);
     }
