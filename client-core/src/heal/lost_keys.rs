@@ -13,7 +13,11 @@ use heirloom_protocol::{
     wire::{EpochBox, GetChains, KnownConversation, Signed, SupplyBoxes},
 };
 
-use crate::{Client, Result, store::Tx, sync::Chore};
+use crate::{
+    Client, Result,
+    store::Tx,
+    sync::{Chore, tolerate},
+};
 
 type Members = Vec<Arc<AccountChain>>;
 
@@ -40,6 +44,21 @@ impl Client {
         let chains = self.call(&GetChains { accounts: Vec::new(), conversations }).await?.conversations;
         let boxes = chains.iter().flat_map(|chain| &chain.boxes).flat_map(Signed::unverified::<EpochBox>);
         Ok(boxes.map(|sealed| sealed.epoch).collect())
+    }
+
+    /// A later loss can leave a resume link on the server, and take the boxes that were supplied for it.
+    pub(super) async fn supply_lost_epochs_again(&self) -> Result<()> {
+        for id in self.read(|tx| tx.all::<ConversationId>("SELECT id FROM conversations", &[])).await? {
+            let Some(chain) = self.read(move |tx| tx.conversation(id)).await? else { continue };
+            let boxed = self.boxed_epochs(id).await?;
+            let lost = chain.epochs().iter().filter_map(|epoch| epoch.lost.as_ref()).map(|lost| lost.id);
+            for epoch in Vec::from_iter(lost.filter(|epoch| !boxed.contains(epoch))) {
+                if self.read(move |tx| tx.epoch_key(epoch)).await?.is_some() {
+                    tolerate(self.supply_lost_epoch(&chain, epoch, false).await)?;
+                }
+            }
+        }
+        Ok(())
     }
 
     /// Whoever must wait may have left the chat by then, and could not ask, so the device owes them their box.

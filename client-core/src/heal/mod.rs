@@ -144,6 +144,7 @@ impl Client {
         self.read_log().await?;
         self.heal_generation().await?;
         self.put_back_all().await?;
+        tolerate(self.supply_lost_epochs_again().await)?;
         // Until then the server's may be under an older key, which is no news only while healing.
         tolerate(self.save_vault().await)?;
         for block in self.read(|tx| tx.blocks()).await? {

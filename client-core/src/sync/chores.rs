@@ -50,8 +50,9 @@ impl Tx<'_> {
     fn boxes_to_supply(&self, conversation: ConversationId, position: u32) -> Result<Vec<Signed>> {
         let chain = self.known_conversation(conversation)?;
         let Some(asking) = chain.epochs().get(position as usize) else { return Ok(Vec::new()) };
-        let asker =
-            self.accounts(Some(asking.account).filter(|it| *it != self.me.account && chain.seat(*it).is_some()))?;
+        // Another device of this account may ask too, and this one may be the last that has the key.
+        let is_answered = asking.device != self.me.device.id && chain.seat(asking.account).is_some();
+        let asker = self.accounts(is_answered.then_some(asking.account))?;
         self.check_recipients(&chain, &asker)?;
         let mut boxes = Vec::new();
         for epoch in asking.wanted.iter().filter_map(|id| chain.known_epoch(*id)) {

@@ -55,13 +55,10 @@ impl View<'_> {
             && self.keys.conversations[&chat].spans(self.device.phone.account()).last().unwrap().contains(&seq)
     }
 
-    /// The key of a branch can go with the holders that the other branch removed, or with the whole branch if both
-    /// replaced the code. Only members can make up for it.
-    fn may_lack_a_key(&self, ledger: &Ledger) -> bool {
+    /// A person key of one branch can go with the holders that the other branch removed. Only members can make up for it.
+    fn may_lack_a_key(&self) -> bool {
         let own = &self.keys.accounts[&self.device.phone.account()];
-        let lacks_one = own.every_generation().any(|generation| !self.keys.person_keys.contains_key(&generation.id));
-        let may_have_rival_codes = ledger.has_lost_journal && ledger.people[self.device.owner].codes.len() > 2;
-        (own.was_resumed() && lacks_one) || (may_have_rival_codes && std::env::var("RIVAL").is_ok())
+        own.was_resumed() && own.every_generation().any(|it| !self.keys.person_keys.contains_key(&it.id))
     }
 
     fn numbered(&self) -> impl Iterator<Item = &Message> {
@@ -182,7 +179,7 @@ impl Run {
                 let is_in_reach = |epoch| view.keys.conversations[&message.conversation].known_epoch(epoch).is_some();
                 let is_beyond =
                     !view.is_member(message.conversation) && !self.network.epochs(*id).into_iter().any(is_in_reach);
-                assert!(is_beyond || (view.may_lack_a_key(&ledger) && !can_ask), "{name} has no key for {text}");
+                assert!(is_beyond || (view.may_lack_a_key() && !can_ask), "{name} has no key for {text}");
                 continue;
             }
             let is_deleted = message.content == Content::Deleted;
@@ -228,7 +225,7 @@ impl Run {
         };
         damaged
             .retain(|problem| problem.kind != ProblemKind::OmittedChat || !problem.conversation.is_some_and(is_gone));
-        damaged.retain(|problem| problem.kind != ProblemKind::NoKey || !view.may_lack_a_key(&self.ledger()));
+        damaged.retain(|problem| problem.kind != ProblemKind::NoKey || !view.may_lack_a_key());
         assert_eq!(damaged, [], "{name}");
         let texts = view.shown.values().flatten().filter(|message| message.text().is_some()).count();
         assert_eq!(phone.finds("message").await.len(), texts, "{name}");

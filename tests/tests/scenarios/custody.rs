@@ -164,6 +164,7 @@ async fn a_device_that_was_revived_on_the_servers_word_gets_no_key_from_those_wh
     revived.catch_up().await.unwrap();
 
     let _refuses_the_chain = asleep.catch_up().await;
+    revived.catch_up().await.unwrap();
     let restored = world.restore(&revived.code).await;
     assert_eq!(restored.reads("@ben").await, ["after its removal"]);
     let _may_be_removed = revived.catch_up().await;

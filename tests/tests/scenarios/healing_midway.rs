@@ -121,3 +121,20 @@ async fn a_request_that_waited_while_another_task_healed_is_made_afresh() {
     tokio::join!(ana.send("@ben", "three"), heal).0.unwrap();
     assert_eq!((ben.reads("@ana").await.len(), ben.damage().await), (3, vec![]));
 }
+
+#[tokio::test]
+async fn a_lost_key_is_boxed_again_when_a_second_loss_keeps_its_link_and_takes_its_boxes() {
+    let (mut world, [ana, ben]) = World::with(["ana", "ben"]).await;
+    let (group, first) = (ben.founds("Club", &["ana"]).await, world.back_up().await);
+    ben.change_group(group, GroupChange::Remove(vec!["ana".into()])).await.unwrap();
+    ben.tells(group, "under the lost key").await;
+    ana.catch_up().await.unwrap();
+    world.go_back_to(&first).await;
+    // She puts the link back, and never had its key.
+    ana.sync().await.unwrap();
+    let second = world.back_up().await;
+    ben.sync().await.unwrap();
+    world.go_back_to(&second).await;
+    ben.sync().await.unwrap();
+    assert_eq!(world.restore(&ben.is_lost().await).await.reads(group).await, ["under the lost key"]);
+}
