@@ -10,10 +10,7 @@ use heirloom_protocol::{
     wire::{AccountLink, ConversationLink},
 };
 
-use super::{
-    Device, NAMES, Run, Tally,
-    ledger::{Act, Ledger},
-};
+use super::{Device, NAMES, Run, Tally, ledger::Act};
 use crate::Thief;
 
 /// A device shows a row that only it has at a sequence from here on.

@@ -204,8 +204,8 @@ async fn nodes_that_start_together_migrate_once_and_only_those_with_one_key_run(
         refused.len() == 3 && refused.iter().all(|it| matches!(it, heirloom_server::Error::WrongServerKey(_))),
         "{refused:?}"
     );
-    for table in ["schema_versions", "server", "release_keys"] {
-        assert_eq!(operator.query::<u64>(&format!("SELECT COUNT(*) FROM {table}"), &[]), [1]);
+    for (table, rows) in [("schema_versions", 2), ("server", 1), ("release_keys", 1)] {
+        assert_eq!(operator.query::<u64>(&format!("SELECT COUNT(*) FROM {table}"), &[]), [rows]);
     }
     operator.execute("INSERT INTO schema_versions VALUES (99)", &[]);
     assert!(matches!(start("a").await.unwrap(), Err(heirloom_server::Error::NewerSchema)));
