@@ -1,6 +1,9 @@
 //! One account on a server. Links and checks are real; person keys are only tracked, by who was given which.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use heirloom_protocol::{
     ACCOUNT_LINK_VERSION_2, DAY, Hash, HolderId, Micros, Record, VERSION,
@@ -38,6 +41,8 @@ pub(super) struct Server {
     knows: BTreeMap<HolderId, BTreeSet<Hash>>,
     /// Those whom the lost branch removed, and whom the thief is therefore taken to have.
     revoked: BTreeSet<HolderId>,
+    /// The chain as the lost branch left it.
+    lost: Option<Arc<AccountChain>>,
     /// The owner's device, once it has seen links that the server lacks. It writes nothing before it has healed.
     absent: Option<HolderId>,
     history: Vec<String>,
@@ -72,6 +77,7 @@ impl Server {
             founding,
             written: Vec::new(),
             revoked: BTreeSet::new(),
+            lost: None,
             absent: Some(own.id),
             history: vec![format!("a backup is made, with {methods:?}")],
         }
@@ -82,6 +88,7 @@ impl Server {
         let mut restored = self.restored_again_after(lost);
         restored.circumstances.now = lost.circumstances.now + 1;
         restored.circumstances.holds.extend(has_hold.then_some(restored.circumstances.now));
+        restored.lost = Some(Arc::new(lost.chain.clone()));
         restored.revoked = lost.chain.holders().filter(|holder| !holder.is_active()).map(|holder| holder.id).collect();
         restored
     }
@@ -106,7 +113,8 @@ impl Server {
     }
 
     pub(super) fn is_revoked(&self, holder: &Holder) -> bool {
-        self.chain.descendants(self.revoked.iter().copied(), |it| it.added > 0).contains(&holder.id)
+        let is_new = |holder: &Holder| self.lost.as_ref().is_none_or(|lost| lost.holder(holder.id).is_none());
+        self.chain.descendants(self.revoked.iter().copied(), is_new).contains(&holder.id)
     }
 
     pub(super) fn custody(&self) -> Custody {
@@ -122,10 +130,14 @@ impl Server {
             .collect()
     }
 
-    /// Whether a link has ended this holder whose sponsor was not revoked.
+    /// Whether a holder that was not revoked has ended this one or, if its link is not back, the one who added it.
     pub(super) fn was_rightly_ended(&self, id: HolderId) -> bool {
-        let ending = self.chain.holder(id).and_then(|holder| holder.removed);
-        let sponsor = ending.and_then(|position| self.chain.holder(self.chain.links()[position as usize].sponsor));
+        let Some(holder) = self.chain.holder(id).filter(|holder| !holder.was_refused()) else {
+            let lost = self.lost.as_ref().unwrap();
+            return self.was_rightly_ended(lost.sponsor_of(lost.holder(id).unwrap()));
+        };
+        let sponsor =
+            holder.removed.and_then(|position| self.chain.holder(self.chain.links()[position as usize].sponsor));
         sponsor.is_some_and(|sponsor| !self.is_revoked(sponsor))
     }
 
