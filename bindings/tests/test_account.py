@@ -66,7 +66,9 @@ async def test_what_a_removed_device_deleted_comes_back_and_leaving_says_what_is
     approval = await ana.approval(link.code().expose_secret())
     stolen, _ = await asyncio.gather(link.finish(), approval.approve())
     (note,) = (await stolen.history("@ana")).messages
-    await stolen.delete_for_me("@ana", await stolen.locate(note))
+    seq = await stolen.locate(note)
+    assert seq
+    await stolen.delete_for_me("@ana", seq)
 
     assert (await ana.remove_device(stolen.device())).deleted == 1
     assert await ana.undelete(stolen.device()) == 1
