@@ -40,3 +40,8 @@ CREATE TABLE kept_blobs (
     message BLOB NOT NULL, is_unsent INTEGER NOT NULL DEFAULT 0
 );
 CREATE INDEX kept_blobs_by_message ON kept_blobs (conversation, message);
+
+-- Format 1 took a chat's link for bad if it pinned an account link of version 2. A sync fetches altered rows again.
+UPDATE messages SET problem = 'altered'
+    WHERE (conversation, seq) IN (SELECT conversation, seq FROM problems WHERE kind = 'bad_link') AND problem = 'bad_link';
+UPDATE OR REPLACE problems SET kind = 'altered' WHERE kind = 'bad_link' AND seq > 0;
