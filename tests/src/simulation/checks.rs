@@ -7,7 +7,7 @@ use heirloom_client_core::{
 };
 use heirloom_protocol::{
     account::AccountChain,
-    wire::{AccountLink, ConversationLink},
+    wire::{AccountLink, ConversationLink, HolderKind},
 };
 
 use super::{Device, NAMES, Run, Tally, ledger::Act};
@@ -91,10 +91,28 @@ impl Run {
             let lacks_key = |message: &&Message| message.content == Content::Unreadable(ProblemKind::NoKey);
             self.ledger().tally.without_key += view.numbered().filter(lacks_key).count();
         }
-        assert_eq!(self.world.audit().await, [""; 0]);
+        self.check_audit(&views).await;
         // One is enough for a run: it tries every key on every box.
         removed_in_time.into_iter().for_each(|keys| self.check_secrecy(keys));
         self.tally()
+    }
+
+    /// A contact can put back the link of a passphrase whose envelope went with the journal and its only device. The
+    /// audit then finds that, and the owner must have been told.
+    async fn check_audit(&self, views: &[View<'_>]) {
+        let mut told = Vec::new();
+        for view in views.iter().rev().take(NAMES.len()).filter(|view| self.is_contested(view.device.owner)) {
+            let is_told = !view.device.phone.recovery_status().await.unwrap().broken.is_empty();
+            let passphrase = view.keys.accounts[&view.device.phone.account()].recovery_method(HolderKind::Passphrase);
+            told.extend(passphrase.filter(|_| is_told).map(|it| format!("passphrase:{} has no envelope", it.id)));
+        }
+        assert_eq!(BTreeSet::from_iter(self.world.audit().await), BTreeSet::from_iter(told));
+    }
+
+    /// Whether a contested account's message has lost its key with the server's data and every device that had it.
+    fn is_key_gone(&self, view: &View<'_>, all: &[View<'_>], id: MessageId) -> bool {
+        let is_held = |epoch| all.iter().any(|view| view.keys.epoch_keys.contains_key(&epoch));
+        self.is_contested(view.device.owner) && !self.network.epochs(id).into_iter().any(is_held)
     }
 
     /// Undeleting fetches a message again, so it cannot bring back one that the server lost as well.
@@ -156,6 +174,8 @@ impl Run {
 
     fn check_messages(&self, view: &View<'_>, all: &[View<'_>], on_server: &HashMap<MessageId, (ConversationId, u64)>) {
         let stuck: HashSet<_> = view.shown.keys().filter(|chat| self.may_be_stuck(&view.keys, **chat)).collect();
+        let keyless = view.shown.values().flatten().filter(|it| it.content == Content::Unreadable(ProblemKind::NoKey));
+        let gone: HashSet<_> = keyless.map(|it| it.id).filter(|id| self.is_key_gone(view, all, *id)).collect();
         let (ledger, name, account) = (self.ledger(), view.name(), view.device.phone.account());
         let shown: HashMap<_, _> = view.shown.values().flatten().map(|message| (message.id, message)).collect();
         for (id, message) in &shown {
@@ -176,7 +196,10 @@ impl Run {
                 let is_in_reach = |epoch| view.keys.conversations[&message.conversation].known_epoch(epoch).is_some();
                 let is_beyond =
                     !view.is_member(message.conversation) && !self.network.epochs(*id).into_iter().any(is_in_reach);
-                assert!(is_beyond || (view.may_lack_a_key() && !can_ask), "{name} has no key for {text}");
+                assert!(
+                    is_beyond || gone.contains(id) || (view.may_lack_a_key() && !can_ask),
+                    "{name} has no key for {text}"
+                );
                 continue;
             }
             let is_deleted = message.content == Content::Deleted;
@@ -222,7 +245,9 @@ impl Run {
         };
         damaged
             .retain(|problem| problem.kind != ProblemKind::OmittedChat || !problem.conversation.is_some_and(is_gone));
-        damaged.retain(|problem| problem.kind != ProblemKind::NoKey || !view.may_lack_a_key());
+        // In a contested account, `check_messages` has judged each message that lacks a key.
+        let may_lack_a_key = view.may_lack_a_key() || self.is_contested(view.device.owner);
+        damaged.retain(|problem| problem.kind != ProblemKind::NoKey || !may_lack_a_key);
         assert_eq!(damaged, [], "{name}");
         let texts = view.shown.values().flatten().filter(|message| message.text().is_some()).count();
         assert_eq!(phone.finds("message").await.len(), texts, "{name}");
