@@ -58,6 +58,8 @@ pub(super) struct Person {
     pub(super) stolen: HashSet<DeviceId>,
     /// A thief may be on the account now.
     pub(super) must_take_back: bool,
+    /// After a second rollback, the server has refused the links of a device of theirs that had been removed first (S4).
+    pub(super) was_refused: bool,
     /// The holders whom the server has revived in their chain (A13).
     pub(super) revived: HashSet<DeviceId>,
 }
@@ -102,6 +104,6 @@ impl Ledger {
     /// Only then can a device of this account be unable to go on, or a contact have to wait for its owner.
     pub(super) fn is_contested(&self, owner: usize) -> bool {
         let person = &self.people[owner];
-        self.has_lost_journal && (person.has_changed_recovery || !person.revived.is_empty())
+        self.has_lost_journal && (person.has_changed_recovery || person.was_refused || !person.revived.is_empty())
     }
 }

@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use heirloom_client_core::{Client, RecoveryChange, RecoveryCode, RecoveryOutcome, RecoverySecret, Restore, Result};
+use heirloom_client_core::{
+    Client, Error, RecoveryChange, RecoveryCode, RecoveryOutcome, RecoverySecret, Restore, Result,
+};
 use heirloom_protocol::wire::AccountLink;
 
 use super::{
@@ -138,6 +140,13 @@ impl Run {
             let revived = links.iter().flat_map(|link| link.unverified::<AccountLink>().unwrap().revives);
             self.ledger().people[owner].revived.extend(revived);
         }
+    }
+
+    pub(super) fn note_refusal(&self, device: &Device, error: &Error) {
+        let mut ledger = self.ledger();
+        let was_removed = ledger.unwanted.contains(&device.phone.device()) && ledger.lost_steps.len() > 1;
+        let is_refusal = error.to_string().contains("does not take this account's changes back");
+        ledger.people[device.owner].was_refused |= was_removed && is_refusal;
     }
 
     pub(super) fn is_contested(&self, owner: usize) -> bool {

@@ -37,6 +37,7 @@ impl Run {
             for device in &self.devices {
                 let Err(error) = device.phone.sync().await else { continue };
                 self.story.tell(format!("device {} is out: {error}", device.serial));
+                self.note_refusal(device, &error);
                 let is_stranded = error.kind() == ErrorKind::Tampered && self.is_contested(device.owner);
                 let is_removed = error.kind() == ErrorKind::DeviceRemoved;
                 let may_be_removed =

@@ -87,6 +87,9 @@ impl Run {
         };
         let refusal = outcome.as_ref().err().map_or(String::new(), |error| format!(": {error}"));
         self.story.tell(format!("{}: device {} {what}{refusal}", self.step, device.serial));
+        if let Err(error) = &outcome {
+            self.note_refusal(device, error);
+        }
         self.check_outcome(device.owner, outcome);
     }
 
