@@ -20,7 +20,7 @@ impl Context {
         let (client, out) = (&self.client, self.out);
         match action {
             Action::Typing { chat } => {
-                self.catch_up_for_action().await?;
+                self.catch_up_or_wait().await?;
                 client.typing(&chat).await?;
                 out.say("Those who have the chat open see you typing, for five seconds.")
             }
@@ -53,7 +53,7 @@ impl Context {
                 self.tell_saved(saved, if undo { "No longer starred." } else { "Starred." })
             }
             Action::Mute { chat, undo } => {
-                self.catch_up_for_action().await?;
+                self.catch_up_or_wait().await?;
                 self.tell_saved(client.mute(&chat, !undo).await, if undo { "No longer muted." } else { "Muted." })
             }
         }
@@ -64,7 +64,7 @@ impl Context {
             Some(seq) => self.client.stored_message(chat, seq).await.ok(),
             None => None,
         };
-        self.catch_up_for_action().await?;
+        self.catch_up_or_wait().await?;
         match shown {
             Some(message) => self.client.mark_read_through(message.conversation, &message).await,
             None => self.client.mark_read(chat, through).await,
@@ -87,14 +87,6 @@ impl Context {
             client.delete_for_everyone(chat, &message).await
         };
         self.tell_saved(saved, "Deleted for everyone.")
-    }
-
-    /// If the server is away, the action itself says so, after it is saved on the device.
-    async fn catch_up_for_action(&self) -> Result<(), Error> {
-        match self.client.catch_up().await {
-            Err(error) if !error.is_retryable() => Err(error),
-            _ => Ok(()),
-        }
     }
 
     fn tell_saved(&self, saved: Result<(), Error>, done: &str) -> Outcome {

@@ -14,7 +14,7 @@ mod sending;
 mod serving;
 mod setup;
 
-use heirloom_client_core::{Client, ErrorKind, NoticeKind};
+use heirloom_client_core::{Client, Error, ErrorKind, NoticeKind};
 
 use crate::{
     args::{Account, Cli, Command, Device, OnDevice},
@@ -107,6 +107,14 @@ impl Context {
                 Ok(false)
             }
             outcome => Ok(outcome.map(|_| true)?),
+        }
+    }
+
+    /// Catches up for a command whose work is saved on the device if the server is away. Returns why it is away.
+    async fn catch_up_or_wait(&self) -> Result<Option<Error>, Error> {
+        match self.client.catch_up().await {
+            Err(error) if !error.is_retryable() => Err(error),
+            outcome => Ok(outcome.err()),
         }
     }
 

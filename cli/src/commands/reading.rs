@@ -103,10 +103,7 @@ impl Context {
     /// It is looked up before catching up: after a rollback on the server, the number may become another message's.
     pub(super) async fn meant(&self, chat: &str, seq: u64) -> Outcome<(Message, Option<Error>)> {
         let shown = self.client.stored_message(chat, seq).await;
-        let waiting = match self.client.catch_up().await {
-            Err(error) if !error.is_retryable() => return Err(error.into()),
-            outcome => outcome.err(),
-        };
+        let waiting = self.catch_up_or_wait().await?;
         let message = match shown {
             Ok(message) => message,
             Err(_) => self.client.message(chat, seq).await?,

@@ -43,10 +43,7 @@ impl Context {
                 (vec![None], vec![(ChatRef::from(&chat.unwrap_or_default()), draft)])
             }
         };
-        let waiting = match self.client.catch_up().await {
-            Err(error) if !error.is_retryable() => return Err(error.into()),
-            outcome => outcome.err(),
-        };
+        let waiting = self.catch_up_or_wait().await?;
         if args.batch.is_some() {
             self.check_batch(&lines, &drafts).await?;
         }
