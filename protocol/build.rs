@@ -1,7 +1,14 @@
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo::rerun-if-changed=proto");
     let mut config = prost_build::Config::new();
-    for id in ["AccountId", "ConversationId", "HolderId", "MessageId", "BlobId", "Hash"] {
+    for id in [
+        "AccountId",
+        "ConversationId",
+        "HolderId",
+        "MessageId",
+        "BlobId",
+        "Hash",
+    ] {
         config.extern_path(format!(".heirloom.v1.{id}"), format!("crate::{id}"));
     }
     // prost cannot tell that the ids are `Copy`.
@@ -18,6 +25,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     ] {
         config.type_attribute(format!(".heirloom.v1.{small}"), "#[derive(Copy)]");
     }
-    config.bytes(["."]).compile_fds(protox::compile(["records.proto", "api.proto"], ["proto"])?)?;
+    config
+        .bytes(["."])
+        .compile_fds(protox::compile(["records.proto", "api.proto"], ["proto"])?)?;
     Ok(())
 }

@@ -29,8 +29,21 @@ pub struct Device {
 
 impl From<sdk::Device> for Device {
     fn from(it: sdk::Device) -> Self {
-        let sdk::Device { id, name, is_this, added_at, last_seen, .. } = it;
-        Self { id: id.to_string(), name, is_this, added_at, last_seen }
+        let sdk::Device {
+            id,
+            name,
+            is_this,
+            added_at,
+            last_seen,
+            ..
+        } = it;
+        Self {
+            id: id.to_string(),
+            name,
+            is_this,
+            added_at,
+            last_seen,
+        }
     }
 }
 
@@ -86,7 +99,12 @@ pub struct Notice {
 
 impl From<sdk::Notice> for Notice {
     fn from(it: sdk::Notice) -> Self {
-        Self { code: it.kind.code().into(), message: it.message, at: it.at, id: it.id }
+        Self {
+            code: it.kind.code().into(),
+            message: it.message,
+            at: it.at,
+            id: it.id,
+        }
     }
 }
 
@@ -99,21 +117,29 @@ impl Client {
 
     /// The account's active devices, oldest first, as this device last learned them.
     pub async fn devices(&self) -> Result<Vec<Device>> {
-        self.call(async |client| client.devices().await).await.map(each)
+        self.call(async |client| client.devices().await)
+            .await
+            .map(each)
     }
 
     /// The devices that were removed or logged out.
     pub async fn removed_devices(&self) -> Result<Vec<Device>> {
-        self.call(async |client| client.removed_devices().await).await.map(each)
+        self.call(async |client| client.removed_devices().await)
+            .await
+            .map(each)
     }
 
     /// Cuts another device off, and changes the keys that it knew.
     pub async fn remove_device(&self, device: String) -> Result<Removal> {
         let id = parse_id(&device, "device")?;
-        let removal = self.call(async move |client| client.remove_device(id).await).await?;
+        let removal = self
+            .call(async move |client| client.remove_device(id).await)
+            .await?;
         let members = removal.added_members.into_iter();
-        let members =
-            members.map(|it| AddedMember { conversation: it.conversation.to_string(), person: it.person.into() });
+        let members = members.map(|it| AddedMember {
+            conversation: it.conversation.to_string(),
+            person: it.person.into(),
+        });
         Ok(Removal {
             added_devices: each(removal.added_devices),
             added_members: members.collect(),
@@ -122,11 +148,14 @@ impl Client {
         })
     }
 
-    /// Brings back what a removed device deleted for this account, and returns how many messages that is.
+    /// Brings back what a removed device deleted for this account, and returns how many messages
+    /// that is.
     #[uniffi::method(default(since = None))]
     pub async fn undelete(&self, device: String, since: Option<SystemTime>) -> Result<u64> {
         let id = parse_id(&device, "device")?;
-        self.call(async move |client| client.undelete(id, since).await).await.map(|messages| messages as u64)
+        self.call(async move |client| client.undelete(id, since).await)
+            .await
+            .map(|messages| messages as u64)
     }
 
     /// What a logout or an erasure would cost now. It reads the device only.
@@ -144,13 +173,19 @@ impl Client {
     /// The messages of a removed device of this account that nobody vouches for, oldest first.
     pub async fn unconfirmed(&self, device: String) -> Result<Vec<Message>> {
         let id = parse_id(&device, "device")?;
-        self.call(async move |client| client.unconfirmed(id).await).await.map(each)
+        self.call(async move |client| client.unconfirmed(id).await)
+            .await
+            .map(each)
     }
 
-    /// Tells each chat that these of `unconfirmed`, and the device's earlier ones there, are the user's own.
+    /// Tells each chat that these of `unconfirmed`, and the device's earlier ones there, are the
+    /// user's own.
     pub async fn vouch(&self, device: String, shown: Vec<Message>) -> Result<()> {
         let id = parse_id(&device, "device")?;
-        let shown: HashSet<_> = shown.into_iter().map(|it| (it.conversation, it.seq)).collect();
+        let shown: HashSet<_> = shown
+            .into_iter()
+            .map(|it| (it.conversation, it.seq))
+            .collect();
         self.call(async move |client| {
             let mut messages = client.unconfirmed(id).await?;
             messages.retain(|it| shown.contains(&(it.conversation.to_string(), it.seq)));
@@ -164,28 +199,36 @@ impl Client {
         self.call(async |client| client.logout().await).await
     }
 
-    /// Closes the device and deletes its database, as if it were lost. It needs no server, and sends nothing.
+    /// Closes the device and deletes its database, as if it were lost. It needs no server, and
+    /// sends nothing.
     pub async fn erase(&self) -> Result<()> {
         self.call(async |client| client.erase().await).await
     }
 
     /// Every security notice, oldest first.
     pub async fn notices(&self) -> Result<Vec<Notice>> {
-        self.call(async |client| client.notices().await).await.map(each)
+        self.call(async |client| client.notices().await)
+            .await
+            .map(each)
     }
 
     /// The security notices that are still true and that the user has not dismissed, oldest first.
     pub async fn open_notices(&self) -> Result<Vec<Notice>> {
-        self.call(async |client| client.open_notices().await).await.map(each)
+        self.call(async |client| client.open_notices().await)
+            .await
+            .map(each)
     }
 
     /// Takes a notice out of `open_notices`.
     pub async fn dismiss_notice(&self, id: u64) -> Result<()> {
-        self.call(async move |client| client.dismiss_notice(id).await).await
+        self.call(async move |client| client.dismiss_notice(id).await)
+            .await
     }
 
     /// The security notices that have not been shown. They count as shown from now on.
     pub async fn take_notices(&self) -> Result<Vec<Notice>> {
-        self.call(async |client| client.take_notices().await).await.map(each)
+        self.call(async |client| client.take_notices().await)
+            .await
+            .map(each)
     }
 }

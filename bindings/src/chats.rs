@@ -44,10 +44,35 @@ pub struct Member {
 
 impl From<sdk::Chat> for Chat {
     fn from(it: sdk::Chat) -> Self {
-        let sdk::Chat { conversation, title, is_group, is_member, is_muted, members, unread, last, .. } = it;
-        let member = |it: sdk::Member| Member { person: it.person.into(), is_admin: it.role == sdk::Role::Admin };
-        let (members, last) = (members.into_iter().map(member).collect(), last.map(Into::into));
-        Self { conversation: conversation.to_string(), title, is_group, is_member, is_muted, members, unread, last }
+        let sdk::Chat {
+            conversation,
+            title,
+            is_group,
+            is_member,
+            is_muted,
+            members,
+            unread,
+            last,
+            ..
+        } = it;
+        let member = |it: sdk::Member| Member {
+            person: it.person.into(),
+            is_admin: it.role == sdk::Role::Admin,
+        };
+        let (members, last) = (
+            members.into_iter().map(member).collect(),
+            last.map(Into::into),
+        );
+        Self {
+            conversation: conversation.to_string(),
+            title,
+            is_group,
+            is_member,
+            is_muted,
+            members,
+            unread,
+            last,
+        }
     }
 }
 
@@ -64,15 +89,20 @@ pub struct History {
 impl Client {
     /// Every chat, most recently active first. It reads the device only.
     pub async fn inbox(&self) -> Result<Vec<Chat>> {
-        self.call(async |client| client.inbox().await).await.map(each)
+        self.call(async |client| client.inbox().await)
+            .await
+            .map(each)
     }
 
     /// One chat. It reads the device only.
     pub async fn chat(&self, chat: String) -> Result<Chat> {
-        self.call(async move |client| client.chat(chat).await).await.map(Into::into)
+        self.call(async move |client| client.chat(chat).await)
+            .await
+            .map(Into::into)
     }
 
-    /// The newest `limit` messages before the sequence `before`. During a restore it fetches them, unless `offline`.
+    /// The newest `limit` messages before the sequence `before`. During a restore it fetches them,
+    /// unless `offline`.
     #[uniffi::method(default(limit = 50, before = None, offline = false, with_silent = false))]
     pub async fn history(
         &self,
@@ -82,58 +112,78 @@ impl Client {
         offline: bool,
         with_silent: bool,
     ) -> Result<History> {
-        let query = before.into_iter().fold(sdk::HistoryQuery::newest(limit), sdk::HistoryQuery::before);
+        let query = before
+            .into_iter()
+            .fold(sdk::HistoryQuery::newest(limit), sdk::HistoryQuery::before);
         let query = if offline { query.offline() } else { query };
-        let query = if with_silent { query.with_silent() } else { query };
-        let history = self.call(async move |client| client.history(chat, query).await).await?;
-        Ok(History { messages: each(history.messages), is_complete: history.is_complete })
+        let query = if with_silent {
+            query.with_silent()
+        } else {
+            query
+        };
+        let history = self
+            .call(async move |client| client.history(chat, query).await)
+            .await?;
+        Ok(History {
+            messages: each(history.messages),
+            is_complete: history.is_complete,
+        })
     }
 
     /// This account's starred messages, newest first.
     pub async fn starred(&self) -> Result<Vec<Message>> {
-        self.call(async |client| client.starred().await).await.map(each)
+        self.call(async |client| client.starred().await)
+            .await
+            .map(each)
     }
 
     /// Moves this account's read marker forward to `through`, or to the chat's newest message.
     #[uniffi::method(default(through = None))]
     pub async fn mark_read(&self, chat: String, through: Option<u64>) -> Result<()> {
-        self.call(async move |client| client.mark_read(chat, through).await).await
+        self.call(async move |client| client.mark_read(chat, through).await)
+            .await
     }
 
     /// Who has read the message at `seq`. It asks the server, so it also serves large groups.
     pub async fn seen_by(&self, chat: String, seq: u64) -> Result<Vec<String>> {
-        self.call(async move |client| client.seen_by(chat, seq).await).await
+        self.call(async move |client| client.seen_by(chat, seq).await)
+            .await
     }
 
     /// Tells the members who have the chat open that this account is typing. It lasts five seconds.
     pub async fn send_typing(&self, chat: String) -> Result<()> {
-        self.call(async move |client| client.typing(chat).await).await
+        self.call(async move |client| client.typing(chat).await)
+            .await
     }
 
     /// Stars a message on all of this account's devices, or takes the star off.
     pub async fn star(&self, chat: String, seq: u64, is_starred: bool) -> Result<()> {
-        self.call(async move |client| client.star(chat, seq, is_starred).await).await
+        self.call(async move |client| client.star(chat, seq, is_starred).await)
+            .await
     }
 
-    /// The sequence that a message has by now. It changes if the server is restored from a backup, so look it up just
-    /// before acting on a message that has been on screen.
+    /// The sequence that a message has by now. It changes if the server is restored from a backup,
+    /// so look it up just before acting on a message that has been on screen.
     pub async fn locate(&self, message: Message) -> Result<Option<u64>> {
         let named = named(&message)?;
-        self.call(async move |client| Ok(client.message(message.conversation, named).await?.seq)).await
+        self.call(async move |client| Ok(client.message(message.conversation, named).await?.seq))
+            .await
     }
 
     /// Deletes a message on all of this account's devices, for good. Other members keep it.
     pub async fn delete_for_me(&self, chat: String, seq: u64) -> Result<()> {
-        self.call(async move |client| client.delete_for_me(chat, seq).await).await
+        self.call(async move |client| client.delete_for_me(chat, seq).await)
+            .await
     }
 
     /// Deletes one of this account's messages on the server and on every member's devices.
     pub async fn delete_for_everyone(&self, chat: String, seq: u64) -> Result<()> {
-        self.call(async move |client| client.delete_for_everyone(chat, seq).await).await
+        self.call(async move |client| client.delete_for_everyone(chat, seq).await)
+            .await
     }
 
-    /// The same for a message that was shown, wherever it is by now. Past 100 old messages in a day it fails with
-    /// `needs_proof`, unless the recovery code or passphrase is given.
+    /// The same for a message that was shown, wherever it is by now. Past 100 old messages in a day
+    /// it fails with `needs_proof`, unless the recovery code or passphrase is given.
     #[uniffi::method(default(proof = None))]
     pub async fn delete_message_for_everyone(
         &self,
@@ -142,25 +192,38 @@ impl Client {
     ) -> Result<()> {
         let named = named(&message)?;
         self.call(async move |client| match proof {
-            Some(proof) => client.delete_for_everyone_with_proof(message.conversation, named, &proof.0).await,
-            None => client.delete_for_everyone(message.conversation, named).await,
+            Some(proof) => {
+                client
+                    .delete_for_everyone_with_proof(message.conversation, named, &proof.0)
+                    .await
+            }
+            None => {
+                client
+                    .delete_for_everyone(message.conversation, named)
+                    .await
+            }
         })
         .await
     }
 
-    /// Reports a message. This gives the server's operator the key of that one message: tell the user first.
+    /// Reports a message. This gives the server's operator the key of that one message: tell the
+    /// user first.
     pub async fn report(&self, chat: String, seq: u64, reason: String) -> Result<()> {
-        self.call(async move |client| client.report(chat, seq, &reason).await).await
+        self.call(async move |client| client.report(chat, seq, &reason).await)
+            .await
     }
 
     /// Mutes a chat on all of this account's devices, or unmutes it.
     pub async fn mute(&self, chat: String, is_muted: bool) -> Result<()> {
-        self.call(async move |client| client.mute(chat, is_muted).await).await
+        self.call(async move |client| client.mute(chat, is_muted).await)
+            .await
     }
 
     /// Creates a group with this account as its admin.
     pub async fn create_group(&self, title: String, names: Vec<String>) -> Result<Chat> {
-        self.call(async move |client| client.create_group(&title, &names).await).await.map(Into::into)
+        self.call(async move |client| client.create_group(&title, &names).await)
+            .await
+            .map(Into::into)
     }
 
     /// Adds people to a group. They read from their joining on.
@@ -170,18 +233,29 @@ impl Client {
 
     /// Removes members. They keep what they could read before.
     pub async fn remove_members(&self, chat: String, names: Vec<String>) -> Result<Chat> {
-        self.change_group(chat, sdk::GroupChange::Remove(names)).await
+        self.change_group(chat, sdk::GroupChange::Remove(names))
+            .await
     }
 
     /// Makes members admins, or plain members.
-    pub async fn set_admins(&self, chat: String, names: Vec<String>, is_admin: bool) -> Result<Chat> {
-        let change = if is_admin { sdk::GroupChange::Promote(names) } else { sdk::GroupChange::Demote(names) };
+    pub async fn set_admins(
+        &self,
+        chat: String,
+        names: Vec<String>,
+        is_admin: bool,
+    ) -> Result<Chat> {
+        let change = if is_admin {
+            sdk::GroupChange::Promote(names)
+        } else {
+            sdk::GroupChange::Demote(names)
+        };
         self.change_group(chat, change).await
     }
 
     /// Gives a group a new title.
     pub async fn rename_group(&self, chat: String, title: String) -> Result<Chat> {
-        self.change_group(chat, sdk::GroupChange::Rename(title)).await
+        self.change_group(chat, sdk::GroupChange::Rename(title))
+            .await
     }
 
     /// Takes this account out of a group.
@@ -192,11 +266,20 @@ impl Client {
 
 impl Client {
     async fn change_group(&self, chat: String, change: sdk::GroupChange) -> Result<Chat> {
-        self.call(async move |client| client.change_group(chat, change).await).await.map(Into::into)
+        self.call(async move |client| client.change_group(chat, change).await)
+            .await
+            .map(Into::into)
     }
 }
 
 fn named(message: &Message) -> Result<sdk::MessageRef> {
-    let author = message.sender.as_ref().map(|sender| parse_id(&sender.account, "person")).transpose()?;
-    Ok(sdk::MessageRef::by_id(author, parse_id(&message.id, "message")?))
+    let author = message
+        .sender
+        .as_ref()
+        .map(|sender| parse_id(&sender.account, "person"))
+        .transpose()?;
+    Ok(sdk::MessageRef::by_id(
+        author,
+        parse_id(&message.id, "message")?,
+    ))
 }

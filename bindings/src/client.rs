@@ -14,12 +14,16 @@ use crate::{
 
 /// One device of one account.
 ///
-/// A `chat` argument is a conversation's id, `@name` (your own is notes to self), or a group's title.
+/// A `chat` argument is a conversation's id, `@name` (your own is notes to self), or a group's
+/// title.
 #[derive(uniffi::Object)]
 pub struct Client(pub(crate) sdk::Client);
 
 impl Client {
-    pub(crate) async fn call<T, F>(&self, work: impl FnOnce(sdk::Client) -> F + Send + 'static) -> Result<T>
+    pub(crate) async fn call<T, F>(
+        &self,
+        work: impl FnOnce(sdk::Client) -> F + Send + 'static,
+    ) -> Result<T>
     where
         T: Send + 'static,
         F: Future<Output = sdk::Result<T>> + Send,
@@ -45,16 +49,33 @@ impl Client {
         with_code: bool,
     ) -> Result<Self> {
         let mut request = sdk::SignUp::new(&server, &name);
-        request = device_name.as_deref().into_iter().fold(request, sdk::SignUp::device_name);
-        request = invite.as_deref().into_iter().fold(request, sdk::SignUp::invite);
-        request = Zeroizing::new(passphrase).as_deref().into_iter().fold(request, sdk::SignUp::passphrase);
-        let request = if with_code { request } else { request.without_code() };
-        run(move || sdk::Client::sign_up(options.0.clone(), request)).await.map(Self)
+        request = device_name
+            .as_deref()
+            .into_iter()
+            .fold(request, sdk::SignUp::device_name);
+        request = invite
+            .as_deref()
+            .into_iter()
+            .fold(request, sdk::SignUp::invite);
+        request = Zeroizing::new(passphrase)
+            .as_deref()
+            .into_iter()
+            .fold(request, sdk::SignUp::passphrase);
+        let request = if with_code {
+            request
+        } else {
+            request.without_code()
+        };
+        run(move || sdk::Client::sign_up(options.0.clone(), request))
+            .await
+            .map(Self)
     }
 
-    /// Enrols this device, and returns once the inbox and each chat's newest messages are here. Then `finish_restore`.
+    /// Enrols this device, and returns once the inbox and each chat's newest messages are here.
+    /// Then `finish_restore`.
     ///
-    /// `remove_others` takes the account back from a thief. By passphrase, that also makes a new `unsaved_code`.
+    /// `remove_others` takes the account back from a thief. By passphrase, that also makes a new
+    /// `unsaved_code`.
     #[uniffi::constructor(default(device_name = None, remove_others = false))]
     pub async fn restore(
         options: Arc<Options>,
@@ -64,18 +85,31 @@ impl Client {
         remove_others: bool,
     ) -> Result<Self> {
         let request = sdk::Restore::new(&server, secret.0.clone());
-        let request = device_name.as_deref().into_iter().fold(request, sdk::Restore::device_name);
-        let request = if remove_others { request.remove_others() } else { request };
-        run(move || sdk::Client::restore(options.0.clone(), request)).await.map(Self)
+        let request = device_name
+            .as_deref()
+            .into_iter()
+            .fold(request, sdk::Restore::device_name);
+        let request = if remove_others {
+            request.remove_others()
+        } else {
+            request
+        };
+        run(move || sdk::Client::restore(options.0.clone(), request))
+            .await
+            .map(Self)
     }
 
-    /// Opens a device that was set up before, with no network. With none in the folder it fails with `no_account`.
+    /// Opens a device that was set up before, with no network. With none in the folder it fails
+    /// with `no_account`.
     #[uniffi::constructor]
     pub async fn open(options: Arc<Options>) -> Result<Self> {
-        run(move || sdk::Client::open(options.0.clone())).await.map(Self)
+        run(move || sdk::Client::open(options.0.clone()))
+            .await
+            .map(Self)
     }
 
-    /// Ends listeners and watches, and returns once the database is released. Later calls fail with `closed`.
+    /// Ends listeners and watches, and returns once the database is released. Later calls fail with
+    /// `closed`.
     // Not `close`: Kotlin gives that name to the method that frees a handle.
     pub async fn shutdown(&self) -> Result<()> {
         self.call(async |client| {
@@ -112,15 +146,18 @@ impl Client {
 
     /// Moves to a new address of the same server.
     pub async fn set_server(&self, url: String) -> Result<()> {
-        self.call(async move |client| client.set_server(&url).await).await
+        self.call(async move |client| client.set_server(&url).await)
+            .await
     }
 
     /// The same, accepting an `http://` address beyond this machine.
     pub async fn set_server_allowing_plain_http(&self, url: String) -> Result<()> {
-        self.call(async move |client| client.set_server_allowing_plain_http(&url).await).await
+        self.call(async move |client| client.set_server_allowing_plain_http(&url).await)
+            .await
     }
 
-    /// Fetches and indexes all history that the device lacks, going on where an earlier call stopped.
+    /// Fetches and indexes all history that the device lacks, going on where an earlier call
+    /// stopped.
     #[uniffi::method(default(progress = None, cancellation = None))]
     pub async fn finish_restore(
         &self,
@@ -133,25 +170,39 @@ impl Client {
 
     /// False while a restore is still fetching.
     pub async fn has_all_history(&self) -> Result<bool> {
-        self.call(async |client| client.has_all_history().await).await
+        self.call(async |client| client.has_all_history().await)
+            .await
     }
 
     /// Fetches what happened since the last time. It sends no message.
     pub async fn catch_up(&self) -> Result<Synced> {
-        self.call(async |client| client.catch_up().await).await.map(Into::into)
+        self.call(async |client| client.catch_up().await)
+            .await
+            .map(Into::into)
     }
 
-    /// Catches up, sends what is queued, finishes a restore, and completes a change of recovery that is due.
+    /// Catches up, sends what is queued, finishes a restore, and completes a change of recovery
+    /// that is due.
     #[uniffi::method(default(cancellation = None))]
     pub async fn sync(&self, cancellation: Option<Arc<Cancellation>>) -> Result<Synced> {
-        unless_cancelled(cancellation, self.call(async |client| client.sync().await)).await.map(Into::into)
+        unless_cancelled(cancellation, self.call(async |client| client.sync().await))
+            .await
+            .map(Into::into)
     }
 
     /// Fetches one chat, or all, afresh, and returns what is missing, altered or withheld.
     #[uniffi::method(default(chat = None, cancellation = None))]
-    pub async fn verify(&self, chat: Option<String>, cancellation: Option<Arc<Cancellation>>) -> Result<Vec<Problem>> {
+    pub async fn verify(
+        &self,
+        chat: Option<String>,
+        cancellation: Option<Arc<Cancellation>>,
+    ) -> Result<Vec<Problem>> {
         let work = self.call(async move |client| client.verify(chat.map(Into::into)).await);
-        Ok(unless_cancelled(cancellation, work).await?.into_iter().flat_map(|it| each(it.problems)).collect())
+        Ok(unless_cancelled(cancellation, work)
+            .await?
+            .into_iter()
+            .flat_map(|it| each(it.problems))
+            .collect())
     }
 }
 
@@ -162,7 +213,8 @@ pub struct Synced {
     pub entries: u64,
     /// Whether it completed this device's pending change of recovery.
     pub completed_change: bool,
-    /// Whether that change deleted the account. The device is then closed, and its database is gone.
+    /// Whether that change deleted the account. The device is then closed, and its database is
+    /// gone.
     pub is_account_deleted: bool,
     /// The report of the restore that it finished, if one was under way.
     pub restored: Option<RestoreReport>,
@@ -170,8 +222,19 @@ pub struct Synced {
 
 impl From<sdk::Synced> for Synced {
     fn from(it: sdk::Synced) -> Self {
-        let sdk::Synced { entries, completed_change, is_account_deleted, restored, .. } = it;
-        Self { entries, completed_change, is_account_deleted, restored: restored.map(Into::into) }
+        let sdk::Synced {
+            entries,
+            completed_change,
+            is_account_deleted,
+            restored,
+            ..
+        } = it;
+        Self {
+            entries,
+            completed_change,
+            is_account_deleted,
+            restored: restored.map(Into::into),
+        }
     }
 }
 
@@ -186,7 +249,10 @@ pub struct RestoreReport {
 
 impl From<sdk::RestoreReport> for RestoreReport {
     fn from(it: sdk::RestoreReport) -> Self {
-        Self { messages: it.messages, damaged: each(it.damaged) }
+        Self {
+            messages: it.messages,
+            damaged: each(it.damaged),
+        }
     }
 }
 
@@ -204,6 +270,10 @@ pub struct Problem {
 impl From<sdk::Problem> for Problem {
     fn from(it: sdk::Problem) -> Self {
         let conversation = it.conversation.map(|id| id.to_string());
-        Self { code: it.kind.code().into(), message: it.to_string(), conversation }
+        Self {
+            code: it.kind.code().into(),
+            message: it.to_string(),
+            conversation,
+        }
     }
 }

@@ -13,7 +13,10 @@ pub struct Person {
 
 impl From<sdk::Person> for Person {
     fn from(it: sdk::Person) -> Self {
-        Self { name: it.name, account: it.account.to_string() }
+        Self {
+            name: it.name,
+            account: it.account.to_string(),
+        }
     }
 }
 
@@ -28,7 +31,8 @@ pub struct Contact {
     pub is_verified: bool,
     /// Whether the user has blocked them.
     pub is_blocked: bool,
-    /// Whether the server shows another identity than the pinned one. Nothing is sent until `trust_contact`.
+    /// Whether the server shows another identity than the pinned one. Nothing is sent until
+    /// `trust_contact`.
     pub is_changed: bool,
     /// The safety number of that other identity, if it is another account.
     pub new_safety_number: Option<String>,
@@ -36,8 +40,23 @@ pub struct Contact {
 
 impl From<sdk::Contact> for Contact {
     fn from(it: sdk::Contact) -> Self {
-        let sdk::Contact { person, safety_number, is_verified, is_blocked, is_changed, new_safety_number, .. } = it;
-        Self { person: person.into(), safety_number, is_verified, is_blocked, is_changed, new_safety_number }
+        let sdk::Contact {
+            person,
+            safety_number,
+            is_verified,
+            is_blocked,
+            is_changed,
+            new_safety_number,
+            ..
+        } = it;
+        Self {
+            person: person.into(),
+            safety_number,
+            is_verified,
+            is_blocked,
+            is_changed,
+            new_safety_number,
+        }
     }
 }
 
@@ -45,26 +64,36 @@ impl From<sdk::Contact> for Contact {
 impl Client {
     /// Everyone whose name is pinned, by name. It reads the device only.
     pub async fn contacts(&self) -> Result<Vec<Contact>> {
-        self.call(async |client| client.contacts().await).await.map(each)
+        self.call(async |client| client.contacts().await)
+            .await
+            .map(each)
     }
 
     /// One person. A name that the device does not know yet is looked up, and pinned.
     pub async fn contact(&self, name: String) -> Result<Contact> {
-        self.call(async move |client| client.contact(&name).await).await.map(Into::into)
+        self.call(async move |client| client.contact(&name).await)
+            .await
+            .map(Into::into)
     }
 
     /// Marks a contact as verified if `number`, read out by them, is the safety number.
     pub async fn verify_contact(&self, name: String, number: String) -> Result<Contact> {
-        self.call(async move |client| client.verify_contact(&name, &number).await).await.map(Into::into)
+        self.call(async move |client| client.verify_contact(&name, &number).await)
+            .await
+            .map(Into::into)
     }
 
     /// Accepts whoever the server now shows under this name.
     pub async fn trust_contact(&self, name: String) -> Result<Contact> {
-        self.call(async move |client| client.trust_contact(&name).await).await.map(Into::into)
+        self.call(async move |client| client.trust_contact(&name).await)
+            .await
+            .map(Into::into)
     }
 
     /// Refuses someone's direct messages and invitations, or takes them again.
     pub async fn block_contact(&self, name: String, is_blocked: bool) -> Result<Contact> {
-        self.call(async move |client| client.block_contact(&name, is_blocked).await).await.map(Into::into)
+        self.call(async move |client| client.block_contact(&name, is_blocked).await)
+            .await
+            .map(Into::into)
     }
 }

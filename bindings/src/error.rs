@@ -52,7 +52,13 @@ impl HeirloomError {
 
 impl HeirloomError {
     pub(crate) fn new(code: &'static str, message: impl Into<String>) -> Arc<Self> {
-        Arc::new(Self { code, message: message.into(), is_retryable: false, retry_after: None, ready_at: None })
+        Arc::new(Self {
+            code,
+            message: message.into(),
+            is_retryable: false,
+            retry_after: None,
+            ready_at: None,
+        })
     }
 }
 
@@ -92,7 +98,10 @@ pub struct Failure {
 
 impl From<sdk::Error> for Failure {
     fn from(error: sdk::Error) -> Self {
-        Self { code: error.kind().code().into(), message: error.to_string() }
+        Self {
+            code: error.kind().code().into(),
+            message: error.to_string(),
+        }
     }
 }
 

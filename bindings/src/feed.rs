@@ -45,11 +45,17 @@ impl<T: Send + 'static> Feed<T> {
                 }
             }
         });
-        Ok(Self { values: values.into(), stopped: CancellationToken::new(), task: AbortOnDropHandle::new(task) })
+        Ok(Self {
+            values: values.into(),
+            stopped: CancellationToken::new(),
+            task: AbortOnDropHandle::new(task),
+        })
     }
 
     pub(crate) async fn next(&self) -> Result<Option<T>> {
-        let next = self.stopped.run_until_cancelled(async { self.values.lock().await.recv().await });
+        let next = self
+            .stopped
+            .run_until_cancelled(async { self.values.lock().await.recv().await });
         next.await.flatten().transpose().map_err(foreign)
     }
 

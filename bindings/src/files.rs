@@ -11,7 +11,8 @@ use crate::{
 
 #[uniffi::export]
 impl Client {
-    /// Uploads a queued message's file. Sending does this by itself: call it first only to show progress.
+    /// Uploads a queued message's file. Sending does this by itself: call it first only to show
+    /// progress.
     #[uniffi::method(default(progress = None, cancellation = None))]
     pub async fn upload(
         &self,
@@ -20,10 +21,15 @@ impl Client {
         cancellation: Option<Arc<Cancellation>>,
     ) -> Result<()> {
         let id = parse_id(&id, "message")?;
-        unless_cancelled(cancellation, self.call(async move |client| client.upload(id, telling(progress)).await)).await
+        unless_cancelled(
+            cancellation,
+            self.call(async move |client| client.upload(id, telling(progress)).await),
+        )
+        .await
     }
 
-    /// Saves a message's file in `folder`, overwriting nothing, and returns its path. The same call resumes.
+    /// Saves a message's file in `folder`, overwriting nothing, and returns its path. The same call
+    /// resumes.
     #[uniffi::method(default(progress = None, cancellation = None))]
     pub async fn save_file(
         &self,
@@ -33,11 +39,19 @@ impl Client {
         progress: Option<Arc<dyn ProgressListener>>,
         cancellation: Option<Arc<Cancellation>>,
     ) -> Result<String> {
-        let work = self.call(async move |client| client.save_file(chat, seq, folder.as_ref(), telling(progress)).await);
-        Ok(unless_cancelled(cancellation, work).await?.to_string_lossy().into_owned())
+        let work = self.call(async move |client| {
+            client
+                .save_file(chat, seq, folder.as_ref(), telling(progress))
+                .await
+        });
+        Ok(unless_cancelled(cancellation, work)
+            .await?
+            .to_string_lossy()
+            .into_owned())
     }
 
-    /// Gives a message's file to `writer`. It is checked at its end, so after an error, discard what was written.
+    /// Gives a message's file to `writer`. It is checked at its end, so after an error, discard
+    /// what was written.
     #[uniffi::method(default(progress = None, cancellation = None))]
     pub async fn write_file(
         &self,
@@ -47,13 +61,18 @@ impl Client {
         progress: Option<Arc<dyn ProgressListener>>,
         cancellation: Option<Arc<Cancellation>>,
     ) -> Result<()> {
-        let work =
-            self.call(async move |client| client.write_file(chat, seq, Writing(writer), telling(progress)).await);
+        let work = self.call(async move |client| {
+            client
+                .write_file(chat, seq, Writing(writer), telling(progress))
+                .await
+        });
         unless_cancelled(cancellation, work).await.map(drop)
     }
 
-    /// A small JPEG of a message's picture, if it has one. Its sender chose the bytes, so decode them with care.
+    /// A small JPEG of a message's picture, if it has one. Its sender chose the bytes, so decode
+    /// them with care.
     pub async fn thumbnail(&self, chat: String, seq: u64) -> Result<Option<Vec<u8>>> {
-        self.call(async move |client| client.thumbnail(chat, seq).await).await
+        self.call(async move |client| client.thumbnail(chat, seq).await)
+            .await
     }
 }

@@ -1,8 +1,10 @@
-//! The SDK for Swift, Kotlin and Python. It converts and forwards; every decision is made in `heirloom-client-core`.
+//! The SDK for Swift, Kotlin and Python. It converts and forwards; every decision is made in
+//! `heirloom-client-core`.
 //!
-//! Nothing here is exported as an enum, because a new case would break an exhaustive `switch` or `when`. A set that
-//! can grow is a text code beside optional fields. A field that is later added to a record needs a `#[uniffi(default)]`.
-//! Secrets are objects or plain arguments and never fields of a record, whose fields the other side prints.
+//! Nothing here is exported as an enum, because a new case would break an exhaustive `switch` or
+//! `when`. A set that can grow is a text code beside optional fields. A field that is later added
+//! to a record needs a `#[uniffi(default)]`. Secrets are objects or plain arguments and never
+//! fields of a record, whose fields the other side prints.
 
 #![cfg(feature = "ffi")]
 #![warn(missing_docs)]

@@ -21,9 +21,16 @@ impl<T> Once<T> {
     }
 
     fn take(&self) -> Result<T> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).take().ok_or_else(|| {
-            HeirloomError::new(sdk::ErrorKind::BadLinkCode.code(), "that link was used; start again on the new device")
-        })
+        self.0
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .take()
+            .ok_or_else(|| {
+                HeirloomError::new(
+                    sdk::ErrorKind::BadLinkCode.code(),
+                    "that link was used; start again on the new device",
+                )
+            })
     }
 }
 
@@ -39,8 +46,14 @@ impl DeviceLink {
     /// Leaves this device's keys with the server for ten minutes.
     #[uniffi::constructor]
     pub async fn start(options: Arc<Options>, server: String, device_name: String) -> Result<Self> {
-        let link = run(async move || sdk::DeviceLink::start(options.0.clone(), &server, &device_name).await).await?;
-        Ok(Self { code: Arc::new(SecretCode(link.code())), link: Once::new(link) })
+        let link = run(async move || {
+            sdk::DeviceLink::start(options.0.clone(), &server, &device_name).await
+        })
+        .await?;
+        Ok(Self {
+            code: Arc::new(SecretCode(link.code())),
+            link: Once::new(link),
+        })
     }
 
     /// The one-time code to show, as text or as a QR code.
@@ -48,11 +61,14 @@ impl DeviceLink {
         self.code.clone()
     }
 
-    /// Waits for the approval, and returns once the device is usable. Then `finish_restore`. It can be called once.
+    /// Waits for the approval, and returns once the device is usable. Then `finish_restore`. It can
+    /// be called once.
     #[uniffi::method(default(cancellation = None))]
     pub async fn finish(&self, cancellation: Option<Arc<Cancellation>>) -> Result<Client> {
         let link = self.link.take()?;
-        unless_cancelled(cancellation, run(move || link.finish())).await.map(Client)
+        unless_cancelled(cancellation, run(move || link.finish()))
+            .await
+            .map(Client)
     }
 }
 
@@ -82,7 +98,12 @@ impl Client {
     /// Looks up the device that shows this link code. Nothing is granted before `approve`.
     pub async fn approval(&self, link_code: String) -> Result<Approval> {
         let code = Zeroizing::new(link_code);
-        let approval = self.call(async move |client| client.approval(&code).await).await?;
-        Ok(Approval { device_name: approval.device_name().into(), approval: Once::new(approval) })
+        let approval = self
+            .call(async move |client| client.approval(&code).await)
+            .await?;
+        Ok(Approval {
+            device_name: approval.device_name().into(),
+            approval: Once::new(approval),
+        })
     }
 }

@@ -1,4 +1,5 @@
-//! Listeners and watches. The app awaits `next`, so events come on its own executor, and a slow app grows no queue.
+//! Listeners and watches. The app awaits `next`, so events come on its own executor, and a slow app
+//! grows no queue.
 
 use crate::{
     account::Notice,
@@ -16,7 +17,8 @@ use crate::{
 /// Something that happened.
 #[derive(Default, uniffi::Record)]
 pub struct Event {
-    /// `ready`, `message`, `silent`, `deleted`, `seen`, `typing`, `security` or `disconnected`. Ignore any other.
+    /// `ready`, `message`, `silent`, `deleted`, `seen`, `typing`, `security` or `disconnected`.
+    /// Ignore any other.
     pub kind: String,
     /// Store it once the event is handled, to `listen` after it later.
     pub cursor: String,
@@ -38,20 +40,49 @@ pub struct Event {
 
 impl From<(sdk::Cursor, sdk::Event)> for Event {
     fn from((cursor, event): (sdk::Cursor, sdk::Event)) -> Self {
-        let base = Self { kind: event.code().into(), cursor: cursor.to_string(), ..Self::default() };
+        let base = Self {
+            kind: event.code().into(),
+            cursor: cursor.to_string(),
+            ..Self::default()
+        };
         match event {
-            sdk::Event::Message { message, alerts, .. } => Self { message: Some(message.into()), alerts, ..base },
-            sdk::Event::Silent { message, .. } | sdk::Event::Deleted { message, .. } => {
-                Self { message: Some(message.into()), ..base }
-            }
-            sdk::Event::Seen { conversation, by, seq, .. } => {
-                Self { conversation: Some(conversation.to_string()), person: Some(by.into()), seq: Some(seq), ..base }
-            }
-            sdk::Event::Typing { conversation, by, .. } => {
-                Self { conversation: Some(conversation.to_string()), person: Some(by.into()), ..base }
-            }
-            sdk::Event::Security(notice) => Self { notice: Some(notice.into()), ..base },
-            sdk::Event::Disconnected(error) => Self { failure: Some(error.into()), ..base },
+            sdk::Event::Message {
+                message, alerts, ..
+            } => Self {
+                message: Some(message.into()),
+                alerts,
+                ..base
+            },
+            sdk::Event::Silent { message, .. } | sdk::Event::Deleted { message, .. } => Self {
+                message: Some(message.into()),
+                ..base
+            },
+            sdk::Event::Seen {
+                conversation,
+                by,
+                seq,
+                ..
+            } => Self {
+                conversation: Some(conversation.to_string()),
+                person: Some(by.into()),
+                seq: Some(seq),
+                ..base
+            },
+            sdk::Event::Typing {
+                conversation, by, ..
+            } => Self {
+                conversation: Some(conversation.to_string()),
+                person: Some(by.into()),
+                ..base
+            },
+            sdk::Event::Security(notice) => Self {
+                notice: Some(notice.into()),
+                ..base
+            },
+            sdk::Event::Disconnected(error) => Self {
+                failure: Some(error.into()),
+                ..base
+            },
             _ => base,
         }
     }
@@ -89,7 +120,8 @@ pub struct InboxWatch(Feed<Vec<sdk::Chat>>);
 
 #[uniffi::export]
 impl InboxWatch {
-    /// The inbox: at once the first time, then whenever it differs, and nothing after `stop` or `shutdown`.
+    /// The inbox: at once the first time, then whenever it differs, and nothing after `stop` or
+    /// `shutdown`.
     pub async fn next(&self) -> Result<Option<Vec<Chat>>> {
         Ok(self.0.next().await?.map(each))
     }
@@ -106,9 +138,13 @@ pub struct TimelineWatch(Feed<sdk::Timeline>);
 
 #[uniffi::export]
 impl TimelineWatch {
-    /// The timeline: at once the first time, then whenever it differs, and nothing after `stop` or `shutdown`.
+    /// The timeline: at once the first time, then whenever it differs, and nothing after `stop` or
+    /// `shutdown`.
     pub async fn next(&self) -> Result<Option<Timeline>> {
-        Ok(self.0.next().await?.map(|it| Timeline { messages: each(it.messages), typists: each(it.typing) }))
+        Ok(self.0.next().await?.map(|it| Timeline {
+            messages: each(it.messages),
+            typists: each(it.typing),
+        }))
     }
 
     /// Ends the watch, and a `next` that waits.
@@ -122,9 +158,19 @@ impl Client {
     /// Goes online: from now, or `after` the cursor of an earlier event.
     #[uniffi::method(default(after = None))]
     pub fn listen(&self, after: Option<String>) -> Result<Listener> {
-        let after = after.map(|cursor| cursor.parse()).transpose().map_err(foreign)?;
+        let after = after
+            .map(|cursor| cursor.parse())
+            .transpose()
+            .map_err(foreign)?;
         let _inside = runtime()?.enter();
-        Feed::start(self.0.listen(after.into_iter().fold(sdk::Listen::default(), sdk::Listen::after))).map(Listener)
+        Feed::start(
+            self.0.listen(
+                after
+                    .into_iter()
+                    .fold(sdk::Listen::default(), sdk::Listen::after),
+            ),
+        )
+        .map(Listener)
     }
 
     /// Watches the inbox.
@@ -132,10 +178,13 @@ impl Client {
         Feed::start(self.0.watch_inbox()).map(InboxWatch)
     }
 
-    /// Watches a chat's newest `limit` messages, with local echo. The chat need not have a message yet.
+    /// Watches a chat's newest `limit` messages, with local echo. The chat need not have a message
+    /// yet.
     #[uniffi::method(default(limit = 50))]
     pub async fn watch_timeline(&self, chat: String, limit: u64) -> Result<TimelineWatch> {
-        let watch = self.call(async move |client| client.watch_timeline(chat, limit).await).await?;
+        let watch = self
+            .call(async move |client| client.watch_timeline(chat, limit).await)
+            .await?;
         Feed::start(watch).map(TimelineWatch)
     }
 }

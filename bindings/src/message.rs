@@ -15,7 +15,8 @@ pub struct Message {
     pub id: String,
     /// Its author, unless the signature failed.
     pub sender: Option<Person>,
-    /// `text`, `file`, `custom`, `deleted`, `event` or `unreadable`. For any other, show `text` if there is one.
+    /// `text`, `file`, `custom`, `deleted`, `event` or `unreadable`. For any other, show `text` if
+    /// there is one.
     pub kind: String,
     /// Its text, a file's caption, or a custom message's fallback.
     pub text: Option<String>,
@@ -35,7 +36,8 @@ pub struct Message {
     pub reply_to: Option<u64>,
     /// Whether this account starred it.
     pub is_starred: bool,
-    /// Members other than its author who have read it. In a large group there is no list: ask `seen_by`.
+    /// Members other than its author who have read it. In a large group there is no list: ask
+    /// `seen_by`.
     pub seen_by: Option<Vec<String>>,
     /// Its device was later removed, and nobody vouches that it came before that.
     pub is_unconfirmed: bool,
@@ -75,7 +77,11 @@ impl From<sdk::Message> for Message {
             seen_by: it.seen_by,
             is_unconfirmed: it.is_unconfirmed,
             state: it.state.code().into(),
-            failure: if let sdk::SendState::Failed(error) = it.state { Some(error.into()) } else { None },
+            failure: if let sdk::SendState::Failed(error) = it.state {
+                Some(error.into())
+            } else {
+                None
+            },
         }
     }
 }
@@ -99,9 +105,22 @@ pub struct FileInfo {
 
 impl From<sdk::File> for FileInfo {
     fn from(it: sdk::File) -> Self {
-        let sdk::File { name, size, content_type, has_thumbnail, .. } = it;
+        let sdk::File {
+            name,
+            size,
+            content_type,
+            has_thumbnail,
+            ..
+        } = it;
         let (width, height) = it.dimensions.unzip();
-        Self { name, size, content_type, width, height, has_thumbnail }
+        Self {
+            name,
+            size,
+            content_type,
+            width,
+            height,
+            has_thumbnail,
+        }
     }
 }
 
@@ -117,7 +136,8 @@ pub struct CustomContent {
 /// A change to a group that people see.
 #[derive(uniffi::Record)]
 pub struct GroupEvent {
-    /// `created`, `added`, `removed`, `left`, `account_deleted`, `promoted`, `demoted` or `renamed`, so far.
+    /// `created`, `added`, `removed`, `left`, `account_deleted`, `promoted`, `demoted` or
+    /// `renamed`, so far.
     pub kind: String,
     /// Whom it concerns.
     pub person: Option<Person>,
@@ -128,6 +148,14 @@ pub struct GroupEvent {
 impl From<sdk::GroupEvent> for GroupEvent {
     fn from(it: sdk::GroupEvent) -> Self {
         let (kind, person) = (it.code().into(), it.person().cloned().map(Into::into));
-        Self { kind, person, title: if let sdk::GroupEvent::Renamed(title) = it { Some(title) } else { None } }
+        Self {
+            kind,
+            person,
+            title: if let sdk::GroupEvent::Renamed(title) = it {
+                Some(title)
+            } else {
+                None
+            },
+        }
     }
 }

@@ -36,42 +36,62 @@ pub struct PendingChange {
     pub what: String,
     /// When the wait ends, unless it is cancelled.
     pub ready_at: SystemTime,
-    /// Whether it happens only if that device is online after the wait. A new code or passphrase needs no device.
+    /// Whether it happens only if that device is online after the wait. A new code or passphrase
+    /// needs no device.
     pub needs_device: bool,
 }
 
 impl From<sdk::PendingChange> for PendingChange {
     fn from(it: sdk::PendingChange) -> Self {
-        Self { device: it.device.to_string(), what: it.what, ready_at: it.ready_at, needs_device: it.needs_device }
+        Self {
+            device: it.device.to_string(),
+            what: it.what,
+            ready_at: it.ready_at,
+            needs_device: it.needs_device,
+        }
     }
 }
 
-/// Whether a change holds yet. With a current secret as `proof` it usually holds at once, and otherwise after a wait.
+/// Whether a change holds yet. With a current secret as `proof` it usually holds at once, and
+/// otherwise after a wait.
 #[derive(uniffi::Record)]
 pub struct RecoveryOutcome {
     /// Whether it holds. Until it does, only the earlier secrets work.
     pub is_done: bool,
-    /// A new secret works from this time. A removal or a deletion takes a `sync` on this device after it.
+    /// A new secret works from this time. A removal or a deletion takes a `sync` on this device
+    /// after it.
     pub ready_at: Option<SystemTime>,
 }
 
 #[uniffi::export]
 impl Client {
-    /// A new recovery code that the user has yet to save. The device keeps it until `code_was_saved`.
+    /// A new recovery code that the user has yet to save. The device keeps it until
+    /// `code_was_saved`.
     pub async fn unsaved_code(&self) -> Result<Option<Arc<SecretCode>>> {
-        let code = self.call(async |client| client.unsaved_code().await).await?;
+        let code = self
+            .call(async |client| client.unsaved_code().await)
+            .await?;
         Ok(code.map(|code| Arc::new(SecretCode(code.expose_secret()))))
     }
 
     /// Erases the code from the device, so that whoever steals the device does not get it.
     pub async fn code_was_saved(&self) -> Result<()> {
-        self.call(async |client| client.code_was_saved().await).await
+        self.call(async |client| client.code_was_saved().await)
+            .await
     }
 
     /// The account's recovery methods and pending changes, as the device last learned them.
     pub async fn recovery_status(&self) -> Result<RecoveryStatus> {
-        let sdk::RecoveryStatus { code_since, passphrase_since, pending, failed_tries, broken, .. } =
-            self.call(async |client| client.recovery_status().await).await?;
+        let sdk::RecoveryStatus {
+            code_since,
+            passphrase_since,
+            pending,
+            failed_tries,
+            broken,
+            ..
+        } = self
+            .call(async |client| client.recovery_status().await)
+            .await?;
         Ok(RecoveryStatus {
             code_since,
             passphrase_since,
@@ -83,12 +103,17 @@ impl Client {
 
     /// A drill: succeeds if `secret` would restore this account now. It enrols nothing.
     pub async fn check_recovery(&self, secret: Arc<RecoverySecret>) -> Result<()> {
-        self.call(async move |client| client.check_recovery(&secret.0).await).await
+        self.call(async move |client| client.check_recovery(&secret.0).await)
+            .await
     }
 
     /// Makes a code, in place of any earlier one. It is then the `unsaved_code`.
-    pub async fn replace_code(&self, proof: Option<Arc<RecoverySecret>>) -> Result<RecoveryOutcome> {
-        self.change_recovery(sdk::RecoveryChange::NewCode, proof).await
+    pub async fn replace_code(
+        &self,
+        proof: Option<Arc<RecoverySecret>>,
+    ) -> Result<RecoveryOutcome> {
+        self.change_recovery(sdk::RecoveryChange::NewCode, proof)
+            .await
     }
 
     /// Sets a passphrase, in place of any earlier one.
@@ -102,18 +127,27 @@ impl Client {
     }
 
     /// Removes the passphrase.
-    pub async fn remove_passphrase(&self, proof: Option<Arc<RecoverySecret>>) -> Result<RecoveryOutcome> {
-        self.change_recovery(sdk::RecoveryChange::RemovePassphrase, proof).await
+    pub async fn remove_passphrase(
+        &self,
+        proof: Option<Arc<RecoverySecret>>,
+    ) -> Result<RecoveryOutcome> {
+        self.change_recovery(sdk::RecoveryChange::RemovePassphrase, proof)
+            .await
     }
 
     /// Ends the account for good. Once that is done, this device's database is deleted too.
-    pub async fn delete_account(&self, proof: Option<Arc<RecoverySecret>>) -> Result<RecoveryOutcome> {
-        self.change_recovery(sdk::RecoveryChange::DeleteAccount, proof).await
+    pub async fn delete_account(
+        &self,
+        proof: Option<Arc<RecoverySecret>>,
+    ) -> Result<RecoveryOutcome> {
+        self.change_recovery(sdk::RecoveryChange::DeleteAccount, proof)
+            .await
     }
 
     /// Cancels every pending change of recovery, whichever device asked.
     pub async fn cancel_recovery_changes(&self) -> Result<()> {
-        self.call(async |client| client.cancel_recovery_changes().await).await
+        self.call(async |client| client.cancel_recovery_changes().await)
+            .await
     }
 }
 
@@ -124,8 +158,17 @@ impl Client {
         proof: Option<Arc<RecoverySecret>>,
     ) -> Result<RecoveryOutcome> {
         let proof = proof.map(|proof| proof.0.clone());
-        let outcome = self.call(async move |client| client.change_recovery(change, proof.as_ref()).await).await?;
-        let ready_at = if let sdk::RecoveryOutcome::Pending { ready_at, .. } = outcome { Some(ready_at) } else { None };
-        Ok(RecoveryOutcome { is_done: outcome == sdk::RecoveryOutcome::Done, ready_at })
+        let outcome = self
+            .call(async move |client| client.change_recovery(change, proof.as_ref()).await)
+            .await?;
+        let ready_at = if let sdk::RecoveryOutcome::Pending { ready_at, .. } = outcome {
+            Some(ready_at)
+        } else {
+            None
+        };
+        Ok(RecoveryOutcome {
+            is_done: outcome == sdk::RecoveryOutcome::Done,
+            ready_at,
+        })
     }
 }

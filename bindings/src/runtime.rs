@@ -1,4 +1,5 @@
-//! Work runs on the library's own threads. Otherwise whoever awaits it would do it, and that is often the UI thread.
+//! Work runs on the library's own threads. Otherwise whoever awaits it would do it, and that is
+//! often the UI thread.
 
 use std::sync::{Arc, LazyLock};
 
@@ -10,18 +11,26 @@ use crate::{
     sdk,
 };
 
-static RUNTIME: LazyLock<std::io::Result<Runtime>> =
-    LazyLock::new(|| Builder::new_multi_thread().worker_threads(2).thread_name("heirloom").enable_all().build());
+static RUNTIME: LazyLock<std::io::Result<Runtime>> = LazyLock::new(|| {
+    Builder::new_multi_thread()
+        .worker_threads(2)
+        .thread_name("heirloom")
+        .enable_all()
+        .build()
+});
 
 pub(crate) fn runtime() -> Result<&'static Runtime> {
-    RUNTIME.as_ref().map_err(|error| internal(format!("cannot start a thread: {error}; restart the app")))
+    RUNTIME
+        .as_ref()
+        .map_err(|error| internal(format!("cannot start a thread: {error}; restart the app")))
 }
 
 fn internal(message: impl Into<String>) -> Arc<HeirloomError> {
     HeirloomError::new("internal", message)
 }
 
-/// Giving up on the result ends the work. Its future is made over there, because it can outgrow a caller's stack.
+/// Giving up on the result ends the work. Its future is made over there, because it can outgrow a
+/// caller's stack.
 pub(crate) async fn run<T, F>(work: impl FnOnce() -> F + Send + 'static) -> Result<T>
 where
     T: Send + 'static,
@@ -64,7 +73,12 @@ pub(crate) async fn unless_cancelled<T>(
 ) -> Result<T> {
     let token = cancellation.map(|it| it.0.clone()).unwrap_or_default();
     let outcome = token.run_until_cancelled(work).await;
-    outcome.unwrap_or_else(|| Err(HeirloomError::new("cancelled", "the app cancelled the call")))
+    outcome.unwrap_or_else(|| {
+        Err(HeirloomError::new(
+            "cancelled",
+            "the app cancelled the call",
+        ))
+    })
 }
 
 /// Is told how far a long call has come.
@@ -74,6 +88,12 @@ pub trait ProgressListener: Send + Sync {
     fn on_progress(&self, done: u64, total: u64);
 }
 
-pub(crate) fn telling(listener: Option<Arc<dyn ProgressListener>>) -> impl FnMut(sdk::Progress) + Send {
-    move |progress| listener.iter().for_each(|listener| listener.on_progress(progress.done, progress.total))
+pub(crate) fn telling(
+    listener: Option<Arc<dyn ProgressListener>>,
+) -> impl FnMut(sdk::Progress) + Send {
+    move |progress| {
+        listener
+            .iter()
+            .for_each(|listener| listener.on_progress(progress.done, progress.total))
+    }
 }

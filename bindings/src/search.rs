@@ -32,14 +32,24 @@ pub struct Piece {
 
 impl From<sdk::Hit> for Hit {
     fn from(hit: sdk::Hit) -> Self {
-        let pieces = hit.pieces().map(|(text, is_match)| Piece { text: text.into(), is_match }).collect();
-        Self { pieces, message: hit.message.into() }
+        let pieces = hit
+            .pieces()
+            .map(|(text, is_match)| Piece {
+                text: text.into(),
+                is_match,
+            })
+            .collect();
+        Self {
+            pieces,
+            message: hit.message.into(),
+        }
     }
 }
 
 #[uniffi::export]
 impl Client {
-    /// The newest messages that contain every word of `query`. Case, width and accents do not matter.
+    /// The newest messages that contain every word of `query`. Case, width and accents do not
+    /// matter.
     #[uniffi::method(default(chat = None, sender = None, limit = 50))]
     pub async fn search(
         &self,
@@ -48,9 +58,17 @@ impl Client {
         sender: Option<String>,
         limit: u32,
     ) -> Result<SearchResults> {
-        let search = chat.into_iter().fold(sdk::Search::new(query).limit(limit as usize), sdk::Search::in_chat);
+        let search = chat.into_iter().fold(
+            sdk::Search::new(query).limit(limit as usize),
+            sdk::Search::in_chat,
+        );
         let search = sender.into_iter().fold(search, sdk::Search::by);
-        let results = self.call(async move |client| client.search(search).await).await?;
-        Ok(SearchResults { hits: each(results.hits), is_complete: results.is_complete })
+        let results = self
+            .call(async move |client| client.search(search).await)
+            .await?;
+        Ok(SearchResults {
+            hits: each(results.hits),
+            is_complete: results.is_complete,
+        })
     }
 }

@@ -25,7 +25,9 @@ impl DatabaseKey {
     /// The key with these 32 bytes.
     #[uniffi::constructor]
     pub fn from_bytes(secret: Vec<u8>) -> Result<Self> {
-        sdk::DatabaseKey::from_bytes(&Zeroizing::new(secret)).map(Self).map_err(foreign)
+        sdk::DatabaseKey::from_bytes(&Zeroizing::new(secret))
+            .map(Self)
+            .map_err(foreign)
     }
 
     /// Opens what `lock` made.
@@ -60,7 +62,8 @@ impl Options {
         Ok(Self(sdk::Options::new(folder, copy)))
     }
 
-    /// New options that accept an `http://` address beyond this machine. The network then sees the device's token.
+    /// New options that accept an `http://` address beyond this machine. The network then sees the
+    /// device's token.
     pub fn allow_plain_http(&self) -> Self {
         Self(self.0.clone().allow_plain_http())
     }
@@ -70,8 +73,8 @@ impl Options {
         run_blocking(move || self.0.check_key()).await
     }
 
-    /// Encrypts a closed device's database under `key`, atomically. Keep both keys until it returns: after a crash,
-    /// the old one still holds unless `check_key` calls it wrong.
+    /// Encrypts a closed device's database under `key`, atomically. Keep both keys until it
+    /// returns: after a crash, the old one still holds unless `check_key` calls it wrong.
     pub async fn change_key(self: Arc<Self>, key: Arc<DatabaseKey>) -> Result<()> {
         run_blocking(move || self.0.change_key(&key.0)).await
     }
@@ -95,7 +98,8 @@ pub struct RecoverySecret(pub(crate) sdk::RecoverySecret);
 
 #[uniffi::export]
 impl RecoverySecret {
-    /// Reads a code as typed or pasted, a whole sheet included, and repairs small typos with no network.
+    /// Reads a code as typed or pasted, a whole sheet included, and repairs small typos with no
+    /// network.
     #[uniffi::constructor]
     pub async fn code(typed: String) -> Result<Self> {
         let typed = Zeroizing::new(typed);
@@ -109,7 +113,8 @@ impl RecoverySecret {
         run_blocking(move || sdk::RecoverySecret::passphrase(&name, &typed).map(Self)).await
     }
 
-    /// For one field that takes either. Text that is shaped like a code is never tried as a passphrase.
+    /// For one field that takes either. Text that is shaped like a code is never tried as a
+    /// passphrase.
     #[uniffi::constructor]
     pub async fn code_or_passphrase(name: String, typed: String) -> Result<Self> {
         let typed = Zeroizing::new(typed);

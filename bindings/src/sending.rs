@@ -23,15 +23,28 @@ impl Draft {
         Self(sdk::Draft::text(text))
     }
 
-    /// The file at `path`, of up to 2 GiB. A photo loses its metadata unless it is sent as the `original`.
+    /// The file at `path`, of up to 2 GiB. A photo loses its metadata unless it is sent as the
+    /// `original`.
     #[uniffi::constructor(default(name = None, caption = None, original = false))]
-    pub fn file(path: String, name: Option<String>, caption: Option<String>, original: bool) -> Self {
-        let file = name.into_iter().fold(sdk::Attachment::new(path), sdk::Attachment::name);
+    pub fn file(
+        path: String,
+        name: Option<String>,
+        caption: Option<String>,
+        original: bool,
+    ) -> Self {
+        let file = name
+            .into_iter()
+            .fold(sdk::Attachment::new(path), sdk::Attachment::name);
         let file = caption.into_iter().fold(file, sdk::Attachment::caption);
-        Self(sdk::Draft::file(if original { file.original() } else { file }))
+        Self(sdk::Draft::file(if original {
+            file.original()
+        } else {
+            file
+        }))
     }
 
-    /// A file of exactly `size` bytes from `reader`, treated as `file` treats one. The draft can be queued once.
+    /// A file of exactly `size` bytes from `reader`, treated as `file` treats one. The draft can be
+    /// queued once.
     #[uniffi::constructor(default(caption = None, original = false))]
     pub fn file_from_reader(
         name: String,
@@ -44,7 +57,11 @@ impl Draft {
         if let Some(caption) = caption {
             file = file.caption(caption);
         }
-        Self(sdk::Draft::file(if original { file.original() } else { file }))
+        Self(sdk::Draft::file(if original {
+            file.original()
+        } else {
+            file
+        }))
     }
 
     /// An app's own content of up to 64 KiB. Apps that do not know `kind` show `fallback`.
@@ -63,7 +80,8 @@ impl Draft {
         Self(self.0.clone().once(key))
     }
 
-    /// Keeps it out of history, previews, search and unread counts. Listeners get it as a `silent` event.
+    /// Keeps it out of history, previews, search and unread counts. Listeners get it as a `silent`
+    /// event.
     pub fn silent(&self) -> Self {
         Self(self.0.clone().silent())
     }
@@ -87,15 +105,26 @@ pub struct Receipt {
 
 #[uniffi::export]
 impl Client {
-    /// Queues a message and waits until the server has it. After an error that is retryable, it stays queued.
+    /// Queues a message and waits until the server has it. After an error that is retryable, it
+    /// stays queued.
     pub async fn send(&self, chat: String, draft: Arc<Draft>) -> Result<Receipt> {
-        let sent = self.call(async move |client| client.send(chat, draft.0.clone()).await).await?;
-        Ok(Receipt { conversation: sent.conversation.to_string(), seq: sent.seq, id: sent.id.to_string() })
+        let sent = self
+            .call(async move |client| client.send(chat, draft.0.clone()).await)
+            .await?;
+        Ok(Receipt {
+            conversation: sent.conversation.to_string(),
+            seq: sent.seq,
+            id: sent.id.to_string(),
+        })
     }
 
-    /// Queues a message durably, with no network, and returns its id. While listening it goes out at once.
+    /// Queues a message durably, with no network, and returns its id. While listening it goes out
+    /// at once.
     pub async fn queue(&self, chat: String, draft: Arc<Draft>) -> Result<String> {
-        Ok(self.call(async move |client| client.queue(chat, draft.0.clone()).await).await?.to_string())
+        Ok(self
+            .call(async move |client| client.queue(chat, draft.0.clone()).await)
+            .await?
+            .to_string())
     }
 
     /// Sends all that is queued.
@@ -105,7 +134,9 @@ impl Client {
 
     /// The messages that wait or have failed, oldest first.
     pub async fn outbox(&self) -> Result<Vec<Message>> {
-        self.call(async |client| client.outbox().await).await.map(each)
+        self.call(async |client| client.outbox().await)
+            .await
+            .map(each)
     }
 
     /// Queues a failed message again, in its old place.
@@ -114,7 +145,8 @@ impl Client {
         self.call(async move |client| client.retry(id).await).await
     }
 
-    /// Takes a message out of the outbox. One whose acknowledgement was lost may have arrived all the same.
+    /// Takes a message out of the outbox. One whose acknowledgement was lost may have arrived all
+    /// the same.
     pub async fn cancel(&self, id: String) -> Result<()> {
         let id = parse_id(&id, "message")?;
         self.call(async move |client| client.cancel(id).await).await

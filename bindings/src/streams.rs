@@ -1,4 +1,5 @@
-//! Files that come from the app and go to it in pieces, so that they never lie on the disk in the clear.
+//! Files that come from the app and go to it in pieces, so that they never lie on the disk in the
+//! clear.
 
 use std::{io, sync::Arc};
 
@@ -16,7 +17,8 @@ pub trait FileReader: Send + Sync {
 /// Takes a file's bytes.
 #[uniffi::export(foreign)]
 pub trait FileWriter: Send + Sync {
-    /// Returns whether it took them. Called on one of the library's threads. It may block, and must not throw.
+    /// Returns whether it took them. Called on one of the library's threads. It may block, and must
+    /// not throw.
     fn write(&self, piece: Vec<u8>) -> bool;
 }
 
@@ -26,10 +28,15 @@ impl io::Read for Reading {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         const LARGEST_PIECE: usize = 1 << 20;
         let most = buffer.len().min(LARGEST_PIECE);
-        let piece = self.0.read(most as u32).ok_or_else(|| io::Error::other("the app's reader failed"))?;
+        let piece = self
+            .0
+            .read(most as u32)
+            .ok_or_else(|| io::Error::other("the app's reader failed"))?;
         let piece = Zeroizing::new(piece);
         if piece.len() > most {
-            return Err(io::Error::other("the app's reader gave more than it was asked for"));
+            return Err(io::Error::other(
+                "the app's reader gave more than it was asked for",
+            ));
         }
         buffer[..piece.len()].copy_from_slice(&piece);
         Ok(piece.len())
@@ -40,7 +47,11 @@ pub(crate) struct Writing(pub(crate) Arc<dyn FileWriter>);
 
 impl io::Write for Writing {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        if self.0.write(bytes.to_vec()) { Ok(bytes.len()) } else { Err(io::Error::other("the app's writer failed")) }
+        if self.0.write(bytes.to_vec()) {
+            Ok(bytes.len())
+        } else {
+            Err(io::Error::other("the app's writer failed"))
+        }
     }
 
     fn flush(&mut self) -> io::Result<()> {

@@ -32,7 +32,13 @@ pub(crate) struct Failure {
 
 impl Failure {
     pub(crate) fn new(exit: Exit, code: &'static str, message: impl Display) -> Self {
-        Self { exit, code, message: message.to_string(), retry_after: None, ready_at: None }
+        Self {
+            exit,
+            code,
+            message: message.to_string(),
+            retry_after: None,
+            ready_at: None,
+        }
     }
 
     pub(crate) fn refused(code: &'static str, message: impl Display) -> Self {
@@ -49,12 +55,17 @@ impl Failure {
             io::ErrorKind::AlreadyExists => "choose another name",
             _ => "check the path and its permissions",
         };
-        Self::refused("file", format!("cannot use {}: {error}; {advice}", path.display()))
+        Self::refused(
+            "file",
+            format!("cannot use {}: {error}; {advice}", path.display()),
+        )
     }
 
     /// Adds what became of the work, if the server could not be reached or asked for a pause.
     pub(crate) fn if_waiting(mut self, note: &str) -> Self {
-        if matches!(self.exit, Exit::Unreachable | Exit::TooManyTries) || self.code == ErrorKind::Busy.code() {
+        if matches!(self.exit, Exit::Unreachable | Exit::TooManyTries)
+            || self.code == ErrorKind::Busy.code()
+        {
             self.message = format!("{}. {note}", self.message);
         }
         self
@@ -65,24 +76,29 @@ impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         let (exit, command) = match error.kind() {
             ErrorKind::Unreachable => (Exit::Unreachable, None),
-            ErrorKind::KeyChanged => {
-                (Exit::Unverified, Some("see `heirloom contact show NAME` and `heirloom contact trust NAME`"))
-            }
+            ErrorKind::KeyChanged => (
+                Exit::Unverified,
+                Some("see `heirloom contact show NAME` and `heirloom contact trust NAME`"),
+            ),
             ErrorKind::UnconfirmedMember => (
                 Exit::Unverified,
-                Some("`heirloom group remove`, `heirloom contact trust NAME` or `heirloom device vouch`"),
+                Some(
+                    "`heirloom group remove`, `heirloom contact trust NAME` or `heirloom device vouch`",
+                ),
             ),
             ErrorKind::Tampered => (Exit::Unverified, None),
             ErrorKind::TooManyTries => (Exit::TooManyTries, None),
             ErrorKind::WrongSecret => (Exit::WrongSecret, None),
-            ErrorKind::BadInvite => {
-                (Exit::Refused, Some("the operator runs `heirloom admin invite`; give the result with --invite"))
-            }
+            ErrorKind::BadInvite => (
+                Exit::Refused,
+                Some("the operator runs `heirloom admin invite`; give the result with --invite"),
+            ),
             ErrorKind::Damaged => (Exit::Refused, Some(RESTORE_ELSEWHERE)),
             ErrorKind::FolderInUse => (Exit::Refused, Some("--home DIR")),
-            ErrorKind::NoAccount => {
-                (Exit::Refused, Some("`heirloom init`, `heirloom restore` or `heirloom device link`"))
-            }
+            ErrorKind::NoAccount => (
+                Exit::Refused,
+                Some("`heirloom init`, `heirloom restore` or `heirloom device link`"),
+            ),
             ErrorKind::DeviceRemoved => (Exit::Refused, Some("--offline still reads what it has")),
             ErrorKind::NeedsProof => (Exit::Refused, Some("--code-file FILE")),
             ErrorKind::CannotStrip => (Exit::Refused, Some("--original")),
@@ -93,10 +109,22 @@ impl From<Error> for Failure {
         };
         let retry_after = error.retry_after().map(|wait| wait.as_secs());
         let wait = retry_after.map(|seconds| {
-            format!("the wait is {}", humantime::format_duration(std::time::Duration::from_secs(seconds)))
+            format!(
+                "the wait is {}",
+                humantime::format_duration(std::time::Duration::from_secs(seconds))
+            )
         });
-        let message = command.map(String::from).or(wait).map_or(error.to_string(), |hint| format!("{error} ({hint})"));
-        Self { exit, code: error.kind().code(), message, retry_after, ready_at: error.ready_at() }
+        let message = command
+            .map(String::from)
+            .or(wait)
+            .map_or(error.to_string(), |hint| format!("{error} ({hint})"));
+        Self {
+            exit,
+            code: error.kind().code(),
+            message,
+            retry_after,
+            ready_at: error.ready_at(),
+        }
     }
 }
 

@@ -21,7 +21,11 @@ const LONGEST_SECRET_FILE: usize = 64 << 10;
 const LONGEST_BATCH_LINE: usize = 7 * LONGEST_TEXT;
 
 fn open(path: &Path) -> io::Result<Box<dyn Read>> {
-    Ok(if path == Path::new("-") { Box::new(io::stdin()) } else { Box::new(File::open(path)?) })
+    Ok(if path == Path::new("-") {
+        Box::new(io::stdin())
+    } else {
+        Box::new(File::open(path)?)
+    })
 }
 
 /// `None` if there is more than `limit`.
@@ -31,12 +35,18 @@ fn read_text(path: &Path, limit: usize) -> io::Result<Option<Zeroizing<String>>>
     if open(path)?.take(limit as u64 + 1).read_to_end(&mut bytes)? > limit {
         return Ok(None);
     }
-    let text = str::from_utf8(&bytes).map_err(|error| io::Error::new(io::ErrorKind::InvalidData, error))?;
+    let text = str::from_utf8(&bytes)
+        .map_err(|error| io::Error::new(io::ErrorKind::InvalidData, error))?;
     Ok(Some(Zeroizing::new(text.to_owned())))
 }
 
 /// From `file`, or else from a prompt. `flag` is what gives the file.
-pub(crate) fn secret(out: Output, file: Option<&Path>, flag: &str, prompt: &str) -> Outcome<Zeroizing<String>> {
+pub(crate) fn secret(
+    out: Output,
+    file: Option<&Path>,
+    flag: &str,
+    prompt: &str,
+) -> Outcome<Zeroizing<String>> {
     let Some(path) = file else {
         if !out.can_prompt() {
             return Err(Failure::usage(format!(
@@ -44,35 +54,50 @@ pub(crate) fn secret(out: Output, file: Option<&Path>, flag: &str, prompt: &str)
             )));
         }
         let typed = rpassword::prompt_password(format!("Type {prompt}: "));
-        return typed
-            .map(Zeroizing::new)
-            .map_err(|error| Failure::usage(format!("cannot read {prompt}: {error}; give {flag} FILE")));
+        return typed.map(Zeroizing::new).map_err(|error| {
+            Failure::usage(format!("cannot read {prompt}: {error}; give {flag} FILE"))
+        });
     };
     let malformed = |message: String| Failure::new(Exit::WrongSecret, "wrong_secret", message);
     match read_text(path, LONGEST_SECRET_FILE) {
         Ok(Some(text)) => Ok(text),
-        Ok(None) => {
-            Err(malformed(format!("{} is too long to hold {prompt}; check that it is the right file", path.display())))
+        Ok(None) => Err(malformed(format!(
+            "{} is too long to hold {prompt}; check that it is the right file",
+            path.display()
+        ))),
+        Err(error) if error.kind() == io::ErrorKind::InvalidData => {
+            Err(malformed(Failure::file(path, error).message))
         }
-        Err(error) if error.kind() == io::ErrorKind::InvalidData => Err(malformed(Failure::file(path, error).message)),
         Err(error) => Err(Failure::file(path, error)),
     }
 }
 
 /// A typed one is asked twice.
-pub(crate) fn new_secret(out: Output, file: Option<&Path>, flag: &str, prompt: &str) -> Outcome<Zeroizing<String>> {
+pub(crate) fn new_secret(
+    out: Output,
+    file: Option<&Path>,
+    flag: &str,
+    prompt: &str,
+) -> Outcome<Zeroizing<String>> {
     let first = secret(out, file, flag, prompt)?;
     if file.is_none() && first != secret(out, None, flag, "it again")? {
-        return Err(Failure::refused("mismatch", "the two did not match, and nothing was changed; try again"));
+        return Err(Failure::refused(
+            "mismatch",
+            "the two did not match, and nothing was changed; try again",
+        ));
     }
     Ok(first)
 }
 
 pub(crate) fn message_from_stdin() -> Outcome<String> {
-    let text =
-        read_text(Path::new("-"), LONGEST_TEXT).map_err(|error| Failure::file(Path::new("standard input"), error))?;
-    let too_long =
-        || Failure::refused("too_large", format!("the text is longer than {LONGEST_TEXT} bytes; send it in parts"));
+    let text = read_text(Path::new("-"), LONGEST_TEXT)
+        .map_err(|error| Failure::file(Path::new("standard input"), error))?;
+    let too_long = || {
+        Failure::refused(
+            "too_large",
+            format!("the text is longer than {LONGEST_TEXT} bytes; send it in parts"),
+        )
+    };
     text.map(|text| text.to_string()).ok_or_else(too_long)
 }
 
@@ -93,16 +118,23 @@ pub(crate) fn batch(path: &Path, force: bool) -> Outcome<Vec<(usize, ChatRef, Dr
             Failure::refused(code, format!("line {number}: {why}. Nothing was sent"))
         };
         bytes.clear();
-        match reader.by_ref().take(LONGEST_BATCH_LINE as u64 + 1).read_until(b'\n', &mut bytes) {
+        match reader
+            .by_ref()
+            .take(LONGEST_BATCH_LINE as u64 + 1)
+            .read_until(b'\n', &mut bytes)
+        {
             Ok(0) => break,
             Ok(length) if length > LONGEST_BATCH_LINE => {
-                return Err(refuse("too_large", &"it is longer than any message; split it"));
+                return Err(refuse(
+                    "too_large",
+                    &"it is longer than any message; split it",
+                ));
             }
             Ok(_) => {}
             Err(error) => return Err(Failure::file(path, error)),
         }
-        let line =
-            str::from_utf8(&bytes).map_err(|_| refuse("bad_batch", &"it is not UTF-8; save the file as UTF-8 text"))?;
+        let line = str::from_utf8(&bytes)
+            .map_err(|_| refuse("bad_batch", &"it is not UTF-8; save the file as UTF-8 text"))?;
         let line = line.trim_start_matches('\u{FEFF}').trim();
         if line.is_empty() {
             continue;
@@ -111,12 +143,16 @@ pub(crate) fn batch(path: &Path, force: bool) -> Outcome<Vec<(usize, ChatRef, Dr
             let cause = error.to_string().replace("line 1 column", "column");
             refuse(
                 "bad_batch",
-                &format_args!(r#"{cause:.200}; write each line like {{"chat": "@ben", "text": "hello"}}"#),
+                &format_args!(
+                    r#"{cause:.200}; write each line like {{"chat": "@ben", "text": "hello"}}"#
+                ),
             )
         })?;
         let draft = once.into_iter().fold(Draft::text(text), Draft::once);
         let draft = if force { draft.force() } else { draft };
-        draft.check().map_err(|error| refuse(error.kind().code(), &error))?;
+        draft
+            .check()
+            .map_err(|error| refuse(error.kind().code(), &error))?;
         messages.push((number, ChatRef::from(&chat), draft));
     }
     Ok(messages)

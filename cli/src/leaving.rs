@@ -18,20 +18,33 @@ pub(crate) fn losses(leaving: &Leaving) -> Vec<Loss> {
             "It has {} that the server has not taken, and no other copy exists.",
             count(leaving.unsent, "message")
         );
-        losses.push(Loss { code: "unsent", message });
+        losses.push(Loss {
+            code: "unsent",
+            message,
+        });
     }
     if leaving.has_unsaved_code {
         let message = "It has the only copy of your newest recovery code.".into();
-        losses.push(Loss { code: "unsaved_code", message });
+        losses.push(Loss {
+            code: "unsaved_code",
+            message,
+        });
     }
     if let Some(pending) = &leaving.pending {
         let (what, ready_at) = (&pending.what, local_time(pending.ready_at));
         let message = if pending.needs_device {
-            format!("It has asked to {what}. That happens only if this device is online after {ready_at}.")
+            format!(
+                "It has asked to {what}. That happens only if this device is online after {ready_at}."
+            )
         } else {
-            format!("It has asked to {what}. Until {ready_at} only your earlier code or passphrase works.")
+            format!(
+                "It has asked to {what}. Until {ready_at} only your earlier code or passphrase works."
+            )
         };
-        losses.push(Loss { code: "pending", message });
+        losses.push(Loss {
+            code: "pending",
+            message,
+        });
     }
     losses
 }

@@ -13,7 +13,9 @@ const PREVIEW_COLUMNS: usize = 44;
 fn event_text(event: &GroupEvent) -> String {
     match (event, event.person()) {
         (GroupEvent::Left(_), _) => "left the group".into(),
-        (GroupEvent::AccountDeleted(who), _) => format!("noticed that {} deleted their account", who.name),
+        (GroupEvent::AccountDeleted(who), _) => {
+            format!("noticed that {} deleted their account", who.name)
+        }
         (GroupEvent::Renamed(title), _) => format!("renamed the group to {title:?}"),
         (_, Some(who)) => format!("{} {}", event.code(), who.name),
         (_, None) => format!("{} the group", event.code()),
@@ -26,11 +28,18 @@ fn author(message: &Message) -> &str {
 
 /// What the widest of these authors' names takes.
 pub(crate) fn name_width<'a>(messages: impl IntoIterator<Item = &'a Message>) -> usize {
-    messages.into_iter().map(|message| author(message).len()).max().unwrap_or(0)
+    messages
+        .into_iter()
+        .map(|message| author(message).len())
+        .max()
+        .unwrap_or(0)
 }
 
 fn time(message: &Message) -> Text {
-    styled(FAINT, local_time(message.accepted_at.unwrap_or(message.sent_at)))
+    styled(
+        FAINT,
+        local_time(message.accepted_at.unwrap_or(message.sent_at)),
+    )
 }
 
 /// Who said what. A colon starts their own words, and a star ours.
@@ -39,20 +48,33 @@ fn utterance(message: &Message, words: Option<Text>) -> Text {
     let told = |style, what: &str| styled(style, format_args!(" * {what}"));
     from + match (&message.content, words) {
         (Content::File(file), words) => {
-            let file =
-                styled(STRONG, format_args!("[file \"{}\", {}]", inline(&file.name), bytesize::ByteSize(file.size)));
+            let file = styled(
+                STRONG,
+                format_args!(
+                    "[file \"{}\", {}]",
+                    inline(&file.name),
+                    bytesize::ByteSize(file.size)
+                ),
+            );
             plain(": ") + joined([file].into_iter().chain(words), " ")
         }
         (_, Some(words)) => plain(": ") + words,
-        (Content::Event(events), _) => told(FAINT, &events.iter().map(event_text).collect::<Vec<_>>().join(", ")),
+        (Content::Event(events), _) => told(
+            FAINT,
+            &events.iter().map(event_text).collect::<Vec<_>>().join(", "),
+        ),
         (Content::Deleted, _) => told(FAINT, "deleted a message"),
-        (Content::Unreadable(problem), _) => told(BAD, &format!("unreadable. {}", problem.meaning())),
+        (Content::Unreadable(problem), _) => {
+            told(BAD, &format!("unreadable. {}", problem.meaning()))
+        }
         _ => told(FAINT, "sent something that this version cannot show"),
     }
 }
 
 fn words(message: &Message) -> Option<Text> {
-    message.text().map(|text| plain(text.replace("\r\n", "\n").trim_end_matches('\n')))
+    message
+        .text()
+        .map(|text| plain(text.replace("\r\n", "\n").trim_end_matches('\n')))
 }
 
 /// Enough of a message for a question about it to be answered rightly.
@@ -83,12 +105,17 @@ pub(crate) fn hit_text(hit: &Hit, name_width: usize) -> Text {
 fn laid_out(message: &Message, words: Option<Text>, name_width: usize) -> Text {
     let seq = message.seq.map_or("-".into(), |seq| seq.to_string());
     let padding = " ".repeat(name_width.saturating_sub(author(message).len()));
-    let start = styled(FAINT, format_args!("{seq:>5}")) + "  " + time(message) + "  " + padding.as_str();
+    let start =
+        styled(FAINT, format_args!("{seq:>5}")) + "  " + time(message) + "  " + padding.as_str();
     let margin = plain(" ".repeat(start.width() + author(message).len()));
     let notes = [
-        message.is_unconfirmed.then(|| styled(BAD, "unconfirmed: from a removed device")),
+        message
+            .is_unconfirmed
+            .then(|| styled(BAD, "unconfirmed: from a removed device")),
         (message.state == SendState::Queued).then(|| styled(NOTABLE, "queued")),
-        message.reply_to.map(|seq| styled(FAINT, format_args!("reply to {seq}"))),
+        message
+            .reply_to
+            .map(|seq| styled(FAINT, format_args!("reply to {seq}"))),
         message.is_starred.then(|| styled(NOTABLE, "starred")),
     ];
     let line = start + utterance(message, words).hanging(&(margin.clone() + styled(FAINT, "| ")));
@@ -100,7 +127,11 @@ fn laid_out(message: &Message, words: Option<Text>, name_width: usize) -> Text {
 
 /// A group's title is quoted, so that it cannot pose as a person.
 pub(crate) fn chat_name(chat: &Chat) -> String {
-    if chat.is_group { format!("\"{}\"", inline(&chat.title)) } else { format!("@{}", chat.title) }
+    if chat.is_group {
+        format!("\"{}\"", inline(&chat.title))
+    } else {
+        format!("@{}", chat.title)
+    }
 }
 
 pub(crate) fn inbox_lines(chats: &[Chat]) -> Vec<Text> {
@@ -121,10 +152,14 @@ pub(crate) fn inbox_lines(chats: &[Chat]) -> Vec<Text> {
 }
 
 pub(crate) fn group_text(chat: &Chat) -> Text {
-    let members = chat
-        .members
-        .iter()
-        .map(|it| styled(NAME, &it.person.name) + if it.role == Role::Admin { " (admin)" } else { "" });
+    let members = chat.members.iter().map(|it| {
+        styled(NAME, &it.person.name)
+            + if it.role == Role::Admin {
+                " (admin)"
+            } else {
+                ""
+            }
+    });
     styled(STRONG, chat_name(chat))
         + ": "
         + joined(members, ", ")

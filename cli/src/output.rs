@@ -1,4 +1,5 @@
-//! Everything that is printed goes through here, so that nobody's text reaches the terminal as a command.
+//! Everything that is printed goes through here, so that nobody's text reaches the terminal as a
+//! command.
 
 use std::{
     fmt::{Display, Write as _},
@@ -57,10 +58,11 @@ impl Output {
     }
 
     pub(crate) fn show_styled(self, object: Value, text: impl FnOnce() -> Text) -> Outcome {
-        self.write(io::stdout(), object, text).map_err(|error| match error.kind() {
-            io::ErrorKind::BrokenPipe => Failure::new(Exit::Done, "closed", ""),
-            _ => Failure::refused("output", format!("cannot write the output: {error}")),
-        })
+        self.write(io::stdout(), object, text)
+            .map_err(|error| match error.kind() {
+                io::ErrorKind::BrokenPipe => Failure::new(Exit::Done, "closed", ""),
+                _ => Failure::refused("output", format!("cannot write the output: {error}")),
+            })
     }
 
     /// Results that were laid out together, or else a word to people that there are none.
@@ -89,7 +91,9 @@ impl Output {
         }
         match AutoStream::choice(&stream) {
             ColorChoice::Never => stream.write_all(format!("{}\n", text()).as_bytes()),
-            choice => AutoStream::new(stream, choice).write_all((text().in_colour() + "\n").as_bytes()),
+            choice => {
+                AutoStream::new(stream, choice).write_all((text().in_colour() + "\n").as_bytes())
+            }
         }
     }
 
@@ -99,7 +103,11 @@ impl Output {
     }
 
     pub(crate) fn say_styled(self, text: Text) -> Outcome {
-        if self.json { Ok(()) } else { self.show_styled(Value::Null, || text) }
+        if self.json {
+            Ok(())
+        } else {
+            self.show_styled(Value::Null, || text)
+        }
     }
 
     pub(crate) fn warn(self, code: &str, message: impl Display) {
@@ -118,7 +126,10 @@ impl Output {
             object["ready_at"] = rfc3339(ready_at).into();
         }
         if failure.exit != Exit::Done {
-            self.complain(object, styled(BAD, "error:") + " " + plain(inline(&failure.message)));
+            self.complain(
+                object,
+                styled(BAD, "error:") + " " + plain(inline(&failure.message)),
+            );
         }
         ExitCode::from(failure.exit as u8)
     }
@@ -132,7 +143,8 @@ impl Output {
         !self.json && io::stdin().is_terminal()
     }
 
-    /// Whether a person reads the output and wants to be asked. A script may leave stdin a terminal, but takes stdout.
+    /// Whether a person reads the output and wants to be asked. A script may leave stdin a
+    /// terminal, but takes stdout.
     pub(crate) fn is_watched(self) -> bool {
         self.can_prompt() && io::stdout().is_terminal() && !self.yes
     }
@@ -150,9 +162,14 @@ impl Output {
     pub(crate) fn confirm(self, yes: bool, question: impl Display) -> Outcome {
         match yes {
             true => Ok(()),
-            false if self.json => Err(Failure::usage(format!("{question} To go ahead, add --yes."))),
+            false if self.json => Err(Failure::usage(format!(
+                "{question} To go ahead, add --yes."
+            ))),
             false if self.ask(question)? => Ok(()),
-            false => Err(Failure::refused("declined", "nothing was done; answer y, or add --yes, to go ahead")),
+            false => Err(Failure::refused(
+                "declined",
+                "nothing was done; answer y, or add --yes, to go ahead",
+            )),
         }
     }
 
@@ -166,9 +183,13 @@ impl Output {
 
     /// Drawn on stderr, only on a terminal, and cleared when it is dropped.
     fn bar(self, label: &'static str, template: &str) -> impl FnMut(Progress) + Send + use<> {
-        let style = ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
-        let bar =
-            if self.json { ProgressBar::hidden() } else { ProgressBar::new(0).with_style(style).with_message(label) };
+        let style =
+            ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
+        let bar = if self.json {
+            ProgressBar::hidden()
+        } else {
+            ProgressBar::new(0).with_style(style).with_message(label)
+        };
         move |progress| {
             bar.set_length(progress.total);
             bar.set_position(progress.done);

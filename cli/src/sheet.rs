@@ -12,7 +12,8 @@ use zeroize::Zeroizing;
 
 use crate::failure::{Failure, Outcome};
 
-/// A sheet's file, claimed before there is a code so that a bad path changes nothing. Unless filled, it is removed.
+/// A sheet's file, claimed before there is a code so that a bad path changes nothing. Unless
+/// filled, it is removed.
 pub(crate) struct Sheet {
     path: PathBuf,
     file: File,
@@ -24,8 +25,16 @@ impl Sheet {
         let mut options = OpenOptions::new();
         #[cfg(unix)]
         std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-        let file = options.write(true).create_new(true).open(path).map_err(|error| Failure::file(path, error))?;
-        Ok(Self { path: path.into(), file, is_filled: false })
+        let file = options
+            .write(true)
+            .create_new(true)
+            .open(path)
+            .map_err(|error| Failure::file(path, error))?;
+        Ok(Self {
+            path: path.into(),
+            file,
+            is_filled: false,
+        })
     }
 
     pub(crate) fn fill(mut self, text: &str) -> Outcome<PathBuf> {
@@ -46,11 +55,14 @@ impl Drop for Sheet {
     }
 }
 
-/// Checks the user's copy of `code`. One that needs repair would restore, but leaves no room for a later slip.
+/// Checks the user's copy of `code`. One that needs repair would restore, but leaves no room for a
+/// later slip.
 pub(crate) fn check_copy(copy: &str, code: &str) -> Outcome {
     let wrong = |message: String| Err(Failure::refused("wrong_secret", message));
     if let Some(repair) = RecoverySecret::code(copy)?.repair() {
-        return wrong(format!("your copy has {repair}; look at the sheet again, and correct it"));
+        return wrong(format!(
+            "your copy has {repair}; look at the sheet again, and correct it"
+        ));
     }
     match RecoveryCode::find_in(copy) {
         Some(copy) if *copy.expose_secret() == code => Ok(()),
@@ -61,10 +73,16 @@ pub(crate) fn check_copy(copy: &str, code: &str) -> Outcome {
 /// When the device's unsaved code starts to work, unless it works already.
 pub(crate) async fn pending_until(client: &Client) -> Outcome<Option<SystemTime>> {
     let mut pending = client.recovery_status().await?.pending.into_iter();
-    Ok(pending.find(|change| change.adds_code && change.device == client.device()).map(|change| change.ready_at))
+    Ok(pending
+        .find(|change| change.adds_code && change.device == client.device())
+        .map(|change| change.ready_at))
 }
 
-pub(crate) fn text(client: &Client, code: &str, pending_until: Option<SystemTime>) -> Zeroizing<String> {
+pub(crate) fn text(
+    client: &Client,
+    code: &str,
+    pending_until: Option<SystemTime>,
+) -> Zeroizing<String> {
     // A sheet may be read in another time zone.
     let wait = pending_until.map_or(String::new(), |time| {
         format!(
@@ -73,7 +91,11 @@ pub(crate) fn text(client: &Client, code: &str, pending_until: Option<SystemTime
         )
     });
     let (name, server) = (client.name(), client.server_url());
-    let flag = if client.is_connection_private() { "" } else { " --allow-plain-http" };
+    let flag = if client.is_connection_private() {
+        ""
+    } else {
+        " --allow-plain-http"
+    };
     Zeroizing::new(format!(
         "HEIRLOOM RECOVERY SHEET
 

@@ -1,4 +1,5 @@
-//! Text for people. Styles are kept apart from the words, so the words can be escaped whoever wrote them.
+//! Text for people. Styles are kept apart from the words, so the words can be escaped whoever wrote
+//! them.
 
 use std::{fmt, ops::Add};
 
@@ -34,7 +35,9 @@ impl Text {
 
     pub(crate) fn in_colour(&self) -> String {
         let spans = self.0.iter().filter(|(_, words)| !words.is_empty());
-        spans.map(|(style, words)| format!("{style}{words}{style:#}")).collect()
+        spans
+            .map(|(style, words)| format!("{style}{words}{style:#}"))
+            .collect()
     }
 
     /// Puts `margin` before each line but the first.
@@ -60,11 +63,18 @@ impl Text {
         let mut kept = Text::default();
         for (style, words) in self.0 {
             let room = most.saturating_sub(kept.width() + 1);
-            let is_past =
-                |(at, letter): &(usize, char)| *letter == '\n' || words[..at + letter.len_utf8()].width() > room;
+            let is_past = |(at, letter): &(usize, char)| {
+                *letter == '\n' || words[..at + letter.len_utf8()].width() > room
+            };
             // Marks have no width, so the count of letters is bounded too.
-            let end = words.char_indices().enumerate().find(|(count, it)| *count > 4 * most || is_past(it));
-            kept.0.push((style, words[..end.map_or(words.len(), |(_, (at, _))| at)].into()));
+            let end = words
+                .char_indices()
+                .enumerate()
+                .find(|(count, it)| *count > 4 * most || is_past(it));
+            kept.0.push((
+                style,
+                words[..end.map_or(words.len(), |(_, (at, _))| at)].into(),
+            ));
             if end.is_some() {
                 break;
             }
@@ -79,8 +89,12 @@ const WIDEST_COLUMN: usize = 34;
 /// Pads each cell to the width of its column. A column that is empty throughout takes no room.
 pub(crate) fn table<const N: usize>(rows: impl IntoIterator<Item = [Text; N]>) -> Vec<Text> {
     let rows: Vec<_> = rows.into_iter().collect();
-    let widths: [usize; N] =
-        std::array::from_fn(|at| rows.iter().map(|row| row[at].width().min(WIDEST_COLUMN)).max().unwrap_or(0));
+    let widths: [usize; N] = std::array::from_fn(|at| {
+        rows.iter()
+            .map(|row| row[at].width().min(WIDEST_COLUMN))
+            .max()
+            .unwrap_or(0)
+    });
     let line = |row: [Text; N]| {
         let (mut line, mut owed) = (Text::default(), 0);
         for (cell, width) in row.into_iter().zip(widths).filter(|(_, width)| *width > 0) {
@@ -96,7 +110,10 @@ pub(crate) fn table<const N: usize>(rows: impl IntoIterator<Item = [Text; N]>) -
 }
 
 pub(crate) fn joined(parts: impl IntoIterator<Item = Text>, between: &str) -> Text {
-    parts.into_iter().reduce(|all, part| all + between + part).unwrap_or_default()
+    parts
+        .into_iter()
+        .reduce(|all, part| all + between + part)
+        .unwrap_or_default()
 }
 
 impl Add for Text {

@@ -2,7 +2,9 @@
 
 use std::time::SystemTime;
 
-use heirloom_client_core::{Chat, Contact, Content, Device, GroupEvent, Message, PendingChange, Problem, Role};
+use heirloom_client_core::{
+    Chat, Contact, Content, Device, GroupEvent, Message, PendingChange, Problem, Role,
+};
 use jiff::{Timestamp, tz::TimeZone};
 use serde_json::{Value, json};
 
@@ -32,7 +34,9 @@ pub(crate) fn message_json(message: &Message) -> Value {
         }
         Content::Event(events) => Some(("changes", events.iter().map(event_json).collect())),
         Content::Unreadable(problem) => Some(("reason", problem.code().into())),
-        Content::Custom { kind, data, .. } => Some(("custom", json!({"type": kind, "hex": hex::encode(data)}))),
+        Content::Custom { kind, data, .. } => {
+            Some(("custom", json!({"type": kind, "hex": hex::encode(data)})))
+        }
         _ => None,
     };
     let mut object = json!({
@@ -66,7 +70,11 @@ fn event_json(event: &GroupEvent) -> Value {
 }
 
 fn role(role: Role) -> &'static str {
-    if role == Role::Admin { "admin" } else { "member" }
+    if role == Role::Admin {
+        "admin"
+    } else {
+        "member"
+    }
 }
 
 pub(crate) fn chat_json(chat: &Chat) -> Value {
@@ -106,9 +114,13 @@ pub(crate) fn device_json(device: &Device) -> Value {
 pub(crate) fn pending_text(change: &PendingChange) -> String {
     let (device, what, ready_at) = (change.device, &change.what, local_time(change.ready_at));
     if change.needs_device {
-        format!("device {device:.8} has asked to {what}, which it does once it is online after {ready_at}")
+        format!(
+            "device {device:.8} has asked to {what}, which it does once it is online after {ready_at}"
+        )
     } else {
-        format!("device {device:.8} has asked to {what}; until {ready_at} only the earlier secrets work")
+        format!(
+            "device {device:.8} has asked to {what}; until {ready_at} only the earlier secrets work"
+        )
     }
 }
 

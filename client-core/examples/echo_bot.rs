@@ -11,26 +11,35 @@ async fn main() -> Result<(), Box<dyn Error>> {
     let [_, server, name, folder] = &std::env::args().collect::<Vec<_>>()[..] else {
         return Err("give the server's address, the bot's name, and a folder".into());
     };
-    let (key_file, cursor_file) = (Path::new(folder).join("key"), Path::new(folder).join("cursor"));
+    let (key_file, cursor_file) = (
+        Path::new(folder).join("key"),
+        Path::new(folder).join("cursor"),
+    );
     if !key_file.exists() {
         fs::create_dir_all(folder)?;
         save(&key_file, DatabaseKey::generate().expose_secret())?;
     }
     let options = Options::new(folder, DatabaseKey::from_bytes(&fs::read(key_file)?)?);
-    let bot = match Client::sign_up(options.clone(), SignUp::new(server, name).without_code()).await {
+    let bot = match Client::sign_up(options.clone(), SignUp::new(server, name).without_code()).await
+    {
         Err(error) if error.kind() == ErrorKind::FolderInUse => Client::open(options).await?,
         bot => bot?,
     };
 
-    let stored = fs::read_to_string(&cursor_file).ok().map(|cursor| cursor.parse()).transpose()?;
+    let stored = fs::read_to_string(&cursor_file)
+        .ok()
+        .map(|cursor| cursor.parse())
+        .transpose()?;
     let mut listener = bot.listen(stored.into_iter().fold(Listen::default(), Listen::after));
     loop {
         let (cursor, event) = listener.next().await?;
         if let Event::Message { message, .. } = event
-            && let (Some(text), Some(from), Some(seq)) = (message.text(), &message.from, message.seq)
+            && let (Some(text), Some(from), Some(seq)) =
+                (message.text(), &message.from, message.seq)
             && from.account != bot.account()
         {
-            // After a crash the message comes again, and its once key makes the second answer the first.
+            // After a crash the message comes again, and its once key makes the second answer the
+            // first.
             let answer = Draft::text(text).reply_to(seq).once(seq.to_string());
             if let Err(error) = bot.queue(message.conversation, answer).await {
                 eprintln!("not answered: {error}");

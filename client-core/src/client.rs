@@ -58,7 +58,9 @@ impl Client {
     /// Opens a device that was set up before. It needs no network.
     pub async fn open(options: Options) -> Result<Self> {
         let message = "this folder holds no account; sign up, restore or link a device first";
-        Self::open_if_set_up(options).await?.ok_or_else(|| Error::new(ErrorKind::NoAccount, message))
+        Self::open_if_set_up(options)
+            .await?
+            .ok_or_else(|| Error::new(ErrorKind::NoAccount, message))
     }
 
     pub(crate) async fn open_if_set_up(options: Options) -> Result<Option<Self>> {
@@ -71,7 +73,9 @@ impl Client {
     /// `None` if the store has no identity.
     pub(crate) fn on(store: Store, options: Options) -> Result<Option<Self>> {
         let sql = store.sql();
-        let Some(seed) = sql.get(state::SEED)? else { return Ok(None) };
+        let Some(seed) = sql.get(state::SEED)? else {
+            return Ok(None);
+        };
         let me = Identity {
             account: sql.get(state::ACCOUNT)?.unwrap_or_default(),
             name: sql.get(state::NAME)?.unwrap_or_default(),
@@ -116,12 +120,14 @@ impl Client {
         self.0.session.server().url()
     }
 
-    /// Whether the server is reached through TLS, or on this machine. If not, the network sees what the server sees.
+    /// Whether the server is reached through TLS, or on this machine. If not, the network sees what
+    /// the server sees.
     pub fn is_connection_private(&self) -> bool {
         self.0.session.server().is_private()
     }
 
-    /// Ends listeners and watches, and returns once the database is released. Later calls on any clone fail.
+    /// Ends listeners and watches, and returns once the database is released. Later calls on any
+    /// clone fail.
     pub async fn close(&self) {
         self.0.closed.cancel();
         let shared = self.0.clone();
@@ -165,7 +171,8 @@ impl Client {
         blocking(move || {
             let mut store = lock(&shared.store);
             let store = store.as_mut().ok_or_else(|| shared.closed_error())?;
-            let (result, has_written) = store.transact(access, (&shared.me, shared.options.clock.now()), work)?;
+            let (result, has_written) =
+                store.transact(access, (&shared.me, shared.options.clock.now()), work)?;
             if has_written {
                 shared.changes.send_replace(());
             }
@@ -177,11 +184,18 @@ impl Client {
     /// Asks the server as this device, keeping a fresh token for the next process.
     pub(crate) async fn call<R: Request>(&self, request: &R) -> Result<R::Reply> {
         let reply = self.call_when_compared(request).await;
-        if reply.as_ref().is_err_and(|error| error.is(RefusalCode::AccountDeleted)) {
+        if reply
+            .as_ref()
+            .is_err_and(|error| error.is(RefusalCode::AccountDeleted))
+        {
             return Err(self.learn_of_deletion().await);
         }
         if let Some((token, start)) = self.0.session.take_fresh_token() {
-            self.write(move |tx| tx.set(state::TOKEN, &token).and(tx.raise(state::SERVER_START, &start))).await?;
+            self.write(move |tx| {
+                tx.set(state::TOKEN, &token)
+                    .and(tx.raise(state::SERVER_START, &start))
+            })
+            .await?;
         }
         reply
     }
@@ -189,7 +203,9 @@ impl Client {
 
 impl fmt::Debug for Client {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Client").field("device", &self.device()).finish_non_exhaustive()
+        f.debug_struct("Client")
+            .field("device", &self.device())
+            .finish_non_exhaustive()
     }
 }
 

@@ -68,7 +68,11 @@ pub struct Error {
 
 impl Error {
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), refusal: None }
+        Self {
+            kind,
+            message: message.into(),
+            refusal: None,
+        }
     }
 
     pub(crate) fn tampered(what: impl fmt::Display) -> Self {
@@ -78,27 +82,38 @@ impl Error {
 
     pub(crate) fn invalid(what: &str, invalid: Invalid) -> Self {
         match invalid {
-            Invalid::NewerFormat => {
-                Self::new(ErrorKind::NewerFormat, format!("{what} is in a newer format; update Heirloom"))
-            }
+            Invalid::NewerFormat => Self::new(
+                ErrorKind::NewerFormat,
+                format!("{what} is in a newer format; update Heirloom"),
+            ),
             _ => Self::tampered(format!("{what} failed its check, because {invalid}")),
         }
     }
 
     pub(crate) fn storage(cause: impl fmt::Display) -> Self {
         let advice = "free some disk space, and check the folder's permissions";
-        Self::new(ErrorKind::Storage, format!("the device's storage failed: {cause}; {advice}"))
+        Self::new(
+            ErrorKind::Storage,
+            format!("the device's storage failed: {cause}; {advice}"),
+        )
     }
 
     pub(crate) fn damaged(cause: impl fmt::Display) -> Self {
         let advice = "the server still has all that was sent, so restore into a new folder";
-        Self::new(ErrorKind::Damaged, format!("this device's data is damaged ({cause}); {advice}"))
+        Self::new(
+            ErrorKind::Damaged,
+            format!("this device's data is damaged ({cause}); {advice}"),
+        )
     }
 
     pub(crate) fn database(error: rusqlite::Error) -> Self {
         match error.sqlite_error_code() {
-            Some(ErrorCode::NotADatabase) => Self::damaged("the start of its database fails its check"),
-            Some(ErrorCode::DatabaseCorrupt) => Self::damaged("a page of its database fails its check"),
+            Some(ErrorCode::NotADatabase) => {
+                Self::damaged("the start of its database fails its check")
+            }
+            Some(ErrorCode::DatabaseCorrupt) => {
+                Self::damaged("a page of its database fails its check")
+            }
             _ => Self::storage(error),
         }
     }
@@ -114,7 +129,10 @@ impl Error {
 
     /// Whether the same call may succeed later with nothing changed.
     pub fn is_retryable(&self) -> bool {
-        matches!(self.kind, ErrorKind::Unreachable | ErrorKind::Busy | ErrorKind::TooManyTries)
+        matches!(
+            self.kind,
+            ErrorKind::Unreachable | ErrorKind::Busy | ErrorKind::TooManyTries
+        )
     }
 
     /// How long the server asks to wait.
@@ -153,12 +171,24 @@ impl Error {
 
     /// Says it better if the server refused with `code`.
     pub(crate) fn explain(self, code: RefusalCode, kind: ErrorKind, message: &str) -> Self {
-        if self.is(code) { Self { kind, message: message.to_owned(), ..self } } else { self }
+        if self.is(code) {
+            Self {
+                kind,
+                message: message.to_owned(),
+                ..self
+            }
+        } else {
+            self
+        }
     }
 }
 
 pub(crate) fn ensure(holds: bool, kind: ErrorKind, message: impl Into<String>) -> Result<()> {
-    if holds { Ok(()) } else { Err(Error::new(kind, message)) }
+    if holds {
+        Ok(())
+    } else {
+        Err(Error::new(kind, message))
+    }
 }
 
 impl fmt::Display for Error {
@@ -176,30 +206,56 @@ impl From<Refusal> for Error {
         use RefusalCode::*;
         if let Some(ready_at) = refusal.ready_at.filter(|_| refusal.code() == NotReady) {
             let ready_at = humantime::format_rfc3339_seconds(time(ready_at));
-            let message =
-                format!("that secret is still waiting, and works from {ready_at}; until then use the earlier one");
-            return Self { kind: Kind::WrongSecret, message, refusal: Some(refusal) };
+            let message = format!(
+                "that secret is still waiting, and works from {ready_at}; until then use the earlier one"
+            );
+            return Self {
+                kind: Kind::WrongSecret,
+                message,
+                refusal: Some(refusal),
+            };
         }
         let (kind, message) = match refusal.code() {
             // A later server's code. Only a time to wait says that it will pass.
-            Unknown if refusal.retry_after_seconds.is_some() => {
-                (Kind::TooManyTries, "the server asks for a pause; wait, and try again")
+            Unknown if refusal.retry_after_seconds.is_some() => (
+                Kind::TooManyTries,
+                "the server asks for a pause; wait, and try again",
+            ),
+            Unknown | Malformed | InvalidRecord => (
+                Kind::NotAllowed,
+                "the server refused the request; update Heirloom",
+            ),
+            TooLarge => (
+                Kind::TooLarge,
+                "that is past one of the server's limits; send less",
+            ),
+            NotSignedIn => (
+                Kind::NoAccount,
+                "the server does not know this device; run its sign-up, restore or link again",
+            ),
+            DeviceRemoved => (
+                Kind::DeviceRemoved,
+                "this device was removed from its account; restore into a new folder",
+            ),
+            NotFound => (
+                Kind::NotFound,
+                "the server has no such thing; catch up and try again",
+            ),
+            NameTaken => (
+                Kind::NameTaken,
+                "that name is taken; choose another, or restore if the account is yours",
+            ),
+            BadInvite => (
+                Kind::BadInvite,
+                "this server needs an unused invite; ask its operator for one",
+            ),
+            Conflict | StaleEpoch | UnknownCursor => {
+                (Kind::Busy, "others kept changing the same thing; try again")
             }
-            Unknown | Malformed | InvalidRecord => {
-                (Kind::NotAllowed, "the server refused the request; update Heirloom")
-            }
-            TooLarge => (Kind::TooLarge, "that is past one of the server's limits; send less"),
-            NotSignedIn => {
-                (Kind::NoAccount, "the server does not know this device; run its sign-up, restore or link again")
-            }
-            DeviceRemoved => {
-                (Kind::DeviceRemoved, "this device was removed from its account; restore into a new folder")
-            }
-            NotFound => (Kind::NotFound, "the server has no such thing; catch up and try again"),
-            NameTaken => (Kind::NameTaken, "that name is taken; choose another, or restore if the account is yours"),
-            BadInvite => (Kind::BadInvite, "this server needs an unused invite; ask its operator for one"),
-            Conflict | StaleEpoch | UnknownCursor => (Kind::Busy, "others kept changing the same thing; try again"),
-            NotReady => (Kind::NotAllowed, "the waiting period is not over; try again after it"),
+            NotReady => (
+                Kind::NotAllowed,
+                "the waiting period is not over; try again after it",
+            ),
             MustWait => (
                 Kind::NotAllowed,
                 "that has to wait just now; use the recovery code, or try again after the waiting period",
@@ -208,22 +264,45 @@ impl From<Refusal> for Error {
                 Kind::NeedsProof,
                 "this account has deleted 100 old messages for everyone in a day; give the recovery code, or wait until tomorrow",
             ),
-            NotAMember => (Kind::NotAMember, "you are not in that chat; ask one of its admins to add you"),
-            NotAllowed => (Kind::NotAllowed, "the server does not let this account do that"),
-            Blocked => (Kind::Blocked, "that person does not take messages or invitations from you"),
+            NotAMember => (
+                Kind::NotAMember,
+                "you are not in that chat; ask one of its admins to add you",
+            ),
+            NotAllowed => (
+                Kind::NotAllowed,
+                "the server does not let this account do that",
+            ),
+            Blocked => (
+                Kind::Blocked,
+                "that person does not take messages or invitations from you",
+            ),
             WrongSecret => (
                 Kind::WrongSecret,
                 "no account on this server has that secret; check the server's address, and use the newest code or passphrase if it was replaced",
             ),
             TooManyTries => (Kind::TooManyTries, "too many requests; wait, and try again"),
-            Unavailable => (Kind::Unreachable, "the server cannot serve just now; try again soon"),
-            AccountDeleted => (Kind::AccountDeleted, "the account was deleted; its name cannot be used again"),
-            Suspended => (Kind::Suspended, "this account is suspended; ask the server's operator"),
-            OverQuota => {
-                (Kind::OverQuota, "the account has no room left; delete some files for everyone, or ask the operator")
-            }
+            Unavailable => (
+                Kind::Unreachable,
+                "the server cannot serve just now; try again soon",
+            ),
+            AccountDeleted => (
+                Kind::AccountDeleted,
+                "the account was deleted; its name cannot be used again",
+            ),
+            Suspended => (
+                Kind::Suspended,
+                "this account is suspended; ask the server's operator",
+            ),
+            OverQuota => (
+                Kind::OverQuota,
+                "the account has no room left; delete some files for everyone, or ask the operator",
+            ),
         };
-        Self { kind, message: message.to_owned(), refusal: Some(refusal) }
+        Self {
+            kind,
+            message: message.to_owned(),
+            refusal: Some(refusal),
+        }
     }
 }
 
@@ -279,7 +358,16 @@ mod tests {
 
     #[test]
     fn a_later_servers_refusal_passes_if_it_names_a_wait() {
-        let refusal = |retry_after_seconds| Error::from(Refusal { code: 999, retry_after_seconds, ready_at: None });
-        assert_eq!([None, Some(5)].map(|wait| refusal(wait).is_retryable()), [false, true]);
+        let refusal = |retry_after_seconds| {
+            Error::from(Refusal {
+                code: 999,
+                retry_after_seconds,
+                ready_at: None,
+            })
+        };
+        assert_eq!(
+            [None, Some(5)].map(|wait| refusal(wait).is_retryable()),
+            [false, true]
+        );
     }
 }

@@ -1,6 +1,8 @@
-//! The Heirloom SDK: end-to-end encrypted messaging whose history survives the loss of every device.
+//! The Heirloom SDK: end-to-end encrypted messaging whose history survives the loss of every
+//! device.
 //!
-//! Ana signs up, sends a note, loses her phone, and gets the note back. `heirloom up` starts a `server` to try it on.
+//! Ana signs up, sends a note, loses her phone, and gets the note back. `heirloom up` starts a
+//! `server` to try it on.
 //!
 //! ```
 //! use heirloom_client_core::{Client, DatabaseKey, Options, RecoverySecret, Restore, SignUp};
@@ -28,7 +30,8 @@
 //! # Ok(()) }
 //! ```
 //!
-//! Encryption, escrow and storage are always on, and have nothing to configure. Everything is a method of [`Client`]:
+//! Encryption, escrow and storage are always on, and have nothing to configure. Everything is a
+//! method of [`Client`]:
 //!
 //! | To | Start at |
 //! |---|---|
@@ -40,8 +43,8 @@
 //! | Keep the account safe | [`Client::devices`], [`Client::change_recovery`], [`Client::contact`], [`Client::take_notices`] |
 //! | Be suspended | [`Client::close`] |
 //!
-//! Calls need a Tokio runtime, are `Send`, and are safe to cancel. Each fails with the one [`Error`]. Enums and structs
-//! grow in later versions, so match them with a wildcard.
+//! Calls need a Tokio runtime, are `Send`, and are safe to cancel. Each fails with the one
+//! [`Error`]. Enums and structs grow in later versions, so match them with a wildcard.
 
 #![warn(missing_docs, missing_debug_implementations)]
 
@@ -70,8 +73,9 @@ mod trust;
 mod verify;
 
 pub use account::{
-    AddedMember, Approval, BrokenMethod, Device, DeviceLink, Leaving, PendingChange, RecoveryChange, RecoveryOutcome,
-    RecoverySecret, RecoveryStatus, Removal, Restore, SignUp, TakeBack,
+    AddedMember, Approval, BrokenMethod, Device, DeviceLink, Leaving, PendingChange,
+    RecoveryChange, RecoveryOutcome, RecoverySecret, RecoveryStatus, Removal, Restore, SignUp,
+    TakeBack,
 };
 pub use chats::{ChatRef, GroupChange, History, HistoryQuery, MessageRef};
 pub use client::Client;
@@ -82,8 +86,8 @@ pub use heirloom_escrow::RecoveryCode;
 pub use heirloom_protocol::{AccountId, ConversationId, HolderId as DeviceId, MessageId};
 pub use live::{Event, Listen, Listener, Timeline, Watch};
 pub use model::{
-    Chat, Content, Cursor, GroupEvent, Member, Message, Notice, NoticeKind, Person, Problem, ProblemKind, Role,
-    SendState,
+    Chat, Content, Cursor, GroupEvent, Member, Message, Notice, NoticeKind, Person, Problem,
+    ProblemKind, Role, SendState,
 };
 pub use options::{DatabaseKey, Options};
 pub use push::{Notification, PushEndpoint};
@@ -98,7 +102,8 @@ pub use zeroize::Zeroizing;
 /// The longest text, in bytes.
 pub const LONGEST_TEXT: usize = heirloom_protocol::limits::TEXT_BYTES;
 
-/// Key material, for tests that play a thief or a lying server. Outside the promise of compatibility.
+/// Key material, for tests that play a thief or a lying server. Outside the promise of
+/// compatibility.
 #[cfg(feature = "hazmat")]
 #[allow(missing_docs)]
 pub mod hazmat {

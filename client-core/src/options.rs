@@ -11,7 +11,8 @@ use crate::{
     store::{self, Store},
 };
 
-/// The key of a device's database. The app makes it once and keeps it, best in the platform's key store.
+/// The key of a device's database. The app makes it once and keeps it, best in the platform's key
+/// store.
 #[derive(Debug)]
 pub struct DatabaseKey(Secret);
 
@@ -35,19 +36,31 @@ impl DatabaseKey {
 
     /// Seals the key under a password, for an app with no key store. It blocks for up to a second.
     pub fn lock(&self, password: &str) -> Result<Vec<u8>> {
-        ensure(!password.trim().is_empty(), ErrorKind::BadInput, "the device password is empty; type one")?;
-        Ok(heirloom_escrow::lock_key(&self.0, &Passphrase::new(password)?)?)
+        ensure(
+            !password.trim().is_empty(),
+            ErrorKind::BadInput,
+            "the device password is empty; type one",
+        )?;
+        Ok(heirloom_escrow::lock_key(
+            &self.0,
+            &Passphrase::new(password)?,
+        )?)
     }
 
     /// Opens what [`DatabaseKey::lock`] made. It blocks for up to a second.
     pub fn unlock(locked: &[u8], password: &str) -> Result<Self> {
-        heirloom_escrow::unlock_key(locked, &Passphrase::new(password)?).map(Self).map_err(|error| match error {
-            heirloom_escrow::Error::WrongSecret => {
-                Error::new(ErrorKind::WrongSecret, "wrong device password; try again, or restore into a new folder")
-            }
-            heirloom_escrow::Error::DamagedEnvelope => Error::damaged("its locked key is malformed"),
-            other => other.into(),
-        })
+        heirloom_escrow::unlock_key(locked, &Passphrase::new(password)?)
+            .map(Self)
+            .map_err(|error| match error {
+                heirloom_escrow::Error::WrongSecret => Error::new(
+                    ErrorKind::WrongSecret,
+                    "wrong device password; try again, or restore into a new folder",
+                ),
+                heirloom_escrow::Error::DamagedEnvelope => {
+                    Error::damaged("its locked key is malformed")
+                }
+                other => other.into(),
+            })
     }
 }
 
@@ -76,14 +89,18 @@ impl Options {
 
     /// Lets signing up, restoring, linking and moving use an `http://` address beyond this machine.
     ///
-    /// The network then sees all that the server sees, and the device's token. A device that already has such an
-    /// address opens without this.
+    /// The network then sees all that the server sees, and the device's token. A device that
+    /// already has such an address opens without this.
     #[must_use]
     pub fn allow_plain_http(self) -> Self {
-        Self { allows_plain_http: true, ..self }
+        Self {
+            allows_plain_http: true,
+            ..self
+        }
     }
 
-    /// Fails with [`ErrorKind::WrongKey`] if the folder has a database under another key. It blocks.
+    /// Fails with [`ErrorKind::WrongKey`] if the folder has a database under another key. It
+    /// blocks.
     pub fn check_key(&self) -> Result<()> {
         if self.has_database() {
             self.open_store()?;
@@ -91,19 +108,29 @@ impl Options {
         Ok(())
     }
 
-    /// Encrypts the device's database under `new`, so that a copy of the old key is of no use. It blocks.
+    /// Encrypts the device's database under `new`, so that a copy of the old key is of no use. It
+    /// blocks.
     ///
-    /// It fails with [`ErrorKind::FolderInUse`] while any client has the device open. The change is atomic, so keep
-    /// both keys until it returns. After a crash, the old key still holds unless [`Options::check_key`] calls it wrong.
+    /// It fails with [`ErrorKind::FolderInUse`] while any client has the device open. The change is
+    /// atomic, so keep both keys until it returns. After a crash, the old key still holds unless
+    /// [`Options::check_key`] calls it wrong.
     pub fn change_key(&self, new: &DatabaseKey) -> Result<()> {
-        ensure(self.has_database(), ErrorKind::NoAccount, "this folder holds no device; sign up or restore first")?;
+        ensure(
+            self.has_database(),
+            ErrorKind::NoAccount,
+            "this folder holds no device; sign up or restore first",
+        )?;
         store::key::change(&store::database_path(&self.folder), &self.key.0, &new.0)
     }
 
     /// Replaces the time of day and the time between pings.
     #[cfg(feature = "hazmat")]
     pub fn with_time(self, clock: Clock, ping_interval: Duration) -> Self {
-        Self { clock, ping_interval, ..self }
+        Self {
+            clock,
+            ping_interval,
+            ..self
+        }
     }
 
     pub(crate) fn has_database(&self) -> bool {

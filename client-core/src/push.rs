@@ -18,9 +18,14 @@ const MOST_NOTIFICATIONS: usize = 100;
 pub struct PushEndpoint(wire::PushEndpoint);
 
 impl PushEndpoint {
-    /// The endpoint's URL, and the subscription's P-256 public key and 16-byte secret, as raw bytes.
+    /// The endpoint's URL, and the subscription's P-256 public key and 16-byte secret, as raw
+    /// bytes.
     pub fn new(url: &str, p256dh: &[u8], auth: &[u8]) -> Self {
-        Self(wire::PushEndpoint { url: url.trim().into(), p256dh: p256dh.to_vec().into(), auth: auth.to_vec().into() })
+        Self(wire::PushEndpoint {
+            url: url.trim().into(),
+            p256dh: p256dh.to_vec().into(),
+            auth: auth.to_vec().into(),
+        })
     }
 }
 
@@ -46,19 +51,30 @@ impl Client {
         Ok(self.0.session.server().info().await?.push_key.into())
     }
 
-    /// Has the server wake this device at `endpoint` when it is offline and a message comes, or stop that.
+    /// Has the server wake this device at `endpoint` when it is offline and a message comes, or
+    /// stop that.
     pub async fn set_push(&self, endpoint: Option<PushEndpoint>) -> Result<()> {
-        let advice =
-            "the server does not take that endpoint; give a public https:// URL, a P-256 key and a 16-byte secret";
-        let set = self.call(&SetPush { endpoint: endpoint.map(|endpoint| endpoint.0) }).await;
+        let advice = "the server does not take that endpoint; give a public https:// URL, a P-256 key and a 16-byte secret";
+        let set = self
+            .call(&SetPush {
+                endpoint: endpoint.map(|endpoint| endpoint.0),
+            })
+            .await;
         set.map_err(|error| error.explain(RefusalCode::NotAllowed, ErrorKind::BadInput, advice))?;
-        self.write(|tx| tx.get(state::NOTIFIED_THROUGH)?.map_or_else(|| tx.note_notified(), |_| Ok(()))).await
+        self.write(|tx| {
+            tx.get(state::NOTIFIED_THROUGH)?
+                .map_or_else(|| tx.note_notified(), |_| Ok(()))
+        })
+        .await
     }
 
-    /// Call this when woken. It catches up for at most `deadline`, and returns the unread messages of chats that are not
-    /// muted, oldest first, each once. If it returns none, they were read elsewhere, or time ran out.
+    /// Call this when woken. It catches up for at most `deadline`, and returns the unread messages
+    /// of chats that are not muted, oldest first, each once. If it returns none, they were read
+    /// elsewhere, or time ran out.
     pub async fn notifications(&self, deadline: Duration) -> Result<Vec<Notification>> {
-        tokio::time::timeout(deadline, self.read_log()).await.unwrap_or(Ok(0))?;
+        tokio::time::timeout(deadline, self.read_log())
+            .await
+            .unwrap_or(Ok(0))?;
         self.write(|tx| {
             let (after, mut notifications) = (tx.get(state::NOTIFIED_THROUGH)?.unwrap_or(0), Vec::new());
             let sql =

@@ -10,8 +10,13 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 /// Runs slow work off the async threads.
-pub(crate) async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
-    match tokio::task::spawn_blocking(work).await.map_err(tokio::task::JoinError::try_into_panic) {
+pub(crate) async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    match tokio::task::spawn_blocking(work)
+        .await
+        .map_err(tokio::task::JoinError::try_into_panic)
+    {
         Ok(result) => result,
         Err(Ok(panic)) => std::panic::resume_unwind(panic),
         Err(Err(_)) => Err(closed()),
@@ -24,7 +29,10 @@ pub(crate) fn in_parallel<T: Send, U: Send>(items: Vec<T>, work: impl Fn(T) -> U
 }
 
 /// The same, for work that takes a core's whole share at once.
-pub(crate) fn in_shares<T: Send, U: Send>(mut items: Vec<T>, work: impl Fn(Vec<T>) -> Vec<U> + Sync) -> Vec<U> {
+pub(crate) fn in_shares<T: Send, U: Send>(
+    mut items: Vec<T>,
+    work: impl Fn(Vec<T>) -> Vec<U> + Sync,
+) -> Vec<U> {
     const WORTH_A_THREAD: usize = 32;
     if items.len() < 2 * WORTH_A_THREAD {
         return work(items);
@@ -32,7 +40,10 @@ pub(crate) fn in_shares<T: Send, U: Send>(mut items: Vec<T>, work: impl Fn(Vec<T
     // One job has all the cores, so that its results can be stored while the next is worked on.
     static CORES: Mutex<()> = Mutex::new(());
     let _turn = lock(&CORES);
-    let share = items.len().div_ceil(std::thread::available_parallelism().map_or(1, usize::from)).max(WORTH_A_THREAD);
+    let share = items
+        .len()
+        .div_ceil(std::thread::available_parallelism().map_or(1, usize::from))
+        .max(WORTH_A_THREAD);
     std::thread::scope(|scope| {
         let mut threads = Vec::new();
         while !items.is_empty() {
@@ -42,7 +53,10 @@ pub(crate) fn in_shares<T: Send, U: Send>(mut items: Vec<T>, work: impl Fn(Vec<T
         threads
             .into_iter()
             .rev()
-            .flat_map(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            .flat_map(|it| {
+                it.join()
+                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+            })
             .collect()
     })
 }

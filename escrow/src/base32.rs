@@ -14,12 +14,18 @@ pub(crate) type Symbols = Zeroizing<Vec<u8>>;
 pub(crate) fn symbols(text: &str) -> Symbols {
     // Sized once, so that growing leaves no copy behind.
     let mut symbols = Zeroizing::new(Vec::with_capacity(text.len()));
-    symbols.extend(text.nfkc().filter(|letter| letter.is_alphanumeric()).flat_map(char::to_uppercase).map(symbol));
+    symbols.extend(
+        text.nfkc()
+            .filter(|letter| letter.is_alphanumeric())
+            .flat_map(char::to_uppercase)
+            .map(symbol),
+    );
     symbols
 }
 
 fn symbol(letter: char) -> u8 {
-    // Cyrillic and Greek capitals that look like Latin ones come from typing with another keyboard layout.
+    // Cyrillic and Greek capitals that look like Latin ones come from typing with another keyboard
+    // layout.
     const ALIKE: [(&str, char); 14] = [
         ("OОΟ", '0'),
         ("ILІΙ", '1'),
@@ -36,9 +42,20 @@ fn symbol(letter: char) -> u8 {
         ("ХΧ", 'X'),
         ("УΥ", 'Y'),
     ];
-    let value = |letter: char| ALPHABET.iter().position(|symbol| char::from(*symbol) == letter);
-    let alike = || ALIKE.iter().find(|(alikes, _)| alikes.contains(letter)).and_then(|(_, latin)| value(*latin));
-    value(letter).or_else(alike).map_or(UNREADABLE, |value| value as u8)
+    let value = |letter: char| {
+        ALPHABET
+            .iter()
+            .position(|symbol| char::from(*symbol) == letter)
+    };
+    let alike = || {
+        ALIKE
+            .iter()
+            .find(|(alikes, _)| alikes.contains(letter))
+            .and_then(|(_, latin)| value(*latin))
+    };
+    value(letter)
+        .or_else(alike)
+        .map_or(UNREADABLE, |value| value as u8)
 }
 
 /// Writes symbols in groups of five.

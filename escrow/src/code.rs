@@ -33,7 +33,9 @@ pub struct CodeKeys {
 impl RecoveryCode {
     /// A new random code.
     pub fn generate() -> Self {
-        let data = Zeroizing::new(base32::leading_symbols::<DATA>(Secret::random().expose_secret()));
+        let data = Zeroizing::new(base32::leading_symbols::<DATA>(
+            Secret::random().expose_secret(),
+        ));
         Self::with_data(&data[..])
     }
 
@@ -67,5 +69,7 @@ pub(crate) fn check(data: &[u8]) -> [u8; LENGTH - DATA] {
 }
 
 pub(crate) fn passes_check(symbols: &[u8]) -> bool {
-    symbols.len() == LENGTH && !symbols.contains(&UNREADABLE) && check(&symbols[..DATA]) == symbols[DATA..]
+    symbols.len() == LENGTH
+        && !symbols.contains(&UNREADABLE)
+        && check(&symbols[..DATA]) == symbols[DATA..]
 }

@@ -3,19 +3,25 @@
 #[non_exhaustive]
 pub enum Error {
     /// Nothing in the text has a recovery code's length.
-    #[error("that is not a recovery code: it has {symbols} letters and digits, and a code has 40, in 8 groups of 5")]
+    #[error(
+        "that is not a recovery code: it has {symbols} letters and digits, and a code has 40, in 8 groups of 5"
+    )]
     NotACode {
         /// How many letters and digits the text has.
         symbols: usize,
     },
     /// The code fails its check, beyond what can be repaired.
-    #[error("the recovery code has more typos than can be repaired; compare it with your sheet, group by group")]
+    #[error(
+        "the recovery code has more typos than can be repaired; compare it with your sheet, group by group"
+    )]
     Mistyped,
     /// The text is not a link code.
     #[error("that is not a link code; copy all 6 groups of 5 that the new device shows")]
     NotALinkCode,
     /// The text is longer than any secret or sheet.
-    #[error("that text is too long to be a passphrase or a recovery sheet; check that it is the right file")]
+    #[error(
+        "that text is too long to be a passphrase or a recovery sheet; check that it is the right file"
+    )]
     TooLong,
     /// The passphrase is easy to guess.
     #[error("that passphrase is too easy to guess. {advice}")]
@@ -24,16 +30,22 @@ pub enum Error {
         advice: String,
     },
     /// A recovery code was offered as a new passphrase.
-    #[error("that is a recovery code, not a passphrase; keep the code apart and choose four or more unrelated words")]
+    #[error(
+        "that is a recovery code, not a passphrase; keep the code apart and choose four or more unrelated words"
+    )]
     IsACode,
     /// The secret does not open what the server holds.
     #[error("that secret does not open this account; check it and try again")]
     WrongSecret,
     /// The secret is right, and the envelope is not as it was sealed.
-    #[error("the secret is right, but the server's envelope is damaged; try another recovery method or device")]
+    #[error(
+        "the secret is right, but the server's envelope is damaged; try another recovery method or device"
+    )]
     DamagedEnvelope,
     /// The envelope or the cost profile is not one that this version knows.
-    #[error("that needs a format or a passphrase cost that this version does not know; update Heirloom")]
+    #[error(
+        "that needs a format or a passphrase cost that this version does not know; update Heirloom"
+    )]
     UnknownFormat,
     /// The server's half of the passphrase exchange is malformed.
     #[error("the server's answer in the passphrase exchange is malformed; use the recovery code")]

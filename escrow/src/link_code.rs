@@ -22,7 +22,9 @@ pub struct LinkCode(Symbols);
 impl LinkCode {
     /// A new random code.
     pub fn generate() -> Self {
-        let data = Zeroizing::new(base32::leading_symbols::<DATA>(Secret::random().expose_secret()));
+        let data = Zeroizing::new(base32::leading_symbols::<DATA>(
+            Secret::random().expose_secret(),
+        ));
         Self(Zeroizing::new([&data[..], &check(&data[..])].concat()))
     }
 
@@ -32,7 +34,11 @@ impl LinkCode {
         let is_valid = symbols.len() == DATA + CHECK
             && !symbols.contains(&base32::UNREADABLE)
             && check(&symbols[..DATA]) == symbols[DATA..];
-        if is_valid { Ok(Self(symbols)) } else { Err(Error::NotALinkCode) }
+        if is_valid {
+            Ok(Self(symbols))
+        } else {
+            Err(Error::NotALinkCode)
+        }
     }
 
     /// The code in 6 groups of 5, to show on the new device.
@@ -47,12 +53,17 @@ impl LinkCode {
 
     /// Seals one step of the exchange, so that it fits no other step.
     pub fn seal(&self, step: u32, plaintext: &[u8]) -> Vec<u8> {
-        self.key(labels::KEY_LINK_STEP).seal(labels::SEAL_LINK_STEP, &[&step.to_be_bytes()], plaintext)
+        self.key(labels::KEY_LINK_STEP).seal(
+            labels::SEAL_LINK_STEP,
+            &[&step.to_be_bytes()],
+            plaintext,
+        )
     }
 
     /// Opens one step, if it was sealed under this code.
     pub fn open(&self, step: u32, sealed: &[u8]) -> Option<Zeroizing<Vec<u8>>> {
-        self.key(labels::KEY_LINK_STEP).open(labels::SEAL_LINK_STEP, &[&step.to_be_bytes()], sealed)
+        self.key(labels::KEY_LINK_STEP)
+            .open(labels::SEAL_LINK_STEP, &[&step.to_be_bytes()], sealed)
     }
 
     fn key(&self, label: labels::Label) -> Secret {

@@ -11,7 +11,8 @@ const LONGEST: usize = 4096;
 pub struct Passphrase(Zeroizing<String>);
 
 impl Passphrase {
-    /// Normalises with NFKC, trims, and folds typographic quotes and dashes to what a keyboard gives.
+    /// Normalises with NFKC, trims, and folds typographic quotes and dashes to what a keyboard
+    /// gives.
     pub fn new(typed: &str) -> Result<Self, Error> {
         if typed.len() > LONGEST {
             return Err(Error::TooLong);
@@ -27,11 +28,13 @@ impl Passphrase {
                 other => folded.push(other),
             }
         }
-        let trimmed = folded.trim_matches(|letter: char| letter.is_whitespace() || letter == '\u{FEFF}');
+        let trimmed =
+            folded.trim_matches(|letter: char| letter.is_whitespace() || letter == '\u{FEFF}');
         Ok(Self(Zeroizing::new(trimmed.to_owned())))
     }
 
-    /// Refuses a new passphrase that zxcvbn scores below 4, counting the account's `name` as known to a guesser.
+    /// Refuses a new passphrase that zxcvbn scores below 4, counting the account's `name` as known
+    /// to a guesser.
     pub fn check_strength(&self, name: &str) -> Result<(), Error> {
         if RecoveryCode::read(&self.0).is_ok() {
             return Err(Error::IsACode);
@@ -42,7 +45,9 @@ impl Passphrase {
         }
         let warning = estimate.feedback().and_then(|feedback| feedback.warning());
         let warning = warning.map_or(String::new(), |warning| format!("{warning} "));
-        Err(Error::Weak { advice: format!("{warning}Choose four or more unrelated words.") })
+        Err(Error::Weak {
+            advice: format!("{warning}Choose four or more unrelated words."),
+        })
     }
 
     pub(crate) fn expose_secret(&self) -> &[u8] {

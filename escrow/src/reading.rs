@@ -25,8 +25,8 @@ pub struct Reading {
 }
 
 impl RecoveryCode {
-    /// Reads a code, forgiving case, width, spacing, dashes, look-alikes and text around it, and repairing up to two
-    /// wrong symbols, or one that is dropped, extra or swapped.
+    /// Reads a code, forgiving case, width, spacing, dashes, look-alikes and text around it, and
+    /// repairing up to two wrong symbols, or one that is dropped, extra or swapped.
     pub fn read(text: &str) -> Result<Reading, Error> {
         if text.len() > LONGEST_TEXT {
             return Err(Error::TooLong);
@@ -36,10 +36,18 @@ impl RecoveryCode {
         }
         let candidates = candidates(text);
         if candidates.is_empty() {
-            return Err(Error::NotACode { symbols: base32::symbols(text).len() });
+            return Err(Error::NotACode {
+                symbols: base32::symbols(text).len(),
+            });
         }
-        let (code, repair) = candidates.iter().find_map(|typed| repair(typed)).ok_or(Error::Mistyped)?;
-        Ok(Reading { code, repair: Some(repair) })
+        let (code, repair) = candidates
+            .iter()
+            .find_map(|typed| repair(typed))
+            .ok_or(Error::Mistyped)?;
+        Ok(Reading {
+            code,
+            repair: Some(repair),
+        })
     }
 
     /// The first valid code anywhere in `text`, with no repair. Its time is linear in the text.
@@ -48,20 +56,28 @@ impl RecoveryCode {
             return None;
         }
         let symbols = base32::symbols(text);
-        symbols.windows(LENGTH).find(|window| passes_check(window)).map(|code| Self::with_data(&code[..DATA]))
+        symbols
+            .windows(LENGTH)
+            .find(|window| passes_check(window))
+            .map(|code| Self::with_data(&code[..DATA]))
     }
 }
 
 /// Runs of whole words that have about a code's length, those most like a code first.
 fn candidates(text: &str) -> Vec<Symbols> {
-    let words = text.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty());
-    let words: Vec<_> = words.map(|word| (base32::symbols(word), word.chars().any(char::is_numeric))).collect();
+    let words = text
+        .split(|letter: char| !letter.is_alphanumeric())
+        .filter(|word| !word.is_empty());
+    let words: Vec<_> = words
+        .map(|word| (base32::symbols(word), word.chars().any(char::is_numeric)))
+        .collect();
     let mut runs = Vec::new();
     for start in 0..words.len() {
         let (mut length, mut likeness) = (0, 0);
         for (end, (symbols, has_digit)) in words.iter().enumerate().skip(start).take(LENGTH + 1) {
             length += symbols.len();
-            // Prose has words of every length and few digits. A code comes in fives or in one piece.
+            // Prose has words of every length and few digits. A code comes in fives or in one
+            // piece.
             let in_shape = symbols.len() % GROUP == 0 || symbols.len() >= LENGTH - 1;
             likeness += symbols.len() * (2 * usize::from(in_shape) + usize::from(*has_digit));
             if length > LENGTH + 1 {
@@ -74,8 +90,13 @@ fn candidates(text: &str) -> Vec<Symbols> {
     runs.sort_unstable();
     let joined = |start: usize, end: usize| {
         let mut symbols = Zeroizing::new(Vec::with_capacity(LENGTH + 1));
-        words[start..=end].iter().for_each(|(word, _)| symbols.extend_from_slice(word));
+        words[start..=end]
+            .iter()
+            .for_each(|(word, _)| symbols.extend_from_slice(word));
         symbols
     };
-    runs.into_iter().take(MOST_REPAIRS).map(|(_, start, end)| joined(start, end)).collect()
+    runs.into_iter()
+        .take(MOST_REPAIRS)
+        .map(|(_, start, end)| joined(start, end))
+        .collect()
 }

@@ -1,7 +1,7 @@
 //! Finds the code nearest to a mistyped one, by searching against its check.
 //!
-//! About 750,000 candidates meet a 40-bit check, so a wrong repair has a chance below one in a million,
-//! and then names an envelope that does not exist.
+//! About 750,000 candidates meet a 40-bit check, so a wrong repair has a chance below one in a
+//! million, and then names an envelope that does not exist.
 
 use std::fmt;
 
@@ -32,7 +32,10 @@ impl fmt::Display for Repair {
         let group = |place: &usize| (place.min(&(LENGTH - 1)) / GROUP + 1).to_string();
         match self {
             Self::Wrong(places) => {
-                let each: Vec<_> = places.iter().map(|at| format!("a wrong symbol in group {}", group(at))).collect();
+                let each: Vec<_> = places
+                    .iter()
+                    .map(|at| format!("a wrong symbol in group {}", group(at)))
+                    .collect();
                 f.write_str(&each.join(" and "))
             }
             Self::Swapped(place) => write!(f, "two swapped symbols in group {}", group(place)),
@@ -50,7 +53,12 @@ pub(crate) fn repair(typed: &[u8]) -> Option<(RecoveryCode, Repair)> {
     match typed.len() {
         LENGTH => replace_symbols(typed),
         short if short == LENGTH - 1 => (0..LENGTH).find_map(|at| {
-            (0..32).find_map(|symbol| spliced(&[&typed[..at], &[symbol], &typed[at..]], Repair::Dropped(at)))
+            (0..32).find_map(|symbol| {
+                spliced(
+                    &[&typed[..at], &[symbol], &typed[at..]],
+                    Repair::Dropped(at),
+                )
+            })
         }),
         long if long == LENGTH + 1 => {
             (0..long).find_map(|at| spliced(&[&typed[..at], &typed[at + 1..]], Repair::Extra(at)))
@@ -65,18 +73,25 @@ fn replace_symbols(typed: &[u8]) -> Option<(RecoveryCode, Repair)> {
     let right = Zeroizing::new([&data[..], &check(&data)].concat());
     let places: Vec<_> = (0..LENGTH).filter(|&at| right[at] != typed[at]).collect();
     let repair = match places[..] {
-        [at, next] if next == at + 1 && (right[at], right[next]) == (typed[next], typed[at]) => Repair::Swapped(at),
+        [at, next] if next == at + 1 && (right[at], right[next]) == (typed[next], typed[at]) => {
+            Repair::Swapped(at)
+        }
         _ => Repair::Wrong(places),
     };
     Some((RecoveryCode::with_data(&data), repair))
 }
 
-/// Tries each way to change `changes` data symbols from `start` on, allowing `slack` wrong symbols in the check.
-/// On success `data` holds the answer.
+/// Tries each way to change `changes` data symbols from `start` on, allowing `slack` wrong symbols
+/// in the check. On success `data` holds the answer.
 fn search(data: &mut [u8], typed_check: &[u8], start: usize, changes: usize, slack: usize) -> bool {
     if changes == 0 {
         return !data.contains(&UNREADABLE)
-            && check(data).iter().zip(typed_check).filter(|(a, b)| a != b).count() <= slack;
+            && check(data)
+                .iter()
+                .zip(typed_check)
+                .filter(|(a, b)| a != b)
+                .count()
+                <= slack;
     }
     for at in start..DATA {
         let typed = data[at];

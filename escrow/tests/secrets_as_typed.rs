@@ -10,7 +10,10 @@ const ALPHABET: &str = "0123456789ABCDEFGHJKMNPQRSTVWXYZ";
 /// A code with a zero and a one in it, so that look-alikes have something to stand for.
 fn code() -> String {
     let codes = std::iter::repeat_with(|| RecoveryCode::generate().expose_secret().to_string());
-    codes.take(10_000).find(|code| code.contains('0') && code.contains('1')).unwrap()
+    codes
+        .take(10_000)
+        .find(|code| code.contains('0') && code.contains('1'))
+        .unwrap()
 }
 
 fn symbols(code: &str) -> Vec<char> {
@@ -18,7 +21,8 @@ fn symbols(code: &str) -> Vec<char> {
 }
 
 fn repaired(typed: &str, code: &str) -> Option<Repair> {
-    let reading = RecoveryCode::read(typed).unwrap_or_else(|error| panic!("{typed:?} for {code}: {error}"));
+    let reading =
+        RecoveryCode::read(typed).unwrap_or_else(|error| panic!("{typed:?} for {code}: {error}"));
     assert_eq!(*reading.code.expose_secret(), code, "{typed:?}");
     reading.repair
 }
@@ -33,7 +37,11 @@ fn in_a_sheet(code: &str) -> String {
 fn a_code_is_eight_groups_of_five() {
     let code = code();
     assert_eq!(code.split('-').map(str::len).collect::<Vec<_>>(), [5; 8]);
-    assert!(symbols(&code).iter().all(|symbol| ALPHABET.contains(*symbol)));
+    assert!(
+        symbols(&code)
+            .iter()
+            .all(|symbol| ALPHABET.contains(*symbol))
+    );
 }
 
 #[test]
@@ -48,7 +56,12 @@ fn a_code_reads_the_same_however_it_was_typed() {
         code.chars().map(full_width).collect(),
         in_a_sheet(&code),
     ];
-    variants.extend(["", " ", "\t", "\r\n", "\u{A0}", "\u{200B}", "\u{2013}", " - "].map(|gap| code.replace('-', gap)));
+    variants.extend(
+        [
+            "", " ", "\t", "\r\n", "\u{A0}", "\u{200B}", "\u{2013}", " - ",
+        ]
+        .map(|gap| code.replace('-', gap)),
+    );
     for typed in variants {
         assert_eq!(repaired(&typed, &code), None);
     }
@@ -63,18 +76,27 @@ fn every_one_symbol_error_is_repaired() {
             let mut extra = right.clone();
             extra.insert(at, symbol);
             // An extra symbol at either end is only text around the code.
-            assert!(matches!(repaired(&String::from_iter(extra), &code), Some(Repair::Extra(_)) | None));
+            assert!(matches!(
+                repaired(&String::from_iter(extra), &code),
+                Some(Repair::Extra(_)) | None
+            ));
             if right.get(at).is_some_and(|right| *right != symbol) {
                 let mut wrong = right.clone();
                 wrong[at] = symbol;
-                assert_eq!(repaired(&String::from_iter(wrong), &code), Some(Repair::Wrong(vec![at])));
+                assert_eq!(
+                    repaired(&String::from_iter(wrong), &code),
+                    Some(Repair::Wrong(vec![at]))
+                );
             }
         }
     }
     for at in 0..right.len() {
         let mut dropped = right.clone();
         dropped.remove(at);
-        assert!(matches!(repaired(&String::from_iter(dropped), &code), Some(Repair::Dropped(_))));
+        assert!(matches!(
+            repaired(&String::from_iter(dropped), &code),
+            Some(Repair::Dropped(_))
+        ));
     }
 }
 
@@ -85,7 +107,10 @@ fn every_swap_of_neighbours_is_repaired() {
     for at in (0..right.len() - 1).filter(|at| right[*at] != right[at + 1]) {
         let mut swapped = right.clone();
         swapped.swap(at, at + 1);
-        assert_eq!(repaired(&String::from_iter(swapped), &code), Some(Repair::Swapped(at)));
+        assert_eq!(
+            repaired(&String::from_iter(swapped), &code),
+            Some(Repair::Swapped(at))
+        );
     }
 }
 
@@ -96,7 +121,9 @@ fn a_seeded_sample_of_two_symbol_errors_is_repaired() {
     for _ in 0..100 {
         let mut typed = symbols(code);
         for at in random.choose_multiple(0..40, 2) {
-            typed[at] = random.choice(ALPHABET.replace(typed[at], "").chars().collect::<Vec<_>>()).unwrap();
+            typed[at] = random
+                .choice(ALPHABET.replace(typed[at], "").chars().collect::<Vec<_>>())
+                .unwrap();
         }
         assert!(repaired(&String::from_iter(typed), code).is_some());
     }
@@ -106,24 +133,48 @@ fn a_seeded_sample_of_two_symbol_errors_is_repaired() {
 fn a_typo_is_repaired_inside_a_sheet_and_its_group_is_named() {
     let code = code();
     let wrong = format!("{}U{}", &code[..13], &code[14..]);
-    assert_eq!(repaired(&in_a_sheet(&wrong), &code).unwrap().to_string(), "a wrong symbol in group 3");
+    assert_eq!(
+        repaired(&in_a_sheet(&wrong), &code).unwrap().to_string(),
+        "a wrong symbol in group 3"
+    );
     let dropped = format!("{}{}", &code[..13], &code[14..]);
-    assert!(matches!(repaired(&in_a_sheet(&dropped), &code), Some(Repair::Dropped(_))));
+    assert!(matches!(
+        repaired(&in_a_sheet(&dropped), &code),
+        Some(Repair::Dropped(_))
+    ));
 }
 
 #[test]
 fn what_is_no_code_gets_an_error_that_names_the_cause() {
     let code = code();
-    assert_eq!(RecoveryCode::read(&format!("UUU{}", &code[3..])).unwrap_err(), Error::Mistyped);
-    assert_eq!(RecoveryCode::read(&code[..23]).unwrap_err(), Error::NotACode { symbols: 20 });
-    assert_eq!(RecoveryCode::read("").unwrap_err(), Error::NotACode { symbols: 0 });
-    assert_eq!(RecoveryCode::read(&"a".repeat(65_537)).unwrap_err(), Error::TooLong);
+    assert_eq!(
+        RecoveryCode::read(&format!("UUU{}", &code[3..])).unwrap_err(),
+        Error::Mistyped
+    );
+    assert_eq!(
+        RecoveryCode::read(&code[..23]).unwrap_err(),
+        Error::NotACode { symbols: 20 }
+    );
+    assert_eq!(
+        RecoveryCode::read("").unwrap_err(),
+        Error::NotACode { symbols: 0 }
+    );
+    assert_eq!(
+        RecoveryCode::read(&"a".repeat(65_537)).unwrap_err(),
+        Error::TooLong
+    );
 }
 
 #[test]
 fn flipping_any_byte_of_an_envelope_is_caught() {
     let key = RecoveryCode::generate().stretch().unwrap().wrapping_key;
-    let (account, head) = (AccountId::random(), Head { position: 7, hash: Hash::random() });
+    let (account, head) = (
+        AccountId::random(),
+        Head {
+            position: 7,
+            hash: Hash::random(),
+        },
+    );
     let envelope = key.seal(&Contents::new(RecoverySeed::generate(), account, head));
     let opened = key.open(&envelope).unwrap();
     assert_eq!((opened.account, opened.head), (account, head));
@@ -143,20 +194,35 @@ fn a_passphrase_opens_in_any_normal_form_but_not_without_its_accents() {
         let locked = lock_key(&Secret::random(), &Passphrase::new(set).unwrap()).unwrap();
         unlock_key(&locked, &Passphrase::new(typed).unwrap()).is_ok()
     };
-    let decomposed =
-        "cre\u{300}me bru\u{302}le\u{301}e pre\u{300}s de \u{1112}\u{1161}\u{11AB}\u{1100}\u{1173}\u{11AF}";
+    let decomposed = "cre\u{300}me bru\u{302}le\u{301}e pre\u{300}s de \u{1112}\u{1161}\u{11AB}\u{1100}\u{1173}\u{11AF}";
     assert!(opens("crème brûlée près de 한글", decomposed));
-    assert!(opens("otter's \"green\" kettle--sings-", "\u{FEFF} otter’s “green”\u{A0}kettle—sings–\r\n"));
-    assert!(!opens("crème brûlée près de 한글", "creme brulee pres de 한글"));
+    assert!(opens(
+        "otter's \"green\" kettle--sings-",
+        "\u{FEFF} otter’s “green”\u{A0}kettle—sings–\r\n"
+    ));
+    assert!(!opens(
+        "crème brûlée près de 한글",
+        "creme brulee pres de 한글"
+    ));
 }
 
 #[test]
 fn a_weak_passphrase_or_a_code_is_refused_with_advice() {
-    let check = |typed: &str| Passphrase::new(typed).unwrap().check_strength("wolfgang.xylander");
+    let check = |typed: &str| {
+        Passphrase::new(typed)
+            .unwrap()
+            .check_strength("wolfgang.xylander")
+    };
     assert_eq!(check("otter's green kettle sings"), Ok(()));
     assert_eq!(check("crème brûlée près de 한글"), Ok(()));
     for weak in ["", "password123", "wolfgang.xylander1"] {
-        assert!(check(weak).unwrap_err().to_string().ends_with("unrelated words."), "{weak}");
+        assert!(
+            check(weak)
+                .unwrap_err()
+                .to_string()
+                .ends_with("unrelated words."),
+            "{weak}"
+        );
     }
     assert_eq!(check(&code()), Err(Error::IsACode));
 }
@@ -169,12 +235,22 @@ fn a_link_code_seals_each_step_apart() {
     assert_eq!(typed.channel(), code.channel());
     assert_eq!(typed.open(1, &sealed).unwrap().as_slice(), b"grant");
     assert!(typed.open(3, &sealed).is_none() && LinkCode::generate().open(1, &sealed).is_none());
-    assert_eq!(LinkCode::read(&code.expose_secret()[1..]).unwrap_err(), Error::NotALinkCode);
+    assert_eq!(
+        LinkCode::read(&code.expose_secret()[1..]).unwrap_err(),
+        Error::NotALinkCode
+    );
 }
 
 #[test]
 fn debug_shows_no_secret() {
     let code = RecoveryCode::generate();
-    let shown = format!("{code:?} {:?} {:?}", Passphrase::new("hunter2").unwrap(), RecoverySeed::generate());
-    assert_eq!(shown, "RecoveryCode(..) Passphrase(..) RecoverySeed(Secret(..))");
+    let shown = format!(
+        "{code:?} {:?} {:?}",
+        Passphrase::new("hunter2").unwrap(),
+        RecoverySeed::generate()
+    );
+    assert_eq!(
+        shown,
+        "RecoveryCode(..) Passphrase(..) RecoverySeed(Secret(..))"
+    );
 }

@@ -30,24 +30,37 @@ pub fn part_count(sealed_size: u64) -> u32 {
 
 /// 0 past the last part.
 pub fn part_size(sealed_size: u64, part: u32) -> usize {
-    sealed_size.saturating_sub(u64::from(part) * PART_BYTES as u64).min(PART_BYTES as u64) as usize
+    sealed_size
+        .saturating_sub(u64::from(part) * PART_BYTES as u64)
+        .min(PART_BYTES as u64) as usize
 }
 
-/// Each chunk is bound to its blob and its place. The size in the message bounds the whole, so none can be cut off.
+/// Each chunk is bound to its blob and its place. The size in the message bounds the whole, so none
+/// can be cut off.
 pub fn seal_part(key: &Secret, id: BlobId, part: u32, plaintext: &[u8]) -> Vec<u8> {
     let chunks = (part * CHUNKS_PER_PART as u32..).zip(plaintext.chunks(CHUNK_BYTES));
     chunks
-        .map(|(index, chunk)| key.seal(labels::SEAL_CHUNK, &[id.as_ref(), &index.to_be_bytes()], chunk))
+        .map(|(index, chunk)| {
+            key.seal(
+                labels::SEAL_CHUNK,
+                &[id.as_ref(), &index.to_be_bytes()],
+                chunk,
+            )
+        })
         .collect::<Vec<_>>()
         .concat()
 }
 
 pub fn open_part(key: &Secret, id: BlobId, part: u32, sealed: &[u8]) -> Option<Vec<u8>> {
     let mut plaintext = Vec::with_capacity(sealed.len());
-    for (index, chunk) in
-        (part.saturating_mul(CHUNKS_PER_PART as u32)..=u32::MAX).zip(sealed.chunks(CHUNK_BYTES + SEAL_OVERHEAD))
+    for (index, chunk) in (part.saturating_mul(CHUNKS_PER_PART as u32)..=u32::MAX)
+        .zip(sealed.chunks(CHUNK_BYTES + SEAL_OVERHEAD))
     {
-        plaintext.extend_from_slice(&key.open(labels::SEAL_CHUNK, &[id.as_ref(), &index.to_be_bytes()], chunk)?);
+        plaintext.extend_from_slice(&key.open(
+            labels::SEAL_CHUNK,
+            &[id.as_ref(), &index.to_be_bytes()],
+            chunk,
+        )?);
     }
     Some(plaintext)
 }
@@ -58,7 +71,10 @@ mod tests {
 
     #[test]
     fn a_part_past_any_files_end_does_not_open() {
-        assert_eq!(open_part(&Secret::random(), BlobId::random(), u32::MAX, &[1; 64]), None);
+        assert_eq!(
+            open_part(&Secret::random(), BlobId::random(), u32::MAX, &[1; 64]),
+            None
+        );
     }
 
     #[test]
@@ -68,7 +84,12 @@ mod tests {
             [1024, 1024, 2048, (1 << 30) + (1 << 24), 2 << 30]
         );
         let largest = sealed_size(limits::ATTACHMENT_BYTES);
-        assert_eq!((0..=part_count(largest)).map(|part| part_size(largest, part) as u64).sum::<u64>(), largest);
+        assert_eq!(
+            (0..=part_count(largest))
+                .map(|part| part_size(largest, part) as u64)
+                .sum::<u64>(),
+            largest
+        );
         assert!(part_size(largest, 0) + 100 < limits::REQUEST_BYTES);
     }
 
@@ -77,7 +98,13 @@ mod tests {
         let (key, id, plaintext) = (Secret::random(), BlobId::random(), vec![7; 2 * CHUNK_BYTES]);
         let mut sealed = seal_part(&key, id, 1, &plaintext);
         assert_eq!(open_part(&key, id, 1, &sealed), Some(plaintext));
-        assert_eq!((open_part(&key, id, 0, &sealed), open_part(&key, BlobId::random(), 1, &sealed)), (None, None));
+        assert_eq!(
+            (
+                open_part(&key, id, 0, &sealed),
+                open_part(&key, BlobId::random(), 1, &sealed)
+            ),
+            (None, None)
+        );
         sealed.rotate_left(CHUNK_BYTES + SEAL_OVERHEAD);
         assert_eq!(open_part(&key, id, 1, &sealed), None);
     }

@@ -56,7 +56,8 @@ impl Hasher {
     }
 }
 
-/// 32 secret bytes: on the heap so that moves leave no copy, wiped on drop, and hidden from `Debug`.
+/// 32 secret bytes: on the heap so that moves leave no copy, wiped on drop, and hidden from
+/// `Debug`.
 ///
 /// Each role wraps this in a type of its own.
 pub struct Secret(Box<[u8; 32]>);
@@ -85,7 +86,10 @@ impl Secret {
     /// HKDF-SHA-256 of `material`, with no salt and the label and context as `info`.
     pub fn derive_from(material: &[u8], label: Label, context: &[&[u8]]) -> Self {
         let hkdf = Hkdf::<Sha256>::new(None, material);
-        Self::filled(|into| hkdf.expand(&label.with(context), into).expect("32 bytes are within HKDF's limit"))
+        Self::filled(|into| {
+            hkdf.expand(&label.with(context), into)
+                .expect("32 bytes are within HKDF's limit")
+        })
     }
 
     pub fn derive(&self, label: Label, context: &[&[u8]]) -> Self {
@@ -97,18 +101,38 @@ impl Secret {
         Hash::from_bytes(*self.derive(label, context).expose_secret())
     }
 
-    /// XChaCha20-Poly1305 under a fresh random nonce, which leads the result. The label and context are the AAD.
+    /// XChaCha20-Poly1305 under a fresh random nonce, which leads the result. The label and context
+    /// are the AAD.
     pub fn seal(&self, label: Label, context: &[&[u8]], plaintext: &[u8]) -> Vec<u8> {
         let nonce = random::<NONCE_BYTES>();
-        let payload = Payload { msg: plaintext, aad: &label.with(context) };
-        let sealed =
-            self.cipher().encrypt(&nonce.into(), payload).expect("plaintexts are far below the cipher's limit");
+        let payload = Payload {
+            msg: plaintext,
+            aad: &label.with(context),
+        };
+        let sealed = self
+            .cipher()
+            .encrypt(&nonce.into(), payload)
+            .expect("plaintexts are far below the cipher's limit");
         [&nonce[..], &sealed].concat()
     }
 
-    pub fn open(&self, label: Label, context: &[&[u8]], sealed: &[u8]) -> Option<Zeroizing<Vec<u8>>> {
+    pub fn open(
+        &self,
+        label: Label,
+        context: &[&[u8]],
+        sealed: &[u8],
+    ) -> Option<Zeroizing<Vec<u8>>> {
         let (nonce, msg) = sealed.split_first_chunk::<NONCE_BYTES>()?;
-        self.cipher().decrypt(nonce.into(), Payload { msg, aad: &label.with(context) }).ok().map(Zeroizing::new)
+        self.cipher()
+            .decrypt(
+                nonce.into(),
+                Payload {
+                    msg,
+                    aad: &label.with(context),
+                },
+            )
+            .ok()
+            .map(Zeroizing::new)
     }
 
     fn cipher(&self) -> XChaCha20Poly1305 {
@@ -138,7 +162,9 @@ pub struct SigningKey(Box<ed25519_dalek::SigningKey>);
 
 impl SigningKey {
     pub fn new(seed: &Secret) -> Self {
-        Self(Box::new(ed25519_dalek::SigningKey::from_bytes(seed.expose_secret())))
+        Self(Box::new(ed25519_dalek::SigningKey::from_bytes(
+            seed.expose_secret(),
+        )))
     }
 
     pub fn verifying_key(&self) -> VerifyingKey {
@@ -156,7 +182,8 @@ impl fmt::Debug for SigningKey {
     }
 }
 
-/// An Ed25519 public key. It verifies by the rules of ZIP 215, under which one check and a batch always agree.
+/// An Ed25519 public key. It verifies by the rules of ZIP 215, under which one check and a batch
+/// always agree.
 #[derive(Clone, Copy, Debug)]
 pub struct VerifyingKey {
     bytes: [u8; 32],
@@ -174,11 +201,16 @@ impl Eq for VerifyingKey {}
 
 impl VerifyingKey {
     pub fn from_slice(bytes: &[u8]) -> Result<Self, Invalid> {
-        ed25519_dalek::VerifyingKey::try_from(bytes).map(Self::new).map_err(|_| Invalid::Malformed)
+        ed25519_dalek::VerifyingKey::try_from(bytes)
+            .map(Self::new)
+            .map_err(|_| Invalid::Malformed)
     }
 
     fn new(key: ed25519_dalek::VerifyingKey) -> Self {
-        Self { bytes: key.to_bytes(), usable: key.to_bytes().try_into().ok().filter(|_| !key.is_weak()) }
+        Self {
+            bytes: key.to_bytes(),
+            usable: key.to_bytes().try_into().ok().filter(|_| !key.is_weak()),
+        }
     }
 
     pub fn as_bytes(&self) -> &[u8; 32] {
@@ -187,22 +219,30 @@ impl VerifyingKey {
 
     pub fn verify(&self, label: Label, payload: &[u8], signature: &[u8]) -> Result<(), Invalid> {
         let (key, signature) = self.with(signature).ok_or(Invalid::BadSignature)?;
-        key.verify(&signature, &label.with(&[payload])).map_err(|_| Invalid::BadSignature)
+        key.verify(&signature, &label.with(&[payload]))
+            .map_err(|_| Invalid::BadSignature)
     }
 
-    fn with(&self, signature: &[u8]) -> Option<(ed25519_zebra::VerificationKey, ed25519_zebra::Signature)> {
-        self.usable.zip(ed25519_zebra::Signature::from_slice(signature).ok())
+    fn with(
+        &self,
+        signature: &[u8],
+    ) -> Option<(ed25519_zebra::VerificationKey, ed25519_zebra::Signature)> {
+        self.usable
+            .zip(ed25519_zebra::Signature::from_slice(signature).ok())
     }
 }
 
-/// Whether [`VerifyingKey::verify`] would pass every key, payload and signature. It takes a fraction of the time.
+/// Whether [`VerifyingKey::verify`] would pass every key, payload and signature. It takes a
+/// fraction of the time.
 pub(crate) fn all_verify<'a>(
     label: Label,
     items: impl IntoIterator<Item = (&'a VerifyingKey, &'a [u8], &'a [u8])>,
 ) -> bool {
     let mut batch = ed25519_zebra::batch::Verifier::new();
     for (key, payload, signature) in items {
-        let Some((key, signature)) = key.with(signature) else { return false };
+        let Some((key, signature)) = key.with(signature) else {
+            return false;
+        };
         batch.queue((key.into(), signature, &label.with(&[payload])));
     }
     batch.verify(rand_core_06::OsRng).is_ok()
@@ -217,19 +257,37 @@ mod tests {
     fn a_sealing_opens_only_with_its_key_label_and_context() {
         let key = Secret::random();
         let sealed = key.seal(SEAL_BODY, &[b"here"], b"hello");
-        assert_eq!(key.open(SEAL_BODY, &[b"here"], &sealed).unwrap().as_slice(), b"hello");
+        assert_eq!(
+            key.open(SEAL_BODY, &[b"here"], &sealed).unwrap().as_slice(),
+            b"hello"
+        );
         assert!(key.open(SEAL_BODY, &[b"there"], &sealed).is_none());
         assert!(key.open(SEAL_TITLE, &[b"here"], &sealed).is_none());
-        assert!(Secret::random().open(SEAL_BODY, &[b"here"], &sealed).is_none());
-        assert_ne!(sealed[..NONCE_BYTES], key.seal(SEAL_BODY, &[b"here"], b"hello")[..NONCE_BYTES]);
+        assert!(
+            Secret::random()
+                .open(SEAL_BODY, &[b"here"], &sealed)
+                .is_none()
+        );
+        assert_ne!(
+            sealed[..NONCE_BYTES],
+            key.seal(SEAL_BODY, &[b"here"], b"hello")[..NONCE_BYTES]
+        );
     }
 
     #[test]
     fn a_signature_holds_for_one_label_only() {
         let key = SigningKey::new(&Secret::random());
         let signature = key.sign(SIGN_MARK, b"payload");
-        assert_eq!(key.verifying_key().verify(SIGN_MARK, b"payload", &signature), Ok(()));
-        assert_eq!(key.verifying_key().verify(SIGN_MARKER, b"payload", &signature), Err(Invalid::BadSignature));
+        assert_eq!(
+            key.verifying_key()
+                .verify(SIGN_MARK, b"payload", &signature),
+            Ok(())
+        );
+        assert_eq!(
+            key.verifying_key()
+                .verify(SIGN_MARKER, b"payload", &signature),
+            Err(Invalid::BadSignature)
+        );
     }
 
     #[test]
@@ -237,8 +295,14 @@ mod tests {
         let identity: [u8; 32] = std::array::from_fn(|index| u8::from(index == 0));
         let signature = [identity, [0; 32]].concat();
         let key = VerifyingKey::from_slice(&identity).unwrap();
-        assert_eq!(key.verify(SIGN_MARK, b"anything", &signature), Err(Invalid::BadSignature));
-        assert!(!all_verify(SIGN_MARK, [(&key, &b"anything"[..], &signature[..])]));
+        assert_eq!(
+            key.verify(SIGN_MARK, b"anything", &signature),
+            Err(Invalid::BadSignature)
+        );
+        assert!(!all_verify(
+            SIGN_MARK,
+            [(&key, &b"anything"[..], &signature[..])]
+        ));
     }
 
     #[test]
@@ -247,13 +311,23 @@ mod tests {
         let (key, good) = (signer.verifying_key(), signer.sign(SIGN_MARK, b"one"));
         for bit in 0..=512 {
             let mut signature = signer.sign(SIGN_MARK, b"two");
-            signature.get_mut(bit / 8).into_iter().for_each(|byte| *byte ^= 1 << (bit % 8));
-            let batch = all_verify(SIGN_MARK, [(&key, &b"one"[..], &good[..]), (&key, b"two", &signature)]);
-            assert_eq!((batch, key.verify(SIGN_MARK, b"two", &signature).is_ok()), (bit == 512, bit == 512));
+            signature
+                .get_mut(bit / 8)
+                .into_iter()
+                .for_each(|byte| *byte ^= 1 << (bit % 8));
+            let batch = all_verify(
+                SIGN_MARK,
+                [(&key, &b"one"[..], &good[..]), (&key, b"two", &signature)],
+            );
+            assert_eq!(
+                (batch, key.verify(SIGN_MARK, b"two", &signature).is_ok()),
+                (bit == 512, bit == 512)
+            );
         }
     }
 
-    /// Its `R` has a component of order two. A check without the cofactor refuses it, and a batch passes it half the time.
+    /// Its `R` has a component of order two. A check without the cofactor refuses it, and a batch
+    /// passes it half the time.
     #[test]
     fn a_batch_and_a_single_check_agree_on_a_signature_with_torsion() {
         let [key, r, s] = [

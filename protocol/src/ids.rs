@@ -118,7 +118,8 @@ id!(
     AccountId, 32
 );
 id!(
-    /// Names a conversation: the hash of a group's first link, or of a direct conversation's account ids.
+    /// Names a conversation: the hash of a group's first link, or of a direct conversation's
+    /// account ids.
     ConversationId, 32
 );
 id!(
@@ -167,7 +168,10 @@ mod tests {
     fn an_id_survives_the_wire_and_hex() {
         let id = AccountId::random();
         assert_eq!(AccountId::decode(&id.encode_to_vec()[..]), Ok(id));
-        assert_eq!(format!(" {} ", id.to_string().to_uppercase()).parse(), Ok(id));
+        assert_eq!(
+            format!(" {} ", id.to_string().to_uppercase()).parse(),
+            Ok(id)
+        );
     }
 
     #[test]

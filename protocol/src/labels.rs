@@ -12,7 +12,9 @@ impl Label {
     /// The label followed by `context`. Every part but the last has a fixed length.
     pub fn with(self, context: &[&[u8]]) -> Vec<u8> {
         let mut bytes = self.as_bytes().to_vec();
-        context.iter().for_each(|part| bytes.extend_from_slice(part));
+        context
+            .iter()
+            .for_each(|part| bytes.extend_from_slice(part));
         bytes
     }
 }

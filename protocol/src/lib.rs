@@ -1,8 +1,8 @@
 //! Heirloom's wire formats, limits, and every check that needs no secret. No I/O.
 //!
-//! The server and the client run the same checks from here; `docs/protocol.md` is their prose.
-//! Apps use `heirloom-client-core` instead. This crate's promise is its bytes on the wire: its Rust items are
-//! shared between Heirloom's own crates, which pin its exact version.
+//! The server and the client run the same checks from here; `docs/protocol.md` is their prose. Apps
+//! use `heirloom-client-core` instead. This crate's promise is its bytes on the wire: its Rust
+//! items are shared between Heirloom's own crates, which pin its exact version.
 
 pub mod account;
 pub mod blob;

@@ -4,7 +4,8 @@ use crate::{Micros, SECOND, wire};
 
 pub const NAME_BYTES: usize = 32;
 pub const TEXT_BYTES: usize = 64 << 10;
-/// A sealed, padded body: the longest text, or a custom message's data and fallback, with room to spare.
+/// A sealed, padded body: the longest text, or a custom message's data and fallback, with room to
+/// spare.
 pub const BODY_BYTES: usize = 96 << 10;
 pub const HEADER_BYTES: usize = 1 << 10;
 pub(crate) const ENDORSEMENT_BYTES: usize = 256;
@@ -23,8 +24,8 @@ pub const PAGE_BYTES: usize = 8 << 20;
 pub const REPLY_BYTES: usize = 2 * PAGE_BYTES;
 pub const REQUEST_BYTES: usize = 1 << 20;
 pub const LINK_BYTES: usize = 256 << 10;
-/// What one member may have signed of a conversation's chain, and an account's devices of its chain in a row.
-/// The server alone keeps this and the next three, so they can be raised.
+/// What one member may have signed of a conversation's chain, and an account's devices of its chain
+/// in a row. The server alone keeps this and the next three, so they can be raised.
 pub const LINK_BYTES_PER_SIGNER: usize = 4 << 20;
 /// The same member's, with what devices signed that a recovery method has since shut out.
 pub const LINK_BYTES_PER_MEMBER: usize = 16 << 20;

@@ -49,12 +49,20 @@ impl Verified {
         author.check_device::<Header>(deletion, header.account, header.device)?;
         // Someone who left has no later links, and can check only the signature.
         if let Some(epoch) = conversation.epoch(header.epoch) {
-            let seat = conversation.seat_at(header.account, epoch.position).ok_or(Invalid::NotAMember)?;
+            let seat = conversation
+                .seat_at(header.account, epoch.position)
+                .ok_or(Invalid::NotAMember)?;
             author.device_as_of(header.device, seat.head.position)?;
         }
-        let names_this = header.deletes.is_some_and(|target| target.id == self.header.id)
-            && (header.conversation, header.account) == (self.header.conversation, self.header.account);
-        require(names_this && self.header.deletes.is_none(), Invalid::WrongPlace)?;
+        let names_this = header
+            .deletes
+            .is_some_and(|target| target.id == self.header.id)
+            && (header.conversation, header.account)
+                == (self.header.conversation, self.header.account);
+        require(
+            names_this && self.header.deletes.is_none(),
+            Invalid::WrongPlace,
+        )?;
         Ok(header)
     }
 }
@@ -64,9 +72,15 @@ pub fn read_header(signed: &Signed) -> Result<Header, Invalid> {
     let header = signed.unverified::<Header>()?;
     known_version(header.version)?;
     require(header.salt.len() == SALT_BYTES, Invalid::Malformed)?;
-    require(header.checkpoint.seq.max(header.checkpoint.verified_from) <= limits::HIGHEST_NUMBER, Invalid::TooLarge)?;
+    require(
+        header.checkpoint.seq.max(header.checkpoint.verified_from) <= limits::HIGHEST_NUMBER,
+        Invalid::TooLarge,
+    )?;
     if let Some(target) = &header.deletes {
-        rule(header.silent() && target.author == header.account, "a deletion is silent, and of one's own message")?;
+        rule(
+            header.silent() && target.author == header.account,
+            "a deletion is silent, and of one's own message",
+        )?;
     }
     Ok(header)
 }
@@ -87,7 +101,11 @@ pub struct Claim<'a> {
 pub fn verify_all(claims: &[Claim<'_>]) -> Vec<Result<Verified, Invalid>> {
     let signers: Vec<_> = claims.iter().map(signer).collect();
     let signatures = claims.iter().zip(&signers).filter_map(|(claim, signer)| {
-        Some((signer.as_ref().ok()?.1, &claim.signed.payload[..], &claim.signed.signature[..]))
+        Some((
+            signer.as_ref().ok()?.1,
+            &claim.signed.payload[..],
+            &claim.signed.signature[..],
+        ))
     });
     let are_all_good = claims.len() > 1 && crypto::all_verify(Header::LABEL, signatures);
     let judge = |(claim, signer): (&Claim<'_>, Result<(Header, &VerifyingKey), Invalid>)| {
@@ -107,7 +125,14 @@ pub fn verify(
     conversation: &ConversationChain,
     author: &AccountChain,
 ) -> Result<Verified, Invalid> {
-    verify_all(&[Claim { signed, seq, conversation, author, carrier: None }]).remove(0)
+    verify_all(&[Claim {
+        signed,
+        seq,
+        conversation,
+        author,
+        carrier: None,
+    }])
+    .remove(0)
 }
 
 fn signer<'a>(claim: &Claim<'a>) -> Result<(Header, &'a VerifyingKey), Invalid> {
@@ -118,24 +143,53 @@ fn signer<'a>(claim: &Claim<'a>) -> Result<(Header, &'a VerifyingKey), Invalid> 
 }
 
 fn check_place(header: Header, claim: Claim<'_>) -> Result<Verified, Invalid> {
-    let Claim { signed, seq, conversation, author, carrier } = claim;
-    require(header.conversation == conversation.id(), Invalid::WrongPlace)?;
-    conversation.known_epoch(header.epoch).and_then(|epoch| epoch.commitment).ok_or(Invalid::WrongEpoch)?;
+    let Claim {
+        signed,
+        seq,
+        conversation,
+        author,
+        carrier,
+    } = claim;
+    require(
+        header.conversation == conversation.id(),
+        Invalid::WrongPlace,
+    )?;
+    conversation
+        .known_epoch(header.epoch)
+        .and_then(|epoch| epoch.commitment)
+        .ok_or(Invalid::WrongEpoch)?;
     let Some(endorsement) = &signed.endorsement else {
-        let epoch_position = check_writer(conversation, (header.epoch, seq), author, header.device)?;
-        return Ok(Verified { epoch_position, header });
+        let epoch_position =
+            check_writer(conversation, (header.epoch, seq), author, header.device)?;
+        return Ok(Verified {
+            epoch_position,
+            header,
+        });
     };
     // M7: its author may have lost their place since, so a member who has one must answer for it.
-    let (stated, carrier) = (endorsement.unverified::<Carrier>()?, carrier.ok_or(Invalid::UnknownSigner)?);
+    let (stated, carrier) = (
+        endorsement.unverified::<Carrier>()?,
+        carrier.ok_or(Invalid::UnknownSigner)?,
+    );
     carrier.check_device::<Carrier>(endorsement, stated.account, stated.device)?;
     require(stated.header == header_hash(signed), Invalid::BadSignature)?;
     let epoch_position = check_writer(conversation, (stated.epoch, seq), carrier, stated.device)?;
-    let sealed_under = conversation.known_epoch(header.epoch).filter(|epoch| epoch.position <= epoch_position);
+    let sealed_under = conversation
+        .known_epoch(header.epoch)
+        .filter(|epoch| epoch.position <= epoch_position);
     sealed_under.ok_or(Invalid::WrongEpoch)?;
-    require(conversation.is_member_of(header.account, header.epoch), Invalid::NotAMember)?;
-    let seat = conversation.epoch(header.epoch).and_then(|epoch| conversation.seat_at(header.account, epoch.position));
+    require(
+        conversation.is_member_of(header.account, header.epoch),
+        Invalid::NotAMember,
+    )?;
+    let seat = conversation
+        .epoch(header.epoch)
+        .and_then(|epoch| conversation.seat_at(header.account, epoch.position));
     author.device_as_of(header.device, seat.map_or(0, |seat| seat.head.position))?;
-    Ok(Verified { epoch_position, header })
+    Ok(Verified {
+        epoch_position,
+        header,
+    })
 }
 
 /// M3 and M4: this device may write row `seq` in this epoch. Returns the epoch's position.
@@ -146,10 +200,17 @@ fn check_writer(
     device: HolderId,
 ) -> Result<u32, Invalid> {
     let epoch = conversation.epoch(epoch).ok_or(Invalid::WrongEpoch)?;
-    let ended = conversation.epochs().get(epoch.position as usize + 1).map_or(u64::MAX, |next| next.seq);
+    let ended = conversation
+        .epochs()
+        .get(epoch.position as usize + 1)
+        .map_or(u64::MAX, |next| next.seq);
     require(epoch.seq < seq && seq < ended, Invalid::WrongEpoch)?;
-    let seat = conversation.seat_at(account.id(), epoch.position).ok_or(Invalid::NotAMember)?;
-    account.device_as_of(device, seat.head.position).map(|_| epoch.position)
+    let seat = conversation
+        .seat_at(account.id(), epoch.position)
+        .ok_or(Invalid::NotAMember)?;
+    account
+        .device_as_of(device, seat.head.position)
+        .map(|_| epoch.position)
 }
 
 /// Who claims to have put this header back, if anyone does.
@@ -179,29 +240,51 @@ impl ReadMarker {
 }
 
 impl Row {
-    /// The running hash of all rows through this one. It leaves the body out, so a deletion does not change it.
+    /// The running hash of all rows through this one. It leaves the body out, so a deletion does
+    /// not change it.
     pub fn hash_after(&self) -> Hash {
         let (seq, accepted_at) = (self.seq.to_be_bytes(), self.accepted_at.to_be_bytes());
-        let parts = [self.hash_before.as_ref(), &seq, &accepted_at, &[self.is_link.into()], &self.record.payload];
+        let parts = [
+            self.hash_before.as_ref(),
+            &seq,
+            &accepted_at,
+            &[self.is_link.into()],
+            &self.record.payload,
+        ];
         crypto::hash(labels::HASH_ROW, &parts)
     }
 }
 
 fn body_context(header: &Header) -> [&[u8]; 4] {
-    [header.conversation.as_ref(), header.epoch.as_ref(), header.account.as_ref(), header.id.as_ref()]
+    [
+        header.conversation.as_ref(),
+        header.epoch.as_ref(),
+        header.account.as_ref(),
+        header.id.as_ref(),
+    ]
 }
 
 /// Pads and seals a body under its message key.
 pub fn seal_body(key: &Secret, header: &Header, body: &Body) -> Vec<u8> {
-    key.seal(labels::SEAL_BODY, &body_context(header), &pad(body.encode_to_vec()))
+    key.seal(
+        labels::SEAL_BODY,
+        &body_context(header),
+        &pad(body.encode_to_vec()),
+    )
 }
 
 /// Opens a body with its message key: on a member's device, or for the operator after a report.
 pub fn open_body(key: &Secret, header: &Header, sealed: &[u8]) -> Option<Body> {
-    Body::decode(unpad(&key.open(labels::SEAL_BODY, &body_context(header), sealed)?)?).ok()
+    Body::decode(unpad(&key.open(
+        labels::SEAL_BODY,
+        &body_context(header),
+        sealed,
+    )?)?)
+    .ok()
 }
 
-/// Appends 0x80, then zeros to a multiple of 64 or, if that is more, of an eighth of the length's power of two.
+/// Appends 0x80, then zeros to a multiple of 64 or, if that is more, of an eighth of the length's
+/// power of two.
 pub fn pad(mut plaintext: Vec<u8>) -> Vec<u8> {
     plaintext.push(0x80);
     let step = (1 << plaintext.len().ilog2() >> 3).max(64);

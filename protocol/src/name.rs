@@ -16,7 +16,8 @@ impl Name {
     /// Reads a name from a record, where only the canonical form is allowed.
     pub fn canonical(text: &str) -> Option<Self> {
         let allowed = |byte: u8| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'.' | b'_' | b'-');
-        ((1..=limits::NAME_BYTES).contains(&text.len()) && text.bytes().all(allowed)).then(|| Self(text.to_owned()))
+        ((1..=limits::NAME_BYTES).contains(&text.len()) && text.bytes().all(allowed))
+            .then(|| Self(text.to_owned()))
     }
 
     pub fn as_str(&self) -> &str {

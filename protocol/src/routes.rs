@@ -1,4 +1,5 @@
-//! Each request with its path and its reply. All are POSTs of protobuf, relative to the server's URL.
+//! Each request with its path and its reply. All are POSTs of protobuf, relative to the server's
+//! URL.
 
 use prost::Message;
 
@@ -79,6 +80,9 @@ routes! {
 
 impl From<RefusalCode> for Refusal {
     fn from(code: RefusalCode) -> Self {
-        Self { code: code.into(), ..Self::default() }
+        Self {
+            code: code.into(),
+            ..Self::default()
+        }
     }
 }

@@ -18,7 +18,11 @@ pub trait Record: Message + Default {
     fn sign(&self, key: &SigningKey) -> Signed {
         let payload = self.encode_to_vec();
         let signature = Bytes::copy_from_slice(&key.sign(Self::LABEL, &payload));
-        Signed { payload: payload.into(), signature, endorsement: None }
+        Signed {
+            payload: payload.into(),
+            signature,
+            endorsement: None,
+        }
     }
 }
 
@@ -52,7 +56,8 @@ records! {
 }
 
 impl Signed {
-    /// Decodes without checking the signature: to learn whose key to check it with, or after it was checked.
+    /// Decodes without checking the signature: to learn whose key to check it with, or after it was
+    /// checked.
     pub fn unverified<R: Record>(&self) -> Result<R, Invalid> {
         require(self.payload.len() <= R::MAX_BYTES, Invalid::TooLarge)?;
         require(self.signature.len() == 64, Invalid::BadSignature)?;
@@ -65,7 +70,10 @@ impl Signed {
 
     /// The same record, with this endorsement in place of any other.
     pub fn endorsed(&self, endorsement: Signed) -> Self {
-        Self { endorsement: Some(Box::new(endorsement)), ..self.clone() }
+        Self {
+            endorsement: Some(Box::new(endorsement)),
+            ..self.clone()
+        }
     }
 
     pub fn check_signature<R: Record>(&self, key: &VerifyingKey) -> Result<(), Invalid> {
@@ -78,7 +86,8 @@ impl Signed {
     }
 }
 
-/// Whether a chain checks a link's signatures, or skips them for a link that it checked before storing it.
+/// Whether a chain checks a link's signatures, or skips them for a link that it checked before
+/// storing it.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Signatures {
     Check,
@@ -86,7 +95,11 @@ pub(crate) enum Signatures {
 }
 
 impl Signatures {
-    pub(crate) fn check<R: Record>(self, signed: &Signed, key: &VerifyingKey) -> Result<(), Invalid> {
+    pub(crate) fn check<R: Record>(
+        self,
+        signed: &Signed,
+        key: &VerifyingKey,
+    ) -> Result<(), Invalid> {
         match self {
             Self::Check => signed.check_signature::<R>(key),
             Self::CheckedBefore => Ok(()),

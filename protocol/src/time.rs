@@ -26,7 +26,11 @@ impl Clock {
 
 impl Default for Clock {
     fn default() -> Self {
-        Self::new(|| SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_micros() as Micros))
+        Self::new(|| {
+            SystemTime::now()
+                .duration_since(UNIX_EPOCH)
+                .map_or(0, |since| since.as_micros() as Micros)
+        })
     }
 }
 

@@ -1,4 +1,5 @@
-//! What a node clears away by itself, often enough that anything deleted is gone from its disks within a minute.
+//! What a node clears away by itself, often enough that anything deleted is gone from its disks
+//! within a minute.
 
 use std::sync::Arc;
 
@@ -26,7 +27,8 @@ pub(crate) async fn run_for_ever(node: Arc<Node>) {
     }
 }
 
-/// Returns whether there were any. The bytes go first, so that a crash leaves none that nothing points at.
+/// Returns whether there were any. The bytes go first, so that a crash leaves none that nothing
+/// points at.
 async fn collect_some_blobs(node: &Node) -> Outcome<bool> {
     let doomed = node.store.doomed_blobs().await?;
     for &(blob, parts) in &doomed {
@@ -45,9 +47,12 @@ pub(crate) async fn collect_strays_for_ever(node: Arc<Node>) {
     }
 }
 
-/// Deletes the blobs that were uploaded between a backup and the rollback to it, and whose messages never came back.
+/// Deletes the blobs that were uploaded between a backup and the rollback to it, and whose messages
+/// never came back.
 async fn collect_strays(node: &Node) -> Outcome<()> {
-    let Some(rolled_back_at) = node.store.strays_since().await? else { return Ok(()) };
+    let Some(rolled_back_at) = node.store.strays_since().await? else {
+        return Ok(());
+    };
     if node.now() < rolled_back_at.saturating_add(STRAYS_KEPT.max(node.recovery_delay())) {
         return Ok(());
     }

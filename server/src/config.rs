@@ -59,7 +59,8 @@ pub struct Config {
     pub rate_limits: bool,
     /// Adopts a server key that is not the database's own, under which no earlier passphrase works.
     pub forget_passphrases: bool,
-    /// How many bytes of attachments each account may have sent and not deleted. 10 GiB, unless changed.
+    /// How many bytes of attachments each account may have sent and not deleted. 10 GiB, unless
+    /// changed.
     pub quota: u64,
     /// Where Prometheus metrics are served, apart from the public port.
     pub metrics: Option<SocketAddr>,
@@ -93,7 +94,8 @@ impl Config {
         }
     }
 
-    /// Tells the other nodes of news at once, through `nats://USER:PASSWORD@HOST:PORT`, or several with commas between.
+    /// Tells the other nodes of news at once, through `nats://USER:PASSWORD@HOST:PORT`, or several
+    /// with commas between.
     pub fn use_nats(&mut self, urls: &str) -> Result<(), Error> {
         NatsLocation::parse(urls).map(|location| self.nats = Some(location))
     }
@@ -103,15 +105,19 @@ impl Config {
         read_network(network).map(|network| self.trusted_proxies.push(network))
     }
 
-    /// Tells push services of a `mailto:` or `https:` address at which to reach the operator. Some insist on one.
+    /// Tells push services of a `mailto:` or `https:` address at which to reach the operator. Some
+    /// insist on one.
     pub fn set_push_contact(&mut self, address: &str) -> Result<(), Error> {
-        let url = url::Url::parse(address).ok().filter(|url| matches!(url.scheme(), "mailto" | "https"));
+        let url = url::Url::parse(address)
+            .ok()
+            .filter(|url| matches!(url.scheme(), "mailto" | "https"));
         let url = url.ok_or(Error::NotAUrl("a contact", "mailto:you@example.org"))?;
         self.push_contact = Some(url.into());
         Ok(())
     }
 
-    /// Lets push endpoints lead into this network though it is not public, as for a push service of one's own.
+    /// Lets push endpoints lead into this network though it is not public, as for a push service of
+    /// one's own.
     pub fn allow_push_to(&mut self, network: &str) -> Result<(), Error> {
         read_network(network).map(|network| self.push_networks.push(network))
     }

@@ -1,4 +1,5 @@
-//! How long a connection may do nothing. Whoever stalls at any step is cut off, and holds no memory.
+//! How long a connection may do nothing. Whoever stalls at any step is cut off, and holds no
+//! memory.
 
 use std::{
     future::{Ready, ready},
@@ -27,12 +28,14 @@ impl Patience {
         self.0
     }
 
-    /// For the whole head of a request, from when the connection fell idle. Devices close theirs sooner.
+    /// For the whole head of a request, from when the connection fell idle. Devices close theirs
+    /// sooner.
     pub(crate) fn head(self) -> Duration {
         3 * self.0
     }
 
-    /// For a socket's next frame, which pings bring well within it, and for a reader to take any of what is sent.
+    /// For a socket's next frame, which pings bring well within it, and for a reader to take any of
+    /// what is sent.
     pub(crate) fn silence(self) -> Duration {
         9 * self.0
     }

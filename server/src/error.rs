@@ -11,18 +11,23 @@ pub enum Error {
     #[error("cannot use {0}: {1}; check the path and its permissions")]
     File(PathBuf, #[source] io::Error),
     /// The certificate or its key could not be loaded.
-    #[error("cannot load the TLS certificate and key: {0}; both must be PEM files, and belong together")]
+    #[error(
+        "cannot load the TLS certificate and key: {0}; both must be PEM files, and belong together"
+    )]
     Tls(String),
     /// The database failed.
     #[error("the database failed: {0}; check that it is running, has room, and lets this user in")]
     Database(String),
     /// There is no database to administer.
-    #[error("there is no database at {0}; give the --data that the server runs with, or start the server first")]
+    #[error(
+        "there is no database at {0}; give the --data that the server runs with, or start the server first"
+    )]
     NoDatabase(PathBuf),
     /// A database, a NATS server or a contact was not named as one.
     #[error("that does not name {0}; write it as {1}")]
     NotAUrl(&'static str, &'static str),
-    /// A setting in a PostgreSQL URL, or in a `PG` variable, would not have the effect that it has in libpq.
+    /// A setting in a PostgreSQL URL, or in a `PG` variable, would not have the effect that it has
+    /// in libpq.
     #[error("the PostgreSQL setting {name} cannot be honoured; {advice}")]
     #[non_exhaustive]
     DatabaseSetting {
@@ -38,10 +43,14 @@ pub enum Error {
     #[error("this database was moved by `admin migrate`; give the --database that it was moved to")]
     Moved,
     /// A copy into the database did not finish.
-    #[error("a copy into this database did not finish; run the same `admin migrate` or `admin restore` again")]
+    #[error(
+        "a copy into this database did not finish; run the same `admin migrate` or `admin restore` again"
+    )]
     Unfinished,
     /// The database that a copy would fill is in use already.
-    #[error("the database to fill has accounts already, and nothing was changed; give an empty one")]
+    #[error(
+        "the database to fill has accounts already, and nothing was changed; give an empty one"
+    )]
     NotEmpty,
     /// A later version wrote the database.
     #[error("the database was written by a newer Heirloom; update this one")]
@@ -57,7 +66,9 @@ pub enum Error {
     #[error("cannot use the blob store: {0}")]
     Blobs(String),
     /// The custody journal could not be compared with the database.
-    #[error("cannot replay the custody journal: {0}; check that the blob store and the database both work")]
+    #[error(
+        "cannot replay the custody journal: {0}; check that the blob store and the database both work"
+    )]
     Journal(String),
     /// A backup or a restore would overwrite something.
     #[error("{0} is in the way, and nothing was changed; move it, or choose another place")]

@@ -36,12 +36,18 @@ pub(crate) fn logged<T>(outcome: Outcome<T>) -> Option<T> {
 impl Failure {
     pub(crate) fn too_many_tries(wait: Micros) -> Self {
         let retry_after_seconds = Some(wait.unsigned_abs().div_ceil(SECOND.unsigned_abs()));
-        Self::Refused(Refusal { retry_after_seconds, ..RefusalCode::TooManyTries.into() })
+        Self::Refused(Refusal {
+            retry_after_seconds,
+            ..RefusalCode::TooManyTries.into()
+        })
     }
 
     /// For a pending recovery code that is tried before its wait is over.
     pub(crate) fn not_before(ready_at: Micros) -> Self {
-        Self::Refused(Refusal { ready_at: Some(ready_at), ..RefusalCode::NotReady.into() })
+        Self::Refused(Refusal {
+            ready_at: Some(ready_at),
+            ..RefusalCode::NotReady.into()
+        })
     }
 
     pub(crate) fn broken(cause: impl ToString) -> Self {
@@ -116,12 +122,15 @@ impl IntoResponse for Failure {
             NotSignedIn | DeviceRemoved => StatusCode::UNAUTHORIZED,
             NotFound => StatusCode::NOT_FOUND,
             NameTaken | Conflict | StaleEpoch | UnknownCursor | NotReady => StatusCode::CONFLICT,
-            BadInvite | NotAMember | NotAllowed | Blocked | WrongSecret | AccountDeleted | Suspended | MustWait
-            | NeedsProof => StatusCode::FORBIDDEN,
+            BadInvite | NotAMember | NotAllowed | Blocked | WrongSecret | AccountDeleted
+            | Suspended | MustWait | NeedsProof => StatusCode::FORBIDDEN,
             TooManyTries => StatusCode::TOO_MANY_REQUESTS,
             Unavailable => StatusCode::SERVICE_UNAVAILABLE,
         };
-        let content_type = [(header::CONTENT_TYPE, heirloom_protocol::routes::CONTENT_TYPE)];
+        let content_type = [(
+            header::CONTENT_TYPE,
+            heirloom_protocol::routes::CONTENT_TYPE,
+        )];
         (status, content_type, refusal.encode_to_vec()).into_response()
     }
 }

@@ -1,4 +1,5 @@
-//! The Heirloom server: it accepts, orders, stores and fans out ciphertext, and holds no key that opens any.
+//! The Heirloom server: it accepts, orders, stores and fans out ciphertext, and holds no key that
+//! opens any.
 //!
 //! ```no_run
 //! # async fn run() -> Result<(), heirloom_server::Error> {
@@ -42,7 +43,8 @@ pub use location::DatabaseLocation;
 pub use objects::BlobLocation;
 pub use server::Server;
 
-/// The server's own checks of account links, for the model that explores them. Outside the promise of compatibility.
+/// The server's own checks of account links, for the model that explores them. Outside the promise
+/// of compatibility.
 #[cfg(feature = "hazmat")]
 pub mod hazmat {
     pub use crate::custody::{

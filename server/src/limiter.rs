@@ -27,7 +27,11 @@ pub(crate) struct Limiter<K> {
 
 impl<K: Hash + Eq> Limiter<K> {
     pub(crate) fn new(per_minute: i64, burst: i64) -> Self {
-        Self { interval: 60 * SECOND / per_minute, burst, rested_at: Mutex::default() }
+        Self {
+            interval: 60 * SECOND / per_minute,
+            burst,
+            rested_at: Mutex::default(),
+        }
     }
 
     pub(crate) fn spend(&self, key: K, now: Micros) -> Outcome<()> {
@@ -50,7 +54,8 @@ impl<K: Hash + Eq> Limiter<K> {
     }
 }
 
-/// The nearest address that is not a trusted proxy. An IPv6 address counts as its /64, which one customer has.
+/// The nearest address that is not a trusted proxy. An IPv6 address counts as its /64, which one
+/// customer has.
 pub(crate) fn client_address<'a>(
     peer: IpAddr,
     forwarded_for: impl DoubleEndedIterator<Item = &'a str>,
@@ -59,7 +64,9 @@ pub(crate) fn client_address<'a>(
     let mut hops = forwarded_for.flat_map(|header| header.split(','));
     let mut address = peer.to_canonical();
     while trusted.iter().any(|network| network.contains(&address)) {
-        let Some(Ok(hop)) = hops.next_back().map(|hop| hop.trim().parse::<IpAddr>()) else { break };
+        let Some(Ok(hop)) = hops.next_back().map(|hop| hop.trim().parse::<IpAddr>()) else {
+            break;
+        };
         address = hop.to_canonical();
     }
     match address {
@@ -76,7 +83,10 @@ mod tests {
     fn a_burst_is_followed_by_the_steady_rate() {
         let limiter = Limiter::new(60, 3);
         assert!((0..3).all(|_| limiter.spend("ana", 0).is_ok()));
-        assert_eq!(limiter.spend("ana", 0), Err(Failure::too_many_tries(SECOND)));
+        assert_eq!(
+            limiter.spend("ana", 0),
+            Err(Failure::too_many_tries(SECOND))
+        );
         assert_eq!(limiter.spend("ben", 0), Ok(()));
         assert_eq!(limiter.spend("ana", SECOND), Ok(()));
     }
@@ -84,9 +94,14 @@ mod tests {
     #[test]
     fn only_a_trusted_proxy_can_name_the_client() {
         let trusted = ["10.0.0.0/8".parse().unwrap()];
-        let of = |peer: &str, header| client_address(peer.parse().unwrap(), [header].into_iter(), &trusted).to_string();
+        let of = |peer: &str, header| {
+            client_address(peer.parse().unwrap(), [header].into_iter(), &trusted).to_string()
+        };
         assert_eq!(of("192.0.2.1", "198.51.100.7"), "192.0.2.1");
-        assert_eq!(of("10.0.0.1", "203.0.113.9, 198.51.100.7, 10.0.0.2"), "198.51.100.7");
+        assert_eq!(
+            of("10.0.0.1", "203.0.113.9, 198.51.100.7, 10.0.0.2"),
+            "198.51.100.7"
+        );
         assert_eq!(of("10.0.0.1", "nonsense"), "10.0.0.1");
         assert_eq!(of("2001:db8::1:2", ""), "2001:db8::");
     }

@@ -25,19 +25,30 @@ impl DatabaseLocation {
         Self(Database::File(path.into()))
     }
 
-    /// Reads `sqlite:PATH`, or `postgres://USER:PASSWORD@HOST:PORT/DATABASE` for PostgreSQL or CockroachDB.
+    /// Reads `sqlite:PATH`, or `postgres://USER:PASSWORD@HOST:PORT/DATABASE` for PostgreSQL or
+    /// CockroachDB.
     ///
-    /// A parameter or a `PG` variable that would not have the effect that it has in libpq is refused.
+    /// A parameter or a `PG` variable that would not have the effect that it has in libpq is
+    /// refused.
     pub fn parse(url: &str) -> Result<Self, Error> {
-        let advice = Error::NotAUrl("the database", "sqlite:PATH or postgres://USER:PASSWORD@HOST:PORT/DATABASE");
+        let advice = Error::NotAUrl(
+            "the database",
+            "sqlite:PATH or postgres://USER:PASSWORD@HOST:PORT/DATABASE",
+        );
         match url.trim().split_once(':') {
-            Some((scheme, path)) if scheme.eq_ignore_ascii_case("sqlite") && !path.trim_matches('/').is_empty() => {
+            Some((scheme, path))
+                if scheme.eq_ignore_ascii_case("sqlite") && !path.trim_matches('/').is_empty() =>
+            {
                 Ok(Self::file(path.strip_prefix("//").unwrap_or(path)))
             }
             _ => {
                 let url = with_scheme(url, ["postgres", "postgresql"]).ok_or(advice)?;
-                let variable = |name: &str| env::var_os(name).map(|value| value.to_string_lossy().into_owned());
-                Ok(Self(Database::Postgres(postgres_url::checked(url, variable)?)))
+                let variable = |name: &str| {
+                    env::var_os(name).map(|value| value.to_string_lossy().into_owned())
+                };
+                Ok(Self(Database::Postgres(postgres_url::checked(
+                    url, variable,
+                )?)))
             }
         }
     }
@@ -55,7 +66,12 @@ impl fmt::Debug for DatabaseLocation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.0 {
             Database::File(path) => path.fmt(f),
-            Database::Postgres(url) => write!(f, "postgres://{}{}", url.host_str().unwrap_or(""), url.path()),
+            Database::Postgres(url) => write!(
+                f,
+                "postgres://{}{}",
+                url.host_str().unwrap_or(""),
+                url.path()
+            ),
         }
     }
 }
@@ -67,19 +83,30 @@ pub(crate) struct NatsLocation(pub(crate) Vec<Url>);
 impl NatsLocation {
     pub(crate) fn parse(urls: &str) -> Result<Self, Error> {
         let read = |url| with_scheme(url, ["nats", "tls"]).filter(Url::has_host);
-        let advice = Error::NotAUrl("NATS", "nats://USER:PASSWORD@HOST:PORT, or several of those with commas between");
-        urls.split(',').map(read).collect::<Option<_>>().map(Self).ok_or(advice)
+        let advice = Error::NotAUrl(
+            "NATS",
+            "nats://USER:PASSWORD@HOST:PORT, or several of those with commas between",
+        );
+        urls.split(',')
+            .map(read)
+            .collect::<Option<_>>()
+            .map(Self)
+            .ok_or(advice)
     }
 }
 
 impl fmt::Debug for NatsLocation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_list().entries(self.0.iter().map(Url::host_str)).finish()
+        f.debug_list()
+            .entries(self.0.iter().map(Url::host_str))
+            .finish()
     }
 }
 
 fn with_scheme(url: &str, schemes: [&str; 2]) -> Option<Url> {
-    Url::parse(url.trim()).ok().filter(|url| schemes.contains(&url.scheme()) && !url.cannot_be_a_base())
+    Url::parse(url.trim())
+        .ok()
+        .filter(|url| schemes.contains(&url.scheme()) && !url.cannot_be_a_base())
 }
 
 /// Makes a folder and its parents, for this user alone.
@@ -87,12 +114,17 @@ pub(crate) fn private_folder(path: &Path) -> Result<(), Error> {
     let mut builder = fs::DirBuilder::new();
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(path).map_err(|error| Error::File(path.to_owned(), error))
+    builder
+        .recursive(true)
+        .create(path)
+        .map_err(|error| Error::File(path.to_owned(), error))
 }
 
 /// The folder that a file is in.
 pub(crate) fn folder_of(path: &Path) -> &Path {
-    path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."))
+    path.parent()
+        .filter(|folder| *folder != Path::new(""))
+        .unwrap_or(Path::new("."))
 }
 
 #[cfg(test)]
@@ -108,6 +140,11 @@ mod tests {
             DatabaseLocation::parse("mysql://ana:hunter2@db").unwrap_err(),
             NatsLocation::parse("http://ana:hunter2@one").unwrap_err(),
         );
-        assert!(shown.contains("postgres://db/chat") && shown.contains("two") && !shown.contains("hunter2"), "{shown}");
+        assert!(
+            shown.contains("postgres://db/chat")
+                && shown.contains("two")
+                && !shown.contains("hunter2"),
+            "{shown}"
+        );
     }
 }

@@ -35,8 +35,11 @@ pub(crate) struct Metrics {
 
 impl Metrics {
     pub(crate) fn new() -> Self {
-        let (requests, sessions, nats_connected, pushes, messages, blobs_collected) = Default::default();
-        let durations = Family::<_, _>::new_with_constructor(|| Histogram::new(exponential_buckets(0.001, 4.0, 8)));
+        let (requests, sessions, nats_connected, pushes, messages, blobs_collected) =
+            Default::default();
+        let durations = Family::<_, _>::new_with_constructor(|| {
+            Histogram::new(exponential_buckets(0.001, 4.0, 8))
+        });
         let mut it = Self {
             registry: Registry::with_prefix("heirloom"),
             requests,
@@ -47,19 +50,39 @@ impl Metrics {
             messages,
             blobs_collected,
         };
-        it.registry.register("requests", "Requests answered", it.requests.clone());
-        it.registry.register("request_seconds", "Time to answer a request", it.durations.clone());
-        it.registry.register("sessions", "Open WebSockets", it.sessions.clone());
-        it.registry.register("nats_connected", "Whether this node reaches NATS", it.nats_connected.clone());
-        it.registry.register("pushes", "Tries to wake a device", it.pushes.clone());
-        it.registry.register("messages", "Messages accepted", it.messages.clone());
-        it.registry.register("blobs_collected", "Deleted and abandoned blobs removed", it.blobs_collected.clone());
+        it.registry
+            .register("requests", "Requests answered", it.requests.clone());
+        it.registry.register(
+            "request_seconds",
+            "Time to answer a request",
+            it.durations.clone(),
+        );
+        it.registry
+            .register("sessions", "Open WebSockets", it.sessions.clone());
+        it.registry.register(
+            "nats_connected",
+            "Whether this node reaches NATS",
+            it.nats_connected.clone(),
+        );
+        it.registry
+            .register("pushes", "Tries to wake a device", it.pushes.clone());
+        it.registry
+            .register("messages", "Messages accepted", it.messages.clone());
+        it.registry.register(
+            "blobs_collected",
+            "Deleted and abandoned blobs removed",
+            it.blobs_collected.clone(),
+        );
         it
     }
 
     pub(crate) fn answered(&self, route: &'static str, status: u16, took: Duration) {
-        self.requests.get_or_create(&[("route", route.into()), ("status", status.to_string())]).inc();
-        self.durations.get_or_create(&[("route", route)]).observe(took.as_secs_f64());
+        self.requests
+            .get_or_create(&[("route", route.into()), ("status", status.to_string())])
+            .inc();
+        self.durations
+            .get_or_create(&[("route", route)])
+            .observe(took.as_secs_f64());
     }
 
     pub(crate) fn pushed(&self, outcome: &'static str) {
@@ -68,8 +91,13 @@ impl Metrics {
 }
 
 pub(crate) async fn ready(State(node): State<Arc<Node>>) -> (StatusCode, &'static str) {
-    let is_well = async { logged(node.store.identity().await.and(node.objects.check().await)).is_some() };
-    let is_well = async { tokio::time::timeout(Duration::from_secs(3), is_well).await.unwrap_or(false) };
+    let is_well =
+        async { logged(node.store.identity().await.and(node.objects.check().await)).is_some() };
+    let is_well = async {
+        tokio::time::timeout(Duration::from_secs(3), is_well)
+            .await
+            .unwrap_or(false)
+    };
     if !node.sessions.closing.is_cancelled() && !node.store.is_unwell() && is_well.await {
         (StatusCode::OK, "ready\n")
     } else {
@@ -80,11 +108,25 @@ pub(crate) async fn ready(State(node): State<Arc<Node>>) -> (StatusCode, &'stati
 pub(crate) async fn serve(node: Arc<Node>, listener: tokio::net::TcpListener) {
     let metrics = async |State(node): State<Arc<Node>>| {
         node.metrics.sessions.set(node.sessions.count() as i64);
-        node.metrics.nats_connected.set(node.cluster.as_ref().is_some_and(|it| it.has_nats()).into());
+        node.metrics
+            .nats_connected
+            .set(node.cluster.as_ref().is_some_and(|it| it.has_nats()).into());
         let mut text = String::new();
         // Writing to a string cannot fail.
         let _ = prometheus_client::encoding::text::encode(&mut text, &node.metrics.registry);
-        ([(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], text)
+        (
+            [(
+                header::CONTENT_TYPE,
+                "application/openmetrics-text; version=1.0.0; charset=utf-8",
+            )],
+            text,
+        )
     };
-    let _ = axum::serve(listener, Router::new().route("/metrics", get(metrics)).with_state(node)).await;
+    let _ = axum::serve(
+        listener,
+        Router::new()
+            .route("/metrics", get(metrics))
+            .with_state(node),
+    )
+    .await;
 }

@@ -43,19 +43,39 @@ impl Node {
     pub(crate) async fn open(config: Config) -> Result<Self, Error> {
         let has_peers = config.storage.database.path().is_none() || config.nats.is_some();
         let sessions = Arc::new(Sessions::new(has_peers));
-        let store =
-            store::open(&config.storage.database, Sharing::Shared, config.clock.clone(), sessions.clone()).await?;
-        let Identity { id, key_check, state, ticket_salt, started_at } = store.identity().await?;
+        let store = store::open(
+            &config.storage.database,
+            Sharing::Shared,
+            config.clock.clone(),
+            sessions.clone(),
+        )
+        .await?;
+        let Identity {
+            id,
+            key_check,
+            state,
+            ticket_salt,
+            started_at,
+        } = store.identity().await?;
         state.check()?;
-        let key = server_key(&*store, &config, key_check).await?.salted(ticket_salt);
+        let key = server_key(&*store, &config, key_check)
+            .await?
+            .salted(ticket_salt);
         let release_keys = store.release_keys().await?;
         // Devices tell a new start by its being later, whatever the clock has done.
         let started_at = config.clock.now().max(started_at.saturating_add(1));
         // A server whose disk is full can still be read.
         logged(store.note_start(started_at).await);
         let objects = Objects::open(&config.storage.blobs)?;
-        objects.check().await.map_err(|failure| Error::Blobs(failure.cause()))?;
-        let cluster = if has_peers { Some(Cluster::join(id, config.nats.as_ref()).await?) } else { None };
+        objects
+            .check()
+            .await
+            .map_err(|failure| Error::Blobs(failure.cause()))?;
+        let cluster = if has_peers {
+            Some(Cluster::join(id, config.nats.as_ref()).await?)
+        } else {
+            None
+        };
         Ok(Self {
             id,
             started_at,
@@ -81,11 +101,19 @@ impl Node {
 
     /// Runs `work` until the server stops.
     pub(crate) fn in_background(&self, work: impl Future<Output = ()> + Send + 'static) {
-        self.tasks.spawn(self.sessions.closing.clone().run_until_cancelled_owned(work));
+        self.tasks.spawn(
+            self.sessions
+                .closing
+                .clone()
+                .run_until_cancelled_owned(work),
+        );
     }
 
     pub(crate) fn accepting_keys(&self) -> AcceptingKeys<'_> {
-        AcceptingKeys { current: &self.key.release, all: &self.release_keys }
+        AcceptingKeys {
+            current: &self.key.release,
+            all: &self.release_keys,
+        }
     }
 
     pub(crate) fn has_had_other_keys(&self) -> bool {
@@ -102,8 +130,15 @@ impl Node {
 }
 
 /// The key whose check value the database has, or a new database's first.
-async fn server_key(store: &dyn Store, config: &Config, check: Option<Hash>) -> Result<ServerKey, Error> {
-    let (path, may_adopt) = (&config.storage.server_key, check.is_none() || config.forget_passphrases);
+async fn server_key(
+    store: &dyn Store,
+    config: &Config,
+    check: Option<Hash>,
+) -> Result<ServerKey, Error> {
+    let (path, may_adopt) = (
+        &config.storage.server_key,
+        check.is_none() || config.forget_passphrases,
+    );
     let wrong = || Error::WrongServerKey(path.clone());
     let key = match ServerKey::read(path)? {
         Some(key) => key,
@@ -111,8 +146,14 @@ async fn server_key(store: &dyn Store, config: &Config, check: Option<Hash>) -> 
         None => return Err(wrong()),
     };
     if may_adopt && check != Some(key.check) {
-        store.adopt_key(check, key.check, key.release.verifying_key()).await?;
+        store
+            .adopt_key(check, key.check, key.release.verifying_key())
+            .await?;
     }
     // Read again: of nodes that start together with different keys, one has won.
-    if store.identity().await?.key_check == Some(key.check) { Ok(key) } else { Err(wrong()) }
+    if store.identity().await?.key_check == Some(key.check) {
+        Ok(key)
+    } else {
+        Err(wrong())
+    }
 }

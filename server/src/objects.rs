@@ -12,8 +12,8 @@ use futures_util::{
 };
 use heirloom_protocol::{BlobId, Micros};
 use object_store::{
-    ClientOptions, ObjectStore, ObjectStoreExt, RetryConfig, aws::AmazonS3Builder, local::LocalFileSystem, path::Path,
-    prefix::PrefixStore,
+    ClientOptions, ObjectStore, ObjectStoreExt, RetryConfig, aws::AmazonS3Builder,
+    local::LocalFileSystem, path::Path, prefix::PrefixStore,
 };
 use percent_encoding::percent_decode_str;
 use url::Url;
@@ -44,7 +44,8 @@ impl BlobLocation {
         matches!(&self.0, Location::Folder(path) if !path.exists())
     }
 
-    /// Reads `file:///PATH`, or `s3://KEY:SECRET@BUCKET/PREFIX` with `endpoint` and `region` as an optional query.
+    /// Reads `file:///PATH`, or `s3://KEY:SECRET@BUCKET/PREFIX` with `endpoint` and `region` as an
+    /// optional query.
     pub fn parse(url: &str) -> Result<Self, Error> {
         let advice = || {
             Error::Blobs(
@@ -52,7 +53,9 @@ impl BlobLocation {
             )
         };
         let url = Url::parse(url.trim()).map_err(|_| advice())?;
-        let is_known = url.query_pairs().all(|(name, _)| name == "endpoint" || name == "region");
+        let is_known = url
+            .query_pairs()
+            .all(|(name, _)| name == "endpoint" || name == "region");
         match url.scheme() {
             "file" => url.to_file_path().map(Self::folder).map_err(|()| advice()),
             "s3" if url.has_host() && is_known => Ok(Self(Location::Bucket(url))),
@@ -90,29 +93,48 @@ fn part_at(location: &Path) -> Option<(BlobId, u32)> {
 /// Keys must be given. Without them the library would ask the cloud's metadata address for some.
 fn bucket(url: &Url) -> Result<impl ObjectStore + use<>, Error> {
     let credential = |written: Option<&str>, variable| {
-        let written =
-            written.filter(|it| !it.is_empty()).map(|it| percent_decode_str(it).decode_utf8_lossy().into_owned());
+        let written = written
+            .filter(|it| !it.is_empty())
+            .map(|it| percent_decode_str(it).decode_utf8_lossy().into_owned());
         written
             .or_else(|| std::env::var(variable).ok())
-            .ok_or_else(|| Error::Blobs(format!("put the key and secret in the URL, or set {variable}")))
+            .ok_or_else(|| {
+                Error::Blobs(format!(
+                    "put the key and secret in the URL, or set {variable}"
+                ))
+            })
     };
-    // Retries end with the first try that passes their time, so a request must give up sooner than that.
+    // Retries end with the first try that passes their time, so a request must give up sooner than
+    // that.
     let client = ClientOptions::new().with_timeout(Duration::from_secs(20));
-    let retry = RetryConfig { max_retries: 3, retry_timeout: Duration::from_secs(25), ..RetryConfig::default() };
-    let mut builder = (AmazonS3Builder::new().with_bucket_name(url.host_str().unwrap_or("")).with_retry(retry))
-        .with_client_options(client)
-        // Not every store that speaks S3 has it.
-        .with_disable_bulk_delete(true)
-        .with_access_key_id(credential(Some(url.username()), "AWS_ACCESS_KEY_ID")?)
-        .with_secret_access_key(credential(url.password(), "AWS_SECRET_ACCESS_KEY")?);
+    let retry = RetryConfig {
+        max_retries: 3,
+        retry_timeout: Duration::from_secs(25),
+        ..RetryConfig::default()
+    };
+    let mut builder = (AmazonS3Builder::new()
+        .with_bucket_name(url.host_str().unwrap_or(""))
+        .with_retry(retry))
+    .with_client_options(client)
+    // Not every store that speaks S3 has it.
+    .with_disable_bulk_delete(true)
+    .with_access_key_id(credential(Some(url.username()), "AWS_ACCESS_KEY_ID")?)
+    .with_secret_access_key(credential(url.password(), "AWS_SECRET_ACCESS_KEY")?);
     for (name, value) in url.query_pairs() {
         builder = if name == "region" {
             builder.with_region(value)
         } else {
-            builder.with_allow_http(value.starts_with("http:")).with_endpoint(value)
+            builder
+                .with_allow_http(value.starts_with("http:"))
+                .with_endpoint(value)
         };
     }
-    Ok(PrefixStore::new(builder.build().map_err(|error| Error::Blobs(error.to_string()))?, url.path()))
+    Ok(PrefixStore::new(
+        builder
+            .build()
+            .map_err(|error| Error::Blobs(error.to_string()))?,
+        url.path(),
+    ))
 }
 
 impl Objects {
@@ -120,7 +142,8 @@ impl Objects {
         Ok(Self(match &location.0 {
             Location::Bucket(url) => Box::new(bucket(url)?),
             Location::Folder(folder) => {
-                std::fs::create_dir_all(folder).map_err(|error| Error::File(folder.clone(), error))?;
+                std::fs::create_dir_all(folder)
+                    .map_err(|error| Error::File(folder.clone(), error))?;
                 Box::new(
                     LocalFileSystem::new_with_prefix(folder)
                         .map_err(|error| Error::Blobs(error.to_string()))?
@@ -138,21 +161,32 @@ impl Objects {
         self.read(&part_name(blob, part)).await
     }
 
-    pub(crate) fn parts_older_than(&self, moment: Micros) -> BoxStream<'static, Outcome<(BlobId, u32)>> {
+    pub(crate) fn parts_older_than(
+        &self,
+        moment: Micros,
+    ) -> BoxStream<'static, Outcome<(BlobId, u32)>> {
         let older = self.0.list(None).try_filter_map(move |object| {
-            ok(part_at(&object.location).filter(|_| object.last_modified.timestamp_micros() < moment))
+            ok(part_at(&object.location)
+                .filter(|_| object.last_modified.timestamp_micros() < moment))
         });
         older.map_err(Failure::broken).boxed()
     }
 
     /// The whole name of every object in a folder, at any depth.
     pub(crate) async fn names(&self, folder: &str) -> Outcome<Vec<String>> {
-        let names = self.0.list(Some(&Path::from(folder))).map_ok(|object| object.location.into());
+        let names = self
+            .0
+            .list(Some(&Path::from(folder)))
+            .map_ok(|object| object.location.into());
         names.try_collect().await.map_err(Failure::broken)
     }
 
     pub(crate) async fn write(&self, name: &str, data: Bytes) -> Outcome<()> {
-        self.0.put(&Path::from(name), data.into()).await.map(drop).map_err(Failure::broken)
+        self.0
+            .put(&Path::from(name), data.into())
+            .await
+            .map(drop)
+            .map_err(Failure::broken)
     }
 
     pub(crate) async fn remove(&self, name: &str) -> Outcome<()> {
@@ -178,7 +212,11 @@ impl Objects {
     }
 
     pub(crate) async fn delete(&self, blob: BlobId, parts: Range<u32>) -> Outcome<()> {
-        let mut deleted = self.0.delete_stream(stream::iter(parts).map(move |part| Ok(path(blob, part))).boxed());
+        let mut deleted = self.0.delete_stream(
+            stream::iter(parts)
+                .map(move |part| Ok(path(blob, part)))
+                .boxed(),
+        );
         while let Some(outcome) = deleted.next().await {
             match outcome {
                 Ok(_) | Err(object_store::Error::NotFound { .. }) => {}
@@ -190,6 +228,10 @@ impl Objects {
 
     /// Whether the store answers, and lets this server in.
     pub(crate) async fn check(&self) -> Outcome<()> {
-        self.0.list_with_delimiter(Some(&Path::from("none"))).await.map(drop).map_err(Failure::broken)
+        self.0
+            .list_with_delimiter(Some(&Path::from("none")))
+            .await
+            .map(drop)
+            .map_err(Failure::broken)
     }
 }

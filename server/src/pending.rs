@@ -9,7 +9,8 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// A set or map of work for one task. Adding never waits, and what is added twice meanwhile is done once.
+/// A set or map of work for one task. Adding never waits, and what is added twice meanwhile is done
+/// once.
 #[derive(Default)]
 pub(crate) struct Pending<C> {
     items: Mutex<C>,
@@ -34,7 +35,10 @@ impl<C: Default> Pending<C> {
 impl Pending<HashMap<i64, u64>> {
     /// Keeps the highest number for each key.
     pub(crate) fn raise(&self, key: i64, number: u64) {
-        lock(&self.items).entry(key).and_modify(|it| *it = number.max(*it)).or_insert(number);
+        lock(&self.items)
+            .entry(key)
+            .and_modify(|it| *it = number.max(*it))
+            .or_insert(number);
         self.bell.notify_one();
     }
 }

@@ -35,53 +35,86 @@ impl Server {
         Self::starting(config).await
     }
 
-    /// Boxed, so that the tasks it spawns are compiled and optimised with this crate, and not again in each caller.
+    /// Boxed, so that the tasks it spawns are compiled and optimised with this crate, and not again
+    /// in each caller.
     #[inline(never)]
     fn starting(config: Config) -> BoxFuture<'static, Result<Self, Error>> {
         Box::pin(Self::listen(config))
     }
 
     async fn listen(config: Config) -> Result<Self, Error> {
-        let tls = config.tls.as_ref().map(|(chain, key)| tls(chain, key)).transpose();
+        let tls = config
+            .tls
+            .as_ref()
+            .map(|(chain, key)| tls(chain, key))
+            .transpose();
         let tls = tls.map_err(|error| Error::Tls(error.to_string()))?;
         let listen = config.listen;
         let cannot_listen = |error| Error::Listen(listen, error);
         let listener = TcpListener::bind(listen).map_err(cannot_listen)?;
         listener.set_nonblocking(true).map_err(cannot_listen)?;
         let scheme = if tls.is_some() { "https" } else { "http" };
-        let url = format!("{scheme}://{}", listener.local_addr().map_err(cannot_listen)?);
+        let url = format!(
+            "{scheme}://{}",
+            listener.local_addr().map_err(cannot_listen)?
+        );
 
         let metrics = match config.metrics {
-            Some(address) => {
-                Some(tokio::net::TcpListener::bind(address).await.map_err(|error| Error::Listen(address, error))?)
-            }
+            Some(address) => Some(
+                tokio::net::TcpListener::bind(address)
+                    .await
+                    .map_err(|error| Error::Listen(address, error))?,
+            ),
             None => None,
         };
-        let metrics_url =
-            metrics.as_ref().and_then(|it| it.local_addr().ok()).map(|address| format!("http://{address}/metrics"));
+        let metrics_url = metrics
+            .as_ref()
+            .and_then(|it| it.local_addr().ok())
+            .map(|address| format!("http://{address}/metrics"));
 
         let node = Arc::new(Node::open(config).await?);
-        custody::replay::run(&node).await.map_err(|failure| Error::Journal(failure.cause()))?;
+        custody::replay::run(&node)
+            .await
+            .map_err(|failure| Error::Journal(failure.cause()))?;
         node.store.begin_hold_if_due(node.recovery_delay()).await?;
         node.in_background(chores::run_for_ever(node.clone()));
         node.in_background(chores::collect_strays_for_ever(node.clone()));
         node.in_background(custody::journal::catch_up_for_ever(node.clone()));
         node.in_background(push::wake_for_ever(node.clone()));
         cluster::start(&node);
-        metrics.into_iter().for_each(|listener| node.in_background(monitoring::serve(node.clone(), listener)));
+        metrics
+            .into_iter()
+            .for_each(|listener| node.in_background(monitoring::serve(node.clone(), listener)));
         let service = api::router(node.clone()).into_make_service_with_connect_info::<SocketAddr>();
         let handle = Handle::new();
-        let mut server = axum_server::from_tcp(listener).map_err(cannot_listen)?.handle(handle.clone()).http1_only();
+        let mut server = axum_server::from_tcp(listener)
+            .map_err(cannot_listen)?
+            .handle(handle.clone())
+            .http1_only();
         let (patience, mut http) = (node.config.patience, server.http_builder().http1());
         // Vectored, or a reply would be copied into the connection's buffer and outlive its turn.
-        http.timer(TokioTimer::new()).header_read_timeout(patience.head()).max_buf_size(BUFFER_BYTES).writev(true);
+        http.timer(TokioTimer::new())
+            .header_read_timeout(patience.head())
+            .max_buf_size(BUFFER_BYTES)
+            .writev(true);
         let serving = match tls {
             Some(tls) => tokio::spawn(
-                server.acceptor(tls.handshake_timeout(patience.greeting()).acceptor(patience)).serve(service),
+                server
+                    .acceptor(
+                        tls.handshake_timeout(patience.greeting())
+                            .acceptor(patience),
+                    )
+                    .serve(service),
             ),
             None => tokio::spawn(server.acceptor(patience).serve(service)),
         };
-        Ok(Self { url, metrics_url, node, handle, serving })
+        Ok(Self {
+            url,
+            metrics_url,
+            node,
+            handle,
+            serving,
+        })
     }
 
     /// Where it listens, such as `http://127.0.0.1:4646`.
@@ -108,7 +141,9 @@ impl Server {
 
 impl fmt::Debug for Server {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Server").field("url", &self.url).finish_non_exhaustive()
+        f.debug_struct("Server")
+            .field("url", &self.url)
+            .finish_non_exhaustive()
     }
 }
 
@@ -119,10 +154,15 @@ impl Drop for Server {
     }
 }
 
-fn tls(chain: &std::path::Path, key: &std::path::Path) -> Result<OpenSSLAcceptor, Box<dyn std::error::Error>> {
+fn tls(
+    chain: &std::path::Path,
+    key: &std::path::Path,
+) -> Result<OpenSSLAcceptor, Box<dyn std::error::Error>> {
     let mut builder = SslAcceptor::mozilla_intermediate_v5(SslMethod::tls_server())?;
     builder.set_certificate_chain_file(chain)?;
     builder.set_private_key_file(key, SslFiletype::PEM)?;
     builder.check_private_key()?;
-    Ok(OpenSSLAcceptor::new(OpenSSLConfig::from_acceptor(Arc::new(builder.build()))))
+    Ok(OpenSSLAcceptor::new(OpenSSLConfig::from_acceptor(
+        Arc::new(builder.build()),
+    )))
 }

@@ -1,6 +1,8 @@
-//! The server key: the OPRF seed of OPAQUE, and a seed for what the server seals to itself and signs.
+//! The server key: the OPRF seed of OPAQUE, and a seed for what the server seals to itself and
+//! signs.
 //!
-//! It opens no message and no envelope. It lives outside the database so that a stolen database allows no guessing.
+//! It opens no message and no envelope. It lives outside the database so that a stolen database
+//! allows no guessing.
 
 use std::{fs, io, io::Write, net::IpAddr, path::Path};
 
@@ -43,7 +45,9 @@ impl ServerKey {
     /// `None` if there is no such file.
     pub(crate) fn read(path: &Path) -> Result<Option<Self>, Error> {
         match fs::read_to_string(path).map(Zeroizing::new) {
-            Ok(text) => Self::parse(&text).map(Some).ok_or_else(|| Error::WrongServerKey(path.to_owned())),
+            Ok(text) => Self::parse(&text)
+                .map(Some)
+                .ok_or_else(|| Error::WrongServerKey(path.to_owned())),
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
             Err(error) => Err(Error::File(path.to_owned(), error)),
         }
@@ -74,9 +78,13 @@ impl ServerKey {
     }
 
     fn parse(text: &str) -> Option<Self> {
-        let secret = Zeroizing::new(hex::decode(text.trim().strip_prefix(FIRST_WORD)?.trim()).ok()?);
+        let secret =
+            Zeroizing::new(hex::decode(text.trim().strip_prefix(FIRST_WORD)?.trim()).ok()?);
         let (seed, opaque) = secret.split_at_checked(32)?;
-        Some(Self::new(&Secret::from_slice(seed)?, ServerSetup::deserialize(opaque).ok()?))
+        Some(Self::new(
+            &Secret::from_slice(seed)?,
+            ServerSetup::deserialize(opaque).ok()?,
+        ))
     }
 
     fn new(seed: &Secret, opaque: ServerSetup<Suite>) -> Self {
@@ -91,10 +99,16 @@ impl ServerKey {
 
     /// Ties its tickets to one database.
     pub(crate) fn salted(self, salt: Hash) -> Self {
-        Self { ticket: self.ticket.derive(labels::KEY_SERVER_TICKET, &[salt.as_ref()]), ..self }
+        Self {
+            ticket: self
+                .ticket
+                .derive(labels::KEY_SERVER_TICKET, &[salt.as_ref()]),
+            ..self
+        }
     }
 
-    /// Names where passphrase tries come from, so that the database holds no address and links no two accounts.
+    /// Names where passphrase tries come from, so that the database holds no address and links no
+    /// two accounts.
     ///
     /// An IPv6 address counts as its /48, which one person can easily have.
     pub(crate) fn source_of_tries(&self, name: &Name, address: IpAddr) -> Hash {
@@ -102,11 +116,19 @@ impl ServerKey {
             IpAddr::V4(address) => address.to_ipv6_mapped().to_bits(),
             IpAddr::V6(address) => address.to_bits() >> 80 << 80,
         };
-        self.ticket.derive_public(labels::KEY_SERVER_ADDRESS, &[&network.to_be_bytes(), name.as_str().as_bytes()])
+        self.ticket.derive_public(
+            labels::KEY_SERVER_ADDRESS,
+            &[&network.to_be_bytes(), name.as_str().as_bytes()],
+        )
     }
 
     /// State that a client carries for the server, so that no node has to remember it.
-    pub(crate) fn seal_ticket(&self, purpose: Label, expires_at: Micros, parts: &[&[u8]]) -> Vec<u8> {
+    pub(crate) fn seal_ticket(
+        &self,
+        purpose: Label,
+        expires_at: Micros,
+        parts: &[&[u8]],
+    ) -> Vec<u8> {
         let plaintext = Zeroizing::new([&[&expires_at.to_be_bytes()[..]], parts].concat().concat());
         self.ticket.seal(purpose, &[], &plaintext)
     }
@@ -115,7 +137,11 @@ impl ServerKey {
         let plaintext = self.ticket.open(purpose, &[], sealed)?;
         let (expires_at, contents) = plaintext.split_first_chunk()?;
         let expires_at = Micros::from_be_bytes(*expires_at);
-        let ticket = Ticket { nonce: sealed[..24].to_vec(), expires_at, contents: Zeroizing::new(contents.to_vec()) };
+        let ticket = Ticket {
+            nonce: sealed[..24].to_vec(),
+            expires_at,
+            contents: Zeroizing::new(contents.to_vec()),
+        };
         (now < expires_at).then_some(ticket)
     }
 }

@@ -1,4 +1,5 @@
-//! How many requests of one caller may hold memory at once. The others wait, with their bodies unread.
+//! How many requests of one caller may hold memory at once. The others wait, with their bodies
+//! unread.
 
 use std::{
     collections::HashMap,
@@ -19,11 +20,17 @@ pub(crate) struct Turns<K> {
 
 impl<K: Hash + Eq> Turns<K> {
     pub(crate) fn new(at_once: usize) -> Self {
-        Self { at_once, queues: Mutex::default() }
+        Self {
+            at_once,
+            queues: Mutex::default(),
+        }
     }
 
     pub(crate) async fn wait(&self, caller: K) -> Turn {
-        self.queue(caller).acquire_owned().await.expect("nothing closes a queue")
+        self.queue(caller)
+            .acquire_owned()
+            .await
+            .expect("nothing closes a queue")
     }
 
     fn queue(&self, caller: K) -> Arc<Semaphore> {

@@ -1,4 +1,5 @@
-//! Prints `docs/vectors.json`. Sealings are random, so each run gives other vectors that are just as valid.
+//! Prints `docs/vectors.json`. Sealings are random, so each run gives other vectors that are just
+//! as valid.
 
 use heirloom_client_core::hazmat::{EpochKey, HolderKey, PersonKey};
 use heirloom_escrow::{Contents, RecoveryCode, RecoverySeed};
@@ -15,13 +16,24 @@ use serde_json::json;
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let (code, seed) = (RecoveryCode::generate(), RecoverySeed::generate());
-    let (holder, device) =
-        (HolderKey::new(seed.secret(), HolderKind::Code), HolderKey::new(&Secret::random(), HolderKind::Device));
-    let (person, epoch_key) = (PersonKey::new(Secret::random()), EpochKey::new(Secret::random()));
-    let added = |key: &HolderKey| NewHolder { enrolment: key.founding_enrolment(device.id), sealed_name: None };
+    let (holder, device) = (
+        HolderKey::new(seed.secret(), HolderKind::Code),
+        HolderKey::new(&Secret::random(), HolderKind::Device),
+    );
+    let (person, epoch_key) = (
+        PersonKey::new(Secret::random()),
+        EpochKey::new(Secret::random()),
+    );
+    let added = |key: &HolderKey| NewHolder {
+        enrolment: key.founding_enrolment(device.id),
+        sealed_name: None,
+    };
     let account_link = AccountLink {
         version: VERSION,
-        founding: Some(Founding { name: "ana".into(), server: Hash::random() }),
+        founding: Some(Founding {
+            name: "ana".into(),
+            server: Hash::random(),
+        }),
         signer: device.id,
         add: vec![added(&device), added(&holder)],
         generation: Some(person.generation(Hash::default(), &[])),
@@ -30,7 +42,12 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let account_link = account_link.sign(&device.signing);
     let chain = AccountChain::start(&account_link)?;
     let (account, head) = (chain.id(), chain.head());
-    let person_box = person.box_to(account, head.hash, chain.holder(holder.id).ok_or("no holder")?, &device);
+    let person_box = person.box_to(
+        account,
+        head.hash,
+        chain.holder(holder.id).ok_or("no holder")?,
+        &device,
+    );
 
     let conversation = direct_id(account, account);
     let link = ConversationLink {
@@ -38,15 +55,32 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         conversation: Some(conversation),
         account,
         device: device.id,
-        set: vec![Member { account, role: Role::Member.into(), head }],
+        set: vec![Member {
+            account,
+            role: Role::Member.into(),
+            head,
+        }],
         commitment: Some(epoch_key.commitment(Hash::default())),
         ..ConversationLink::default()
     };
     let link = link.sign(&device.signing);
-    let (epoch, hash_before) = (link_hash(&link), message::hash_before_first_row(conversation));
-    let first =
-        Row { seq: 1, accepted_at: 1_800_000_000_000_000, hash_before, is_link: true, record: link, ..Row::default() };
-    let checkpoint = Checkpoint { seq: 1, hash: first.hash_after(), verified_from: 1 };
+    let (epoch, hash_before) = (
+        link_hash(&link),
+        message::hash_before_first_row(conversation),
+    );
+    let first = Row {
+        seq: 1,
+        accepted_at: 1_800_000_000_000_000,
+        hash_before,
+        is_link: true,
+        record: link,
+        ..Row::default()
+    };
+    let checkpoint = Checkpoint {
+        seq: 1,
+        hash: first.hash_after(),
+        verified_from: 1,
+    };
     let header = Header {
         version: VERSION,
         conversation,
@@ -60,13 +94,22 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let text = "the key is under the mat 🔑";
     let sealed = epoch_key.seal_message(
         header,
-        &Body { content: Some(body::Content::Text(text.into())), ..Body::default() },
+        &Body {
+            content: Some(body::Content::Text(text.into())),
+            ..Body::default()
+        },
         &device,
     );
     let message_key = epoch_key.message_key(&sealed.header.unverified()?);
     let (accepted_at, hash_before) = (first.accepted_at + 1, first.hash_after());
-    let second =
-        Row { seq: 2, accepted_at, hash_before, record: sealed.header, body: Some(sealed.body), ..Row::default() };
+    let second = Row {
+        seq: 2,
+        accepted_at,
+        hash_before,
+        record: sealed.header,
+        body: Some(sealed.body),
+        ..Row::default()
+    };
 
     let (keys, seed_hex) = (code.stretch()?, hex::encode(seed.secret().expose_secret()));
     let vectors = json!({

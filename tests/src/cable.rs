@@ -34,9 +34,15 @@ pub struct Cable {
 
 impl Cable {
     pub async fn to(world: &World, idle_limit: Duration) -> Self {
-        let (listener, counts) = (TcpListener::bind("127.0.0.1:0").await.unwrap(), Arc::<Counts>::default());
-        let (url, server, shared) =
-            (format!("http://{}/chat", listener.local_addr().unwrap()), world.config.listen, counts.clone());
+        let (listener, counts) = (
+            TcpListener::bind("127.0.0.1:0").await.unwrap(),
+            Arc::<Counts>::default(),
+        );
+        let (url, server, shared) = (
+            format!("http://{}/chat", listener.local_addr().unwrap()),
+            world.config.listen,
+            counts.clone(),
+        );
         let task = tokio::spawn(async move {
             let mut connections = JoinSet::new();
             while let Ok((device, _)) = listener.accept().await {
@@ -48,12 +54,18 @@ impl Cable {
                 ));
             }
         });
-        Self { url, counts, _task: AbortOnDropHandle::new(task) }
+        Self {
+            url,
+            counts,
+            _task: AbortOnDropHandle::new(task),
+        }
     }
 
     /// The open WebSockets stay open, and carry nothing from now on.
     pub fn go_silent(&self) {
-        self.counts.dead_below.store(self.counts.connections.load(Relaxed), Relaxed);
+        self.counts
+            .dead_below
+            .store(self.counts.connections.load(Relaxed), Relaxed);
     }
 
     /// How many WebSockets were opened.
@@ -96,9 +108,16 @@ async fn forward(
         let mut bytes = up[..length].to_vec();
         if is_socket {
             counts.socket_bytes_up.fetch_add(length, Relaxed);
-        } else if let Some(method) = ["GET ", "POST "].iter().find(|method| bytes.starts_with(method.as_bytes())) {
-            let prefix: Vec<_> = bytes.drain(method.len()..method.len() + "/chat".len()).collect();
-            counts.strays.fetch_add(usize::from(prefix != b"/chat"), Relaxed);
+        } else if let Some(method) = ["GET ", "POST "]
+            .iter()
+            .find(|method| bytes.starts_with(method.as_bytes()))
+        {
+            let prefix: Vec<_> = bytes
+                .drain(method.len()..method.len() + "/chat".len())
+                .collect();
+            counts
+                .strays
+                .fetch_add(usize::from(prefix != b"/chat"), Relaxed);
             is_socket = *method == "GET ";
             counts.sockets.fetch_add(is_socket.into(), Relaxed);
         }

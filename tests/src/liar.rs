@@ -62,13 +62,20 @@ impl Liar {
     /// Passes each request to the next node in turn.
     pub async fn before_nodes(urls: Vec<String>) -> Self {
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let (url, script) = (format!("http://{}", listener.local_addr().unwrap()), Arc::<Mutex<Script>>::default());
+        let (url, script) = (
+            format!("http://{}", listener.local_addr().unwrap()),
+            Arc::<Mutex<Script>>::default(),
+        );
         let http = crate::http();
-        let router = Router::new().fallback(relay).with_state((script.clone(), http, urls));
+        let router = Router::new()
+            .fallback(relay)
+            .with_state((script.clone(), http, urls));
         Self {
             url,
             script,
-            _task: AbortOnDropHandle::new(tokio::spawn(async { axum::serve(listener, router).await.unwrap() })),
+            _task: AbortOnDropHandle::new(tokio::spawn(async {
+                axum::serve(listener, router).await.unwrap()
+            })),
         }
     }
 
@@ -87,7 +94,11 @@ impl Liar {
             change(&mut request);
             request.encode_to_vec().into()
         };
-        self.script.lock().unwrap().requests.insert(R::PATH, Arc::new(rewrite));
+        self.script
+            .lock()
+            .unwrap()
+            .requests
+            .insert(R::PATH, Arc::new(rewrite));
     }
 
     /// Changes each successful reply of one kind.
@@ -97,12 +108,20 @@ impl Liar {
             change(&R::decode(request.clone()).unwrap(), &mut reply);
             reply.encode_to_vec().into()
         };
-        self.script.lock().unwrap().replies.insert(R::PATH, Arc::new(rewrite));
+        self.script
+            .lock()
+            .unwrap()
+            .replies
+            .insert(R::PATH, Arc::new(rewrite));
     }
 
     /// Answers each request of one kind by itself.
     pub fn answer<R: Request>(&self, reply: R::Reply) {
-        self.script.lock().unwrap().answers.insert(R::PATH, reply.encode_to_vec().into());
+        self.script
+            .lock()
+            .unwrap()
+            .answers
+            .insert(R::PATH, reply.encode_to_vec().into());
     }
 
     /// Holds up the next request of one kind. It goes on once what arrives here is dropped.
@@ -118,7 +137,10 @@ impl Liar {
     }
 
     pub fn cut(&self, cut: Cut) {
-        *self.script.lock().unwrap() = Script { cut: Some(cut), ..Script::default() };
+        *self.script.lock().unwrap() = Script {
+            cut: Some(cut),
+            ..Script::default()
+        };
     }
 
     /// Stops lying, and returns the paths that were asked for since the last time.
@@ -145,9 +167,12 @@ async fn relay(
             it.answers.get(path).cloned(),
         )
     };
-    let reply =
-        |status: StatusCode, body: Bytes| (status, [(header::CONTENT_TYPE, CONTENT_TYPE)], body).into_response();
-    if matches!(cut, Some(Cut::Before(at)) if number >= at) || matches!(cut, Some(Cut::After(at)) if number > at) {
+    let reply = |status: StatusCode, body: Bytes| {
+        (status, [(header::CONTENT_TYPE, CONTENT_TYPE)], body).into_response()
+    };
+    if matches!(cut, Some(Cut::Before(at)) if number >= at)
+        || matches!(cut, Some(Cut::After(at)) if number > at)
+    {
         return StatusCode::BAD_GATEWAY.into_response();
     }
     if let Some(answer) = answer {
@@ -166,12 +191,23 @@ async fn relay(
     headers.remove(header::CONTENT_LENGTH);
     let server = &nodes[number % nodes.len()];
     let heard = mishear.map_or(body.clone(), |mishear| mishear(&body, body.clone()));
-    let Ok(response) = http.post(format!("{server}/{path}")).headers(headers).body(heard).send().await else {
+    let Ok(response) = http
+        .post(format!("{server}/{path}"))
+        .headers(headers)
+        .body(heard)
+        .send()
+        .await
+    else {
         return StatusCode::BAD_GATEWAY.into_response();
     };
     let (status, bytes) = (response.status(), response.bytes().await.unwrap());
     if matches!(cut, Some(Cut::After(at)) if number == at) {
         return StatusCode::BAD_GATEWAY.into_response();
     }
-    reply(status, rewrite.filter(|_| status.is_success()).map_or(bytes.clone(), |rewrite| rewrite(&body, bytes)))
+    reply(
+        status,
+        rewrite
+            .filter(|_| status.is_success())
+            .map_or(bytes.clone(), |rewrite| rewrite(&body, bytes)),
+    )
 }

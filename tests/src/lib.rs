@@ -1,4 +1,5 @@
-//! The stage for scenarios: a real server on loopback, people with devices, and ways to make things go wrong.
+//! The stage for scenarios: a real server on loopback, people with devices, and ways to make things
+//! go wrong.
 
 mod api;
 mod cable;
@@ -35,7 +36,9 @@ pub const PASSPHRASE: &str = "otter's green kettle sings at dawn";
 
 /// Bounds a wait, so that a fault fails its test and does not hang it.
 pub async fn soon<T>(work: impl Future<Output = T>) -> T {
-    tokio::time::timeout(Duration::from_secs(60), work).await.expect("it did not happen within a minute")
+    tokio::time::timeout(Duration::from_secs(60), work)
+        .await
+        .expect("it did not happen within a minute")
 }
 
 /// The kind of error that a call must have ended in.
@@ -45,7 +48,10 @@ pub fn refusal<T>(outcome: Result<T>) -> ErrorKind {
 }
 
 /// Skips events until `pick` takes one.
-pub async fn until<T>(listener: &mut Listener, mut pick: impl FnMut(Cursor, Event) -> Option<T>) -> T {
+pub async fn until<T>(
+    listener: &mut Listener,
+    mut pick: impl FnMut(Cursor, Event) -> Option<T>,
+) -> T {
     soon(async {
         loop {
             let (cursor, event) = listener.next().await.unwrap();
@@ -84,7 +90,14 @@ pub fn noise(length: usize) -> Vec<u8> {
 
 /// What a node's metrics page says now.
 pub async fn metrics(node: &heirloom_server::Server) -> String {
-    http().get(node.metrics_url().unwrap()).send().await.unwrap().text().await.unwrap()
+    http()
+        .get(node.metrics_url().unwrap())
+        .send()
+        .await
+        .unwrap()
+        .text()
+        .await
+        .unwrap()
 }
 
 /// A client that uses no proxy.

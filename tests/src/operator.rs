@@ -9,7 +9,8 @@ use rusqlite::{
 };
 use sqlx::{AssertSqlSafe, Connection, Executor, PgConnection, Row, postgres::PgRow};
 
-/// In its statements, `@ana` is the database's own number for that account, and `#2` for the second conversation.
+/// In its statements, `@ana` is the database's own number for that account, and `#2` for the second
+/// conversation.
 #[derive(Clone)]
 pub enum Operator {
     Sqlite(PathBuf),
@@ -18,7 +19,8 @@ pub enum Operator {
 
 /// The address of a service that `.ci/services` has started.
 pub fn service(variable: &str) -> String {
-    std::env::var(variable).unwrap_or_else(|_| panic!("{variable} is not set; run this through .ci/services"))
+    std::env::var(variable)
+        .unwrap_or_else(|_| panic!("{variable} is not set; run this through .ci/services"))
 }
 
 impl Operator {
@@ -59,7 +61,9 @@ impl Operator {
             Self::Postgres(url) => {
                 let sql = with_literals(&sql, params);
                 let rows = on_postgres(url, async |db| db.fetch_all(sql).await);
-                rows.iter().map(|row| T::column_result((&first_column(row)).into()).unwrap()).collect()
+                rows.iter()
+                    .map(|row| T::column_result((&first_column(row)).into()).unwrap())
+                    .collect()
             }
         }
     }
@@ -68,7 +72,10 @@ impl Operator {
     pub fn execute(&self, sql: &str, params: &[&dyn ToSql]) -> u64 {
         let sql = spell_out(sql);
         match self {
-            Self::Sqlite(path) => rusqlite::Connection::open(path).unwrap().execute(&sql, params).unwrap() as u64,
+            Self::Sqlite(path) => rusqlite::Connection::open(path)
+                .unwrap()
+                .execute(&sql, params)
+                .unwrap() as u64,
             Self::Postgres(url) => {
                 let sql = with_literals(&sql, params);
                 on_postgres(url, async |db| db.execute(sql).await).rows_affected()
@@ -79,8 +86,11 @@ impl Operator {
 
 fn spell_out(sql: &str) -> String {
     let word = |word: &str| {
-        let (word, rest) =
-            word.split_at(word.rfind([',', ')']).filter(|_| word.starts_with(['@', '#'])).unwrap_or(word.len()));
+        let (word, rest) = word.split_at(
+            word.rfind([',', ')'])
+                .filter(|_| word.starts_with(['@', '#']))
+                .unwrap_or(word.len()),
+        );
         let word = match word.split_at_checked(1) {
             Some(("@", name)) => format!("(SELECT key FROM accounts WHERE name = '{name}')"),
             Some(("#", nth)) => {
@@ -109,7 +119,9 @@ fn with_literals(sql: &str, params: &[&dyn ToSql]) -> AssertSqlSafe<String> {
             number => number.as_i64().unwrap().to_string(),
         }
     };
-    AssertSqlSafe(params.iter().fold(sql.to_owned(), |sql, param| sql.replacen('?', &literal(param), 1)))
+    AssertSqlSafe(params.iter().fold(sql.to_owned(), |sql, param| {
+        sql.replacen('?', &literal(param), 1)
+    }))
 }
 
 fn first_column(row: &PgRow) -> Value {
@@ -121,9 +133,15 @@ fn first_column(row: &PgRow) -> Value {
 }
 
 /// On a thread of its own, so that scenarios can ask without `await`, as they do of SQLite.
-fn on_postgres<T: Send>(url: &str, work: impl AsyncFnOnce(&mut PgConnection) -> sqlx::Result<T> + Send) -> T {
+fn on_postgres<T: Send>(
+    url: &str,
+    work: impl AsyncFnOnce(&mut PgConnection) -> sqlx::Result<T> + Send,
+) -> T {
     let ask = || {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()
+            .unwrap();
         runtime.block_on(async {
             let mut db = PgConnection::connect(url).await?;
             let answer = work(&mut db).await;

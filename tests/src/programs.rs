@@ -1,4 +1,5 @@
-//! What tests need of the machine: PostgreSQL and NATS on loopback, and a disk to fill. The programs must be on the `PATH`.
+//! What tests need of the machine: PostgreSQL and NATS on loopback, and a disk to fill. The
+//! programs must be on the `PATH`.
 
 use std::{
     fs,
@@ -16,22 +17,45 @@ const NOBODY: u32 = 65534;
 /// The most resident memory that a running process has had, on Linux.
 pub fn peak_mib(process: u32) -> Option<f64> {
     let status = fs::read_to_string(format!("/proc/{process}/status")).ok()?;
-    Some(status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse::<f64>().ok()? / 1024.0)
+    Some(
+        status
+            .split_once("VmHWM:")?
+            .1
+            .split_whitespace()
+            .next()?
+            .parse::<f64>()
+            .ok()?
+            / 1024.0,
+    )
 }
 
 pub fn free_port() -> u16 {
-    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+    TcpListener::bind("127.0.0.1:0")
+        .unwrap()
+        .local_addr()
+        .unwrap()
+        .port()
 }
 
 fn wait_until(mut is_ready: impl FnMut() -> bool) {
     let pause = || std::thread::sleep(Duration::from_millis(100));
-    assert!((0..600).any(|_| is_ready() || (pause(), false).1), "the program did not start within a minute");
+    assert!(
+        (0..600).any(|_| is_ready() || (pause(), false).1),
+        "the program did not start within a minute"
+    );
 }
 
 fn spawn(command: &mut Command) -> Child {
-    let started = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
+    let started = command
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn();
     started.unwrap_or_else(|error| {
-        panic!("cannot run {:?}: {error}; run this through .ci/services", command.get_program())
+        panic!(
+            "cannot run {:?}: {error}; run this through .ci/services",
+            command.get_program()
+        )
     })
 }
 
@@ -49,10 +73,32 @@ impl Postgres {
         let (port, folder) = (free_port(), tempfile::tempdir().unwrap());
         let is_root = folder.path().metadata().unwrap().uid() == 0;
         let url = format!("postgres://postgres@127.0.0.1:{port}/postgres");
-        let mut it = Self { url, port, child: None, folder, is_root };
+        let mut it = Self {
+            url,
+            port,
+            child: None,
+            folder,
+            is_root,
+        };
         it.give(it.folder.path());
-        let flags = ["-D", "data", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync"];
-        assert!(spawn(it.command("initdb").args(flags)).wait().unwrap().success());
+        let flags = [
+            "-D",
+            "data",
+            "-U",
+            "postgres",
+            "-A",
+            "trust",
+            "-E",
+            "UTF8",
+            "--no-locale",
+            "--no-sync",
+        ];
+        assert!(
+            spawn(it.command("initdb").args(flags))
+                .wait()
+                .unwrap()
+                .success()
+        );
         it.resume();
         it
     }
@@ -82,7 +128,11 @@ impl Postgres {
     /// With no checkpoint, so that it has to recover as from a crash.
     pub fn stop(&mut self) {
         if let Some(mut child) = self.child.take() {
-            let _ = spawn(self.command("pg_ctl").args(["stop", "-D", "data", "-m", "immediate"])).wait();
+            let _ = spawn(
+                self.command("pg_ctl")
+                    .args(["stop", "-D", "data", "-m", "immediate"]),
+            )
+            .wait();
             let _ = child.wait();
         }
     }
@@ -90,8 +140,17 @@ impl Postgres {
     pub fn resume(&mut self) {
         let port = self.port.to_string();
         let address = ["-h", "127.0.0.1", "-p", &port];
-        self.child = Some(spawn(self.command("postgres").args(["-D", "data", "-k", ""]).args(address)));
-        wait_until(|| spawn(self.command("pg_isready").args(address)).wait().unwrap().success());
+        self.child = Some(spawn(
+            self.command("postgres")
+                .args(["-D", "data", "-k", ""])
+                .args(address),
+        ));
+        wait_until(|| {
+            spawn(self.command("pg_isready").args(address))
+                .wait()
+                .unwrap()
+                .success()
+        });
     }
 }
 
@@ -110,7 +169,11 @@ pub struct Nats {
 impl Nats {
     pub fn start() -> Self {
         let port = free_port();
-        let mut it = Self { url: format!("nats://node:p%40ss@127.0.0.1:{port}"), port, child: None };
+        let mut it = Self {
+            url: format!("nats://node:p%40ss@127.0.0.1:{port}"),
+            port,
+            child: None,
+        };
         it.resume();
         it
     }
@@ -120,11 +183,23 @@ impl Nats {
     }
 
     pub fn stop(&mut self) {
-        let _ = self.child.take().map(|mut child| child.kill().and(child.wait()));
+        let _ = self
+            .child
+            .take()
+            .map(|mut child| child.kill().and(child.wait()));
     }
 
     pub fn resume(&mut self) {
-        let flags = ["-a", "127.0.0.1", "-p", &self.port.to_string(), "--user", "node", "--pass", "p@ss"];
+        let flags = [
+            "-a",
+            "127.0.0.1",
+            "-p",
+            &self.port.to_string(),
+            "--user",
+            "node",
+            "--pass",
+            "p@ss",
+        ];
         self.child = Some(spawn(Command::new("nats-server").args(flags)));
         wait_until(|| TcpStream::connect(("127.0.0.1", self.port)).is_ok());
     }
@@ -142,7 +217,10 @@ pub struct SmallDisk(pub TempDir);
 impl SmallDisk {
     pub fn mount() -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let mount = Command::new("mount").args(["-t", "tmpfs", "-o", "size=24m", "tmpfs"]).arg(folder.path()).status();
+        let mount = Command::new("mount")
+            .args(["-t", "tmpfs", "-o", "size=24m", "tmpfs"])
+            .arg(folder.path())
+            .status();
         assert!(mount.unwrap().success(), "this needs root");
         Self(folder)
     }
@@ -150,6 +228,9 @@ impl SmallDisk {
 
 impl Drop for SmallDisk {
     fn drop(&mut self) {
-        let _ = Command::new("umount").arg("--lazy").arg(self.0.path()).status();
+        let _ = Command::new("umount")
+            .arg("--lazy")
+            .arg(self.0.path())
+            .status();
     }
 }

@@ -35,13 +35,26 @@ impl Thief {
     pub async fn of(world: &World, phone: &Phone) -> Self {
         phone.catch_up().await.unwrap();
         let (keys, account) = (phone.steal_keys().await.unwrap(), phone.account());
-        Self { api: Api::at(&world.url).signed_in(account, &keys.device).await, keys, account }
+        Self {
+            api: Api::at(&world.url).signed_in(account, &keys.device).await,
+            keys,
+            account,
+        }
     }
 
     /// With the keys of a device that can no longer sign in.
     pub fn with(world: &World, keys: StolenKeys) -> Self {
-        let account = keys.accounts.values().find(|chain| chain.holder(keys.device.id).is_some()).unwrap().id();
-        Self { api: Api::at(&world.url), keys, account }
+        let account = keys
+            .accounts
+            .values()
+            .find(|chain| chain.holder(keys.device.id).is_some())
+            .unwrap()
+            .id();
+        Self {
+            api: Api::at(&world.url),
+            keys,
+            account,
+        }
     }
 
     pub async fn call<R: Request>(&self, request: &R) -> Result<R::Reply, RefusalCode> {
@@ -60,7 +73,14 @@ impl Thief {
     pub fn account_link(&self) -> AccountLink {
         let own = self.own_chain();
         let (position, account, previous) = (own.length(), Some(own.id()), Some(own.head().hash));
-        AccountLink { version: VERSION, position, account, previous, signer: self.device.id, ..AccountLink::default() }
+        AccountLink {
+            version: VERSION,
+            position,
+            account,
+            previous,
+            signer: self.device.id,
+            ..AccountLink::default()
+        }
     }
 
     /// A conversation's next link, changing nothing but the key.
@@ -90,37 +110,76 @@ impl Thief {
         let place = (id, link_hash(&signed));
         let members = self.conversations[&id].members();
         let boxes = members
-            .map(|(to, _)| key_for(to).box_to(place, &self.accounts[&to], (self.account, &self.device)))
+            .map(|(to, _)| {
+                key_for(to).box_to(place, &self.accounts[&to], (self.account, &self.device))
+            })
             .collect();
-        ExtendConversation { link: signed, boxes }
+        ExtendConversation {
+            link: signed,
+            boxes,
+        }
     }
 
     /// A header for the newest epoch that the thief knows.
     pub fn header(&self, conversation: ConversationId) -> Header {
-        let (epoch, account, device) =
-            (self.conversations[&conversation].current().unwrap().id, self.account, self.device.id);
-        Header { version: VERSION, conversation, epoch, account, device, id: MessageId::random(), ..Header::default() }
+        let (epoch, account, device) = (
+            self.conversations[&conversation].current().unwrap().id,
+            self.account,
+            self.device.id,
+        );
+        Header {
+            version: VERSION,
+            conversation,
+            epoch,
+            account,
+            device,
+            id: MessageId::random(),
+            ..Header::default()
+        }
     }
 
     pub fn seal(&self, header: Header, text: &str) -> SealedMessage {
-        let body = Body { content: Some(body::Content::Text(text.into())), ..Body::default() };
+        let body = Body {
+            content: Some(body::Content::Text(text.into())),
+            ..Body::default()
+        };
         self.epoch_keys[&header.epoch].seal_message(header, &body, &self.device)
     }
 
     pub async fn send(&self, message: SealedMessage) -> Result<u64, RefusalCode> {
-        let result =
-            self.call(&SendBatches { batches: vec![Batch { messages: vec![message] }] }).await?.results.remove(0);
-        result.refusal.map_or_else(|| Ok(result.receipts[0].seq), |refusal| Err(refusal.code()))
+        let result = self
+            .call(&SendBatches {
+                batches: vec![Batch {
+                    messages: vec![message],
+                }],
+            })
+            .await?
+            .results
+            .remove(0);
+        result
+            .refusal
+            .map_or_else(|| Ok(result.receipts[0].seq), |refusal| Err(refusal.code()))
     }
 
-    /// Every text in the database that opens with the stolen keys and `also`, trying each key on each box and body.
+    /// Every text in the database that opens with the stolen keys and `also`, trying each key on
+    /// each box and body.
     pub fn plunder(&self, world: &World, also: Option<&HolderKey>) -> Vec<String> {
         let copy = |secret: &Secret| Secret::from_slice(secret.expose_secret()).unwrap();
-        let mut person_keys: Vec<_> = self.person_keys.values().map(|key| PersonKey::new(copy(key.secret()))).collect();
-        for sealed in
-            world.records("SELECT box FROM person_boxes").iter().map(|it| it.unverified::<PersonBox>().unwrap())
+        let mut person_keys: Vec<_> = self
+            .person_keys
+            .values()
+            .map(|key| PersonKey::new(copy(key.secret())))
+            .collect();
+        for sealed in world
+            .records("SELECT box FROM person_boxes")
+            .iter()
+            .map(|it| it.unverified::<PersonBox>().unwrap())
         {
-            let context = [sealed.account.as_ref(), sealed.generation.as_ref(), sealed.recipient.as_ref()];
+            let context = [
+                sealed.account.as_ref(),
+                sealed.generation.as_ref(),
+                sealed.recipient.as_ref(),
+            ];
             let info = heirloom_protocol::labels::BOX_PERSON.with(&context);
             person_keys.extend(
                 also.into_iter()
@@ -129,9 +188,15 @@ impl Thief {
                     .map(PersonKey::new),
             );
         }
-        let mut epoch_keys: HashMap<Hash, _> =
-            self.epoch_keys.iter().map(|(id, key)| (*id, EpochKey::new(copy(key.secret())))).collect();
-        for sealed in world.records("SELECT box FROM epoch_boxes").iter().map(|it| it.unverified::<EpochBox>().unwrap())
+        let mut epoch_keys: HashMap<Hash, _> = self
+            .epoch_keys
+            .iter()
+            .map(|(id, key)| (*id, EpochKey::new(copy(key.secret()))))
+            .collect();
+        for sealed in world
+            .records("SELECT box FROM epoch_boxes")
+            .iter()
+            .map(|it| it.unverified::<EpochBox>().unwrap())
         {
             let context = [
                 sealed.conversation.as_ref(),

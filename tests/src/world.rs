@@ -16,7 +16,8 @@ use tempfile::TempDir;
 
 use crate::{Operator, Phone, phone::Folder, service};
 
-/// One server, and a scratch folder for it. It runs on SQLite, or on PostgreSQL if `HEIRLOOM_TEST_ENGINE` says `postgres`.
+/// One server, and a scratch folder for it. It runs on SQLite, or on PostgreSQL if
+/// `HEIRLOOM_TEST_ENGINE` says `postgres`.
 pub struct World {
     pub url: String,
     pub config: Config,
@@ -40,7 +41,11 @@ impl World {
     }
 
     pub async fn configured(configure: impl FnOnce(&mut Config)) -> Self {
-        Self::on(std::env::var("HEIRLOOM_TEST_ENGINE").is_ok_and(|it| it == "postgres"), configure).await
+        Self::on(
+            std::env::var("HEIRLOOM_TEST_ENGINE").is_ok_and(|it| it == "postgres"),
+            configure,
+        )
+        .await
     }
 
     pub async fn on_sqlite() -> Self {
@@ -58,11 +63,20 @@ impl World {
         config.storage.database = operator.location();
         (config.registration, config.rate_limits) = (Registration::Open, false);
         let ahead = skipped.clone();
-        config.set_clock(Clock::new(move || Clock::default().now() + ahead.load(Ordering::Relaxed)));
+        config.set_clock(Clock::new(move || {
+            Clock::default().now() + ahead.load(Ordering::Relaxed)
+        }));
         configure(&mut config);
         let server = Server::start(config.clone()).await.unwrap();
         config.listen = server.url().trim_start_matches("http://").parse().unwrap();
-        Self { url: server.url().into(), config, operator, server: Some(server), skipped, root }
+        Self {
+            url: server.url().into(),
+            config,
+            operator,
+            server: Some(server),
+            skipped,
+            root,
+        }
     }
 
     pub async fn with<const N: usize>(names: [&str; N]) -> (Self, [Phone; N]) {
@@ -83,16 +97,25 @@ impl World {
 
     /// A file to send, in a folder of its own.
     pub fn file(&self, name: &str, bytes: impl AsRef<[u8]>) -> PathBuf {
-        let path = tempfile::tempdir_in(self.root.path()).unwrap().keep().join(name);
+        let path = tempfile::tempdir_in(self.root.path())
+            .unwrap()
+            .keep()
+            .join(name);
         std::fs::write(&path, bytes).unwrap();
         path
     }
 
     /// The parts of blobs in the default folder.
     pub fn stored_parts(&self) -> Vec<PathBuf> {
-        let entries = |folder: PathBuf| std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-        let mut parts: Vec<_> =
-            entries(self.path("blobs")).filter(|blob| !blob.ends_with("custody")).flat_map(entries).collect();
+        let entries = |folder: PathBuf| {
+            std::fs::read_dir(folder)
+                .unwrap()
+                .map(|entry| entry.unwrap().path())
+        };
+        let mut parts: Vec<_> = entries(self.path("blobs"))
+            .filter(|blob| !blob.ends_with("custody"))
+            .flat_map(entries)
+            .collect();
         parts.sort();
         parts
     }
@@ -104,14 +127,21 @@ impl World {
     /// Usable, with older history still to fetch.
     pub async fn begin_restore(&self, request: Restore) -> Result<Phone> {
         let folder = Folder::new();
-        Ok(Phone { client: Client::restore(folder.options(), request).await?, code: String::new(), folder })
+        Ok(Phone {
+            client: Client::restore(folder.options(), request).await?,
+            code: String::new(),
+            folder,
+        })
     }
 
     /// A new device with all history, none of it damaged.
     pub async fn restore(&self, code: &str) -> Phone {
         let phone = self.begin_restore(self.by_code(code)).await.unwrap();
         assert_eq!(phone.finish_restore(|_| {}).await.unwrap().damaged, []);
-        Phone { code: code.into(), ..phone }
+        Phone {
+            code: code.into(),
+            ..phone
+        }
     }
 
     pub fn by_code(&self, code: &str) -> Restore {
@@ -119,25 +149,35 @@ impl World {
     }
 
     pub fn by_passphrase(&self, name: &str, passphrase: &str) -> Restore {
-        Restore::new(&self.url, RecoverySecret::passphrase(name, passphrase).unwrap())
+        Restore::new(
+            &self.url,
+            RecoverySecret::passphrase(name, passphrase).unwrap(),
+        )
     }
 
     /// Another device of `phone`'s account.
     pub async fn link(&self, phone: &Phone, name: &str) -> Phone {
         let folder = Folder::new();
-        let link = DeviceLink::start(folder.options(), &self.url, name).await.unwrap();
+        let link = DeviceLink::start(folder.options(), &self.url, name)
+            .await
+            .unwrap();
         let approval = phone.approval(&link.code()).await.unwrap();
         assert_eq!(approval.device_name(), name);
         let (approved, client) = tokio::join!(approval.approve(), link.finish());
         let client = client.unwrap();
         assert_eq!(approved.unwrap(), client.device());
         client.sync().await.unwrap();
-        Phone { client, code: phone.code.clone(), folder }
+        Phone {
+            client,
+            code: phone.code.clone(),
+            folder,
+        }
     }
 
     /// Moves the server's clock on.
     pub fn pass(&self, time: Duration) {
-        self.skipped.fetch_add(time.as_micros() as i64, Ordering::Relaxed);
+        self.skipped
+            .fetch_add(time.as_micros() as i64, Ordering::Relaxed);
     }
 
     pub async fn stop(&mut self) {
@@ -164,7 +204,8 @@ impl World {
         let folder = tempfile::tempdir_in(self.root.path()).unwrap().keep();
         let operator = new_database(matches!(self.operator, Operator::Postgres(_)), &folder);
         let mut storage = Storage::under(folder);
-        (storage.database, storage.server_key) = (operator.location(), self.config.storage.server_key.clone());
+        (storage.database, storage.server_key) =
+            (operator.location(), self.config.storage.server_key.clone());
         (storage, operator)
     }
 
@@ -176,7 +217,8 @@ impl World {
         folder
     }
 
-    /// Restores the database from a backup, while the blob store and the custody journal in it survive.
+    /// Restores the database from a backup, while the blob store and the custody journal in it
+    /// survive.
     pub async fn lose_database(&mut self, backup: &Path) {
         self.stop().await;
         let blobs = self.config.storage.blobs.clone();
@@ -203,7 +245,10 @@ impl World {
     }
 
     pub fn records(&self, sql: &str) -> Vec<Signed> {
-        self.query::<Vec<u8>>(sql, &[]).iter().map(|bytes| Signed::decode(&bytes[..]).unwrap()).collect()
+        self.query::<Vec<u8>>(sql, &[])
+            .iter()
+            .map(|bytes| Signed::decode(&bytes[..]).unwrap())
+            .collect()
     }
 
     /// Changes what the server has stored, which must change something.
@@ -216,6 +261,9 @@ impl World {
         let admin = Admin::open(&self.config.storage).await.unwrap();
         let findings = admin.audit(|_| {}).await.unwrap().findings;
         admin.close().await;
-        findings.into_iter().map(|finding| finding.problem).collect()
+        findings
+            .into_iter()
+            .map(|finding| finding.problem)
+            .collect()
     }
 }

@@ -19,7 +19,8 @@ libfuzzer_sys::fuzz_target!(
             from_slice::<Chats>(input).is_ok(),
             from_slice::<People>(input).is_ok(),
         ];
-        // Serde skips an unknown field without looking at its text, which may then be no JSON value.
+        // Serde skips an unknown field without looking at its text, which may then be no JSON
+        // value.
         if let (true, Ok(call)) = (routes.contains(&true), from_slice::<Value>(input)) {
             assert_eq!(call.as_object().map(Map::len), Some(1), "what was taken is not one call");
         }

@@ -26,37 +26,74 @@ const TURN: usize = 10;
 fn texts(site: &Site<'_>) -> Vec<String> {
     let Some(corpus) = &site.args.corpus else {
         let mut random = fastrand::Rng::with_seed(1);
-        let mut word = |_| (0..random.usize(2..10)).map(|_| random.lowercase()).collect();
+        let mut word = |_| {
+            (0..random.usize(2..10))
+                .map(|_| random.lowercase())
+                .collect()
+        };
         let words: Vec<String> = (0..5000).map(&mut word).collect();
         return (0..40_000)
-            .map(|_| (0..8).map(|_| &*words[random.usize(..words.len())]).collect::<Vec<_>>().join(" "))
+            .map(|_| {
+                (0..8)
+                    .map(|_| &*words[random.usize(..words.len())])
+                    .collect::<Vec<_>>()
+                    .join(" ")
+            })
             .collect();
     };
     let lines = std::fs::read_to_string(corpus).expect("the corpus cannot be read");
-    let text =
-        |line| serde_json::from_str::<Value>(line).unwrap()["text"].as_str().expect("a line has no text").to_owned();
-    lines.lines().filter(|line| !line.trim().is_empty()).map(text).collect()
+    let text = |line| {
+        serde_json::from_str::<Value>(line).unwrap()["text"]
+            .as_str()
+            .expect("a line has no text")
+            .to_owned()
+    };
+    lines
+        .lines()
+        .filter(|line| !line.trim().is_empty())
+        .map(text)
+        .collect()
 }
 
 /// One person's history, in which all chats go on at once.
 async fn live_a_life(url: &str, chats: usize, texts: &[String]) -> (Phone, Vec<ChatRef>) {
-    let (me, mut friends) = (Phone::sign_up(SignUp::new(url, "me")).await.unwrap(), Vec::new());
+    let (me, mut friends) = (
+        Phone::sign_up(SignUp::new(url, "me")).await.unwrap(),
+        Vec::new(),
+    );
     for number in 0..chats / CHATS_PER_FRIEND {
-        let friend = Phone::sign_up(SignUp::new(url, &format!("friend{number}")).without_code()).await.unwrap();
-        let mut shared = vec![(ChatRef::from("@me"), ChatRef::from(&*format!("@friend{number}")))];
+        let friend = Phone::sign_up(SignUp::new(url, &format!("friend{number}")).without_code())
+            .await
+            .unwrap();
+        let mut shared = vec![(
+            ChatRef::from("@me"),
+            ChatRef::from(&*format!("@friend{number}")),
+        )];
         for group in 1..CHATS_PER_FRIEND {
-            let id = friend.founds(&format!("Group {number}.{group}"), &["me"]).await;
+            let id = friend
+                .founds(&format!("Group {number}.{group}"), &["me"])
+                .await;
             shared.push((id.into(), id.into()));
         }
         friends.push((friend, shared));
     }
-    let mine: Vec<_> = friends.iter().flat_map(|(_, shared)| shared).map(|chat| chat.1.clone()).collect();
+    let mine: Vec<_> = friends
+        .iter()
+        .flat_map(|(_, shared)| shared)
+        .map(|chat| chat.1.clone())
+        .collect();
     let mut texts = texts.iter().cycle();
     let mut say = async |phone: &Phone, chats: Vec<ChatRef>| {
         let turns = chats.into_iter().flat_map(|chat| vec![chat; TURN]);
-        let drafts = turns.zip(&mut texts).map(|(chat, text)| (chat, Draft::text(text))).collect();
+        let drafts = turns
+            .zip(&mut texts)
+            .map(|(chat, text)| (chat, Draft::text(text)))
+            .collect();
         phone.catch_up().await.unwrap();
-        phone.deliver(&phone.queue_all(drafts).await.unwrap(), |_| {}).await.unwrap();
+        phone
+            .deliver(&phone.queue_all(drafts).await.unwrap(), |_| {})
+            .await
+            .unwrap();
     };
     for _ in 0..MESSAGES_PER_CHAT / TURN / 2 {
         for (friend, shared) in &friends {
@@ -73,17 +110,42 @@ async fn restore_by_command(url: &str, code: &str, messages: usize) -> ([Duratio
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("code"), code).unwrap();
     let mut command = Command::new(BINARY);
-    command.args(["--json", "--home", "home", "restore", "--code-file", "code", "--server", url]);
+    command.args([
+        "--json",
+        "--home",
+        "home",
+        "restore",
+        "--code-file",
+        "code",
+        "--server",
+        url,
+    ]);
     let watch = move || {
         let began = Instant::now();
-        let mut child = command.current_dir(folder.path()).stdout(Stdio::piped()).spawn().unwrap();
-        let (id, mut lines) = (child.id(), BufReader::new(child.stdout.take().unwrap()).lines());
-        let samples =
-            std::iter::from_fn(move || peak_mib(id).inspect(|_| std::thread::sleep(Duration::from_millis(20))));
+        let mut child = command
+            .current_dir(folder.path())
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let (id, mut lines) = (
+            child.id(),
+            BufReader::new(child.stdout.take().unwrap()).lines(),
+        );
+        let samples = std::iter::from_fn(move || {
+            peak_mib(id).inspect(|_| std::thread::sleep(Duration::from_millis(20)))
+        });
         let peak = std::thread::spawn(|| samples.last());
-        let mut next = || (serde_json::from_str::<Value>(&lines.next().unwrap().unwrap()).unwrap(), began.elapsed());
+        let mut next = || {
+            (
+                serde_json::from_str::<Value>(&lines.next().unwrap().unwrap()).unwrap(),
+                began.elapsed(),
+            )
+        };
         let ((_, usable), (report, complete)) = (next(), next());
-        assert!(child.wait().unwrap().success() && report["messages"] == messages, "{report}");
+        assert!(
+            child.wait().unwrap().success() && report["messages"] == messages,
+            "{report}"
+        );
         ([usable, complete], peak.join().unwrap().unwrap())
     };
     tokio::task::spawn_blocking(watch).await.unwrap()
@@ -110,9 +172,14 @@ pub async fn restore(site: &Site<'_>, chats: usize, figures: &mut Figures<'_>) {
 
     let folder = Phone::blank_folder();
     far.behave();
-    let restored = Client::restore(folder.options(), Restore::new(&far.url, me.secret())).await.unwrap();
+    let restored = Client::restore(folder.options(), Restore::new(&far.url, me.secret()))
+        .await
+        .unwrap();
     figures.exactly("requests_until_usable", far.behave().len());
-    let opened = restored.history(mine[0].clone(), HistoryQuery::all()).await.unwrap();
+    let opened = restored
+        .history(mine[0].clone(), HistoryQuery::all())
+        .await
+        .unwrap();
     assert_eq!(opened.messages.len(), MESSAGES_PER_CHAT);
     figures.exactly("requests_to_open_a_chat", far.behave().len());
     restored.finish_restore(|_| {}).await.unwrap();
@@ -121,17 +188,28 @@ pub async fn restore(site: &Site<'_>, chats: usize, figures: &mut Figures<'_>) {
     me.catch_up().await.unwrap();
     let (removal, took) = timed(me.remove_device(restored.device())).await;
     removal.unwrap();
-    assert_eq!(site.operator.query::<u64>("SELECT COUNT(*) FROM conversations WHERE is_stale = 1", &[]), [0]);
+    assert_eq!(
+        site.operator
+            .query::<u64>("SELECT COUNT(*) FROM conversations WHERE is_stale = 1", &[]),
+        [0]
+    );
     figures.time("remove_a_device", took);
 }
 
-/// A quarter each: one character, a word, two words, and a word with a letter too many, which mostly finds nothing.
+/// A quarter each: one character, a word, two words, and a word with a letter too many, which
+/// mostly finds nothing.
 async fn search(client: &Client, texts: &[String], figures: &mut Figures<'_>) {
     let (mut random, mut times, mut misses) = (fastrand::Rng::with_seed(2), Vec::new(), 0);
     while times.len() < 1000 {
-        let words: Vec<_> = texts[random.usize(..texts.len())].split_whitespace().collect();
-        let Some(word) = random.choice(&words) else { continue };
-        let Some(letter) = random.choice(Vec::from_iter(word.chars().filter(|it| it.is_alphanumeric()))) else {
+        let words: Vec<_> = texts[random.usize(..texts.len())]
+            .split_whitespace()
+            .collect();
+        let Some(word) = random.choice(&words) else {
+            continue;
+        };
+        let Some(letter) = random.choice(Vec::from_iter(
+            word.chars().filter(|it| it.is_alphanumeric()),
+        )) else {
             continue;
         };
         let query = match times.len() % 4 {
@@ -155,7 +233,9 @@ pub async fn group(site: &Site<'_>, figures: &mut Figures<'_>) {
     while members.len() < 1023 {
         members.extend(join_all((0..31).map(|_| Puppet::sign_up(&api))).await);
     }
-    let me = Phone::sign_up(SignUp::new(&site.urls[0], "me")).await.unwrap();
+    let me = Phone::sign_up(SignUp::new(&site.urls[0], "me"))
+        .await
+        .unwrap();
     let names: Vec<_> = members.iter().map(Puppet::name).collect();
     let (group, took) = timed(me.founds("Everyone", &names)).await;
     figures.time("create", took);
@@ -164,7 +244,8 @@ pub async fn group(site: &Site<'_>, figures: &mut Figures<'_>) {
         times.push(timed(me.send(group, "hello")).await.1);
     }
     figures.percentiles("send", times);
-    let (removed, took) = timed(me.change_group(group, GroupChange::Remove(vec![names[0].into()]))).await;
+    let (removed, took) =
+        timed(me.change_group(group, GroupChange::Remove(vec![names[0].into()]))).await;
     assert_eq!(removed.unwrap().members.len(), 1023);
     figures.time("rekey", took);
     for member in &members {

@@ -21,7 +21,13 @@ pub async fn pages(site: &mut Site<'_>, figures: &mut Figures<'_>) {
     let room = sender.meet(&reader).await;
     for _ in 0..MESSAGES / 1000 {
         let messages = (0..1000).map(|_| sender.seal(&room)).collect();
-        sender.api.call(&SendBatches { batches: vec![Batch { messages }] }).await.unwrap();
+        sender
+            .api
+            .call(&SendBatches {
+                batches: vec![Batch { messages }],
+            })
+            .await
+            .unwrap();
     }
     site.restart();
     // The client's old connection has to be seen to close.
@@ -29,14 +35,32 @@ pub async fn pages(site: &mut Site<'_>, figures: &mut Figures<'_>) {
     reader.api.sign_in_again().await.unwrap();
 
     let page = async |lowest, highest| {
-        let request = GetPages { ranges: vec![Range { conversation: room.id, lowest, highest }] };
+        let request = GetPages {
+            ranges: vec![Range {
+                conversation: room.id,
+                lowest,
+                highest,
+            }],
+        };
         let (reply, took) = timed(reader.api.call(&request)).await;
         let page = reply.unwrap().pages.remove(0);
-        assert!(page.rows.iter().map(|row| row.seq).eq((page.range.lowest..=highest).rev()));
-        assert!(page.rows.iter().all(|row| row.body().len() > heirloom_tests::load::PAYLOAD_BYTES));
+        assert!(
+            page.rows
+                .iter()
+                .map(|row| row.seq)
+                .eq((page.range.lowest..=highest).rev())
+        );
+        assert!(
+            page.rows
+                .iter()
+                .all(|row| row.body().len() > heirloom_tests::load::PAYLOAD_BYTES)
+        );
         (page.range.lowest, took)
     };
-    figures.percentiles("newest_20", when_idle(async || page(NEWEST - 19, NEWEST).await.1).await);
+    figures.percentiles(
+        "newest_20",
+        when_idle(async || page(NEWEST - 19, NEWEST).await.1).await,
+    );
     let (mut highest, mut took) = (NEWEST, Duration::ZERO);
     while highest > 1 {
         let (lowest, time) = page(2, highest).await;

@@ -1,4 +1,5 @@
-//! The benchmarks. Each runs the release server as a separate process, and checks all that it counts.
+//! The benchmarks. Each runs the release server as a separate process, and checks all that it
+//! counts.
 //!
 //! `docs/performance.md` says what each figure means.
 
@@ -20,7 +21,8 @@ use report::Report;
 struct Args {
     /// What to measure [default: all but the three largest]
     workloads: Vec<Workload>,
-    /// JSON lines with a "text" each, for the workloads on a device. Without it they make text of their own
+    /// JSON lines with a "text" each, for the workloads on a device. Without it they make text of
+    /// their own
     #[arg(long, value_name = "FILE")]
     corpus: Option<PathBuf>,
     /// Start a PostgreSQL from the PATH, and serve from it
@@ -64,7 +66,11 @@ enum Workload {
 async fn main() {
     let (args, mut report) = (Args::parse(), Report::default());
     let all = Workload::value_variants();
-    for workload in if args.workloads.is_empty() { &all[..all.len() - 3] } else { &args.workloads } {
+    for workload in if args.workloads.is_empty() {
+        &all[..all.len() - 3]
+    } else {
+        &args.workloads
+    } {
         let site = &mut site::Site::start(&args);
         let figures = &mut report.section(workload.to_possible_value().unwrap().get_name());
         match workload {

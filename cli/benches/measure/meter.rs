@@ -26,11 +26,26 @@ pub async fn when_idle(mut sample: impl AsyncFnMut() -> Duration) -> Vec<Duratio
 pub fn cpu_seconds(process: u32) -> f64 {
     let stat = fs::read_to_string(format!("/proc/{process}/stat")).unwrap_or_default();
     let fields = stat.rsplit(')').next().unwrap().split_whitespace();
-    let own = fields.skip(11).take(4).map(|ticks| ticks.parse::<f64>().unwrap()).sum::<f64>() / TICKS_PER_SECOND;
+    let own = fields
+        .skip(11)
+        .take(4)
+        .map(|ticks| ticks.parse::<f64>().unwrap())
+        .sum::<f64>()
+        / TICKS_PER_SECOND;
     let parent_of = |child: &u32| {
         let stat = fs::read_to_string(format!("/proc/{child}/stat")).ok()?;
-        stat.rsplit(')').next()?.split_whitespace().nth(1)?.parse().ok()
+        stat.rsplit(')')
+            .next()?
+            .split_whitespace()
+            .nth(1)?
+            .parse()
+            .ok()
     };
-    let all = fs::read_dir("/proc").unwrap().filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
-    own + all.filter(|child| parent_of(child) == Some(process)).map(cpu_seconds).sum::<f64>()
+    let all = fs::read_dir("/proc")
+        .unwrap()
+        .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
+    own + all
+        .filter(|child| parent_of(child) == Some(process))
+        .map(cpu_seconds)
+        .sum::<f64>()
 }

@@ -40,7 +40,10 @@ impl Figures<'_> {
     pub fn percentiles(&mut self, name: &str, mut times: Vec<Duration>) {
         times.sort();
         for percent in [50, 99] {
-            self.time(&format!("{name}_p{percent}"), times[(times.len() * percent).div_ceil(100) - 1]);
+            self.time(
+                &format!("{name}_p{percent}"),
+                times[(times.len() * percent).div_ceil(100) - 1],
+            );
         }
     }
 }

@@ -54,12 +54,17 @@ impl Device {
         // A request must never wait for a prompt in the terminal.
         let mut home = home.clone();
         home.out.json = true;
-        Arc::new(Self { home, standing: Mutex::default(), changes })
+        Arc::new(Self {
+            home,
+            standing: Mutex::default(),
+            changes,
+        })
     }
 
     /// Goes online if the folder holds an account. `home` may ask for the device password.
     pub(super) async fn open(self: &Arc<Self>, home: &Home) -> Outcome {
-        // Format 1's app passed files through this folder in the clear, and a crash may have left some.
+        // Format 1's app passed files through this folder in the clear, and a crash may have left
+        // some.
         let _ = fs::remove_dir_all(home.folder.join("app-transit"));
         if home.key_path().exists() {
             match Client::open(home.options()?).await {
@@ -72,16 +77,30 @@ impl Device {
 
     pub(super) fn adopt(self: &Arc<Self>, client: Client, backfill: Option<Backfill>) {
         self.update(|standing| {
-            let _online = Some(AbortOnDropHandle::new(tokio::spawn(online::keep(self.clone(), client.clone()))));
+            let _online = Some(AbortOnDropHandle::new(tokio::spawn(online::keep(
+                self.clone(),
+                client.clone(),
+            ))));
             let was_wiped = standing.was_wiped;
-            *standing = Standing { client: Some(client), backfill, _online, was_wiped, ..Standing::default() };
+            *standing = Standing {
+                client: Some(client),
+                backfill,
+                _online,
+                was_wiped,
+                ..Standing::default()
+            };
         });
     }
 
     /// After the database is gone.
     pub(super) fn forget(&self) {
         self.home.tidy();
-        self.update(|standing| *standing = Standing { was_wiped: true, ..Standing::default() });
+        self.update(|standing| {
+            *standing = Standing {
+                was_wiped: true,
+                ..Standing::default()
+            }
+        });
     }
 
     pub(super) async fn close(&self) {
@@ -92,7 +111,12 @@ impl Device {
     }
 
     pub(super) fn client(&self) -> Result<Client, Refusal> {
-        let none = || Refusal::new("no_account", "this device has no account; sign up or restore first");
+        let none = || {
+            Refusal::new(
+                "no_account",
+                "this device has no account; sign up or restore first",
+            )
+        };
         self.standing().client.clone().ok_or_else(none)
     }
 

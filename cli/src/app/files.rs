@@ -1,4 +1,5 @@
-//! Files, on their way between the browser and the SDK. They pass through pipes in memory, and never touch the disk.
+//! Files, on their way between the browser and the SDK. They pass through pipes in memory, and
+//! never touch the disk.
 
 use std::io;
 
@@ -26,7 +27,8 @@ use super::{
 /// The SDK refuses a file past 2 GiB exactly. This spares reading one that is far past it.
 const LARGEST_UPLOAD: u64 = (2 << 30) + LONGEST_CALL as u64;
 const CHUNK_BYTES: usize = 256 << 10;
-/// A download is held back until it has this much, so that most failures can still be explained to the page.
+/// A download is held back until it has this much, so that most failures can still be explained to
+/// the page.
 const HELD_BACK_BYTES: u64 = 4 << 20;
 
 /// The first line of an upload. The file's bytes follow it.
@@ -44,18 +46,40 @@ pub(super) struct Download {
     thumbnail: bool,
 }
 
-pub(super) async fn upload(Named(device): Named, headers: HeaderMap, body: Body) -> Result<Answer, Refusal> {
+pub(super) async fn upload(
+    Named(device): Named,
+    headers: HeaderMap,
+    body: Body,
+) -> Result<Answer, Refusal> {
     let client = device.client()?;
-    let length = headers.get(header::CONTENT_LENGTH).and_then(|it| it.to_str().ok()?.parse::<u64>().ok());
+    let length = headers
+        .get(header::CONTENT_LENGTH)
+        .and_then(|it| it.to_str().ok()?.parse::<u64>().ok());
     let length = length.ok_or_else(Refusal::malformed)?;
     if length > LARGEST_UPLOAD {
-        return Err(Refusal::new("too_large", "the file is larger than 2 GiB; split it"));
+        return Err(Refusal::new(
+            "too_large",
+            "the file is larger than 2 GiB; split it",
+        ));
     }
-    let (mut body, mut line) = (StreamReader::new(body.into_data_stream().map_err(io::Error::other)), Vec::new());
-    (&mut body).take(LONGEST_CALL as u64).read_until(b'\n', &mut line).await.map_err(failed)?;
-    let Upload { message, name, original } = serde_json::from_slice(&line).map_err(|_| Refusal::malformed())?;
+    let (mut body, mut line) = (
+        StreamReader::new(body.into_data_stream().map_err(io::Error::other)),
+        Vec::new(),
+    );
+    (&mut body)
+        .take(LONGEST_CALL as u64)
+        .read_until(b'\n', &mut line)
+        .await
+        .map_err(failed)?;
+    let Upload {
+        message,
+        name,
+        original,
+    } = serde_json::from_slice(&line).map_err(|_| Refusal::malformed())?;
 
-    let size = length.checked_sub(line.len() as u64).ok_or_else(Refusal::malformed)?;
+    let size = length
+        .checked_sub(line.len() as u64)
+        .ok_or_else(Refusal::malformed)?;
     let (mut to_sdk, from_browser) = tokio::io::duplex(CHUNK_BYTES);
     let pass_on = async move {
         // If the browser stops early, the SDK finds the file too short, and says so.
@@ -66,8 +90,16 @@ pub(super) async fn upload(Named(device): Named, headers: HeaderMap, body: Body)
     };
     let draft = |caption: String| {
         let attachment = Attachment::from_reader(name, size, SyncIoBridge::new(from_browser));
-        let attachment = if caption.is_empty() { attachment } else { attachment.caption(caption) };
-        Draft::file(if original { attachment.original() } else { attachment })
+        let attachment = if caption.is_empty() {
+            attachment
+        } else {
+            attachment.caption(caption)
+        };
+        Draft::file(if original {
+            attachment.original()
+        } else {
+            attachment
+        })
     };
     let (queued, ()) = tokio::join!(message.queue(&client, draft), pass_on);
     queued?;
@@ -75,8 +107,18 @@ pub(super) async fn upload(Named(device): Named, headers: HeaderMap, body: Body)
 }
 
 /// Whatever its sender calls it, a file leaves here as bytes that no browser shows.
-pub(super) async fn download(Named(device): Named, Call(wanted): Call<Download>) -> Result<Response, Refusal> {
-    let (client, Download { chat, message, thumbnail }) = (device.client()?, wanted);
+pub(super) async fn download(
+    Named(device): Named,
+    Call(wanted): Call<Download>,
+) -> Result<Response, Refusal> {
+    let (
+        client,
+        Download {
+            chat,
+            message,
+            thumbnail,
+        },
+    ) = (device.client()?, wanted);
     let message = message.message()?;
     let body = if thumbnail {
         let none = || Refusal::new("not_found", "that file has no preview; save it instead");
@@ -84,7 +126,10 @@ pub(super) async fn download(Named(device): Named, Call(wanted): Call<Download>)
     } else {
         stream_file(client, chat, message).await?
     };
-    let headers = [(header::CONTENT_TYPE, "application/octet-stream"), (header::CONTENT_DISPOSITION, "attachment")];
+    let headers = [
+        (header::CONTENT_TYPE, "application/octet-stream"),
+        (header::CONTENT_DISPOSITION, "attachment"),
+    ];
     Ok((headers, body).into_response())
 }
 
@@ -92,15 +137,23 @@ async fn stream_file(client: Client, chat: String, message: MessageRef) -> Resul
     let (to_browser, mut from_sdk) = tokio::io::duplex(CHUNK_BYTES);
     let fetching = AbortOnDropHandle::new(tokio::spawn(async move {
         // Dropping the writer ends the pipe.
-        client.write_file(&chat, message, SyncIoBridge::new(to_browser), |_| {}).await.map(drop)
+        client
+            .write_file(&chat, message, SyncIoBridge::new(to_browser), |_| {})
+            .await
+            .map(drop)
     }));
     let mut start = Vec::new();
-    (&mut from_sdk).take(HELD_BACK_BYTES).read_to_end(&mut start).await.map_err(failed)?;
+    (&mut from_sdk)
+        .take(HELD_BACK_BYTES)
+        .read_to_end(&mut start)
+        .await
+        .map_err(failed)?;
     if (start.len() as u64) < HELD_BACK_BYTES {
         fetching.await.map_err(|error| failed(error.into()))??;
         return Ok(Body::from(start));
     }
-    // A later failure breaks the response off, so the page never takes a part of a file for the whole.
+    // A later failure breaks the response off, so the page never takes a part of a file for the
+    // whole.
     let verdict = stream::once(async move {
         fetching.await?.map_err(io::Error::other)?;
         Ok::<_, io::Error>(Bytes::new())
@@ -110,5 +163,8 @@ async fn stream_file(client: Client, chat: String, message: MessageRef) -> Resul
 }
 
 fn failed(error: io::Error) -> Refusal {
-    Refusal::new("file", format!("the file could not be passed on: {error}; try again"))
+    Refusal::new(
+        "file",
+        format!("the file could not be passed on: {error}; try again"),
+    )
 }

@@ -20,7 +20,8 @@ use zeroize::Zeroizing;
 use super::refusal::Refusal;
 use crate::failure::{Failure, Outcome};
 
-/// A page cannot set a WebSocket's headers, except this list of protocols. The secret is its second.
+/// A page cannot set a WebSocket's headers, except this list of protocols. The secret is its
+/// second.
 pub(super) const SOCKET_PROTOCOL: &str = "heirloom";
 
 /// Trusted types with no policy make every way from a string to markup throw.
@@ -43,7 +44,8 @@ struct LaunchSecret(Zeroizing<String>);
 impl LaunchSecret {
     fn random() -> Outcome<Self> {
         let mut bytes = Zeroizing::new([0; 32]);
-        getrandom::fill(&mut *bytes).map_err(|error| Failure::refused("system", format!("no randomness: {error}")))?;
+        getrandom::fill(&mut *bytes)
+            .map_err(|error| Failure::refused("system", format!("no randomness: {error}")))?;
         Ok(Self(Zeroizing::new(hex::encode(bytes.as_slice()))))
     }
 
@@ -88,7 +90,9 @@ impl Guard {
     fn check_source(&self, request: &Request) -> Result<(), Refusal> {
         let headers = request.headers();
         let is_exactly = |name, wanted: &str| headers.get_all(name).iter().eq([wanted]);
-        let forbid = |code| Refusal::new(code, "open the address that was printed").status(StatusCode::FORBIDDEN);
+        let forbid = |code| {
+            Refusal::new(code, "open the address that was printed").status(StatusCode::FORBIDDEN)
+        };
         // Another name for this address is another site, which has pointed its DNS here.
         if !is_exactly(header::HOST, &self.host) {
             return Err(forbid("wrong_host"));
@@ -97,33 +101,60 @@ impl Guard {
         let is_plain = [Method::GET, Method::HEAD].contains(request.method())
             && !headers.contains_key(header::UPGRADE)
             && !headers.contains_key(header::ORIGIN);
-        if is_plain || is_exactly(header::ORIGIN, &self.origin) { Ok(()) } else { Err(forbid("wrong_origin")) }
+        if is_plain || is_exactly(header::ORIGIN, &self.origin) {
+            Ok(())
+        } else {
+            Err(forbid("wrong_origin"))
+        }
     }
 }
 
 /// Wraps every route.
-pub(super) async fn protect(State(guard): State<Arc<Guard>>, request: Request, next: Next) -> Response {
+pub(super) async fn protect(
+    State(guard): State<Arc<Guard>>,
+    request: Request,
+    next: Next,
+) -> Response {
     let mut response = match guard.check_source(&request) {
         Ok(()) => next.run(request).await,
         Err(refusal) => refusal.into_response(),
     };
     for (name, value) in HEADERS {
-        response.headers_mut().insert(name, HeaderValue::from_static(value));
+        response
+            .headers_mut()
+            .insert(name, HeaderValue::from_static(value));
     }
     response
 }
 
 /// Wraps every route that reaches a device.
-pub(super) async fn require_secret(State(guard): State<Arc<Guard>>, request: Request, next: Next) -> Response {
-    if guard.secret.is_in(request.headers()) { next.run(request).await } else { no_secret().into_response() }
+pub(super) async fn require_secret(
+    State(guard): State<Arc<Guard>>,
+    request: Request,
+    next: Next,
+) -> Response {
+    if guard.secret.is_in(request.headers()) {
+        next.run(request).await
+    } else {
+        no_secret().into_response()
+    }
 }
 
-pub(super) async fn trade_ticket(State(guard): State<Arc<Guard>>, headers: HeaderMap) -> Result<String, Refusal> {
-    let is_good = guard.ticket.is_in(&headers) && guard.is_ticket_valid.swap(false, Ordering::SeqCst);
-    is_good.then(|| guard.secret.0.to_string()).ok_or_else(no_secret)
+pub(super) async fn trade_ticket(
+    State(guard): State<Arc<Guard>>,
+    headers: HeaderMap,
+) -> Result<String, Refusal> {
+    let is_good =
+        guard.ticket.is_in(&headers) && guard.is_ticket_valid.swap(false, Ordering::SeqCst);
+    is_good
+        .then(|| guard.secret.0.to_string())
+        .ok_or_else(no_secret)
 }
 
 fn no_secret() -> Refusal {
-    Refusal::new("no_secret", "open the whole address that was printed, with the part after #")
-        .status(StatusCode::UNAUTHORIZED)
+    Refusal::new(
+        "no_secret",
+        "open the whole address that was printed, with the part after #",
+    )
+    .status(StatusCode::UNAUTHORIZED)
 }

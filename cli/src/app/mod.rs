@@ -1,7 +1,7 @@
 //! The web app: a page, served on loopback, through which a browser uses this process's devices.
 //!
-//! Keys stay here. The page gets plaintext, so every request passes [`guard`] first. The routes and their JSON are
-//! private to the embedded page, and change with it.
+//! Keys stay here. The page gets plaintext, so every request passes [`guard`] first. The routes and
+//! their JSON are private to the embedded page, and change with it.
 
 mod assets;
 mod calls;
@@ -68,13 +68,20 @@ impl WebApp {
         let changes = watch::Sender::new(());
         let device = Device::new(&home, changes.clone());
         device.open(&home).await?;
-        Self::serve(App { devices: vec![device], local: None, changes }).await
+        Self::serve(App {
+            devices: vec![device],
+            local: None,
+            changes,
+        })
+        .await
     }
 
     /// With `first`, and further devices in numbered folders under `folder`.
     pub(crate) async fn beside_server(url: &str, folder: &Path, first: Home) -> Outcome<Self> {
         let mut homes = vec![first.clone()];
-        homes.extend((2..=LOCAL_DEVICES).map(|number| first.sibling(folder.join(number.to_string()))));
+        homes.extend(
+            (2..=LOCAL_DEVICES).map(|number| first.sibling(folder.join(number.to_string()))),
+        );
         let (mut devices, changes) = (Vec::new(), watch::Sender::new(()));
         for home in homes {
             let device = Device::new(&home, changes.clone());
@@ -83,14 +90,28 @@ impl WebApp {
             }
             devices.push(device);
         }
-        let local = LocalServer { url: url.replace("//0.0.0.0:", "//127.0.0.1:"), tour_mark: folder.join("toured") };
-        Self::serve(App { devices, local: Some(local), changes }).await
+        let local = LocalServer {
+            url: url.replace("//0.0.0.0:", "//127.0.0.1:"),
+            tour_mark: folder.join("toured"),
+        };
+        Self::serve(App {
+            devices,
+            local: Some(local),
+            changes,
+        })
+        .await
     }
 
     async fn serve(app: App) -> Outcome<Self> {
-        let failed = |error| Failure::refused("system", format!("cannot listen on loopback: {error}"));
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.map_err(failed)?;
-        let (app, guard) = (Arc::new(app), Arc::new(Guard::new(listener.local_addr().map_err(failed)?)?));
+        let failed =
+            |error| Failure::refused("system", format!("cannot listen on loopback: {error}"));
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))
+            .await
+            .map_err(failed)?;
+        let (app, guard) = (
+            Arc::new(app),
+            Arc::new(Guard::new(listener.local_addr().map_err(failed)?)?),
+        );
         let router = Router::new()
             .route("/api/{device}/setup", post(calls::setup))
             .route("/api/{device}/account", post(calls::account))
@@ -99,15 +120,29 @@ impl WebApp {
             .route("/api/{device}/upload", post(files::upload))
             .route("/api/{device}/download", post(files::download))
             .route("/api/{device}/socket", get(socket::connect))
-            .route_layer(middleware::from_fn_with_state(guard.clone(), guard::require_secret))
-            .route("/api/launch", post(guard::trade_ticket).with_state(guard.clone()))
+            .route_layer(middleware::from_fn_with_state(
+                guard.clone(),
+                guard::require_secret,
+            ))
+            .route(
+                "/api/launch",
+                post(guard::trade_ticket).with_state(guard.clone()),
+            )
             .fallback(get(assets::serve))
             .layer(DefaultBodyLimit::max(LONGEST_CALL))
-            .layer(middleware::from_fn_with_state(guard.clone(), guard::protect))
+            .layer(middleware::from_fn_with_state(
+                guard.clone(),
+                guard::protect,
+            ))
             .with_state(app.clone());
         let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-        let serving = AbortOnDropHandle::new(tokio::spawn(axum::serve(listener, router).into_future()));
-        Ok(Self { app, guard, _serving: serving })
+        let serving =
+            AbortOnDropHandle::new(tokio::spawn(axum::serve(listener, router).into_future()));
+        Ok(Self {
+            app,
+            guard,
+            _serving: serving,
+        })
     }
 
     /// Good until this process ends.
@@ -134,9 +169,16 @@ impl FromRequestParts<Arc<App>> for Named {
     type Rejection = Refusal;
 
     async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self, Refusal> {
-        let number = extract::Path::<usize>::from_request_parts(parts, app).await.ok();
+        let number = extract::Path::<usize>::from_request_parts(parts, app)
+            .await
+            .ok();
         let device = number.and_then(|number| app.devices.get(number.checked_sub(1)?));
-        let unknown = || Refusal::new("no_such_device", "there is no such device; open the address that was printed");
+        let unknown = || {
+            Refusal::new(
+                "no_such_device",
+                "there is no such device; open the address that was printed",
+            )
+        };
         device.cloned().map(Self).ok_or_else(unknown)
     }
 }

@@ -33,9 +33,13 @@ async fn listen(device: &Device, client: &Client, reconnected: &Notify) {
             Ok(Event::Disconnected(_)) => device.update(|it| it.connection = Connection::Offline),
             Ok(Event::Security(_) | Event::Deleted { .. } | Event::Seen { .. }) => device.revise(),
             Ok(_) => {}
-            Err(error) if error.kind() == ErrorKind::AccountDeleted && client.is_closed() => return device.forget(),
+            Err(error) if error.kind() == ErrorKind::AccountDeleted && client.is_closed() => {
+                return device.forget();
+            }
             Err(error) if error.kind() == ErrorKind::Closed => return,
-            Err(error) => return device.update(|it| it.connection = Connection::Stopped(error.into())),
+            Err(error) => {
+                return device.update(|it| it.connection = Connection::Stopped(error.into()));
+            }
         }
     }
 }
@@ -50,7 +54,10 @@ async fn backfill(device: &Device, client: &Client) {
         return;
     }
     let show = |backfill| device.update(|it| it.backfill = Some(backfill));
-    match client.finish_restore(|progress| show(Backfill::Running(Some(progress)))).await {
+    match client
+        .finish_restore(|progress| show(Backfill::Running(Some(progress))))
+        .await
+    {
         Ok(report) => show(Backfill::Done(report)),
         Err(error) if error.is_retryable() => {}
         Err(error) => show(Backfill::Failed(error.into())),

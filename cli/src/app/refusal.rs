@@ -22,12 +22,20 @@ pub(super) struct Refusal {
 
 impl Refusal {
     pub(super) fn new(code: &'static str, message: impl Display) -> Self {
-        Self { status: StatusCode::BAD_REQUEST, code, message: message.to_string(), retry_after: None }
+        Self {
+            status: StatusCode::BAD_REQUEST,
+            code,
+            message: message.to_string(),
+            retry_after: None,
+        }
     }
 
     /// The parser's own words are left out: they may quote a secret.
     pub(super) fn malformed() -> Self {
-        Self::new("malformed", "the app did not understand the page; reload it")
+        Self::new(
+            "malformed",
+            "the app did not understand the page; reload it",
+        )
     }
 
     pub(super) fn status(self, status: StatusCode) -> Self {
@@ -41,7 +49,10 @@ impl Refusal {
 
 impl From<Error> for Refusal {
     fn from(error: Error) -> Self {
-        Self { retry_after: error.retry_after().map(|wait| wait.as_secs()), ..Self::new(error.kind().code(), error) }
+        Self {
+            retry_after: error.retry_after().map(|wait| wait.as_secs()),
+            ..Self::new(error.kind().code(), error)
+        }
     }
 }
 
@@ -53,6 +64,11 @@ impl From<Failure> for Refusal {
 
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
-        (self.status, [(header::CONTENT_TYPE, "application/json")], self.json().to_string()).into_response()
+        (
+            self.status,
+            [(header::CONTENT_TYPE, "application/json")],
+            self.json().to_string(),
+        )
+            .into_response()
     }
 }

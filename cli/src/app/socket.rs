@@ -1,4 +1,5 @@
-//! What a page is told as it happens: the device's standing, the inbox, and the open chat's newest messages.
+//! What a page is told as it happens: the device's standing, the inbox, and the open chat's newest
+//! messages.
 
 use std::{sync::Arc, time::Duration};
 
@@ -22,10 +23,26 @@ const LONGEST_FRAME: usize = 1024;
 /// A flood of changes becomes a few frames.
 const FRAME_PAUSE: Duration = Duration::from_millis(10);
 
-pub(super) async fn connect(State(app): State<Arc<App>>, Named(device): Named, upgrade: WebSocketUpgrade) -> Response {
-    upgrade.protocols([SOCKET_PROTOCOL]).max_message_size(LONGEST_FRAME).on_upgrade(async move |socket| {
-        Feed { app, device, standing: Value::Null, client: None, inbox: None, timeline: None }.run(socket).await;
-    })
+pub(super) async fn connect(
+    State(app): State<Arc<App>>,
+    Named(device): Named,
+    upgrade: WebSocketUpgrade,
+) -> Response {
+    upgrade
+        .protocols([SOCKET_PROTOCOL])
+        .max_message_size(LONGEST_FRAME)
+        .on_upgrade(async move |socket| {
+            Feed {
+                app,
+                device,
+                standing: Value::Null,
+                client: None,
+                inbox: None,
+                timeline: None,
+            }
+            .run(socket)
+            .await;
+        })
 }
 
 struct Feed {
@@ -81,7 +98,13 @@ impl Feed {
 
     async fn open(&mut self, chat: &str) -> Option<Value> {
         self.timeline = None;
-        match self.client.as_ref().filter(|_| !chat.is_empty())?.watch_timeline(chat, TAIL).await {
+        match self
+            .client
+            .as_ref()
+            .filter(|_| !chat.is_empty())?
+            .watch_timeline(chat, TAIL)
+            .await
+        {
             Ok(watch) => self.timeline = Some((chat.into(), watch)),
             Err(error) => return Some(json!({"refusal": Refusal::from(error).json()})),
         }
@@ -89,11 +112,18 @@ impl Feed {
     }
 
     async fn tail(&mut self, timeline: Option<Timeline>) -> Option<Value> {
-        let (Timeline { messages, typing, .. }, chat) = (timeline?, self.timeline.as_ref()?.0.clone());
+        let (
+            Timeline {
+                messages, typing, ..
+            },
+            chat,
+        ) = (timeline?, self.timeline.as_ref()?.0.clone());
         let is_whole = (messages.iter().filter(|it| it.seq.is_some()).count() as u64) < TAIL;
         let typing: Value = typing.into_iter().map(|person| person.name).collect();
         let messages = views::messages(self.client.as_ref()?, &messages).await;
-        Some(json!({"tail": {"chat": chat, "messages": messages, "typing": typing, "whole": is_whole}}))
+        Some(
+            json!({"tail": {"chat": chat, "messages": messages, "typing": typing, "whole": is_whole}}),
+        )
     }
 }
 

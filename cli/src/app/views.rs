@@ -88,15 +88,26 @@ pub(super) async fn messages(client: &Client, messages: &[Message]) -> Value {
 }
 
 /// Its highlights count UTF-16 units, as JavaScript's strings do.
-pub(super) fn hit(Hit { message, highlights, .. }: &Hit) -> Value {
+pub(super) fn hit(
+    Hit {
+        message,
+        highlights,
+        ..
+    }: &Hit,
+) -> Value {
     let (text, mut bytes, mut units) = (message.text().unwrap_or(""), 0, 0);
     let mut advance = |to: usize| {
-        units += text.get(bytes..to).map_or(0, |passed| passed.encode_utf16().count());
+        units += text
+            .get(bytes..to)
+            .map_or(0, |passed| passed.encode_utf16().count());
         bytes = to;
         units
     };
     let mut object = message_json(message);
-    object["highlights"] = highlights.iter().map(|range| json!([advance(range.start), advance(range.end)])).collect();
+    object["highlights"] = highlights
+        .iter()
+        .map(|range| json!([advance(range.start), advance(range.end)]))
+        .collect();
     object
 }
 
@@ -106,6 +117,12 @@ pub(super) fn notice(notice: &Notice) -> Value {
 
 /// Rows of `1` for dark and `0` for light. The page draws them, so that no markup crosses over.
 pub(super) fn qr_code(text: &str) -> Value {
-    let row = |row: &[Color]| row.iter().map(|color| color.select('1', '0')).collect::<String>();
-    QrCode::new(text).map_or(json!([]), |code| code.to_colors().chunks(code.width()).map(row).collect())
+    let row = |row: &[Color]| {
+        row.iter()
+            .map(|color| color.select('1', '0'))
+            .collect::<String>()
+    };
+    QrCode::new(text).map_or(json!([]), |code| {
+        code.to_colors().chunks(code.width()).map(row).collect()
+    })
 }

@@ -13,7 +13,8 @@ pub(crate) struct NewDevice {
     /// What your other devices call this one
     #[arg(long, value_name = "NAME", default_value = std::env::consts::OS)]
     pub(crate) device_name: String,
-    /// Accept an http:// address beyond this machine, though the network then sees this device's token
+    /// Accept an http:// address beyond this machine, though the network then sees this device's
+    /// token
     #[arg(long)]
     pub(crate) allow_plain_http: bool,
 }
@@ -113,7 +114,8 @@ pub(crate) enum EnrolledDevice {
     Undelete {
         /// Its name or id
         device: String,
-        /// Only what it deleted from this time on, by its own clock: 2026-03-01, or 2026-03-01T14:30
+        /// Only what it deleted from this time on, by its own clock: 2026-03-01, or
+        /// 2026-03-01T14:30
         #[arg(long, value_name = "TIME", value_parser = time)]
         since: Option<SystemTime>,
     },
@@ -121,7 +123,8 @@ pub(crate) enum EnrolledDevice {
     SetServer {
         /// The address
         url: String,
-        /// Accept an http:// address beyond this machine, though the network then sees this device's token
+        /// Accept an http:// address beyond this machine, though the network then sees this
+        /// device's token
         #[arg(long)]
         allow_plain_http: bool,
     },
@@ -198,7 +201,15 @@ pub(crate) enum Contact {
 /// A time without an offset is local, like those that the command prints.
 fn time(typed: &str) -> Result<SystemTime, String> {
     let typed = typed.trim();
-    let local = |_| Ok::<_, jiff::Error>(typed.parse::<DateTime>()?.to_zoned(TimeZone::system())?.timestamp());
+    let local = |_| {
+        Ok::<_, jiff::Error>(
+            typed
+                .parse::<DateTime>()?
+                .to_zoned(TimeZone::system())?
+                .timestamp(),
+        )
+    };
     let time = typed.parse::<Timestamp>().or_else(local);
-    time.map(SystemTime::from).map_err(|_| "write a date, like 2026-03-01, or a time, like 2026-03-01T14:30".into())
+    time.map(SystemTime::from)
+        .map_err(|_| "write a date, like 2026-03-01, or a time, like 2026-03-01T14:30".into())
 }

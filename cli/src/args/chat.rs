@@ -143,7 +143,12 @@ pub(crate) enum Action {
         #[command(flatten)]
         message: OneMessage,
         /// Why, for the operator
-        #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
+        #[arg(
+            long,
+            value_name = "TEXT",
+            default_value = "",
+            hide_default_value = true
+        )]
         reason: String,
     },
     /// Silence a chat's alerts, on all your devices

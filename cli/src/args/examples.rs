@@ -80,7 +80,10 @@ mod tests {
     use crate::args::Cli;
 
     fn and_all_below(command: &Command) -> Vec<Command> {
-        [command.clone()].into_iter().chain(command.get_subcommands().flat_map(and_all_below)).collect()
+        [command.clone()]
+            .into_iter()
+            .chain(command.get_subcommands().flat_map(and_all_below))
+            .collect()
     }
 
     #[test]
@@ -88,7 +91,11 @@ mod tests {
         for command in and_all_below(&Cli::command()) {
             assert!(command.get_about().is_some(), "`{command}` has no help");
             for argument in command.get_arguments() {
-                assert!(argument.get_help().is_some(), "{} of `{command}` has no help", argument.get_id());
+                assert!(
+                    argument.get_help().is_some(),
+                    "{} of `{command}` has no help",
+                    argument.get_id()
+                );
             }
         }
     }
@@ -97,14 +104,32 @@ mod tests {
     fn every_example_is_shown_and_is_a_valid_command_line() {
         let is_example = |line: &&str| line.starts_with("  heirloom ");
         let commands = and_all_below(&Cli::command());
-        let shown: Vec<_> = commands.iter().filter_map(Command::get_after_help).map(ToString::to_string).collect();
-        let written: Vec<_> = include_str!("examples.rs").lines().filter(is_example).collect();
+        let shown: Vec<_> = commands
+            .iter()
+            .filter_map(Command::get_after_help)
+            .map(ToString::to_string)
+            .collect();
+        let written: Vec<_> = include_str!("examples.rs")
+            .lines()
+            .filter(is_example)
+            .collect();
         assert!(!written.is_empty());
-        for example in written.into_iter().map(|line| line.trim_end_matches("\"#;")) {
-            assert!(shown.iter().any(|help| help.contains(example)), "{example} is not shown");
+        for example in written
+            .into_iter()
+            .map(|line| line.trim_end_matches("\"#;"))
+        {
+            assert!(
+                shown.iter().any(|help| help.contains(example)),
+                "{example} is not shown"
+            );
             let quoted_or_not = example.split(" > ").next().unwrap().split('"').enumerate();
-            let words = quoted_or_not
-                .flat_map(|(at, part)| if at % 2 == 1 { vec![part] } else { part.split_whitespace().collect() });
+            let words = quoted_or_not.flat_map(|(at, part)| {
+                if at % 2 == 1 {
+                    vec![part]
+                } else {
+                    part.split_whitespace().collect()
+                }
+            });
             Cli::try_parse_from(words).unwrap_or_else(|error| panic!("{example}: {error}"));
         }
     }

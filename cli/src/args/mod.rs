@@ -12,7 +12,8 @@ pub(crate) use chat::*;
 use clap::{Parser, Subcommand};
 pub(crate) use server::*;
 
-/// An end-to-end encrypted messenger in which losing every device costs a download, not your history.
+/// An end-to-end encrypted messenger in which losing every device costs a download, not your
+/// history.
 #[derive(Parser)]
 #[command(
     name = "heirloom",
@@ -21,7 +22,13 @@ pub(crate) use server::*;
 )]
 pub(crate) struct Cli {
     /// The device's folder [default: the platform's data folder]
-    #[arg(long, global = true, env = "HEIRLOOM_HOME", value_name = "DIR", help_heading = "Everywhere")]
+    #[arg(
+        long,
+        global = true,
+        env = "HEIRLOOM_HOME",
+        value_name = "DIR",
+        help_heading = "Everywhere"
+    )]
     pub(crate) home: Option<PathBuf>,
     /// Print one JSON object a line, and never prompt
     #[arg(long, global = true, help_heading = "Everywhere")]

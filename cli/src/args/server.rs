@@ -31,11 +31,25 @@ pub(crate) struct Storage {
     /// The server key, to keep apart from the database's backups [default: DIR/server.key]
     #[arg(long, global = true, env = "HEIRLOOM_SERVER_KEY", value_name = "FILE")]
     pub(crate) server_key: Option<PathBuf>,
-    /// The database, as sqlite:PATH or postgres://USER:PASSWORD@HOST:PORT/DATABASE [default: DIR/server.db]
-    #[arg(long, global = true, env = "HEIRLOOM_DATABASE", value_name = "URL", hide_env_values = true)]
+    /// The database, as sqlite:PATH or postgres://USER:PASSWORD@HOST:PORT/DATABASE [default:
+    /// DIR/server.db]
+    #[arg(
+        long,
+        global = true,
+        env = "HEIRLOOM_DATABASE",
+        value_name = "URL",
+        hide_env_values = true
+    )]
     pub(crate) database: Option<String>,
-    /// Attachments, as file:///PATH or s3://KEY:SECRET@BUCKET/PREFIX?endpoint=URL&region=REGION [default: DIR/blobs]
-    #[arg(long, global = true, env = "HEIRLOOM_BLOBS", value_name = "URL", hide_env_values = true)]
+    /// Attachments, as file:///PATH or s3://KEY:SECRET@BUCKET/PREFIX?endpoint=URL&region=REGION
+    /// [default: DIR/blobs]
+    #[arg(
+        long,
+        global = true,
+        env = "HEIRLOOM_BLOBS",
+        value_name = "URL",
+        hide_env_values = true
+    )]
     pub(crate) blobs: Option<String>,
 }
 
@@ -53,32 +67,68 @@ pub(crate) struct Serve {
     /// Where it listens, such as 127.0.0.1:4646. Port 0 picks one
     #[arg(long, env = "HEIRLOOM_LISTEN", value_name = "ADDR", value_parser = address)]
     pub(crate) listen: SocketAddr,
-    /// How several nodes wake each other, as nats://USER:PASSWORD@HOST:PORT. Without it they look each second
-    #[arg(long, env = "HEIRLOOM_NATS", value_name = "URL", hide_env_values = true)]
+    /// How several nodes wake each other, as nats://USER:PASSWORD@HOST:PORT. Without it they look
+    /// each second
+    #[arg(
+        long,
+        env = "HEIRLOOM_NATS",
+        value_name = "URL",
+        hide_env_values = true
+    )]
     pub(crate) nats: Option<String>,
     /// Who may make an account
-    #[arg(long, env = "HEIRLOOM_REGISTRATION", default_value = "invite", ignore_case = true)]
+    #[arg(
+        long,
+        env = "HEIRLOOM_REGISTRATION",
+        default_value = "invite",
+        ignore_case = true
+    )]
     pub(crate) registration: Registration,
     /// A PEM certificate chain
-    #[arg(long, env = "HEIRLOOM_TLS_CERT", value_name = "FILE", requires = "tls_key")]
+    #[arg(
+        long,
+        env = "HEIRLOOM_TLS_CERT",
+        value_name = "FILE",
+        requires = "tls_key"
+    )]
     pub(crate) tls_cert: Option<PathBuf>,
     /// Its PEM private key
-    #[arg(long, env = "HEIRLOOM_TLS_KEY", value_name = "FILE", requires = "tls_cert")]
+    #[arg(
+        long,
+        env = "HEIRLOOM_TLS_KEY",
+        value_name = "FILE",
+        requires = "tls_cert"
+    )]
     pub(crate) tls_key: Option<PathBuf>,
     /// Believe X-Forwarded-For from this network
-    #[arg(long, env = "HEIRLOOM_TRUSTED_PROXY", value_name = "CIDR", value_delimiter = ',')]
+    #[arg(
+        long,
+        env = "HEIRLOOM_TRUSTED_PROXY",
+        value_name = "CIDR",
+        value_delimiter = ','
+    )]
     pub(crate) trusted_proxy: Vec<String>,
     /// How long a change of recovery on a device's word alone waits
     #[arg(long, env = "HEIRLOOM_RECOVERY_DELAY", value_name = "DURATION", default_value = "7d", value_parser = duration)]
     pub(crate) recovery_delay: Duration,
     /// How much each account may have sent in files and not deleted
-    #[arg(long, env = "HEIRLOOM_QUOTA", value_name = "SIZE", default_value = "10GiB")]
+    #[arg(
+        long,
+        env = "HEIRLOOM_QUOTA",
+        value_name = "SIZE",
+        default_value = "10GiB"
+    )]
     pub(crate) quota: bytesize::ByteSize,
     /// Serve Prometheus metrics at this address, which should not be public
     #[arg(long, env = "HEIRLOOM_METRICS_LISTEN", value_name = "ADDR", value_parser = address)]
     pub(crate) metrics_listen: Option<SocketAddr>,
     /// Let push endpoints lead into this network, though it is not public
-    #[arg(long, env = "HEIRLOOM_PUSH_ALLOW", value_name = "CIDR", value_delimiter = ',')]
+    #[arg(
+        long,
+        env = "HEIRLOOM_PUSH_ALLOW",
+        value_name = "CIDR",
+        value_delimiter = ','
+    )]
     pub(crate) push_allow: Vec<String>,
     /// A mailto: or https: address at which push services can reach you
     #[arg(long, env = "HEIRLOOM_PUSH_CONTACT", value_name = "URL")]
@@ -104,7 +154,8 @@ pub(crate) struct Admin {
 pub(crate) enum AdminTask {
     /// Make an invite, good for one account
     Invite,
-    /// Check every signature, chain and sequence, and list who was granted which key. It needs no secret
+    /// Check every signature, chain and sequence, and list who was granted which key. It needs no
+    /// secret
     Audit,
     /// Copy the database and attachments, while serving. The server key is left out
     Backup {
@@ -118,15 +169,22 @@ pub(crate) enum AdminTask {
         #[arg(long, value_name = "DIR")]
         from: PathBuf,
     },
-    /// After a restore with another tool, before serving: make removals of recovery methods and accounts wait
+    /// After a restore with another tool, before serving: make removals of recovery methods and
+    /// accounts wait
     Hold,
-    /// Move what is under --data to --database and --blobs, and update the schema, while the server is stopped
+    /// Move what is under --data to --database and --blobs, and update the schema, while the server
+    /// is stopped
     Migrate {
         /// The SQLite file to move [default: DIR/server.db]
         #[arg(long, value_name = "FILE")]
         from_database: Option<PathBuf>,
         /// The attachments to move, written as for --blobs [default: DIR/blobs]
-        #[arg(long, env = "HEIRLOOM_FROM_BLOBS", value_name = "URL", hide_env_values = true)]
+        #[arg(
+            long,
+            env = "HEIRLOOM_FROM_BLOBS",
+            value_name = "URL",
+            hide_env_values = true
+        )]
         from_blobs: Option<String>,
     },
     /// List reported messages, each checked against its author's signature
@@ -142,7 +200,9 @@ pub(crate) enum AdminTask {
 }
 
 fn address(typed: &str) -> Result<SocketAddr, String> {
-    let found = std::net::ToSocketAddrs::to_socket_addrs(typed.trim()).ok().and_then(|mut all| all.next());
+    let found = std::net::ToSocketAddrs::to_socket_addrs(typed.trim())
+        .ok()
+        .and_then(|mut all| all.next());
     found.ok_or_else(|| "write an address and a port, like 127.0.0.1:4646".into())
 }
 

@@ -24,11 +24,22 @@ impl Context {
                 client.typing(&chat).await?;
                 out.say("Those who have the chat open see you typing, for five seconds.")
             }
-            Action::Report { message: OneMessage { chat, seq }, reason } => {
+            Action::Report {
+                message: OneMessage { chat, seq },
+                reason,
+            } => {
                 let (message, _) = self.meant(&chat, seq).await?;
                 let danger = "Reporting lets the server's operator read";
-                out.confirm(self.yes, format_args!("{danger} {}, and no other. Report it?", named(seq, &message)))?;
-                client.report(message.conversation, &message, &reason).await?;
+                out.confirm(
+                    self.yes,
+                    format_args!(
+                        "{danger} {}, and no other. Report it?",
+                        named(seq, &message)
+                    ),
+                )?;
+                client
+                    .report(message.conversation, &message, &reason)
+                    .await?;
                 out.say("Reported.")
             }
             Action::Seen(OneMessage { chat, seq }) => {
@@ -43,18 +54,35 @@ impl Context {
                 };
                 out.show(json!({"seq": seq, "seen_by": names}), text)
             }
-            Action::Read { chat, through } => self.tell_saved(self.mark_read(&chat, through).await, "Marked as read."),
-            Action::Delete { message: OneMessage { chat, seq }, whom, proof } => {
-                self.delete(&chat, seq, whom, &proof).await
+            Action::Read { chat, through } => {
+                self.tell_saved(self.mark_read(&chat, through).await, "Marked as read.")
             }
-            Action::Star { message: OneMessage { chat, seq }, undo } => {
+            Action::Delete {
+                message: OneMessage { chat, seq },
+                whom,
+                proof,
+            } => self.delete(&chat, seq, whom, &proof).await,
+            Action::Star {
+                message: OneMessage { chat, seq },
+                undo,
+            } => {
                 let (message, _) = self.meant(&chat, seq).await?;
                 let saved = client.star(message.conversation, &message, !undo).await;
-                self.tell_saved(saved, if undo { "No longer starred." } else { "Starred." })
+                self.tell_saved(
+                    saved,
+                    if undo {
+                        "No longer starred."
+                    } else {
+                        "Starred."
+                    },
+                )
             }
             Action::Mute { chat, undo } => {
                 self.catch_up_or_wait().await?;
-                self.tell_saved(client.mute(&chat, !undo).await, if undo { "No longer muted." } else { "Muted." })
+                self.tell_saved(
+                    client.mute(&chat, !undo).await,
+                    if undo { "No longer muted." } else { "Muted." },
+                )
             }
         }
     }
@@ -66,7 +94,11 @@ impl Context {
         };
         self.catch_up_or_wait().await?;
         match shown {
-            Some(message) => self.client.mark_read_through(message.conversation, &message).await,
+            Some(message) => {
+                self.client
+                    .mark_read_through(message.conversation, &message)
+                    .await
+            }
             None => self.client.mark_read(chat, through).await,
         }
     }
@@ -76,13 +108,24 @@ impl Context {
         let (message, _) = self.meant(chat, seq).await?;
         let (chat, named) = (message.conversation, named(seq, &message));
         if whom == Whom::Me {
-            out.confirm(self.yes, format_args!("Delete {named} on all your devices, for good?"))?;
-            return self.tell_saved(client.delete_for_me(chat, &message).await, "Deleted on your devices.");
+            out.confirm(
+                self.yes,
+                format_args!("Delete {named} on all your devices, for good?"),
+            )?;
+            return self.tell_saved(
+                client.delete_for_me(chat, &message).await,
+                "Deleted on your devices.",
+            );
         }
-        out.confirm(self.yes, format_args!("Delete {named} for everyone, for good?"))?;
+        out.confirm(
+            self.yes,
+            format_args!("Delete {named} for everyone, for good?"),
+        )?;
         let saved = if proof.is_given() {
             let proof = recovery_secret(out, proof, Some(client.name()))?;
-            client.delete_for_everyone_with_proof(chat, &message, &proof).await
+            client
+                .delete_for_everyone_with_proof(chat, &message, &proof)
+                .await
         } else {
             client.delete_for_everyone(chat, &message).await
         };
@@ -91,7 +134,8 @@ impl Context {
 
     fn tell_saved(&self, saved: Result<(), Error>, done: &str) -> Outcome {
         saved.map_err(|error| {
-            Failure::from(error).if_waiting("It is saved on this device, and goes out with the next `sync`")
+            Failure::from(error)
+                .if_waiting("It is saved on this device, and goes out with the next `sync`")
         })?;
         self.out.say(done)
     }
@@ -103,7 +147,9 @@ impl Context {
             Group::Create { title, names } => self.client.create_group(&title, &names).await,
             Group::Add(People { chat, names }) => change(chat, GroupChange::Add(names)).await,
             Group::Remove(People { chat, names }) => change(chat, GroupChange::Remove(names)).await,
-            Group::Promote(People { chat, names }) => change(chat, GroupChange::Promote(names)).await,
+            Group::Promote(People { chat, names }) => {
+                change(chat, GroupChange::Promote(names)).await
+            }
             Group::Demote(People { chat, names }) => change(chat, GroupChange::Demote(names)).await,
             Group::Leave { chat } => change(chat, GroupChange::Leave).await,
             Group::Rename { chat, title } => change(chat, GroupChange::Rename(title)).await,

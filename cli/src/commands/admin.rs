@@ -15,14 +15,29 @@ use crate::{
 pub(super) async fn admin(args: args::Admin, out: Output) -> Outcome {
     let storage = storage(&args.storage)?;
     let admin = match &args.task {
-        AdminTask::Restore { from } => return copied(out, &storage, "Restored", Admin::restore(from, &storage).await?),
-        AdminTask::Migrate { from_database, from_blobs } => {
+        AdminTask::Restore { from } => {
+            return copied(
+                out,
+                &storage,
+                "Restored",
+                Admin::restore(from, &storage).await?,
+            );
+        }
+        AdminTask::Migrate {
+            from_database,
+            from_blobs,
+        } => {
             let mut from = default_storage(&args.storage)?;
             if let Some(path) = from_database.as_ref().filter(|path| !path.exists()) {
                 return Err(Error::NoDatabase(path.clone()).into());
             }
-            from.database = from_database.as_ref().map_or(from.database, DatabaseLocation::file);
-            from.blobs = from_blobs.as_deref().map_or(Ok(from.blobs), BlobLocation::parse).map_err(Failure::usage)?;
+            from.database = from_database
+                .as_ref()
+                .map_or(from.database, DatabaseLocation::file);
+            from.blobs = from_blobs
+                .as_deref()
+                .map_or(Ok(from.blobs), BlobLocation::parse)
+                .map_err(Failure::usage)?;
             return migrated(out, Admin::migrate(&from, &storage).await?);
         }
         AdminTask::Invite => Admin::open_or_create(&storage).await?,
@@ -30,9 +45,14 @@ pub(super) async fn admin(args: args::Admin, out: Output) -> Outcome {
     };
     let outcome = async {
         match args.task {
-            AdminTask::Invite => admin.invite().await.map(|invite| out.show(json!({"invite": invite}), || &invite))?,
+            AdminTask::Invite => admin
+                .invite()
+                .await
+                .map(|invite| out.show(json!({"invite": invite}), || &invite))?,
             AdminTask::Audit => audit(&admin, out).await,
-            AdminTask::Backup { to } => copied(out, &storage, "Backed up", admin.backup(&to).await?),
+            AdminTask::Backup { to } => {
+                copied(out, &storage, "Backed up", admin.backup(&to).await?)
+            }
             AdminTask::Hold => {
                 admin.hold().await?;
                 out.show(
@@ -43,7 +63,13 @@ pub(super) async fn admin(args: args::Admin, out: Output) -> Outcome {
             AdminTask::Reports => reports(&admin, out).await,
             AdminTask::Suspend { name, undo } => {
                 admin.suspend(&name, !undo).await?;
-                out.show(json!({"suspended": !undo}), || if undo { "No longer suspended." } else { "Suspended." })
+                out.show(json!({"suspended": !undo}), || {
+                    if undo {
+                        "No longer suspended."
+                    } else {
+                        "Suspended."
+                    }
+                })
             }
             AdminTask::Migrate { .. } | AdminTask::Restore { .. } => Ok(()),
         }
@@ -55,11 +81,18 @@ pub(super) async fn admin(args: args::Admin, out: Output) -> Outcome {
 
 fn copied(out: Output, storage: &Storage, verb: &str, backup: Backup) -> Outcome {
     let object = json!({"blob_bytes": backup.blob_bytes, "missing_parts": backup.missing_parts});
-    out.show(object, || format!("{verb} the database and {} of attachments.", bytesize::ByteSize(backup.blob_bytes)))?;
+    out.show(object, || {
+        format!(
+            "{verb} the database and {} of attachments.",
+            bytesize::ByteSize(backup.blob_bytes)
+        )
+    })?;
     let key = storage.server_key.display();
     out.warn(
         "server_key_apart",
-        format_args!("a backup holds no server key; keep {key} apart from it, and put it back before serving"),
+        format_args!(
+            "a backup holds no server key; keep {key} apart from it, and put it back before serving"
+        ),
     );
     check_whole(backup)
 }
@@ -68,20 +101,30 @@ fn migrated(out: Output, migration: Migration) -> Outcome {
     let blobs = migration.blobs.unwrap_or_default();
     let object = json!({"status": "done", "moved_database": migration.moved_database, "blob_bytes": blobs.blob_bytes, "missing_parts": blobs.missing_parts});
     out.show(object, || {
-        let database = if migration.moved_database { "Moved the database." } else { "The database is up to date." };
+        let database = if migration.moved_database {
+            "Moved the database."
+        } else {
+            "The database is up to date."
+        };
         let size = bytesize::ByteSize(blobs.blob_bytes);
-        let blobs = migration
-            .blobs
-            .map_or(String::new(), |_| format!(" Copied {size} of attachments; the old copy is still there."));
+        let blobs = migration.blobs.map_or(String::new(), |_| {
+            format!(" Copied {size} of attachments; the old copy is still there.")
+        });
         format!("{database}{blobs} Serve with these flags and the same server key.")
     })?;
     check_whole(blobs)
 }
 
 fn check_whole(backup: Backup) -> Outcome {
-    let message =
-        format!("{} of attachments could not be found; the rest is copied", count(backup.missing_parts, "part"));
-    if backup.missing_parts == 0 { Ok(()) } else { Err(Failure::new(Exit::Unverified, "damaged", message)) }
+    let message = format!(
+        "{} of attachments could not be found; the rest is copied",
+        count(backup.missing_parts, "part")
+    );
+    if backup.missing_parts == 0 {
+        Ok(())
+    } else {
+        Err(Failure::new(Exit::Unverified, "damaged", message))
+    }
 }
 
 async fn reports(admin: &Admin, out: Output) -> Outcome {
@@ -102,12 +145,23 @@ async fn reports(admin: &Admin, out: Output) -> Outcome {
             "file": it.file,
         });
         out.show(object, || {
-            let file = it.file.as_ref().map_or(String::new(), |name| format!("[file {name}] "));
+            let file = it
+                .file
+                .as_ref()
+                .map_or(String::new(), |name| format!("[file {name}] "));
             let said = match &it.author {
-                Some(author) => format!("{author} signed: {}", inline(&(file + it.text.as_deref().unwrap_or("")))),
+                Some(author) => format!(
+                    "{author} signed: {}",
+                    inline(&(file + it.text.as_deref().unwrap_or("")))
+                ),
                 None => "Its signature does not hold, so it proves nothing.".into(),
             };
-            format!("{}  reported by {}: {}\n    {said}", local_time(it.reported_at), it.reporter, inline(&it.reason))
+            format!(
+                "{}  reported by {}: {}\n    {said}",
+                local_time(it.reported_at),
+                it.reporter,
+                inline(&it.reason)
+            )
         })
     })
 }
@@ -117,26 +171,46 @@ async fn audit(admin: &Admin, out: Output) -> Outcome {
     let audit = admin.audit(|grant| {
         let object = json!({"event": "grant", "key": grant.key, "of": grant.of, "position": grant.position, "to": grant.to, "by": grant.by});
         if shown.is_ok() {
-            // Grants come one at a time, so the columns are fixed. A conversation's id is cut to a name's length.
+            // Grants come one at a time, so the columns are fixed. A conversation's id is cut to a
+            // name's length.
             shown = out.show(object, || format!("{:<6} key {:<3} of {:<32.32}  to {:<39}  by {}", grant.key, grant.position, grant.of, grant.to, grant.by));
         }
     });
     let audit = audit.await?;
     shown?;
     for finding in &audit.findings {
-        out.show_styled(json!({"event": "problem", "subject": finding.subject, "problem": finding.problem}), || {
-            styled(BAD, "PROBLEM") + plain(format_args!(" in {}: {}", finding.subject, finding.problem))
-        })?;
+        out.show_styled(
+            json!({"event": "problem", "subject": finding.subject, "problem": finding.problem}),
+            || {
+                styled(BAD, "PROBLEM")
+                    + plain(format_args!(" in {}: {}", finding.subject, finding.problem))
+            },
+        )?;
     }
-    let (accounts, conversations, rows, problems) =
-        (audit.accounts, audit.conversations, audit.rows, audit.findings.len());
+    let (accounts, conversations, rows, problems) = (
+        audit.accounts,
+        audit.conversations,
+        audit.rows,
+        audit.findings.len(),
+    );
     let summary = json!({"event": "summary", "accounts": accounts, "conversations": conversations, "rows": rows, "problems": problems});
     out.show(summary, || {
-        let (accounts, conversations) = (count(accounts, "account"), count(conversations, "conversation"));
-        format!("Checked {accounts}, {conversations} and {}: {}.", count(rows, "row"), count(problems, "problem"))
+        let (accounts, conversations) = (
+            count(accounts, "account"),
+            count(conversations, "conversation"),
+        );
+        format!(
+            "Checked {accounts}, {conversations} and {}: {}.",
+            count(rows, "row"),
+            count(problems, "problem")
+        )
     })?;
     let failed = || {
-        Failure::new(Exit::Unverified, "failed_verification", "the database failed its audit; compare it with a backup")
+        Failure::new(
+            Exit::Unverified,
+            "failed_verification",
+            "the database failed its audit; compare it with a backup",
+        )
     };
     if problems == 0 { Ok(()) } else { Err(failed()) }
 }

@@ -17,13 +17,22 @@ use crate::{
 pub(super) async fn app(home: Home, browser: Browser) -> Outcome {
     let (stop, out) = (stop_signal()?, home.out);
     let app = WebApp::for_device(home).await?;
-    out.show(json!({"app_url": *app.url()}), || format!("{}\n\nCtrl-C stops it.", invitation(&app)))?;
+    out.show(json!({"app_url": *app.url()}), || {
+        format!("{}\n\nCtrl-C stops it.", invitation(&app))
+    })?;
     run(app, browser, out, stop).await;
     Ok(())
 }
 
-pub(super) async fn up(args: Up, home: Option<PathBuf>, password_file: Option<PathBuf>, out: Output) -> Outcome {
-    let data = args.data.map_or_else(|| default_folder("server", "--data"), Ok)?;
+pub(super) async fn up(
+    args: Up,
+    home: Option<PathBuf>,
+    password_file: Option<PathBuf>,
+    out: Output,
+) -> Outcome {
+    let data = args
+        .data
+        .map_or_else(|| default_folder("server", "--data"), Ok)?;
     let mut config = Config::new(Storage::under(&data), args.listen);
     let is_local = args.listen.ip().is_loopback();
     if is_local {
@@ -48,13 +57,19 @@ pub(super) async fn up(args: Up, home: Option<PathBuf>, password_file: Option<Pa
 }
 
 fn invitation(app: &WebApp) -> String {
-    format!("The web app is at this address, which opens your messages, so keep it to yourself:\n\n    {}", *app.url())
+    format!(
+        "The web app is at this address, which opens your messages, so keep it to yourself:\n\n    {}",
+        *app.url()
+    )
 }
 
 async fn run(app: WebApp, browser: Browser, out: Output, stop: impl Future<Output = ()>) {
     // The error would quote the address.
     if !browser.no_browser && open::that_detached(&*app.one_time_url()).is_err() {
-        out.warn("no_browser", "no browser could be started; open the web app's address yourself");
+        out.warn(
+            "no_browser",
+            "no browser could be started; open the web app's address yourself",
+        );
     }
     stop.await;
     app.stop().await;

@@ -15,14 +15,20 @@ impl Context {
             Contact::List => client.contacts().await?,
             Contact::Show { name } => {
                 let is_it = |it: &heirloom_client_core::Contact| {
-                    !is_online && name.trim().trim_start_matches('@').eq_ignore_ascii_case(&it.person.name)
+                    !is_online
+                        && name
+                            .trim()
+                            .trim_start_matches('@')
+                            .eq_ignore_ascii_case(&it.person.name)
                 };
                 match client.contacts().await?.into_iter().find(is_it) {
                     Some(pinned) => vec![pinned],
                     None => vec![client.contact(&name).await?],
                 }
             }
-            Contact::Verify { name, number } => vec![client.verify_contact(&name, &number.concat()).await?],
+            Contact::Verify { name, number } => {
+                vec![client.verify_contact(&name, &number.concat()).await?]
+            }
             Contact::Trust { name } => vec![client.trust_contact(&name).await?],
             Contact::Block { name, undo } => vec![client.block_contact(&name, !undo).await?],
         };
@@ -40,9 +46,21 @@ fn contact_text(it: &heirloom_client_core::Contact) -> Text {
         (it.is_blocked, FAINT, "[blocked]"),
         (it.is_changed, BAD, "[identity changed]"),
     ];
-    let notes = notes.into_iter().filter(|(holds, ..)| *holds).map(|(_, style, note)| styled(style, note));
-    let heading = joined([styled(STRONG, format_args!("@{}", it.person.name))].into_iter().chain(notes), " ");
-    let number = |label: &str, number: &str| plain("\n    ") + styled(FAINT, label) + "\n    " + number;
-    let new = it.new_safety_number.as_ref().map(|new| number("the new identity's:", new));
+    let notes = notes
+        .into_iter()
+        .filter(|(holds, ..)| *holds)
+        .map(|(_, style, note)| styled(style, note));
+    let heading = joined(
+        [styled(STRONG, format_args!("@{}", it.person.name))]
+            .into_iter()
+            .chain(notes),
+        " ",
+    );
+    let number =
+        |label: &str, number: &str| plain("\n    ") + styled(FAINT, label) + "\n    " + number;
+    let new = it
+        .new_safety_number
+        .as_ref()
+        .map(|new| number("the new identity's:", new));
     heading + number("safety number:", &it.safety_number) + new.unwrap_or_default()
 }

@@ -26,7 +26,11 @@ pub(super) fn lock(home: &Home, undo: bool) -> Outcome {
         home.lock()?;
     }
     home.out.show(json!({"locked": !undo}), || {
-        if undo { "The device needs no password now." } else { "Every command on this device now needs the password." }
+        if undo {
+            "The device needs no password now."
+        } else {
+            "Every command on this device now needs the password."
+        }
     })
 }
 
@@ -37,12 +41,21 @@ fn label(device: &Device) -> String {
 /// An id, or the start of one, wins over a name: a thief chooses its name.
 fn find(devices: Vec<Device>, typed: &str) -> Outcome<Device> {
     let typed = typed.trim().to_lowercase();
-    let (by_id, rest): (Vec<_>, Vec<_>) =
-        devices.into_iter().partition(|it| typed.len() >= 8 && it.id.to_string().starts_with(&typed));
-    let mut fitting =
-        if by_id.is_empty() { rest.into_iter().filter(|it| it.name.to_lowercase() == typed).collect() } else { by_id };
+    let (by_id, rest): (Vec<_>, Vec<_>) = devices
+        .into_iter()
+        .partition(|it| typed.len() >= 8 && it.id.to_string().starts_with(&typed));
+    let mut fitting = if by_id.is_empty() {
+        rest.into_iter()
+            .filter(|it| it.name.to_lowercase() == typed)
+            .collect()
+    } else {
+        by_id
+    };
     match fitting.len() {
-        0 => Err(Failure::refused("not_found", "there is no such device; `heirloom device list` shows them")),
+        0 => Err(Failure::refused(
+            "not_found",
+            "there is no such device; `heirloom device list` shows them",
+        )),
         1 => Ok(fitting.remove(0)),
         _ => Err(Failure::refused(
             "ambiguous",
@@ -64,54 +77,87 @@ impl Context {
                 }
                 let devices = client.devices().await?;
                 let rows = devices.iter().map(|device| {
-                    let seen = device.last_seen.map_or("never seen".into(), |at| format!("seen {}", local_time(at)));
+                    let seen = device
+                        .last_seen
+                        .map_or("never seen".into(), |at| format!("seen {}", local_time(at)));
                     [
                         plain(format_args!("{:.8}", device.id)),
                         styled(STRONG, format_args!("\"{}\"", inline(&device.name))),
                         styled(FAINT, format_args!("added {}", local_time(device.added_at))),
-                        if device.is_this { styled(GOOD, "this device") } else { plain(seen) },
+                        if device.is_this {
+                            styled(GOOD, "this device")
+                        } else {
+                            plain(seen)
+                        },
                     ]
                 });
-                out.show_all(devices.iter().map(device_json), table(rows), "The account has no devices.")
+                out.show_all(
+                    devices.iter().map(device_json),
+                    table(rows),
+                    "The account has no devices.",
+                )
             }
             EnrolledDevice::Approve { link_code_file } => {
                 let approval = client
-                    .approval(&input::secret(out, link_code_file.as_deref(), "--link-code-file", "the link code")?)
+                    .approval(&input::secret(
+                        out,
+                        link_code_file.as_deref(),
+                        "--link-code-file",
+                        "the link code",
+                    )?)
                     .await?;
                 let name = approval.device_name().to_owned();
                 let warning = "It will read all your history. Approve it only if it is yours and in front of you.";
                 out.confirm(
                     self.yes,
-                    format_args!("A device called \"{}\" asks to join. {warning} Approve?", inline(&name)),
+                    format_args!(
+                        "A device called \"{}\" asks to join. {warning} Approve?",
+                        inline(&name)
+                    ),
                 )?;
                 let id = approval.approve().await?;
-                out.show(json!({"device": id.to_string(), "name": name}), || "Approved.")
+                out.show(
+                    json!({"device": id.to_string(), "name": name}),
+                    || "Approved.",
+                )
             }
             EnrolledDevice::Remove { device } => self.remove_device(&device).await,
             EnrolledDevice::Vouch { device } => {
                 client.catch_up().await?;
                 let device = find(client.removed_devices().await?, &device)?;
                 let messages = client.unconfirmed(device.id).await?;
-                self.list(&messages, "None of its messages is unconfirmed.").await?;
+                self.list(&messages, "None of its messages is unconfirmed.")
+                    .await?;
                 if !messages.is_empty() {
                     out.confirm(self.yes, "Did you write all of these?")?;
                 }
                 client.vouch(device.id, &messages).await?;
-                if messages.is_empty() { Ok(()) } else { out.say("They are confirmed as yours.") }
+                if messages.is_empty() {
+                    Ok(())
+                } else {
+                    out.say("They are confirmed as yours.")
+                }
             }
             EnrolledDevice::Undelete { device, since } => {
                 client.catch_up().await?;
-                let device = find(client.removed_devices().await?, &device).map_err(|failure| match failure.code {
-                    "not_found" => Failure::refused(
-                        "not_found",
-                        "no such device was removed; `heirloom notices` names those that were",
-                    ),
-                    _ => failure,
+                let device = find(client.removed_devices().await?, &device).map_err(|failure| {
+                    match failure.code {
+                        "not_found" => Failure::refused(
+                            "not_found",
+                            "no such device was removed; `heirloom notices` names those that were",
+                        ),
+                        _ => failure,
+                    }
                 })?;
                 let messages = client.undelete(device.id, since).await?;
-                out.show(json!({"messages": messages}), || format!("Brought back {}.", count(messages, "message")))
+                out.show(json!({"messages": messages}), || {
+                    format!("Brought back {}.", count(messages, "message"))
+                })
             }
-            EnrolledDevice::SetServer { url, allow_plain_http } => {
+            EnrolledDevice::SetServer {
+                url,
+                allow_plain_http,
+            } => {
                 if allow_plain_http {
                     client.set_server_allowing_plain_http(&url).await?;
                 } else {
@@ -131,19 +177,29 @@ impl Context {
         let device = find(client.devices().await?, typed)?;
         out.confirm(
             self.yes,
-            format_args!("Remove the device {}? It keeps what it has read, and gets nothing new.", label(&device)),
+            format_args!(
+                "Remove the device {}? It keeps what it has read, and gets nothing new.",
+                label(&device)
+            ),
         )?;
         let removal = client.remove_device(device.id).await?;
-        let mut lines = vec![format!("Removed {}, and changed the keys that it knew.", label(&device))];
-        lines.extend(
-            removal
-                .added_devices
-                .iter()
-                .map(|it| format!("It added the device {}. Remove that too unless it is yours.", label(it))),
-        );
+        let mut lines = vec![format!(
+            "Removed {}, and changed the keys that it knew.",
+            label(&device)
+        )];
+        lines.extend(removal.added_devices.iter().map(|it| {
+            format!(
+                "It added the device {}. Remove that too unless it is yours.",
+                label(it)
+            )
+        }));
         let mut names = Names::default();
         for added in &removal.added_members {
-            lines.push(format!("It added {} to {}.", added.person.name, names.of(self, added.conversation).await));
+            lines.push(format!(
+                "It added {} to {}.",
+                added.person.name,
+                names.of(self, added.conversation).await
+            ));
         }
         if removal.unconfirmed > 0 {
             let (messages, id) = (count(removal.unconfirmed, "message"), device.id);
@@ -153,7 +209,9 @@ impl Context {
         }
         if removal.deleted > 0 {
             let (messages, id) = (count(removal.deleted, "message"), device.id);
-            lines.push(format!("It deleted {messages} for you. To undo that: heirloom device undelete {id:.8}"));
+            lines.push(format!(
+                "It deleted {messages} for you. To undo that: heirloom device undelete {id:.8}"
+            ));
         }
         lines.extend(removal.choices.iter().map(|choice| inline(choice)));
         let members = removal
@@ -200,8 +258,13 @@ impl Context {
             && out.can_prompt()
             && out.ask("Check your recovery code or passphrase now?")?
         {
-            let proof = Proof { code_file: None, passphrase_file: None };
-            client.check_recovery(&recovery_secret(out, &proof, Some(client.name()))?).await?;
+            let proof = Proof {
+                code_file: None,
+                passphrase_file: None,
+            };
+            client
+                .check_recovery(&recovery_secret(out, &proof, Some(client.name()))?)
+                .await?;
             out.say("It works.")?;
         }
         let question = if leaving.deletes_account {

@@ -29,42 +29,91 @@ impl Checkup {
             }
         };
         let object = json!({"check": check, "ok": is_well, "message": message});
-        let verdict = if is_well { styled(GOOD, "ok  ") } else { styled(BAD, "FAIL") };
-        self.out.show_styled(object, || verdict + plain(format_args!("  {check:<10}  {message}")))
+        let verdict = if is_well {
+            styled(GOOD, "ok  ")
+        } else {
+            styled(BAD, "FAIL")
+        };
+        self.out.show_styled(object, || {
+            verdict + plain(format_args!("  {check:<10}  {message}"))
+        })
     }
 
     fn expect(&mut self, check: &str, holds: bool, well: &str, advice: impl Display) -> Outcome {
-        self.note(check, if holds { Ok(well) } else { Err(Failure::refused("doctor", advice)) })
+        self.note(
+            check,
+            if holds {
+                Ok(well)
+            } else {
+                Err(Failure::refused("doctor", advice))
+            },
+        )
     }
 }
 
 pub(super) async fn doctor(home: &Home) -> Outcome {
-    let mut checkup = Checkup { out: home.out, failed: None };
+    let mut checkup = Checkup {
+        out: home.out,
+        failed: None,
+    };
     match home.open().await {
         Ok(client) => {
-            checkup.note("device", Ok(format!("{} opens, as a device of {}", home.folder.display(), client.name())))?;
+            checkup.note(
+                "device",
+                Ok(format!(
+                    "{} opens, as a device of {}",
+                    home.folder.display(),
+                    client.name()
+                )),
+            )?;
             let checked = check(&mut checkup, home, &client).await;
             client.close().await;
             checked?;
         }
         Err(failure) => checkup.note("device", Err::<&str, _>(failure))?,
     }
-    checkup.failed.map_or(Ok(()), |exit| Err(Failure::new(exit, "doctor", "a check failed; its line says what to do")))
+    checkup.failed.map_or(Ok(()), |exit| {
+        Err(Failure::new(
+            exit,
+            "doctor",
+            "a check failed; its line says what to do",
+        ))
+    })
 }
 
 async fn check(checkup: &mut Checkup, home: &Home, client: &Client) -> Outcome {
-    let advice = format_args!("other users can read {0}; run: chmod 600 {0}", home.key_path().display()).to_string();
-    checkup.expect("key_file", home.is_key_private(), "only you can read it", advice)?;
-    let advice =
-        "the server's address has no TLS; ask its operator for an https:// one, and run `heirloom device set-server`";
-    checkup.expect("encryption", client.is_connection_private(), "the connection is private", advice)?;
+    let advice = format_args!(
+        "other users can read {0}; run: chmod 600 {0}",
+        home.key_path().display()
+    )
+    .to_string();
+    checkup.expect(
+        "key_file",
+        home.is_key_private(),
+        "only you can read it",
+        advice,
+    )?;
+    let advice = "the server's address has no TLS; ask its operator for an https:// one, and run `heirloom device set-server`";
+    checkup.expect(
+        "encryption",
+        client.is_connection_private(),
+        "the connection is private",
+        advice,
+    )?;
     // The log tells of no recovery method that has stopped working.
     let refreshed = async { client.catch_up().await.and(client.refresh().await) };
-    let caught_up = refreshed.await.map(|()| format!("{} answers", client.server_url()));
+    let caught_up = refreshed
+        .await
+        .map(|()| format!("{} answers", client.server_url()));
     let is_online = caught_up.is_ok();
     checkup.note("server", caught_up.map_err(Failure::from))?;
     if is_online {
-        let live = match tokio::time::timeout(Duration::from_secs(15), client.listen(Listen::default()).next()).await {
+        let live = match tokio::time::timeout(
+            Duration::from_secs(15),
+            client.listen(Listen::default()).next(),
+        )
+        .await
+        {
             Ok(Ok((_, Event::Ready))) => Ok("the WebSocket opens"),
             Ok(Ok((_, Event::Disconnected(error))) | Err(error)) => Err(Failure::from(error)),
             _ => Err(Failure::new(
@@ -76,20 +125,48 @@ async fn check(checkup: &mut Checkup, home: &Home, client: &Client) -> Outcome {
         checkup.note("live", live)?;
     }
     let status = client.recovery_status().await?;
-    let mut findings: Vec<_> = status.broken.iter().map(|broken| broken.message.clone()).collect();
+    let mut findings: Vec<_> = status
+        .broken
+        .iter()
+        .map(|broken| broken.message.clone())
+        .collect();
     let is_well = status.has_way_back() && findings.is_empty();
     if is_well {
         findings.push("it is set; `heirloom recovery check` tries it".into());
     } else if !status.has_way_back() {
-        findings.push("losing every device would lose all history; run `heirloom recovery new-code`".into());
+        findings.push(
+            "losing every device would lose all history; run `heirloom recovery new-code`".into(),
+        );
     }
-    findings.extend(status.pending.iter().map(|change| format!("Pending: {}", pending_text(change))));
-    let findings = findings.iter().map(|it| it.trim_end_matches('.')).collect::<Vec<_>>().join(". ");
+    findings.extend(
+        status
+            .pending
+            .iter()
+            .map(|change| format!("Pending: {}", pending_text(change))),
+    );
+    let findings = findings
+        .iter()
+        .map(|it| it.trim_end_matches('.'))
+        .collect::<Vec<_>>()
+        .join(". ");
     checkup.expect("recovery", is_well, &findings, &findings)?;
-    let is_asked_by_another = status.pending.iter().any(|change| change.device != client.device());
+    let is_asked_by_another = status
+        .pending
+        .iter()
+        .any(|change| change.device != client.device());
     let advice = "another device asks to change recovery; see `heirloom recovery status`";
-    checkup.expect("requests", !is_asked_by_another, "no other device asks to change recovery", advice)?;
-    let failed = client.outbox().await?.iter().filter(|message| message.state != SendState::Queued).count();
+    checkup.expect(
+        "requests",
+        !is_asked_by_another,
+        "no other device asks to change recovery",
+        advice,
+    )?;
+    let failed = client
+        .outbox()
+        .await?
+        .iter()
+        .filter(|message| message.state != SendState::Queued)
+        .count();
     checkup.expect(
         "outbox",
         failed == 0,
@@ -97,5 +174,10 @@ async fn check(checkup: &mut Checkup, home: &Home, client: &Client) -> Outcome {
         format_args!("{} failed; see `heirloom outbox`", count(failed, "message")),
     )?;
     let is_whole = client.has_all_history().await?;
-    checkup.expect("history", is_whole, "all of it is on this device", "some is not fetched yet; run `heirloom sync`")
+    checkup.expect(
+        "history",
+        is_whole,
+        "all of it is on this device",
+        "some is not fetched yet; run `heirloom sync`",
+    )
 }

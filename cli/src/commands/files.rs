@@ -30,10 +30,25 @@ impl Context {
     pub(super) async fn save(&self, OneMessage { chat, seq }: OneMessage, to: &Path) -> Outcome {
         let (message, waiting) = self.meant(&chat, seq).await?;
         waiting.map_or(Ok(()), Err)?;
-        let saved = self.client.save_file(message.conversation, &message, to, self.out.bytes_bar("Downloading")).await;
-        let path = saved.map_err(|error| Failure::from(error).if_waiting("The same command goes on from here"))?;
-        let path = std::path::absolute(&path).unwrap_or(path).to_string_lossy().into_owned();
-        self.out.show(json!({"path": path}), || format!("Saved as {}", inline(&path)))
+        let saved = self
+            .client
+            .save_file(
+                message.conversation,
+                &message,
+                to,
+                self.out.bytes_bar("Downloading"),
+            )
+            .await;
+        let path = saved.map_err(|error| {
+            Failure::from(error).if_waiting("The same command goes on from here")
+        })?;
+        let path = std::path::absolute(&path)
+            .unwrap_or(path)
+            .to_string_lossy()
+            .into_owned();
+        self.out.show(json!({"path": path}), || {
+            format!("Saved as {}", inline(&path))
+        })
     }
 
     pub(super) async fn export(&self, to: &Path, chat: Option<String>) -> Outcome {
@@ -43,34 +58,62 @@ impl Context {
             None => self.client.inbox().await?,
         };
         crate::home::private_folder(to).map_err(|error| Failure::file(to, error))?;
-        if fs::read_dir(to).map_err(|error| Failure::file(to, error))?.next().is_some() {
+        if fs::read_dir(to)
+            .map_err(|error| Failure::file(to, error))?
+            .next()
+            .is_some()
+        {
             return Err(Failure::refused(
                 "file",
-                format!("{} is not empty, and nothing was written; give a new folder", to.display()),
+                format!(
+                    "{} is not empty, and nothing was written; give a new folder",
+                    to.display()
+                ),
             ));
         }
         let mut exported = Exported::default();
         for chat in &chats {
-            let folder =
-                to.join(format!("{} {:.8}", safe_file_name(&chat.title.replace(['/', '\\'], "_")), chat.conversation));
-            self.export_chat(chat, &folder, is_online, &mut exported).await?;
+            let folder = to.join(format!(
+                "{} {:.8}",
+                safe_file_name(&chat.title.replace(['/', '\\'], "_")),
+                chat.conversation
+            ));
+            self.export_chat(chat, &folder, is_online, &mut exported)
+                .await?;
         }
-        let Exported { messages, files, lacking: (lacking, reason) } = exported;
+        let Exported {
+            messages,
+            files,
+            lacking: (lacking, reason),
+        } = exported;
         let object = json!({"path": to.to_string_lossy(), "chats": chats.len(), "messages": messages, "files": files, "files_lacking": lacking});
         self.out.show(object, || {
-            let (chats, messages, files) =
-                (count(chats.len(), "chat"), count(messages, "message"), count(files, "file"));
-            format!("Wrote {chats}, with {messages} and {files}, to {}. None of it is encrypted.", to.display())
+            let (chats, messages, files) = (
+                count(chats.len(), "chat"),
+                count(messages, "message"),
+                count(files, "file"),
+            );
+            format!(
+                "Wrote {chats}, with {messages} and {files}, to {}. None of it is encrypted.",
+                to.display()
+            )
         })?;
         match reason {
             Some(reason) => Err(Failure {
-                message: format!("{} lacking, and the rest is written: {}", count(lacking, "file"), reason.message),
+                message: format!(
+                    "{} lacking, and the rest is written: {}",
+                    count(lacking, "file"),
+                    reason.message
+                ),
                 ..reason
             }),
             None if lacking > 0 => {
                 self.out.warn(
                     "incomplete",
-                    format_args!("{} left out, because files are fetched from the server", count(lacking, "file")),
+                    format_args!(
+                        "{} left out, because files are fetched from the server",
+                        count(lacking, "file")
+                    ),
                 );
                 Ok(())
             }
@@ -78,8 +121,18 @@ impl Context {
         }
     }
 
-    async fn export_chat(&self, chat: &Chat, folder: &Path, is_online: bool, exported: &mut Exported) -> Outcome {
-        let query = if is_online { HistoryQuery::all() } else { HistoryQuery::all().offline() };
+    async fn export_chat(
+        &self,
+        chat: &Chat,
+        folder: &Path,
+        is_online: bool,
+        exported: &mut Exported,
+    ) -> Outcome {
+        let query = if is_online {
+            HistoryQuery::all()
+        } else {
+            HistoryQuery::all().offline()
+        };
         let history = self.client.history(chat.conversation, query).await?;
         if !history.is_complete {
             self.out.warn(
@@ -89,17 +142,37 @@ impl Context {
         }
         let unwritable = |error| Failure::file(folder, error);
         fs::create_dir(folder).map_err(unwritable)?;
-        fs::write(folder.join("chat.json"), format!("{:#}\n", chat_json(chat))).map_err(unwritable)?;
-        let create = |name| File::create_new(folder.join(name)).map(BufWriter::new).map_err(unwritable);
+        fs::write(folder.join("chat.json"), format!("{:#}\n", chat_json(chat)))
+            .map_err(unwritable)?;
+        let create = |name| {
+            File::create_new(folder.join(name))
+                .map(BufWriter::new)
+                .map_err(unwritable)
+        };
         let (mut text, mut lines) = (create("messages.txt")?, create("messages.jsonl")?);
         writeln!(text, "{}\n", group_text(chat)).map_err(unwritable)?;
         let width = name_width(&history.messages);
         for message in &history.messages {
-            let (mut object, mut line) = (message_json(message), message_text(message, width).to_string());
+            let (mut object, mut line) = (
+                message_json(message),
+                message_text(message, width).to_string(),
+            );
             if matches!(message.content, Content::File(_)) {
-                let path = if is_online { self.export_file(message, folder, exported).await? } else { None };
-                *if path.is_some() { &mut exported.files } else { &mut exported.lacking.0 } += 1;
-                line += &path.as_ref().map_or("\n      > not fetched".into(), |path| format!("\n      > {path}"));
+                let path = if is_online {
+                    self.export_file(message, folder, exported).await?
+                } else {
+                    None
+                };
+                *if path.is_some() {
+                    &mut exported.files
+                } else {
+                    &mut exported.lacking.0
+                } += 1;
+                line += &path
+                    .as_ref()
+                    .map_or("\n      > not fetched".into(), |path| {
+                        format!("\n      > {path}")
+                    });
                 object["file"]["path"] = path.into();
             }
             writeln!(text, "{}", escaped(&line))
@@ -107,24 +180,37 @@ impl Context {
                 .map_err(unwritable)?;
         }
         exported.messages += history.messages.len();
-        text.flush().and_then(|()| lines.flush()).map_err(unwritable)
+        text.flush()
+            .and_then(|()| lines.flush())
+            .map_err(unwritable)
     }
 
     /// Its path within the chat's folder, unless the server's copy is damaged.
-    async fn export_file(&self, message: &Message, folder: &Path, exported: &mut Exported) -> Outcome<Option<String>> {
+    async fn export_file(
+        &self,
+        message: &Message,
+        folder: &Path,
+        exported: &mut Exported,
+    ) -> Outcome<Option<String>> {
         match self
             .client
-            .save_file(message.conversation, message, &folder.join("files"), self.out.bytes_bar("Downloading"))
+            .save_file(
+                message.conversation,
+                message,
+                &folder.join("files"),
+                self.out.bytes_bar("Downloading"),
+            )
             .await
         {
-            Ok(path) => Ok(path.file_name().map(|name| format!("files/{}", name.to_string_lossy()))),
+            Ok(path) => Ok(path
+                .file_name()
+                .map(|name| format!("files/{}", name.to_string_lossy()))),
             Err(error) if matches!(error.kind(), ErrorKind::Tampered | ErrorKind::NotFound) => {
                 exported.lacking.1 = Some(Failure::new(Exit::Unverified, "damaged", error));
                 Ok(None)
             }
-            Err(error) => {
-                Err(Failure::from(error).if_waiting("The export is not whole; run it again into a new folder"))
-            }
+            Err(error) => Err(Failure::from(error)
+                .if_waiting("The export is not whole; run it again into a new folder")),
         }
     }
 }

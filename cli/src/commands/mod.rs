@@ -33,9 +33,24 @@ struct Context {
 }
 
 pub(crate) async fn run(cli: Cli, out: Output) -> Outcome {
-    let Cli { home: folder, offline, yes, device_password_file: password_file, command, .. } = cli;
+    let Cli {
+        home: folder,
+        offline,
+        yes,
+        device_password_file: password_file,
+        command,
+        ..
+    } = cli;
     let home = || Home::new(folder.clone(), password_file.clone(), out);
-    let open = async |home: Home| Outcome::Ok(Context { client: home.open().await?, home, out, offline, yes });
+    let open = async |home: Home| {
+        Outcome::Ok(Context {
+            client: home.open().await?,
+            home,
+            out,
+            offline,
+            yes,
+        })
+    };
     let (context, outcome) = match command {
         Command::Up(args) => return app::up(args, folder, password_file, out).await,
         Command::App(browser) => return app::app(home()?, browser).await,
@@ -44,13 +59,21 @@ pub(crate) async fn run(cli: Cli, out: Output) -> Outcome {
         Command::Doctor => return doctor::doctor(&home()?).await,
         Command::Completions { shell } => {
             let mut script = Vec::new();
-            clap_complete::generate(shell, &mut <Cli as clap::CommandFactory>::command(), "heirloom", &mut script);
+            clap_complete::generate(
+                shell,
+                &mut <Cli as clap::CommandFactory>::command(),
+                "heirloom",
+                &mut script,
+            );
             let script = String::from_utf8_lossy(&script);
             return out.show(serde_json::json!({"script": script}), || &script);
         }
-        Command::Init(args) => return setup::on_new_device(home()?, async |home| setup::init(home, args).await).await,
+        Command::Init(args) => {
+            return setup::on_new_device(home()?, async |home| setup::init(home, args).await).await;
+        }
         Command::Restore(args) => {
-            return setup::on_new_device(home()?, async |home| setup::restore(home, args).await).await;
+            return setup::on_new_device(home()?, async |home| setup::restore(home, args).await)
+                .await;
         }
         Command::Device(Device::Link(args)) => {
             return setup::on_new_device(home()?, async |home| setup::link(home, args).await).await;
@@ -91,26 +114,34 @@ impl Context {
         }
     }
 
-    /// Catches up for a command that can answer from the device. Returns whether the server is there.
+    /// Catches up for a command that can answer from the device. Returns whether the server is
+    /// there.
     async fn catch_up_if_possible(&self) -> Outcome<bool> {
         if self.offline {
             return Ok(false);
         }
         match self.client.catch_up().await {
             Err(error) if error.is_retryable() => {
-                self.out.warn(error.kind().code(), format_args!("{error}. This is what the device had"));
+                self.out.warn(
+                    error.kind().code(),
+                    format_args!("{error}. This is what the device had"),
+                );
                 Ok(false)
             }
             // A device that the deletion has not erased keeps its history to read and to export.
             Err(error) if error.kind() == ErrorKind::AccountDeleted && !self.client.is_closed() => {
-                self.out.warn(error.kind().code(), format_args!("{error} (`heirloom export --to DIR`)"));
+                self.out.warn(
+                    error.kind().code(),
+                    format_args!("{error} (`heirloom export --to DIR`)"),
+                );
                 Ok(false)
             }
             outcome => Ok(outcome.map(|_| true)?),
         }
     }
 
-    /// Catches up for a command whose work is saved on the device if the server is away. Returns why it is away.
+    /// Catches up for a command whose work is saved on the device if the server is away. Returns
+    /// why it is away.
     async fn catch_up_or_wait(&self) -> Result<Option<Error>, Error> {
         match self.client.catch_up().await {
             Err(error) if !error.is_retryable() => Err(error),
@@ -130,7 +161,10 @@ impl Context {
                 NoticeKind::AccountDeleted => " (`heirloom export --to DIR`)",
                 _ => "",
             };
-            self.out.warn(notice.kind.code(), format_args!("{}{command}", notice.message));
+            self.out.warn(
+                notice.kind.code(),
+                format_args!("{}{command}", notice.message),
+            );
         }
         if matches!(self.client.unsaved_code().await, Ok(Some(_))) {
             self.out.warn(

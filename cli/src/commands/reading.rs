@@ -22,7 +22,14 @@ pub(super) struct Names(HashMap<ConversationId, String>);
 impl Names {
     pub(super) async fn of(&mut self, context: &Context, id: ConversationId) -> String {
         if !context.out.json && !self.0.contains_key(&id) {
-            self.0.insert(id, context.client.chat(id).await.map_or(id.to_string(), |chat| chat_name(&chat)));
+            self.0.insert(
+                id,
+                context
+                    .client
+                    .chat(id)
+                    .await
+                    .map_or(id.to_string(), |chat| chat_name(&chat)),
+            );
         }
         self.0.get(&id).cloned().unwrap_or_default()
     }
@@ -37,7 +44,8 @@ impl Context {
                 "history is still arriving, so some messages may be lacking; `heirloom sync` fetches them",
             )
         };
-        if matches!(command, Reading::Inbox | Reading::Starred) && !client.has_all_history().await? {
+        if matches!(command, Reading::Inbox | Reading::Starred) && !client.has_all_history().await?
+        {
             incomplete();
         }
         match command {
@@ -47,19 +55,50 @@ impl Context {
                 let if_none = "No chats yet. Start one with: heirloom send @name \"hello\"";
                 out.show_all(chats.iter().map(chat_json), inbox_lines(&chats), if_none)
             }
-            Reading::History { chat, limit, before, all } => {
-                let query = before
-                    .into_iter()
-                    .fold(if all { HistoryQuery::all() } else { HistoryQuery::newest(limit) }, HistoryQuery::before);
-                let history = client.history(&chat, if is_online { query } else { query.offline() }).await?;
+            Reading::History {
+                chat,
+                limit,
+                before,
+                all,
+            } => {
+                let query = before.into_iter().fold(
+                    if all {
+                        HistoryQuery::all()
+                    } else {
+                        HistoryQuery::newest(limit)
+                    },
+                    HistoryQuery::before,
+                );
+                let history = client
+                    .history(&chat, if is_online { query } else { query.offline() })
+                    .await?;
                 let width = name_width(&history.messages);
-                let lines = history.messages.iter().map(|message| message_text(message, width));
-                out.show_all(history.messages.iter().map(message_json), lines, "No messages.")?;
-                if let Some(readers) = history.messages.last().and_then(|last| last.seen_by.as_ref()) {
-                    let others: Vec<_> =
-                        readers.iter().map(String::as_str).filter(|name| *name != client.name()).collect();
+                let lines = history
+                    .messages
+                    .iter()
+                    .map(|message| message_text(message, width));
+                out.show_all(
+                    history.messages.iter().map(message_json),
+                    lines,
+                    "No messages.",
+                )?;
+                if let Some(readers) = history
+                    .messages
+                    .last()
+                    .and_then(|last| last.seen_by.as_ref())
+                {
+                    let others: Vec<_> = readers
+                        .iter()
+                        .map(String::as_str)
+                        .filter(|name| *name != client.name())
+                        .collect();
                     (!others.is_empty())
-                        .then(|| out.say_styled(styled(FAINT, format_args!("       Seen by {}", others.join(", ")))))
+                        .then(|| {
+                            out.say_styled(styled(
+                                FAINT,
+                                format_args!("       Seen by {}", others.join(", ")),
+                            ))
+                        })
                         .transpose()?;
                 }
                 if !history.is_complete {
@@ -67,40 +106,58 @@ impl Context {
                 }
                 Ok(())
             }
-            Reading::Search { query, chat, from, limit, all } => {
-                let search = from
-                    .into_iter()
-                    .fold(Search::new(query.join(" ")).limit(if all { usize::MAX } else { limit }), Search::by);
-                let results = client.search(chat.iter().fold(search, Search::in_chat)).await?;
+            Reading::Search {
+                query,
+                chat,
+                from,
+                limit,
+                all,
+            } => {
+                let search = from.into_iter().fold(
+                    Search::new(query.join(" ")).limit(if all { usize::MAX } else { limit }),
+                    Search::by,
+                );
+                let results = client
+                    .search(chat.iter().fold(search, Search::in_chat))
+                    .await?;
                 if !results.is_complete {
                     incomplete();
                 }
                 let width = name_width(results.hits.iter().map(|hit| &hit.message));
                 let hits = results.hits.iter().map(|hit| {
                     let mut object = message_json(&hit.message);
-                    object["highlights"] = hit.highlights.iter().map(|range| json!([range.start, range.end])).collect();
+                    object["highlights"] = hit
+                        .highlights
+                        .iter()
+                        .map(|range| json!([range.start, range.end]))
+                        .collect();
                     (hit.message.conversation, object, hit_text(hit, width))
                 });
                 self.under_their_chats(hits, "No message matches.").await
             }
-            Reading::Starred => self.list(&client.starred().await?, "No message is starred.").await,
+            Reading::Starred => {
+                self.list(&client.starred().await?, "No message is starred.")
+                    .await
+            }
             Reading::Notices => {
                 client.take_notices().await?;
                 let notices = client.notices().await?;
                 let objects = notices
                     .iter()
                     .map(|it| json!({"kind": it.kind.code(), "message": it.message, "at": views::rfc3339(it.at)}));
-                let lines = notices
-                    .iter()
-                    .map(|it| styled(FAINT, views::local_time(it.at)) + "  " + plain(inline(&it.message)));
+                let lines = notices.iter().map(|it| {
+                    styled(FAINT, views::local_time(it.at)) + "  " + plain(inline(&it.message))
+                });
                 out.show_all(objects, lines, "No security notices.")
             }
         }
     }
 
-    /// The message that the user means by `seq`, and any error that only delays the catch-up that this makes.
+    /// The message that the user means by `seq`, and any error that only delays the catch-up that
+    /// this makes.
     ///
-    /// It is looked up before catching up: after a rollback on the server, the number may become another message's.
+    /// It is looked up before catching up: after a rollback on the server, the number may become
+    /// another message's.
     pub(super) async fn meant(&self, chat: &str, seq: u64) -> Outcome<(Message, Option<Error>)> {
         let shown = self.client.stored_message(chat, seq).await;
         let waiting = self.catch_up_or_wait().await?;
@@ -114,7 +171,9 @@ impl Context {
     /// Messages from several chats.
     pub(super) async fn list(&self, messages: &[Message], if_none: &str) -> Outcome {
         let width = name_width(messages);
-        let results = messages.iter().map(|it| (it.conversation, message_json(it), message_text(it, width)));
+        let results = messages
+            .iter()
+            .map(|it| (it.conversation, message_json(it), message_text(it, width)));
         self.under_their_chats(results, if_none).await
     }
 
@@ -126,11 +185,16 @@ impl Context {
         let (mut names, mut last_chat) = (Names::default(), None);
         for (chat, object, line) in results {
             if last_chat.replace(chat) != Some(chat) {
-                self.out.say_styled(styled(STRONG, names.of(self, chat).await))?;
+                self.out
+                    .say_styled(styled(STRONG, names.of(self, chat).await))?;
             }
             self.out.show_styled(object, || line)?;
         }
-        if last_chat.is_none() { self.out.say(if_none) } else { Ok(()) }
+        if last_chat.is_none() {
+            self.out.say(if_none)
+        } else {
+            Ok(())
+        }
     }
 
     pub(super) async fn verify(&self, chat: Option<String>) -> Outcome {
@@ -138,12 +202,19 @@ impl Context {
         let (mut names, mut rows) = (Names::default(), Vec::new());
         let all = self.client.verify(chat.map(Into::into)).await?;
         for checked in &all {
-            let verdict = if checked.problems.is_empty() { styled(GOOD, "ok") } else { styled(BAD, "FAIL") };
+            let verdict = if checked.problems.is_empty() {
+                styled(GOOD, "ok")
+            } else {
+                styled(BAD, "FAIL")
+            };
             rows.push(match checked.conversation {
                 Some(id) => [
                     verdict,
                     styled(STRONG, names.of(self, id).await),
-                    plain(format_args!("verified through row {}", checked.verified_through)),
+                    plain(format_args!(
+                        "verified through row {}",
+                        checked.verified_through
+                    )),
                 ],
                 None => [verdict, styled(STRONG, "The account"), Text::default()],
             });
@@ -156,14 +227,26 @@ impl Context {
             })
         });
         let lines = table(rows).into_iter().zip(&all).map(|(heading, checked)| {
-            checked.problems.iter().fold(heading, |text, problem| text + "\n      " + plain(problem))
+            checked
+                .problems
+                .iter()
+                .fold(heading, |text, problem| text + "\n      " + plain(problem))
         });
-        self.out.show_all(objects, lines, "There are no chats to verify.")?;
+        self.out
+            .show_all(objects, lines, "There are no chats to verify.")?;
         let problems: usize = all.iter().map(|checked| checked.problems.len()).sum();
         let message = format!(
             "the server's copy has {}; show this to its operator, and keep this device",
             views::count(problems, "problem")
         );
-        if problems == 0 { Ok(()) } else { Err(Failure::new(Exit::Unverified, "failed_verification", message)) }
+        if problems == 0 {
+            Ok(())
+        } else {
+            Err(Failure::new(
+                Exit::Unverified,
+                "failed_verification",
+                message,
+            ))
+        }
     }
 }

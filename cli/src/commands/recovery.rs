@@ -22,26 +22,37 @@ impl Context {
         match command {
             Recovery::Status => self.recovery_status().await,
             Recovery::Check(proof) => {
-                client.check_recovery(&recovery_secret(out, &proof, Some(client.name()))?).await?;
-                out.show(json!({"status": "ok"}), || "That secret restores this account.")
+                client
+                    .check_recovery(&recovery_secret(out, &proof, Some(client.name()))?)
+                    .await?;
+                out.show(
+                    json!({"status": "ok"}),
+                    || "That secret restores this account.",
+                )
             }
             Recovery::NewCode { sheet, proof } => {
                 let sheet = sheet.as_deref().map(Sheet::claim).transpose()?;
                 self.change(RecoveryChange::NewCode, &proof, sheet).await
             }
-            Recovery::SetPassphrase { new_passphrase_file, proof } => {
+            Recovery::SetPassphrase {
+                new_passphrase_file,
+                proof,
+            } => {
                 let passphrase = input::new_secret(
                     out,
                     new_passphrase_file.as_deref(),
                     "--new-passphrase-file",
                     "the new passphrase",
                 )?;
-                self.change(RecoveryChange::set_passphrase(&passphrase), &proof, None).await
+                self.change(RecoveryChange::set_passphrase(&passphrase), &proof, None)
+                    .await
             }
             Recovery::RemovePassphrase(proof) => self.remove_passphrase(proof).await,
             Recovery::Cancel(proof) => {
                 if proof.is_given() {
-                    client.check_recovery(&recovery_secret(out, &proof, Some(client.name()))?).await?;
+                    client
+                        .check_recovery(&recovery_secret(out, &proof, Some(client.name()))?)
+                        .await?;
                 }
                 client.cancel_recovery_changes().await?;
                 out.show(
@@ -56,20 +67,24 @@ impl Context {
         self.client.refresh().await?;
         let status = self.client.recovery_status().await?;
         if status.passphrase_since.is_some() && status.code_since.is_none() {
-            let danger =
-                "the passphrase is your only way to recover, so without it losing every device loses all history";
-            self.out.warn("no_recovery", format_args!("{danger}; `heirloom recovery new-code` makes a code"));
+            let danger = "the passphrase is your only way to recover, so without it losing every device loses all history";
+            self.out.warn(
+                "no_recovery",
+                format_args!("{danger}; `heirloom recovery new-code` makes a code"),
+            );
             if self.out.can_prompt() {
                 self.out.confirm(self.yes, "Remove it all the same?")?;
             }
         }
-        self.change(RecoveryChange::RemovePassphrase, &proof, None).await
+        self.change(RecoveryChange::RemovePassphrase, &proof, None)
+            .await
     }
 
     pub(super) async fn delete_account(&self, proof: Proof) -> Outcome {
         let question = "Delete the account for good? Nothing restores it, and its name cannot be used again. Others keep what you sent them.";
         self.out.confirm(self.yes, question)?;
-        self.change(RecoveryChange::DeleteAccount, &proof, None).await
+        self.change(RecoveryChange::DeleteAccount, &proof, None)
+            .await
     }
 
     async fn change(&self, change: RecoveryChange, proof: &Proof, sheet: Option<Sheet>) -> Outcome {
@@ -78,7 +93,9 @@ impl Context {
         let can_prove = out.can_prompt() && !self.yes && status.has_way_back();
         let has_proof = proof.is_given()
             || (can_prove && out.ask("With your current code or passphrase this happens at once, and otherwise after a wait. Do you have one?")?);
-        let proof = has_proof.then(|| recovery_secret(out, proof, Some(client.name()))).transpose()?;
+        let proof = has_proof
+            .then(|| recovery_secret(out, proof, Some(client.name())))
+            .transpose()?;
         let makes_code = matches!(change, RecoveryChange::NewCode);
         let deletes = matches!(change, RecoveryChange::DeleteAccount);
         let needs_device = deletes || matches!(change, RecoveryChange::RemovePassphrase);
@@ -86,7 +103,9 @@ impl Context {
             RecoveryOutcome::Pending { ready_at, .. } => {
                 let time = local_time(ready_at);
                 let when = if needs_device {
-                    format!("It happens only if you keep this device, and run `heirloom sync` on it after {time}.")
+                    format!(
+                        "It happens only if you keep this device, and run `heirloom sync` on it after {time}."
+                    )
                 } else {
                     format!("It holds from {time}, even if you lose this device.")
                 };
@@ -104,9 +123,14 @@ impl Context {
                 };
                 out.warn(
                     "pending",
-                    format_args!("until it is completed {meanwhile}; `heirloom recovery cancel` stops it"),
+                    format_args!(
+                        "until it is completed {meanwhile}; `heirloom recovery cancel` stops it"
+                    ),
                 );
-                (json!({"status": "pending", "ready_at": rfc3339(ready_at)}), format!("Requested. {when}"))
+                (
+                    json!({"status": "pending", "ready_at": rfc3339(ready_at)}),
+                    format!("Requested. {when}"),
+                )
             }
             _ => (json!({"status": "done", "ready_at": null}), "Done.".into()),
         };
@@ -123,21 +147,39 @@ impl Context {
         }
         let status = self.client.recovery_status().await?;
         let since = |what, time: Option<_>| {
-            [plain(what), time.map_or(plain("none"), |time| styled(GOOD, format_args!("set on {}", local_time(time))))]
+            [
+                plain(what),
+                time.map_or(plain("none"), |time| {
+                    styled(GOOD, format_args!("set on {}", local_time(time)))
+                }),
+            ]
         };
-        let mut rows = vec![since("Recovery code:", status.code_since), since("Passphrase:", status.passphrase_since)];
+        let mut rows = vec![
+            since("Recovery code:", status.code_since),
+            since("Passphrase:", status.passphrase_since),
+        ];
+        rows.extend((status.failed_tries > 0).then(|| {
+            [
+                plain("Wrong passphrases:"),
+                styled(NOTABLE, format_args!("{} tried", status.failed_tries)),
+            ]
+        }));
         rows.extend(
-            (status.failed_tries > 0)
-                .then(|| [plain("Wrong passphrases:"), styled(NOTABLE, format_args!("{} tried", status.failed_tries))]),
+            status
+                .broken
+                .iter()
+                .map(|it| [plain("Broken:"), styled(BAD, &it.message)]),
         );
-        rows.extend(status.broken.iter().map(|it| [plain("Broken:"), styled(BAD, &it.message)]));
         for it in &status.pending {
             rows.push([
                 plain("Pending:"),
                 styled(NOTABLE, pending_text(it)) + ". `heirloom recovery cancel` stops it.",
             ]);
         }
-        let broken = status.broken.iter().map(|it| json!({"method": it.method, "message": it.message}));
+        let broken = status
+            .broken
+            .iter()
+            .map(|it| json!({"method": it.method, "message": it.message}));
         let pending = status
             .pending
             .iter()
@@ -151,6 +193,13 @@ impl Context {
                         "broken": broken.collect::<Vec<_>>(),
         "failed_tries": status.failed_tries,
         });
-        show_with_code(self.out, &self.client, None, object, joined(table(rows), "\n")).await
+        show_with_code(
+            self.out,
+            &self.client,
+            None,
+            object,
+            joined(table(rows), "\n"),
+        )
+        .await
     }
 }

@@ -13,15 +13,20 @@ use crate::{
     views::{count, message_json},
 };
 
-const QUEUED: &str = "What was not sent is queued, and goes out with the next `send`, `sync` or `listen`";
+const QUEUED: &str =
+    "What was not sent is queued, and goes out with the next `send`, `sync` or `listen`";
 
 impl Context {
     pub(super) async fn send(&self, args: args::Send) -> Outcome {
-        // Before catching up, since after a rollback on the server the number may become another message's.
+        // Before catching up, since after a rollback on the server the number may become another
+        // message's.
         let answered = match (&args.chat, args.reply_to) {
-            (Some(chat), Some(seq)) => {
-                Some(self.client.stored_message(chat, seq).await.map_or(seq.into(), |it| MessageRef::from(&it)))
-            }
+            (Some(chat), Some(seq)) => Some(
+                self.client
+                    .stored_message(chat, seq)
+                    .await
+                    .map_or(seq.into(), |it| MessageRef::from(&it)),
+            ),
             _ => None,
         };
         let (lines, drafts): (Vec<_>, Vec<_>) = match (&args.batch, args.chat) {
@@ -32,15 +37,24 @@ impl Context {
             (None, chat) => {
                 let draft = match &args.file {
                     Some(path) => {
-                        let file = args.text.into_iter().fold(Attachment::new(path), Attachment::caption);
+                        let file = args
+                            .text
+                            .into_iter()
+                            .fold(Attachment::new(path), Attachment::caption);
                         Draft::file(if args.original { file.original() } else { file })
                     }
                     None => Draft::text(args.text.map_or_else(input::message_from_stdin, Ok)?),
                 };
-                let draft = answered.into_iter().fold(args.once.into_iter().fold(draft, Draft::once), Draft::reply_to);
+                let draft = answered.into_iter().fold(
+                    args.once.into_iter().fold(draft, Draft::once),
+                    Draft::reply_to,
+                );
                 let draft = if args.force { draft.force() } else { draft };
                 draft.check()?;
-                (vec![None], vec![(ChatRef::from(&chat.unwrap_or_default()), draft)])
+                (
+                    vec![None],
+                    vec![(ChatRef::from(&chat.unwrap_or_default()), draft)],
+                )
             }
         };
         let waiting = self.catch_up_or_wait().await?;
@@ -62,7 +76,10 @@ impl Context {
             return Err(Failure::from(error).if_waiting(QUEUED));
         }
         if args.file.is_some() {
-            let upload = self.client.upload(ids[0], self.out.bytes_bar("Uploading")).await;
+            let upload = self
+                .client
+                .upload(ids[0], self.out.bytes_bar("Uploading"))
+                .await;
             upload.map_err(|error| Failure::from(error).if_waiting(QUEUED))?;
         }
         let (out, mut shown) = (self.out, Ok(()));
@@ -82,15 +99,25 @@ impl Context {
             }
         });
         if let Err(error) = delivery.await {
-            let (line, is_final) = (first_unsent.or(waiting.next().and_then(|(_, line)| line)), !error.is_retryable());
+            let (line, is_final) = (
+                first_unsent.or(waiting.next().and_then(|(_, line)| line)),
+                !error.is_retryable(),
+            );
             let mut failure = at_line(line, error.into()).if_waiting(QUEUED);
-            failure.message +=
-                if line.is_some() && is_final { ". Only the lines that were printed were sent" } else { "" };
+            failure.message += if line.is_some() && is_final {
+                ". Only the lines that were printed were sent"
+            } else {
+                ""
+            };
             return Err(failure);
         }
-        // Files that were queued earlier, in other chats. This command's own work is done either way.
+        // Files that were queued earlier, in other chats. This command's own work is done either
+        // way.
         if let Err(error) = self.client.flush().await {
-            self.out.warn(error.kind().code(), format_args!("{error}. An earlier message is still queued"));
+            self.out.warn(
+                error.kind().code(),
+                format_args!("{error}. An earlier message is still queued"),
+            );
         }
         shown
     }
@@ -98,16 +125,30 @@ impl Context {
     /// Refuses the file at the first line whose chat is unknown, before anything is queued.
     async fn check_batch(&self, lines: &[Option<usize>], drafts: &[(ChatRef, Draft)]) -> Outcome {
         let check = async |chats: Vec<ChatRef>| {
-            self.client.check_chats(chats).await.err().filter(|error| !error.is_retryable())
+            self.client
+                .check_chats(chats)
+                .await
+                .err()
+                .filter(|error| !error.is_retryable())
         };
-        if check(drafts.iter().map(|(chat, _)| chat.clone()).collect()).await.is_none() {
+        if check(drafts.iter().map(|(chat, _)| chat.clone()).collect())
+            .await
+            .is_none()
+        {
             return Ok(());
         }
         let mut seen = std::collections::HashSet::new();
-        for (line, (chat, _)) in lines.iter().zip(drafts).filter(|(_, (chat, _))| seen.insert(chat)) {
+        for (line, (chat, _)) in lines
+            .iter()
+            .zip(drafts)
+            .filter(|(_, (chat, _))| seen.insert(chat))
+        {
             if let Some(error) = check(vec![chat.clone()]).await {
                 let failure = at_line(*line, error.into());
-                return Err(Failure { message: format!("{}. Nothing was sent", failure.message), ..failure });
+                return Err(Failure {
+                    message: format!("{}. Nothing was sent", failure.message),
+                    ..failure
+                });
             }
         }
         Ok(())
@@ -115,9 +156,9 @@ impl Context {
 
     pub(super) async fn outbox(&self, action: Option<Outbox>) -> Outcome {
         let id = |typed: &str| {
-            typed
-                .parse::<MessageId>()
-                .map_err(|_| Failure::usage("that is not a message's id; `heirloom outbox` lists them"))
+            typed.parse::<MessageId>().map_err(|_| {
+                Failure::usage("that is not a message's id; `heirloom outbox` lists them")
+            })
         };
         match action {
             Some(Outbox::Cancel { id: typed }) => {
@@ -131,7 +172,11 @@ impl Context {
             None => {
                 let messages = self.client.outbox().await?;
                 let failure = |it: &Message| {
-                    if let SendState::Failed(error) = &it.state { Some(error.to_string()) } else { None }
+                    if let SendState::Failed(error) = &it.state {
+                        Some(error.to_string())
+                    } else {
+                        None
+                    }
                 };
                 let objects = messages.iter().map(|message| {
                     let mut object = message_json(message);
@@ -140,21 +185,35 @@ impl Context {
                 });
                 let width = name_width(&messages);
                 let lines = messages.iter().map(|message| {
-                    let failure = failure(message).map(|failure| styled(BAD, " failed: ") + plain(failure));
-                    plain(message.id) + failure.unwrap_or_default() + "\n" + message_text(message, width)
+                    let failure =
+                        failure(message).map(|failure| styled(BAD, " failed: ") + plain(failure));
+                    plain(message.id)
+                        + failure.unwrap_or_default()
+                        + "\n"
+                        + message_text(message, width)
                 });
-                self.out.show_all(objects, lines, "Nothing waits to be sent.")
+                self.out
+                    .show_all(objects, lines, "Nothing waits to be sent.")
             }
         }
     }
 
     pub(super) async fn warn_of_unsent(&self) {
-        let failed =
-            self.client.outbox().await.unwrap_or_default().iter().filter(|it| it.state != SendState::Queued).count();
+        let failed = self
+            .client
+            .outbox()
+            .await
+            .unwrap_or_default()
+            .iter()
+            .filter(|it| it.state != SendState::Queued)
+            .count();
         if failed > 0 {
             self.out.warn(
                 "unsent",
-                format_args!("{} could not be sent; see `heirloom outbox`", count(failed, "queued message")),
+                format_args!(
+                    "{} could not be sent; see `heirloom outbox`",
+                    count(failed, "queued message")
+                ),
             );
         }
     }
@@ -162,20 +221,30 @@ impl Context {
     pub(super) async fn sync(&self) -> Outcome {
         let synced = self.client.sync().await?;
         let object = json!({"entries": synced.entries, "cursor": synced.cursor.to_string()});
-        self.out.show(object, || format!("Up to date. New log entries: {}.", synced.entries))?;
+        self.out.show(object, || {
+            format!("Up to date. New log entries: {}.", synced.entries)
+        })?;
         if synced.is_account_deleted {
             self.out.warn(
                 "account_deleted",
                 "the account is now deleted, as this device asked, and so is this device's data",
             );
         } else if synced.completed_change {
-            self.out.warn("request_completed", "the change of recovery that this device asked for now holds");
+            self.out.warn(
+                "request_completed",
+                "the change of recovery that this device asked for now holds",
+            );
         }
-        synced.restored.map_or(Ok(()), |report| refuse_damage(self.out, &report))
+        synced
+            .restored
+            .map_or(Ok(()), |report| refuse_damage(self.out, &report))
     }
 }
 
 fn at_line(line: Option<usize>, failure: Failure) -> Failure {
     let Some(line) = line else { return failure };
-    Failure { message: format!("line {line}: {}", failure.message), ..failure }
+    Failure {
+        message: format!("line {line}: {}", failure.message),
+        ..failure
+    }
 }

@@ -1,6 +1,8 @@
 //! Giving a folder a device: `init`, `restore` and `device link`.
 
-use heirloom_client_core::{Client, DeviceLink, RecoverySecret, Restore, RestoreReport, SignUp, TakeBack};
+use heirloom_client_core::{
+    Client, DeviceLink, RecoverySecret, Restore, RestoreReport, SignUp, TakeBack,
+};
 use qrcode::{QrCode, render::unicode::Dense1x2};
 use serde_json::{Value, json};
 
@@ -21,7 +23,15 @@ pub(super) async fn on_new_device(
     set_up: impl AsyncFnOnce(&Home) -> Outcome<(Client, Outcome)>,
 ) -> Outcome {
     let (client, outcome) = set_up(&home).await?;
-    Context { client, out: home.out, home, offline: false, yes: false }.finish().await;
+    Context {
+        client,
+        out: home.out,
+        home,
+        offline: false,
+        yes: false,
+    }
+    .finish()
+    .await;
     outcome
 }
 
@@ -34,9 +44,11 @@ pub(super) fn warn_if_unencrypted(out: Output, client: &Client) {
     }
 }
 
-/// Prints `object` with the device's unsaved code, if it has one, and only then has the device forget that code.
+/// Prints `object` with the device's unsaved code, if it has one, and only then has the device
+/// forget that code.
 ///
-/// A person at a terminal who has no sheet is first asked for the code, to show that they wrote it down.
+/// A person at a terminal who has no sheet is first asked for the code, to show that they wrote it
+/// down.
 pub(super) async fn show_with_code(
     out: Output,
     client: &Client,
@@ -44,13 +56,23 @@ pub(super) async fn show_with_code(
     mut object: Value,
     text: Text,
 ) -> Outcome {
-    let Some(code) = client.unsaved_code().await?.map(|code| code.expose_secret()) else {
+    let Some(code) = client
+        .unsaved_code()
+        .await?
+        .map(|code| code.expose_secret())
+    else {
         return out.show_styled(object, || text);
     };
     let asks_back = sheet.is_none() && out.is_watched();
     let pending_until = sheet::pending_until(client).await?;
-    let keep = match sheet.map(|sheet| sheet.fill(&sheet::text(client, &code, pending_until))).transpose()? {
-        Some(path) => format!("It is also on the sheet {}: print that, and delete the file.", path.display()),
+    let keep = match sheet
+        .map(|sheet| sheet.fill(&sheet::text(client, &code, pending_until)))
+        .transpose()?
+    {
+        Some(path) => format!(
+            "It is also on the sheet {}: print that, and delete the file.",
+            path.display()
+        ),
         None => "Write it down now, with the server's address: it is not shown again.".into(),
     };
     object["recovery_code"] = code.as_str().into();
@@ -58,12 +80,17 @@ pub(super) async fn show_with_code(
     let meaning = match pending_until {
         Some(time) => {
             object["ready_at"] = rfc3339(time).into();
-            format!("It is pending until {}, and works only from then on. Then it {power}", local_time(time))
+            format!(
+                "It is pending until {}, and works only from then on. Then it {power}",
+                local_time(time)
+            )
         }
         None => format!("It {power}"),
     };
     out.show_styled(object, || {
-        text + "\n\nYour recovery code:\n\n    " + styled(STRONG, &*code) + plain(format_args!("\n\n{meaning}\n{keep}"))
+        text + "\n\nYour recovery code:\n\n    "
+            + styled(STRONG, &*code)
+            + plain(format_args!("\n\n{meaning}\n{keep}"))
     })?;
     if asks_back && !is_given_back(out, &code)? {
         return Ok(());
@@ -75,7 +102,9 @@ pub(super) async fn show_with_code(
 fn is_given_back(out: Output, code: &str) -> Outcome<bool> {
     out.say("\nGive the code from your copy, and this device then forgets it. To do that later, just press Enter.")?;
     loop {
-        let Ok(copy) = input::secret(out, None, "--code-file", "the recovery code") else { return Ok(false) };
+        let Ok(copy) = input::secret(out, None, "--code-file", "the recovery code") else {
+            return Ok(false);
+        };
         if copy.trim().is_empty() {
             return Ok(false);
         }
@@ -91,19 +120,35 @@ fn is_given_back(out: Output, code: &str) -> Outcome<bool> {
 
 pub(super) async fn init(home: &Home, args: args::Init) -> Outcome<(Client, Outcome)> {
     let out = home.out;
-    let mut request = SignUp::new(&args.device.server, &args.name).device_name(&args.device.device_name);
-    request = args.invite.iter().fold(request, |request, invite| request.invite(invite));
+    let mut request =
+        SignUp::new(&args.device.server, &args.name).device_name(&args.device.device_name);
+    request = args
+        .invite
+        .iter()
+        .fold(request, |request, invite| request.invite(invite));
     if let Some(file) = &args.passphrase_file {
-        request = request.passphrase(&input::secret(out, Some(file), "--passphrase-file", "the passphrase")?);
+        request = request.passphrase(&input::secret(
+            out,
+            Some(file),
+            "--passphrase-file",
+            "the passphrase",
+        )?);
     }
     if args.no_recovery {
         request = request.without_code();
     }
     let sheet = args.sheet.as_deref().map(Sheet::claim).transpose()?;
-    let client = Client::sign_up(home.options_for_setup(args.device.allow_plain_http)?, request).await?;
+    let client = Client::sign_up(
+        home.options_for_setup(args.device.allow_plain_http)?,
+        request,
+    )
+    .await?;
     warn_if_unencrypted(out, &client);
     if args.no_recovery {
-        out.warn("no_recovery", "losing every device now loses all history; `heirloom recovery new-code` changes that");
+        out.warn(
+            "no_recovery",
+            "losing every device now loses all history; `heirloom recovery new-code` changes that",
+        );
     }
     let object = json!({"name": client.name(), "account": client.account().to_string(), "device": client.device().to_string(), "recovery_code": null});
     let shown = show_with_code(
@@ -111,16 +156,32 @@ pub(super) async fn init(home: &Home, args: args::Init) -> Outcome<(Client, Outc
         &client,
         sheet,
         object,
-        plain(format!("You are {} on {}.", client.name(), client.server_url())),
+        plain(format!(
+            "You are {} on {}.",
+            client.name(),
+            client.server_url()
+        )),
     )
     .await;
     Ok((client, shown))
 }
 
 /// From the file that was given, or else from a prompt. A passphrase needs `name`.
-pub(super) fn recovery_secret(out: Output, proof: &Proof, name: Option<&str>) -> Outcome<RecoverySecret> {
-    let secret = match (proof.code_file.as_deref(), proof.passphrase_file.as_deref(), name) {
-        (None, Some(_), None) => return Err(Failure::usage("a passphrase needs the account's name; give --name NAME")),
+pub(super) fn recovery_secret(
+    out: Output,
+    proof: &Proof,
+    name: Option<&str>,
+) -> Outcome<RecoverySecret> {
+    let secret = match (
+        proof.code_file.as_deref(),
+        proof.passphrase_file.as_deref(),
+        name,
+    ) {
+        (None, Some(_), None) => {
+            return Err(Failure::usage(
+                "a passphrase needs the account's name; give --name NAME",
+            ));
+        }
         (None, file, Some(name)) => {
             let flag = "--code-file FILE or --passphrase-file";
             let typed = input::secret(out, file, flag, "the passphrase or recovery code")?;
@@ -129,10 +190,18 @@ pub(super) fn recovery_secret(out: Output, proof: &Proof, name: Option<&str>) ->
                 None => RecoverySecret::code_or_passphrase(name, &typed)?,
             }
         }
-        (file, ..) => RecoverySecret::code(&input::secret(out, file, "--code-file", "the recovery code")?)?,
+        (file, ..) => RecoverySecret::code(&input::secret(
+            out,
+            file,
+            "--code-file",
+            "the recovery code",
+        )?)?,
     };
     if let Some(repair) = secret.repair() {
-        out.warn("code_repaired", format_args!("the code had {repair}, which was repaired; correct your copy"));
+        out.warn(
+            "code_repaired",
+            format_args!("the code had {repair}, which was repaired; correct your copy"),
+        );
     }
     Ok(secret)
 }
@@ -141,10 +210,23 @@ pub(super) async fn restore(home: &Home, args: args::Restore) -> Outcome<(Client
     let secret = recovery_secret(home.out, &args.proof, args.name.as_deref())?;
     let request = Restore::new(&args.device.server, secret).device_name(&args.device.device_name);
     let options = home.options_for_setup(args.device.allow_plain_http)?;
-    let client = Client::restore(options, if args.remove_others { request.remove_others() } else { request }).await?;
+    let client = Client::restore(
+        options,
+        if args.remove_others {
+            request.remove_others()
+        } else {
+            request
+        },
+    )
+    .await?;
     let outcome = async {
         usable(home.out, &client).await?;
-        for device in client.devices().await?.into_iter().filter(|device| !device.is_this) {
+        for device in client
+            .devices()
+            .await?
+            .into_iter()
+            .filter(|device| !device.is_this)
+        {
             let (name, id) = (inline(&device.name), device.id);
             home.out.say(format_args!(
                 "The device \"{name}\" is still on the account. If it is lost, run: heirloom device remove {id:.8}"
@@ -183,8 +265,15 @@ async fn usable(out: Output, client: &Client) -> Outcome {
     warn_if_unencrypted(out, client);
     let chats = client.inbox().await?.len();
     let mut object = json!({"event": "usable", "conversations": chats, "name": client.name(), "device": client.device().to_string()});
-    let mut text = format!("You are {} again, with {} ready to use.", client.name(), count(chats, "chat"));
-    if let Some(TakeBack { removed, deleted, .. }) = client.take_back().await? {
+    let mut text = format!(
+        "You are {} again, with {} ready to use.",
+        client.name(),
+        count(chats, "chat")
+    );
+    if let Some(TakeBack {
+        removed, deleted, ..
+    }) = client.take_back().await?
+    {
         object["removed"] = removed.iter().map(|device| device.id.to_string()).collect();
         object["deleted"] = deleted.into();
         if deleted > 0 {
@@ -201,17 +290,28 @@ async fn usable(out: Output, client: &Client) -> Outcome {
 /// A sheet may have been filed away as if its code worked already.
 pub(super) async fn warn_of_pending(out: Output, client: &Client) -> Outcome {
     for change in client.recovery_status().await?.pending {
-        out.warn("pending", format_args!("{} (`heirloom recovery status`)", pending_text(&change)));
+        out.warn(
+            "pending",
+            format_args!("{} (`heirloom recovery status`)", pending_text(&change)),
+        );
     }
     Ok(())
 }
 
 async fn complete(out: Output, client: &Client) -> Outcome {
-    let report = client.finish_restore(out.rows_bar("Fetching history")).await;
-    let report = report.map_err(|error| Failure::from(error).if_waiting("`heirloom sync` goes on from here"))?;
+    let report = client
+        .finish_restore(out.rows_bar("Fetching history"))
+        .await;
+    let report = report
+        .map_err(|error| Failure::from(error).if_waiting("`heirloom sync` goes on from here"))?;
     let damaged: Vec<_> = report.damaged.iter().map(problem_json).collect();
     let object = json!({"event": "complete", "messages": report.messages, "damaged": damaged});
-    out.show(object, || format!("Restored and verified {}.", count(report.messages, "message")))?;
+    out.show(object, || {
+        format!(
+            "Restored and verified {}.",
+            count(report.messages, "message")
+        )
+    })?;
     refuse_damage(out, &report)
 }
 
@@ -219,12 +319,18 @@ pub(super) fn refuse_damage(out: Output, report: &RestoreReport) -> Outcome {
     for problem in &report.damaged {
         out.say(format_args!(
             "Damaged in {}: {problem}",
-            problem.conversation.map_or("the account".into(), |id| format!("chat {id}"))
+            problem
+                .conversation
+                .map_or("the account".into(), |id| format!("chat {id}"))
         ))?;
     }
     let places = count(report.damaged.len(), "place");
     let message = format!(
         "the server's copy is damaged in {places}, and the rest is restored; `heirloom verify` lists them for its operator"
     );
-    if report.damaged.is_empty() { Ok(()) } else { Err(Failure::new(Exit::Unverified, "damaged", message)) }
+    if report.damaged.is_empty() {
+        Ok(())
+    } else {
+        Err(Failure::new(Exit::Unverified, "damaged", message))
+    }
 }

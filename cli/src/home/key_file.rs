@@ -38,7 +38,9 @@ impl KeyFile {
             Err(error) => return Err(Failure::file(path, error)),
         };
         let damaged = format!("{} is damaged; {RESTORE_ELSEWHERE}", path.display());
-        Self::parse(text.trim()).map(Some).ok_or_else(|| Failure::refused(ErrorKind::Damaged.code(), damaged))
+        Self::parse(text.trim())
+            .map(Some)
+            .ok_or_else(|| Failure::refused(ErrorKind::Damaged.code(), damaged))
     }
 
     fn parse(text: &str) -> Option<Self> {
@@ -57,7 +59,8 @@ impl KeyFile {
         matches!(self, Self::Locked(_))
     }
 
-    /// Writes the file whole or not at all, and for this user alone. This process holds a lock on the file returned.
+    /// Writes the file whole or not at all, and for this user alone. This process holds a lock on
+    /// the file returned.
     pub(super) fn write(&self, path: &Path, if_present: IfPresent) -> Outcome<File> {
         let text = Zeroizing::new(match self {
             Self::Plain(key) => hex::encode(key.expose_secret()),
@@ -83,5 +86,9 @@ impl KeyFile {
 }
 
 pub(super) fn sync_folder(folder: &Path) -> io::Result<()> {
-    if cfg!(unix) { File::open(folder)?.sync_all() } else { Ok(()) }
+    if cfg!(unix) {
+        File::open(folder)?.sync_all()
+    } else {
+        Ok(())
+    }
 }

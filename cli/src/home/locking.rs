@@ -1,12 +1,14 @@
 //! Putting a device under a password, and taking that off.
 //!
-//! Locking changes the database's key, since backups may hold the old one in the clear. It takes three steps:
+//! Locking changes the database's key, since backups may hold the old one in the clear. It takes
+//! three steps:
 //!
 //! 1. The new key is written, sealed, to `device.key.next`.
 //! 2. The database is rewritten under it, in one transaction.
 //! 3. `device.key.next` is renamed to `device.key`.
 //!
-//! After a crash, the next command finds `device.key.next`, and keeps whichever file has the database's key.
+//! After a crash, the next command finds `device.key.next`, and keeps whichever file has the
+//! database's key.
 
 use std::{
     fs::{self, File, TryLockError},
@@ -31,12 +33,21 @@ impl Home {
         let old = self.key_file()?;
         if old.is_locked() {
             let advice = "to change its password, run `heirloom device lock --undo` first";
-            return Err(Failure::refused("locked", format!("this device is locked already; {advice}")));
+            return Err(Failure::refused(
+                "locked",
+                format!("this device is locked already; {advice}"),
+            ));
         }
         let options = Options::new(&self.folder, self.key_in(&old)?);
-        let password = input::new_secret(self.out, self.password_file.as_deref(), PASSWORD_FLAG, "a device password")?;
+        let password = input::new_secret(
+            self.out,
+            self.password_file.as_deref(),
+            PASSWORD_FLAG,
+            "a device password",
+        )?;
         let new_key = DatabaseKey::generate();
-        let _in_progress = KeyFile::Locked(new_key.lock(&password)?).write(&self.next_key_path(), IfPresent::Refuse)?;
+        let _in_progress = KeyFile::Locked(new_key.lock(&password)?)
+            .write(&self.next_key_path(), IfPresent::Refuse)?;
         match options.change_key(&new_key) {
             Ok(()) => self.adopt_next_key(&old),
             // These two are found before anything is written.
@@ -58,7 +69,8 @@ impl Home {
     pub(crate) fn unlock(&self) -> Outcome {
         let file = self.key_file()?;
         if file.is_locked() {
-            self.keep_unlocked(&self.key_in(&file)?)?.write(&self.key_path(), IfPresent::Replace)?;
+            self.keep_unlocked(&self.key_in(&file)?)?
+                .write(&self.key_path(), IfPresent::Replace)?;
         }
         Ok(())
     }
@@ -74,7 +86,10 @@ impl Home {
         match next.try_lock() {
             Ok(()) => {}
             Err(TryLockError::WouldBlock) => {
-                return Err(Failure::refused("busy", "this device is being locked; try again in a moment"));
+                return Err(Failure::refused(
+                    "busy",
+                    "this device is being locked; try again in a moment",
+                ));
             }
             Err(TryLockError::Error(error)) => return Err(Failure::file(&path, error)),
         }
@@ -94,7 +109,8 @@ impl Home {
     }
 
     fn adopt_next_key(&self, old: &KeyFile) -> Outcome {
-        let renamed = fs::rename(self.next_key_path(), self.key_path()).and_then(|()| sync_folder(&self.folder));
+        let renamed = fs::rename(self.next_key_path(), self.key_path())
+            .and_then(|()| sync_folder(&self.folder));
         renamed.map_err(|error| Failure::file(&self.key_path(), error))?;
         if let KeyFile::InStore(name) = old {
             KeyStore::remove(name);
@@ -103,7 +119,8 @@ impl Home {
     }
 
     fn drop_next_key(&self) -> Outcome {
-        fs::remove_file(self.next_key_path()).map_err(|error| Failure::file(&self.next_key_path(), error))
+        fs::remove_file(self.next_key_path())
+            .map_err(|error| Failure::file(&self.next_key_path(), error))
     }
 
     fn next_key_path(&self) -> PathBuf {

@@ -29,7 +29,8 @@ const PASSWORD_FLAG: &str = "--device-password-file";
 pub(crate) struct Home {
     pub(crate) folder: PathBuf,
     pub(crate) out: Output,
-    /// Heirloom chose the folder. One that the user chose holds its own key, so that it can be copied or carried.
+    /// Heirloom chose the folder. One that the user chose holds its own key, so that it can be
+    /// copied or carried.
     uses_key_store: bool,
     password_file: Option<PathBuf>,
     /// What that file held. It is read once, since it may be a pipe.
@@ -39,27 +40,45 @@ pub(crate) struct Home {
 /// `name` under the platform's data folder.
 pub(crate) fn default_folder(name: &str, flag: &str) -> Outcome<PathBuf> {
     let folders = directories::ProjectDirs::from("", "", "heirloom");
-    let folders = folders.ok_or_else(|| Failure::usage(format!("this user has no data folder; give {flag} DIR")))?;
+    let folders = folders
+        .ok_or_else(|| Failure::usage(format!("this user has no data folder; give {flag} DIR")))?;
     Ok(folders.data_local_dir().join(name))
 }
 
 impl Home {
     /// The folder that the user chose, or else the default one.
-    pub(crate) fn new(chosen: Option<PathBuf>, password_file: Option<PathBuf>, out: Output) -> Outcome<Self> {
+    pub(crate) fn new(
+        chosen: Option<PathBuf>,
+        password_file: Option<PathBuf>,
+        out: Output,
+    ) -> Outcome<Self> {
         Ok(match chosen {
-            Some(folder) => Self { uses_key_store: false, ..Self::managed(folder, password_file, out) },
+            Some(folder) => Self {
+                uses_key_store: false,
+                ..Self::managed(folder, password_file, out)
+            },
             None => Self::managed(default_folder("device", "--home")?, password_file, out),
         })
     }
 
     /// A folder that Heirloom chose.
     pub(crate) fn managed(folder: PathBuf, password_file: Option<PathBuf>, out: Output) -> Self {
-        Self { folder, out, uses_key_store: true, password_file, password: Arc::default() }
+        Self {
+            folder,
+            out,
+            uses_key_store: true,
+            password_file,
+            password: Arc::default(),
+        }
     }
 
     /// Another folder that Heirloom chose, with the same device password.
     pub(crate) fn sibling(&self, folder: PathBuf) -> Self {
-        Self { folder, uses_key_store: true, ..self.clone() }
+        Self {
+            folder,
+            uses_key_store: true,
+            ..self.clone()
+        }
     }
 
     pub(crate) fn is_key_private(&self) -> bool {
@@ -85,27 +104,36 @@ impl Home {
     /// For a command that sets a device up, or goes on with that.
     pub(crate) fn options_for_setup(&self, allows_plain_http: bool) -> Outcome<Options> {
         let options = Options::new(&self.folder, self.key_for_setup()?);
-        Ok(if allows_plain_http { options.allow_plain_http() } else { options })
+        Ok(if allows_plain_http {
+            options.allow_plain_http()
+        } else {
+            options
+        })
     }
 
     fn key_for_setup(&self) -> Outcome<DatabaseKey> {
         self.settle_locking()?;
         let Some(file) = KeyFile::read(&self.key_path())? else {
             if self.has_database() {
-                let message =
-                    format!("{} holds a database whose key is gone; choose another --home", self.folder.display());
+                let message = format!(
+                    "{} holds a database whose key is gone; choose another --home",
+                    self.folder.display()
+                );
                 return Err(Failure::refused("folder_in_use", message));
             }
             return self.make_key();
         };
         if self.password_file.is_some() && !file.is_locked() {
-            // An attempt that failed has left a key which was never locked, so that key is not used.
+            // An attempt that failed has left a key which was never locked, so that key is not
+            // used.
             if !self.has_database() {
                 self.tidy();
                 return self.make_key();
             }
-            self.out
-                .warn("not_locked", "this device was begun with no password; run `heirloom device lock` afterwards");
+            self.out.warn(
+                "not_locked",
+                "this device was begun with no password; run `heirloom device lock` afterwards",
+            );
         }
         self.key_in(&file)
     }
@@ -127,14 +155,19 @@ impl Home {
         {
             return store.add(key).map(KeyFile::InStore);
         }
-        Ok(KeyFile::Plain(DatabaseKey::from_bytes(key.expose_secret())?))
+        Ok(KeyFile::Plain(DatabaseKey::from_bytes(
+            key.expose_secret(),
+        )?))
     }
 
     fn key_file(&self) -> Outcome<KeyFile> {
         self.settle_locking()?;
         let advice = "run `heirloom init`, `heirloom restore` or `heirloom device link`, or give another --home";
         KeyFile::read(&self.key_path())?.ok_or_else(|| {
-            Failure::refused("no_account", format!("{} holds no device; {advice}", self.folder.display()))
+            Failure::refused(
+                "no_account",
+                format!("{} holds no device; {advice}", self.folder.display()),
+            )
         })
     }
 
@@ -150,7 +183,12 @@ impl Home {
         if let Some(password) = self.password.get() {
             return Ok(password.clone());
         }
-        let password = input::secret(self.out, self.password_file.as_deref(), PASSWORD_FLAG, "the device password")?;
+        let password = input::secret(
+            self.out,
+            self.password_file.as_deref(),
+            PASSWORD_FLAG,
+            "the device password",
+        )?;
         if self.password_file.is_some() {
             self.password.get_or_init(|| password.clone());
         }

@@ -22,8 +22,19 @@ const PAIRS: usize = 24;
 #[ignore = "needs PostgreSQL and NATS"]
 async fn three_nodes_under_load_survive_a_kill_a_database_restart_and_a_nats_outage() {
     let (mut stage, mut postgres, mut nats) = (Stage::bare(), Postgres::start(), Nats::start());
-    stage.environment = vec![("HEIRLOOM_DATABASE", postgres.url.clone()), ("HEIRLOOM_NATS", nats.url.clone())];
-    let flags = ["serve", "--data", "shared", "--registration", "open", "--no-rate-limits", "--listen"];
+    stage.environment = vec![
+        ("HEIRLOOM_DATABASE", postgres.url.clone()),
+        ("HEIRLOOM_NATS", nats.url.clone()),
+    ];
+    let flags = [
+        "serve",
+        "--data",
+        "shared",
+        "--registration",
+        "open",
+        "--no-rate-limits",
+        "--listen",
+    ];
     let start = |address: &str| stage.start("node", &[&flags[..], &[address]].concat());
     let url = |node: &Running| node.until(|_| true)["url"].as_str().unwrap().to_owned();
     let mut nodes = Vec::from([(); 3].map(|()| start("127.0.0.1:0")));
@@ -33,7 +44,10 @@ async fn three_nodes_under_load_survive_a_kill_a_database_restart_and_a_nats_out
     let state = Arc::new((AtomicUsize::new(0), AtomicBool::new(false)));
     let (shared, (begun, is_over)) = (state.clone(), &*state);
     let load = tokio::spawn(async move {
-        converse(&mut pairs, |_| shared.0.fetch_add(1, Relaxed) < 1_000_000 && !shared.1.load(Relaxed)).await;
+        converse(&mut pairs, |_| {
+            shared.0.fetch_add(1, Relaxed) < 1_000_000 && !shared.1.load(Relaxed)
+        })
+        .await;
         pairs
     });
     let progress = async |messages| {
@@ -62,12 +76,21 @@ async fn three_nodes_under_load_survive_a_kill_a_database_restart_and_a_nats_out
     for pair in &mut pairs {
         pair.check(&urls[0]).await;
     }
-    let (messages, setbacks) =
-        (pairs.iter().map(Pair::count), pairs.iter().flat_map(|it| &it.lines).map(|it| it.setbacks));
+    let (messages, setbacks) = (
+        pairs.iter().map(Pair::count),
+        pairs.iter().flat_map(|it| &it.lines).map(|it| it.setbacks),
+    );
     let (messages, setbacks) = (messages.sum::<usize>(), setbacks.sum::<u64>());
     println!(
         "{messages} messages acknowledged and found in both logs, with {setbacks} broken sockets or refused sends"
     );
     assert!(setbacks >= 2 * PAIRS as u64);
-    assert_eq!(stage.run("admin", &["admin", "audit", "--data", "shared"]).lines().pop().unwrap()["problems"], 0);
+    assert_eq!(
+        stage
+            .run("admin", &["admin", "audit", "--data", "shared"])
+            .lines()
+            .pop()
+            .unwrap()["problems"],
+        0
+    );
 }

@@ -7,63 +7,132 @@ use crate::stage::Stage;
 #[test]
 fn a_file_is_sent_with_a_caption_and_saved_twice() {
     let stage = Stage::with(&["ana", "ben"]);
-    let sent =
-        stage.run("ana", &["send", "@ben", "the plan", "--file", stage.file("plan.pdf", "step one"), "--original"]);
-    assert_eq!((&sent.one()["seq"], sent.warnings()), (&json!(2), vec!["original".into()]));
+    let sent = stage.run(
+        "ana",
+        &[
+            "send",
+            "@ben",
+            "the plan",
+            "--file",
+            stage.file("plan.pdf", "step one"),
+            "--original",
+        ],
+    );
+    assert_eq!(
+        (&sent.one()["seq"], sent.warnings()),
+        (&json!(2), vec!["original".into()])
+    );
     let message = stage.run("ben", &["history", "@ana"]).one();
     let file = json!({"name": "plan.pdf", "size": 8, "content_type": "application/pdf", "width": null, "height": null});
-    assert_eq!((&message["kind"], &message["text"], &message["file"]), (&json!("file"), &json!("the plan"), &file));
+    assert_eq!(
+        (&message["kind"], &message["text"], &message["file"]),
+        (&json!("file"), &json!("the plan"), &file)
+    );
     for name in ["plan.pdf", "plan (2).pdf"] {
-        let path =
-            stage.run("ben", &["save", "@ana", "2", "--to", "new/folder"]).one()["path"].as_str().unwrap().to_owned();
+        let path = stage
+            .run("ben", &["save", "@ana", "2", "--to", "new/folder"])
+            .one()["path"]
+            .as_str()
+            .unwrap()
+            .to_owned();
         assert!(path.ends_with(name) && fs::read(path).unwrap() == b"step one");
     }
-    stage.run("ana", &["send", "@ben", "--file", "missing"]).fails(1, "file", "check the path");
-    stage.run("ana", &["send", "@nobody", "--file", "plan.pdf"]).fails(1, "unknown_name", "spelling");
-    stage.run("ana", &["send", "@ben", "--file", stage.file("cut.jpg", [0xff, 0xd8, 0xff, 0xe0])]).fails(
-        1,
-        "cannot_strip",
-        "--original",
-    );
+    stage
+        .run("ana", &["send", "@ben", "--file", "missing"])
+        .fails(1, "file", "check the path");
+    stage
+        .run("ana", &["send", "@nobody", "--file", "plan.pdf"])
+        .fails(1, "unknown_name", "spelling");
+    stage
+        .run(
+            "ana",
+            &[
+                "send",
+                "@ben",
+                "--file",
+                stage.file("cut.jpg", [0xff, 0xd8, 0xff, 0xe0]),
+            ],
+        )
+        .fails(1, "cannot_strip", "--original");
     stage.run("ana", &["send", "@ben", "only text"]).one();
-    stage.run("ben", &["save", "@ana", "3"]).fails(1, "not_found", "has no file");
-    assert_eq!(fs::read_dir(stage.path("ana/device.spool")).unwrap().count(), 1, "it keeps the sealed file");
+    stage
+        .run("ben", &["save", "@ana", "3"])
+        .fails(1, "not_found", "has no file");
+    assert_eq!(
+        fs::read_dir(stage.path("ana/device.spool"))
+            .unwrap()
+            .count(),
+        1,
+        "it keeps the sealed file"
+    );
 }
 
 #[test]
 fn a_file_queued_with_the_server_down_goes_out_with_the_next_send() {
     let mut stage = Stage::with(&["ana", "ben"]);
     stage.server = None;
-    stage.run("ana", &["send", "@ben", "--file", stage.file("empty", "")]).fails(3, "unreachable", "queued");
+    stage
+        .run("ana", &["send", "@ben", "--file", stage.file("empty", "")])
+        .fails(3, "unreachable", "queued");
     stage.serve(&[]);
     stage.run("ana", &["send", "@ana", "another chat"]).one();
-    assert_eq!(stage.run("ben", &["history", "@ana"]).one()["file"]["size"], 0);
+    assert_eq!(
+        stage.run("ben", &["history", "@ana"]).one()["file"]["size"],
+        0
+    );
 }
 
 #[test]
 fn an_export_has_text_json_and_files_and_nothing_that_was_deleted() {
     let stage = Stage::with(&["ana"]);
-    let id = stage.run("ana", &["group", "create", "../Trip"]).one()["conversation"].as_str().unwrap().to_owned();
+    let id = stage.run("ana", &["group", "create", "../Trip"]).one()["conversation"]
+        .as_str()
+        .unwrap()
+        .to_owned();
     for text in ["kept", "secret one", "secret two"] {
         stage.run("ana", &["send", &id, text]).one();
     }
-    stage.run("ana", &["send", &id, "--file", stage.file("map.txt", "north")]).one();
+    stage
+        .run(
+            "ana",
+            &["send", &id, "--file", stage.file("map.txt", "north")],
+        )
+        .one();
     for (seq, whom) in [("3", "me"), ("4", "everyone")] {
-        stage.run("ana", &["delete", &id, seq, "--for", whom, "--yes"]).lines();
+        stage
+            .run("ana", &["delete", &id, seq, "--for", whom, "--yes"])
+            .lines();
     }
-    stage.restore("new", &["--code-file", "ana.code", "--shallow"]).one();
+    stage
+        .restore("new", &["--code-file", "ana.code", "--shallow"])
+        .one();
     assert_eq!(
         stage.run("new", &["export", "--to", "out"]).one(),
         json!({"path": "out", "chats": 1, "messages": 4, "files": 1, "files_lacking": 0})
     );
     let read = |name: &str| stage.read(&format!("out/_Trip {}/{name}", &id[..8]));
     let (text, lines) = (read("messages.txt"), read("messages.jsonl"));
-    assert!(text.contains("ana: kept") && text.contains("files/map.txt") && !(text + &lines).contains("secret"));
+    assert!(
+        text.contains("ana: kept")
+            && text.contains("files/map.txt")
+            && !(text + &lines).contains("secret")
+    );
     let last: Value = serde_json::from_str(lines.lines().last().unwrap()).unwrap();
     assert_eq!(read(last["file"]["path"].as_str().unwrap()), "north");
-    stage.run("new", &["export", "--to", "out"]).fails(1, "file", "not empty");
+    stage
+        .run("new", &["export", "--to", "out"])
+        .fails(1, "file", "not empty");
 
     fs::remove_dir_all(stage.path("server/blobs")).unwrap();
-    stage.run("new", &["export", "--to", "damaged"]).fails(4, "damaged", "1 file lacking, and the rest is written");
-    assert_eq!(stage.run("new", &["export", "--to", "offline", "--offline"]).warnings(), ["incomplete"]);
+    stage.run("new", &["export", "--to", "damaged"]).fails(
+        4,
+        "damaged",
+        "1 file lacking, and the rest is written",
+    );
+    assert_eq!(
+        stage
+            .run("new", &["export", "--to", "offline", "--offline"])
+            .warnings(),
+        ["incomplete"]
+    );
 }

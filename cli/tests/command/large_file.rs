@@ -1,4 +1,5 @@
-//! A gibibyte through nginx, configured as `docs/self-hosting.md` says. It prints times, and asserts only memory.
+//! A gibibyte through nginx, configured as `docs/self-hosting.md` says. It prints times, and
+//! asserts only memory.
 
 use std::{
     fs,
@@ -33,14 +34,21 @@ impl Nginx {
             .replace("listen 443", &format!("listen 127.0.0.1:{port}"))
             .replace("http://127.0.0.1:4646", upstream))
         .replace("/etc/heirloom/", &stage.path("").to_string_lossy());
-        let temporary: String =
-            ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map(|it| format!("{it}_temp_path {it};")).concat();
+        let temporary: String = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
+            .map(|it| format!("{it}_temp_path {it};"))
+            .concat();
         let conf = format!(
             "daemon off; master_process off; pid nginx.pid; events {{}} http {{ access_log off; {temporary} {site} }}"
         );
         let mut command = stage.command("/usr/sbin/nginx");
         let child = command
-            .args(["-e", "nginx.log", "-c", stage.file("nginx.conf", conf), "-p"])
+            .args([
+                "-e",
+                "nginx.log",
+                "-c",
+                stage.file("nginx.conf", conf),
+                "-p",
+            ])
             .arg(stage.path(""))
             .spawn()
             .unwrap();
@@ -69,13 +77,23 @@ fn wait_until(mut holds: impl FnMut() -> bool) {
 /// Runs a command, calling `meanwhile` as it goes, and checks its exit code and its memory.
 fn measure(stage: &Stage, home: &str, args: &[&str], exit: i32, mut meanwhile: impl FnMut()) {
     let (began, mut peak) = (Instant::now(), 0.0);
-    let mut child = stage.command(BINARY).args(["--home", home]).args(args).stderr(Stdio::inherit()).spawn().unwrap();
+    let mut child = stage
+        .command(BINARY)
+        .args(["--home", home])
+        .args(args)
+        .stderr(Stdio::inherit())
+        .spawn()
+        .unwrap();
     wait_until(|| {
         meanwhile();
         peak = peak_mib(child.id()).unwrap_or(peak);
         child.try_wait().unwrap().is_some()
     });
-    println!("{}: {:.1} s, {peak:.0} MiB", args[0], began.elapsed().as_secs_f64());
+    println!(
+        "{}: {:.1} s, {peak:.0} MiB",
+        args[0],
+        began.elapsed().as_secs_f64()
+    );
     assert_eq!(child.wait().unwrap().code(), Some(exit));
     assert!(peak < 100.0);
 }
@@ -90,26 +108,55 @@ fn a_gibibyte_is_cut_halfway_resumes_and_survives_a_wipe(flags: &[&str]) {
     let mut stage = Stage::bare();
     write_certificate(&stage).unwrap();
     stage.environment.push(("SSL_CERT_FILE", "cert.pem".into()));
-    stage.serve(&[&["--registration", "open", "--trusted-proxy", "127.0.0.1"], flags].concat());
+    stage.serve(
+        &[
+            &["--registration", "open", "--trusted-proxy", "127.0.0.1"],
+            flags,
+        ]
+        .concat(),
+    );
     let port = free_port();
     let upstream = std::mem::replace(&mut stage.url, format!("https://127.0.0.1:{port}/chat"));
     let mut nginx = Some(Nginx::start(&stage, &upstream, port));
     stage.init("ana", &[]);
     stage.start("ana", &["listen"]).event("ready");
-    let (mut file, mut block) = (fs::File::create(stage.path("big")).unwrap(), vec![0; 1 << 20]);
+    let (mut file, mut block) = (
+        fs::File::create(stage.path("big")).unwrap(),
+        vec![0; 1 << 20],
+    );
     for _ in 0..MEBIBYTES {
         openssl::rand::rand_bytes(&mut block[8..]).unwrap();
         file.write_all(&block).unwrap();
     }
 
     let database = rusqlite::Connection::open(stage.path("server/server.db")).unwrap();
-    let parts = || database.query_row("SELECT COUNT(*) FROM blob_parts", [], |row| row.get::<_, usize>(0)).unwrap();
-    measure(&stage, "ana", &["send", "@ana", "--file", "big"], 3, || drop(nginx.take_if(|_| parts() > MEBIBYTES / 2)));
+    let parts = || {
+        database
+            .query_row("SELECT COUNT(*) FROM blob_parts", [], |row| {
+                row.get::<_, usize>(0)
+            })
+            .unwrap()
+    };
+    measure(&stage, "ana", &["send", "@ana", "--file", "big"], 3, || {
+        drop(nginx.take_if(|_| parts() > MEBIBYTES / 2))
+    });
     let _nginx = Nginx::start(&stage, &upstream, port);
     measure(&stage, "ana", &["sync"], 0, || {});
     fs::remove_dir_all(stage.path("ana")).unwrap();
-    measure(&stage, "new", &["restore", "--server", &stage.url, "--code-file", "ana.code"], 0, || {});
-    measure(&stage, "new", &["save", "@ana", "2", "--to", "saved"], 0, || {});
+    measure(
+        &stage,
+        "new",
+        &["restore", "--server", &stage.url, "--code-file", "ana.code"],
+        0,
+        || {},
+    );
+    measure(
+        &stage,
+        "new",
+        &["save", "@ana", "2", "--to", "saved"],
+        0,
+        || {},
+    );
     assert_eq!(digest(&stage, "saved/big"), digest(&stage, "big"));
     let server = peak_mib(stage.server.as_ref().unwrap().id()).unwrap();
     println!("server: {server:.0} MiB");

@@ -19,8 +19,16 @@ fn input_without_end_is_refused_in_little_memory() {
         ("--home ana send @ana", 1, "too_large"),
         ("--home ana send --batch /dev/zero", 1, "too_large"),
         ("--home ana send @ana --file /dev/zero", 1, "bad_input"),
-        (&format!("{restore} --code-file /dev/zero"), 6, "wrong_secret"),
-        (&format!("{restore} --name ana --passphrase-file /dev/zero"), 6, "wrong_secret"),
+        (
+            &format!("{restore} --code-file /dev/zero"),
+            6,
+            "wrong_secret",
+        ),
+        (
+            &format!("{restore} --name ana --passphrase-file /dev/zero"),
+            6,
+            "wrong_secret",
+        ),
     ] {
         let script = format!("ulimit -d 262144; exec \"$0\" --json {words} </dev/zero");
         Stage::finish(stage.command("sh").args(["-c", &script, BINARY]), b"").fails(exit, code, "");
@@ -35,17 +43,37 @@ async fn one_device_with_any_number_of_requests_takes_bounded_memory() {
     let (hoarder, other) = (Puppet::sign_up(&api).await, Puppet::sign_up(&api).await);
     let room = hoarder.meet(&other).await;
     let messages = (0..1000).map(|_| hoarder.seal(&room)).collect();
-    hoarder.api.call(&SendBatches { batches: vec![Batch { messages }] }).await.unwrap();
+    hoarder
+        .api
+        .call(&SendBatches {
+            batches: vec![Batch { messages }],
+        })
+        .await
+        .unwrap();
 
     // Each asks for 4 MiB and reads none of it, which would come to 400 MiB.
-    let body = GetPages { ranges: vec![Range { conversation: room.id, lowest: 0, highest: 2000 }; 5] }.encode_to_vec();
+    let body = GetPages {
+        ranges: vec![
+            Range {
+                conversation: room.id,
+                lowest: 0,
+                highest: 2000
+            };
+            5
+        ],
+    }
+    .encode_to_vec();
     let (path, token, length) = (GetPages::PATH, &hoarder.api.token, body.len());
     let head = format!(
         "POST /{path} HTTP/1.1\r\nHost: here\r\nAuthorization: Bearer {token}\r\nContent-Length: {length}\r\n\r\n"
     );
     let ask = |_| {
-        let mut stream = std::net::TcpStream::connect(stage.url.trim_start_matches("http://")).unwrap();
-        stream.write_all(&[head.as_bytes(), &body].concat()).map(|()| stream).unwrap()
+        let mut stream =
+            std::net::TcpStream::connect(stage.url.trim_start_matches("http://")).unwrap();
+        stream
+            .write_all(&[head.as_bytes(), &body].concat())
+            .map(|()| stream)
+            .unwrap()
     };
     let _unread: Vec<_> = (0..100).map(ask).collect();
     for _ in 0..10 {

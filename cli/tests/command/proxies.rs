@@ -44,7 +44,9 @@ fn relay(mut client: TcpStream, server: &str, names: &mpsc::Sender<String>) -> i
         [5, methods] => {
             take(&mut reader, methods.into())?;
             client.write_all(&[5, 0])?;
-            let [5, 1, 0, 3, length] = take(&mut reader, 5)?[..] else { return Ok(()) };
+            let [5, 1, 0, 3, length] = take(&mut reader, 5)?[..] else {
+                return Ok(());
+            };
             name = take(&mut reader, length.into())?;
             take(&mut reader, 2)?;
             client.write_all(&[5, 0, 0, 1, 0, 0, 0, 0, 0, 0])?;
@@ -61,7 +63,9 @@ fn relay(mut client: TcpStream, server: &str, names: &mpsc::Sender<String>) -> i
     let _ = names.send(String::from_utf8_lossy(&name).into());
     let mut upstream = TcpStream::connect(server)?;
     let mut replies = upstream.try_clone()?;
-    thread::spawn(move || io::copy(&mut replies, &mut client).and_then(|_| client.shutdown(Shutdown::Write)));
+    thread::spawn(move || {
+        io::copy(&mut replies, &mut client).and_then(|_| client.shutdown(Shutdown::Write))
+    });
     io::copy(&mut reader, &mut upstream)?;
     upstream.shutdown(Shutdown::Write)
 }
@@ -80,12 +84,28 @@ fn every_spelling_of_a_socks_proxy_is_used_and_is_left_to_resolve_the_name() {
     ];
     for (variable, scheme) in spellings {
         // An empty variable must not hide one that is set.
-        stage.environment = vec![("ALL_PROXY", String::new()), (variable, format!("{scheme}://{}", socks.address))];
+        stage.environment = vec![
+            ("ALL_PROXY", String::new()),
+            (variable, format!("{scheme}://{}", socks.address)),
+        ];
         // Only the proxy knows this name: under RFC 6761, no resolver does.
-        stage.run("ana", &["device", "set-server", "http://chat.invalid", "--allow-plain-http"]).one();
+        stage
+            .run(
+                "ana",
+                &[
+                    "device",
+                    "set-server",
+                    "http://chat.invalid",
+                    "--allow-plain-http",
+                ],
+            )
+            .one();
         stage.run("ana", &["send", "@ana", scheme]).one();
         let names: Vec<_> = socks.asked_for.try_iter().collect();
-        assert!(!names.is_empty() && names.iter().all(|name| name == "chat.invalid"), "{scheme}: {names:?}");
+        assert!(
+            !names.is_empty() && names.iter().all(|name| name == "chat.invalid"),
+            "{scheme}: {names:?}"
+        );
     }
     stage.start("ana", &["listen"]).event("ready");
 }
@@ -96,19 +116,34 @@ fn every_spelling_of_a_socks_proxy_is_used_and_is_left_to_resolve_the_name() {
 fn a_proxy_that_cannot_be_used_is_refused_unless_the_server_is_exempt() {
     let mut stage = Stage::with(&["ana"]);
     let url = stage.url.replace("127.0.0.1", "0.0.0.0");
-    stage.run("ana", &["device", "set-server", &url, "--allow-plain-http"]).one();
-    for junk in ["ftp://ana:hunter2@127.0.0.1", "socks5://", "not a proxy", "socks5://127.0.0.1:99999", " "] {
+    stage
+        .run("ana", &["device", "set-server", &url, "--allow-plain-http"])
+        .one();
+    for junk in [
+        "ftp://ana:hunter2@127.0.0.1",
+        "socks5://",
+        "not a proxy",
+        "socks5://127.0.0.1:99999",
+        " ",
+    ] {
         stage.environment = vec![("ALL_PROXY", junk.into())];
         let ran = stage.run("ana", &["sync"]);
         ran.fails(1, "bad_input", "ALL_PROXY");
         assert!(!ran.stderr.contains("hunter2"));
     }
     stage.init("on-loopback", &[]);
-    stage.environment.push(("no_proxy", "example.org, 0.0.0.0".into()));
+    stage
+        .environment
+        .push(("no_proxy", "example.org, 0.0.0.0".into()));
     stage.run("ana", &["sync"]).one();
 
     let hangs_up = TcpListener::bind("127.0.0.1:0").unwrap();
-    stage.environment = vec![("ALL_PROXY", format!("socks5://{}", hangs_up.local_addr().unwrap()))];
+    stage.environment = vec![(
+        "ALL_PROXY",
+        format!("socks5://{}", hangs_up.local_addr().unwrap()),
+    )];
     thread::spawn(move || hangs_up.incoming().for_each(drop));
-    stage.run("ana", &["sync"]).fails(3, "unreachable", "cannot reach");
+    stage
+        .run("ana", &["sync"])
+        .fails(3, "unreachable", "cannot reach");
 }

@@ -15,16 +15,28 @@ use crate::stage::{PASSPHRASE, Stage};
 fn an_invite_is_needed_by_default_and_works_once() {
     let mut stage = Stage::bare();
     stage.serve(&[]);
-    stage.run("ana", &["init", "ana", "--server", &stage.url]).fails(1, "bad_invite", "heirloom admin invite");
-    let invite =
-        stage.run("-", &["admin", "invite", "--data", "server"]).one()["invite"].as_str().unwrap().to_uppercase();
+    stage
+        .run("ana", &["init", "ana", "--server", &stage.url])
+        .fails(1, "bad_invite", "heirloom admin invite");
+    let invite = stage
+        .run("-", &["admin", "invite", "--data", "server"])
+        .one()["invite"]
+        .as_str()
+        .unwrap()
+        .to_uppercase();
     stage.init("ana", &["--invite", &invite]);
-    stage.run("ben", &["init", "ben", "--server", &stage.url, "--invite", &invite]).fails(
-        1,
-        "bad_invite",
-        "unused invite",
-    );
-    stage.run("-", &["serve", "--data", "other", "--listen", &stage.url[7..]]).fails(1, "server", "--listen");
+    stage
+        .run(
+            "ben",
+            &["init", "ben", "--server", &stage.url, "--invite", &invite],
+        )
+        .fails(1, "bad_invite", "unused invite");
+    stage
+        .run(
+            "-",
+            &["serve", "--data", "other", "--listen", &stage.url[7..]],
+        )
+        .fails(1, "server", "--listen");
 }
 
 #[test]
@@ -37,7 +49,9 @@ fn up_needs_no_configuration() {
 }
 
 pub fn write_certificate(stage: &Stage) -> Result<(), openssl::error::ErrorStack> {
-    let key = PKey::from_ec_key(EcKey::generate(&*EcGroup::from_curve_name(Nid::X9_62_PRIME256V1)?)?)?;
+    let key = PKey::from_ec_key(EcKey::generate(&*EcGroup::from_curve_name(
+        Nid::X9_62_PRIME256V1,
+    )?)?)?;
     let (mut name, mut certificate) = (X509Name::builder()?, X509::builder()?);
     name.append_entry_by_nid(Nid::COMMONNAME, "test")?;
     let name = name.build();
@@ -48,7 +62,9 @@ pub fn write_certificate(stage: &Stage) -> Result<(), openssl::error::ErrorStack
     certificate.set_not_before(&*Asn1Time::from_unix(0)?)?;
     certificate.set_not_after(&*Asn1Time::days_from_now(1)?)?;
     certificate.append_extension(
-        SubjectAlternativeName::new().ip("127.0.0.1").build(&certificate.x509v3_context(None, None))?,
+        SubjectAlternativeName::new()
+            .ip("127.0.0.1")
+            .build(&certificate.x509v3_context(None, None))?,
     )?;
     certificate.sign(&key, MessageDigest::sha256())?;
     stage.file("cert.pem", certificate.build().to_pem()?);
@@ -61,8 +77,17 @@ pub fn write_certificate(stage: &Stage) -> Result<(), openssl::error::ErrorStack
 fn requests_and_the_socket_work_over_tls_but_only_with_a_trusted_certificate() {
     let mut stage = Stage::bare();
     write_certificate(&stage).unwrap();
-    stage.serve(&["--registration", "open", "--tls-cert", "cert.pem", "--tls-key", "key.pem"]);
-    stage.run("ana", &["init", "ana", "--server", &stage.url]).fails(3, "unreachable", "certificate");
+    stage.serve(&[
+        "--registration",
+        "open",
+        "--tls-cert",
+        "cert.pem",
+        "--tls-key",
+        "key.pem",
+    ]);
+    stage
+        .run("ana", &["init", "ana", "--server", &stage.url])
+        .fails(3, "unreachable", "certificate");
     stage.environment.push(("SSL_CERT_FILE", "cert.pem".into()));
     stage.init("ana", &[]);
     let listener = stage.start("ana", &["listen"]);
@@ -86,56 +111,130 @@ fn no_secret_or_plaintext_reaches_logs_at_trace_level_or_any_disk() {
         ran.lines()
     };
     let (url, passphrase) = (stage.url.as_str(), stage.file("passphrase", PASSPHRASE));
-    let made =
-        run("ana", &["init", "ana", "--server", url, "--passphrase-file", passphrase, "--device-name", "quokka-phone"])
-            .remove(0);
+    let made = run(
+        "ana",
+        &[
+            "init",
+            "ana",
+            "--server",
+            url,
+            "--passphrase-file",
+            passphrase,
+            "--device-name",
+            "quokka-phone",
+        ],
+    )
+    .remove(0);
     run("ana", &["group", "create", "marmalade-club", "zacharias"]);
     run("ana", &["send", "marmalade-club", "xylophone-7731"]);
-    run("new", &["restore", "--server", url, "--name", "ana", "--passphrase-file", passphrase]);
+    run(
+        "new",
+        &[
+            "restore",
+            "--server",
+            url,
+            "--name",
+            "ana",
+            "--passphrase-file",
+            passphrase,
+        ],
+    );
     run("new", &["search", "xylophone-7731"]);
-    let renewed = run("new", &["recovery", "new-code", "--passphrase-file", passphrase]).remove(0);
+    let renewed = run(
+        "new",
+        &["recovery", "new-code", "--passphrase-file", passphrase],
+    )
+    .remove(0);
     listener.until(|line| line["message"]["text"] == "xylophone-7731");
 
-    let mut secrets: Vec<String> =
-        [PASSPHRASE, "quokka-phone", "marmalade-club", "xylophone-7731"].map(String::from).into();
+    let mut secrets: Vec<String> = [
+        PASSPHRASE,
+        "quokka-phone",
+        "marmalade-club",
+        "xylophone-7731",
+    ]
+    .map(String::from)
+    .into();
     for code in [&made, &renewed].map(|it| it["recovery_code"].as_str().unwrap()) {
         secrets.extend([code.into(), code.replace('-', "")]);
     }
     let key = stage.read("ana/device.key");
     let database = rusqlite::Connection::open(stage.path("ana/device.db")).unwrap();
-    database.execute_batch(&format!("PRAGMA key = \"x'{key}'\"; PRAGMA cipher_hmac_algorithm = HMAC_SHA256")).unwrap();
+    database
+        .execute_batch(&format!(
+            "PRAGMA key = \"x'{key}'\"; PRAGMA cipher_hmac_algorithm = HMAC_SHA256"
+        ))
+        .unwrap();
     let sql =
         "SELECT LOWER(HEX(value)) FROM state WHERE name = 'seed' UNION SELECT value FROM state WHERE name = 'token'
                UNION SELECT LOWER(HEX(key)) FROM person_keys UNION SELECT LOWER(HEX(key)) FROM epoch_keys";
-    let keys: Vec<String> =
-        database.prepare(sql).unwrap().query_map([], |row| row.get(0)).unwrap().map(Result::unwrap).collect();
+    let keys: Vec<String> = database
+        .prepare(sql)
+        .unwrap()
+        .query_map([], |row| row.get(0))
+        .unwrap()
+        .map(Result::unwrap)
+        .collect();
     assert_eq!(keys.len(), 4);
 
     let server_log = stage.read("server.log");
-    assert!(server_log.contains("answered") && logs.contains("asked the server") && !server_log.contains("zacharias"));
-    let mut haystacks = vec![hex::encode(server_log + &logs + &stage.read("zacharias.log"))];
+    assert!(
+        server_log.contains("answered")
+            && logs.contains("asked the server")
+            && !server_log.contains("zacharias")
+    );
+    let mut haystacks = vec![hex::encode(
+        server_log + &logs + &stage.read("zacharias.log"),
+    )];
     for folder in ["server", "ana", "new"] {
-        let files = fs::read_dir(stage.path(folder)).unwrap().map(|file| file.unwrap().path());
-        haystacks.extend(files.filter(|path| path.is_file()).map(|path| hex::encode(fs::read(path).unwrap())));
+        let files = fs::read_dir(stage.path(folder))
+            .unwrap()
+            .map(|file| file.unwrap().path());
+        haystacks.extend(
+            files
+                .filter(|path| path.is_file())
+                .map(|path| hex::encode(fs::read(path).unwrap())),
+        );
     }
     assert!(!haystacks[0].contains(&hex::encode(key)));
     // As text, as hex in a log, and as raw bytes.
     for secret in secrets.iter().chain(&keys) {
-        let forms = [hex::encode(secret), hex::encode(hex::encode(secret)), secret.clone()];
-        assert!(!haystacks.iter().any(|haystack| forms.iter().any(|form| haystack.contains(form))), "{secret}");
+        let forms = [
+            hex::encode(secret),
+            hex::encode(hex::encode(secret)),
+            secret.clone(),
+        ];
+        assert!(
+            !haystacks
+                .iter()
+                .any(|haystack| forms.iter().any(|form| haystack.contains(form))),
+            "{secret}"
+        );
     }
 }
 
 #[test]
 fn a_restored_backup_serves_once_its_key_is_put_back() {
     let mut stage = Stage::with(&["ana"]);
-    stage.run("ana", &["send", "@ana", "--file", stage.file("kept", "kept")]).one();
+    stage
+        .run(
+            "ana",
+            &["send", "@ana", "--file", stage.file("kept", "kept")],
+        )
+        .one();
     assert_eq!(
-        std::os::unix::fs::MetadataExt::mode(&fs::metadata(stage.path("server/server.key")).unwrap()) & 0o777,
+        std::os::unix::fs::MetadataExt::mode(
+            &fs::metadata(stage.path("server/server.key")).unwrap()
+        ) & 0o777,
         0o600
     );
     assert_eq!(
-        stage.run("-", &["admin", "backup", "--data", "server", "--to", "backup"]).warnings(),
+        stage
+            .run(
+                "-",
+                &["admin", "backup", "--data", "server", "--to", "backup"]
+            )
+            .warnings(),
         ["server_key_apart"]
     );
     let restore = ["admin", "restore", "--data", "server", "--from", "backup"];
@@ -143,28 +242,60 @@ fn a_restored_backup_serves_once_its_key_is_put_back() {
     stage.server = None;
     fs::rename(stage.path("server"), stage.path("lost")).unwrap();
     stage.run("-", &restore).one();
-    stage.run("-", &["admin", "migrate", "--data", "server"]).one();
-    stage.run("-", &["serve", "--data", "server", "--listen", "127.0.0.1:0"]).fails(
-        1,
-        "server",
-        "Put the right file back",
-    );
+    stage
+        .run("-", &["admin", "migrate", "--data", "server"])
+        .one();
+    stage
+        .run(
+            "-",
+            &["serve", "--data", "server", "--listen", "127.0.0.1:0"],
+        )
+        .fails(1, "server", "Put the right file back");
     stage.serve(&["--server-key", "lost/server.key"]);
     stage.restore("new", &["--code-file", "ana.code"]).one();
-    assert_eq!(stage.run("new", &["verify"]).one()["problems"], serde_json::json!([]));
-    let with_secret = ["admin", "audit", "--data", "server", "--blobs", "s3://key:hunter2@bucket?typo=1"];
-    assert!(!stage.run("-", &with_secret).fails(2, "usage", "s3://KEY:SECRET@BUCKET").to_string().contains("hunter2"));
+    assert_eq!(
+        stage.run("new", &["verify"]).one()["problems"],
+        serde_json::json!([])
+    );
+    let with_secret = [
+        "admin",
+        "audit",
+        "--data",
+        "server",
+        "--blobs",
+        "s3://key:hunter2@bucket?typo=1",
+    ];
+    assert!(
+        !stage
+            .run("-", &with_secret)
+            .fails(2, "usage", "s3://KEY:SECRET@BUCKET")
+            .to_string()
+            .contains("hunter2")
+    );
 }
 
 #[test]
 fn doctor_names_what_is_wrong_and_completions_name_the_commands() {
     let mut stage = Stage::with(&["ana"]);
-    assert!(stage.run("ana", &["doctor"]).lines().iter().all(|check| check["ok"] == true));
-    stage.run("nowhere", &["doctor"]).fails(1, "doctor", "its line says");
+    assert!(
+        stage
+            .run("ana", &["doctor"])
+            .lines()
+            .iter()
+            .all(|check| check["ok"] == true)
+    );
+    stage
+        .run("nowhere", &["doctor"])
+        .fails(1, "doctor", "its line says");
     stage.server = None;
     let doctor = stage.run("ana", &["doctor"]);
     assert!(doctor.exit == 3 && doctor.stdout.contains(r#"{"check":"server","ok":false"#));
-    assert!(stage.plainly("ana", &["completions", "bash"], b"").stdout.contains("set-passphrase"));
+    assert!(
+        stage
+            .plainly("ana", &["completions", "bash"], b"")
+            .stdout
+            .contains("set-passphrase")
+    );
 }
 
 #[test]
@@ -175,30 +306,56 @@ fn a_proxy_that_answers_404_for_a_while_is_only_a_server_that_is_away() {
     let answer = std::thread::spawn(move || {
         let mut connection = proxy.accept().unwrap().0;
         assert!(std::io::Read::read(&mut connection, &mut [0; 4096]).unwrap() > 0);
-        std::io::Write::write_all(&mut connection, b"HTTP/1.1 404 Not Found\r\ncontent-length: 0\r\n\r\n")
-            .map(|()| connection)
+        std::io::Write::write_all(
+            &mut connection,
+            b"HTTP/1.1 404 Not Found\r\ncontent-length: 0\r\n\r\n",
+        )
+        .map(|()| connection)
     });
-    stage.run("ana", &["send", "@ana", "hello"]).fails(3, "unreachable", "404");
+    stage
+        .run("ana", &["send", "@ana", "hello"])
+        .fails(3, "unreachable", "404");
     answer.join().unwrap().unwrap();
 }
 
 #[test]
 fn migrate_moves_what_is_under_the_data_folder_to_where_the_flags_say() {
     let mut stage = Stage::with(&["ana"]);
-    stage.run("ana", &["send", "@ana", "--file", stage.file("note", "kept")]).one();
+    stage
+        .run(
+            "ana",
+            &["send", "@ana", "--file", stage.file("note", "kept")],
+        )
+        .one();
     let blobs = format!("file://{}", stage.path("elsewhere").display());
     let to = ["--database", "sqlite:new.db", "--blobs", &blobs];
     let migrate = [&["admin", "migrate", "--data", "server"], &to[..]].concat();
-    stage.run("admin", &migrate).fails(1, "server", "stop the server");
+    stage
+        .run("admin", &migrate)
+        .fails(1, "server", "stop the server");
     stage.server = None;
     let moved = stage.run("admin", &migrate).one();
-    assert!(moved["moved_database"] == true && moved["blob_bytes"] != 0, "{moved}");
-    stage.run("admin", &["admin", "audit", "--data", "server"]).fails(1, "server", "was moved");
-    let mistyped = stage.run("admin", &["admin", "audit", "--database", "mysql://ana:hunter2@db"]);
-    assert!(mistyped.exit == 2 && mistyped.stderr.contains("postgres://") && !mistyped.stderr.contains("hunter2"));
+    assert!(
+        moved["moved_database"] == true && moved["blob_bytes"] != 0,
+        "{moved}"
+    );
+    stage
+        .run("admin", &["admin", "audit", "--data", "server"])
+        .fails(1, "server", "was moved");
+    let mistyped = stage.run(
+        "admin",
+        &["admin", "audit", "--database", "mysql://ana:hunter2@db"],
+    );
+    assert!(
+        mistyped.exit == 2
+            && mistyped.stderr.contains("postgres://")
+            && !mistyped.stderr.contains("hunter2")
+    );
 
     std::fs::remove_dir_all(stage.path("server/blobs")).unwrap();
     stage.serve(&to);
-    stage.run("ana", &["save", "@ana", "2", "--to", "saved"]).one();
+    stage
+        .run("ana", &["save", "@ana", "2", "--to", "saved"])
+        .one();
     assert_eq!(stage.read("saved/note"), "kept");
 }

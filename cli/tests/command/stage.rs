@@ -28,7 +28,9 @@ pub struct Ran {
 }
 
 fn objects(text: &str) -> Vec<Value> {
-    text.lines().map(|line| serde_json::from_str(line).unwrap_or_else(|_| panic!("not JSON: {line}"))).collect()
+    text.lines()
+        .map(|line| serde_json::from_str(line).unwrap_or_else(|_| panic!("not JSON: {line}")))
+        .collect()
 }
 
 impl Ran {
@@ -45,19 +47,36 @@ impl Ran {
 
     #[track_caller]
     pub fn texts(&self) -> Vec<String> {
-        self.lines().iter().filter_map(|line| line["text"].as_str().map(String::from)).collect()
+        self.lines()
+            .iter()
+            .filter_map(|line| line["text"].as_str().map(String::from))
+            .collect()
     }
 
     pub fn warnings(&self) -> Vec<String> {
-        objects(&self.stderr).iter().filter_map(|line| line["warning"].as_str().map(String::from)).collect()
+        objects(&self.stderr)
+            .iter()
+            .filter_map(|line| line["warning"].as_str().map(String::from))
+            .collect()
     }
 
     /// Checks the exit code, the stable code, and that the message has `advice`. Returns the error.
     #[track_caller]
     pub fn fails(&self, exit: i32, code: &str, advice: &str) -> Value {
-        let error = objects(&self.stderr).into_iter().find(|line| line["error"].is_string()).unwrap_or_default();
-        assert_eq!((self.exit, error["error"].as_str()), (exit, Some(code)), "{}", self.stderr);
-        assert!(error["message"].as_str().unwrap().contains(advice), "{error}");
+        let error = objects(&self.stderr)
+            .into_iter()
+            .find(|line| line["error"].is_string())
+            .unwrap_or_default();
+        assert_eq!(
+            (self.exit, error["error"].as_str()),
+            (exit, Some(code)),
+            "{}",
+            self.stderr
+        );
+        assert!(
+            error["message"].as_str().unwrap().contains(advice),
+            "{error}"
+        );
         error
     }
 }
@@ -72,8 +91,15 @@ impl Running {
     #[track_caller]
     pub fn until(&self, is_wanted: impl Fn(&Value) -> bool) -> Value {
         let next = || {
-            objects(&self.lines.lock().unwrap().recv_timeout(Duration::from_secs(60)).expect("no such line came"))
-                .remove(0)
+            objects(
+                &self
+                    .lines
+                    .lock()
+                    .unwrap()
+                    .recv_timeout(Duration::from_secs(60))
+                    .expect("no such line came"),
+            )
+            .remove(0)
         };
         std::iter::repeat_with(next).find(is_wanted).unwrap()
     }
@@ -94,7 +120,10 @@ impl Running {
 
     /// Asks it to stop, and returns its exit code.
     pub fn terminate(mut self) -> Option<i32> {
-        Command::new("sh").args(["-c", &format!("kill {}", self.child.id())]).status().unwrap();
+        Command::new("sh")
+            .args(["-c", &format!("kill {}", self.child.id())])
+            .status()
+            .unwrap();
         self.child.wait().unwrap().code()
     }
 }
@@ -107,7 +136,12 @@ impl Drop for Running {
 
 impl Stage {
     pub fn bare() -> Self {
-        Self { url: String::new(), server: None, environment: Vec::new(), root: tempfile::tempdir().unwrap() }
+        Self {
+            url: String::new(),
+            server: None,
+            environment: Vec::new(),
+            root: tempfile::tempdir().unwrap(),
+        }
     }
 
     /// With an account for each name, whose home is the name, and whose code is in `NAME.code`.
@@ -119,23 +153,39 @@ impl Stage {
     }
 
     pub fn init(&self, name: &str, flags: &[&str]) {
-        let made = self.run(name, &[&["init", name, "--server", &self.url], flags].concat()).one();
-        self.file(&format!("{name}.code"), made["recovery_code"].as_str().unwrap());
+        let made = self
+            .run(
+                name,
+                &[&["init", name, "--server", &self.url], flags].concat(),
+            )
+            .one();
+        self.file(
+            &format!("{name}.code"),
+            made["recovery_code"].as_str().unwrap(),
+        );
     }
 
     /// A second call uses the first one's port.
     pub fn serve(&mut self, flags: &[&str]) {
         let address = self.url.split("//").nth(1).unwrap_or("127.0.0.1:0");
-        let server = self.start("server", &[&["serve", "--data", "server", "--listen", address], flags].concat());
+        let server = self.start(
+            "server",
+            &[&["serve", "--data", "server", "--listen", address], flags].concat(),
+        );
         self.url = server.until(|_| true)["url"].as_str().unwrap().into();
         self.server = Some(server);
     }
 
     pub fn back_up(&self) {
-        self.run("-", &["admin", "backup", "--data", "server", "--to", "backup"]).one();
+        self.run(
+            "-",
+            &["admin", "backup", "--data", "server", "--to", "backup"],
+        )
+        .one();
     }
 
-    /// Stops the server, restores the backup in place of its database and blobs, and starts it again.
+    /// Stops the server, restores the backup in place of its database and blobs, and starts it
+    /// again.
     pub fn roll_back(&mut self) {
         self.server = None;
         fs::remove_dir_all(self.path("server/blobs")).unwrap();
@@ -148,13 +198,27 @@ impl Stage {
         for file in ["server.db", "server.db-wal", "server.db-shm"] {
             let _ = fs::remove_file(self.path("server").join(file));
         }
-        self.run("-", &["admin", "restore", "--data", "server", "--from", "backup"]).one();
+        self.run(
+            "-",
+            &["admin", "restore", "--data", "server", "--from", "backup"],
+        )
+        .one();
         self.serve(&["--registration", "open"]);
     }
 
     /// A second device of an account that `init` made. Returns its id.
     pub fn add_device(&self, name: &str, home: &str) -> String {
-        let usable = self.restore(home, &["--code-file", &format!("{name}.code"), "--device-name", home]).one();
+        let usable = self
+            .restore(
+                home,
+                &[
+                    "--code-file",
+                    &format!("{name}.code"),
+                    "--device-name",
+                    home,
+                ],
+            )
+            .one();
         usable["device"].as_str().unwrap().into()
     }
 
@@ -173,8 +237,15 @@ impl Stage {
 
     pub fn command(&self, program: &str) -> Command {
         let mut command = Command::new(program);
-        command.env_clear().envs(self.environment.clone()).env("HOME", self.root.path()).current_dir(self.root.path());
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+            .env_clear()
+            .envs(self.environment.clone())
+            .env("HOME", self.root.path())
+            .current_dir(self.root.path());
+        command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         command
     }
 
@@ -184,7 +255,11 @@ impl Stage {
         let _ = child.stdin.take().unwrap().write_all(stdin);
         let output = child.wait_with_output().unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
-        Ran { exit: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
+        Ran {
+            exit: output.status.code().unwrap(),
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+        }
     }
 
     pub fn run(&self, home: &str, args: &[&str]) -> Ran {
@@ -192,12 +267,20 @@ impl Stage {
     }
 
     pub fn pipe(&self, home: &str, args: &[&str], stdin: &[u8]) -> Ran {
-        Self::finish(self.command(BINARY).args(["--json", "--home", home]).args(args), stdin)
+        Self::finish(
+            self.command(BINARY)
+                .args(["--json", "--home", home])
+                .args(args),
+            stdin,
+        )
     }
 
     /// Without `--json`.
     pub fn plainly(&self, home: &str, args: &[&str], stdin: &[u8]) -> Ran {
-        Self::finish(self.command(BINARY).args(args).args(["--home", home]), stdin)
+        Self::finish(
+            self.command(BINARY).args(args).args(["--home", home]),
+            stdin,
+        )
     }
 
     pub fn restore(&self, home: &str, flags: &[&str]) -> Ran {
@@ -206,13 +289,29 @@ impl Stage {
 
     /// Its stderr goes to `HOME.log`.
     pub fn start(&self, home: &str, args: &[&str]) -> Running {
-        let log = fs::File::options().append(true).create(true).open(self.path(format!("{home}.log"))).unwrap();
-        let mut child = self.command(BINARY).args(["--json", "--home", home]).args(args).stderr(log).spawn().unwrap();
+        let log = fs::File::options()
+            .append(true)
+            .create(true)
+            .open(self.path(format!("{home}.log")))
+            .unwrap();
+        let mut child = self
+            .command(BINARY)
+            .args(["--json", "--home", home])
+            .args(args)
+            .stderr(log)
+            .spawn()
+            .unwrap();
         let (stdout, (sender, lines)) = (child.stdout.take().unwrap(), mpsc::channel());
         std::thread::spawn(move || {
-            BufReader::new(stdout).lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
+            BufReader::new(stdout)
+                .lines()
+                .map_while(Result::ok)
+                .try_for_each(|line| sender.send(line))
         });
-        Running { child, lines: lines.into() }
+        Running {
+            child,
+            lines: lines.into(),
+        }
     }
 }
 
@@ -221,7 +320,10 @@ impl Stage {
 pub fn eventually(mut holds: impl FnMut() -> bool) {
     let deadline = std::time::Instant::now() + Duration::from_secs(60);
     while !holds() {
-        assert!(std::time::Instant::now() < deadline, "it did not happen within a minute");
+        assert!(
+            std::time::Instant::now() < deadline,
+            "it did not happen within a minute"
+        );
         std::thread::sleep(Duration::from_millis(200));
     }
 }

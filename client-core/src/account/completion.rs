@@ -1,4 +1,5 @@
-//! An opened envelope, and how a recovery method whose wait is over adds itself to the chain with no device's help.
+//! An opened envelope, and how a recovery method whose wait is over adds itself to the chain with
+//! no device's help.
 
 use std::sync::Arc;
 
@@ -7,8 +8,8 @@ use heirloom_protocol::{
     account::AccountChain,
     crypto::Secret,
     wire::{
-        AccountLink, AccountState, Completion, ExtendAccount, Head, NewHolder, PersonBox, RecoveryRequest, RefusalCode,
-        Release, Signed,
+        AccountLink, AccountState, Completion, ExtendAccount, Head, NewHolder, PersonBox,
+        RecoveryRequest, RefusalCode, Release, Signed,
     },
 };
 
@@ -20,7 +21,8 @@ use crate::{
     net::Server,
 };
 
-/// What a recovery secret has opened. Only `account`, `head` and `holder` come from the envelope, and are believed.
+/// What a recovery secret has opened. Only `account`, `head` and `holder` come from the envelope,
+/// and are believed.
 pub(super) struct Unsealed {
     pub(super) account: AccountId,
     pub(super) head: Head,
@@ -37,18 +39,29 @@ impl Unsealed {
     /// Verifies the chain of a holder that is in it.
     pub(super) async fn verify(&self, server: &Server) -> Result<Fetched> {
         let state = Some(self.state.clone());
-        let fetched = Fetched::verify(server, self.account, self.head, self.holder.clone(), state).await?;
-        fetched.chain.check_escrow(&self.escrow).map_err(|invalid| Error::invalid("the envelope", invalid))?;
+        let fetched =
+            Fetched::verify(server, self.account, self.head, self.holder.clone(), state).await?;
+        fetched
+            .chain
+            .check_escrow(&self.escrow)
+            .map_err(|invalid| Error::invalid("the envelope", invalid))?;
         self.check_name(&fetched.chain)?;
-        let is_current = fetched.chain.holder(self.holder.id).is_some_and(|holder| holder.is_active());
-        if is_current { Ok(fetched) } else { Err(RefusalCode::WrongSecret.into()) }
+        let is_current = fetched
+            .chain
+            .holder(self.holder.id)
+            .is_some_and(|holder| holder.is_active());
+        if is_current {
+            Ok(fetched)
+        } else {
+            Err(RefusalCode::WrongSecret.into())
+        }
     }
 
     fn check_name(&self, chain: &AccountChain) -> Result<()> {
         match &self.name {
-            Some(name) if name != chain.name() => {
-                Err(Error::tampered("the server answered with another name's account"))
-            }
+            Some(name) if name != chain.name() => Err(Error::tampered(
+                "the server answered with another name's account",
+            )),
             _ => Ok(()),
         }
     }
@@ -58,34 +71,52 @@ impl Unsealed {
         let chain = AccountChain::verify(self.account, &self.state.links.links);
         let chain = chain.map_err(|invalid| Error::invalid("the account's chain", invalid))?;
         if !chain.knows(&self.head) {
-            return Err(Error::tampered("the server shows an older chain of this account than it must have"));
+            return Err(Error::tampered(
+                "the server shows an older chain of this account than it must have",
+            ));
         }
         let advice = "the account was made on another server; check the address";
-        ensure(chain.server() == server.info().await?.server, ErrorKind::WrongServer, advice)?;
+        ensure(
+            chain.server() == server.info().await?.server,
+            ErrorKind::WrongServer,
+            advice,
+        )?;
         self.check_name(&chain).map(|()| chain)
     }
 
     /// The person key that the server has held back for this holder, with its generation.
     fn held_key(&self, chain: &AccountChain) -> Option<(Hash, Arc<PersonKey>)> {
-        let sealed = self.completion.as_ref()?.person_box.as_ref()?.unverified::<PersonBox>().ok()?;
+        let sealed = self
+            .completion
+            .as_ref()?
+            .person_box
+            .as_ref()?
+            .unverified::<PersonBox>()
+            .ok()?;
         let key = PersonKey::unbox(&sealed, &self.holder, chain.generation(sealed.generation)?)?;
         Some((sealed.generation, Arc::new(key)))
     }
 
     pub(super) async fn would_open_current_key(&self, server: &Server) -> Result<bool> {
         let chain = self.chain_before(server).await?;
-        Ok(self.held_key(&chain).is_some_and(|(generation, _)| generation == chain.current_generation().id))
+        Ok(self
+            .held_key(&chain)
+            .is_some_and(|(generation, _)| generation == chain.current_generation().id))
     }
 
     /// Writes the version 2 link that the request asked for (A12).
     pub(super) async fn complete(&self, server: &Server, completion: &Completion) -> Result<()> {
         let mut chain = self.chain_before(server).await?;
         let invalid = |invalid| Error::invalid("the request for this secret", invalid);
-        let request = completion.request.unverified::<RecoveryRequest>().map_err(invalid)?;
-        // Without the older keys this link would remove the earlier method, and leave nothing that opens the history.
-        let older = self
-            .held_key(&chain)
-            .ok_or_else(|| Error::tampered("the key that was kept for this secret does not open"))?;
+        let request = completion
+            .request
+            .unverified::<RecoveryRequest>()
+            .map_err(invalid)?;
+        // Without the older keys this link would remove the earlier method, and leave nothing that
+        // opens the history.
+        let older = self.held_key(&chain).ok_or_else(|| {
+            Error::tampered("the key that was kept for this secret does not open")
+        })?;
 
         let key = PersonKey::new(Secret::random());
         let previous = chain.head().hash;
@@ -95,8 +126,15 @@ impl Unsealed {
             account: Some(self.account),
             previous: Some(previous),
             signer: self.holder.id,
-            created_at: completion.release.unverified::<Release>().map_err(invalid)?.released_at,
-            add: vec![NewHolder { enrolment: self.holder.enrolment(self.account), sealed_name: None }],
+            created_at: completion
+                .release
+                .unverified::<Release>()
+                .map_err(invalid)?
+                .released_at,
+            add: vec![NewHolder {
+                enrolment: self.holder.enrolment(self.account),
+                sealed_name: None,
+            }],
             remove: request.change.remove,
             generation: Some(key.generation(previous, &[older])),
             release: Some(completion.release.clone()),
@@ -107,9 +145,16 @@ impl Unsealed {
         chain.extend(&link).map_err(invalid)?;
 
         let generation = chain.current_generation().id;
-        let boxes =
-            chain.active_holders().map(|holder| key.box_to(self.account, generation, holder, &self.holder)).collect();
-        let extension = ExtendAccount { link, boxes, escrows: vec![self.escrow.clone()], ..ExtendAccount::default() };
+        let boxes = chain
+            .active_holders()
+            .map(|holder| key.box_to(self.account, generation, holder, &self.holder))
+            .collect();
+        let extension = ExtendAccount {
+            link,
+            boxes,
+            escrows: vec![self.escrow.clone()],
+            ..ExtendAccount::default()
+        };
         server.call(&extension, None).await.map(drop)
     }
 }

@@ -10,8 +10,8 @@ use heirloom_protocol::{
 
 use super::extending::Change;
 use crate::{
-    Client, DeviceId, Error, ErrorKind, Message, Person, Result, error::ensure, model::time, send::Outgoing, store::Tx,
-    trust::vault::Key,
+    Client, DeviceId, Error, ErrorKind, Message, Person, Result, error::ensure, model::time,
+    send::Outgoing, store::Tx, trust::vault::Key,
 };
 
 /// A device of this account.
@@ -42,10 +42,11 @@ pub struct Removal {
     pub added_members: Vec<AddedMember>,
     /// How many of its messages are now unconfirmed. See [`Client::unconfirmed`].
     pub unconfirmed: usize,
-    /// How many messages it deleted for this account, with the devices that it added and that are gone.
-    /// [`Client::undelete`] brings them back.
+    /// How many messages it deleted for this account, with the devices that it added and that are
+    /// gone. [`Client::undelete`] brings them back.
     pub deleted: usize,
-    /// What was verified, trusted, blocked or muted on it or on any other device but this one, as sentences.
+    /// What was verified, trusted, blocked or muted on it or on any other device but this one, as
+    /// sentences.
     pub choices: Vec<String>,
 }
 
@@ -62,26 +63,37 @@ pub struct AddedMember {
 impl Client {
     /// The account's active devices, oldest first, as this device last learned them.
     pub async fn devices(&self) -> Result<Vec<Device>> {
-        self.read(|tx| tx.devices(&*tx.own()?, Holder::is_active)).await
+        self.read(|tx| tx.devices(&*tx.own()?, Holder::is_active))
+            .await
     }
 
     /// The devices that were removed or logged out.
     pub async fn removed_devices(&self) -> Result<Vec<Device>> {
-        self.read(|tx| tx.devices(&*tx.own()?, |holder| !holder.is_active())).await
+        self.read(|tx| tx.devices(&*tx.own()?, |holder| !holder.is_active()))
+            .await
     }
 
-    /// Cuts another device off, starts a new person key, and re-keys every chat. It needs no secret.
+    /// Cuts another device off, starts a new person key, and re-keys every chat. It needs no
+    /// secret.
     pub async fn remove_device(&self, id: DeviceId) -> Result<Removal> {
-        ensure(id != self.device(), ErrorKind::BadInput, "that is this device; log out to remove it")?;
+        ensure(
+            id != self.device(),
+            ErrorKind::BadInput,
+            "that is this device; log out to remove it",
+        )?;
         self.read_log().await?;
         self.extend_account(self.as_device(), move |_, own| {
             let device = own.device(id).map_err(|_| no_such_device())?;
-            Ok(device.is_active().then(|| Change { remove: vec![id], ..Change::default() }))
+            Ok(device.is_active().then(|| Change {
+                remove: vec![id],
+                ..Change::default()
+            }))
         })
         .await?;
         // It may have started chats until the moment that it was cut off.
         self.read_log().await?;
-        self.write(move |tx| tx.withdraw_acceptances_of_additions_by(id)).await?;
+        self.write(move |tx| tx.withdraw_acceptances_of_additions_by(id))
+            .await?;
         self.catch_up().await?;
         // Marks come with their rows, so a device that is still restoring lacks some.
         if !self.has_all_history().await? {
@@ -92,9 +104,18 @@ impl Client {
             let own = tx.own()?;
             let family = tx.with_descendants(&own, [id]);
             Ok(Removal {
-                device: tx.devices(&own, |holder| holder.id == id)?.pop().ok_or_else(no_such_device)?,
-                added_devices: tx.devices(&own, |holder| holder.is_active() && family.contains(&holder.id))?,
-                added_members: tx.members_added_by(&family)?.into_iter().map(|(member, _)| member).collect(),
+                device: tx
+                    .devices(&own, |holder| holder.id == id)?
+                    .pop()
+                    .ok_or_else(no_such_device)?,
+                added_devices: tx.devices(&own, |holder| {
+                    holder.is_active() && family.contains(&holder.id)
+                })?,
+                added_members: tx
+                    .members_added_by(&family)?
+                    .into_iter()
+                    .map(|(member, _)| member)
+                    .collect(),
                 unconfirmed,
                 deleted: tx.count_deletions_by(&tx.with_gone_descendants(&own, [id]))?,
                 choices: tx.describe_choices_made_elsewhere()?,
@@ -118,23 +139,28 @@ impl Client {
         .await
     }
 
-    /// Tells each chat that these of [`Client::unconfirmed`], and the device's earlier ones there, are the user's own.
+    /// Tells each chat that these of [`Client::unconfirmed`], and the device's earlier ones there,
+    /// are the user's own.
     pub async fn vouch(&self, device: DeviceId, shown: &[Message]) -> Result<()> {
-        let newest: std::collections::BTreeMap<_, _> =
-            shown.iter().filter_map(|it| Some((it.conversation, it.seq?))).collect();
+        let newest: std::collections::BTreeMap<_, _> = shown
+            .iter()
+            .filter_map(|it| Some((it.conversation, it.seq?)))
+            .collect();
         self.write(move |tx| {
             for (conversation, through) in newest {
                 let chain = tx.known_conversation(conversation)?;
                 for (member, link) in tx.unconfirmed_members(&chain)? {
-                    if chain
-                        .epoch(link)
-                        .is_some_and(|it| (it.account, it.device) == (tx.me.account, device) && it.seq <= through)
-                    {
+                    if chain.epoch(link).is_some_and(|it| {
+                        (it.account, it.device) == (tx.me.account, device) && it.seq <= through
+                    }) {
                         tx.vault_flag(Key::Accept(link, member), true)?;
                     }
                 }
                 if chain.seat(tx.me.account).is_some() {
-                    let body = Body { content: Some(Content::Vouch(Vouch { device, through })), ..Body::default() };
+                    let body = Body {
+                        content: Some(Content::Vouch(Vouch { device, through })),
+                        ..Body::default()
+                    };
                     tx.enqueue(Outgoing::control(conversation, body, None))?;
                 }
             }
@@ -146,12 +172,22 @@ impl Client {
 }
 
 pub(crate) fn no_such_device() -> Error {
-    Error::new(ErrorKind::NotFound, "the account has no such device; list its devices")
+    Error::new(
+        ErrorKind::NotFound,
+        "the account has no such device; list its devices",
+    )
 }
 
 impl Tx<'_> {
-    pub(super) fn devices(&self, own: &AccountChain, is_wanted: impl Fn(&Holder) -> bool) -> Result<Vec<Device>> {
-        let mut holders: Vec<_> = own.holders().filter(|holder| holder.is_device() && is_wanted(holder)).collect();
+    pub(super) fn devices(
+        &self,
+        own: &AccountChain,
+        is_wanted: impl Fn(&Holder) -> bool,
+    ) -> Result<Vec<Device>> {
+        let mut holders: Vec<_> = own
+            .holders()
+            .filter(|holder| holder.is_device() && is_wanted(holder))
+            .collect();
         holders.sort_by_key(|holder| holder.added);
         let device = |holder: &Holder| {
             Ok(Device {
@@ -159,7 +195,9 @@ impl Tx<'_> {
                 name: self.device_name(own, holder)?,
                 is_this: holder.id == self.me.device.id,
                 added_at: time(own.links()[holder.added as usize].created_at),
-                last_seen: self.one::<Micros>("SELECT at FROM last_seen WHERE device = ?", &[&holder.id])?.map(time),
+                last_seen: self
+                    .one::<Micros>("SELECT at FROM last_seen WHERE device = ?", &[&holder.id])?
+                    .map(time),
             })
         };
         holders.into_iter().map(device).collect()
@@ -168,7 +206,8 @@ impl Tx<'_> {
     /// A thief could have accepted, in the user's name, the very members that it added.
     fn withdraw_acceptances_of_additions_by(&self, device: DeviceId) -> Result<()> {
         let added = self.members_added_by(&self.with_descendants(&*self.own()?, [device]))?;
-        self.withdraw_acceptances(|link| added.iter().any(|(_, added_in)| *added_in == link)).map(drop)
+        self.withdraw_acceptances(|link| added.iter().any(|(_, added_in)| *added_in == link))
+            .map(drop)
     }
 
     /// Each with the link that added them.
@@ -176,10 +215,19 @@ impl Tx<'_> {
         let mut added = Vec::new();
         for id in self.all("SELECT id FROM conversations WHERE peer IS NULL", &[])? {
             let chain = self.known_conversation(id)?;
-            for (account, seat) in chain.members().filter(|(account, _)| *account != self.me.account) {
+            for (account, seat) in chain
+                .members()
+                .filter(|(account, _)| *account != self.me.account)
+            {
                 let link = &chain.epochs()[seat.since.0 as usize];
                 if link.account == self.me.account && devices.contains(&link.device) {
-                    added.push((AddedMember { conversation: id, person: self.person(account)? }, link.id));
+                    added.push((
+                        AddedMember {
+                            conversation: id,
+                            person: self.person(account)?,
+                        },
+                        link.id,
+                    ));
                 }
             }
         }

@@ -37,16 +37,25 @@ pub struct Leaving {
 }
 
 fn is_last_holder(tx: &Tx<'_>, own: &AccountChain) -> bool {
-    !own.is_deleted() && own.active_holders().all(|holder| holder.id == tx.me.device.id)
+    !own.is_deleted()
+        && own
+            .active_holders()
+            .all(|holder| holder.id == tx.me.device.id)
 }
 
 fn deleted(outcome: &str) -> Error {
     let message = format!("the account was deleted; {outcome}");
-    Error::from(RefusalCode::AccountDeleted).explain(RefusalCode::AccountDeleted, ErrorKind::AccountDeleted, &message)
+    Error::from(RefusalCode::AccountDeleted).explain(
+        RefusalCode::AccountDeleted,
+        ErrorKind::AccountDeleted,
+        &message,
+    )
 }
 
 fn read_only() -> Error {
-    deleted("this device keeps its history to read. Export what you want, and then log out to erase it")
+    deleted(
+        "this device keeps its history to read. Export what you want, and then log out to erase it",
+    )
 }
 
 impl Client {
@@ -57,13 +66,18 @@ impl Client {
             let own = tx.own()?;
             let status = tx.recovery_status()?;
             let has_asked = tx.get(state::REQUEST)?.is_some();
-            let others = own.active_holders().filter(|holder| holder.is_device() && holder.id != tx.me.device.id);
+            let others = own
+                .active_holders()
+                .filter(|holder| holder.is_device() && holder.id != tx.me.device.id);
             Ok(Leaving {
                 unsent: tx.one("SELECT COUNT(*) FROM outbox", &[])?.unwrap_or(0),
                 other_devices: others.count(),
                 has_way_back: status.has_way_back(),
                 deletes_account: is_last_holder(tx, &own),
-                pending: status.pending.into_iter().find(|change| has_asked && change.device == tx.me.device.id),
+                pending: status
+                    .pending
+                    .into_iter()
+                    .find(|change| has_asked && change.device == tx.me.device.id),
                 has_unsaved_code,
                 is_last_copy: own.is_deleted(),
             })
@@ -71,17 +85,26 @@ impl Client {
         .await
     }
 
-    /// Sends what is queued, removes this device from its account, and deletes its database. Show [`Client::leaving`] first.
+    /// Sends what is queued, removes this device from its account, and deletes its database. Show
+    /// [`Client::leaving`] first.
     ///
-    /// It refuses while there is a [`Client::unsaved_code`], which exists nowhere else, and while this device has a
-    /// change of recovery pending, which would end with it. If nothing else holds the account, that is deleted too.
+    /// It refuses while there is a [`Client::unsaved_code`], which exists nowhere else, and while
+    /// this device has a change of recovery pending, which would end with it. If nothing else holds
+    /// the account, that is deleted too.
     pub async fn logout(&self) -> Result<()> {
         let left = self.leave_account().await;
         if self.is_closed() && self.0.closed_because.get().is_some() {
             return Ok(());
         }
         match left {
-            Err(error) if !matches!(error.kind(), ErrorKind::DeviceRemoved | ErrorKind::AccountDeleted) => Err(error),
+            Err(error)
+                if !matches!(
+                    error.kind(),
+                    ErrorKind::DeviceRemoved | ErrorKind::AccountDeleted
+                ) =>
+            {
+                Err(error)
+            }
             _ => self.erase().await,
         }
     }
@@ -101,15 +124,20 @@ impl Client {
         let left = self.extend_account(self.as_device(), |tx, own| {
             // Otherwise people would go on writing to an account that nobody can ever open.
             Ok(Some(if is_last_holder(tx, own) {
-                Change { deletes_account: true, ..Change::default() }
+                Change {
+                    deletes_account: true,
+                    ..Change::default()
+                }
             } else {
-                Change { remove: vec![tx.me.device.id], ..Change::default() }
+                Change {
+                    remove: vec![tx.me.device.id],
+                    ..Change::default()
+                }
             }))
         });
         let must_wait = "this is all that holds the account, and the server was restored lately, so deleting it has to \
                          wait; ask to delete the account";
-        let no_way_back =
-            "no other device or working recovery method holds the account; mend its recovery first, or delete it";
+        let no_way_back = "no other device or working recovery method holds the account; mend its recovery first, or delete it";
         left.await.map_err(|error| {
             let error = error.explain(RefusalCode::MustWait, ErrorKind::NotAllowed, must_wait);
             error.explain(RefusalCode::NotAllowed, ErrorKind::NotAllowed, no_way_back)
@@ -118,25 +146,42 @@ impl Client {
 
     pub(super) async fn erase_with_account(&self) -> Result<()> {
         // Two tasks may learn of the deletion at once, and only the first has anything to erase.
-        if self.0.closed_because.set(deleted("this device's data is erased")).is_ok() {
+        if self
+            .0
+            .closed_because
+            .set(deleted("this device's data is erased"))
+            .is_ok()
+        {
             return self.erase().await;
         }
         self.0.closed.cancelled().await;
         Ok(())
     }
 
-    /// The server says that the account is deleted. Checks that, acts on it, and returns what to tell the caller.
+    /// The server says that the account is deleted. Checks that, acts on it, and returns what to
+    /// tell the caller.
     pub(crate) async fn learn_of_deletion(&self) -> Error {
         let decide = async {
             let own = self.read(|tx| tx.own()).await?;
             if !own.is_deleted() {
                 let server = self.0.session.server();
-                let request = GetEnding { proof: self.0.session.proof(&server).await?, known: own.length() };
+                let request = GetEnding {
+                    proof: self.0.session.proof(&server).await?,
+                    known: own.length(),
+                };
                 let links = server.call(&request, None).await?;
-                ensure(links.account == own.id(), ErrorKind::Tampered, "the server sent another account's chain")?;
+                ensure(
+                    links.account == own.id(),
+                    ErrorKind::Tampered,
+                    "the server sent another account's chain",
+                )?;
                 self.write(move |tx| tx.add_ending(&links)).await?;
             }
-            if self.read(|tx| tx.get(state::ERASES_ITSELF)).await?.is_some() {
+            if self
+                .read(|tx| tx.get(state::ERASES_ITSELF))
+                .await?
+                .is_some()
+            {
                 self.erase_with_account().await?;
             }
             Ok::<_, Error>(())
@@ -152,7 +197,11 @@ impl Client {
 impl Tx<'_> {
     /// Refuses on a device whose account is deleted.
     pub(crate) fn check_account_lives(&self) -> Result<()> {
-        if self.own()?.is_deleted() { Err(read_only()) } else { Ok(()) }
+        if self.own()?.is_deleted() {
+            Err(read_only())
+        } else {
+            Ok(())
+        }
     }
 
     /// Keeps the account's last links, and decides once whether this device erases itself for them.
@@ -161,7 +210,9 @@ impl Tx<'_> {
             return Ok(());
         }
         let own = self.own()?;
-        let Some(deletion) = own.links().last().filter(|_| own.is_deleted()) else { return Ok(()) };
+        let Some(deletion) = own.links().last().filter(|_| own.is_deleted()) else {
+            return Ok(());
+        };
         if self.is_owners_will(&own, deletion)? {
             return self.set(state::ERASES_ITSELF, &true);
         }
@@ -172,9 +223,14 @@ impl Tx<'_> {
         self.notify(own.length(), NoticeKind::AccountDeleted, message)
     }
 
-    /// The server can skip a wait for a thief, or pass off a removed holder's link as a lost one. So a device believes
-    /// only the chain's own link, signed by a recovery secret or itself, or pending here for all of the wait.
-    fn is_owners_will(&self, own: &AccountChain, deletion: &heirloom_protocol::account::LinkFacts) -> Result<bool> {
+    /// The server can skip a wait for a thief, or pass off a removed holder's link as a lost one.
+    /// So a device believes only the chain's own link, signed by a recovery secret or itself, or
+    /// pending here for all of the wait.
+    fn is_owners_will(
+        &self,
+        own: &AccountChain,
+        deletion: &heirloom_protocol::account::LinkFacts,
+    ) -> Result<bool> {
         if deletion.origin != deletion.hash {
             return Ok(false);
         }

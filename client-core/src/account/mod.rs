@@ -1,6 +1,7 @@
 //! The account's life: making it, getting it back, and changing who holds it.
 //!
-//! Every change is one link, written by `extending.rs`. What the device then believes is left to `trust`.
+//! Every change is one link, written by `extending.rs`. What the device then believes is left to
+//! `trust`.
 
 mod completion;
 mod devices;

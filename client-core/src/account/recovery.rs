@@ -27,7 +27,8 @@ use crate::{
 pub enum RecoveryChange {
     /// Makes a code, in place of any earlier one. It is then [`Client::unsaved_code`].
     NewCode,
-    /// Sets a passphrase, in place of any earlier one. [`RecoveryChange::set_passphrase`] makes this.
+    /// Sets a passphrase, in place of any earlier one. [`RecoveryChange::set_passphrase`] makes
+    /// this.
     #[non_exhaustive]
     SetPassphrase(Zeroizing<String>),
     /// Removes the passphrase.
@@ -55,8 +56,9 @@ impl fmt::Debug for RecoveryChange {
 pub enum RecoveryOutcome {
     /// It holds.
     Done,
-    /// Until then only the earlier secrets work. From then on a new code or passphrase works, even with no device left.
-    /// A removal or a deletion happens only when this device next catches up after that time.
+    /// Until then only the earlier secrets work. From then on a new code or passphrase works, even
+    /// with no device left. A removal or a deletion happens only when this device next catches up
+    /// after that time.
     #[non_exhaustive]
     Pending {
         /// When the wait ends.
@@ -65,22 +67,39 @@ pub enum RecoveryOutcome {
 }
 
 impl Sql<'_> {
-    /// Before the server hears of the code, so that a crash cannot leave an account with a code that nobody saw.
+    /// Before the server hears of the code, so that a crash cannot leave an account with a code
+    /// that nobody saw.
     pub(super) fn keep_unsaved(&self, code: &RecoverySecret, holder: HolderId) -> Result<()> {
-        let Some(code) = code.as_code() else { return Ok(()) };
+        let Some(code) = code.as_code() else {
+            return Ok(());
+        };
         self.set(state::OWN_CODE, &holder)?;
-        self.run("INSERT INTO unsaved_codes VALUES (?, ?)", &[&holder, &code.expose_secret()]).map(drop)
+        self.run(
+            "INSERT INTO unsaved_codes VALUES (?, ?)",
+            &[&holder, &code.expose_secret()],
+        )
+        .map(drop)
     }
 }
 
 impl Client {
-    /// A new recovery code that the user has yet to save. The device keeps it until [`Client::code_was_saved`].
+    /// A new recovery code that the user has yet to save. The device keeps it until
+    /// [`Client::code_was_saved`].
     pub async fn unsaved_code(&self) -> Result<Option<RecoveryCode>> {
         self.read(|tx| {
-            let Some(own) = tx.account(tx.me.account)? else { return Ok(None) };
-            let request = tx.get(state::REQUEST)?.and_then(|request| request.unverified::<RecoveryRequest>().ok());
-            let active = own.recovery_method(HolderKind::Code).map(|holder| holder.id);
-            for holder in active.into_iter().chain(request.into_iter().flat_map(|it| it.change.add)) {
+            let Some(own) = tx.account(tx.me.account)? else {
+                return Ok(None);
+            };
+            let request = tx
+                .get(state::REQUEST)?
+                .and_then(|request| request.unverified::<RecoveryRequest>().ok());
+            let active = own
+                .recovery_method(HolderKind::Code)
+                .map(|holder| holder.id);
+            for holder in active
+                .into_iter()
+                .chain(request.into_iter().flat_map(|it| it.change.add))
+            {
                 let sql = "SELECT code FROM unsaved_codes WHERE holder = ?";
                 if let Some(code) = tx.one::<Zeroizing<String>>(sql, &[&holder])? {
                     return Ok(RecoveryCode::find_in(&code));
@@ -103,7 +122,11 @@ impl Client {
 
     pub(super) async fn check_code_is_saved(&self) -> Result<()> {
         let advice = "the newest recovery code has not been saved yet; save that first";
-        ensure(self.unsaved_code().await?.is_none(), ErrorKind::NotAllowed, advice)
+        ensure(
+            self.unsaved_code().await?.is_none(),
+            ErrorKind::NotAllowed,
+            advice,
+        )
     }
 
     /// A drill: succeeds if `secret` would restore this account now. It enrols nothing.
@@ -137,10 +160,11 @@ impl Client {
         ensure(account == self.account(), ErrorKind::WrongSecret, advice)
     }
 
-    /// Makes a change: at once with a current secret as `proof`, and otherwise after the server's waiting period.
+    /// Makes a change: at once with a current secret as `proof`, and otherwise after the server's
+    /// waiting period.
     ///
-    /// Even with proof it waits during the hold after a rollback, and if a passphrase would overrule the code from a
-    /// device that a passphrase has only just enrolled.
+    /// Even with proof it waits during the hold after a rollback, and if a passphrase would
+    /// overrule the code from a device that a passphrase has only just enrolled.
     pub async fn change_recovery(
         &self,
         change: RecoveryChange,
@@ -158,9 +182,10 @@ impl Client {
         let name = self.read(|tx| Ok(tx.own()?.name().clone())).await?;
         let (replaced, secret) = match &change {
             RecoveryChange::NewCode => (Some(HolderKind::Code), Some(RecoverySecret::new_code())),
-            RecoveryChange::SetPassphrase(typed) => {
-                (Some(HolderKind::Passphrase), Some(RecoverySecret::new_passphrase(&name, typed)?))
-            }
+            RecoveryChange::SetPassphrase(typed) => (
+                Some(HolderKind::Passphrase),
+                Some(RecoverySecret::new_passphrase(&name, typed)?),
+            ),
             RecoveryChange::RemovePassphrase => (Some(HolderKind::Passphrase), None),
             RecoveryChange::DeleteAccount => (None, None),
         };
@@ -171,11 +196,23 @@ impl Client {
 
         let own = self.read(|tx| tx.own()).await?;
         let current = move |own: &AccountChain| {
-            Vec::from_iter(replaced.and_then(|kind| own.recovery_method(kind)).map(|it| it.id))
+            Vec::from_iter(
+                replaced
+                    .and_then(|kind| own.recovery_method(kind))
+                    .map(|it| it.id),
+            )
         };
-        let mut link = Change { remove: current(&own), deletes_account: replaced.is_none(), ..Change::default() };
+        let mut link = Change {
+            remove: current(&own),
+            deletes_account: replaced.is_none(),
+            ..Change::default()
+        };
         if matches!(change, RecoveryChange::RemovePassphrase) {
-            ensure(!link.remove.is_empty(), ErrorKind::NotFound, "the account has no passphrase")?;
+            ensure(
+                !link.remove.is_empty(),
+                ErrorKind::NotFound,
+                "the account has no passphrase",
+            )?;
         }
         if let Some(secret) = &secret {
             self.add_method(&mut link, secret, &own).await?;
@@ -194,7 +231,10 @@ impl Client {
             outcome => outcome?,
         }
         if link.deletes_account {
-            return self.erase_with_account().await.map(|()| RecoveryOutcome::Done);
+            return self
+                .erase_with_account()
+                .await
+                .map(|()| RecoveryOutcome::Done);
         }
         if let Some(secret) = secret {
             secret.prove(&self.0.session.server(), own.id()).await?;

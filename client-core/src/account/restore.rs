@@ -32,31 +32,51 @@ pub struct Restore {
 impl Restore {
     /// From the server at this address.
     pub fn new(server: &str, secret: RecoverySecret) -> Self {
-        Self { server: server.into(), secret, device_name: "device".into(), removes_others: false }
+        Self {
+            server: server.into(),
+            secret,
+            device_name: "device".into(),
+            removes_others: false,
+        }
     }
 
     /// What the account's other devices call this one. The server cannot read it.
     pub fn device_name(self, name: &str) -> Self {
-        Self { device_name: name.into(), ..self }
+        Self {
+            device_name: name.into(),
+            ..self
+        }
     }
 
     /// Takes the account back from a thief: every other device, recovery method and request goes.
     /// By passphrase it also makes a new code, which is then [`Client::unsaved_code`].
     ///
-    /// The devices go at once. A passphrase's new code waits if the account has a code, and during the hold after a
-    /// rollback any change of a method does: see [`Client::recovery_status`]. [`Client::take_back`] says what went.
+    /// The devices go at once. A passphrase's new code waits if the account has a code, and during
+    /// the hold after a rollback any change of a method does: see [`Client::recovery_status`].
+    /// [`Client::take_back`] says what went.
     pub fn remove_others(self) -> Self {
-        Self { removes_others: true, ..self }
+        Self {
+            removes_others: true,
+            ..self
+        }
     }
 }
 
 impl Client {
-    /// Enrols this device with a recovery secret, and returns once the inbox and each chat's newest messages are here.
+    /// Enrols this device with a recovery secret, and returns once the inbox and each chat's newest
+    /// messages are here.
     ///
     /// [`Client::finish_restore`] fetches the rest. If either was cut short, the same call goes on.
     pub async fn restore(options: Options, request: Restore) -> Result<Self> {
-        let Restore { secret, removes_others, .. } = &request;
-        let (server, name) = (Server::at(&request.server)?, device_name(&request.device_name)?);
+        let Restore {
+            secret,
+            removes_others,
+            ..
+        } = &request;
+        let (server, name) = (
+            Server::at(&request.server)?,
+            device_name(&request.device_name)?,
+        );
         let earlier = Self::open_if_set_up(options.clone()).await?;
         server.check_private(options.allows_plain_http, earlier.as_ref())?;
         if let Some(client) = &earlier
@@ -70,14 +90,22 @@ impl Client {
             Some(client) if client.account() != account => return Err(folder_in_use(&client)),
             Some(client) => client,
             None if !removes_others
-                && fetched.chain.active_holders().filter(|it| it.is_device()).count() >= limits::DEVICES =>
+                && fetched
+                    .chain
+                    .active_holders()
+                    .filter(|it| it.is_device())
+                    .count()
+                    >= limits::DEVICES =>
             {
                 return Err(too_many_devices());
             }
             None => {
-                Self::create(options, (&server, &fetched.chain), Secret::random(), |sql| {
-                    sql.set(state::RESTORING, &true)
-                })
+                Self::create(
+                    options,
+                    (&server, &fetched.chain),
+                    Secret::random(),
+                    |sql| sql.set(state::RESTORING, &true),
+                )
                 .await?
             }
         };
@@ -85,14 +113,20 @@ impl Client {
         client.write(move |tx| tx.keep_escrows(&[escrow])).await?;
 
         let mut enrolment = Change::default();
-        enrolment.add.push((client.0.me.device.enrolment(account), Some(name)));
+        enrolment
+            .add
+            .push((client.0.me.device.enrolment(account), Some(name)));
 
         if *removes_others {
             client.enrol_and_remove_others(fetched, enrolment).await?;
         } else {
             let method = fetched.holder.id;
-            let plan = move |tx: &Tx<'_>, own: &AccountChain| tx.plan_enrolment(own, method, &enrolment);
-            client.extend_account((&fetched.holder, &fetched.session), plan).await.map_err(explain_unproven)?;
+            let plan =
+                move |tx: &Tx<'_>, own: &AccountChain| tx.plan_enrolment(own, method, &enrolment);
+            client
+                .extend_account((&fetched.holder, &fetched.session), plan)
+                .await
+                .map_err(explain_unproven)?;
             // The recovery holder's keys have done their work.
             drop(fetched);
             client.read_log().await?;
@@ -109,22 +143,25 @@ impl Client {
                 if tx.get(state::TOOK_BACK_FROM)?.is_none() {
                     tx.set(state::TOOK_BACK_FROM, &own.length())?;
                 }
-                // Going on with a restore that was cut short must not replace the code that it made.
-                let has_made_code = tx.own_code(&own)?.is_some() || tx.get(state::REQUEST)?.is_some();
+                // Going on with a restore that was cut short must not replace the code that it
+                // made.
+                let has_made_code =
+                    tx.own_code(&own)?.is_some() || tx.get(state::REQUEST)?.is_some();
                 Ok((tx.pending_changes()?, own, has_made_code))
             })
             .await?;
 
         let mut new_method = Change::default();
-        let code =
-            (fetched.holder.public.kind() == HolderKind::Passphrase && !has_made_code).then(RecoverySecret::new_code);
+        let code = (fetched.holder.public.kind() == HolderKind::Passphrase && !has_made_code)
+            .then(RecoverySecret::new_code);
         if let Some(code) = &code {
             self.add_method(&mut new_method, code, &own).await?;
         }
         let write = |methods: Option<Change>| {
             let enrolment = enrolment.clone();
-            let plan =
-                move |tx: &Tx<'_>, own: &AccountChain| tx.plan_take_back(own, method, &enrolment, methods.as_ref());
+            let plan = move |tx: &Tx<'_>, own: &AccountChain| {
+                tx.plan_take_back(own, method, &enrolment, methods.as_ref())
+            };
             self.extend_account((&fetched.holder, &fetched.session), plan)
         };
         let must_wait = match write(Some(new_method.clone())).await {
@@ -138,11 +175,19 @@ impl Client {
         self.report_take_back(requests).await?;
 
         if must_wait {
-            let other_methods =
-                move |tx: &Tx<'_>| Ok((tx.other_methods(&*tx.own()?, method)?, tx.get(state::REQUEST)?.is_some()));
+            let other_methods = move |tx: &Tx<'_>| {
+                Ok((
+                    tx.other_methods(&*tx.own()?, method)?,
+                    tx.get(state::REQUEST)?.is_some(),
+                ))
+            };
             let (remove, has_asked) = self.read(other_methods).await?;
             if !has_asked {
-                self.open_request(Change { remove, ..new_method }).await?;
+                self.open_request(Change {
+                    remove,
+                    ..new_method
+                })
+                .await?;
             }
         } else if let Some(code) = code {
             code.prove(&self.0.session.server(), self.account()).await?;
@@ -159,8 +204,14 @@ fn explain_unproven(error: Error) -> Error {
 }
 
 impl Tx<'_> {
-    /// Enrols this device unless it is enrolled. Holders that may be a thief's go, before they are boxed any key.
-    fn plan_enrolment(&self, own: &AccountChain, method: HolderId, enrolment: &Change) -> Result<Option<Change>> {
+    /// Enrols this device unless it is enrolled. Holders that may be a thief's go, before they are
+    /// boxed any key.
+    fn plan_enrolment(
+        &self,
+        own: &AccountChain,
+        method: HolderId,
+        enrolment: &Change,
+    ) -> Result<Option<Change>> {
         if own.holder(self.me.device.id).is_some() {
             return Ok(None);
         }
@@ -173,12 +224,17 @@ impl Tx<'_> {
             );
             self.notify(format!("unproven {id}"), NoticeKind::DeviceGone, message)?;
         }
-        Ok(Some(Change { remove, ..enrolment.clone() }))
+        Ok(Some(Change {
+            remove,
+            ..enrolment.clone()
+        }))
     }
 
     /// The active recovery code, if this device made it.
     fn own_code(&self, own: &AccountChain) -> Result<Option<HolderId>> {
-        let Some(code) = own.recovery_method(HolderKind::Code) else { return Ok(None) };
+        let Some(code) = own.recovery_method(HolderKind::Code) else {
+            return Ok(None);
+        };
         let is_unsaved = self.any("SELECT 1 FROM unsaved_codes WHERE holder = ?", &[&code.id])?;
         Ok((is_unsaved || self.get(state::OWN_CODE)? == Some(code.id)).then_some(code.id))
     }
@@ -186,11 +242,17 @@ impl Tx<'_> {
     /// The recovery methods that a take-back by `method` removes.
     fn other_methods(&self, own: &AccountChain, method: HolderId) -> Result<Vec<HolderId>> {
         let own_code = self.own_code(own)?;
-        let methods = own.active_holders().filter(|holder| !holder.is_device()).map(|holder| holder.id);
-        Ok(methods.filter(|id| *id != method && Some(*id) != own_code).collect())
+        let methods = own
+            .active_holders()
+            .filter(|holder| !holder.is_device())
+            .map(|holder| holder.id);
+        Ok(methods
+            .filter(|id| *id != method && Some(*id) != own_code)
+            .collect())
     }
 
-    /// Enrols this device unless it is enrolled, and removes all others. With `methods` it adds those, and removes the rest.
+    /// Enrols this device unless it is enrolled, and removes all others. With `methods` it adds
+    /// those, and removes the rest.
     fn plan_take_back(
         &self,
         own: &AccountChain,
@@ -198,15 +260,28 @@ impl Tx<'_> {
         enrolment: &Change,
         methods: Option<&Change>,
     ) -> Result<Option<Change>> {
-        let mut change = if own.holder(self.me.device.id).is_none() { enrolment.clone() } else { Change::default() };
-        let devices = own.active_holders().filter(|holder| holder.is_device()).map(|holder| holder.id);
-        change.remove.extend(devices.filter(|id| *id != self.me.device.id));
+        let mut change = if own.holder(self.me.device.id).is_none() {
+            enrolment.clone()
+        } else {
+            Change::default()
+        };
+        let devices = own
+            .active_holders()
+            .filter(|holder| holder.is_device())
+            .map(|holder| holder.id);
+        change
+            .remove
+            .extend(devices.filter(|id| *id != self.me.device.id));
         if let Some(methods) = methods {
             change.add.extend(methods.add.clone());
             change.escrows.extend(methods.escrows.clone());
             change.remove.extend(self.other_methods(own, method)?);
         } else {
-            change.remove.extend(own.unproven_holders(method).into_iter().filter(|id| own.device(*id).is_err()));
+            change.remove.extend(
+                own.unproven_holders(method)
+                    .into_iter()
+                    .filter(|id| own.device(*id).is_err()),
+            );
         }
         Ok((!change.add.is_empty() || !change.remove.is_empty()).then_some(change))
     }

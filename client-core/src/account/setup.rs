@@ -1,4 +1,5 @@
-//! What signing up, restoring and linking share: an account checked in memory, and only then a folder for it.
+//! What signing up, restoring and linking share: an account checked in memory, and only then a
+//! folder for it.
 
 use std::sync::Arc;
 
@@ -32,7 +33,8 @@ pub(crate) struct Fetched {
 }
 
 impl Fetched {
-    /// `account` and `head` come from somewhere that the server cannot forge: an envelope, or another device.
+    /// `account` and `head` come from somewhere that the server cannot forge: an envelope, or
+    /// another device.
     pub(crate) async fn verify(
         server: &Server,
         account: AccountId,
@@ -41,7 +43,12 @@ impl Fetched {
         first: Option<AccountState>,
     ) -> Result<Self> {
         let info = server.info().await?;
-        let me = Identity { account, name: String::new(), server: info.server, device: holder.clone() };
+        let me = Identity {
+            account,
+            name: String::new(),
+            server: info.server,
+            device: holder.clone(),
+        };
         let session = Session::new(server.clone(), &me, holder.clone(), None);
         let invalid = |invalid| Error::invalid("the account's chain", invalid);
         let mut states = vec![match first {
@@ -49,26 +56,50 @@ impl Fetched {
             None => session.call(&GetAccountState { known: 0 }).await?,
         }];
         let mut chain = AccountChain::verify(account, &states[0].links.links).map_err(invalid)?;
-        while states.last().is_some_and(|state| state.more && state.links.links.len() > 1) {
-            let state = session.call(&GetAccountState { known: chain.length() }).await?;
-            state.links.links.iter().skip(1).try_for_each(|link| chain.extend(link)).map_err(invalid)?;
+        while states
+            .last()
+            .is_some_and(|state| state.more && state.links.links.len() > 1)
+        {
+            let state = session
+                .call(&GetAccountState {
+                    known: chain.length(),
+                })
+                .await?;
+            state
+                .links
+                .links
+                .iter()
+                .skip(1)
+                .try_for_each(|link| chain.extend(link))
+                .map_err(invalid)?;
             states.push(state);
         }
         if !chain.knows(&head) || chain.holder(holder.id).is_none() {
-            return Err(Error::tampered("the server shows an older chain of this account than it must have"));
+            return Err(Error::tampered(
+                "the server shows an older chain of this account than it must have",
+            ));
         }
         ensure(
             chain.server() == me.server,
             ErrorKind::WrongServer,
             "the account was made on another server; check the address",
         )?;
-        Ok(Self { chain, holder, session, wait: waiting_period(&info), states })
+        Ok(Self {
+            chain,
+            holder,
+            session,
+            wait: waiting_period(&info),
+            states,
+        })
     }
 
     pub(super) fn opens_current_key(&self) -> bool {
         let current = self.chain.current_generation();
-        let boxes =
-            self.states.iter().flat_map(|state| &state.boxes).flat_map(|signed| self.chain.check_person_box(signed));
+        let boxes = self
+            .states
+            .iter()
+            .flat_map(|state| &state.boxes)
+            .flat_map(|signed| self.chain.check_person_box(signed));
         boxes
             .filter(|sealed| sealed.generation == current.id)
             .any(|sealed| PersonKey::unbox(&sealed, &self.holder, current).is_some())
@@ -83,32 +114,50 @@ impl Fetched {
     pub(super) async fn keep(&self, client: &Client) -> Result<()> {
         let (states, holder, wait) = (self.states.clone(), self.holder.clone(), self.wait);
         client
-            .write(move |tx| tx.raise(state::RECOVERY_WAIT, &wait).and_then(|()| keep_chain(tx, &states, &holder)))
+            .write(move |tx| {
+                tx.raise(state::RECOVERY_WAIT, &wait)
+                    .and_then(|()| keep_chain(tx, &states, &holder))
+            })
             .await
     }
 }
 
-/// The state that comes with an envelope has nothing else, so the rest is left for the device to fetch.
+/// The state that comes with an envelope has nothing else, so the rest is left for the device to
+/// fetch.
 fn keep_chain(tx: &store::Tx<'_>, states: &[AccountState], holder: &HolderKey) -> Result<()> {
-    states.iter().try_for_each(|state| tx.add_own_links(&state.links, &state.boxes, holder)?)
+    states
+        .iter()
+        .try_for_each(|state| tx.add_own_links(&state.links, &state.boxes, holder)?)
 }
 
 pub(super) fn waiting_period(info: &Info) -> Micros {
-    Micros::try_from(info.recovery_delay_seconds).unwrap_or(Micros::MAX).saturating_mul(SECOND)
+    Micros::try_from(info.recovery_delay_seconds)
+        .unwrap_or(Micros::MAX)
+        .saturating_mul(SECOND)
 }
 
 pub(super) fn folder_in_use(client: &Client) -> Error {
     Error::new(
         ErrorKind::FolderInUse,
-        format!("this folder already holds a device of {}; choose another folder", client.name()),
+        format!(
+            "this folder already holds a device of {}; choose another folder",
+            client.name()
+        ),
     )
 }
 
 pub(super) fn device_name(typed: &str) -> Result<String> {
     code_guard::check_text("the device's name", typed, code_guard::LEAVE_OUT)?;
-    let advice = format!("a device's name is 1 to {} bytes; choose another", limits::LABEL_BYTES);
-    ensure((1..=limits::LABEL_BYTES).contains(&typed.trim().len()), ErrorKind::BadInput, advice)
-        .map(|()| typed.trim().to_owned())
+    let advice = format!(
+        "a device's name is 1 to {} bytes; choose another",
+        limits::LABEL_BYTES
+    );
+    ensure(
+        (1..=limits::LABEL_BYTES).contains(&typed.trim().len()),
+        ErrorKind::BadInput,
+        advice,
+    )
+    .map(|()| typed.trim().to_owned())
 }
 
 impl Client {
@@ -124,7 +173,11 @@ impl Client {
             let store = options.open_store()?;
             store.set_up(|sql| {
                 let advice = "another command has just set up this folder; choose another";
-                ensure(sql.get(state::SEED)?.is_none(), ErrorKind::FolderInUse, advice)?;
+                ensure(
+                    sql.get(state::SEED)?.is_none(),
+                    ErrorKind::FolderInUse,
+                    advice,
+                )?;
                 sql.set(state::SEED, &seed)?;
                 sql.set(state::ACCOUNT, &chain.id())?;
                 sql.set(state::NAME, &chain.name().to_string())?;
@@ -137,12 +190,13 @@ impl Client {
         .await
     }
 
-    /// Closes the device and deletes its database, as if it were lost. Unlike [`Client::logout`] it needs no server,
-    /// sends nothing that is queued, and leaves the device on its account until another removes it.
+    /// Closes the device and deletes its database, as if it were lost. Unlike [`Client::logout`] it
+    /// needs no server, sends nothing that is queued, and leaves the device on its account until
+    /// another removes it.
     pub async fn erase(&self) -> Result<()> {
         let (shared, spool) = (self.0.clone(), self.spool());
-        // In one piece and under the lock. Closing ends a listener, which may be the caller, and whoever then finds the
-        // device closed must find its files gone.
+        // In one piece and under the lock. Closing ends a listener, which may be the caller, and
+        // whoever then finds the device closed must find its files gone.
         blocking(move || {
             let mut database = lock(&shared.store);
             *database = None;

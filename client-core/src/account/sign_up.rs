@@ -47,28 +47,42 @@ impl SignUp {
 
     /// With an invite from the server's operator.
     pub fn invite(self, invite: &str) -> Self {
-        Self { invite: Some(invite.into()), ..self }
+        Self {
+            invite: Some(invite.into()),
+            ..self
+        }
     }
 
     /// What the account's other devices call this one. The server cannot read it.
     pub fn device_name(self, name: &str) -> Self {
-        Self { device_name: name.into(), ..self }
+        Self {
+            device_name: name.into(),
+            ..self
+        }
     }
 
     /// With a passphrase as well.
     pub fn passphrase(self, passphrase: &str) -> Self {
-        Self { passphrase: Some(Zeroizing::new(passphrase.into())), ..self }
+        Self {
+            passphrase: Some(Zeroizing::new(passphrase.into())),
+            ..self
+        }
     }
 
     /// With no recovery code. With no passphrase either, losing every device loses all history.
     pub fn without_code(self) -> Self {
-        Self { has_code: false, ..self }
+        Self {
+            has_code: false,
+            ..self
+        }
     }
 }
 
 impl fmt::Debug for SignUp {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("SignUp").field("server", &self.server).finish_non_exhaustive()
+        f.debug_struct("SignUp")
+            .field("server", &self.server)
+            .finish_non_exhaustive()
     }
 }
 
@@ -78,8 +92,11 @@ impl Client {
     /// If it was cut short, the same call finishes it.
     pub async fn sign_up(options: Options, request: SignUp) -> Result<Self> {
         let (name, server) = (typed_name(&request.name)?, Server::at(&request.server)?);
-        let passphrase =
-            request.passphrase.as_ref().map(|typed| RecoverySecret::new_passphrase(&name, typed)).transpose()?;
+        let passphrase = request
+            .passphrase
+            .as_ref()
+            .map(|typed| RecoverySecret::new_passphrase(&name, typed))
+            .transpose()?;
         let earlier = Self::open_if_set_up(options.clone()).await?;
         server.check_private(options.allows_plain_http, earlier.as_ref())?;
         let client = match earlier {
@@ -87,10 +104,16 @@ impl Client {
             None => Self::found(options, &server, &name, &request, passphrase.as_ref()).await?,
         };
         let founding = client.read(|tx| tx.get(state::FOUNDING)).await?;
-        let founding = founding.filter(|_| client.name() == name.as_str() && client.server_url() == server.url());
-        let founding = ExtendAccount { invite: request.invite, ..founding.ok_or_else(|| folder_in_use(&client))? };
+        let founding = founding
+            .filter(|_| client.name() == name.as_str() && client.server_url() == server.url());
+        let founding = ExtendAccount {
+            invite: request.invite,
+            ..founding.ok_or_else(|| folder_in_use(&client))?
+        };
         let accepted = client.call(&founding).await;
-        if accepted.as_ref().is_err_and(|error| matches!(error.kind(), ErrorKind::NameTaken | ErrorKind::BadInvite))
+        if accepted
+            .as_ref()
+            .is_err_and(|error| matches!(error.kind(), ErrorKind::NameTaken | ErrorKind::BadInvite))
             && client.read(|tx| tx.chain_length(tx.me.account)).await? == 0
         {
             client.erase().await?;
@@ -98,12 +121,20 @@ impl Client {
         let link = founding.link.endorsed(accepted?);
         client
             .write(move |tx| {
-                let links = AccountLinks { account: tx.me.account, first: 0, links: vec![link] };
+                let links = AccountLinks {
+                    account: tx.me.account,
+                    first: 0,
+                    links: vec![link],
+                };
                 tx.keep_escrows(&founding.escrows)?;
                 tx.add_own_links(&links, &founding.boxes, &tx.me.device)?
             })
             .await?;
-        let code = client.unsaved_code().await?.map(|code| RecoverySecret::code(&code.expose_secret())).transpose()?;
+        let code = client
+            .unsaved_code()
+            .await?
+            .map(|code| RecoverySecret::code(&code.expose_secret()))
+            .transpose()?;
         for secret in code.iter().chain(&passphrase) {
             secret.prove(&server, client.account()).await?;
         }
@@ -130,25 +161,47 @@ impl Client {
         }
         let (seed, person) = (Secret::random(), PersonKey::new(Secret::random()));
         let device = HolderKey::new(&seed, HolderKind::Device);
-        let holder =
-            |key: &HolderKey, sealed_name| NewHolder { enrolment: key.founding_enrolment(device.id), sealed_name };
-        let first = holder(&device, Some(person.seal_device_name(device.id, &device_name)));
+        let holder = |key: &HolderKey, sealed_name| NewHolder {
+            enrolment: key.founding_enrolment(device.id),
+            sealed_name,
+        };
+        let first = holder(
+            &device,
+            Some(person.seal_device_name(device.id, &device_name)),
+        );
         let link = AccountLink {
             version: VERSION,
-            founding: Some(Founding { name: name.to_string(), server: info.server }),
+            founding: Some(Founding {
+                name: name.to_string(),
+                server: info.server,
+            }),
             signer: device.id,
             created_at: options.clock.now(),
-            add: [first].into_iter().chain(methods.iter().map(|method| holder(&method.holder, None))).collect(),
+            add: [first]
+                .into_iter()
+                .chain(methods.iter().map(|method| holder(&method.holder, None)))
+                .collect(),
             generation: Some(person.generation(Hash::default(), &[])),
             ..AccountLink::default()
         };
         let link = link.sign(&device.signing);
-        let chain = AccountChain::start(&link).map_err(|invalid| Error::invalid("the new account", invalid))?;
-        let boxes =
-            chain.holders().map(|holder| person.box_to(chain.id(), chain.head().hash, holder, &device)).collect();
+        let chain = AccountChain::start(&link)
+            .map_err(|invalid| Error::invalid("the new account", invalid))?;
+        let boxes = chain
+            .holders()
+            .map(|holder| person.box_to(chain.id(), chain.head().hash, holder, &device))
+            .collect();
         let unsaved = code.zip(methods.first().map(|method| method.holder.id));
-        let escrows = methods.into_iter().map(|method| method.into_escrow(chain.id(), chain.head())).collect();
-        let founding = ExtendAccount { link, boxes, escrows, ..ExtendAccount::default() };
+        let escrows = methods
+            .into_iter()
+            .map(|method| method.into_escrow(chain.id(), chain.head()))
+            .collect();
+        let founding = ExtendAccount {
+            link,
+            boxes,
+            escrows,
+            ..ExtendAccount::default()
+        };
         let wait = waiting_period(&info);
         Self::create(options, (server, &chain), seed, move |sql| {
             sql.set(state::FOUNDING, &founding)?;

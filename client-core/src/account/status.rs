@@ -1,4 +1,5 @@
-//! Which recovery methods work. A method in the chain is not enough: the server must be able to hand out its envelope.
+//! Which recovery methods work. A method in the chain is not enough: the server must be able to
+//! hand out its envelope.
 
 use std::time::SystemTime;
 
@@ -54,9 +55,15 @@ impl BrokenMethod {
             HolderKind::Code => ("code", "recovery code", "Make a new one."),
             _ => ("passphrase", "passphrase", "Set it again."),
         };
-        let cause =
-            if is_forgotten { "the server has lost the key that it needs" } else { "the server has lost its envelope" };
-        Self { method, message: format!("The {name} does not work, because {cause}. {remedy}") }
+        let cause = if is_forgotten {
+            "the server has lost the key that it needs"
+        } else {
+            "the server has lost its envelope"
+        };
+        Self {
+            method,
+            message: format!("The {name} does not work, because {cause}. {remedy}"),
+        }
     }
 }
 
@@ -66,15 +73,20 @@ impl Client {
         self.read(|tx| tx.recovery_status()).await
     }
 
-    /// Fetches the account's devices, recovery methods and pending changes, even if the log says nothing of them.
+    /// Fetches the account's devices, recovery methods and pending changes, even if the log says
+    /// nothing of them.
     pub async fn refresh(&self) -> Result<()> {
         self.refresh_account().await?;
         self.mend_methods().await
     }
 
-    /// Puts back this device's copy of each envelope that the server lacks, and tells the user of what stays broken.
+    /// Puts back this device's copy of each envelope that the server lacks, and tells the user of
+    /// what stays broken.
     pub(crate) async fn mend_methods(&self) -> Result<()> {
-        if !self.read(|tx| tx.any("SELECT 1 FROM broken_methods", &[])).await? {
+        if !self
+            .read(|tx| tx.any("SELECT 1 FROM broken_methods", &[]))
+            .await?
+        {
             return Ok(());
         }
         let sql = "SELECT 1 FROM broken_methods JOIN escrows USING (holder) WHERE NOT is_forgotten";
@@ -97,7 +109,9 @@ impl Tx<'_> {
         let own = self.own()?;
         let broken = self.broken_methods(&own)?;
         let working_since = |kind| {
-            let method = own.recovery_method(kind).filter(|method| broken.iter().all(|(id, _)| *id != method.id))?;
+            let method = own
+                .recovery_method(kind)
+                .filter(|method| broken.iter().all(|(id, _)| *id != method.id))?;
             Some(time(own.links()[method.added as usize].created_at))
         };
         Ok(RecoveryStatus {
@@ -121,7 +135,8 @@ impl Tx<'_> {
         Ok(broken)
     }
 
-    /// Keeps a copy of each envelope that the server shows, and notes the methods for which it shows none.
+    /// Keeps a copy of each envelope that the server shows, and notes the methods for which it
+    /// shows none.
     pub(crate) fn set_escrows(&self, own: &AccountChain, got: &AccountState) -> Result<()> {
         // A reply that is older than this device's chain cannot know of the newest methods.
         let length = got.links.first as usize + got.links.links.len();
@@ -133,16 +148,20 @@ impl Tx<'_> {
             match self.one::<HolderId>("SELECT holder FROM escrows WHERE escrow = ?", &[signed])? {
                 Some(holder) => escrowed.push(holder),
                 None => {
-                    let Ok(escrow) = own.check_escrow(signed) else { continue };
+                    let Ok(escrow) = own.check_escrow(signed) else {
+                        continue;
+                    };
                     self.keep_escrows(std::slice::from_ref(signed))?;
                     escrowed.push(escrow.holder);
                 }
             }
         }
 
-        let mut mended = self.all::<HolderId>("DELETE FROM broken_methods RETURNING holder", &[])?;
+        let mut mended =
+            self.all::<HolderId>("DELETE FROM broken_methods RETURNING holder", &[])?;
         for method in own.active_holders().filter(|holder| !holder.is_device()) {
-            let is_forgotten = method.kind == HolderKind::Passphrase && got.is_passphrase_forgotten();
+            let is_forgotten =
+                method.kind == HolderKind::Passphrase && got.is_passphrase_forgotten();
             if is_forgotten || !escrowed.contains(&method.id) {
                 self.run(
                     "INSERT INTO broken_methods (holder, is_forgotten) VALUES (?, ?)",
@@ -152,8 +171,13 @@ impl Tx<'_> {
             }
         }
         for holder in mended {
-            let past = "A recovery method did not work for a time. It has been mended or replaced.".into();
-            self.retire_notice(holder, NoticeKind::RecoveryBroken, (NoticeKind::RecoveryBroken, past))?;
+            let past =
+                "A recovery method did not work for a time. It has been mended or replaced.".into();
+            self.retire_notice(
+                holder,
+                NoticeKind::RecoveryBroken,
+                (NoticeKind::RecoveryBroken, past),
+            )?;
         }
         Ok(())
     }

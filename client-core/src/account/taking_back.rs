@@ -1,4 +1,5 @@
-//! What removed devices leave behind: what they deleted, and whom they trusted in the account's name.
+//! What removed devices leave behind: what they deleted, and whom they trusted in the account's
+//! name.
 
 use std::collections::BTreeSet;
 
@@ -24,12 +25,14 @@ pub struct TakeBack {
 }
 
 impl Client {
-    /// What [`crate::Restore::remove_others`] did on this device, if it was used. Its notice says more.
+    /// What [`crate::Restore::remove_others`] did on this device, if it was used. Its notice says
+    /// more.
     pub async fn take_back(&self) -> Result<Option<TakeBack>> {
         self.read(|tx| tx.take_back()).await
     }
 
-    /// Undoes the trust that the removed devices may have given, and tells the user. `ended` are their requests.
+    /// Undoes the trust that the removed devices may have given, and tells the user. `ended` are
+    /// their requests.
     pub(super) async fn report_take_back(&self, ended: Vec<PendingChange>) -> Result<()> {
         self.fetch_marks().await?;
         self.write(move |tx| {
@@ -58,18 +61,24 @@ impl Client {
 
 impl Tx<'_> {
     fn take_back(&self) -> Result<Option<TakeBack>> {
-        let Some(from) = self.get(state::TOOK_BACK_FROM)? else { return Ok(None) };
+        let Some(from) = self.get(state::TOOK_BACK_FROM)? else {
+            return Ok(None);
+        };
         let own = self.own()?;
         let removed = self.devices(&own, |device| device.removed >= Some(from))?;
-        let deleted =
-            self.count_deletions_by(&self.with_gone_descendants(&own, removed.iter().map(|device| device.id)))?;
+        let deleted = self.count_deletions_by(
+            &self.with_gone_descendants(&own, removed.iter().map(|device| device.id)),
+        )?;
         Ok(Some(TakeBack { removed, deleted }))
     }
 
     fn describe_removals(&self, own: &AccountChain) -> Result<String> {
         let from = self.get(state::TOOK_BACK_FROM)?;
         let mut removed = Vec::new();
-        for holder in own.holders().filter(|holder| holder.removed.is_some() && holder.removed >= from) {
+        for holder in own
+            .holders()
+            .filter(|holder| holder.removed.is_some() && holder.removed >= from)
+        {
             removed.push(self.describe_holder(own, holder.id)?);
         }
         Ok(match &removed[..] {
@@ -84,10 +93,13 @@ impl Tx<'_> {
         own: &AccountChain,
         devices: impl IntoIterator<Item = HolderId>,
     ) -> BTreeSet<HolderId> {
-        own.descendants(devices, |holder| holder.is_device() && holder.id != self.me.device.id)
+        own.descendants(devices, |holder| {
+            holder.is_device() && holder.id != self.me.device.id
+        })
     }
 
-    /// Those of them that are no longer active. A thief can link a device, do harm with it, and log it out.
+    /// Those of them that are no longer active. A thief can link a device, do harm with it, and log
+    /// it out.
     pub(crate) fn with_gone_descendants(
         &self,
         own: &AccountChain,
@@ -98,17 +110,29 @@ impl Tx<'_> {
         family
     }
 
-    /// The vault does not say which device wrote an entry, so this has all that were not chosen on this one.
+    /// The vault does not say which device wrote an entry, so this has all that were not chosen on
+    /// this one.
     pub(super) fn describe_choices_made_elsewhere(&self) -> Result<Vec<String>> {
-        let person = |id: &[u8]| AccountId::try_from(id).ok().map(|id| self.person(id).map(|person| person.name));
+        let person = |id: &[u8]| {
+            AccountId::try_from(id)
+                .ok()
+                .map(|id| self.person(id).map(|person| person.name))
+        };
         let name = |name: &[u8]| Some(Ok(String::from_utf8_lossy(name).into_owned()));
         let accepted = |subject: &[u8]| person(subject.get(size_of::<Hash>()..)?);
-        let chat =
-            |id: &[u8]| ConversationId::try_from(id).ok().map(|id| self.title(id).map(|title| format!("{title:?}")));
+        let chat = |id: &[u8]| {
+            ConversationId::try_from(id)
+                .ok()
+                .map(|id| self.title(id).map(|title| format!("{title:?}")))
+        };
         type Describe<'a> = &'a dyn Fn(&[u8]) -> Option<Result<String>>;
         let kinds: [(&str, &str, Describe<'_>); 5] = [
             ("verified/", "Marked as verified", &person),
-            ("accept/", "Accepted as a member whom a removed device had added", &accepted),
+            (
+                "accept/",
+                "Accepted as a member whom a removed device had added",
+                &accepted,
+            ),
             ("pin/", "Trusted with a changed identity", &name),
             ("block/", "Blocked", &person),
             ("mute/", "Muted", &chat),
@@ -116,7 +140,10 @@ impl Tx<'_> {
         let mut lines = Vec::new();
         for (prefix, what, describe) in kinds {
             let subjects = self.vault_choices_made_elsewhere(prefix)?;
-            let names = subjects.iter().filter_map(|subject| describe(subject)).collect::<Result<Vec<_>>>()?;
+            let names = subjects
+                .iter()
+                .filter_map(|subject| describe(subject))
+                .collect::<Result<Vec<_>>>()?;
             if !names.is_empty() {
                 lines.push(format!("{what} on another device: {}.", names.join(", ")));
             }
@@ -133,11 +160,14 @@ impl Tx<'_> {
         Ok(self.withdraw_acceptances(|_| true)? || !verified.is_empty())
     }
 
-    /// Withdraws what other devices accepted of the members whom certain links added. Returns whether there were any.
+    /// Withdraws what other devices accepted of the members whom certain links added. Returns
+    /// whether there were any.
     pub(super) fn withdraw_acceptances(&self, is_doubted: impl Fn(Hash) -> bool) -> Result<bool> {
         let mut has_withdrawn = false;
         for subject in self.vault_choices_made_elsewhere("accept/")? {
-            let Some((link, member)) = subject.split_first_chunk() else { continue };
+            let Some((link, member)) = subject.split_first_chunk() else {
+                continue;
+            };
             if let Ok(member) = AccountId::try_from(member)
                 && is_doubted(Hash::from_bytes(*link))
             {

@@ -1,6 +1,8 @@
 use heirloom_protocol::{ConversationId, wire};
 
-use crate::{Chat, ChatRef, Client, HistoryQuery, Member, Result, Role, store::Tx, trust::vault::Key};
+use crate::{
+    Chat, ChatRef, Client, HistoryQuery, Member, Result, Role, store::Tx, trust::vault::Key,
+};
 
 impl Client {
     /// Every chat, most recently active first. It reads the device only.
@@ -17,8 +19,10 @@ impl Client {
 
 impl Tx<'_> {
     pub(crate) fn inbox(&self) -> Result<Vec<Chat>> {
-        let ids =
-            self.all("SELECT id FROM conversations WHERE active_at IS NOT NULL ORDER BY active_at DESC, id", &[])?;
+        let ids = self.all(
+            "SELECT id FROM conversations WHERE active_at IS NOT NULL ORDER BY active_at DESC, id",
+            &[],
+        )?;
         ids.into_iter().map(|id| self.chat(id)).collect()
     }
 
@@ -26,8 +30,15 @@ impl Tx<'_> {
         let chain = self.known_conversation(conversation)?;
         let mut members = Vec::new();
         for (account, seat) in chain.members() {
-            let role = if seat.role == wire::Role::Admin { Role::Admin } else { Role::Member };
-            members.push(Member { person: self.person(account)?, role });
+            let role = if seat.role == wire::Role::Admin {
+                Role::Admin
+            } else {
+                Role::Member
+            };
+            members.push(Member {
+                person: self.person(account)?,
+                role,
+            });
         }
         members.sort_by(|one, other| one.person.name.cmp(&other.person.name));
 
@@ -35,7 +46,9 @@ impl Tx<'_> {
             conversation,
             title: self.title(conversation)?,
             is_group: !chain.is_direct(),
-            is_member: self.conversation(conversation)?.is_some_and(|chain| chain.seat(self.me.account).is_some()),
+            is_member: self
+                .conversation(conversation)?
+                .is_some_and(|chain| chain.seat(self.me.account).is_some()),
             is_muted: self.vault_has(Key::Mute(conversation))?,
             members,
             last_seq: self.last_seq(conversation)?,

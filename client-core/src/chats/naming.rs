@@ -7,10 +7,12 @@ use unicode_normalization::UnicodeNormalization;
 
 use crate::{Chat, Client, Error, ErrorKind, Result, store::Tx, trust::vault::Key};
 
-/// Names a chat. It converts from a [`Chat`], from a [`ConversationId`], and from text as a person types it.
+/// Names a chat. It converts from a [`Chat`], from a [`ConversationId`], and from text as a person
+/// types it.
 ///
-/// Text is `@name` (your own is notes to self), a group's title, an id, or a bare name. Of the chats that a word fits,
-/// one that you take part in wins over a stranger's, and that over one that you left or blocked. A tie is refused.
+/// Text is `@name` (your own is notes to self), a group's title, an id, or a bare name. Of the
+/// chats that a word fits, one that you take part in wins over a stranger's, and that over one that
+/// you left or blocked. A tie is refused.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct ChatRef(String);
 
@@ -77,24 +79,38 @@ enum Claim {
 
 /// Case, width and spacing do not tell titles apart. Accents do.
 pub(crate) fn fold_title(title: &str) -> String {
-    let folded: String = title.nfkc().flat_map(char::to_uppercase).flat_map(char::to_lowercase).collect();
+    let folded: String = title
+        .nfkc()
+        .flat_map(char::to_uppercase)
+        .flat_map(char::to_lowercase)
+        .collect();
     folded.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
-/// For an error. What is as long as a recovery code may be one, or a message typed in the wrong place.
+/// For an error. What is as long as a recovery code may be one, or a message typed in the wrong
+/// place.
 pub(super) fn quoted(typed: &str) -> String {
-    if typed.chars().count() < 32 { format!("{typed:?}") } else { "that".into() }
+    if typed.chars().count() < 32 {
+        format!("{typed:?}")
+    } else {
+        "that".into()
+    }
 }
 
 pub(crate) fn typed_name(typed: &str) -> Result<Name> {
     let advice = "a name is 1 to 32 of the letters a to z, digits, dots, underscores and dashes";
-    Name::typed(typed)
-        .ok_or_else(|| Error::new(ErrorKind::BadInput, format!("{} is not a name; {advice}", quoted(typed))))
+    Name::typed(typed).ok_or_else(|| {
+        Error::new(
+            ErrorKind::BadInput,
+            format!("{} is not a name; {advice}", quoted(typed)),
+        )
+    })
 }
 
 impl Tx<'_> {
     pub(crate) fn resolve(&self, ChatRef(typed): &ChatRef) -> Result<Resolved> {
-        let is_mine = |id: ConversationId| self.any("SELECT 1 FROM conversations WHERE id = ?", &[&id]);
+        let is_mine =
+            |id: ConversationId| self.any("SELECT 1 FROM conversations WHERE id = ?", &[&id]);
         if let Ok(id) = typed.parse()
             && is_mine(id)?
         {
@@ -102,12 +118,23 @@ impl Tx<'_> {
         }
         // Anyone can title a group "@ben", so `@` never means a group.
         let is_a_name = typed.starts_with('@');
-        let name = if is_a_name { Some(typed_name(typed)?) } else { Name::typed(typed) };
+        let name = if is_a_name {
+            Some(typed_name(typed)?)
+        } else {
+            Name::typed(typed)
+        };
         let mut groups = Vec::new();
         if !is_a_name {
-            groups = self.all("SELECT id FROM conversations WHERE folded_title = ?", &[&fold_title(typed)])?;
+            groups = self.all(
+                "SELECT id FROM conversations WHERE folded_title = ?",
+                &[&fold_title(typed)],
+            )?;
         }
-        let person = name.as_ref().map(|name| self.account_named(name.as_str())).transpose()?.flatten();
+        let person = name
+            .as_ref()
+            .map(|name| self.account_named(name.as_str()))
+            .transpose()?
+            .flatten();
         let direct = person.map(|person| direct_id(self.me.account, person));
 
         let mut fitting: Vec<_> = groups.into_iter().chain(direct).collect();
@@ -119,7 +146,10 @@ impl Tx<'_> {
             ([] | [_], Some(name)) => Ok(Resolved::Stranger(name)),
             ([], None) => Err(Error::new(
                 ErrorKind::NotFound,
-                format!("you have no chat called {}; look in the inbox", quoted(typed)),
+                format!(
+                    "you have no chat called {}; look in the inbox",
+                    quoted(typed)
+                ),
             )),
             (_, name) => {
                 let describe = |id: &ConversationId| match &name {
@@ -135,8 +165,13 @@ impl Tx<'_> {
         }
     }
 
-    /// Those with the strongest claim, among groups and the direct chat with `person`, which may not exist yet.
-    fn strongest(&self, fitting: Vec<ConversationId>, person: Option<AccountId>) -> Result<Vec<ConversationId>> {
+    /// Those with the strongest claim, among groups and the direct chat with `person`, which may
+    /// not exist yet.
+    fn strongest(
+        &self,
+        fitting: Vec<ConversationId>,
+        person: Option<AccountId>,
+    ) -> Result<Vec<ConversationId>> {
         let mut claims = Vec::new();
         let mut unwritten = None;
         for id in fitting {
@@ -148,13 +183,29 @@ impl Tx<'_> {
                 None => claims.push((id, self.claim_of_group(id)?)),
             }
         }
-        let best = claims.iter().map(|(_, claim)| *claim).max().unwrap_or(Claim::Rejected);
+        let best = claims
+            .iter()
+            .map(|(_, claim)| *claim)
+            .max()
+            .unwrap_or(Claim::Rejected);
         if let Some((id, claim)) = unwritten {
-            // A first message to a person is never a guess, so it only ever ties with a group that the user is in.
-            claims.push((id, if best == Claim::Rejected { claim } else { claim.min(best) }));
+            // A first message to a person is never a guess, so it only ever ties with a group that
+            // the user is in.
+            claims.push((
+                id,
+                if best == Claim::Rejected {
+                    claim
+                } else {
+                    claim.min(best)
+                },
+            ));
         }
         let best = claims.iter().map(|(_, claim)| *claim).max();
-        Ok(claims.into_iter().filter(|(_, claim)| Some(*claim) == best).map(|(id, _)| id).collect())
+        Ok(claims
+            .into_iter()
+            .filter(|(_, claim)| Some(*claim) == best)
+            .map(|(id, _)| id)
+            .collect())
     }
 
     fn claim_of_person(&self, person: AccountId) -> Result<Claim> {
@@ -165,7 +216,9 @@ impl Tx<'_> {
             return Ok(Claim::Own);
         }
         for group in self.all("SELECT id FROM conversations WHERE peer IS NULL", &[])? {
-            if self.known_conversation(group)?.seat(person).is_some() && self.claim_of_group(group)? == Claim::Own {
+            if self.known_conversation(group)?.seat(person).is_some()
+                && self.claim_of_group(group)? == Claim::Own
+            {
                 return Ok(Claim::Own);
             }
         }
@@ -174,22 +227,29 @@ impl Tx<'_> {
 
     fn claim_of_group(&self, id: ConversationId) -> Result<Claim> {
         let chain = self.known_conversation(id)?;
-        let Some(seat) = chain.seat(self.me.account) else { return Ok(Claim::Rejected) };
+        let Some(seat) = chain.seat(self.me.account) else {
+            return Ok(Claim::Rejected);
+        };
         let adder = chain.epochs()[seat.since.0 as usize].account;
         if adder == self.me.account {
             Ok(Claim::Own)
         } else if self.vault_has(Key::Block(adder))? {
             Ok(Claim::Rejected)
-        } else if self.has_taken_part(id)? || self.has_taken_part(direct_id(self.me.account, adder))? {
+        } else if self.has_taken_part(id)?
+            || self.has_taken_part(direct_id(self.me.account, adder))?
+        {
             Ok(Claim::Own)
         } else {
             Ok(Claim::Unasked)
         }
     }
 
-    /// Whether the user began this chat, or has written in it. A re-key that a device made by itself does not count.
+    /// Whether the user began this chat, or has written in it. A re-key that a device made by
+    /// itself does not count.
     fn has_taken_part(&self, id: ConversationId) -> Result<bool> {
-        let founder = self.conversation(id)?.and_then(|chain| Some(chain.epochs().first()?.account));
+        let founder = self
+            .conversation(id)?
+            .and_then(|chain| Some(chain.epochs().first()?.account));
         let sql = "SELECT 1 FROM messages WHERE conversation = ? AND author = ? AND is_listed AND NOT is_link";
         Ok(founder == Some(self.me.account) || self.any(sql, &[&id, &self.me.account])?)
     }
@@ -200,7 +260,9 @@ impl Tx<'_> {
 
     /// The other account of a direct conversation.
     pub(crate) fn peer(&self, id: ConversationId) -> Result<Option<AccountId>> {
-        Ok(self.one("SELECT peer FROM conversations WHERE id = ?", &[&id])?.flatten())
+        Ok(self
+            .one("SELECT peer FROM conversations WHERE id = ?", &[&id])?
+            .flatten())
     }
 
     pub(crate) fn title(&self, id: ConversationId) -> Result<String> {
@@ -213,7 +275,8 @@ impl Tx<'_> {
 }
 
 impl Client {
-    /// Checks that each of these is a chat or a person who exists, asking the server about names that are new.
+    /// Checks that each of these is a chat or a person who exists, asking the server about names
+    /// that are new.
     pub async fn check_chats(&self, chats: Vec<ChatRef>) -> Result<()> {
         let strangers = self.read(move |tx| {
             let mut strangers = BTreeSet::new();

@@ -1,6 +1,8 @@
-//! Attachments. A message holds only a file's key and description; its bytes are a blob, fetched when asked for.
+//! Attachments. A message holds only a file's key and description; its bytes are a blob, fetched
+//! when asked for.
 //!
-//! A file is sealed into the device's folder when it is queued, so it can go out later whatever becomes of the original.
+//! A file is sealed into the device's folder when it is queued, so it can go out later whatever
+//! becomes of the original.
 
 mod download;
 mod media;
@@ -40,37 +42,66 @@ pub struct Attachment {
 impl Attachment {
     /// The file at `path`, of up to 2 GiB.
     ///
-    /// A photo is turned upright and loses its metadata, such as where it was taken. A picture or video that cannot be
-    /// cleaned is refused, unless it goes as the [`Attachment::original`].
+    /// A photo is turned upright and loses its metadata, such as where it was taken. A picture or
+    /// video that cannot be cleaned is refused, unless it goes as the [`Attachment::original`].
     pub fn new(path: impl Into<PathBuf>) -> Self {
-        Self { source: Source::Path(path.into()), name: None, caption: None, is_original: false }
+        Self {
+            source: Source::Path(path.into()),
+            name: None,
+            caption: None,
+            is_original: false,
+        }
     }
 
-    /// A file of exactly `size` bytes that comes from `reader`, and is treated as [`Attachment::new`] treats one.
+    /// A file of exactly `size` bytes that comes from `reader`, and is treated as
+    /// [`Attachment::new`] treats one.
     ///
-    /// It is sealed as it is read, so it never lies on the disk in the clear. The reader may block. It is read once:
-    /// to try again after a refusal, make a new attachment.
-    pub fn from_reader(name: impl Into<String>, size: u64, reader: impl Read + Send + 'static) -> Self {
-        Self { source: Source::stream(reader, size), name: Some(name.into()), caption: None, is_original: false }
+    /// It is sealed as it is read, so it never lies on the disk in the clear. The reader may block.
+    /// It is read once: to try again after a refusal, make a new attachment.
+    pub fn from_reader(
+        name: impl Into<String>,
+        size: u64,
+        reader: impl Read + Send + 'static,
+    ) -> Self {
+        Self {
+            source: Source::stream(reader, size),
+            name: Some(name.into()),
+            caption: None,
+            is_original: false,
+        }
     }
 
     /// Under another name than its own.
     pub fn name(self, name: impl Into<String>) -> Self {
-        Self { name: Some(name.into()), ..self }
+        Self {
+            name: Some(name.into()),
+            ..self
+        }
     }
 
     /// With text beside it.
     pub fn caption(self, caption: impl Into<String>) -> Self {
-        Self { caption: Some(caption.into()), ..self }
+        Self {
+            caption: Some(caption.into()),
+            ..self
+        }
     }
 
     /// Byte for byte, with all of a picture's or video's metadata. Warn the user.
     pub fn original(self) -> Self {
-        Self { is_original: true, ..self }
+        Self {
+            is_original: true,
+            ..self
+        }
     }
 
-    /// Reads and seals the file. The spooled blobs are safe from sweeping for as long as they are held.
-    pub(crate) fn seal(&self, spool: &Spool, is_forced: bool) -> Result<(wire::File, Vec<Spooled>)> {
+    /// Reads and seals the file. The spooled blobs are safe from sweeping for as long as they are
+    /// held.
+    pub(crate) fn seal(
+        &self,
+        spool: &Spool,
+        is_forced: bool,
+    ) -> Result<(wire::File, Vec<Spooled>)> {
         let own_name = self.source.own_name().unwrap_or_default();
         let name = self.name.clone().unwrap_or_else(|| own_name.clone());
         ensure(
@@ -88,7 +119,9 @@ impl Attachment {
         }
 
         let named_type = mime_guess::from_path(&name).first_raw();
-        let content_type = media::picture_type(&opened.start).or(named_type).unwrap_or("application/octet-stream");
+        let content_type = media::picture_type(&opened.start)
+            .or(named_type)
+            .unwrap_or("application/octet-stream");
         let media = media::recognise(&opened.start, &[&name, &own_name]);
         let photo = photo::prepare(&mut opened, media, self.is_original)?;
         let from_memory = |bytes: &[u8]| spool.seal(bytes, bytes.len() as u64, Error::storage);
@@ -98,7 +131,10 @@ impl Attachment {
             None => spool.seal(opened.whole(), size, |error| self.source.unreadable(error))?,
         };
         opened.finish()?;
-        let thumbnail = photo.as_ref().map(|photo| from_memory(&photo.thumbnail)).transpose()?;
+        let thumbnail = photo
+            .as_ref()
+            .map(|photo| from_memory(&photo.thumbnail))
+            .transpose()?;
         let (width, height) = photo.map(|photo| photo.size).unzip();
         let (blob, caption) = (main.key.clone(), self.caption.clone());
         let file = wire::File {
@@ -139,7 +175,15 @@ pub struct File {
 }
 
 pub(crate) fn describe(file: wire::File) -> File {
-    let wire::File { blob, name, content_type, caption, width, height, thumbnail } = file;
+    let wire::File {
+        blob,
+        name,
+        content_type,
+        caption,
+        width,
+        height,
+        thumbnail,
+    } = file;
     File {
         name,
         size: blob.size,
@@ -153,7 +197,11 @@ pub(crate) fn describe(file: wire::File) -> File {
 /// The blobs that a body names.
 pub(crate) fn blobs_of(body: &wire::Body) -> Vec<wire::BlobKey> {
     match &body.content {
-        Some(wire::body::Content::File(file)) => [&file.blob].into_iter().chain(&file.thumbnail).cloned().collect(),
+        Some(wire::body::Content::File(file)) => [&file.blob]
+            .into_iter()
+            .chain(&file.thumbnail)
+            .cloned()
+            .collect(),
         _ => Vec::new(),
     }
 }
@@ -161,6 +209,9 @@ pub(crate) fn blobs_of(body: &wire::Body) -> Vec<wire::BlobKey> {
 fn file_error(path: &std::path::Path, error: io::Error) -> Error {
     Error::new(
         ErrorKind::File,
-        format!("cannot use {}: {error}; check the path, its permissions and the free space", path.display()),
+        format!(
+            "cannot use {}: {error}; check the path, its permissions and the free space",
+            path.display()
+        ),
     )
 }

@@ -9,25 +9,42 @@ use std::{
 const LONGEST_STEM: usize = 200;
 const LONGEST_EXTENSION: usize = 16;
 
-/// A usable name on any system: no folders, no hidden file, nothing that reads as an option or hides its ending.
+/// A usable name on any system: no folders, no hidden file, nothing that reads as an option or
+/// hides its ending.
 pub fn safe_file_name(name: &str) -> String {
     let (stem, extension) = split(name);
     stem + &extension
 }
 
 fn split(name: &str) -> (String, String) {
-    let is_shown =
-        |letter: &char| !matches!(letter, '\u{200E}' | '\u{200F}' | '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}');
-    let last: String =
-        name.rsplit(['/', '\\']).find(|part| !part.is_empty()).unwrap_or("").chars().filter(is_shown).collect();
-    let last =
-        last.trim_start_matches(|it: char| it.is_whitespace() || matches!(it, '.' | '-')).trim_end_matches([' ', '.']);
-    let extension = last.rfind('.').map(|dot| &last[dot..]).filter(|it| it.len() <= LONGEST_EXTENSION).unwrap_or("");
+    let is_shown = |letter: &char| !matches!(letter, '\u{200E}' | '\u{200F}' | '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}');
+    let last: String = name
+        .rsplit(['/', '\\'])
+        .find(|part| !part.is_empty())
+        .unwrap_or("")
+        .chars()
+        .filter(is_shown)
+        .collect();
+    let last = last
+        .trim_start_matches(|it: char| it.is_whitespace() || matches!(it, '.' | '-'))
+        .trim_end_matches([' ', '.']);
+    let extension = last
+        .rfind('.')
+        .map(|dot| &last[dot..])
+        .filter(|it| it.len() <= LONGEST_EXTENSION)
+        .unwrap_or("");
     let stem = &last[..last.len() - extension.len()];
-    let options = sanitize_filename::Options { windows: true, truncate: false, replacement: "_" };
+    let options = sanitize_filename::Options {
+        windows: true,
+        truncate: false,
+        replacement: "_",
+    };
     let clean = |text: &str| sanitize_filename::sanitize_with_options(text, options.clone());
     let stem = clean(&stem[..stem.floor_char_boundary(LONGEST_STEM)]);
-    (if stem.is_empty() { "file".into() } else { stem }, clean(extension))
+    (
+        if stem.is_empty() { "file".into() } else { stem },
+        clean(extension),
+    )
 }
 
 /// Moves `from` into `folder` under the first name that is free.

@@ -17,7 +17,8 @@ use super::{
 };
 use crate::{Error, ErrorKind, Result};
 
-/// Enough for a 50-megapixel photo. A file that claims more is refused before anything is allocated.
+/// Enough for a 50-megapixel photo. A file that claims more is refused before anything is
+/// allocated.
 const MOST_PIXEL_BYTES: u64 = 160 << 20;
 const LONGEST_PHOTO: u64 = 64 << 20;
 const THUMBNAIL_SIDE: u32 = 320;
@@ -29,15 +30,24 @@ pub(super) struct Photo {
     pub(super) thumbnail: Vec<u8>,
 }
 
-/// `None` for a file that goes as it is, with no preview. One that may say where it was taken never goes so unasked.
-pub(super) fn prepare(file: &mut Opened<'_>, media: Media, is_original: bool) -> Result<Option<Photo>> {
+/// `None` for a file that goes as it is, with no preview. One that may say where it was taken never
+/// goes so unasked.
+pub(super) fn prepare(
+    file: &mut Opened<'_>,
+    media: Media,
+    is_original: bool,
+) -> Result<Option<Photo>> {
     let refuse = |why: &str| {
         if is_original {
             return Ok(None);
         }
         let problem = "this file may say where it was taken, and its metadata cannot be removed";
-        let advice = "send it as the original, metadata and all, or save a picture as a smaller JPEG";
-        Err(Error::new(ErrorKind::CannotStrip, format!("{problem}, because {why}; {advice}")))
+        let advice =
+            "send it as the original, metadata and all, or save a picture as a smaller JPEG";
+        Err(Error::new(
+            ErrorKind::CannotStrip,
+            format!("{problem}, because {why}; {advice}"),
+        ))
     };
     let format = match media {
         Media::Other => return Ok(None),
@@ -87,29 +97,56 @@ fn read(bytes: &[u8], format: ImageFormat, keeps_bytes: bool) -> ImageResult<Pho
     reader.limits(limits());
     let mut decoder = reader.into_decoder()?;
     limits().reserve(decoder.total_bytes())?;
-    // The colour profile stays, or a wide-gamut photo would look washed out. Its header names the colour space.
-    let profile = decoder.icc_profile()?.filter(|profile| profile.get(16..20) == Some(b"RGB "));
+    // The colour profile stays, or a wide-gamut photo would look washed out. Its header names the
+    // colour space.
+    let profile = decoder
+        .icc_profile()?
+        .filter(|profile| profile.get(16..20) == Some(b"RGB "));
     let orientation = decoder.orientation()?;
     let mut image = DynamicImage::from_decoder(decoder)?;
     image.apply_orientation(orientation);
 
-    let (size, mut thumbnail, mut stripped) = ((image.width(), image.height()), Vec::new(), Vec::new());
+    let (size, mut thumbnail, mut stripped) =
+        ((image.width(), image.height()), Vec::new(), Vec::new());
     let side = THUMBNAIL_SIDE.min(size.0.max(size.1));
     let scaled = image.thumbnail(side, side).into_rgba8();
     // JPEG has no transparency, so that shows as white.
-    let mut small = image::RgbaImage::from_pixel(scaled.width(), scaled.height(), image::Rgba([255; 4]));
+    let mut small =
+        image::RgbaImage::from_pixel(scaled.width(), scaled.height(), image::Rgba([255; 4]));
     image::imageops::overlay(&mut small, &scaled, 0, 0);
-    DynamicImage::from(small).into_rgb8().write_with_encoder(JpegEncoder::new_with_quality(&mut thumbnail, 70))?;
+    DynamicImage::from(small)
+        .into_rgb8()
+        .write_with_encoder(JpegEncoder::new_with_quality(&mut thumbnail, 70))?;
     match format {
-        _ if keeps_bytes => return Ok(Photo { stripped: None, size, thumbnail }),
-        ImageFormat::Jpeg => write(&image, JpegEncoder::new_with_quality(&mut stripped, 90), profile),
+        _ if keeps_bytes => {
+            return Ok(Photo {
+                stripped: None,
+                size,
+                thumbnail,
+            });
+        }
+        ImageFormat::Jpeg => write(
+            &image,
+            JpegEncoder::new_with_quality(&mut stripped, 90),
+            profile,
+        ),
         ImageFormat::Png => write(&image, PngEncoder::new(&mut stripped), profile),
         _ => write(&image, WebPEncoder::new_lossless(&mut stripped), profile),
     }?;
-    Ok(Photo { stripped: Some(stripped), size, thumbnail })
+    Ok(Photo {
+        stripped: Some(stripped),
+        size,
+        thumbnail,
+    })
 }
 
-fn write(image: &DynamicImage, mut encoder: impl ImageEncoder, profile: Option<Vec<u8>>) -> ImageResult<()> {
-    profile.map_or(Ok(()), |profile| encoder.set_icc_profile(profile)).map_err(image::ImageError::Unsupported)?;
+fn write(
+    image: &DynamicImage,
+    mut encoder: impl ImageEncoder,
+    profile: Option<Vec<u8>>,
+) -> ImageResult<()> {
+    profile
+        .map_or(Ok(()), |profile| encoder.set_icc_profile(profile))
+        .map_err(image::ImageError::Unsupported)?;
     image.write_with_encoder(encoder)
 }

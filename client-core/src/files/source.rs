@@ -1,4 +1,5 @@
-//! Where an attachment's bytes come from: a path or a stream. Either is read once, from start to end.
+//! Where an attachment's bytes come from: a path or a stream. Either is read once, from start to
+//! end.
 
 use std::{
     fs,
@@ -35,7 +36,10 @@ pub(super) struct Opened<'a> {
 
 impl Source {
     pub(super) fn stream(reader: impl Read + Send + 'static, size: u64) -> Self {
-        Self::Stream { reader: Arc::new(Mutex::new(Some(Box::new(reader)))), size }
+        Self::Stream {
+            reader: Arc::new(Mutex::new(Some(Box::new(reader)))),
+            size,
+        }
     }
 
     /// The name that it has on the disk.
@@ -51,26 +55,48 @@ impl Source {
             Self::Path(path) => {
                 // Asked first: opening a pipe would wait for ever.
                 let facts = fs::metadata(path).map_err(|error| self.unreadable(error))?;
-                let advice = format!("{} is not a file; pack a folder into an archive first", path.display());
+                let advice = format!(
+                    "{} is not a file; pack a folder into an archive first",
+                    path.display()
+                );
                 ensure(facts.is_file(), ErrorKind::BadInput, advice)?;
-                (Box::new(fs::File::open(path).map_err(|error| self.unreadable(error))?), facts.len())
+                (
+                    Box::new(fs::File::open(path).map_err(|error| self.unreadable(error))?),
+                    facts.len(),
+                )
             }
             Self::Stream { reader, size } => {
-                let advice = "that attachment's stream has been read already; make a new attachment";
-                (lock(reader).take().ok_or_else(|| Error::new(ErrorKind::BadInput, advice))?, *size)
+                let advice =
+                    "that attachment's stream has been read already; make a new attachment";
+                (
+                    lock(reader)
+                        .take()
+                        .ok_or_else(|| Error::new(ErrorKind::BadInput, advice))?,
+                    *size,
+                )
             }
         };
-        ensure(size <= limits::ATTACHMENT_BYTES, ErrorKind::TooLarge, "the file is larger than 2 GiB; split it")?;
-        Ok(Opened { source: self, size, start: Zeroizing::default(), rest })
+        ensure(
+            size <= limits::ATTACHMENT_BYTES,
+            ErrorKind::TooLarge,
+            "the file is larger than 2 GiB; split it",
+        )?;
+        Ok(Opened {
+            source: self,
+            size,
+            start: Zeroizing::default(),
+            rest,
+        })
     }
 
     pub(super) fn unreadable(&self, error: io::Error) -> Error {
         match self {
             Self::Path(path) => file_error(path, error),
             Self::Stream { .. } if error.kind() == io::ErrorKind::UnexpectedEof => wrong_size(),
-            Self::Stream { .. } => {
-                Error::new(ErrorKind::File, format!("cannot read the file: {error}; attach it again"))
-            }
+            Self::Stream { .. } => Error::new(
+                ErrorKind::File,
+                format!("cannot read the file: {error}; attach it again"),
+            ),
         }
     }
 }
@@ -82,7 +108,9 @@ impl Opened<'_> {
         // A new buffer, so that growing leaves no copy behind.
         let mut start = Zeroizing::new(vec![0; known.max(length.min(self.size) as usize)]);
         start[..known].copy_from_slice(&self.start);
-        self.rest.read_exact(&mut start[known..]).map_err(|error| self.source.unreadable(error))?;
+        self.rest
+            .read_exact(&mut start[known..])
+            .map_err(|error| self.source.unreadable(error))?;
         self.start = start;
         Ok(())
     }
@@ -107,5 +135,8 @@ impl Opened<'_> {
 }
 
 fn wrong_size() -> Error {
-    Error::new(ErrorKind::File, "the file's stream is not of the size that was stated; give its exact size")
+    Error::new(
+        ErrorKind::File,
+        "the file's stream is not of the size that was stated; give its exact size",
+    )
 }

@@ -42,31 +42,51 @@ impl Spool {
         size: u64,
         unreadable: impl Fn(io::Error) -> Error,
     ) -> Result<Spooled> {
-        let (id, key, mut hasher) = (BlobId::random(), Secret::random(), Hasher::new(labels::HASH_BLOB));
+        let (id, key, mut hasher) = (
+            BlobId::random(),
+            Secret::random(),
+            Hasher::new(labels::HASH_BLOB),
+        );
         fs::create_dir_all(&self.0).or_storage()?;
         // Locked before it has a name that a sweep would look at.
         let mut file = tempfile::NamedTempFile::new_in(&self.0).or_storage()?;
         file.as_file().lock().or_storage()?;
         let padded = blob::padded_size(size);
         for (part, start) in (0..).zip((0..padded).step_by(blob::PART_PLAIN_BYTES)) {
-            let length = |end: u64| end.saturating_sub(start).min(blob::PART_PLAIN_BYTES as u64) as usize;
+            let length =
+                |end: u64| end.saturating_sub(start).min(blob::PART_PLAIN_BYTES as u64) as usize;
             let mut plaintext = vec![0; length(padded)];
-            source.read_exact(&mut plaintext[..length(size)]).map_err(&unreadable)?;
+            source
+                .read_exact(&mut plaintext[..length(size)])
+                .map_err(&unreadable)?;
             hasher.update(&plaintext[..length(size)]);
-            file.write_all(&blob::seal_part(&key, id, part, &plaintext)).or_storage()?;
+            file.write_all(&blob::seal_part(&key, id, part, &plaintext))
+                .or_storage()?;
         }
         file.as_file().sync_all().or_storage()?;
         let _locked = file.persist(self.path(id)).map_err(crate::Error::storage)?;
         #[cfg(unix)]
-        File::open(&self.0).and_then(|folder| folder.sync_all()).or_storage()?;
+        File::open(&self.0)
+            .and_then(|folder| folder.sync_all())
+            .or_storage()?;
         Ok(Spooled {
-            key: BlobKey { id, key: key.expose_secret().to_vec().into(), size, digest: hasher.finish() },
+            key: BlobKey {
+                id,
+                key: key.expose_secret().to_vec().into(),
+                size,
+                digest: hasher.finish(),
+            },
             _locked,
         })
     }
 
     fn files(&self) -> Vec<PathBuf> {
-        fs::read_dir(&self.0).into_iter().flatten().flatten().map(|entry| entry.path()).collect()
+        fs::read_dir(&self.0)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path())
+            .collect()
     }
 }
 
@@ -82,7 +102,8 @@ impl Client {
         Spool(self.0.options.folder.join("device.spool"))
     }
 
-    /// Deletes the spooled blobs that are neither queued nor kept: cancelled, deleted, old, or left by a crash.
+    /// Deletes the spooled blobs that are neither queued nor kept: cancelled, deleted, old, or left
+    /// by a crash.
     pub(crate) async fn sweep_spool(&self) -> Result<()> {
         let spool = self.spool();
         let mut files = blocking(move || Ok(spool.files())).await?;
@@ -94,11 +115,15 @@ impl Client {
         if files.is_empty() {
             return Ok(());
         }
-        let idle: Vec<_> = blocking(|| Ok(files.into_iter().filter_map(lock_if_idle).collect())).await?;
-        // Read again after locking: whoever queues a file lets go of it only once its message is stored.
+        let idle: Vec<_> =
+            blocking(|| Ok(files.into_iter().filter_map(lock_if_idle).collect())).await?;
+        // Read again after locking: whoever queues a file lets go of it only once its message is
+        // stored.
         let needed = self.needed_blobs().await?;
         blocking(move || {
-            let mut unneeded = idle.iter().filter(|(path, _)| !needed.contains(path) && path.exists());
+            let mut unneeded = idle
+                .iter()
+                .filter(|(path, _)| !needed.contains(path) && path.exists());
             unneeded.try_for_each(|(path, _)| fs::remove_file(path).or_storage())
         })
         .await

@@ -1,8 +1,9 @@
 //! Healing a server that was restored from an older backup.
 //!
-//! A server takes no token from before its start, and a device that signs in to a later start compares notes before it
-//! asks anything else. So nothing that it writes rests on rows or links that are gone. The server's branch always
-//! stands: the device sets aside what it has beyond that, and puts it back at the end.
+//! A server takes no token from before its start, and a device that signs in to a later start
+//! compares notes before it asks anything else. So nothing that it writes rests on rows or links
+//! that are gone. The server's branch always stands: the device sets aside what it has beyond that,
+//! and puts it back at the end.
 
 mod accounts;
 mod files;
@@ -36,13 +37,21 @@ pub(crate) struct Healing {
 impl Healing {
     /// Goes on from where an earlier process stopped.
     pub(crate) fn of(sql: Sql<'_>, session: &Session) -> Result<Self> {
-        sql.get(state::SERVER_START)?.into_iter().for_each(|start| session.compared(start));
+        sql.get(state::SERVER_START)?
+            .into_iter()
+            .for_each(|start| session.compared(start));
         let is_unfinished = sql.get(state::HEALING)?.is_some();
         if is_unfinished {
             session.doubt();
         }
-        let losses = sql.get(state::LOSSES)?.unwrap_or(0).saturating_sub(is_unfinished.into());
-        Ok(Self { turn: Default::default(), losses: losses.into() })
+        let losses = sql
+            .get(state::LOSSES)?
+            .unwrap_or(0)
+            .saturating_sub(is_unfinished.into());
+        Ok(Self {
+            turn: Default::default(),
+            losses: losses.into(),
+        })
     }
 
     pub(crate) fn losses(&self) -> u64 {
@@ -51,7 +60,11 @@ impl Healing {
 
     /// Refuses what was prepared before a loss was found.
     pub(crate) fn check_none_since(&self, losses: u64) -> Result<()> {
-        if self.losses() == losses { Ok(()) } else { Err(outdated()) }
+        if self.losses() == losses {
+            Ok(())
+        } else {
+            Err(outdated())
+        }
     }
 }
 
@@ -72,9 +85,15 @@ pub(crate) async fn afresh<T, F: Future<Output = Result<T>>>(work: impl Fn() -> 
     }
 }
 
-/// A link after the links inside it: a resume link that was lost in turn goes back after the link that it carries.
-fn layers(link: Signed, inside: impl Fn(&Signed) -> Option<Signed>) -> impl Iterator<Item = Signed> {
-    Vec::from_iter(std::iter::successors(Some(link), inside)).into_iter().rev()
+/// A link after the links inside it: a resume link that was lost in turn goes back after the link
+/// that it carries.
+fn layers(
+    link: Signed,
+    inside: impl Fn(&Signed) -> Option<Signed>,
+) -> impl Iterator<Item = Signed> {
+    Vec::from_iter(std::iter::successors(Some(link), inside))
+        .into_iter()
+        .rev()
 }
 
 impl Client {
@@ -84,7 +103,9 @@ impl Client {
         let compared = session.compared_start();
         let reply = session.call(request).await;
         // Another task may have compared notes meanwhile.
-        if reply.is_ok() || Session::is_comparing() || !(session.must_compare() || session.has_compared_since(compared))
+        if reply.is_ok()
+            || Session::is_comparing()
+            || !(session.must_compare() || session.has_compared_since(compared))
         {
             return reply;
         }
@@ -106,12 +127,17 @@ impl Client {
     /// Any step can be cut short and run again: the start counts as compared only at the end.
     fn heal(&self) -> BoxFuture<'_, Result<()>> {
         Box::pin(async {
-            let (_one_at_a_time, mut starts) = (self.0.healing.turn.lock().await, 0..MOST_CONFLICTS);
+            let (_one_at_a_time, mut starts) =
+                (self.0.healing.turn.lock().await, 0..MOST_CONFLICTS);
             let start = loop {
-                let Some(start) = self.0.session.uncompared_start() else { return Ok(()) };
+                let Some(start) = self.0.session.uncompared_start() else {
+                    return Ok(());
+                };
                 match Session::comparing(start, self.compare_and_put_back()).await {
                     // The server has started yet again since the last try.
-                    Err(_) if self.0.session.uncompared_start() != Some(start) && starts.next().is_some() => {}
+                    Err(_)
+                        if self.0.session.uncompared_start() != Some(start)
+                            && starts.next().is_some() => {}
                     outcome => break outcome.map(|()| start)?,
                 }
             };
@@ -120,7 +146,10 @@ impl Client {
                 tx.raise(state::SERVER_START, &start)?;
                 tx.get(state::LOSSES)
             });
-            self.0.healing.losses.store(losses.await?.unwrap_or(0), Ordering::Relaxed);
+            self.0
+                .healing
+                .losses
+                .store(losses.await?.unwrap_or(0), Ordering::Relaxed);
             self.0.session.compared(start);
             self.0.live.wake();
             Ok(())
@@ -128,7 +157,10 @@ impl Client {
     }
 
     async fn compare_and_put_back(&self) -> Result<()> {
-        if !self.read(|tx| tx.knows_device(tx.me.account, tx.me.device.id)).await? {
+        if !self
+            .read(|tx| tx.knows_device(tx.me.account, tx.me.device.id))
+            .await?
+        {
             return Ok(());
         }
         // Accounts first: conversations rest on their devices and keys.
@@ -154,9 +186,19 @@ impl Client {
     }
 
     async fn compare_cursor(&self) -> Result<()> {
-        let Some(after) = self.read(|tx| tx.get(state::CURSOR)).await? else { return Ok(()) };
-        match self.call(&GetLog { after, limit: Some(1) }).await {
-            Err(error) if error.is(RefusalCode::UnknownCursor) => self.write(|tx| tx.note_loss()).await,
+        let Some(after) = self.read(|tx| tx.get(state::CURSOR)).await? else {
+            return Ok(());
+        };
+        match self
+            .call(&GetLog {
+                after,
+                limit: Some(1),
+            })
+            .await
+        {
+            Err(error) if error.is(RefusalCode::UnknownCursor) => {
+                self.write(|tx| tx.note_loss()).await
+            }
             log => log.map(drop),
         }
     }
@@ -167,7 +209,9 @@ impl Client {
             match self.call(request).await {
                 Err(error) if error.is(RefusalCode::Conflict) && error != outdated() => {}
                 Err(error) if error.is(RefusalCode::NeedsProof) => return Err(error),
-                Err(error) if error.concerns_one_chat() || error.kind() == ErrorKind::NameTaken => return Ok(false),
+                Err(error) if error.concerns_one_chat() || error.kind() == ErrorKind::NameTaken => {
+                    return Ok(false);
+                }
                 outcome => return outcome.map(|_| true),
             }
         }
@@ -210,7 +254,14 @@ impl Tx<'_> {
 
     /// The cursor vouches only for those that have come back through the log.
     fn resend_unlogged_marks(&self) -> Result<()> {
-        self.run("UPDATE marks SET is_unsent = 1 WHERE NOT is_logged AND seq < ?", &[&KEPT])?;
-        self.run("UPDATE markers SET is_unsent = 1 WHERE NOT is_logged AND account = ?", &[&self.me.account]).map(drop)
+        self.run(
+            "UPDATE marks SET is_unsent = 1 WHERE NOT is_logged AND seq < ?",
+            &[&KEPT],
+        )?;
+        self.run(
+            "UPDATE markers SET is_unsent = 1 WHERE NOT is_logged AND account = ?",
+            &[&self.me.account],
+        )
+        .map(drop)
     }
 }

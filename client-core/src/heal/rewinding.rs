@@ -1,4 +1,5 @@
-//! Finding the last row of a conversation that the server still has, and setting aside all that follows it.
+//! Finding the last row of a conversation that the server still has, and setting aside all that
+//! follows it.
 
 use heirloom_protocol::{
     ConversationId, Hash, limits,
@@ -18,25 +19,42 @@ const PROBES: u64 = 64;
 impl Client {
     pub(super) async fn rewind_conversations(&self) -> Result<()> {
         let (newest, rowless) = self.read(|tx| tx.newest_rows()).await?;
-        let (mut shared, mut is_lost) = (Vec::from_iter(rowless.into_iter().map(|id| (id, 0))), false);
+        let (mut shared, mut is_lost) =
+            (Vec::from_iter(rowless.into_iter().map(|id| (id, 0))), false);
         for some in newest.chunks(limits::ITEMS_PER_REQUEST) {
             for (row, is_same) in some.iter().zip(self.has_rows(some.to_vec()).await?) {
                 is_lost |= !is_same;
-                shared.push((row.conversation, if is_same { row.seq } else { self.last_shared(*row).await? }));
+                shared.push((
+                    row.conversation,
+                    if is_same {
+                        row.seq
+                    } else {
+                        self.last_shared(*row).await?
+                    },
+                ));
             }
         }
         self.write(move |tx| {
             if is_lost {
                 tx.note_loss()?;
             }
-            shared.into_iter().try_for_each(|(id, seq)| tx.rewind(id, seq))
+            shared
+                .into_iter()
+                .try_for_each(|(id, seq)| tx.rewind(id, seq))
         })
         .await
     }
 
     async fn has_rows(&self, rows: Vec<SeenRow>) -> Result<Vec<bool>> {
-        let (count, request) = (rows.len(), Compare { accounts: Vec::new(), rows });
-        let answers = Some(self.call(&request).await?.rows).filter(|answers| answers.len() == count);
+        let (count, request) = (
+            rows.len(),
+            Compare {
+                accounts: Vec::new(),
+                rows,
+            },
+        );
+        let answers =
+            Some(self.call(&request).await?.rows).filter(|answers| answers.len() == count);
         answers.ok_or_else(|| Error::tampered("the server did not answer for every row"))
     }
 
@@ -44,7 +62,9 @@ impl Client {
     async fn last_shared(&self, lost: SeenRow) -> Result<u64> {
         let (mut shared, mut differs) = (0, lost.seq);
         loop {
-            let probes = self.read(move |tx| tx.rows_between(lost.conversation, shared, differs)).await?;
+            let probes = self
+                .read(move |tx| tx.rows_between(lost.conversation, shared, differs))
+                .await?;
             if probes.is_empty() {
                 return Ok(shared);
             }
@@ -63,11 +83,18 @@ impl Tx<'_> {
     /// Each conversation's newest verified row, and the conversations that have none.
     fn newest_rows(&self) -> Result<(Vec<SeenRow>, Vec<ConversationId>)> {
         let (mut newest, mut rowless) = (Vec::new(), Vec::new());
-        for conversation in self.all("SELECT conversation FROM conversation_links WHERE position = 0", &[])? {
+        for conversation in self.all(
+            "SELECT conversation FROM conversation_links WHERE position = 0",
+            &[],
+        )? {
             let sql = "SELECT seq, hash_after FROM messages WHERE conversation = ? AND seq < ? AND author IS NOT NULL
                        ORDER BY seq DESC LIMIT 1";
             match self.one::<(u64, Hash)>(sql, &[&conversation, &KEPT])? {
-                Some((seq, hash)) => newest.push(SeenRow { conversation, seq, hash }),
+                Some((seq, hash)) => newest.push(SeenRow {
+                    conversation,
+                    seq,
+                    hash,
+                }),
                 None => rowless.push(conversation),
             }
         }
@@ -75,24 +102,39 @@ impl Tx<'_> {
     }
 
     /// Evenly spaced verified rows, both bounds left out.
-    fn rows_between(&self, conversation: ConversationId, mut after: u64, before: u64) -> Result<Vec<SeenRow>> {
+    fn rows_between(
+        &self,
+        conversation: ConversationId,
+        mut after: u64,
+        before: u64,
+    ) -> Result<Vec<SeenRow>> {
         let sql =
             "SELECT seq, hash_after FROM messages WHERE conversation = ? AND seq > ? AND seq < ? AND author IS NOT NULL
                    ORDER BY seq LIMIT 1";
         let (step, mut rows) = ((before - after) / PROBES, Vec::new());
-        while let Some((seq, hash)) = self.one::<(u64, Hash)>(sql, &[&conversation, &after, &before])? {
-            rows.push(SeenRow { conversation, seq, hash });
+        while let Some((seq, hash)) =
+            self.one::<(u64, Hash)>(sql, &[&conversation, &after, &before])?
+        {
+            rows.push(SeenRow {
+                conversation,
+                seq,
+                hash,
+            });
             after = seq + step;
         }
         Ok(rows)
     }
 
-    /// A link that came ahead of its row is set aside too, since nothing shows that the server still has it.
+    /// A link that came ahead of its row is set aside too, since nothing shows that the server
+    /// still has it.
     fn rewind(&self, id: ConversationId, shared: u64) -> Result<()> {
         let sql = "SELECT 1 FROM conversation_links WHERE conversation = ?1 AND seq > ?2 UNION ALL
                    SELECT 1 FROM messages WHERE conversation = ?1 AND seq > ?2 AND seq < ?3
                    AND (author IS NOT NULL OR ?4)";
-        if !self.any(sql, &[&id, &shared, &KEPT, &self.get(state::HEALING)?.is_some()])? {
+        if !self.any(
+            sql,
+            &[&id, &shared, &KEPT, &self.get(state::HEALING)?.is_some()],
+        )? {
             return Ok(());
         }
         let sql = "SELECT MAX((SELECT COALESCE(MAX(seq), 0) FROM messages WHERE conversation = ?1),
@@ -118,30 +160,50 @@ impl Tx<'_> {
         let sql = "INSERT INTO lost_links SELECT conversation, seq + ?3, seq, ?2, link FROM conversation_links
                    WHERE conversation = ?1 AND seq > ?2";
         self.run(sql, &[&id, &shared, &shift])?;
-        self.run("DELETE FROM conversation_links WHERE conversation = ? AND seq > ?", &[&id, &shared])?;
+        self.run(
+            "DELETE FROM conversation_links WHERE conversation = ? AND seq > ?",
+            &[&id, &shared],
+        )?;
         self.cache.borrow_mut().conversations.remove(&id);
         let length = self.conversation(id)?.map_or(0, |chain| chain.length());
         let sql = "DELETE FROM chores WHERE conversation = ? AND position >= ? AND kind != ?";
-        self.run(sql, &[&id, &length, &(Chore::Rekey as i64)]).map(drop)
+        self.run(sql, &[&id, &length, &(Chore::Rekey as i64)])
+            .map(drop)
     }
 
     fn set_rows_aside(&self, id: ConversationId, shared: u64, shift: u64) -> Result<()> {
         let sql = "DELETE FROM messages WHERE conversation = ? AND seq > ? AND seq < ?
                    AND (is_link OR author IS NULL OR problem IS ? OR problem IS ?)";
-        self.run(sql, &[&id, &shared, &KEPT, &ProblemKind::Replayed, &ProblemKind::Misplaced])?;
+        self.run(
+            sql,
+            &[
+                &id,
+                &shared,
+                &KEPT,
+                &ProblemKind::Replayed,
+                &ProblemKind::Misplaced,
+            ],
+        )?;
         let read = self.read_state(id, self.me.account)?;
-        let sql = "DELETE FROM read_rows WHERE conversation = ? AND seq > ? AND seq < ? RETURNING seq";
+        let sql =
+            "DELETE FROM read_rows WHERE conversation = ? AND seq > ? AND seq < ? RETURNING seq";
         let mut was_read = self.all::<u64>(sql, &[&id, &shared, &KEPT])?;
         let sql = "SELECT seq, first_at FROM messages WHERE conversation = ? AND seq > ? AND seq <= ? AND kind = ?";
         let read_last = read.seq.max(read.put_back_seq);
-        for (seq, first_at) in self.all(sql, &[&id, &shared.min(read.seq), &read_last, &Kind::Content])? {
+        for (seq, first_at) in self.all(
+            sql,
+            &[&id, &shared.min(read.seq), &read_last, &Kind::Content],
+        )? {
             if read.covers(seq, first_at) {
                 was_read.push(seq);
             }
         }
         for seq in was_read {
             let place = if seq > shared { seq + shift } else { seq };
-            self.run("INSERT OR IGNORE INTO read_rows VALUES (?, ?)", &[&id, &place])?;
+            self.run(
+                "INSERT OR IGNORE INTO read_rows VALUES (?, ?)",
+                &[&id, &place],
+            )?;
         }
         let sql = "DELETE FROM marks WHERE conversation = ?1 AND seq > ?2 AND seq < ?3
                    AND NOT EXISTS (SELECT 1 FROM messages m WHERE (m.conversation, m.seq, m.id) = (?1, marks.seq, marks.id))";
@@ -154,7 +216,10 @@ impl Tx<'_> {
             self.run(sql, &[&id, &shared, &KEPT, &shift])?;
         }
         if read_last > shared {
-            self.run("DELETE FROM markers WHERE conversation = ? AND account = ?", &[&id, &self.me.account])?;
+            self.run(
+                "DELETE FROM markers WHERE conversation = ? AND account = ?",
+                &[&id, &self.me.account],
+            )?;
             self.set_marker(id, shared.min(read.seq), None)?;
         }
         Ok(())

@@ -15,12 +15,27 @@ use super::{HolderKey, KemKey, PersonKey};
 pub struct EpochKey(Secret);
 
 fn box_info(sealed: &EpochBox) -> Vec<u8> {
-    let EpochBox { conversation, epoch, recipient, generation, .. } = sealed;
-    labels::BOX_EPOCH.with(&[conversation.as_ref(), epoch.as_ref(), recipient.as_ref(), generation.as_ref()])
+    let EpochBox {
+        conversation,
+        epoch,
+        recipient,
+        generation,
+        ..
+    } = sealed;
+    labels::BOX_EPOCH.with(&[
+        conversation.as_ref(),
+        epoch.as_ref(),
+        recipient.as_ref(),
+        generation.as_ref(),
+    ])
 }
 
 fn typing_context(typing: &Typing) -> [&[u8]; 3] {
-    [typing.conversation.as_ref(), typing.epoch.as_ref(), typing.account.as_ref()]
+    [
+        typing.conversation.as_ref(),
+        typing.epoch.as_ref(),
+        typing.account.as_ref(),
+    ]
 }
 
 impl EpochKey {
@@ -32,9 +47,11 @@ impl EpochKey {
         &self.0
     }
 
-    /// What the link after `previous` publishes, so that every member can tell that they have the same key.
+    /// What the link after `previous` publishes, so that every member can tell that they have the
+    /// same key.
     pub fn commitment(&self, previous: Hash) -> Hash {
-        self.0.derive_public(labels::KEY_COMMITMENT, &[previous.as_ref()])
+        self.0
+            .derive_public(labels::KEY_COMMITMENT, &[previous.as_ref()])
     }
 
     /// Boxes to the recipient's current generation. One whose key is malformed gets an empty box.
@@ -44,7 +61,8 @@ impl EpochKey {
         recipient: &AccountChain,
         (signer_account, signer): (AccountId, &HolderKey),
     ) -> Signed {
-        let (current, recipient, ciphertext) = (recipient.current_generation(), recipient.id(), Bytes::new());
+        let (current, recipient, ciphertext) =
+            (recipient.current_generation(), recipient.id(), Bytes::new());
         let mut sealed = EpochBox {
             conversation,
             epoch,
@@ -54,7 +72,8 @@ impl EpochKey {
             signer: signer.id,
             ciphertext,
         };
-        sealed.ciphertext = KemKey::seal_to(&current.kem_key, &box_info(&sealed), &self.0).unwrap_or_default();
+        sealed.ciphertext =
+            KemKey::seal_to(&current.kem_key, &box_info(&sealed), &self.0).unwrap_or_default();
         sealed.sign(&signer.signing)
     }
 
@@ -66,18 +85,29 @@ impl EpochKey {
 
     pub fn seal_title(&self, previous: Hash, title: &str) -> Bytes {
         let key = self.0.derive(labels::KEY_TITLE, &[]);
-        key.seal(labels::SEAL_TITLE, &[previous.as_ref()], &message::pad(title.into())).into()
+        key.seal(
+            labels::SEAL_TITLE,
+            &[previous.as_ref()],
+            &message::pad(title.into()),
+        )
+        .into()
     }
 
     pub fn open_title(&self, epoch: &Epoch) -> Option<String> {
         let key = self.0.derive(labels::KEY_TITLE, &[]);
-        let padded = key.open(labels::SEAL_TITLE, &[epoch.previous.as_ref()], epoch.sealed_title.as_ref()?)?;
+        let padded = key.open(
+            labels::SEAL_TITLE,
+            &[epoch.previous.as_ref()],
+            epoch.sealed_title.as_ref()?,
+        )?;
         String::from_utf8(message::unpad(&padded)?.to_vec()).ok()
     }
 
     pub fn seal_typing(&self, mut typing: Typing) -> Typing {
         let key = self.0.derive(labels::KEY_TYPING, &[]);
-        typing.sealed = key.seal(labels::SEAL_TYPING, &typing_context(&typing), &[]).into();
+        typing.sealed = key
+            .seal(labels::SEAL_TYPING, &typing_context(&typing), &[])
+            .into();
         typing
     }
 
@@ -94,10 +124,18 @@ impl EpochKey {
     }
 
     /// Fills in the header's salt and body hash, and signs it.
-    pub fn seal_message(&self, mut header: Header, body: &Body, device: &HolderKey) -> SealedMessage {
+    pub fn seal_message(
+        &self,
+        mut header: Header,
+        body: &Body,
+        device: &HolderKey,
+    ) -> SealedMessage {
         header.salt = crypto::random::<{ message::SALT_BYTES }>().to_vec().into();
         let body = message::seal_body(&self.message_key(&header), &header, body);
         header.body_hash = message::body_hash(&body);
-        SealedMessage { header: header.sign(&device.signing), body: body.into() }
+        SealedMessage {
+            header: header.sign(&device.signing),
+            body: body.into(),
+        }
     }
 }

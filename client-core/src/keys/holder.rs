@@ -22,17 +22,36 @@ impl HolderKey {
         let signing = SigningKey::new(&seed.derive(labels::KEY_HOLDER_SIGNING, &[]));
         let kem = KemKey::new(&seed.derive(labels::KEY_HOLDER_KEM, &[]));
         let signing_key = signing.verifying_key().as_bytes().to_vec().into();
-        let public = HolderKeys { kind: kind.into(), signing_key, kem_key: kem.public.clone() };
-        Self { id: holder_id(&public), public, signing, kem }
+        let public = HolderKeys {
+            kind: kind.into(),
+            signing_key,
+            kem_key: kem.public.clone(),
+        };
+        Self {
+            id: holder_id(&public),
+            public,
+            signing,
+            kem,
+        }
     }
 
     /// Its consent to be added to `account`.
     pub fn enrolment(&self, account: AccountId) -> Signed {
-        Enrolment { keys: self.public.clone(), account: Some(account), founder: None }.sign(&self.signing)
+        Enrolment {
+            keys: self.public.clone(),
+            account: Some(account),
+            founder: None,
+        }
+        .sign(&self.signing)
     }
 
     /// Its consent to be in the first link that `founder` signs, before the account has an id.
     pub fn founding_enrolment(&self, founder: HolderId) -> Signed {
-        Enrolment { keys: self.public.clone(), account: None, founder: Some(founder) }.sign(&self.signing)
+        Enrolment {
+            keys: self.public.clone(),
+            account: None,
+            founder: Some(founder),
+        }
+        .sign(&self.signing)
     }
 }

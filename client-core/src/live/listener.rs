@@ -1,4 +1,5 @@
-//! A listener has a cursor of its own, so it tells each entry once and in order, whatever other processes fetch.
+//! A listener has a cursor of its own, so it tells each entry once and in order, whatever other
+//! processes fetch.
 
 use std::{
     convert::Infallible,
@@ -14,13 +15,15 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::{Event, lock, socket::Inlet};
 use crate::{
-    ChatRef, Client, Cursor, Error, ErrorKind, Result, chats::Resolved, client::closed, error::ensure, sync::Delivery,
+    ChatRef, Client, Cursor, Error, ErrorKind, Result, chats::Resolved, client::closed,
+    error::ensure, sync::Delivery,
 };
 
 /// Past these, a slow reader is served from the log, and no queue grows.
 const WAITING_EVENTS: usize = 256;
 const WAITING_FRAMES: usize = 16;
-const RECONNECT_PAUSES: (Duration, Duration) = (Duration::from_millis(100), Duration::from_secs(15));
+const RECONNECT_PAUSES: (Duration, Duration) =
+    (Duration::from_millis(100), Duration::from_secs(15));
 const TYPING_LIFETIME: Duration = Duration::from_secs(5);
 
 /// How to listen. The default is from now, with no chat open.
@@ -34,7 +37,10 @@ pub struct Listen {
 impl Listen {
     /// From a cursor that an earlier event came with.
     pub fn after(self, cursor: Cursor) -> Self {
-        Self { after: Some(cursor), ..self }
+        Self {
+            after: Some(cursor),
+            ..self
+        }
     }
 
     /// With typing in this chat. A watched timeline's chat is open by itself.
@@ -87,7 +93,10 @@ impl Client {
             };
             let _ = sender.send(Err(error)).await;
         });
-        Listener { events, _task: AbortOnDropHandle::new(task) }
+        Listener {
+            events,
+            _task: AbortOnDropHandle::new(task),
+        }
     }
 
     /// Works beside the feed, which reports whatever lasts among the errors.
@@ -113,15 +122,23 @@ impl Client {
     }
 
     async fn chats_to_open(&self, chats: Vec<ChatRef>) -> Result<Vec<ConversationId>> {
-        let advice = format!("at most {} chats can be open; open fewer", limits::SHORT_LIST);
-        ensure(chats.len() <= limits::SHORT_LIST, ErrorKind::TooLarge, advice)?;
+        let advice = format!(
+            "at most {} chats can be open; open fewer",
+            limits::SHORT_LIST
+        );
+        ensure(
+            chats.len() <= limits::SHORT_LIST,
+            ErrorKind::TooLarge,
+            advice,
+        )?;
         let mut ids = Vec::new();
         for chat in chats {
             ids.push(match self.read(move |tx| tx.resolve(&chat)).await? {
                 Resolved::Chat(id) => id,
-                Resolved::Stranger(name) => {
-                    heirloom_protocol::conversation::direct_id(self.account(), self.resolve_names(vec![name]).await?[0])
-                }
+                Resolved::Stranger(name) => heirloom_protocol::conversation::direct_id(
+                    self.account(),
+                    self.resolve_names(vec![name]).await?[0],
+                ),
             });
         }
         Ok(ids)
@@ -160,7 +177,10 @@ impl Feed {
             if is_ready {
                 (pause, is_told) = (RECONNECT_PAUSES.0, false);
             }
-            let wait = error.retry_after().unwrap_or_default().max(pause.mul_f64(0.5 + fastrand::f64()));
+            let wait = error
+                .retry_after()
+                .unwrap_or_default()
+                .max(pause.mul_f64(0.5 + fastrand::f64()));
             if !std::mem::replace(&mut is_told, true) {
                 self.tell(Event::Disconnected(error)).await?;
             }
@@ -178,7 +198,10 @@ impl Feed {
             self.cursor = Some(client.cursor().await?.0).filter(|cursor| cursor.number > 0);
         }
         catching_up?;
-        let (after, open) = (self.cursor.unwrap_or_default(), client.chats_to_open(open).await?);
+        let (after, open) = (
+            self.cursor.unwrap_or_default(),
+            client.chats_to_open(open).await?,
+        );
         let ((frames, mut received), dropped) = (mpsc::channel(WAITING_FRAMES), Notify::new());
         let read = async {
             loop {
@@ -221,7 +244,13 @@ impl Feed {
 
     async fn fetch(&mut self) -> Result<()> {
         loop {
-            let log = self.client.call(&GetLog { after: self.cursor.unwrap_or_default(), limit: None }).await?;
+            let log = self
+                .client
+                .call(&GetLog {
+                    after: self.cursor.unwrap_or_default(),
+                    limit: None,
+                })
+                .await?;
             let more = log.more && !log.entries.is_empty();
             self.take(log).await?;
             if !more {
@@ -232,9 +261,13 @@ impl Feed {
 
     async fn take(&mut self, log: Log) -> Result<()> {
         let (client, entries, more) = (self.client.clone(), log.entries.clone(), log.more);
-        let Some(last) = entries.last().map(|entry| entry.cursor) else { return Ok(()) };
+        let Some(last) = entries.last().map(|entry| entry.cursor) else {
+            return Ok(());
+        };
         let may_bring_chores = log.account.is_some() || log.chains.is_some();
-        client.take_in(Delivery::from_log(self.cursor.unwrap_or_default(), log)?).await?;
+        client
+            .take_in(Delivery::from_log(self.cursor.unwrap_or_default(), log)?)
+            .await?;
         if may_bring_chores {
             client.0.live.wake();
         }
@@ -249,7 +282,10 @@ impl Feed {
             }
         }
         for (cursor, event) in client.read(move |tx| tx.events(&entries)).await? {
-            self.events.send(Ok((cursor, event))).await.map_err(|_| closed())?;
+            self.events
+                .send(Ok((cursor, event)))
+                .await
+                .map_err(|_| closed())?;
             self.cursor = Some(cursor.0);
         }
         self.tell_notices().await?;
@@ -259,7 +295,9 @@ impl Feed {
 
     async fn typing(&mut self, typing: Typing) -> Result<()> {
         let conversation = typing.conversation;
-        let Some(by) = self.client.read(move |tx| tx.typist(&typing)).await? else { return Ok(()) };
+        let Some(by) = self.client.read(move |tx| tx.typist(&typing)).await? else {
+            return Ok(());
+        };
         {
             let (mut all, now) = (lock(&self.client.0.live.typing), Instant::now());
             all.retain(|_, until| *until > now);
@@ -270,7 +308,11 @@ impl Feed {
     }
 
     async fn tell_notices(&mut self) -> Result<()> {
-        for notice in self.client.show_notices(self.notice, self.cursor.unwrap_or_default().number).await? {
+        for notice in self
+            .client
+            .show_notices(self.notice, self.cursor.unwrap_or_default().number)
+            .await?
+        {
             let id = notice.id;
             self.tell(Event::Security(notice)).await?;
             self.notice = id;
@@ -279,6 +321,9 @@ impl Feed {
     }
 
     async fn tell(&self, event: Event) -> Result<(), Error> {
-        self.events.send(Ok((Cursor(self.cursor.unwrap_or_default()), event))).await.map_err(|_| closed())
+        self.events
+            .send(Ok((Cursor(self.cursor.unwrap_or_default()), event)))
+            .await
+            .map_err(|_| closed())
     }
 }

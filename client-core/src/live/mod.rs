@@ -42,7 +42,8 @@ impl Live {
 }
 
 impl Client {
-    /// On the socket if there is one. If it breaks first, the same request goes by HTTP: a repeat is harmless.
+    /// On the socket if there is one. If it breaks first, the same request goes by HTTP: a repeat
+    /// is harmless.
     pub(crate) async fn send_batches(&self, request: &SendBatches) -> Result<Sent> {
         let socket = lock(&self.0.live.socket).clone();
         let (reply, answer) = oneshot::channel();

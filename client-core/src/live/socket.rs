@@ -1,11 +1,14 @@
-//! One connection: frames in and out, and pings with a deadline. It never waits for whoever reads its frames.
+//! One connection: frames in and out, and pings with a deadline. It never waits for whoever reads
+//! its frames.
 
 use std::collections::HashMap;
 
 use futures_util::{SinkExt, StreamExt};
 use heirloom_protocol::{
     ConversationId, limits,
-    wire::{ClientFrame, Cursor, Done, Hello, OpenChats, ServerFrame, client_frame, server_frame::What},
+    wire::{
+        ClientFrame, Cursor, Done, Hello, OpenChats, ServerFrame, client_frame, server_frame::What,
+    },
 };
 use prost::Message as _;
 use tokio::{
@@ -36,13 +39,25 @@ impl Client {
         inlet: Inlet<'_>,
     ) -> Result<std::convert::Infallible> {
         let (live, period) = (&self.0.live, self.0.options.ping_interval);
-        let connecting = timeout(period.max(std::time::Duration::from_secs(2)), self.0.session.socket());
-        let mut socket = connecting.await.map_err(|_| unreachable("it does not answer"))??;
+        let connecting = timeout(
+            period.max(std::time::Duration::from_secs(2)),
+            self.0.session.socket(),
+        );
+        let mut socket = connecting
+            .await
+            .map_err(|_| unreachable("it does not answer"))??;
         let mut watched = live.open.subscribe();
         let chats = |watched: &[ConversationId]| {
-            open.iter().chain(watched.iter().rev()).copied().take(limits::SHORT_LIST).collect()
+            open.iter()
+                .chain(watched.iter().rev())
+                .copied()
+                .take(limits::SHORT_LIST)
+                .collect()
         };
-        let hello = Hello { after, open: chats(&watched.borrow_and_update()) };
+        let hello = Hello {
+            after,
+            open: chats(&watched.borrow_and_update()),
+        };
         put(&mut socket, 0, client_frame::What::Hello(hello)).await?;
 
         let (sender, mut outgoing) = mpsc::channel(1);
@@ -87,14 +102,25 @@ impl Client {
 }
 
 async fn put(socket: &mut Socket, id: u64, what: client_frame::What) -> Result<()> {
-    socket.send(Message::binary(ClientFrame { id, what: Some(what) }.encode_to_vec())).await.map_err(unreachable)
+    socket
+        .send(Message::binary(
+            ClientFrame {
+                id,
+                what: Some(what),
+            }
+            .encode_to_vec(),
+        ))
+        .await
+        .map_err(unreachable)
 }
 
-fn decode(message: Option<Result<Message, tokio_tungstenite::tungstenite::Error>>) -> Result<Option<ServerFrame>> {
+fn decode(
+    message: Option<Result<Message, tokio_tungstenite::tungstenite::Error>>,
+) -> Result<Option<ServerFrame>> {
     match message.transpose().map_err(unreachable)? {
-        Some(Message::Binary(bytes)) => {
-            ServerFrame::decode(bytes).map(Some).map_err(|_| Error::tampered("the server sent a malformed frame"))
-        }
+        Some(Message::Binary(bytes)) => ServerFrame::decode(bytes)
+            .map(Some)
+            .map_err(|_| Error::tampered("the server sent a malformed frame")),
         Some(Message::Close(_)) | None => Err(unreachable("the connection closed")),
         Some(_) => Ok(None),
     }

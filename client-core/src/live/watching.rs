@@ -10,14 +10,17 @@ use heirloom_protocol::{ConversationId, conversation::direct_id};
 use tokio::sync::watch;
 
 use super::lock;
-use crate::{Chat, ChatRef, Client, HistoryQuery, Message, Person, Result, chats::Resolved, store::Tx};
+use crate::{
+    Chat, ChatRef, Client, HistoryQuery, Message, Person, Result, chats::Resolved, store::Tx,
+};
 
 /// Another process's writes, and typing that runs out, wake nobody.
 const POLL: Duration = Duration::from_secs(1);
 
 type View<T> = Arc<dyn Fn(&Tx<'_>) -> Result<T> + Send + Sync>;
 
-/// A view that is read again whenever it may have changed. New messages reach it while a [`crate::Listener`] runs.
+/// A view that is read again whenever it may have changed. New messages reach it while a
+/// [`crate::Listener`] runs.
 #[must_use]
 pub struct Watch<T> {
     client: Client,
@@ -59,14 +62,22 @@ struct OpenChat(Client, OnceLock<ConversationId>);
 
 impl OpenChat {
     fn open(&self, id: ConversationId) {
-        self.0.0.live.open.send_if_modified(|open| self.1.set(id).map(|()| open.push(id)).is_ok());
+        self.0
+            .0
+            .live
+            .open
+            .send_if_modified(|open| self.1.set(id).map(|()| open.push(id)).is_ok());
     }
 }
 
 impl Drop for OpenChat {
     fn drop(&mut self) {
-        let close =
-            |open: &mut Vec<_>| open.iter().position(|it| Some(it) == self.1.get()).map(|at| open.remove(at)).is_some();
+        let close = |open: &mut Vec<_>| {
+            open.iter()
+                .position(|it| Some(it) == self.1.get())
+                .map(|at| open.remove(at))
+                .is_some()
+        };
         self.0.0.live.open.send_if_modified(close);
     }
 }
@@ -83,28 +94,49 @@ impl Client {
         self.watch(Arc::new(|tx| tx.inbox()))
     }
 
-    /// Watches a chat's newest `limit` messages, with local echo. The chat need not have a message yet.
-    pub async fn watch_timeline(&self, chat: impl Into<ChatRef>, limit: u64) -> Result<Watch<Timeline>> {
+    /// Watches a chat's newest `limit` messages, with local echo. The chat need not have a message
+    /// yet.
+    pub async fn watch_timeline(
+        &self,
+        chat: impl Into<ChatRef>,
+        limit: u64,
+    ) -> Result<Watch<Timeline>> {
         let chat = chat.into();
         let resolve = move |tx: &Tx<'_>| match tx.resolve(&chat)? {
             // Fixed now, so that a later rename or namesake does not move the view.
             Resolved::Chat(id) => Ok((ChatRef::from(id), Some(id))),
             Resolved::Stranger(name) => Ok((
                 (&format!("@{name}")).into(),
-                tx.account_named(name.as_str())?.map(|peer| direct_id(tx.me.account, peer)),
+                tx.account_named(name.as_str())?
+                    .map(|peer| direct_id(tx.me.account, peer)),
             )),
         };
-        let ((chat, known), open) = (self.read(resolve).await?, OpenChat(self.clone(), OnceLock::new()));
+        let ((chat, known), open) = (
+            self.read(resolve).await?,
+            OpenChat(self.clone(), OnceLock::new()),
+        );
         known.into_iter().for_each(|id| open.open(id));
         let view = move |tx: &Tx<'_>| {
-            let (chat, mut timeline) = (tx.resolve(&chat)?, Timeline { messages: Vec::new(), typing: Vec::new() });
+            let (chat, mut timeline) = (
+                tx.resolve(&chat)?,
+                Timeline {
+                    messages: Vec::new(),
+                    typing: Vec::new(),
+                },
+            );
             if let Resolved::Chat(id) = chat {
                 open.open(id);
                 timeline.messages = tx.history(id, HistoryQuery::newest(limit))?.0;
                 let (typing, now) = (lock(&open.0.0.live.typing).clone(), Instant::now());
-                let typists = typing.into_iter().filter(|((chat, _), until)| *chat == id && *until > now);
-                timeline.typing = typists.map(|((_, account), _)| tx.person(account)).collect::<Result<_>>()?;
-                timeline.typing.sort_by(|one, other| one.name.cmp(&other.name));
+                let typists = typing
+                    .into_iter()
+                    .filter(|((chat, _), until)| *chat == id && *until > now);
+                timeline.typing = typists
+                    .map(|((_, account), _)| tx.person(account))
+                    .collect::<Result<_>>()?;
+                timeline
+                    .typing
+                    .sort_by(|one, other| one.name.cmp(&other.name));
             }
             timeline.messages.extend(tx.queued(Some(&chat))?);
             Ok(timeline)
@@ -113,6 +145,11 @@ impl Client {
     }
 
     fn watch<T>(&self, view: View<T>) -> Watch<T> {
-        Watch { client: self.clone(), view, changes: self.0.changes.subscribe(), last: None }
+        Watch {
+            client: self.clone(),
+            view,
+            changes: self.0.changes.subscribe(),
+            last: None,
+        }
     }
 }

@@ -13,7 +13,8 @@ pub use problem::{Notice, NoticeKind, Problem, ProblemKind};
 
 use crate::{Error, ErrorKind};
 
-/// An account and its name. A second account under a pinned name is shown as `name~` and the start of its id.
+/// An account and its name. A second account under a pinned name is shown as `name~` and the start
+/// of its id.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Person {
@@ -85,13 +86,15 @@ pub struct Message {
     pub sent_at: SystemTime,
     /// When the server took it, by the server's clock.
     pub accepted_at: Option<SystemTime>,
-    /// When it was put back, if the server had lost it. `accepted_at` is then on the word of whoever put it back.
+    /// When it was put back, if the server had lost it. `accepted_at` is then on the word of
+    /// whoever put it back.
     pub put_back_at: Option<SystemTime>,
     /// The sequence of the message that it answers.
     pub reply_to: Option<u64>,
     /// Whether this account starred it.
     pub is_starred: bool,
-    /// Members other than its author who have read it. `None` in a large group: ask [`crate::Client::seen_by`].
+    /// Members other than its author who have read it. `None` in a large group: ask
+    /// [`crate::Client::seen_by`].
     pub seen_by: Option<Vec<String>>,
     /// Its device was later removed, and nobody vouches that it came before that.
     pub is_unconfirmed: bool,
@@ -215,7 +218,8 @@ impl GroupEvent {
     pub fn person(&self) -> Option<&Person> {
         use GroupEvent::*;
         match self {
-            Added(who) | Removed(who) | Left(who) | AccountDeleted(who) | Promoted(who) | Demoted(who) => Some(who),
+            Added(who) | Removed(who) | Left(who) | AccountDeleted(who) | Promoted(who)
+            | Demoted(who) => Some(who),
             Created | Renamed(_) => None,
         }
     }
@@ -237,10 +241,17 @@ impl FromStr for Cursor {
     fn from_str(text: &str) -> Result<Self, Error> {
         let parse = || {
             let (number, tag) = text.trim().split_once('-')?;
-            Some(Self(wire::Cursor { number: number.parse().ok()?, tag: u64::from_str_radix(tag, 16).ok()? }))
+            Some(Self(wire::Cursor {
+                number: number.parse().ok()?,
+                tag: u64::from_str_radix(tag, 16).ok()?,
+            }))
         };
-        parse()
-            .ok_or_else(|| Error::new(ErrorKind::BadInput, "that is not a cursor; give one exactly as it was printed"))
+        parse().ok_or_else(|| {
+            Error::new(
+                ErrorKind::BadInput,
+                "that is not a cursor; give one exactly as it was printed",
+            )
+        })
     }
 }
 

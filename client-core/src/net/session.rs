@@ -11,7 +11,9 @@ use heirloom_protocol::{
 use zeroize::Zeroizing;
 
 use super::{Server, Socket};
-use crate::{Error, ErrorKind, Result, client::Identity, error::ensure, keys::HolderKey, threads::lock};
+use crate::{
+    Error, ErrorKind, Result, client::Identity, error::ensure, keys::HolderKey, threads::lock,
+};
 
 type Token = Arc<Zeroizing<String>>;
 
@@ -23,7 +25,8 @@ pub(crate) struct Session {
     server: Mutex<Server>,
     token: Mutex<Option<Token>>,
     is_token_fresh: AtomicBool,
-    /// Starts of the server: the newest that the device has compared notes with, and the newest that it has met.
+    /// Starts of the server: the newest that the device has compared notes with, and the newest
+    /// that it has met.
     starts: Mutex<Option<(Micros, Micros)>>,
 }
 
@@ -36,15 +39,27 @@ fn restarted() -> Error {
     super::unreachable("it has just started again")
 }
 
-/// A server that refuses the token that it has just issued knows the device, and has started again since.
+/// A server that refuses the token that it has just issued knows the device, and has started again
+/// since.
 fn passing(error: Error) -> Error {
-    if error.is(RefusalCode::NotSignedIn) { restarted() } else { error }
+    if error.is(RefusalCode::NotSignedIn) {
+        restarted()
+    } else {
+        error
+    }
 }
 
 impl Session {
-    pub(crate) fn new(server: Server, me: &Identity, holder: Arc<HolderKey>, token: Option<String>) -> Self {
-        let (server, token) =
-            (Mutex::new(server.known()), Mutex::new(token.map(|token| Arc::new(Zeroizing::new(token)))));
+    pub(crate) fn new(
+        server: Server,
+        me: &Identity,
+        holder: Arc<HolderKey>,
+        token: Option<String>,
+    ) -> Self {
+        let (server, token) = (
+            Mutex::new(server.known()),
+            Mutex::new(token.map(|token| Arc::new(Zeroizing::new(token)))),
+        );
         Self {
             holder,
             account: me.account,
@@ -67,15 +82,21 @@ impl Session {
         Ok(())
     }
 
-    /// The token, once, after each sign-in, and the start that it is good for. None may get another process past `heal`.
+    /// The token, once, after each sign-in, and the start that it is good for. None may get another
+    /// process past `heal`.
     pub(crate) fn take_fresh_token(&self) -> Option<(String, Micros)> {
         let token = lock(&self.token);
         let (start, _) = lock(&self.starts).filter(|(compared, met)| compared >= met)?;
-        token.as_ref().filter(|_| self.is_token_fresh.swap(false, Ordering::Relaxed)).map(|it| (it.to_string(), start))
+        token
+            .as_ref()
+            .filter(|_| self.is_token_fresh.swap(false, Ordering::Relaxed))
+            .map(|it| (it.to_string(), start))
     }
 
     pub(crate) fn uncompared_start(&self) -> Option<Micros> {
-        lock(&self.starts).filter(|(compared, met)| compared < met).map(|(_, met)| met)
+        lock(&self.starts)
+            .filter(|(compared, met)| compared < met)
+            .map(|(_, met)| met)
     }
 
     pub(crate) fn compared_start(&self) -> Option<Micros> {
@@ -108,7 +129,9 @@ impl Session {
     }
 
     fn check_compared(&self) -> Result<()> {
-        let may_go = self.uncompared_start().is_none_or(|start| COMPARING.try_with(|it| *it == start).unwrap_or(false));
+        let may_go = self
+            .uncompared_start()
+            .is_none_or(|start| COMPARING.try_with(|it| *it == start).unwrap_or(false));
         if may_go { Ok(()) } else { Err(restarted()) }
     }
 
@@ -119,7 +142,10 @@ impl Session {
             return server.call(request, None).await;
         }
         let compared = self.compared_start();
-        match server.call(request, Some(&self.token(&server).await?)).await {
+        match server
+            .call(request, Some(&self.token(&server).await?))
+            .await
+        {
             Err(error) if error.is(RefusalCode::NotSignedIn) => {
                 let token = self.new_token(&server).await?;
                 // The request is older than what another task has found out since.
@@ -135,9 +161,10 @@ impl Session {
     pub(crate) async fn socket(&self) -> Result<Socket> {
         let server = self.server();
         match server.socket(&self.token(&server).await?).await {
-            Err(error) if error.is(RefusalCode::NotSignedIn) => {
-                server.socket(&self.new_token(&server).await?).await.map_err(passing)
-            }
+            Err(error) if error.is(RefusalCode::NotSignedIn) => server
+                .socket(&self.new_token(&server).await?)
+                .await
+                .map_err(passing),
             socket => socket,
         }
     }
@@ -158,8 +185,13 @@ impl Session {
     /// This holder's signature of a fresh challenge.
     pub(crate) async fn proof(&self, server: &Server) -> Result<Signed> {
         let info = server.info().await?;
-        let advice = "another Heirloom server answers at this address; set the address of the account's own";
-        ensure(info.server == self.server_id, ErrorKind::WrongServer, advice)?;
+        let advice =
+            "another Heirloom server answers at this address; set the address of the account's own";
+        ensure(
+            info.server == self.server_id,
+            ErrorKind::WrongServer,
+            advice,
+        )?;
         {
             let mut starts = lock(&self.starts);
             let (_, met) = starts.get_or_insert((info.started_at, info.started_at));
@@ -177,7 +209,9 @@ impl Session {
     async fn sign_in(&self, server: &Server) -> Result<Token> {
         let proof = self.proof(server).await?;
         let token = match server.call(&SignIn { proof }, None).await {
-            Err(error) if error.is(RefusalCode::Conflict) => return Err(super::unreachable("its challenge ran out")),
+            Err(error) if error.is(RefusalCode::Conflict) => {
+                return Err(super::unreachable("its challenge ran out"));
+            }
             reply => reply?.token,
         };
         if token.len() > 1024 || !token.bytes().all(|byte| byte.is_ascii_graphic()) {

@@ -1,4 +1,5 @@
-//! What search ignores: case, width, and the accents that people leave out. Which marks are accents depends on the script.
+//! What search ignores: case, width, and the accents that people leave out. Which marks are accents
+//! depends on the script.
 
 use std::ops::Range;
 
@@ -10,7 +11,8 @@ pub(super) fn fold(text: &str) -> String {
         return text.to_ascii_lowercase();
     }
     let mut folded = String::with_capacity(text.len());
-    text.graphemes(true).for_each(|letter| fold_letter(letter, &mut folded));
+    text.graphemes(true)
+        .for_each(|letter| fold_letter(letter, &mut folded));
     folded
 }
 
@@ -23,13 +25,20 @@ pub(super) fn highlights(text: &str, terms: &[String]) -> Vec<Range<usize>> {
         letters.push((folded.len(), start..start + letter.len()));
     }
     let letter_at = |offset: usize| &letters[letters.partition_point(|(end, _)| *end <= offset)].1;
-    let matches = terms.iter().flat_map(|term| folded.match_indices(term.as_str()));
-    let mut ranges: Vec<_> =
-        matches.map(|(at, term)| letter_at(at).start..letter_at(at + term.len() - 1).end).collect();
+    let matches = terms
+        .iter()
+        .flat_map(|term| folded.match_indices(term.as_str()));
+    let mut ranges: Vec<_> = matches
+        .map(|(at, term)| letter_at(at).start..letter_at(at + term.len() - 1).end)
+        .collect();
     ranges.sort_by_key(|range| range.start);
     ranges.dedup_by(|next, kept| {
         let touches = next.start <= kept.end;
-        kept.end = if touches { kept.end.max(next.end) } else { kept.end };
+        kept.end = if touches {
+            kept.end.max(next.end)
+        } else {
+            kept.end
+        };
         touches
     });
     ranges
@@ -48,7 +57,12 @@ fn fold_letter(letter: &str, into: &mut String) {
         !is_dropped
     });
     // Through upper case, so that ß meets ss, ς meets σ, and ı meets i.
-    for lower in kept.flat_map(char::to_lowercase).flat_map(char::to_uppercase).flat_map(char::to_lowercase).nfc() {
+    for lower in kept
+        .flat_map(char::to_lowercase)
+        .flat_map(char::to_uppercase)
+        .flat_map(char::to_lowercase)
+        .nfc()
+    {
         match lower {
             'æ' => into.push_str("ae"),
             'œ' => into.push_str("oe"),
@@ -63,22 +77,29 @@ fn is_invisible(letter: char) -> bool {
         | '\u{2066}'..='\u{2069}' | '\u{FE00}'..='\u{FE0F}' | '\u{FEFF}' | '\u{E0100}'..='\u{E01EF}')
 }
 
-/// A kana's voicing, an Indic or Thai vowel and the breve of й are not accents: they make another letter.
+/// A kana's voicing, an Indic or Thai vowel and the breve of й are not accents: they make another
+/// letter.
 fn is_accent(base: char, mark: char) -> bool {
-    let is_latin_or_greek = matches!(base, 'A'..='Z' | 'a'..='z' | '\u{C0}'..='\u{2AF}' | '\u{370}'..='\u{3FF}');
-    let is_cyrillic_stress =
-        matches!((base, mark), ('е' | 'Е', '\u{308}') | ('\u{400}'..='\u{52F}', '\u{300}' | '\u{301}'));
-    let is_arabic_vowel =
-        matches!(mark, '\u{610}'..='\u{61A}' | '\u{64B}'..='\u{65F}' | '\u{670}' | '\u{6D6}'..='\u{6DC}');
-    let is_hebrew_point =
-        matches!(mark, '\u{591}'..='\u{5BD}' | '\u{5BF}' | '\u{5C1}' | '\u{5C2}' | '\u{5C4}' | '\u{5C5}' | '\u{5C7}');
+    let is_latin_or_greek =
+        matches!(base, 'A'..='Z' | 'a'..='z' | '\u{C0}'..='\u{2AF}' | '\u{370}'..='\u{3FF}');
+    let is_cyrillic_stress = matches!(
+        (base, mark),
+        ('е' | 'Е', '\u{308}') | ('\u{400}'..='\u{52F}', '\u{300}' | '\u{301}')
+    );
+    let is_arabic_vowel = matches!(mark, '\u{610}'..='\u{61A}' | '\u{64B}'..='\u{65F}' | '\u{670}' | '\u{6D6}'..='\u{6DC}');
+    let is_hebrew_point = matches!(
+        mark,
+        '\u{591}'
+            ..='\u{5BD}' | '\u{5BF}' | '\u{5C1}' | '\u{5C2}' | '\u{5C4}' | '\u{5C5}' | '\u{5C7}'
+    );
     (is_latin_or_greek && matches!(mark, '\u{300}'..='\u{36F}'))
         || is_cyrillic_stress
         || is_arabic_vowel
         || is_hebrew_point
 }
 
-/// Letters whose accent does not decompose, and forms that one keyboard gives where another gives the plain one.
+/// Letters whose accent does not decompose, and forms that one keyboard gives where another gives
+/// the plain one.
 fn plain(letter: char) -> char {
     match letter {
         'ł' => 'l',

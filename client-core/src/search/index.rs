@@ -1,4 +1,5 @@
-//! The inverted index: each letter and each pair of letters of the folded text, so that any substring can be found.
+//! The inverted index: each letter and each pair of letters of the folded text, so that any
+//! substring can be found.
 //!
 //! It only narrows the search. Whether a message matches is decided on its folded text.
 
@@ -15,7 +16,11 @@ const MOST_QUERY_TOKENS: usize = 24;
 /// The tokenizer splits at ASCII punctuation, so that moves to the private use area.
 fn push_letter(letter: char, into: &mut String) {
     let is_plain = !letter.is_ascii() || letter.is_ascii_alphanumeric();
-    into.push(if is_plain { letter } else { char::from_u32(0xE000 + u32::from(letter)).unwrap_or(letter) });
+    into.push(if is_plain {
+        letter
+    } else {
+        char::from_u32(0xE000 + u32::from(letter)).unwrap_or(letter)
+    });
 }
 
 /// Longer than any pair of letters, so that no text can pose as a chat or an author.
@@ -36,25 +41,35 @@ fn tokens(scope: &str, folded: &str) -> String {
     tokens.push_str(scope);
     for (first, second) in grams {
         tokens.push(' ');
-        [first].into_iter().chain(second).for_each(|letter| push_letter(letter, &mut tokens));
+        [first]
+            .into_iter()
+            .chain(second)
+            .for_each(|letter| push_letter(letter, &mut tokens));
     }
     tokens
 }
 
-/// An expression that every message with all the terms satisfies. No letter of a term reaches it as syntax.
+/// An expression that every message with all the terms satisfies. No letter of a term reaches it as
+/// syntax.
 pub(super) fn expression(terms: &[String], scopes: Vec<String>) -> String {
     let mut tokens = scopes;
     for term in terms {
         let letters: Vec<_> = term.chars().collect();
         for window in letters.windows(letters.len().min(2)) {
             let mut token = String::new();
-            window.iter().for_each(|letter| push_letter(*letter, &mut token));
+            window
+                .iter()
+                .for_each(|letter| push_letter(*letter, &mut token));
             if tokens.len() < MOST_QUERY_TOKENS && !tokens.contains(&token) {
                 tokens.push(token);
             }
         }
     }
-    tokens.iter().map(|token| format!("\"{token}\"")).collect::<Vec<_>>().join(" ")
+    tokens
+        .iter()
+        .map(|token| format!("\"{token}\""))
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 type Queued = (i64, ConversationId, AccountId, Body);
@@ -67,9 +82,18 @@ struct Prepared {
 }
 
 fn prepare((at, conversation, author, body): Queued) -> Prepared {
-    let scope = format!("{} {}", scope_token('c', conversation), scope_token('a', author));
+    let scope = format!(
+        "{} {}",
+        scope_token('c', conversation),
+        scope_token('a', author)
+    );
     let folded = fold(text_of(&body));
-    Prepared { at, tokens: tokens(&scope, &folded), scope, folded }
+    Prepared {
+        at,
+        tokens: tokens(&scope, &folded),
+        scope,
+        folded,
+    }
 }
 
 impl Tx<'_> {
@@ -81,10 +105,19 @@ impl Tx<'_> {
 
     /// Leaves out what has been deleted, or indexed by another process, since it was read.
     fn index(&self, rows: &[Prepared]) -> Result<()> {
-        for Prepared { at, scope, folded, tokens } in rows {
+        for Prepared {
+            at,
+            scope,
+            folded,
+            tokens,
+        } in rows
+        {
             if self.run("DELETE FROM index_queue WHERE at = ?", &[at])? > 0 {
                 self.run("INSERT INTO indexed VALUES (?, ?, ?)", &[at, scope, folded])?;
-                self.run("INSERT INTO search (rowid, tokens) VALUES (?, ?)", &[at, tokens])?;
+                self.run(
+                    "INSERT INTO search (rowid, tokens) VALUES (?, ?)",
+                    &[at, tokens],
+                )?;
             }
         }
         Ok(())
@@ -92,9 +125,10 @@ impl Tx<'_> {
 
     pub(crate) fn unindex(&self, at: i64) -> Result<()> {
         self.run("DELETE FROM index_queue WHERE at = ?", &[&at])?;
-        for (scope, folded) in
-            self.all::<(String, String)>("DELETE FROM indexed WHERE at = ? RETURNING scope, folded", &[&at])?
-        {
+        for (scope, folded) in self.all::<(String, String)>(
+            "DELETE FROM indexed WHERE at = ? RETURNING scope, folded",
+            &[&at],
+        )? {
             self.run(
                 "INSERT INTO search (search, rowid, tokens) VALUES ('delete', ?, ?)",
                 &[&at, &tokens(&scope, &folded)],
@@ -114,9 +148,17 @@ impl Client {
             if ready.is_empty() && queued.is_empty() {
                 return Ok(());
             }
-            let writing =
-                async { if ready.is_empty() { Ok(()) } else { self.write_cache(move |tx| tx.index(&ready)).await } };
-            ((), ready) = tokio::try_join!(writing, blocking(|| Ok(queued.into_iter().map(prepare).collect())))?;
+            let writing = async {
+                if ready.is_empty() {
+                    Ok(())
+                } else {
+                    self.write_cache(move |tx| tx.index(&ready)).await
+                }
+            };
+            ((), ready) = tokio::try_join!(
+                writing,
+                blocking(|| Ok(queued.into_iter().map(prepare).collect()))
+            )?;
         }
     }
 }

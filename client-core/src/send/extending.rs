@@ -4,7 +4,10 @@ use heirloom_protocol::{
     ConversationId,
     conversation::{conversation_of, link_hash},
     limits,
-    wire::{Chains, ConversationLink, ConversationLinks, EpochBox, ExtendConversation, RefusalCode, StageBoxes},
+    wire::{
+        Chains, ConversationLink, ConversationLinks, EpochBox, ExtendConversation, RefusalCode,
+        StageBoxes,
+    },
 };
 
 use super::{Edit, planning::Plan};
@@ -17,7 +20,11 @@ use crate::{
 
 impl Client {
     /// Returns the conversation's id, which for a new group is known only then.
-    pub(crate) async fn extend_conversation(&self, id: ConversationId, edit: Edit) -> Result<ConversationId> {
+    pub(crate) async fn extend_conversation(
+        &self,
+        id: ConversationId,
+        edit: Edit,
+    ) -> Result<ConversationId> {
         afresh(|| self.try_link(id, &edit)).await
     }
 
@@ -34,8 +41,19 @@ impl Client {
                 self.refresh_members(id).await?;
             }
             if attempt > 0 {
-                let added = if let Edit::Add(added) = edit { Some(added.clone()) } else { newcomers };
-                self.fetch_accounts(added.into_iter().flatten().chain([self.account()]).collect()).await?;
+                let added = if let Edit::Add(added) = edit {
+                    Some(added.clone())
+                } else {
+                    newcomers
+                };
+                self.fetch_accounts(
+                    added
+                        .into_iter()
+                        .flatten()
+                        .chain([self.account()])
+                        .collect(),
+                )
+                .await?;
             }
             let plan = |edit: Edit| self.read(move |tx| tx.plan_link(id, &edit));
             let planned = match plan(edit.clone()).await {
@@ -49,7 +67,8 @@ impl Client {
             };
             let Some(plan) = planned? else { return Ok(id) };
             match self.post_link(plan).await {
-                Err(error) if error.is(RefusalCode::Conflict) || error.is(RefusalCode::StaleEpoch) => {}
+                Err(error)
+                    if error.is(RefusalCode::Conflict) || error.is(RefusalCode::StaleEpoch) => {}
                 outcome => return outcome,
             }
         }
@@ -60,34 +79,63 @@ impl Client {
     pub(crate) async fn refresh_members(&self, id: ConversationId) -> Result<()> {
         self.fetch_conversations([id].into()).await?;
         let chain = self.read(move |tx| tx.conversation(id)).await?;
-        self.fetch_accounts(chain.iter().flat_map(|chain| chain.members()).map(|(account, _)| account).collect()).await
+        self.fetch_accounts(
+            chain
+                .iter()
+                .flat_map(|chain| chain.members())
+                .map(|(account, _)| account)
+                .collect(),
+        )
+        .await
     }
 
     async fn post_link(&self, Plan { link, key }: Plan) -> Result<ConversationId> {
-        let stated =
-            link.unverified::<ConversationLink>().map_err(|invalid| Error::invalid("the new link", invalid))?;
+        let stated = link
+            .unverified::<ConversationLink>()
+            .map_err(|invalid| Error::invalid("the new link", invalid))?;
         let (conversation, epoch) = (conversation_of(&link, &stated), link_hash(&link));
         let (me, device) = (self.account(), self.0.me.device.clone());
         let mut boxes = blocking(move || {
-            let Some((key, members)) = key else { return Ok(Vec::new()) };
+            let Some((key, members)) = key else {
+                return Ok(Vec::new());
+            };
             Ok(in_parallel(members.into_values().collect(), |member| {
                 key.box_to((conversation, epoch), &member, (me, &device))
             }))
         })
         .await?;
-        let own =
-            boxes.iter().filter(|it| it.unverified::<EpochBox>().is_ok_and(|it| it.recipient == me)).cloned().collect();
+        let own = boxes
+            .iter()
+            .filter(|it| {
+                it.unverified::<EpochBox>()
+                    .is_ok_and(|it| it.recipient == me)
+            })
+            .cloned()
+            .collect();
         while boxes.len() > limits::BOXES_PER_PART {
-            self.call(&StageBoxes { epoch, boxes: boxes.split_off(boxes.len() - limits::BOXES_PER_PART) }).await?;
+            self.call(&StageBoxes {
+                epoch,
+                boxes: boxes.split_off(boxes.len() - limits::BOXES_PER_PART),
+            })
+            .await?;
         }
         let advice = "this account has used up its room for changes to the chat, or for adding one of these people to \
                       chats. Ask another member; if a thief used it up, restore with a recovery secret";
         let row = self.call(&ExtendConversation { link, boxes }).await;
-        let row = row.map_err(|error| error.explain(RefusalCode::TooLarge, ErrorKind::TooLarge, advice))?;
+        let row =
+            row.map_err(|error| error.explain(RefusalCode::TooLarge, ErrorKind::TooLarge, advice))?;
 
-        let links = ConversationLinks { conversation, first: stated.position, links: vec![row.clone()], boxes: own };
+        let links = ConversationLinks {
+            conversation,
+            first: stated.position,
+            links: vec![row.clone()],
+            boxes: own,
+        };
         let mut delivery = Delivery::default();
-        delivery.chains = Some(Chains { conversations: vec![links], ..Chains::default() });
+        delivery.chains = Some(Chains {
+            conversations: vec![links],
+            ..Chains::default()
+        });
         delivery.rows.push((conversation, row));
         self.take_in(delivery).await?;
         let chain = self.read(move |tx| tx.conversation(conversation)).await?;
@@ -95,7 +143,9 @@ impl Client {
         if is_kept {
             Ok(conversation)
         } else {
-            Err(Error::tampered("the server acknowledged another link than the one sent"))
+            Err(Error::tampered(
+                "the server acknowledged another link than the one sent",
+            ))
         }
     }
 }

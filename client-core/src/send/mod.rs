@@ -16,7 +16,8 @@ pub(crate) use outbox::Outgoing;
 pub(crate) use planning::Edit;
 
 use crate::{
-    Attachment, ChatRef, Client, Error, ErrorKind, MessageRef, Result, code_guard, error::ensure, threads::blocking,
+    Attachment, ChatRef, Client, Error, ErrorKind, MessageRef, Result, code_guard, error::ensure,
+    threads::blocking,
 };
 
 /// A message to send. Plain text converts into one.
@@ -33,8 +34,19 @@ pub struct Draft {
 
 impl Draft {
     fn new(content: Content, fallback: Option<String>) -> Self {
-        let body = Body { content: Some(content), fallback, ..Body::default() };
-        Self { body, attachment: None, reply_to: None, once: None, is_silent: false, is_forced: false }
+        let body = Body {
+            content: Some(content),
+            fallback,
+            ..Body::default()
+        };
+        Self {
+            body,
+            attachment: None,
+            reply_to: None,
+            once: None,
+            is_silent: false,
+            is_forced: false,
+        }
     }
 
     /// Text of up to 64 KiB, delivered exactly as it is.
@@ -44,59 +56,107 @@ impl Draft {
 
     /// A file. It is read when it is queued, and uploaded before its message goes out.
     pub fn file(attachment: Attachment) -> Self {
-        let file = File { caption: attachment.caption.clone(), ..File::default() };
-        Self { attachment: Some(attachment), ..Self::new(Content::File(file), None) }
+        let file = File {
+            caption: attachment.caption.clone(),
+            ..File::default()
+        };
+        Self {
+            attachment: Some(attachment),
+            ..Self::new(Content::File(file), None)
+        }
     }
 
     /// An app's own content of up to 64 KiB. Apps that do not know `kind` show `fallback`.
-    pub fn custom(kind: impl Into<String>, data: impl Into<Vec<u8>>, fallback: Option<String>) -> Self {
-        Self::new(Content::Custom(Custom { r#type: kind.into(), data: data.into().into() }), fallback)
+    pub fn custom(
+        kind: impl Into<String>,
+        data: impl Into<Vec<u8>>,
+        fallback: Option<String>,
+    ) -> Self {
+        Self::new(
+            Content::Custom(Custom {
+                r#type: kind.into(),
+                data: data.into().into(),
+            }),
+            fallback,
+        )
     }
 
     /// Answers a message.
     pub fn reply_to(self, message: impl Into<MessageRef>) -> Self {
-        Self { reply_to: Some(message.into()), ..self }
+        Self {
+            reply_to: Some(message.into()),
+            ..self
+        }
     }
 
-    /// Sends once for this key and chat, from any of the account's devices. A repeat with other content is refused.
+    /// Sends once for this key and chat, from any of the account's devices. A repeat with other
+    /// content is refused.
     pub fn once(self, key: impl Into<String>) -> Self {
-        Self { once: Some(key.into()), ..self }
+        Self {
+            once: Some(key.into()),
+            ..self
+        }
     }
 
-    /// Keeps it out of history, previews, search and unread counts. Listeners get it as [`crate::Event::Silent`].
+    /// Keeps it out of history, previews, search and unread counts. Listeners get it as
+    /// [`crate::Event::Silent`].
     pub fn silent(self) -> Self {
-        Self { is_silent: true, ..self }
+        Self {
+            is_silent: true,
+            ..self
+        }
     }
 
     /// Sends it even though it holds a recovery code.
     pub fn force(self) -> Self {
-        Self { is_forced: true, ..self }
+        Self {
+            is_forced: true,
+            ..self
+        }
     }
 
     /// Whether it could be sent. Queueing checks the same, and then reads and checks any file.
     pub fn check(&self) -> Result<()> {
         let fits = |what: &str, length: usize, limit: usize| {
             let message = || {
-                Error::new(ErrorKind::TooLarge, format!("the {what} is longer than {limit} bytes; send it in parts"))
+                Error::new(
+                    ErrorKind::TooLarge,
+                    format!("the {what} is longer than {limit} bytes; send it in parts"),
+                )
             };
-            if length <= limit { Ok(()) } else { Err(message()) }
+            if length <= limit {
+                Ok(())
+            } else {
+                Err(message())
+            }
         };
         let text = match &self.body.content {
             Some(Content::Custom(custom)) => {
-                ensure(!custom.r#type.is_empty(), ErrorKind::BadInput, "a custom message needs a kind; name one")?;
+                ensure(
+                    !custom.r#type.is_empty(),
+                    ErrorKind::BadInput,
+                    "a custom message needs a kind; name one",
+                )?;
                 fits("kind", custom.r#type.len(), limits::LABEL_BYTES)?;
                 fits("data", custom.data.len(), limits::TEXT_BYTES)?;
-                fits("fallback", self.body.fallback().len(), limits::FALLBACK_BYTES)?;
+                fits(
+                    "fallback",
+                    self.body.fallback().len(),
+                    limits::FALLBACK_BYTES,
+                )?;
                 self.body.fallback()
             }
             Some(Content::Text(text)) => {
-                ensure(!text.is_empty(), ErrorKind::BadInput, "the message is empty; give some text")?;
+                ensure(
+                    !text.is_empty(),
+                    ErrorKind::BadInput,
+                    "the message is empty; give some text",
+                )?;
                 fits("text", text.len(), limits::TEXT_BYTES)?;
                 text
             }
-            Some(Content::File(file)) => {
-                fits("caption", file.caption().len(), limits::TEXT_BYTES).map(|()| file.caption())?
-            }
+            Some(Content::File(file)) => fits("caption", file.caption().len(), limits::TEXT_BYTES)
+                .map(|()| file.caption())?,
             _ => "",
         };
         if self.is_forced {
@@ -149,8 +209,13 @@ impl Client {
         receipt.ok_or_else(outbox::not_queued)
     }
 
-    /// Queues a message durably, with no network. It goes out with the next send or sync, or at once while listening.
-    pub async fn queue(&self, chat: impl Into<ChatRef>, draft: impl Into<Draft>) -> Result<MessageId> {
+    /// Queues a message durably, with no network. It goes out with the next send or sync, or at
+    /// once while listening.
+    pub async fn queue(
+        &self,
+        chat: impl Into<ChatRef>,
+        draft: impl Into<Draft>,
+    ) -> Result<MessageId> {
         let ids = self.queue_all(vec![(chat.into(), draft.into())]).await?;
         ids.first().copied().ok_or_else(outbox::not_queued)
     }
@@ -172,7 +237,9 @@ impl Client {
         };
         let queue = async {
             let (drafts, spooled) = blocking(seal_files).await?;
-            let (ids, _held_until_stored) = self.write(|tx| Ok((tx.queue_drafts(drafts)?, spooled))).await?;
+            let (ids, _held_until_stored) = self
+                .write(|tx| Ok((tx.queue_drafts(drafts)?, spooled)))
+                .await?;
             Ok(ids)
         };
         let ids = queue.await;
@@ -183,10 +250,16 @@ impl Client {
         ids
     }
 
-    /// Sends the outbox until these queued messages are through, and gives each one's receipt, in order.
+    /// Sends the outbox until these queued messages are through, and gives each one's receipt, in
+    /// order.
     ///
-    /// At an error that is not [`Error::is_retryable`], those that got no receipt were not sent, and leave the outbox.
-    pub async fn deliver(&self, mut ids: &[MessageId], mut acknowledged: impl FnMut(Receipt) + Send) -> Result<()> {
+    /// At an error that is not [`Error::is_retryable`], those that got no receipt were not sent,
+    /// and leave the outbox.
+    pub async fn deliver(
+        &self,
+        mut ids: &[MessageId],
+        mut acknowledged: impl FnMut(Receipt) + Send,
+    ) -> Result<()> {
         loop {
             let next = ids[..ids.len().min(2 * limits::ITEMS_PER_REQUEST)].to_vec();
             let (receipts, failure) = self.read(move |tx| tx.receipts(&next)).await?;
@@ -201,7 +274,10 @@ impl Client {
                 if !error.is_retryable() {
                     let ids = ids.to_vec();
                     let _no_round_is_under_way = self.0.sending.lock().await;
-                    self.write(move |tx| tx.withdraw(&ids)).await?.into_iter().for_each(&mut acknowledged);
+                    self.write(move |tx| tx.withdraw(&ids))
+                        .await?
+                        .into_iter()
+                        .for_each(&mut acknowledged);
                     self.sweep_spool().await?;
                 }
                 return Err(error);

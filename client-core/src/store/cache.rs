@@ -9,7 +9,8 @@ use heirloom_protocol::{
 
 use crate::keys::{EpochKey, PersonKey};
 
-/// Others can start chats and grow their chains, so past this many bytes of links they are read again when needed.
+/// Others can start chats and grow their chains, so past this many bytes of links they are read
+/// again when needed.
 const MOST_LINK_BYTES: usize = 32 << 20;
 
 #[derive(Default)]

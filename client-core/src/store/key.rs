@@ -1,7 +1,9 @@
-//! The key of the device's database: opening with it, telling a wrong key from damage, and changing it.
+//! The key of the device's database: opening with it, telling a wrong key from damage, and changing
+//! it.
 //!
-//! SQLCipher gives one error for a wrong key and for a damaged first page. The user must tell them apart, since one
-//! calls for finding the key and the other for a restore. So a hash of the key is kept beside the database.
+//! SQLCipher gives one error for a wrong key and for a damaged first page. The user must tell them
+//! apart, since one calls for finding the key and the other for a restore. So a hash of the key is
+//! kept beside the database.
 
 use std::{
     fs,
@@ -34,9 +36,12 @@ pub(super) fn open(database: &Path, key: &Secret, patience: Duration) -> Result<
 /// Rewrites every page under `new`, in one transaction.
 pub(crate) fn change(database: &Path, old: &Secret, new: &Secret) -> Result<()> {
     let connection = connect(database, old, PATIENCE_FOR_SOLE_USE)?;
-    // Another process that had the database open would go on writing pages under the old key. In this mode the first
-    // read fails if there is one, and nobody else gets in until the connection closes.
-    connection.execute_batch("PRAGMA locking_mode = EXCLUSIVE").or_storage()?;
+    // Another process that had the database open would go on writing pages under the old key. In
+    // this mode the first read fails if there is one, and nobody else gets in until the connection
+    // closes.
+    connection
+        .execute_batch("PRAGMA locking_mode = EXCLUSIVE")
+        .or_storage()?;
     read_first_page(&connection).map_err(|error| match error.sqlite_error_code() {
         Some(ErrorCode::DatabaseBusy) => Error::new(
             ErrorKind::FolderInUse,
@@ -44,17 +49,23 @@ pub(crate) fn change(database: &Path, old: &Secret, new: &Secret) -> Result<()> 
         ),
         _ => explain(error, database, old),
     })?;
-    connection.execute_batch("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON").or_storage()?;
+    connection
+        .execute_batch("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON")
+        .or_storage()?;
     // First, so that after a crash the old key either opens the database or is called wrong.
     write_check(database, new);
-    connection.execute_batch(&key_pragma("rekey", new)).or_storage()?;
+    connection
+        .execute_batch(&key_pragma("rekey", new))
+        .or_storage()?;
     // Closing moves the new pages from the write-ahead log over the old ones.
     drop(connection);
 
     // SQLCipher does not report every failure to change a key, such as a full disk.
     match read_first_page(&connect(database, new, super::PATIENCE)?) {
         Ok(()) => Ok(()),
-        Err(_) => Err(Error::storage("the database could not be rewritten under a new key")),
+        Err(_) => Err(Error::storage(
+            "the database could not be rewritten under a new key",
+        )),
     }
 }
 
@@ -66,7 +77,9 @@ pub(crate) fn forget_check(database: &Path) {
 fn connect(database: &Path, key: &Secret, patience: Duration) -> Result<Connection> {
     let connection = Connection::open(database).or_storage()?;
     connection.busy_timeout(patience).or_storage()?;
-    connection.execute_batch(&key_pragma("key", key)).or_storage()?;
+    connection
+        .execute_batch(&key_pragma("key", key))
+        .or_storage()?;
     // Pages are authenticated with SHA-256, which phones and most computers do in hardware.
     let settings = "PRAGMA cipher_log_level = NONE; PRAGMA cipher_hmac_algorithm = HMAC_SHA256;";
     connection.execute_batch(settings).or_storage()?;
@@ -86,7 +99,10 @@ fn read_first_page(connection: &Connection) -> rusqlite::Result<()> {
 fn explain(error: rusqlite::Error, database: &Path, key: &Secret) -> Error {
     if error.sqlite_error_code() == Some(ErrorCode::NotADatabase) && is_another_key(database, key) {
         let advice = "give the key that it was made with, or restore into a new folder";
-        return Error::new(ErrorKind::WrongKey, format!("this is not the key of this device's database; {advice}"));
+        return Error::new(
+            ErrorKind::WrongKey,
+            format!("this is not the key of this device's database; {advice}"),
+        );
     }
     Error::database(error)
 }
@@ -95,12 +111,15 @@ fn is_another_key(database: &Path, key: &Secret) -> bool {
     if let Some(check) = read_check(database) {
         return check != check_of(key);
     }
-    // A format 1 folder has no hash until it is first opened. The right key still passes the pages that are whole.
+    // A format 1 folder has no hash until it is first opened. The right key still passes the pages
+    // that are whole.
     let length = fs::metadata(database).map_or(0, |facts| facts.len());
     if !length.is_multiple_of(PAGE_BYTES) {
         return false;
     }
-    let Ok(connection) = connect(database, key, PATIENCE_FOR_SOLE_USE) else { return false };
+    let Ok(connection) = connect(database, key, PATIENCE_FOR_SOLE_USE) else {
+        return false;
+    };
     let failed_pages = Sql(&connection).all::<String>("PRAGMA cipher_integrity_check", &[]);
     failed_pages.is_ok_and(|pages| pages.len() as u64 >= length / PAGE_BYTES)
 }
@@ -111,7 +130,11 @@ fn check_path(database: &Path) -> PathBuf {
 
 /// The key has 256 random bits, so its hash helps nobody to find it.
 fn check_of(key: &Secret) -> [u8; 32] {
-    Sha256::new().chain_update(CHECK_LABEL).chain_update(key.expose_secret()).finalize().into()
+    Sha256::new()
+        .chain_update(CHECK_LABEL)
+        .chain_update(key.expose_secret())
+        .finalize()
+        .into()
 }
 
 fn read_check(database: &Path) -> Option<[u8; 32]> {

@@ -1,6 +1,7 @@
 //! The device's SQLCipher database. Several processes may use it at once.
 //!
-//! This module opens it and runs transactions. Each other module adds the methods of [`Tx`] for its own tables.
+//! This module opens it and runs transactions. Each other module adds the methods of [`Tx`] for its
+//! own tables.
 
 mod cache;
 mod findings;
@@ -27,7 +28,8 @@ use crate::{
     error::{OrStorage, ensure},
 };
 
-/// Each takes the schema one version on. A new stored kind, chore or code needs one too, even an empty one.
+/// Each takes the schema one version on. A new stored kind, chore or code needs one too, even an
+/// empty one.
 const MIGRATIONS: &[&str] = &[include_str!("schema-1.sql"), include_str!("schema-2.sql")];
 
 /// For another process's write.
@@ -87,14 +89,20 @@ impl Store {
                         PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 67108864;
                         PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY; PRAGMA cache_size = -40960;";
         connection.execute_batch(settings).or_storage()?;
-        let store =
-            Self { connection, cache: RefCell::default(), data_version: 0, is_durable: true, owes_checkpoint: false };
+        let store = Self {
+            connection,
+            cache: RefCell::default(),
+            data_version: 0,
+            is_durable: true,
+            owes_checkpoint: false,
+        };
         store.migrate()?;
         Ok(store)
     }
 
     fn migrate(&self) -> Result<()> {
-        let version = || Ok::<usize, Error>(self.sql().one("PRAGMA user_version", &[])?.unwrap_or(0));
+        let version =
+            || Ok::<usize, Error>(self.sql().one("PRAGMA user_version", &[])?.unwrap_or(0));
         if version()? == MIGRATIONS.len() {
             return Ok(());
         }
@@ -102,7 +110,11 @@ impl Store {
             let version = version()?;
             let advice = "a newer Heirloom wrote this device's database; update this one";
             ensure(version <= MIGRATIONS.len(), ErrorKind::NewerFormat, advice)?;
-            let script = format!("{} PRAGMA user_version = {};", MIGRATIONS[version..].concat(), MIGRATIONS.len());
+            let script = format!(
+                "{} PRAGMA user_version = {};",
+                MIGRATIONS[version..].concat(),
+                MIGRATIONS.len()
+            );
             self.connection.execute_batch(&script).or_storage()
         })
     }
@@ -113,7 +125,9 @@ impl Store {
 
     /// A write transaction for the time before there is an identity.
     pub(crate) fn set_up<T>(&self, work: impl FnOnce(Sql<'_>) -> Result<T>) -> Result<T> {
-        let transaction = Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate).or_storage()?;
+        let transaction =
+            Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate)
+                .or_storage()?;
         let result = work(self.sql())?;
         transaction.commit().or_storage()?;
         Ok(result)
@@ -129,12 +143,19 @@ impl Store {
         let is_durable = access == Access::Write;
         if access != Access::Read && self.is_durable != is_durable {
             self.connection
-                .pragma_update(None, "synchronous", if is_durable { "FULL" } else { "NORMAL" })
+                .pragma_update(
+                    None,
+                    "synchronous",
+                    if is_durable { "FULL" } else { "NORMAL" },
+                )
                 .or_storage()?;
             self.is_durable = is_durable;
         }
-        let behavior =
-            if access == Access::Read { TransactionBehavior::Deferred } else { TransactionBehavior::Immediate };
+        let behavior = if access == Access::Read {
+            TransactionBehavior::Deferred
+        } else {
+            TransactionBehavior::Immediate
+        };
         let transaction = Transaction::new_unchecked(&self.connection, behavior).or_storage()?;
         let sql = Sql(&self.connection);
         let data_version = sql.one("PRAGMA data_version", &[])?.unwrap_or(0);
@@ -142,17 +163,26 @@ impl Store {
             self.cache.take();
         }
         let changes = self.connection.total_changes();
-        let tx = Tx { sql, cache: &self.cache, me, now, erased: Cell::new(false) };
-        let result = work(&tx).and_then(|result| transaction.commit().or_storage().map(|()| result));
+        let tx = Tx {
+            sql,
+            cache: &self.cache,
+            me,
+            now,
+            erased: Cell::new(false),
+        };
+        let result =
+            work(&tx).and_then(|result| transaction.commit().or_storage().map(|()| result));
         let has_written = self.connection.total_changes() != changes;
         if result.is_err() && has_written {
             self.cache.take();
         }
         self.owes_checkpoint |= tx.erased.get();
         if self.owes_checkpoint && access != Access::Read {
-            // Another process's read can hold this up, and every writer with it. The next write then tries again.
+            // Another process's read can hold this up, and every writer with it. The next write
+            // then tries again.
             let _ = self.connection.busy_timeout(Duration::from_millis(250));
-            self.owes_checkpoint = sql.one::<i64>("PRAGMA wal_checkpoint(TRUNCATE)", &[]) != Ok(Some(0));
+            self.owes_checkpoint =
+                sql.one::<i64>("PRAGMA wal_checkpoint(TRUNCATE)", &[]) != Ok(Some(0));
             let _ = self.connection.busy_timeout(PATIENCE);
         }
         Ok((result?, has_written))

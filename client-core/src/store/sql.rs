@@ -1,7 +1,9 @@
 //! How values go into statements and come out of rows.
 
 use bytes::Bytes;
-use heirloom_protocol::{AccountId, BlobId, ConversationId, Hash, HolderId, MessageId, crypto::Secret, wire};
+use heirloom_protocol::{
+    AccountId, BlobId, ConversationId, Hash, HolderId, MessageId, crypto::Secret, wire,
+};
 use prost::Message;
 use rusqlite::{
     Connection, Row, params_from_iter,
@@ -58,13 +60,18 @@ impl Argument for &str {
 
 impl<T: Argument> Argument for Option<T> {
     fn value(&self) -> ToSqlOutput<'_> {
-        self.as_ref().map_or(ToSqlOutput::Borrowed(ValueRef::Null), T::value)
+        self.as_ref()
+            .map_or(ToSqlOutput::Borrowed(ValueRef::Null), T::value)
     }
 }
 
 impl<T: Column> Column for Option<T> {
     fn read(value: ValueRef<'_>) -> Option<Self> {
-        if value == ValueRef::Null { Some(None) } else { T::read(value).map(Some) }
+        if value == ValueRef::Null {
+            Some(None)
+        } else {
+            T::read(value).map(Some)
+        }
     }
 }
 
@@ -137,9 +144,13 @@ impl Sql<'_> {
         mut visit: impl FnMut(T) -> Result<bool>,
     ) -> Result<()> {
         let mut statement = self.0.prepare_cached(sql).or_storage()?;
-        let mut rows = statement.query(params_from_iter(arguments.iter().map(|it| it.value()))).or_storage()?;
+        let mut rows = statement
+            .query(params_from_iter(arguments.iter().map(|it| it.value())))
+            .or_storage()?;
         while let Some(row) = rows.next().or_storage()? {
-            if !visit(T::from_row(row).ok_or_else(|| Error::damaged("a stored value is malformed"))?)? {
+            if !visit(
+                T::from_row(row).ok_or_else(|| Error::damaged("a stored value is malformed"))?,
+            )? {
                 break;
             }
         }

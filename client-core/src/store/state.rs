@@ -24,7 +24,8 @@ slots! {
     TOKEN: String = "token";
     /// The newest start of the server that the device has compared notes with.
     SERVER_START: i64 = "server_start";
-    /// How often the server was found to have gone back, and whether the device is still dealing with that.
+    /// How often the server was found to have gone back, and whether the device is still dealing
+    /// with that.
     LOSSES: u64 = "losses";
     HEALING: bool = "healing";
     /// Absent until the inbox has been fetched.
@@ -46,7 +47,8 @@ slots! {
     ERASES_ITSELF: bool = "erases_itself";
     /// A generation that was boxed to a recovery method whose request was then cancelled.
     EXPOSED_GENERATION: Hash = "exposed_generation";
-    /// The rowid of the newest account link that the device had before it last read the log to its end.
+    /// The rowid of the newest account link that the device had before it last read the log to its
+    /// end.
     SETTLED_LINKS: i64 = "settled_links";
     /// The `at` of the newest message that a wake-up has looked at.
     NOTIFIED_THROUGH: i64 = "notified_through";
@@ -78,6 +80,7 @@ impl Sql<'_> {
     }
 
     pub(crate) fn clear<T>(&self, slot: Slot<T>) -> Result<()> {
-        self.run("DELETE FROM state WHERE name = ?", &[&slot.0]).map(drop)
+        self.run("DELETE FROM state WHERE name = ?", &[&slot.0])
+            .map(drop)
     }
 }

@@ -16,7 +16,8 @@ use crate::{
 
 /// Small enough that fetching, checking and storing overlap, and that memory stays flat.
 const CHUNK_ROWS: u64 = 2500;
-/// The last piece of a gap takes all the rest, so a server that claims endless rows cannot cause endless requests.
+/// The last piece of a gap takes all the rest, so a server that claims endless rows cannot cause
+/// endless requests.
 const MOST_PIECES: usize = 64;
 const CHUNKS_AT_ONCE: usize = 3;
 
@@ -41,14 +42,22 @@ pub struct RestoreReport {
 }
 
 impl Client {
-    /// Fetches and indexes all history that the device lacks. It goes on where an earlier call stopped.
-    pub async fn finish_restore(&self, progress: impl FnMut(Progress) + Send) -> Result<RestoreReport> {
+    /// Fetches and indexes all history that the device lacks. It goes on where an earlier call
+    /// stopped.
+    pub async fn finish_restore(
+        &self,
+        progress: impl FnMut(Progress) + Send,
+    ) -> Result<RestoreReport> {
         self.backfill(None, progress).await?;
         self.drain_index().await?;
         if self.read(|tx| tx.get(state::RESTORING)).await?.is_some() {
             // Messages seen by now may name a vault that another device stored a moment ago.
             self.refresh_account().await?;
-            self.write(|tx| tx.check_vault_against_messages().and_then(|()| tx.clear(state::RESTORING))).await?;
+            self.write(|tx| {
+                tx.check_vault_against_messages()
+                    .and_then(|()| tx.clear(state::RESTORING))
+            })
+            .await?;
         }
         self.read(|tx| {
             Ok(RestoreReport {
@@ -64,13 +73,17 @@ impl Client {
         only: Option<ConversationId>,
         mut progress: impl FnMut(Progress) + Send,
     ) -> Result<()> {
-        let sql = "SELECT conversation, lowest, highest FROM gaps JOIN conversations ON id = conversation
+        let sql =
+            "SELECT conversation, lowest, highest FROM gaps JOIN conversations ON id = conversation
                    WHERE id = COALESCE(?, id) ORDER BY active_at DESC, id, lowest DESC";
         let gaps = self.read(move |tx| tx.ranges(sql, only)).await?;
         if gaps.is_empty() {
             return Ok(());
         }
-        let mut done = self.read(|tx| tx.one::<u64>("SELECT COUNT(*) FROM messages", &[])).await?.unwrap_or(0);
+        let mut done = self
+            .read(|tx| tx.one::<u64>("SELECT COUNT(*) FROM messages", &[]))
+            .await?
+            .unwrap_or(0);
         let total = done.saturating_add(rows_in(&gaps));
         progress(Progress { done, total });
         let fetch = |chunk: Vec<Range>| async move {
@@ -78,7 +91,9 @@ impl Client {
             self.fetch_rows(chunk).await.map(|()| rows)
         };
         let fetch_all = async {
-            let mut fetched = stream::iter(chunks(gaps)).map(fetch).buffer_unordered(CHUNKS_AT_ONCE);
+            let mut fetched = stream::iter(chunks(gaps))
+                .map(fetch)
+                .buffer_unordered(CHUNKS_AT_ONCE);
             while let Some(rows) = fetched.next().await {
                 done = done.saturating_add(rows?);
                 progress(Progress { done, total });
@@ -111,20 +126,34 @@ impl Client {
     pub(crate) async fn fetch_rows(&self, ranges: Vec<Range>) -> Result<()> {
         let mut ranges = VecDeque::from(ranges);
         while !ranges.is_empty() {
-            let pages = self.call(&GetPages { ranges: ranges.clone().into() }).await?.pages;
+            let pages = self
+                .call(&GetPages {
+                    ranges: ranges.clone().into(),
+                })
+                .await?
+                .pages;
             if pages.is_empty() {
-                return Err(Error::tampered("the server answered for none of the rows that were asked"));
+                return Err(Error::tampered(
+                    "the server answered for none of the rows that were asked",
+                ));
             }
             let (mut delivery, mut cut) = (Delivery::default(), Vec::new());
-            for (mut page, asked) in pages.into_iter().zip(std::iter::from_fn(|| ranges.pop_front())) {
-                page.rows.retain(|row| (asked.lowest..=asked.highest).contains(&row.seq));
+            for (mut page, asked) in pages
+                .into_iter()
+                .zip(std::iter::from_fn(|| ranges.pop_front()))
+            {
+                page.rows
+                    .retain(|row| (asked.lowest..=asked.highest).contains(&row.seq));
                 // Only a page that brought rows may say that it was cut, so that asking again ends.
                 let lowest = if page.rows.is_empty() {
                     asked.lowest
                 } else {
                     page.range.lowest.clamp(asked.lowest, asked.highest)
                 };
-                cut.extend((lowest > asked.lowest).then(|| Range { highest: lowest - 1, ..asked }));
+                cut.extend((lowest > asked.lowest).then(|| Range {
+                    highest: lowest - 1,
+                    ..asked
+                }));
                 page.range = Range { lowest, ..asked };
                 delivery.add_page(page);
             }
@@ -139,15 +168,22 @@ impl Tx<'_> {
     fn ranges(&self, sql: &str, only: Option<ConversationId>) -> Result<Vec<Range>> {
         let mut ranges = Vec::new();
         for (conversation, lowest, highest) in self.all(sql, &[&only])? {
-            let readable = self.readable(&*self.known_conversation(conversation)?, lowest..=highest);
-            ranges.extend(readable.iter().map(|it| Range { conversation, lowest: *it.start(), highest: *it.end() }));
+            let readable =
+                self.readable(&*self.known_conversation(conversation)?, lowest..=highest);
+            ranges.extend(readable.iter().map(|it| Range {
+                conversation,
+                lowest: *it.start(),
+                highest: *it.end(),
+            }));
         }
         Ok(ranges)
     }
 }
 
 fn rows_in(ranges: &[Range]) -> u64 {
-    ranges.iter().fold(0, |rows, range| rows.saturating_add(range.highest - range.lowest + 1))
+    ranges.iter().fold(0, |rows, range| {
+        rows.saturating_add(range.highest - range.lowest + 1)
+    })
 }
 
 /// Splits and groups ranges into requests of about `CHUNK_ROWS` rows.
@@ -158,14 +194,22 @@ fn chunks(ranges: Vec<Range>) -> Vec<Vec<Range>> {
             let lowest = if piece == MOST_PIECES {
                 rest.lowest
             } else {
-                rest.lowest.max((rest.highest + 1).saturating_sub(CHUNK_ROWS))
+                rest.lowest
+                    .max((rest.highest + 1).saturating_sub(CHUNK_ROWS))
             };
             let rows = rest.highest - lowest + 1;
-            if rows > room || chunks.last().is_some_and(|chunk| chunk.len() == limits::ITEMS_PER_REQUEST) {
+            if rows > room
+                || chunks
+                    .last()
+                    .is_some_and(|chunk| chunk.len() == limits::ITEMS_PER_REQUEST)
+            {
                 chunks.push(Vec::new());
                 room = CHUNK_ROWS;
             }
-            chunks.last_mut().into_iter().for_each(|chunk| chunk.push(Range { lowest, ..rest }));
+            chunks
+                .last_mut()
+                .into_iter()
+                .for_each(|chunk| chunk.push(Range { lowest, ..rest }));
             room = room.saturating_sub(rows);
             if lowest == rest.lowest {
                 break;

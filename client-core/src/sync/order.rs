@@ -1,19 +1,22 @@
 //! The running hash and checkpoints: how a dropped, reordered or replaced row shows.
 
-use heirloom_protocol::{ConversationId, Hash, conversation::ConversationChain, message, wire::Checkpoint};
+use heirloom_protocol::{
+    ConversationId, Hash, conversation::ConversationChain, message, wire::Checkpoint,
+};
 
 use super::opening::{Opened, Verdict};
 use crate::{ProblemKind, Result, heal::KEPT, store::Tx};
 
 impl Tx<'_> {
-    /// The hashes before and after a row. One that failed its own check is reported already, and judges no other.
+    /// The hashes before and after a row. One that failed its own check is reported already, and
+    /// judges no other.
     fn hashes(&self, conversation: ConversationId, seq: u64) -> Result<Option<(Hash, Hash)>> {
-        let sql =
-            "SELECT hash_before, hash_after FROM messages WHERE conversation = ? AND seq = ? AND author IS NOT NULL";
+        let sql = "SELECT hash_before, hash_after FROM messages WHERE conversation = ? AND seq = ? AND author IS NOT NULL";
         self.one(sql, &[&conversation, &seq])
     }
 
-    /// Checks rows with consecutive sequences, just stored, against each other and their neighbours.
+    /// Checks rows with consecutive sequences, just stored, against each other and their
+    /// neighbours.
     pub(super) fn check_order(&self, chain: &ConversationChain, run: &[Opened]) -> Result<()> {
         let (id, spans) = (chain.id(), chain.spans(self.me.account));
         let broken = |seq: u64| self.add_problem(id, seq..=seq, ProblemKind::BrokenOrder);
@@ -22,20 +25,36 @@ impl Tx<'_> {
             seq => self.hashes(id, seq - 1)?.map(|(_, after)| after),
         };
         let mut last_match = None;
-        for Opened { row, hash_after, verdict, .. } in run {
+        for Opened {
+            row,
+            hash_after,
+            verdict,
+            ..
+        } in run
+        {
             let checkpoint = match verdict {
                 Verdict::Link(position) => chain.epochs()[*position as usize].checkpoint,
                 // That of a message that was put back is of rows that are gone.
-                Verdict::Message { header, .. } => row.record.endorsement.is_none().then_some(header.checkpoint),
+                Verdict::Message { header, .. } => row
+                    .record
+                    .endorsement
+                    .is_none()
+                    .then_some(header.checkpoint),
                 Verdict::Unverified(_) => {
                     before = None;
                     continue;
                 }
             };
-            if before.replace(*hash_after).is_some_and(|before| before != row.hash_before) {
+            if before
+                .replace(*hash_after)
+                .is_some_and(|before| before != row.hash_before)
+            {
                 broken(row.seq)?;
             }
-            let Some(checkpoint) = checkpoint.filter(|it| it.seq > 0 && Some(*it) != last_match) else { continue };
+            let Some(checkpoint) = checkpoint.filter(|it| it.seq > 0 && Some(*it) != last_match)
+            else {
+                continue;
+            };
             let shown = if checkpoint.seq + 1 == row.seq {
                 Some(row.hash_before)
             } else {
@@ -66,7 +85,10 @@ impl Tx<'_> {
         let sql = "SELECT c.seq, c.stated_in, c.hash = m.hash_after FROM checkpoints c CROSS JOIN messages m
                    WHERE c.conversation = ?1 AND m.conversation = ?1 AND m.seq = c.seq AND m.author IS NOT NULL";
         for (seq, stated_in, holds) in self.all::<(u64, u64, bool)>(sql, &[&conversation])? {
-            self.run("DELETE FROM checkpoints WHERE conversation = ? AND seq = ?", &[&conversation, &seq])?;
+            self.run(
+                "DELETE FROM checkpoints WHERE conversation = ? AND seq = ?",
+                &[&conversation, &seq],
+            )?;
             if !holds {
                 self.add_problem(conversation, stated_in..=stated_in, ProblemKind::Checkpoint)?;
             }
@@ -74,7 +96,8 @@ impl Tx<'_> {
         Ok(())
     }
 
-    /// What this device can state: its newest verified row, and how far back from there it has seen nothing wrong.
+    /// What this device can state: its newest verified row, and how far back from there it has seen
+    /// nothing wrong.
     pub(crate) fn checkpoint(&self, chain: &ConversationChain) -> Result<Checkpoint> {
         let sql = "SELECT seq, hash_after FROM messages WHERE conversation = ? AND seq < ? AND author IS NOT NULL
                    ORDER BY seq DESC LIMIT 1";
@@ -84,7 +107,14 @@ impl Tx<'_> {
         let sql = "SELECT MAX((SELECT COALESCE(MAX(highest), 0) FROM gaps WHERE conversation = ?1 AND highest < ?2),
                               (SELECT COALESCE(MAX(through), 0) FROM problems WHERE conversation = ?1 AND through <= ?2))";
         let doubtful = self.one::<u64>(sql, &[&chain.id(), &seq])?.unwrap_or(0);
-        let joined = chain.spans(self.me.account).last().map_or(1, |span| *span.start());
-        Ok(Checkpoint { seq, hash, verified_from: joined.max(doubtful + 1) })
+        let joined = chain
+            .spans(self.me.account)
+            .last()
+            .map_or(1, |span| *span.start());
+        Ok(Checkpoint {
+            seq,
+            hash,
+            verified_from: joined.max(doubtful + 1),
+        })
     }
 }

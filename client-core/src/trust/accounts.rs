@@ -17,7 +17,10 @@ impl Tx<'_> {
         if let Some(chain) = self.cache.borrow().accounts.get(&id) {
             return Ok(Some(chain.clone()));
         }
-        let links = self.all::<Signed>("SELECT link FROM account_links WHERE account = ? ORDER BY position", &[&id])?;
+        let links = self.all::<Signed>(
+            "SELECT link FROM account_links WHERE account = ? ORDER BY position",
+            &[&id],
+        )?;
         if links.is_empty() {
             return Ok(None);
         }
@@ -28,12 +31,16 @@ impl Tx<'_> {
 
     /// Those of the chains that this device has.
     pub(crate) fn accounts(&self, ids: impl IntoIterator<Item = AccountId>) -> Result<Accounts> {
-        ids.into_iter().filter_map(|id| self.account(id).transpose().map(|chain| Ok((id, chain?)))).collect()
+        ids.into_iter()
+            .filter_map(|id| self.account(id).transpose().map(|chain| Ok((id, chain?))))
+            .collect()
     }
 
     pub(crate) fn own(&self) -> Result<Arc<AccountChain>> {
-        let advice = "setting up this device did not finish; run its sign-up, restore or link again";
-        self.account(self.me.account)?.ok_or_else(|| Error::new(ErrorKind::NoAccount, advice))
+        let advice =
+            "setting up this device did not finish; run its sign-up, restore or link again";
+        self.account(self.me.account)?
+            .ok_or_else(|| Error::new(ErrorKind::NoAccount, advice))
     }
 
     pub(crate) fn chain_length(&self, id: AccountId) -> Result<u32> {
@@ -41,10 +48,13 @@ impl Tx<'_> {
     }
 
     pub(crate) fn knows_device(&self, account: AccountId, device: HolderId) -> Result<bool> {
-        Ok(self.account(account)?.is_some_and(|chain| chain.holder(device).is_some()))
+        Ok(self
+            .account(account)?
+            .is_some_and(|chain| chain.holder(device).is_some()))
     }
 
-    /// Keeps the links that pass. A chain is never shortened, so a removal that was seen stays seen.
+    /// Keeps the links that pass. A chain is never shortened, so a removal that was seen stays
+    /// seen.
     pub(crate) fn add_account_links(&self, got: &AccountLinks) -> Result<Result<(), Invalid>> {
         let mut chain = self.account(got.account)?;
         let known = chain.as_ref().map_or(0, |chain| chain.length());
@@ -55,23 +65,38 @@ impl Tx<'_> {
         let mut verdict = Ok(());
         for (position, link) in (got.first..).zip(&got.links) {
             verdict = match &mut chain {
-                Some(seen) if position < known && seen.links()[position as usize].hash == link_hash(link) => continue,
-                Some(_) if position < known => Err(Invalid::OutOfOrder),
-                Some(seen) if self.is_doubtful_own_link(before.as_deref(), seen, link)? => {
-                    Err(Invalid::Rule("it brings back a removed holder, on the server's word alone"))
+                Some(seen)
+                    if position < known
+                        && seen.links()[position as usize].hash == link_hash(link) =>
+                {
+                    continue;
                 }
+                Some(_) if position < known => Err(Invalid::OutOfOrder),
+                Some(seen) if self.is_doubtful_own_link(before.as_deref(), seen, link)? => Err(
+                    Invalid::Rule("it brings back a removed holder, on the server's word alone"),
+                ),
                 Some(seen) => Arc::make_mut(seen).extend(link),
-                None => AccountChain::verify(got.account, std::slice::from_ref(link)).and_then(|first| {
-                    (first.server() == self.me.server).then(|| chain = Some(Arc::new(first))).ok_or(Invalid::WrongPlace)
-                }),
+                None => AccountChain::verify(got.account, std::slice::from_ref(link)).and_then(
+                    |first| {
+                        (first.server() == self.me.server)
+                            .then(|| chain = Some(Arc::new(first)))
+                            .ok_or(Invalid::WrongPlace)
+                    },
+                ),
             };
             if verdict.is_err() {
                 break;
             }
-            self.run("INSERT INTO account_links VALUES (?, ?, ?)", &[&got.account, &position, link])?;
+            self.run(
+                "INSERT INTO account_links VALUES (?, ?, ?)",
+                &[&got.account, &position, link],
+            )?;
         }
         if let Some(chain) = chain {
-            self.cache.borrow_mut().accounts.insert(got.account, chain.clone());
+            self.cache
+                .borrow_mut()
+                .accounts
+                .insert(got.account, chain.clone());
             if let Some(before) = before.filter(|_| chain.length() > known) {
                 if self.overrules_seen_removal(&before, &chain)? {
                     self.note_changed(chain.name().as_str(), got.account)?;
@@ -79,33 +104,54 @@ impl Tx<'_> {
                 self.note_resumed(&chain)?;
             }
             let name = chain.name().as_str();
-            let is_new = self.run("INSERT OR IGNORE INTO accounts VALUES (?, ?)", &[&got.account, &name])? > 0;
+            let is_new = self.run(
+                "INSERT OR IGNORE INTO accounts VALUES (?, ?)",
+                &[&got.account, &name],
+            )? > 0;
             if is_new {
                 // A pin may only now turn out to name another person's account.
                 self.cache.borrow_mut().names.clear();
             }
             let is_namesake = is_new && self.account_named(name)? != Some(got.account);
-            if is_namesake || (verdict == Err(Invalid::OutOfOrder) && got.account != self.me.account) {
+            if is_namesake
+                || (verdict == Err(Invalid::OutOfOrder) && got.account != self.me.account)
+            {
                 self.note_changed(name, got.account)?;
             }
         }
         if let Err(invalid) = verdict {
             let name = self.person(got.account)?.name;
             let message = match invalid {
-                Invalid::NewerFormat => format!("{name}'s account has changed in a newer format. Update Heirloom."),
+                Invalid::NewerFormat => {
+                    format!("{name}'s account has changed in a newer format. Update Heirloom.")
+                }
                 _ => format!(
                     "The server's copy of {name}'s devices failed its check, because {invalid}. It was ignored."
                 ),
             };
-            self.notify(format!("{} {known}", got.account), NoticeKind::Tampering, message)?;
+            self.notify(
+                format!("{} {known}", got.account),
+                NoticeKind::Tampering,
+                message,
+            )?;
         }
         Ok(verdict)
     }
 
-    /// A contact's doubtful link only stops sending until the user decides. This account's would get its keys.
-    fn is_doubtful_own_link(&self, before: Option<&AccountChain>, chain: &AccountChain, link: &Signed) -> Result<bool> {
-        let revives = || link.unverified::<AccountLink>().is_ok_and(|link| !link.revives.is_empty());
-        let Some(before) = before.filter(|before| before.id() == self.me.account && revives()) else {
+    /// A contact's doubtful link only stops sending until the user decides. This account's would
+    /// get its keys.
+    fn is_doubtful_own_link(
+        &self,
+        before: Option<&AccountChain>,
+        chain: &AccountChain,
+        link: &Signed,
+    ) -> Result<bool> {
+        let revives = || {
+            link.unverified::<AccountLink>()
+                .is_ok_and(|link| !link.revives.is_empty())
+        };
+        let Some(before) = before.filter(|before| before.id() == self.me.account && revives())
+        else {
             return Ok(false);
         };
         let mut extended = chain.clone();
@@ -130,27 +176,47 @@ impl Tx<'_> {
         }
         match self.pin(name)? {
             Some(pinned) => Ok(Some(pinned)),
-            None => self.one("SELECT id FROM accounts WHERE name = ? ORDER BY rowid", &[&name]),
+            None => self.one(
+                "SELECT id FROM accounts WHERE name = ? ORDER BY rowid",
+                &[&name],
+            ),
         }
     }
 
-    /// Any device of the account can write the vault, so a pin counts only if it does not name someone else's account.
+    /// Any device of the account can write the vault, so a pin counts only if it does not name
+    /// someone else's account.
     fn pin(&self, name: &str) -> Result<Option<AccountId>> {
-        let pinned = self.vault_value(Key::Pin(name))?.and_then(|pin| AccountId::try_from(&pin[..]).ok());
-        let Some(pinned) = pinned else { return Ok(None) };
-        let is_another = self.any("SELECT 1 FROM accounts WHERE id = ? AND name != ?", &[&pinned, &name])?;
+        let pinned = self
+            .vault_value(Key::Pin(name))?
+            .and_then(|pin| AccountId::try_from(&pin[..]).ok());
+        let Some(pinned) = pinned else {
+            return Ok(None);
+        };
+        let is_another = self.any(
+            "SELECT 1 FROM accounts WHERE id = ? AND name != ?",
+            &[&pinned, &name],
+        )?;
         Ok((!is_another).then_some(pinned))
     }
 
     pub(crate) fn person(&self, account: AccountId) -> Result<Person> {
         if let Some(name) = self.cache.borrow().names.get(&account) {
-            return Ok(Person { name: name.clone(), account });
+            return Ok(Person {
+                name: name.clone(),
+                account,
+            });
         }
-        let name = match self.one::<String>("SELECT name FROM accounts WHERE id = ?", &[&account])? {
-            Some(name) if self.account_named(&name)? == Some(account) => name,
-            Some(name) => format!("{name}~{account:.8}"),
-            None => return Ok(Person { name: format!("~{account:.8}"), account }),
-        };
+        let name =
+            match self.one::<String>("SELECT name FROM accounts WHERE id = ?", &[&account])? {
+                Some(name) if self.account_named(&name)? == Some(account) => name,
+                Some(name) => format!("{name}~{account:.8}"),
+                None => {
+                    return Ok(Person {
+                        name: format!("~{account:.8}"),
+                        account,
+                    });
+                }
+            };
         self.cache.borrow_mut().names.insert(account, name.clone());
         Ok(Person { name, account })
     }
@@ -164,10 +230,14 @@ impl Tx<'_> {
         Ok(())
     }
 
-    /// Trust on first use, for someone whom the user looks up or writes to. It fails if the pin finds no room.
+    /// Trust on first use, for someone whom the user looks up or writes to. It fails if the pin
+    /// finds no room.
     pub(crate) fn pin_if_new(&self, chain: &AccountChain) -> Result<()> {
         let name = chain.name().as_str();
-        if chain.id() == self.me.account || self.pin(name)?.is_some() || self.account_named(name)? != Some(chain.id()) {
+        if chain.id() == self.me.account
+            || self.pin(name)?.is_some()
+            || self.account_named(name)? != Some(chain.id())
+        {
             return Ok(());
         }
         if !self.vault_has_entry(Key::Pin(name))? {

@@ -8,21 +8,29 @@ use heirloom_protocol::{
     wire::{EpochBox, Signed},
 };
 
-use crate::{NoticeKind, ProblemKind, Result, chats::fold_title, keys::EpochKey, store::Tx, sync::Chore};
+use crate::{
+    NoticeKind, ProblemKind, Result, chats::fold_title, keys::EpochKey, store::Tx, sync::Chore,
+};
 
 impl Tx<'_> {
     pub(crate) fn epoch_key(&self, epoch: Hash) -> Result<Option<Arc<EpochKey>>> {
         if let Some(key) = self.cache.borrow().epoch_keys.get(&epoch) {
             return Ok(Some(key.clone()));
         }
-        let key =
-            self.one("SELECT key FROM epoch_keys WHERE epoch = ?", &[&epoch])?.map(|key| Arc::new(EpochKey::new(key)));
-        self.cache.borrow_mut().epoch_keys.extend(key.clone().map(|key| (epoch, key)));
+        let key = self
+            .one("SELECT key FROM epoch_keys WHERE epoch = ?", &[&epoch])?
+            .map(|key| Arc::new(EpochKey::new(key)));
+        self.cache
+            .borrow_mut()
+            .epoch_keys
+            .extend(key.clone().map(|key| (epoch, key)));
         Ok(key)
     }
 
     pub(crate) fn title_of(&self, epoch: &Epoch) -> Result<Option<String>> {
-        Ok(self.epoch_key(epoch.keyed().id)?.and_then(|key| key.open_title(epoch.keyed())))
+        Ok(self
+            .epoch_key(epoch.keyed().id)?
+            .and_then(|key| key.open_title(epoch.keyed())))
     }
 
     pub(super) fn add_epoch_box(&self, chain: &ConversationChain, signed: &Signed) -> Result<()> {
@@ -32,18 +40,30 @@ impl Tx<'_> {
             return Ok(());
         }
         let accounts = self.accounts([self.me.account, claimed.signer_account])?;
-        let sealed = chain.check_box(signed, &accounts).ok().filter(|sealed| sealed.recipient == self.me.account);
-        let Some((epoch, sealed)) = sealed.and_then(|sealed| Some((chain.known_epoch(sealed.epoch)?, sealed))) else {
-            let seq = chain.known_epoch(claimed.epoch).map_or(0, |epoch| epoch.seq);
+        let sealed = chain
+            .check_box(signed, &accounts)
+            .ok()
+            .filter(|sealed| sealed.recipient == self.me.account);
+        let Some((epoch, sealed)) =
+            sealed.and_then(|sealed| Some((chain.known_epoch(sealed.epoch)?, sealed)))
+        else {
+            let seq = chain
+                .known_epoch(claimed.epoch)
+                .map_or(0, |epoch| epoch.seq);
             return self.add_problem(chain.id(), seq..=seq, ProblemKind::Altered);
         };
         let person = self.person_key(sealed.generation)?;
         let sql = "INSERT OR REPLACE INTO epoch_boxes VALUES (?, ?, ?, ?)";
-        self.run(sql, &[&epoch.id, &sealed.signer_account, signed, &person.is_none()])?;
+        self.run(
+            sql,
+            &[&epoch.id, &sealed.signer_account, signed, &person.is_none()],
+        )?;
         let Some(person) = person else {
-            // After a resume link, the key that it was sealed to may be one that only a lost device had.
+            // After a resume link, the key that it was sealed to may be one that only a lost device
+            // had.
             let own = self.own()?;
-            let is_past = own.current_generation().id != sealed.generation && !self.needs_generation()?;
+            let is_past =
+                own.current_generation().id != sealed.generation && !self.needs_generation()?;
             return if is_past && own.was_resumed() {
                 self.add_chore(chain.id(), Chore::Ask, epoch.position)
             } else {
@@ -56,10 +76,17 @@ impl Tx<'_> {
                 "{signer} boxed a key that does not open, in the chat {:?}. The other members are asked for a good one.",
                 self.title(chain.id())?
             );
-            self.notify(format!("{} {signer}", epoch.id), NoticeKind::BadKey, message)?;
+            self.notify(
+                format!("{} {signer}", epoch.id),
+                NoticeKind::BadKey,
+                message,
+            )?;
             return self.add_chore(chain.id(), Chore::Ask, epoch.position);
         };
-        self.run("INSERT INTO epoch_keys VALUES (?, ?)", &[&epoch.id, key.secret()])?;
+        self.run(
+            "INSERT INTO epoch_keys VALUES (?, ?)",
+            &[&epoch.id, key.secret()],
+        )?;
         if epoch.sealed_title.is_some() {
             self.update_title(chain)?;
         }
@@ -70,17 +97,28 @@ impl Tx<'_> {
     /// Tries the boxes again that waited for a person key.
     pub(super) fn open_waiting_boxes(&self) -> Result<()> {
         for signed in self.all::<Signed>("SELECT box FROM epoch_boxes WHERE is_waiting", &[])? {
-            let conversation = signed.unverified::<EpochBox>().unwrap_or_default().conversation;
-            self.conversation(conversation)?.map_or(Ok(()), |chain| self.add_epoch_box(&chain, &signed))?;
+            let conversation = signed
+                .unverified::<EpochBox>()
+                .unwrap_or_default()
+                .conversation;
+            self.conversation(conversation)?
+                .map_or(Ok(()), |chain| self.add_epoch_box(&chain, &signed))?;
         }
         Ok(())
     }
 
     pub(super) fn update_title(&self, chain: &ConversationChain) -> Result<()> {
-        for epoch in chain.epochs().iter().rev().filter(|epoch| epoch.sealed_title.is_some()) {
+        for epoch in chain
+            .epochs()
+            .iter()
+            .rev()
+            .filter(|epoch| epoch.sealed_title.is_some())
+        {
             if let Some(title) = self.title_of(epoch)? {
                 let sql = "UPDATE conversations SET title = ?, folded_title = ? WHERE id = ?";
-                return self.run(sql, &[&title, &fold_title(&title), &chain.id()]).map(drop);
+                return self
+                    .run(sql, &[&title, &fold_title(&title), &chain.id()])
+                    .map(drop);
             }
         }
         Ok(())

@@ -1,4 +1,5 @@
-//! What the device believes: chains that passed their checks, the keys that matched them, and the vault.
+//! What the device believes: chains that passed their checks, the keys that matched them, and the
+//! vault.
 //!
 //! The checks themselves are in `heirloom-protocol`. Rows are left to `sync`.
 

@@ -9,7 +9,10 @@ use crate::{
     invalid::{require, rule},
     labels, limits,
     signed::Signatures,
-    wire::{AccountLink, Enrolment, GuardedChange, HolderKind, NewHolder, RecoveryRequest, Release, Signed},
+    wire::{
+        AccountLink, Enrolment, GuardedChange, HolderKind, NewHolder, RecoveryRequest, Release,
+        Signed,
+    },
 };
 
 pub fn link_hash(link: &Signed) -> Hash {
@@ -17,7 +20,10 @@ pub fn link_hash(link: &Signed) -> Hash {
 }
 
 /// What `link` would change that a device may not change on its word alone, if anything.
-pub fn guarded_change(chain: &AccountChain, link: &AccountLink) -> Result<Option<GuardedChange>, Invalid> {
+pub fn guarded_change(
+    chain: &AccountChain,
+    link: &AccountLink,
+) -> Result<Option<GuardedChange>, Invalid> {
     if chain.device(link.signer).is_err() || !chain.has_recovery() {
         return Ok(None);
     }
@@ -26,17 +32,33 @@ pub fn guarded_change(chain: &AccountChain, link: &AccountLink) -> Result<Option
         let keys = holder.enrolment.unverified::<Enrolment>()?.keys;
         add.extend((keys.kind() != HolderKind::Device).then(|| holder_id(&keys)));
     }
-    let remove: Vec<_> = link.remove.iter().copied().filter(|id| chain.device(*id).is_err()).collect();
+    let remove: Vec<_> = link
+        .remove
+        .iter()
+        .copied()
+        .filter(|id| chain.device(*id).is_err())
+        .collect();
     let deletes_account = link.deletes_account();
     let guarded = deletes_account || !add.is_empty() || !remove.is_empty();
-    Ok(guarded.then_some(GuardedChange { account: chain.id(), device: link.signer, add, remove, deletes_account }))
+    Ok(guarded.then_some(GuardedChange {
+        account: chain.id(),
+        device: link.signer,
+        add,
+        remove,
+        deletes_account,
+    }))
 }
 
-/// A link has version 2 exactly if it uses a power of that version, so that format 1 refuses it and no other.
+/// A link has version 2 exactly if it uses a power of that version, so that format 1 refuses it and
+/// no other.
 pub(super) fn check_version(link: &AccountLink) -> Result<(), Invalid> {
     require(link.version <= ACCOUNT_LINK_VERSION_2, Invalid::NewerFormat)?;
     let has_new_power = link.request.is_some() || !link.revives.is_empty();
-    let due = if has_new_power { ACCOUNT_LINK_VERSION_2 } else { VERSION };
+    let due = if has_new_power {
+        ACCOUNT_LINK_VERSION_2
+    } else {
+        VERSION
+    };
     require(link.version == due, Invalid::Malformed)
 }
 
@@ -45,14 +67,27 @@ impl AccountChain {
         let link = signed.unverified::<AccountLink>()?;
         check_version(&link)?;
         // A1
-        require(link.position == 0 && link.account.is_none() && link.previous.is_none(), Invalid::OutOfOrder)?;
+        require(
+            link.position == 0 && link.account.is_none() && link.previous.is_none(),
+            Invalid::OutOfOrder,
+        )?;
         let founding = link.founding.as_ref().ok_or(Invalid::Malformed)?;
-        rule(link.generation.is_some(), "a first link starts a generation")?;
-        rule(link.remove.is_empty() && !link.deletes_account() && link.release.is_none(), "a first link only adds")?;
+        rule(
+            link.generation.is_some(),
+            "a first link starts a generation",
+        )?;
+        rule(
+            link.remove.is_empty() && !link.deletes_account() && link.release.is_none(),
+            "a first link only adds",
+        )?;
         rule(link.resumes.is_none(), "a first link is put back as it is")?;
-        rule(link.version == VERSION, "a first link completes no request and revives nobody")?;
+        rule(
+            link.version == VERSION,
+            "a first link completes no request and revives nobody",
+        )?;
         let mut chain = Self {
-            name: Name::canonical(&founding.name).ok_or(Invalid::Rule("a name is 1 to 32 of a-z 0-9 . _ -"))?,
+            name: Name::canonical(&founding.name)
+                .ok_or(Invalid::Rule("a name is 1 to 32 of a-z 0-9 . _ -"))?,
             server: founding.server,
             links: Vec::new(),
             holders: BTreeMap::new(),
@@ -63,25 +98,41 @@ impl AccountChain {
             rotation_due: false,
         };
         let added = chain.check_holders(&link, (None, Some(link.signer)), signatures)?;
-        let signer = added.get(&link.signer).filter(|holder| holder.is_device()).ok_or(Invalid::UnknownSigner)?;
+        let signer = added
+            .get(&link.signer)
+            .filter(|holder| holder.is_device())
+            .ok_or(Invalid::UnknownSigner)?;
         signatures.check::<AccountLink>(signed, &signer.signing_key)?;
         let facts = chain.facts(link_hash(signed), &link, link.signer);
         chain.apply(facts, link, added);
         Ok(chain)
     }
 
-    pub(super) fn follow(&mut self, signed: &Signed, signatures: Signatures) -> Result<(), Invalid> {
+    pub(super) fn follow(
+        &mut self,
+        signed: &Signed,
+        signatures: Signatures,
+    ) -> Result<(), Invalid> {
         let link = signed.unverified::<AccountLink>()?;
         check_version(&link)?;
         // A2
-        require(link.account == Some(self.id()) && link.founding.is_none(), Invalid::WrongPlace)?;
-        require(link.position == self.length() && link.previous == Some(self.head().hash), Invalid::OutOfOrder)?;
+        require(
+            link.account == Some(self.id()) && link.founding.is_none(),
+            Invalid::WrongPlace,
+        )?;
+        require(
+            link.position == self.length() && link.previous == Some(self.head().hash),
+            Invalid::OutOfOrder,
+        )?;
         if let Some(lost) = &link.resumes {
             let stated = self.resume_link(lost, link.revives.clone())?;
             rule(link == stated, "a resume link says nothing of its own")?;
             return self.resume(link_hash(signed), lost, &link.revives, signatures);
         }
-        rule(link.revives.is_empty(), "only a resume link revives a holder")?;
+        rule(
+            link.revives.is_empty(),
+            "only a resume link revives a holder",
+        )?;
         if link.request.is_some() {
             return self.follow_completion(signed, link, signatures);
         }
@@ -92,15 +143,27 @@ impl AccountChain {
         let added = self.check_holders(&link, (link.account, None), signatures)?;
         self.check_generation(&link, signer)?;
         // A7. The server checks the release's signature: only it can keep anyone waiting.
-        let released = link.release.as_ref().map(Signed::unverified::<Release>).transpose()?;
-        require(guarded_change(self, &link)? == released.map(|release| release.change), Invalid::NeedsRelease)?;
+        let released = link
+            .release
+            .as_ref()
+            .map(Signed::unverified::<Release>)
+            .transpose()?;
+        require(
+            guarded_change(self, &link)? == released.map(|release| release.change),
+            Invalid::NeedsRelease,
+        )?;
         let facts = self.facts(link_hash(signed), &link, link.signer);
         self.apply(facts, link, added);
         Ok(())
     }
 
     /// A12: a new recovery holder adds itself, on the word of a device that is still active.
-    fn follow_completion(&mut self, signed: &Signed, link: AccountLink, signatures: Signatures) -> Result<(), Invalid> {
+    fn follow_completion(
+        &mut self,
+        signed: &Signed,
+        link: AccountLink,
+        signatures: Signatures,
+    ) -> Result<(), Invalid> {
         let added = self.check_holders(&link, (link.account, None), signatures)?;
         let asker = self.check_completion(signed, &link, added.values(), signatures)?;
         require(asker.is_active(), Invalid::RemovedSigner)?;
@@ -122,7 +185,9 @@ impl AccountChain {
         let asker = self.device(change.device)?;
         signatures.check::<RecoveryRequest>(request, &asker.signing_key)?;
 
-        let signer = added.next().filter(|holder| holder.id == link.signer && !holder.is_device());
+        let signer = added
+            .next()
+            .filter(|holder| holder.id == link.signer && !holder.is_device());
         let signer = signer.ok_or(Invalid::UnknownSigner)?;
         signatures.check::<AccountLink>(signed, &signer.signing_key)?;
 
@@ -135,10 +200,20 @@ impl AccountChain {
         };
         let removes_a_device = link.remove.iter().any(|id| self.device(*id).is_ok());
         let does_more = link.add.len() > 1 || removes_a_device || link.deletes_account();
-        rule(change == done && !does_more, "a completion does what was asked, and nothing else")?;
-        rule(link.generation.is_some(), "a completion starts a generation")?;
+        rule(
+            change == done && !does_more,
+            "a completion does what was asked, and nothing else",
+        )?;
+        rule(
+            link.generation.is_some(),
+            "a completion starts a generation",
+        )?;
 
-        let release = link.release.as_ref().ok_or(Invalid::NeedsRelease)?.unverified::<Release>()?;
+        let release = link
+            .release
+            .as_ref()
+            .ok_or(Invalid::NeedsRelease)?
+            .unverified::<Release>()?;
         require(release.change == change, Invalid::NeedsRelease)?;
         Ok(asker)
     }
@@ -153,7 +228,11 @@ impl AccountChain {
             sponsor,
             created_at: link.created_at,
             has_waited: link.release.is_some(),
-            strikes: if is_logout { Vec::new() } else { link.remove.clone() },
+            strikes: if is_logout {
+                Vec::new()
+            } else {
+                link.remove.clone()
+            },
             is_logout,
             overrules: Vec::new(),
             revives: Vec::new(),
@@ -169,12 +248,16 @@ impl AccountChain {
         signatures: Signatures,
     ) -> Result<BTreeMap<HolderId, Holder>, Invalid> {
         require(link.add.len() <= limits::DEVICES + 2, Invalid::TooLarge)?;
-        let generation_key = link.generation.as_ref().map_or(KEM_KEY_BYTES, |generation| generation.kem_key.len());
+        let generation_key = link
+            .generation
+            .as_ref()
+            .map_or(KEM_KEY_BYTES, |generation| generation.kem_key.len());
         require(generation_key == KEM_KEY_BYTES, Invalid::Malformed)?;
         let mut added = BTreeMap::new();
         for new in &link.add {
             let holder = enrolled(new, link.position, enrolled_for, signatures)?;
-            let is_new = self.holder(holder.id).is_none() && added.insert(holder.id, holder).is_none();
+            let is_new =
+                self.holder(holder.id).is_none() && added.insert(holder.id, holder).is_none();
             rule(is_new, "a holder is added once, ever")?;
         }
         let mut removed = BTreeSet::new();
@@ -183,10 +266,18 @@ impl AccountChain {
             rule(is_active, "only an active holder is removed")?;
         }
         let count = |kind| {
-            let staying = self.active_holders().filter(|holder| !removed.contains(&holder.id));
-            staying.chain(added.values()).filter(|holder| holder.kind == kind).count()
+            let staying = self
+                .active_holders()
+                .filter(|holder| !removed.contains(&holder.id));
+            staying
+                .chain(added.values())
+                .filter(|holder| holder.kind == kind)
+                .count()
         };
-        require(count(HolderKind::Device) <= limits::DEVICES, Invalid::TooLarge)?;
+        require(
+            count(HolderKind::Device) <= limits::DEVICES,
+            Invalid::TooLarge,
+        )?;
         rule(
             count(HolderKind::Code) <= 1 && count(HolderKind::Passphrase) <= 1,
             "one code and one passphrase at most",
@@ -196,28 +287,50 @@ impl AccountChain {
 
     /// A6: a removed holder never knows the next person key.
     fn check_generation(&self, link: &AccountLink, signer: &Holder) -> Result<(), Invalid> {
-        let (adds, removes, rotates) = (!link.add.is_empty(), !link.remove.is_empty(), link.generation.is_some());
+        let (adds, removes, rotates) = (
+            !link.add.is_empty(),
+            !link.remove.is_empty(),
+            link.generation.is_some(),
+        );
         if link.deletes_account() {
-            rule(!adds && !removes && !rotates, "a deletion does nothing else")
+            rule(
+                !adds && !removes && !rotates,
+                "a deletion does nothing else",
+            )
         } else if signer.is_device() && link.remove.contains(&signer.id) {
-            rule(!adds && link.remove.len() == 1 && !rotates, "a logout does nothing else")
+            rule(
+                !adds && link.remove.len() == 1 && !rotates,
+                "a logout does nothing else",
+            )
         } else {
             rule(adds || removes || rotates, "a link changes something")?;
-            rule(rotates || !(removes || self.rotation_due), "a removal starts a generation")
+            rule(
+                rotates || !(removes || self.rotation_due),
+                "a removal starts a generation",
+            )
         }
     }
 
     fn apply(&mut self, facts: LinkFacts, link: AccountLink, added: BTreeMap<HolderId, Holder>) {
         let position = link.position;
         self.deleted = link.deletes_account();
-        let leaving = if self.deleted { self.active_holders().map(|holder| holder.id).collect() } else { link.remove };
+        let leaving = if self.deleted {
+            self.active_holders().map(|holder| holder.id).collect()
+        } else {
+            link.remove
+        };
         for id in &leaving {
-            self.holders.entry(*id).and_modify(|holder| holder.removed = Some(position));
+            self.holders
+                .entry(*id)
+                .and_modify(|holder| holder.removed = Some(position));
         }
         self.holders.extend(added);
         self.rotation_due = link.generation.is_none() && (self.rotation_due || !leaving.is_empty());
         let place = (facts.hash, position, link.previous.unwrap_or_default());
-        self.generations.extend(link.generation.map(|generation| Generation::new(place, generation)));
+        self.generations.extend(
+            link.generation
+                .map(|generation| Generation::new(place, generation)),
+        );
         self.links.push(facts);
     }
 }
@@ -228,10 +341,20 @@ pub(super) fn enrolled(
     enrolled_for: (Option<AccountId>, Option<HolderId>),
     signatures: Signatures,
 ) -> Result<Holder, Invalid> {
-    let Enrolment { keys, account, founder } = new.enrolment.unverified()?;
+    let Enrolment {
+        keys,
+        account,
+        founder,
+    } = new.enrolment.unverified()?;
     require((account, founder) == enrolled_for, Invalid::WrongPlace)?;
-    require(keys.kind() != HolderKind::Unknown && keys.kem_key.len() == KEM_KEY_BYTES, Invalid::Malformed)?;
-    require(new.sealed_name().len() <= 2 * limits::LABEL_BYTES, Invalid::TooLarge)?;
+    require(
+        keys.kind() != HolderKind::Unknown && keys.kem_key.len() == KEM_KEY_BYTES,
+        Invalid::Malformed,
+    )?;
+    require(
+        new.sealed_name().len() <= 2 * limits::LABEL_BYTES,
+        Invalid::TooLarge,
+    )?;
     let signing_key = VerifyingKey::from_slice(&keys.signing_key)?;
     signatures.check::<Enrolment>(&new.enrolment, &signing_key)?;
     Ok(Holder {

@@ -1,8 +1,8 @@
 //! The account chain: who holds an account, and which person key is current.
 //!
-//! `link.rs` decides whether a link may follow a chain, and `records.rs` checks what travels beside links.
-//! `resume.rs` has the links that put back what a server lost, and `revival.rs` their version 2.
-//! Opening a box needs a secret, and is left to the client.
+//! `link.rs` decides whether a link may follow a chain, and `records.rs` checks what travels beside
+//! links. `resume.rs` has the links that put back what a server lost, and `revival.rs` their
+//! version 2. Opening a box needs a secret, and is left to the client.
 
 mod link;
 mod records;
@@ -57,11 +57,13 @@ pub struct LinkFacts {
     /// The holders that its signer named for removal, unless it is a logout.
     pub strikes: Vec<HolderId>,
     pub is_logout: bool,
-    /// Of a version 2 resume link: the positions of the removals that did not count against the lost branch.
+    /// Of a version 2 resume link: the positions of the removals that did not count against the
+    /// lost branch.
     pub overrules: Vec<u32>,
     /// The holders whom it revives.
     pub revives: Vec<HolderId>,
-    /// Of a resume link: when the server says that it first took the lost link. Only the server can check that.
+    /// Of a resume link: when the server says that it first took the lost link. Only the server can
+    /// check that.
     pub lost_since: Option<Micros>,
 }
 
@@ -110,7 +112,13 @@ pub struct Generation {
 
 impl Generation {
     fn new((id, position, previous): (Hash, u32, Hash), stated: wire::Generation) -> Self {
-        Self { id, position, previous, kem_key: stated.kem_key, sealed_older: stated.sealed_older }
+        Self {
+            id,
+            position,
+            previous,
+            kem_key: stated.kem_key,
+            sealed_older: stated.sealed_older,
+        }
     }
 }
 
@@ -128,7 +136,11 @@ impl AccountChain {
     /// Checks a whole chain, and that it is `account`'s.
     pub fn verify(account: AccountId, links: &[Signed]) -> Result<Self, Invalid> {
         let chain = Self::build(links, Signatures::Check)?;
-        if chain.id() == account { Ok(chain) } else { Err(Invalid::WrongPlace) }
+        if chain.id() == account {
+            Ok(chain)
+        } else {
+            Err(Invalid::WrongPlace)
+        }
     }
 
     /// Rebuilds a chain from the caller's own storage, whose signatures were checked on the way in.
@@ -139,7 +151,8 @@ impl AccountChain {
     fn build(links: &[Signed], signatures: Signatures) -> Result<Self, Invalid> {
         let (first, rest) = links.split_first().ok_or(Invalid::Malformed)?;
         let mut chain = Self::found(first, signatures)?;
-        rest.iter().try_for_each(|link| chain.follow(link, signatures))?;
+        rest.iter()
+            .try_for_each(|link| chain.follow(link, signatures))?;
         Ok(chain)
     }
 
@@ -164,11 +177,16 @@ impl AccountChain {
     }
 
     pub fn head(&self) -> Head {
-        Head { position: self.length() - 1, hash: self.links[self.links.len() - 1].hash }
+        Head {
+            position: self.length() - 1,
+            hash: self.links[self.links.len() - 1].hash,
+        }
     }
 
     pub fn contains(&self, head: &Head) -> bool {
-        self.links.get(head.position as usize).is_some_and(|link| link.hash == head.hash)
+        self.links
+            .get(head.position as usize)
+            .is_some_and(|link| link.hash == head.hash)
     }
 
     pub fn holder(&self, id: HolderId) -> Option<&Holder> {
@@ -196,14 +214,18 @@ impl AccountChain {
         self.links[holder.added as usize].sponsor
     }
 
-    /// `roots`, and each holder that owes its place to one of them through holders that `is_followed` accepts.
+    /// `roots`, and each holder that owes its place to one of them through holders that
+    /// `is_followed` accepts.
     pub fn descendants(
         &self,
         roots: impl IntoIterator<Item = HolderId>,
         is_followed: impl Fn(&Holder) -> bool,
     ) -> BTreeSet<HolderId> {
         let mut family = BTreeSet::from_iter(roots);
-        let mut candidates: Vec<_> = self.holders().filter(|holder| is_followed(holder)).collect();
+        let mut candidates: Vec<_> = self
+            .holders()
+            .filter(|holder| is_followed(holder))
+            .collect();
         candidates.sort_by_key(|holder| holder.added);
         for holder in candidates {
             if family.contains(&self.sponsor_of(holder)) {
@@ -215,13 +237,20 @@ impl AccountChain {
 
     /// A device of this account, whether or not it was removed since.
     pub fn device(&self, id: HolderId) -> Result<&Holder, Invalid> {
-        self.holder(id).filter(|holder| holder.is_device()).ok_or(Invalid::UnknownSigner)
+        self.holder(id)
+            .filter(|holder| holder.is_device())
+            .ok_or(Invalid::UnknownSigner)
     }
 
-    /// A device that was not removed as of the link at `pinned`. It may have been added after that link.
+    /// A device that was not removed as of the link at `pinned`. It may have been added after that
+    /// link.
     pub fn device_as_of(&self, id: HolderId, pinned: u32) -> Result<&Holder, Invalid> {
         let device = self.device(id)?;
-        if device.removed.is_some_and(|removed| removed <= pinned) { Err(Invalid::RemovedSigner) } else { Ok(device) }
+        if device.removed.is_some_and(|removed| removed <= pinned) {
+            Err(Invalid::RemovedSigner)
+        } else {
+            Ok(device)
+        }
     }
 
     pub fn generations(&self) -> &[Generation] {
@@ -229,7 +258,8 @@ impl AccountChain {
     }
 
     pub fn generation(&self, id: Hash) -> Option<&Generation> {
-        self.every_generation().rfind(|generation| generation.id == id)
+        self.every_generation()
+            .rfind(|generation| generation.id == id)
     }
 
     /// Those of lost links too.
@@ -244,7 +274,10 @@ impl AccountChain {
     /// The generation that was current after the link at `position`.
     pub fn generation_at(&self, position: u32) -> &Generation {
         // The first link always starts one, so the count is at least 1.
-        &self.generations[self.generations.partition_point(|generation| generation.position <= position) - 1]
+        &self.generations[self
+            .generations
+            .partition_point(|generation| generation.position <= position)
+            - 1]
     }
 
     pub fn is_deleted(&self) -> bool {

@@ -9,13 +9,15 @@ use crate::{
     invalid::{require, rule},
     labels, limits,
     wire::{
-        Enrolment, Escrow, HolderKeys, HolderKind, Mark, MarkKind, PersonBox, ReadMarker, RecoveryRequest, Signed,
-        Undeletion,
+        Enrolment, Escrow, HolderKeys, HolderKind, Mark, MarkKind, PersonBox, ReadMarker,
+        RecoveryRequest, Signed, Undeletion,
     },
 };
 
 pub fn holder_id(keys: &HolderKeys) -> HolderId {
-    HolderId::from_bytes(crypto::hash(labels::HASH_HOLDER, &[&keys.signing_key, &keys.kem_key]).short())
+    HolderId::from_bytes(
+        crypto::hash(labels::HASH_HOLDER, &[&keys.signing_key, &keys.kem_key]).short(),
+    )
 }
 
 fn check_escrow_kind(escrow: &Escrow, kind: HolderKind) -> Result<(), Invalid> {
@@ -24,13 +26,18 @@ fn check_escrow_kind(escrow: &Escrow, kind: HolderKind) -> Result<(), Invalid> {
         HolderKind::Passphrase => escrow.lookup.is_none() && escrow.passphrase.is_some(),
         HolderKind::Device | HolderKind::Unknown => false,
     };
-    rule(fits, "a code has a lookup id, and a passphrase an OPAQUE record")
+    rule(
+        fits,
+        "a code has a lookup id, and a passphrase an OPAQUE record",
+    )
 }
 
 impl RecoveryRequest {
     /// The keys of the one recovery holder that the request adds, if it adds exactly one.
     pub fn new_holder(&self) -> Option<HolderKeys> {
-        let [enrolment] = &self.enrolments[..] else { return None };
+        let [enrolment] = &self.enrolments[..] else {
+            return None;
+        };
         let keys = enrolment.unverified::<Enrolment>().ok()?.keys;
         matches!(keys.kind(), HolderKind::Code | HolderKind::Passphrase).then_some(keys)
     }
@@ -39,7 +46,10 @@ impl RecoveryRequest {
     pub fn check_escrow(&self, signed: &Signed) -> Result<Escrow, Invalid> {
         let keys = self.new_holder().ok_or(Invalid::UnknownSigner)?;
         let escrow = signed.verify::<Escrow>(&VerifyingKey::from_slice(&keys.signing_key)?)?;
-        require((escrow.account, escrow.holder) == (self.change.account, holder_id(&keys)), Invalid::WrongPlace)?;
+        require(
+            (escrow.account, escrow.holder) == (self.change.account, holder_id(&keys)),
+            Invalid::WrongPlace,
+        )?;
         check_escrow_kind(&escrow, keys.kind())?;
         Ok(escrow)
     }
@@ -63,18 +73,30 @@ impl AccountChain {
     pub fn check_person_box(&self, signed: &Signed) -> Result<PersonBox, Invalid> {
         let sealed = signed.unverified::<PersonBox>()?;
         let signer = self.check_signer::<PersonBox>(signed, sealed.account, sealed.signer)?;
-        self.generation(sealed.generation).ok_or(Invalid::UnknownHead)?;
+        self.generation(sealed.generation)
+            .ok_or(Invalid::UnknownHead)?;
         let recipient = self.holder(sealed.recipient).ok_or(Invalid::WrongPlace)?;
         let position = self.brought(&sealed);
-        rule(recipient.removed.is_none_or(|removed| removed > position), "a removed holder gets no box")?;
-        rule(self.links[position as usize].signer == signer.id, "a box is signed by its link's signer")?;
+        rule(
+            recipient.removed.is_none_or(|removed| removed > position),
+            "a removed holder gets no box",
+        )?;
+        rule(
+            self.links[position as usize].signer == signer.id,
+            "a box is signed by its link's signer",
+        )?;
         Ok(sealed)
     }
 
-    /// The position of the link that a box came with: the later of those that started its generation and added its recipient.
+    /// The position of the link that a box came with: the later of those that started its
+    /// generation and added its recipient.
     pub fn brought(&self, sealed: &PersonBox) -> u32 {
-        let started = self.generation(sealed.generation).map(|generation| generation.position);
-        started.max(self.holder(sealed.recipient).map(|holder| holder.added)).unwrap_or(0)
+        let started = self
+            .generation(sealed.generation)
+            .map(|generation| generation.position);
+        started
+            .max(self.holder(sealed.recipient).map(|holder| holder.added))
+            .unwrap_or(0)
     }
 
     /// Checks that the newest link comes with exactly the boxes and escrows that it needs.
@@ -85,20 +107,42 @@ impl AccountChain {
     ) -> Result<(Vec<PersonBox>, Vec<Escrow>), Invalid> {
         let (position, current) = (self.head().position, self.current_generation());
         let mut boxed = BTreeSet::new();
-        let boxes = boxes.iter().map(|signed| self.check_person_box(signed)).collect::<Result<Vec<_>, _>>()?;
+        let boxes = boxes
+            .iter()
+            .map(|signed| self.check_person_box(signed))
+            .collect::<Result<Vec<_>, _>>()?;
         for sealed in &boxes {
-            let is_newcomer = self.holder(sealed.recipient).is_some_and(|holder| holder.added == position);
-            let is_due = is_newcomer || (current.position == position && sealed.generation == current.id);
-            rule(is_due && boxed.insert((sealed.recipient, sealed.generation)), "a link brings only its own boxes")?;
+            let is_newcomer = self
+                .holder(sealed.recipient)
+                .is_some_and(|holder| holder.added == position);
+            let is_due =
+                is_newcomer || (current.position == position && sealed.generation == current.id);
+            rule(
+                is_due && boxed.insert((sealed.recipient, sealed.generation)),
+                "a link brings only its own boxes",
+            )?;
         }
-        let mut due = self.active_holders().filter(|holder| current.position == position || holder.added == position);
-        rule(due.all(|holder| boxed.contains(&(holder.id, current.id))), "every holder gets a box")?;
+        let mut due = self
+            .active_holders()
+            .filter(|holder| current.position == position || holder.added == position);
+        rule(
+            due.all(|holder| boxed.contains(&(holder.id, current.id))),
+            "every holder gets a box",
+        )?;
 
-        let escrows = escrows.iter().map(|signed| self.check_escrow(signed)).collect::<Result<Vec<_>, _>>()?;
+        let escrows = escrows
+            .iter()
+            .map(|signed| self.check_escrow(signed))
+            .collect::<Result<Vec<_>, _>>()?;
         let mut escrowed: Vec<_> = escrows.iter().map(|escrow| escrow.holder).collect();
         escrowed.sort();
-        let methods = self.holders().filter(|holder| holder.added == position && !holder.is_device());
-        rule(methods.map(|holder| holder.id).eq(escrowed), "each new recovery method brings one escrow")?;
+        let methods = self
+            .holders()
+            .filter(|holder| holder.added == position && !holder.is_device());
+        rule(
+            methods.map(|holder| holder.id).eq(escrowed),
+            "each new recovery method brings one escrow",
+        )?;
         Ok((boxes, escrows))
     }
 
@@ -106,11 +150,17 @@ impl AccountChain {
         let request = signed.unverified::<RecoveryRequest>()?;
         let change = &request.change;
         self.check_device::<RecoveryRequest>(signed, change.account, change.device)?;
-        rule(change.add.len() == request.enrolments.len(), "each new holder countersigns")?;
+        rule(
+            change.add.len() == request.enrolments.len(),
+            "each new holder countersigns",
+        )?;
         for (id, signed) in change.add.iter().zip(&request.enrolments) {
             let Enrolment { keys, account, .. } = signed.unverified()?;
             signed.check_signature::<Enrolment>(&VerifyingKey::from_slice(&keys.signing_key)?)?;
-            require(account == Some(self.id()) && holder_id(&keys) == *id, Invalid::WrongPlace)?;
+            require(
+                account == Some(self.id()) && holder_id(&keys) == *id,
+                Invalid::WrongPlace,
+            )?;
         }
         Ok(request)
     }
@@ -119,7 +169,9 @@ impl AccountChain {
     pub fn can_grant(&self, request: &RecoveryRequest) -> bool {
         let change = &request.change;
         let is_active = |id: &HolderId| self.holder(*id).is_some_and(Holder::is_active);
-        let rival = request.new_holder().and_then(|keys| self.recovery_method(keys.kind()));
+        let rival = request
+            .new_holder()
+            .and_then(|keys| self.recovery_method(keys.kind()));
         is_active(&change.device)
             && change.remove.iter().all(is_active)
             && change.add.iter().all(|id| self.holder(*id).is_none())
@@ -131,22 +183,34 @@ impl AccountChain {
         let sealed = signed.unverified::<PersonBox>()?;
         let signer = self.check_signer::<PersonBox>(signed, sealed.account, sealed.signer)?;
         require(signer.is_active(), Invalid::RemovedSigner)?;
-        require(sealed.generation == self.current_generation().id, Invalid::OutOfOrder)?;
+        require(
+            sealed.generation == self.current_generation().id,
+            Invalid::OutOfOrder,
+        )?;
         Ok(sealed)
     }
 
     pub fn check_undeletion(&self, signed: &Signed) -> Result<Undeletion, Invalid> {
         let undeletion = signed.unverified::<Undeletion>()?;
         self.check_device::<Undeletion>(signed, undeletion.account, undeletion.device)?;
-        require(undeletion.since <= limits::HIGHEST_NUMBER, Invalid::TooLarge)?;
-        rule(!self.device(undeletion.removed)?.is_active(), "only a removed device's deletions are undone")?;
+        require(
+            undeletion.since <= limits::HIGHEST_NUMBER,
+            Invalid::TooLarge,
+        )?;
+        rule(
+            !self.device(undeletion.removed)?.is_active(),
+            "only a removed device's deletions are undone",
+        )?;
         Ok(undeletion)
     }
 
     pub fn check_marker(&self, signed: &Signed) -> Result<ReadMarker, Invalid> {
         let marker = signed.unverified::<ReadMarker>()?;
         self.check_device::<ReadMarker>(signed, marker.account, marker.device)?;
-        let highest = marker.through.seq.max(marker.put_back.unwrap_or_default().seq);
+        let highest = marker
+            .through
+            .seq
+            .max(marker.put_back.unwrap_or_default().seq);
         require(highest <= limits::HIGHEST_NUMBER, Invalid::TooLarge)?;
         Ok(marker)
     }
@@ -154,17 +218,36 @@ impl AccountChain {
     pub fn check_mark(&self, signed: &Signed) -> Result<Mark, Invalid> {
         let mark = signed.unverified::<Mark>()?;
         self.check_device::<Mark>(signed, mark.account, mark.device)?;
-        require(mark.target.seq.max(mark.counter) <= limits::HIGHEST_NUMBER, Invalid::TooLarge)?;
-        rule(mark.set || mark.kind() != MarkKind::Deleted, "a deletion is not undone")?;
+        require(
+            mark.target.seq.max(mark.counter) <= limits::HIGHEST_NUMBER,
+            Invalid::TooLarge,
+        )?;
+        rule(
+            mark.set || mark.kind() != MarkKind::Deleted,
+            "a deletion is not undone",
+        )?;
         Ok(mark)
     }
 
     /// Checks a signature by a device of this account, past or present.
-    pub fn check_device<R: Record>(&self, signed: &Signed, account: AccountId, id: HolderId) -> Result<(), Invalid> {
-        require(self.check_signer::<R>(signed, account, id)?.is_device(), Invalid::UnknownSigner)
+    pub fn check_device<R: Record>(
+        &self,
+        signed: &Signed,
+        account: AccountId,
+        id: HolderId,
+    ) -> Result<(), Invalid> {
+        require(
+            self.check_signer::<R>(signed, account, id)?.is_device(),
+            Invalid::UnknownSigner,
+        )
     }
 
-    fn check_signer<R: Record>(&self, signed: &Signed, account: AccountId, id: HolderId) -> Result<&Holder, Invalid> {
+    fn check_signer<R: Record>(
+        &self,
+        signed: &Signed,
+        account: AccountId,
+        id: HolderId,
+    ) -> Result<&Holder, Invalid> {
         require(account == self.id(), Invalid::WrongPlace)?;
         let holder = self.holder(id).ok_or(Invalid::UnknownSigner)?;
         signed.check_signature::<R>(&holder.signing_key)?;

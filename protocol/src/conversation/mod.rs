@@ -1,7 +1,7 @@
 //! The conversation chain: who is a member in each epoch. Clients take the roster from here alone.
 //!
-//! `link.rs` decides whether a link may follow a chain, and `resume.rs` has the links that put back what a server lost.
-//! Keys and titles need a secret, and are left to the client.
+//! `link.rs` decides whether a link may follow a chain, and `resume.rs` has the links that put back
+//! what a server lost. Keys and titles need a secret, and are left to the client.
 
 mod link;
 mod resume;
@@ -29,7 +29,11 @@ pub type Accounts = HashMap<AccountId, Arc<AccountChain>>;
 
 /// The id of the direct conversation of two accounts, or of one account's notes to self.
 pub fn direct_id(one: AccountId, other: AccountId) -> ConversationId {
-    crypto::hash(labels::HASH_DIRECT, &[one.min(other).as_ref(), one.max(other).as_ref()]).into()
+    crypto::hash(
+        labels::HASH_DIRECT,
+        &[one.min(other).as_ref(), one.max(other).as_ref()],
+    )
+    .into()
 }
 
 /// A verified chain. Only [`ConversationChain::extend`] admits a new link.
@@ -39,7 +43,8 @@ pub struct ConversationChain {
     direct: bool,
     epochs: Vec<Epoch>,
     positions: HashMap<Hash, u32>,
-    /// Each account's seat from a position on. A roster for each epoch would grow with links times members.
+    /// Each account's seat from a position on. A roster for each epoch would grow with links times
+    /// members.
     seats: BTreeMap<AccountId, Vec<(u32, Option<Seat>)>>,
     lost: HashMap<Hash, resume::Lost>,
 }
@@ -124,7 +129,14 @@ impl ConversationChain {
     /// A chain that waits for its first link.
     pub fn new(id: ConversationId) -> Self {
         let (epochs, positions, seats, lost) = Default::default();
-        Self { id, direct: false, epochs, positions, seats, lost }
+        Self {
+            id,
+            direct: false,
+            epochs,
+            positions,
+            seats,
+            lost,
+        }
     }
 
     pub fn id(&self) -> ConversationId {
@@ -144,24 +156,32 @@ impl ConversationChain {
     }
 
     pub fn epoch(&self, id: Hash) -> Option<&Epoch> {
-        self.positions.get(&id).map(|position| &self.epochs[*position as usize])
+        self.positions
+            .get(&id)
+            .map(|position| &self.epochs[*position as usize])
     }
 
     /// An epoch of the chain, or of a lost link that was put back.
     pub fn known_epoch(&self, id: Hash) -> Option<&Epoch> {
-        self.epoch(id).or_else(|| self.lost.get(&id).map(|lost| &*lost.epoch))
+        self.epoch(id)
+            .or_else(|| self.lost.get(&id).map(|lost| &*lost.epoch))
     }
 
     /// The members of a lost link's epoch. `None` for any other.
     pub fn lost_members(&self, epoch: Hash) -> Option<impl Iterator<Item = AccountId>> {
-        self.lost.get(&epoch).map(|lost| lost.roster.keys().copied())
+        self.lost
+            .get(&epoch)
+            .map(|lost| lost.roster.keys().copied())
     }
 
     /// Whether the key of this epoch, lost or not, is meant for `account`.
     pub fn is_member_of(&self, account: AccountId, epoch: Hash) -> bool {
         match self.epoch(epoch) {
             Some(epoch) => self.seat_at(account, epoch.position).is_some(),
-            None => self.lost.get(&epoch).is_some_and(|lost| lost.roster.contains_key(&account)),
+            None => self
+                .lost
+                .get(&epoch)
+                .is_some_and(|lost| lost.roster.contains_key(&account)),
         }
     }
 
@@ -175,7 +195,9 @@ impl ConversationChain {
 
     pub fn seat_at(&self, account: AccountId, position: u32) -> Option<Seat> {
         let seats = self.seats.get(&account)?;
-        seats[..seats.partition_point(|(from, _)| *from <= position)].last()?.1
+        seats[..seats.partition_point(|(from, _)| *from <= position)]
+            .last()?
+            .1
     }
 
     pub fn members(&self) -> impl Iterator<Item = (AccountId, Seat)> {
@@ -183,10 +205,13 @@ impl ConversationChain {
     }
 
     pub fn members_at(&self, position: u32) -> impl Iterator<Item = (AccountId, Seat)> {
-        self.seats.keys().filter_map(move |account| Some((*account, self.seat_at(*account, position)?)))
+        self.seats
+            .keys()
+            .filter_map(move |account| Some((*account, self.seat_at(*account, position)?)))
     }
 
-    /// The rows that `account` may read: from each link that added it through the link that took it out.
+    /// The rows that `account` may read: from each link that added it through the link that took it
+    /// out.
     pub fn spans(&self, account: AccountId) -> Vec<RangeInclusive<u64>> {
         let (mut spans, mut start) = (Vec::new(), None);
         for (position, seat) in self.seats.get(&account).into_iter().flatten() {
@@ -200,21 +225,36 @@ impl ConversationChain {
         spans
     }
 
-    /// Checks that a box is for a member of its epoch, under the generation pinned there, from another member.
+    /// Checks that a box is for a member of its epoch, under the generation pinned there, from
+    /// another member.
     pub fn check_box(&self, signed: &Signed, accounts: &Accounts) -> Result<EpochBox, Invalid> {
         let sealed = signed.unverified::<EpochBox>()?;
         require(sealed.conversation == self.id, Invalid::WrongPlace)?;
-        self.known_epoch(sealed.epoch).and_then(|epoch| epoch.commitment).ok_or(Invalid::WrongEpoch)?;
-        let signer = accounts.get(&sealed.signer_account).ok_or(Invalid::UnknownSigner)?;
+        self.known_epoch(sealed.epoch)
+            .and_then(|epoch| epoch.commitment)
+            .ok_or(Invalid::WrongEpoch)?;
+        let signer = accounts
+            .get(&sealed.signer_account)
+            .ok_or(Invalid::UnknownSigner)?;
         signer.check_device::<EpochBox>(signed, sealed.signer_account, sealed.signer)?;
-        let are_members = [sealed.signer_account, sealed.recipient].map(|it| self.is_member_of(it, sealed.epoch));
+        let are_members =
+            [sealed.signer_account, sealed.recipient].map(|it| self.is_member_of(it, sealed.epoch));
         require(are_members == [true; 2], Invalid::NotAMember)?;
-        let seat = self.epoch(sealed.epoch).and_then(|epoch| self.seat_at(sealed.recipient, epoch.position));
+        let seat = self
+            .epoch(sealed.epoch)
+            .and_then(|epoch| self.seat_at(sealed.recipient, epoch.position));
         let pinned = seat.map_or(0, |seat| seat.head.position);
-        let recipient = accounts.get(&sealed.recipient).ok_or(Invalid::UnknownHead)?;
+        let recipient = accounts
+            .get(&sealed.recipient)
+            .ok_or(Invalid::UnknownHead)?;
         // A box supplied later goes to the generation that is current by then.
-        let generation = recipient.generation(sealed.generation).ok_or(Invalid::UnknownHead)?;
-        require(generation.position >= recipient.generation_at(pinned).position, Invalid::UnknownHead)?;
+        let generation = recipient
+            .generation(sealed.generation)
+            .ok_or(Invalid::UnknownHead)?;
+        require(
+            generation.position >= recipient.generation_at(pinned).position,
+            Invalid::UnknownHead,
+        )?;
         Ok(sealed)
     }
 }

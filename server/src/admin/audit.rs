@@ -58,7 +58,10 @@ pub struct Grant {
 
 impl Audit {
     pub(super) fn find(&mut self, subject: impl Display, problem: impl Display) {
-        self.findings.push(Finding { subject: subject.to_string(), problem: problem.to_string() });
+        self.findings.push(Finding {
+            subject: subject.to_string(),
+            problem: problem.to_string(),
+        });
     }
 }
 
@@ -83,7 +86,13 @@ pub(super) async fn run(store: &dyn Store, granted: Granted<'_>) -> Outcome<Audi
         // The server may be running: rows after this moment are left for the next audit.
         let records = store.conversation_records(id).await?;
         let mut chain = ConversationChain::new(id);
-        for row in store.whole_chain(id).await?.0.iter().filter(|row| row.seq <= records.last_seq) {
+        for row in store
+            .whole_chain(id)
+            .await?
+            .0
+            .iter()
+            .filter(|row| row.seq <= records.last_seq)
+        {
             if chain.extend(&row.record, row.seq, &accounts).is_ok() {
                 continue;
             }
@@ -91,7 +100,9 @@ pub(super) async fn run(store: &dyn Store, granted: Granted<'_>) -> Outcome<Audi
             refresh(
                 store,
                 &mut accounts,
-                heirloom_protocol::conversation::accounts_needed(&named).map(|it| it.0).collect(),
+                heirloom_protocol::conversation::accounts_needed(&named)
+                    .map(|it| it.0)
+                    .collect(),
             )
             .await?;
             if let Err(invalid) = chain.extend(&row.record, row.seq, &accounts) {
@@ -100,8 +111,19 @@ pub(super) async fn run(store: &dyn Store, granted: Granted<'_>) -> Outcome<Audi
             }
         }
         audit_rows::check(&mut audit, store, &chain, &mut accounts, records.last_seq).await?;
-        if check_conversation(&mut Audit::default(), &chain, &records, &accounts, &mut |_| ()) {
-            refresh(store, &mut accounts, records.spans.iter().map(|(account, _)| *account).collect()).await?;
+        if check_conversation(
+            &mut Audit::default(),
+            &chain,
+            &records,
+            &accounts,
+            &mut |_| (),
+        ) {
+            refresh(
+                store,
+                &mut accounts,
+                records.spans.iter().map(|(account, _)| *account).collect(),
+            )
+            .await?;
         }
         check_conversation(&mut audit, &chain, &records, &accounts, granted);
     }
@@ -109,11 +131,20 @@ pub(super) async fn run(store: &dyn Store, granted: Granted<'_>) -> Outcome<Audi
 }
 
 /// Reads chains again that may have grown since the audit began.
-pub(super) async fn refresh(store: &dyn Store, accounts: &mut Accounts, ids: Vec<AccountId>) -> Outcome<()> {
+pub(super) async fn refresh(
+    store: &dyn Store,
+    accounts: &mut Accounts,
+    ids: Vec<AccountId>,
+) -> Outcome<()> {
     let wanted: Vec<_> = ids.into_iter().map(|id| (id, 0)).collect();
-    for stored in store.account_links(&wanted, &mut Budget::bytes(usize::MAX)).await? {
-        accounts
-            .extend(AccountChain::verify(stored.account, &stored.links).map(|chain| (stored.account, Arc::new(chain))));
+    for stored in store
+        .account_links(&wanted, &mut Budget::bytes(usize::MAX))
+        .await?
+    {
+        accounts.extend(
+            AccountChain::verify(stored.account, &stored.links)
+                .map(|chain| (stored.account, Arc::new(chain))),
+        );
     }
     Ok(())
 }
@@ -129,16 +160,34 @@ fn check_account(
     if records.name != chain.name().as_str() {
         find("the account is filed under a name that is not its chain's".into());
     }
-    if !chain.active_holders().map(|holder| holder.id).eq(records.active_holders.iter().copied()) {
+    if !chain
+        .active_holders()
+        .map(|holder| holder.id)
+        .eq(records.active_holders.iter().copied())
+    {
         find("the holders that may sign in are not the chain's".into());
     }
     // A deleted account's log and boxes are dropped.
     if !chain.is_deleted() && records.log.0 != records.log.1 {
-        find(format!("the log has {} entries, numbered up to {}", records.log.0, records.log.1));
+        find(format!(
+            "the log has {} entries, numbered up to {}",
+            records.log.0, records.log.1
+        ));
     }
-    for link in records.links.iter().filter_map(|link| link.unverified::<AccountLink>().ok()) {
-        if link.release.is_some_and(|it| release_keys.iter().all(|key| it.check_signature::<Release>(key).is_err())) {
-            find(format!("link {} has a release that this server did not sign", link.position));
+    for link in records
+        .links
+        .iter()
+        .filter_map(|link| link.unverified::<AccountLink>().ok())
+    {
+        if link.release.is_some_and(|it| {
+            release_keys
+                .iter()
+                .all(|key| it.check_signature::<Release>(key).is_err())
+        }) {
+            find(format!(
+                "link {} has a release that this server did not sign",
+                link.position
+            ));
         }
     }
     let describe = |id| match chain.holder(id).map(|holder| holder.kind) {
@@ -150,29 +199,51 @@ fn check_account(
     for signed in &records.boxes {
         match chain.check_person_box(signed) {
             Ok(sealed) => {
-                let position = chain.generation(sealed.generation).map_or(0, |generation| generation.position);
+                let position = chain
+                    .generation(sealed.generation)
+                    .map_or(0, |generation| generation.position);
                 let (to, by) = (describe(sealed.recipient), describe(sealed.signer));
-                granted(Grant { key: "person", of: chain.name().to_string(), position, to, by });
+                granted(Grant {
+                    key: "person",
+                    of: chain.name().to_string(),
+                    position,
+                    to,
+                    by,
+                });
                 boxed.insert((sealed.recipient, sealed.generation));
             }
             Err(invalid) => find(format!("a person key's box fails: {invalid}")),
         }
     }
-    let escrowed: Vec<_> = records.escrows.iter().filter_map(|it| Some(chain.check_escrow(it).ok()?.holder)).collect();
+    let escrowed: Vec<_> = records
+        .escrows
+        .iter()
+        .filter_map(|it| Some(chain.check_escrow(it).ok()?.holder))
+        .collect();
     if escrowed.len() != records.escrows.len() {
         find("an escrow is not its holder's".into());
     }
     for holder in chain.active_holders() {
         // After a resume link the next holder to appear makes a key for all.
-        let is_resumed = chain.links().last().is_some_and(|link| link.origin != link.hash);
+        let is_resumed = chain
+            .links()
+            .last()
+            .is_some_and(|link| link.origin != link.hash);
         if !is_resumed && !boxed.contains(&(holder.id, chain.current_generation().id)) {
-            find(format!("{} has no box of the current person key", describe(holder.id)));
+            find(format!(
+                "{} has no box of the current person key",
+                describe(holder.id)
+            ));
         }
         if !holder.is_device() && !escrowed.contains(&holder.id) {
             find(format!("{} has no envelope", describe(holder.id)));
         }
     }
-    for invalid in records.marks.iter().filter_map(|mark| chain.check_mark(mark).err()) {
+    for invalid in records
+        .marks
+        .iter()
+        .filter_map(|mark| chain.check_mark(mark).err())
+    {
         find(format!("a mark fails: {invalid}"));
     }
 }
@@ -186,36 +257,81 @@ fn check_conversation(
     granted: Granted<'_>,
 ) -> bool {
     let (id, before): (ConversationId, _) = (chain.id(), audit.findings.len());
-    let name = |account| accounts.get(&account).map_or_else(|| account.to_string(), |chain| chain.name().to_string());
-    if !chain.members().map(|(account, _)| account).eq(records.members.iter().copied()) {
+    let name = |account| {
+        accounts
+            .get(&account)
+            .map_or_else(|| account.to_string(), |chain| chain.name().to_string())
+    };
+    if !chain
+        .members()
+        .map(|(account, _)| account)
+        .eq(records.members.iter().copied())
+    {
         audit.find(id, "the members that it delivers to are not the chain's");
     }
-    for (account, _) in records.spans.iter().filter(|(account, span)| !chain.spans(*account).contains(span)) {
-        audit.find(id, format!("{} may read rows that the chain does not grant", name(*account)));
+    for (account, _) in records
+        .spans
+        .iter()
+        .filter(|(account, span)| !chain.spans(*account).contains(span))
+    {
+        audit.find(
+            id,
+            format!(
+                "{} may read rows that the chain does not grant",
+                name(*account)
+            ),
+        );
     }
     let mut boxed = HashSet::new();
     for signed in &records.boxes {
         match chain.check_box(signed, accounts) {
             Ok(sealed) => {
-                let position = chain.known_epoch(sealed.epoch).map_or(0, |epoch| epoch.position);
+                let position = chain
+                    .known_epoch(sealed.epoch)
+                    .map_or(0, |epoch| epoch.position);
                 let by = format!("{}/device:{}", name(sealed.signer_account), sealed.signer);
-                granted(Grant { key: "epoch", of: id.to_string(), position, to: name(sealed.recipient), by });
+                granted(Grant {
+                    key: "epoch",
+                    of: id.to_string(),
+                    position,
+                    to: name(sealed.recipient),
+                    by,
+                });
                 boxed.insert((position, sealed.recipient));
             }
             Err(invalid) => audit.find(id, format!("an epoch key's box fails: {invalid}")),
         }
     }
-    for epoch in chain.epochs().iter().filter(|epoch| epoch.commitment.is_some()) {
-        for (account, _) in chain.members_at(epoch.position).filter(|(it, _)| !boxed.contains(&(epoch.position, *it))) {
-            if !accounts.get(&account).is_some_and(|member| member.is_deleted()) {
-                audit.find(id, format!("{} has no box for epoch {}", name(account), epoch.position));
+    for epoch in chain
+        .epochs()
+        .iter()
+        .filter(|epoch| epoch.commitment.is_some())
+    {
+        for (account, _) in chain
+            .members_at(epoch.position)
+            .filter(|(it, _)| !boxed.contains(&(epoch.position, *it)))
+        {
+            if !accounts
+                .get(&account)
+                .is_some_and(|member| member.is_deleted())
+            {
+                audit.find(
+                    id,
+                    format!("{} has no box for epoch {}", name(account), epoch.position),
+                );
             }
         }
     }
     for signed in &records.markers {
-        let reader =
-            signed.unverified::<heirloom_protocol::wire::ReadMarker>().ok().and_then(|it| accounts.get(&it.account));
-        if !reader.is_some_and(|reader| reader.check_marker(signed).is_ok_and(|marker| marker.conversation == id)) {
+        let reader = signed
+            .unverified::<heirloom_protocol::wire::ReadMarker>()
+            .ok()
+            .and_then(|it| accounts.get(&it.account));
+        if !reader.is_some_and(|reader| {
+            reader
+                .check_marker(signed)
+                .is_ok_and(|marker| marker.conversation == id)
+        }) {
             audit.find(id, "a read marker is not its reader's");
         }
     }

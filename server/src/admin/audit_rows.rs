@@ -1,4 +1,5 @@
-//! Checks one conversation's rows: no gaps, the running hash, signatures, bodies, deletions and checkpoints.
+//! Checks one conversation's rows: no gaps, the running hash, signatures, bodies, deletions and
+//! checkpoints.
 
 use heirloom_protocol::{
     Hash, Invalid,
@@ -30,7 +31,10 @@ pub(super) async fn check(
         for row in rows {
             audit.rows += 1;
             if row.seq != seq + 1 {
-                audit.find(id, format!("rows {} to {} are missing", seq + 1, row.seq - 1));
+                audit.find(
+                    id,
+                    format!("rows {} to {} are missing", seq + 1, row.seq - 1),
+                );
             } else if hashes.get(&seq) != Some(&row.hash_before) {
                 audit.find(id, format!("the running hash breaks at row {}", row.seq));
             }
@@ -42,8 +46,16 @@ pub(super) async fn check(
                 checked = check_row(&row, chain, accounts);
             }
             match checked {
-                Ok(Some(Checkpoint { seq, hash, .. })) if seq > 0 && hashes.get(&seq) != Some::<&Hash>(&hash) => {
-                    audit.find(id, format!("row {} vouches for other rows up to {seq} than are stored", row.seq));
+                Ok(Some(Checkpoint { seq, hash, .. }))
+                    if seq > 0 && hashes.get(&seq) != Some::<&Hash>(&hash) =>
+                {
+                    audit.find(
+                        id,
+                        format!(
+                            "row {} vouches for other rows up to {seq} than are stored",
+                            row.seq
+                        ),
+                    );
                 }
                 Ok(_) => {}
                 Err(invalid) => audit.find(id, format!("row {} fails: {invalid}", row.seq)),
@@ -59,14 +71,30 @@ pub(super) async fn check(
 }
 
 /// Returns the row's checkpoint.
-fn check_row(row: &Row, chain: &ConversationChain, accounts: &Accounts) -> Result<Option<Checkpoint>, Invalid> {
+fn check_row(
+    row: &Row,
+    chain: &ConversationChain,
+    accounts: &Accounts,
+) -> Result<Option<Checkpoint>, Invalid> {
     if row.is_link {
-        let epoch = chain.epoch(conversation::link_hash(&row.record)).filter(|epoch| epoch.seq == row.seq);
+        let epoch = chain
+            .epoch(conversation::link_hash(&row.record))
+            .filter(|epoch| epoch.seq == row.seq);
         return Ok(epoch.ok_or(Invalid::OutOfOrder)?.checkpoint);
     }
-    let author = accounts.get(&message::read_header(&row.record)?.account).ok_or(Invalid::UnknownSigner)?;
-    let carrier = message::carrier_of(&row.record).and_then(|carrier| accounts.get(&carrier.account)).map(|it| &**it);
-    let claim = message::Claim { signed: &row.record, seq: row.seq, conversation: chain, author, carrier };
+    let author = accounts
+        .get(&message::read_header(&row.record)?.account)
+        .ok_or(Invalid::UnknownSigner)?;
+    let carrier = message::carrier_of(&row.record)
+        .and_then(|carrier| accounts.get(&carrier.account))
+        .map(|it| &**it);
+    let claim = message::Claim {
+        signed: &row.record,
+        seq: row.seq,
+        conversation: chain,
+        author,
+        carrier,
+    };
     let verified = message::verify_all(&[claim]).remove(0)?;
     match (&row.body, &row.deletion) {
         (Some(body), _) => verified.check_body(body)?,

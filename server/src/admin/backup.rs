@@ -1,4 +1,5 @@
-//! A backup is a folder: the database as of one moment, every blob that it names, and a last file that says so.
+//! A backup is a folder: the database as of one moment, every blob that it names, and a last file
+//! that says so.
 
 use std::{
     fs::{self, File},
@@ -43,15 +44,20 @@ fn log_of(database: &Path) -> PathBuf {
     log.into()
 }
 
-/// Of a closed database. SQLite does not report a last checkpoint that fails: it only leaves the log behind.
+/// Of a closed database. SQLite does not report a last checkpoint that fails: it only leaves the
+/// log behind.
 fn check_whole(database: &Path) -> Result<(), Error> {
     let is_left = fs::metadata(log_of(database)).is_ok_and(|log| log.len() > 0);
-    if is_left { Err(Error::Database("the copy was not written whole".into())) } else { Ok(()) }
+    if is_left {
+        Err(Error::Database("the copy was not written whole".into()))
+    } else {
+        Ok(())
+    }
 }
 
 impl Admin {
-    /// Copies the database and the blobs into a new or empty folder, beside a running server. The server key stays out.
-    /// Whatever the engine, the copy is SQLite.
+    /// Copies the database and the blobs into a new or empty folder, beside a running server. The
+    /// server key stays out. Whatever the engine, the copy is SQLite.
     pub async fn backup(&self, to: &Path) -> Result<Backup, Error> {
         private_folder(to)?;
         if fs::read_dir(to).map_err(at(to))?.next().is_some() {
@@ -63,8 +69,11 @@ impl Admin {
             let listing = Self::open(&copy).await?;
             let copied = listing.copy_blobs(&self.storage.blobs, &copy.blobs).await;
             listing.close().await;
-            let (copied, sync) =
-                (copied?, |path: &Path| File::open(path).and_then(|it| it.sync_all()).map_err(at(path)));
+            let (copied, sync) = (copied?, |path: &Path| {
+                File::open(path)
+                    .and_then(|it| it.sync_all())
+                    .map_err(at(path))
+            });
             check_whole(&database)?;
             sync(&database)?;
             File::create(to.join(FINISHED)).map_err(at(to))?;
@@ -75,7 +84,8 @@ impl Admin {
         self.store.keep_blobs(id, LEASE).await?;
         let renew = async {
             loop {
-                tokio::time::sleep(std::time::Duration::from_micros(LEASE.unsigned_abs() / 4)).await;
+                tokio::time::sleep(std::time::Duration::from_micros(LEASE.unsigned_abs() / 4))
+                    .await;
                 self.store.keep_blobs(id, LEASE).await?;
             }
         };
@@ -88,8 +98,8 @@ impl Admin {
         copied
     }
 
-    /// Fills a storage that has no database, or an empty one, from a backup, and asks for a [hold](Self::hold).
-    /// No server may be running on it.
+    /// Fills a storage that has no database, or an empty one, from a backup, and asks for a
+    /// [hold](Self::hold). No server may be running on it.
     pub async fn restore(from: &Path, storage: &Storage) -> Result<Backup, Error> {
         let (saved, file) = (from.join(DATABASE), storage.database.path());
         if !from.join(FINISHED).exists() || !saved.exists() {
@@ -110,34 +120,60 @@ impl Admin {
         private_folder(&folder)?;
         let staged = tempfile::NamedTempFile::new_in(&folder).map_err(at(&folder))?;
         fs::copy(&saved, staged.path()).map_err(at(&saved))?;
-        let copy = Self::open(&Storage { database: DatabaseLocation::file(staged.path()), ..storage.clone() }).await?;
+        let copy = Self::open(&Storage {
+            database: DatabaseLocation::file(staged.path()),
+            ..storage.clone()
+        })
+        .await?;
         // The database comes last, so a restore that dies can simply be run again.
         let filling = async {
             copy.store.ask_for_hold().await?;
             copy.store.release_blobs(None).await?;
-            let copied = copy.copy_blobs(&Storage::under(from).blobs, &storage.blobs).await?;
+            let copied = copy
+                .copy_blobs(&Storage::under(from).blobs, &storage.blobs)
+                .await?;
             if file.is_none() {
-                copy.store.copy_to(&storage.database, AfterCopy::GoOn).await?;
+                copy.store
+                    .copy_to(&storage.database, AfterCopy::GoOn)
+                    .await?;
             }
             Ok::<_, Error>(copied)
         };
         let copied = filling.await;
         copy.close().await;
-        let Some(file) = file.filter(|_| copied.is_ok()) else { return copied };
+        let Some(file) = file.filter(|_| copied.is_ok()) else {
+            return copied;
+        };
         check_whole(staged.path())?;
         staged.as_file().sync_all().map_err(at(file))?;
-        staged.persist_noclobber(file).map_err(|error| at(file)(error.error))?;
-        File::open(&folder).and_then(|folder| folder.sync_all()).map_err(at(&folder)).and(copied)
+        staged
+            .persist_noclobber(file)
+            .map_err(|error| at(file)(error.error))?;
+        File::open(&folder)
+            .and_then(|folder| folder.sync_all())
+            .map_err(at(&folder))
+            .and(copied)
     }
 
     /// Copies the parts that this database names, other than those that are there already.
-    pub(super) async fn copy_blobs(&self, from: &BlobLocation, to: &BlobLocation) -> Result<Backup, Error> {
-        let (from, to, mut copied, mut after) = (Objects::open(from)?, Objects::open(to)?, Backup::default(), None);
+    pub(super) async fn copy_blobs(
+        &self,
+        from: &BlobLocation,
+        to: &BlobLocation,
+    ) -> Result<Backup, Error> {
+        let (from, to, mut copied, mut after) = (
+            Objects::open(from)?,
+            Objects::open(to)?,
+            Backup::default(),
+            None,
+        );
         let copy = async |(blob, part)| {
             if to.has(blob, part).await? {
                 return Outcome::Ok(Some(0));
             }
-            let Some(data) = from.get(blob, part).await? else { return Ok(None) };
+            let Some(data) = from.get(blob, part).await? else {
+                return Ok(None);
+            };
             let size = data.len() as u64;
             to.put(blob, part, data).await.map(|()| Some(size))
         };
@@ -145,10 +181,15 @@ impl Admin {
         to.check().await.map_err(failed)?;
         loop {
             let parts = self.store.parts_after(after).await?;
-            let Some(last) = parts.last() else { return Ok(copied) };
+            let Some(last) = parts.last() else {
+                return Ok(copied);
+            };
             after = Some(*last);
             for few in parts.chunks(8) {
-                for size in try_join_all(few.iter().copied().map(copy)).await.map_err(failed)? {
+                for size in try_join_all(few.iter().copied().map(copy))
+                    .await
+                    .map_err(failed)?
+                {
                     copied.blob_bytes += size.unwrap_or(0);
                     copied.missing_parts += u64::from(size.is_none());
                 }

@@ -26,7 +26,8 @@ pub struct Report {
     pub conversation: String,
     /// Its place there.
     pub seq: u64,
-    /// The name of the account whose device signed exactly this message. `None` if the signature does not hold.
+    /// The name of the account whose device signed exactly this message. `None` if the signature
+    /// does not hold.
     pub author: Option<String>,
     /// Its text, caption or fallback, if the signature holds.
     pub text: Option<String>,
@@ -41,12 +42,26 @@ impl Admin {
         for stored in self.store.reports().await? {
             let (author, body) = self.disclose(&stored).await.unzip();
             let (text, file) = match body.unwrap_or_default() {
-                Body { content: Some(Content::Text(text)), .. } => (Some(text), None),
-                Body { content: Some(Content::File(file)), .. } => (file.caption, Some(file.name)),
+                Body {
+                    content: Some(Content::Text(text)),
+                    ..
+                } => (Some(text), None),
+                Body {
+                    content: Some(Content::File(file)),
+                    ..
+                } => (file.caption, Some(file.name)),
                 other => (other.fallback, None),
             };
-            let StoredReport { reporter, conversation, reported_at, reason, row, .. } = stored;
-            let reported_at = SystemTime::UNIX_EPOCH + Duration::from_micros(reported_at.unsigned_abs());
+            let StoredReport {
+                reporter,
+                conversation,
+                reported_at,
+                reason,
+                row,
+                ..
+            } = stored;
+            let reported_at =
+                SystemTime::UNIX_EPOCH + Duration::from_micros(reported_at.unsigned_abs());
             reports.push(Report {
                 reporter,
                 reported_at,
@@ -63,13 +78,26 @@ impl Admin {
 
     async fn disclose(
         &self,
-        StoredReport { row, conversation, message_key, .. }: &StoredReport,
+        StoredReport {
+            row,
+            conversation,
+            message_key,
+            ..
+        }: &StoredReport,
     ) -> Option<(String, Body)> {
-        let header = message::read_header(&row.record).ok().filter(|it| it.conversation == *conversation)?;
-        let author =
-            AccountChain::verify(header.account, &self.store.account_records(header.account).await.ok()?.links).ok()?;
-        author.check_device::<Header>(&row.record, header.account, header.device).ok()?;
+        let header = message::read_header(&row.record)
+            .ok()
+            .filter(|it| it.conversation == *conversation)?;
+        let author = AccountChain::verify(
+            header.account,
+            &self.store.account_records(header.account).await.ok()?.links,
+        )
+        .ok()?;
+        author
+            .check_device::<Header>(&row.record, header.account, header.device)
+            .ok()?;
         let body = message::open_body(&Secret::from_slice(message_key)?, &header, row.body())?;
-        (message::body_hash(row.body()) == header.body_hash).then(|| (author.name().to_string(), body))
+        (message::body_hash(row.body()) == header.body_hash)
+            .then(|| (author.name().to_string(), body))
     }
 }

@@ -29,7 +29,12 @@ pub(super) async fn extend(node: Arc<Node>, request: ExtendAccount) -> Outcome<S
     let account = link.account.unwrap_or(hash.into());
     let stored = account_chain(&node, account).await?;
 
-    let is_a_repeat = stored.as_ref().is_some_and(|chain| chain.contains(&Head { position: link.position, hash }));
+    let is_a_repeat = stored.as_ref().is_some_and(|chain| {
+        chain.contains(&Head {
+            position: link.position,
+            hash,
+        })
+    });
     if !is_a_repeat {
         let outcome = take(&node, stored.as_ref(), &link, &request).await;
         if let Some(chain) = stored.filter(|_| outcome == Err(RefusalCode::Conflict.into())) {
@@ -41,7 +46,12 @@ pub(super) async fn extend(node: Arc<Node>, request: ExtendAccount) -> Outcome<S
     Ok(acceptance(&node, hash))
 }
 
-async fn take(node: &Node, stored: Option<&AccountChain>, link: &AccountLink, request: &ExtendAccount) -> Outcome<()> {
+async fn take(
+    node: &Node,
+    stored: Option<&AccountChain>,
+    link: &AccountLink,
+    request: &ExtendAccount,
+) -> Outcome<()> {
     let hash = account::link_hash(&request.link);
     let chain = match stored.cloned() {
         Some(mut chain) => chain.extend(&request.link).map(|()| chain)?,
@@ -51,20 +61,36 @@ async fn take(node: &Node, stored: Option<&AccountChain>, link: &AccountLink, re
     growth::check_account(node, &chain, &request.link).await?;
     let (boxes, escrows) = chain.check_companions(&request.boxes, &request.escrows)?;
 
-    let mut extension = AccountExtension::new(chain, vec![request.link.endorsed(acceptance(node, hash))]);
+    let mut extension =
+        AccountExtension::new(chain, vec![request.link.endorsed(acceptance(node, hash))]);
     extension.boxes = boxes.into_iter().zip(request.boxes.clone()).collect();
     extension.escrows = escrows.into_iter().zip(request.escrows.clone()).collect();
-    require(request.pending_boxes.len() <= limits::DEVICES, RefusalCode::TooLarge)?;
+    require(
+        request.pending_boxes.len() <= limits::DEVICES,
+        RefusalCode::TooLarge,
+    )?;
     for signed in &request.pending_boxes {
-        extension.pending_boxes.push((extension.chain.check_pending_box(signed)?, signed.clone()));
+        extension
+            .pending_boxes
+            .push((extension.chain.check_pending_box(signed)?, signed.clone()));
     }
 
     if let Some(before) = stored {
         let records = custody::records(node, before.id()).await?;
         let circumstances = custody::circumstances(node, stored, &records).await?;
         let countersigner = countersigner(before, hash, request.countersignature.as_ref())?;
-        rules::check_link(&circumstances, before, &extension.chain, link, countersigner)?;
-        let signer = extension.chain.holder(link.signer).map(|signer| signer.kind).unwrap_or_default();
+        rules::check_link(
+            &circumstances,
+            before,
+            &extension.chain,
+            link,
+            countersigner,
+        )?;
+        let signer = extension
+            .chain
+            .holder(link.signer)
+            .map(|signer| signer.kind)
+            .unwrap_or_default();
         check_turn(&records, signer, circumstances.now)?;
         extension.request = released_request(node, &records, link)?;
     } else if node.config.registration == Registration::Invite {
@@ -78,29 +104,63 @@ fn countersigner(
     link: Hash,
     signed: Option<&Signed>,
 ) -> Outcome<Option<heirloom_protocol::HolderId>> {
-    let Some(signed) = signed else { return Ok(None) };
+    let Some(signed) = signed else {
+        return Ok(None);
+    };
     let stated = signed.unverified::<Countersignature>()?;
     chain.check_device::<Countersignature>(signed, chain.id(), stated.device)?;
     require(stated.link == link, RefusalCode::InvalidRecord)?;
     Ok(Some(stated.device))
 }
 
-/// The request that a link completes, if it carries a release. The chain has checked that the two agree (A7, A12).
-fn released_request(node: &Node, records: &CustodyRecords, link: &AccountLink) -> Outcome<Option<Signed>> {
-    let Some(release) = &link.release else { return Ok(None) };
-    let change = release.verify::<Release>(&node.key.release.verifying_key())?.change;
-    let asks_for_it =
-        |held: &&HeldRequest| held.request.unverified::<RecoveryRequest>().is_ok_and(|it| it.change == change);
-    let held = records.requests.iter().find(asks_for_it).ok_or(RefusalCode::NotAllowed)?;
+/// The request that a link completes, if it carries a release. The chain has checked that the two
+/// agree (A7, A12).
+fn released_request(
+    node: &Node,
+    records: &CustodyRecords,
+    link: &AccountLink,
+) -> Outcome<Option<Signed>> {
+    let Some(release) = &link.release else {
+        return Ok(None);
+    };
+    let change = release
+        .verify::<Release>(&node.key.release.verifying_key())?
+        .change;
+    let asks_for_it = |held: &&HeldRequest| {
+        held.request
+            .unverified::<RecoveryRequest>()
+            .is_ok_and(|it| it.change == change)
+    };
+    let held = records
+        .requests
+        .iter()
+        .find(asks_for_it)
+        .ok_or(RefusalCode::NotAllowed)?;
     require(held.ready_at <= node.now(), RefusalCode::NotReady)?;
     Ok(Some(held.request.clone()))
 }
 
-/// A thief who writes links without pause must not keep the owner's secret from ever winning the compare-and-swap.
-async fn give_turn(node: &Node, chain: &AccountChain, link: &AccountLink, signed: &Signed) -> Outcome<()> {
-    let signer = chain.holder(link.signer).filter(|signer| signer.is_active() && !signer.is_device());
-    match signer.filter(|signer| signed.check_signature::<AccountLink>(&signer.signing_key).is_ok()) {
-        Some(signer) => node.store.give_turn(chain.id(), signer.kind, node.now() + TURN).await,
+/// A thief who writes links without pause must not keep the owner's secret from ever winning the
+/// compare-and-swap.
+async fn give_turn(
+    node: &Node,
+    chain: &AccountChain,
+    link: &AccountLink,
+    signed: &Signed,
+) -> Outcome<()> {
+    let signer = chain
+        .holder(link.signer)
+        .filter(|signer| signer.is_active() && !signer.is_device());
+    match signer.filter(|signer| {
+        signed
+            .check_signature::<AccountLink>(&signer.signing_key)
+            .is_ok()
+    }) {
+        Some(signer) => {
+            node.store
+                .give_turn(chain.id(), signer.kind, node.now() + TURN)
+                .await
+        }
         None => Ok(()),
     }
 }
@@ -109,13 +169,20 @@ fn check_turn(records: &CustodyRecords, signer: HolderKind, now: Micros) -> Outc
     let waits_until = match signer {
         HolderKind::Code => return Ok(()),
         HolderKind::Passphrase => records.code_turn_until,
-        HolderKind::Device | HolderKind::Unknown => records.code_turn_until.max(records.passphrase_turn_until),
+        HolderKind::Device | HolderKind::Unknown => {
+            records.code_turn_until.max(records.passphrase_turn_until)
+        }
     };
     // The turn usually ends with its holder's next try, so the wait that is asked for is short.
-    if now < waits_until { Err(Failure::too_many_tries(SECOND)) } else { Ok(()) }
+    if now < waits_until {
+        Err(Failure::too_many_tries(SECOND))
+    } else {
+        Ok(())
+    }
 }
 
-/// Needs no sign-in: the device may be one that the server has lost, and a contact may be the only one who remembers.
+/// Needs no sign-in: the device may be one that the server has lost, and a contact may be the only
+/// one who remembers.
 pub(super) async fn resume(node: Arc<Node>, offer: ResumeAccount) -> Outcome<Done> {
     let account = offer.account;
     take_back(&node, offer).await?;
@@ -128,7 +195,14 @@ pub(crate) async fn take_back(node: &Arc<Node>, offer: ResumeAccount) -> Outcome
     let records = custody::records(node, offer.account).await?;
     let circumstances = custody::circumstances(node, stored.as_ref(), &records).await?;
     let shared = node.clone();
-    let check = move || putting_back::put_back(&circumstances, shared.accepting_keys(), stored.as_ref(), &offer);
+    let check = move || {
+        putting_back::put_back(
+            &circumstances,
+            shared.accepting_keys(),
+            stored.as_ref(),
+            &offer,
+        )
+    };
     let resumption = tokio::task::spawn_blocking(check).await??;
     require(resumption.chain.server() == node.id, RefusalCode::NotFound)?;
 
@@ -136,7 +210,10 @@ pub(crate) async fn take_back(node: &Arc<Node>, offer: ResumeAccount) -> Outcome
     extension.boxes = resumption.boxes;
     extension.escrows = resumption.escrows;
     if !extension.links.is_empty() {
-        extension.hold = Some(Hold { unless_since: node.started_at, wait: node.recovery_delay() });
+        extension.hold = Some(Hold {
+            unless_since: node.started_at,
+            wait: node.recovery_delay(),
+        });
     }
     node.store.extend_account(&extension).await
 }

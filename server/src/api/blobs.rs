@@ -10,16 +10,35 @@ use crate::{
     store::Caller,
 };
 
-pub(super) async fn begin(node: Arc<Node>, caller: Caller, request: BeginBlob) -> Outcome<BlobParts> {
+pub(super) async fn begin(
+    node: Arc<Node>,
+    caller: Caller,
+    request: BeginBlob,
+) -> Outcome<BlobParts> {
     require(request.size >= blob::sealed_size(0), RefusalCode::Malformed)?;
-    require(request.size <= blob::sealed_size(limits::ATTACHMENT_BYTES), RefusalCode::TooLarge)?;
-    Ok(BlobParts { stored: node.store.begin_blob(caller, request.blob, request.size, node.config.quota).await? })
+    require(
+        request.size <= blob::sealed_size(limits::ATTACHMENT_BYTES),
+        RefusalCode::TooLarge,
+    )?;
+    Ok(BlobParts {
+        stored: node
+            .store
+            .begin_blob(caller, request.blob, request.size, node.config.quota)
+            .await?,
+    })
 }
 
 pub(super) async fn put(node: Arc<Node>, caller: Caller, request: PutBlobPart) -> Outcome<Done> {
-    let PutBlobPart { blob: id, part, data } = request;
+    let PutBlobPart {
+        blob: id,
+        part,
+        data,
+    } = request;
     let size = node.store.uploading(caller, id).await?;
-    require(!data.is_empty() && data.len() == blob::part_size(size, part), RefusalCode::Malformed)?;
+    require(
+        !data.is_empty() && data.len() == blob::part_size(size, part),
+        RefusalCode::Malformed,
+    )?;
     node.objects.put(id, part, data).await?;
     let recorded = node.store.add_part(id, part).await;
     if recorded == Err(RefusalCode::NotFound.into()) {
@@ -29,10 +48,23 @@ pub(super) async fn put(node: Arc<Node>, caller: Caller, request: PutBlobPart) -
 }
 
 pub(super) async fn attach(node: Arc<Node>, caller: Caller, request: AttachBlobs) -> Outcome<Done> {
-    node.store.attach_blobs(caller, request.conversation, request.message).await.map(|()| Done {})
+    node.store
+        .attach_blobs(caller, request.conversation, request.message)
+        .await
+        .map(|()| Done {})
 }
 
-pub(super) async fn get(node: Arc<Node>, caller: Caller, request: GetBlobPart) -> Outcome<BlobPart> {
+pub(super) async fn get(
+    node: Arc<Node>,
+    caller: Caller,
+    request: GetBlobPart,
+) -> Outcome<BlobPart> {
     node.store.check_reader(caller, request.blob).await?;
-    Ok(BlobPart { data: node.objects.get(request.blob, request.part).await?.ok_or(RefusalCode::NotFound)? })
+    Ok(BlobPart {
+        data: node
+            .objects
+            .get(request.blob, request.part)
+            .await?
+            .ok_or(RefusalCode::NotFound)?,
+    })
 }

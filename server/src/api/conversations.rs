@@ -17,34 +17,74 @@ use crate::{
 };
 
 /// The stored chain, and the sequence of the conversation's newest row.
-pub(super) async fn stored_chain(node: &Node, id: ConversationId) -> Outcome<(ConversationChain, u64)> {
+pub(super) async fn stored_chain(
+    node: &Node,
+    id: ConversationId,
+) -> Outcome<(ConversationChain, u64)> {
     let (links, last_seq) = node.store.whole_chain(id).await?;
     let mut chain = ConversationChain::new(id);
-    links.iter().try_for_each(|row| chain.reload(&row.record, row.seq)).map_err(Failure::broken)?;
+    links
+        .iter()
+        .try_for_each(|row| chain.reload(&row.record, row.seq))
+        .map_err(Failure::broken)?;
     Ok((chain, last_seq))
 }
 
 pub(super) async fn stage(node: Arc<Node>, caller: Caller, request: StageBoxes) -> Outcome<Done> {
-    require(request.boxes.len() <= limits::BOXES_PER_PART, RefusalCode::TooLarge)?;
-    let boxes = request.boxes.into_iter().map(|signed| Ok((signed.unverified::<EpochBox>()?.recipient, signed)));
-    node.store.stage_boxes(caller, request.epoch, &boxes.collect::<Outcome<Vec<_>>>()?).await.map(|()| Done {})
+    require(
+        request.boxes.len() <= limits::BOXES_PER_PART,
+        RefusalCode::TooLarge,
+    )?;
+    let boxes = request
+        .boxes
+        .into_iter()
+        .map(|signed| Ok((signed.unverified::<EpochBox>()?.recipient, signed)));
+    node.store
+        .stage_boxes(caller, request.epoch, &boxes.collect::<Outcome<Vec<_>>>()?)
+        .await
+        .map(|()| Done {})
 }
 
-pub(super) async fn extend(node: Arc<Node>, caller: Caller, request: ExtendConversation) -> Outcome<Row> {
-    let ExtendConversation { link: signed, mut boxes } = request;
+pub(super) async fn extend(
+    node: Arc<Node>,
+    caller: Caller,
+    request: ExtendConversation,
+) -> Outcome<Row> {
+    let ExtendConversation {
+        link: signed,
+        mut boxes,
+    } = request;
     let link = signed.unverified::<ConversationLink>()?;
-    require((link.account, link.device) == (caller.account, caller.holder), RefusalCode::NotAllowed)?;
+    require(
+        (link.account, link.device) == (caller.account, caller.holder),
+        RefusalCode::NotAllowed,
+    )?;
     require(link.resumes.is_none(), RefusalCode::NotAllowed)?;
-    require(link.set.len().max(link.deleted.len()) <= limits::MEMBERS, RefusalCode::TooLarge)?;
-    let (chain, last_seq) = stored_chain(&node, conversation::conversation_of(&signed, &link)).await?;
-    require(link.position == 0 || chain.seat(caller.account).is_some(), RefusalCode::NotAMember)?;
+    require(
+        link.set.len().max(link.deleted.len()) <= limits::MEMBERS,
+        RefusalCode::TooLarge,
+    )?;
+    let (chain, last_seq) =
+        stored_chain(&node, conversation::conversation_of(&signed, &link)).await?;
+    require(
+        link.position == 0 || chain.seat(caller.account).is_some(),
+        RefusalCode::NotAMember,
+    )?;
     let named = conversation::accounts_needed(&link).map(|(account, _)| account);
-    let involved: Vec<_> = named.chain(chain.members().map(|(account, _)| account)).collect();
+    let involved: Vec<_> = named
+        .chain(chain.members().map(|(account, _)| account))
+        .collect();
     let accounts = account_chains(&node, involved).await?;
-    let signer = accounts.get(&caller.account).ok_or(RefusalCode::NotSignedIn)?;
+    let signer = accounts
+        .get(&caller.account)
+        .ok_or(RefusalCode::NotSignedIn)?;
     super::growth::check_conversation(&node, chain.id(), signer, (&signed, &link)).await?;
     if link.set.len() + chain.members().count() > boxes.len() {
-        boxes.extend(node.store.staged_boxes(caller, conversation::link_hash(&signed)).await?);
+        boxes.extend(
+            node.store
+                .staged_boxes(caller, conversation::link_hash(&signed))
+                .await?,
+        );
     }
     let signed = signed.endorsed(acceptance(&node, conversation::link_hash(&signed)));
     let check = move || check(chain, last_seq + 1, signed, &link, boxes, &accounts);
@@ -64,13 +104,26 @@ fn check(
     let mut boxed = BTreeMap::new();
     for signed in boxes {
         let sealed = chain.check_box(&signed, accounts)?;
-        let is_the_links = (sealed.epoch, sealed.signer_account, sealed.signer) == (epoch, link.account, link.device);
-        require(is_the_links && boxed.insert(sealed.recipient, signed).is_none(), RefusalCode::InvalidRecord)?;
+        let is_the_links = (sealed.epoch, sealed.signer_account, sealed.signer)
+            == (epoch, link.account, link.device);
+        require(
+            is_the_links && boxed.insert(sealed.recipient, signed).is_none(),
+            RefusalCode::InvalidRecord,
+        )?;
     }
     let has_key = link.commitment.is_some();
-    // Too few is a conflict: another process of the same device may have staged its own link over this one's.
-    require(!has_key || boxed.len() == chain.members().count(), RefusalCode::Conflict)?;
-    Ok(extension(&chain, (signed, link), boxed.into_iter().collect(), accounts))
+    // Too few is a conflict: another process of the same device may have staged its own link over
+    // this one's.
+    require(
+        !has_key || boxed.len() == chain.members().count(),
+        RefusalCode::Conflict,
+    )?;
+    Ok(extension(
+        &chain,
+        (signed, link),
+        boxed.into_iter().collect(),
+        accounts,
+    ))
 }
 
 /// `chain` has the link already.
@@ -81,7 +134,13 @@ pub(super) fn extension(
     accounts: &Accounts,
 ) -> ConversationExtension {
     let pin = |member: &Member| {
-        Some((member.account, accounts.get(&member.account)?.generation_at(member.head.position).position))
+        Some((
+            member.account,
+            accounts
+                .get(&member.account)?
+                .generation_at(member.head.position)
+                .position,
+        ))
     };
     ConversationExtension {
         conversation: chain.id(),
@@ -92,29 +151,79 @@ pub(super) fn extension(
         is_resumed: link.resumes.is_some(),
         link: signed,
         pins: link.set.iter().filter_map(pin).collect(),
-        leaving: link.remove.iter().copied().chain(link.deleted.iter().map(|gone| gone.account)).collect(),
+        leaving: link
+            .remove
+            .iter()
+            .copied()
+            .chain(link.deleted.iter().map(|gone| gone.account))
+            .collect(),
         boxes,
     }
 }
 
-/// Takes good boxes for a member who said, in a link, that theirs did not open, or for the members of a lost epoch.
+/// Takes good boxes for a member who said, in a link, that theirs did not open, or for the members
+/// of a lost epoch.
 pub(super) async fn supply(node: Arc<Node>, caller: Caller, request: SupplyBoxes) -> Outcome<Done> {
-    require(request.boxes.len() <= limits::BOXES_PER_PART, RefusalCode::TooLarge)?;
-    let claimed = request.boxes.iter().map(Signed::unverified::<EpochBox>).collect::<Result<Vec<_>, _>>()?;
-    let (chain, _) = stored_chain(&node, claimed.first().ok_or(RefusalCode::Malformed)?.conversation).await?;
-    require(!chain.spans(caller.account).is_empty(), RefusalCode::NotAMember)?;
-    let accounts = account_chains(&node, claimed.iter().map(|it| it.recipient).chain([caller.account])).await?;
+    require(
+        request.boxes.len() <= limits::BOXES_PER_PART,
+        RefusalCode::TooLarge,
+    )?;
+    let claimed = request
+        .boxes
+        .iter()
+        .map(Signed::unverified::<EpochBox>)
+        .collect::<Result<Vec<_>, _>>()?;
+    let (chain, _) = stored_chain(
+        &node,
+        claimed.first().ok_or(RefusalCode::Malformed)?.conversation,
+    )
+    .await?;
+    require(
+        !chain.spans(caller.account).is_empty(),
+        RefusalCode::NotAMember,
+    )?;
+    let accounts = account_chains(
+        &node,
+        claimed
+            .iter()
+            .map(|it| it.recipient)
+            .chain([caller.account]),
+    )
+    .await?;
     for (sealed, signed) in claimed.iter().zip(&request.boxes) {
-        require((sealed.signer_account, sealed.signer) == (caller.account, caller.holder), RefusalCode::NotAllowed)?;
+        require(
+            (sealed.signer_account, sealed.signer) == (caller.account, caller.holder),
+            RefusalCode::NotAllowed,
+        )?;
         let is_lost = chain.lost_members(sealed.epoch).is_some();
         // The server may have lost that whole account too.
-        let Some(recipient) = accounts.get(&sealed.recipient) else { continue };
-        require(is_lost || chain.seat(caller.account).is_some(), RefusalCode::NotAMember)?;
+        let Some(recipient) = accounts.get(&sealed.recipient) else {
+            continue;
+        };
+        require(
+            is_lost || chain.seat(caller.account).is_some(),
+            RefusalCode::NotAMember,
+        )?;
         chain.check_box(signed, &accounts)?;
-        let asked = chain.epochs().iter().any(|it| it.account == sealed.recipient && it.wanted.contains(&sealed.epoch));
-        let epoch = chain.known_epoch(sealed.epoch).filter(|_| asked || is_lost).ok_or(RefusalCode::NotAllowed)?;
-        let generation = recipient.generation(sealed.generation).ok_or(RefusalCode::InvalidRecord)?;
-        node.store.supply_box(caller, sealed, (epoch.position, generation.position), signed).await?;
+        let asked = chain
+            .epochs()
+            .iter()
+            .any(|it| it.account == sealed.recipient && it.wanted.contains(&sealed.epoch));
+        let epoch = chain
+            .known_epoch(sealed.epoch)
+            .filter(|_| asked || is_lost)
+            .ok_or(RefusalCode::NotAllowed)?;
+        let generation = recipient
+            .generation(sealed.generation)
+            .ok_or(RefusalCode::InvalidRecord)?;
+        node.store
+            .supply_box(
+                caller,
+                sealed,
+                (epoch.position, generation.position),
+                signed,
+            )
+            .await?;
     }
     Ok(Done {})
 }

@@ -12,14 +12,23 @@ use crate::{
     store::{Caller, accept::Batch},
 };
 
-/// Other signatures are left to recipients. A deletion's is checked here, or a token alone could destroy data.
-pub(super) async fn check_signatures(node: &Node, caller: Caller, batches: &[Batch]) -> Outcome<()> {
+/// Other signatures are left to recipients. A deletion's is checked here, or a token alone could
+/// destroy data.
+pub(super) async fn check_signatures(
+    node: &Node,
+    caller: Caller,
+    batches: &[Batch],
+) -> Outcome<()> {
     let messages = batches.iter().flat_map(|batch| &batch.messages);
-    let deletions: Vec<_> = messages.filter(|(header, _)| header.deletes.is_some()).collect();
+    let deletions: Vec<_> = messages
+        .filter(|(header, _)| header.deletes.is_some())
+        .collect();
     if deletions.is_empty() {
         return Ok(());
     }
-    let chain = account_chain(node, caller.account).await?.ok_or(RefusalCode::NotFound)?;
+    let chain = account_chain(node, caller.account)
+        .await?
+        .ok_or(RefusalCode::NotFound)?;
     for (_, sealed) in deletions {
         chain.check_device::<Header>(&sealed.header, caller.account, caller.holder)?;
     }
@@ -27,31 +36,71 @@ pub(super) async fn check_signatures(node: &Node, caller: Caller, batches: &[Bat
 }
 
 /// Leaves a tombstone and no new row, so it works for an author who has left, or is blocked.
-pub(super) async fn delete(node: Arc<Node>, caller: Caller, request: DeleteMessage) -> Outcome<Done> {
+pub(super) async fn delete(
+    node: Arc<Node>,
+    caller: Caller,
+    request: DeleteMessage,
+) -> Outcome<Done> {
     let header = message::read_header(&request.deletion)?;
-    let target = header.deletes.filter(|_| request.deletion.endorsement.is_none()).ok_or(RefusalCode::Malformed)?;
-    require((header.account, header.device) == (caller.account, caller.holder), RefusalCode::NotAllowed)?;
-    let author = account_chain(&node, caller.account).await?.ok_or(RefusalCode::NotFound)?;
+    let target = header
+        .deletes
+        .filter(|_| request.deletion.endorsement.is_none())
+        .ok_or(RefusalCode::Malformed)?;
+    require(
+        (header.account, header.device) == (caller.account, caller.holder),
+        RefusalCode::NotAllowed,
+    )?;
+    let author = account_chain(&node, caller.account)
+        .await?
+        .ok_or(RefusalCode::NotFound)?;
     author.check_device::<Header>(&request.deletion, caller.account, caller.holder)?;
-    // Readers would call the body withheld if its deletion named an epoch that its author was not in (M6).
+    // Readers would call the body withheld if its deletion named an epoch that its author was not
+    // in (M6).
     let (conversation, _) = stored_chain(&node, header.conversation).await?;
-    require(conversation.is_member_of(caller.account, header.epoch), RefusalCode::NotAMember)?;
-    node.store.delete_message(caller, header.conversation, target.id, &request.deletion).await.map(|()| Done {})
+    require(
+        conversation.is_member_of(caller.account, header.epoch),
+        RefusalCode::NotAMember,
+    )?;
+    node.store
+        .delete_message(caller, header.conversation, target.id, &request.deletion)
+        .await
+        .map(|()| Done {})
 }
 
-/// The code speaks for any device. A passphrase does only for one that could countersign for it (S2).
-pub(super) async fn allow(node: Arc<Node>, caller: Caller, request: AllowDeletion) -> Outcome<Done> {
-    let chain = account_chain(&node, caller.account).await?.ok_or(RefusalCode::NotFound)?;
-    if chain.recovery_method(HolderKind::Code).is_some_and(|code| code.id != caller.holder) {
+/// The code speaks for any device. A passphrase does only for one that could countersign for it
+/// (S2).
+pub(super) async fn allow(
+    node: Arc<Node>,
+    caller: Caller,
+    request: AllowDeletion,
+) -> Outcome<Done> {
+    let chain = account_chain(&node, caller.account)
+        .await?
+        .ok_or(RefusalCode::NotFound)?;
+    if chain
+        .recovery_method(HolderKind::Code)
+        .is_some_and(|code| code.id != caller.holder)
+    {
         let records = custody::records(&node, caller.account).await?;
         let circumstances = custody::circumstances(&node, Some(&chain), &records).await?;
-        require(circumstances.is_established(&chain, request.device), RefusalCode::MustWait)?;
+        require(
+            circumstances.is_established(&chain, request.device),
+            RefusalCode::MustWait,
+        )?;
     }
-    node.store.allow_one_deletion(caller).await.map(|()| Done {})
+    node.store
+        .allow_one_deletion(caller)
+        .await
+        .map(|()| Done {})
 }
 
 pub(super) async fn undelete(node: Arc<Node>, caller: Caller, request: Undelete) -> Outcome<Done> {
-    let chain = account_chain(&node, caller.account).await?.ok_or(RefusalCode::NotFound)?;
+    let chain = account_chain(&node, caller.account)
+        .await?
+        .ok_or(RefusalCode::NotFound)?;
     let undeletion = chain.check_undeletion(&request.undeletion)?;
-    node.store.undelete(caller, &undeletion, &request.undeletion).await.map(|()| Done {})
+    node.store
+        .undelete(caller, &undeletion, &request.undeletion)
+        .await
+        .map(|()| Done {})
 }

@@ -14,54 +14,122 @@ use crate::{
 const TYPING_BYTES: usize = 256;
 
 pub(crate) async fn send(node: Arc<Node>, caller: Caller, request: SendBatches) -> Outcome<Sent> {
-    let count: usize = request.batches.iter().map(|batch| batch.messages.len()).sum();
+    let count: usize = request
+        .batches
+        .iter()
+        .map(|batch| batch.messages.len())
+        .sum();
     require(count <= limits::ITEMS_PER_REQUEST, RefusalCode::TooLarge)?;
     let mut messages = request.batches.iter().flat_map(|batch| &batch.messages);
-    require(messages.all(|message| message.header.endorsement.is_none()), RefusalCode::Malformed)?;
-    let batches = request.batches.into_iter().map(|batch| Batch::read(caller, batch)).collect::<Outcome<Vec<_>>>()?;
+    require(
+        messages.all(|message| message.header.endorsement.is_none()),
+        RefusalCode::Malformed,
+    )?;
+    let batches = request
+        .batches
+        .into_iter()
+        .map(|batch| Batch::read(caller, batch))
+        .collect::<Outcome<Vec<_>>>()?;
     super::deletions::check_signatures(&node, caller, &batches).await?;
     let results = node.store.accept(caller, batches).await?;
-    node.metrics
-        .messages
-        .inc_by(results.iter().flat_map(|it| &it.receipts).filter(|it| it.repeat_of.is_none()).count() as u64);
+    node.metrics.messages.inc_by(
+        results
+            .iter()
+            .flat_map(|it| &it.receipts)
+            .filter(|it| it.repeat_of.is_none())
+            .count() as u64,
+    );
     Ok(Sent { results })
 }
 
 pub(super) async fn pages(node: Arc<Node>, caller: Caller, request: GetPages) -> Outcome<Pages> {
-    require(request.ranges.len() <= limits::ITEMS_PER_REQUEST, RefusalCode::TooLarge)?;
-    Ok(Pages { pages: node.store.pages(caller, &request.ranges, &mut Budget::page()).await? })
+    require(
+        request.ranges.len() <= limits::ITEMS_PER_REQUEST,
+        RefusalCode::TooLarge,
+    )?;
+    Ok(Pages {
+        pages: node
+            .store
+            .pages(caller, &request.ranges, &mut Budget::page())
+            .await?,
+    })
 }
 
-pub(super) async fn put_marker(node: Arc<Node>, caller: Caller, request: PutMarker) -> Outcome<Done> {
-    let chain = account_chain(&node, caller.account).await?.ok_or(RefusalCode::NotFound)?;
-    node.store.put_marker(caller, &chain.check_marker(&request.marker)?, &request.marker).await.map(|()| Done {})
+pub(super) async fn put_marker(
+    node: Arc<Node>,
+    caller: Caller,
+    request: PutMarker,
+) -> Outcome<Done> {
+    let chain = account_chain(&node, caller.account)
+        .await?
+        .ok_or(RefusalCode::NotFound)?;
+    node.store
+        .put_marker(
+            caller,
+            &chain.check_marker(&request.marker)?,
+            &request.marker,
+        )
+        .await
+        .map(|()| Done {})
 }
 
-pub(super) async fn markers(node: Arc<Node>, caller: Caller, request: GetMarkers) -> Outcome<Markers> {
-    Ok(Markers { markers: node.store.markers(caller, request.conversation).await? })
+pub(super) async fn markers(
+    node: Arc<Node>,
+    caller: Caller,
+    request: GetMarkers,
+) -> Outcome<Markers> {
+    Ok(Markers {
+        markers: node.store.markers(caller, request.conversation).await?,
+    })
 }
 
 pub(super) async fn put_mark(node: Arc<Node>, caller: Caller, request: PutMark) -> Outcome<Done> {
-    let chain = account_chain(&node, caller.account).await?.ok_or(RefusalCode::NotFound)?;
+    let chain = account_chain(&node, caller.account)
+        .await?
+        .ok_or(RefusalCode::NotFound)?;
     let mark = chain.check_mark(&request.mark)?;
     require(mark.kind() != MarkKind::Unknown, RefusalCode::Malformed)?;
-    node.store.put_mark(caller, &mark, &request.mark).await.map(|()| Done {})
+    node.store
+        .put_mark(caller, &mark, &request.mark)
+        .await
+        .map(|()| Done {})
 }
 
 pub(super) async fn marks(node: Arc<Node>, caller: Caller, request: GetMarks) -> Outcome<Marks> {
-    let after = request.after.map_or(Ok(Mark::default()), |signed| signed.unverified())?;
-    Ok(Marks { marks: node.store.marks_after(caller, &after).await? })
+    let after = request
+        .after
+        .map_or(Ok(Mark::default()), |signed| signed.unverified())?;
+    Ok(Marks {
+        marks: node.store.marks_after(caller, &after).await?,
+    })
 }
 
 pub(super) async fn report(node: Arc<Node>, caller: Caller, request: Report) -> Outcome<Done> {
-    require(request.reason.len() <= limits::REASON_BYTES, RefusalCode::TooLarge)?;
-    let range = Range { conversation: request.conversation, lowest: request.seq, highest: request.seq };
-    let page = node.store.pages(caller, &[range], &mut Budget::page()).await?.pop();
-    let row =
-        page.and_then(|mut page| page.rows.pop()).filter(|row| row.body.is_some()).ok_or(RefusalCode::NotFound)?;
+    require(
+        request.reason.len() <= limits::REASON_BYTES,
+        RefusalCode::TooLarge,
+    )?;
+    let range = Range {
+        conversation: request.conversation,
+        lowest: request.seq,
+        highest: request.seq,
+    };
+    let page = node
+        .store
+        .pages(caller, &[range], &mut Budget::page())
+        .await?
+        .pop();
+    let row = page
+        .and_then(|mut page| page.rows.pop())
+        .filter(|row| row.body.is_some())
+        .ok_or(RefusalCode::NotFound)?;
     let key = Secret::from_slice(&request.message_key).ok_or(RefusalCode::Malformed)?;
-    message::open_body(&key, &message::read_header(&row.record)?, row.body()).ok_or(RefusalCode::InvalidRecord)?;
-    node.store.add_report(caller, &request, &row).await.map(|()| Done {})
+    message::open_body(&key, &message::read_header(&row.record)?, row.body())
+        .ok_or(RefusalCode::InvalidRecord)?;
+    node.store
+        .add_report(caller, &request, &row)
+        .await
+        .map(|()| Done {})
 }
 
 /// Passed on and dropped: nothing is written.

@@ -135,7 +135,10 @@ impl Routes {
         })
     }
 
-    fn mount<R: Request, F>(self, serve: impl Fn(Arc<Node>, Parts, Body) -> F + Clone + Send + Sync + 'static) -> Self
+    fn mount<R: Request, F>(
+        self,
+        serve: impl Fn(Arc<Node>, Parts, Body) -> F + Clone + Send + Sync + 'static,
+    ) -> Self
     where
         F: Future<Output = Outcome<Response>> + Send + 'static,
     {
@@ -143,8 +146,13 @@ impl Routes {
             let (parts, body) = request.into_parts();
             let began = std::time::Instant::now();
             let response = serve(node.clone(), parts, body).await.into_response();
-            node.metrics.answered(R::PATH, response.status().as_u16(), began.elapsed());
-            tracing::debug!(route = R::PATH, status = response.status().as_u16(), "answered");
+            node.metrics
+                .answered(R::PATH, response.status().as_u16(), began.elapsed());
+            tracing::debug!(
+                route = R::PATH,
+                status = response.status().as_u16(),
+                "answered"
+            );
             response
         };
         Self(self.0.route(&format!("/{}", R::PATH), post(handler)))
@@ -152,8 +160,15 @@ impl Routes {
 }
 
 fn address(node: &Node, parts: &Parts) -> IpAddr {
-    let peer = parts.extensions.get::<ConnectInfo<SocketAddr>>().map_or(IpAddr::from([0; 4]), |peer| peer.ip());
-    let forwarded_for = parts.headers.get_all("x-forwarded-for").iter().map(|value| value.to_str().unwrap_or(""));
+    let peer = parts
+        .extensions
+        .get::<ConnectInfo<SocketAddr>>()
+        .map_or(IpAddr::from([0; 4]), |peer| peer.ip());
+    let forwarded_for = parts
+        .headers
+        .get_all("x-forwarded-for")
+        .iter()
+        .map(|value| value.to_str().unwrap_or(""));
     limiter::client_address(peer, forwarded_for, &node.config.trusted_proxies)
 }
 
@@ -165,20 +180,31 @@ async fn strangers_turn(node: &Node, address: IpAddr) -> Outcome<Turn> {
 }
 
 /// Waits for the caller's turn, and then for the body.
-async fn read<R: Request>(node: &Node, turn: impl Future<Output = Outcome<Turn>>, body: Body) -> Outcome<(R, Turn)> {
+async fn read<R: Request>(
+    node: &Node,
+    turn: impl Future<Output = Outcome<Turn>>,
+    body: Body,
+) -> Outcome<(R, Turn)> {
     let reading = async {
         let turn = match turn.await {
             Ok(turn) => turn,
             Err(refusal) => {
                 // Closing on a client that is still sending could lose it the refusal.
-                let _ = Limited::new(body, limits::REQUEST_BYTES).into_data_stream().try_for_each(|_| ok(())).await;
+                let _ = Limited::new(body, limits::REQUEST_BYTES)
+                    .into_data_stream()
+                    .try_for_each(|_| ok(()))
+                    .await;
                 return Err(refusal);
             }
         };
-        let bytes = axum::body::to_bytes(body, limits::REQUEST_BYTES).await.map_err(|_| RefusalCode::TooLarge)?;
+        let bytes = axum::body::to_bytes(body, limits::REQUEST_BYTES)
+            .await
+            .map_err(|_| RefusalCode::TooLarge)?;
         Ok((R::decode(bytes).map_err(|_| RefusalCode::Malformed)?, turn))
     };
-    tokio::time::timeout(node.config.patience.body(), reading).await.map_err(|_| RefusalCode::Unavailable)?
+    tokio::time::timeout(node.config.patience.body(), reading)
+        .await
+        .map_err(|_| RefusalCode::Unavailable)?
 }
 
 /// A reply's bytes, which hold their request's turn until they are sent.
@@ -199,7 +225,12 @@ async fn finish<M: Message + 'static>(
     turn: Turn,
     work: impl Future<Output = Outcome<M>> + Send + 'static,
 ) -> Outcome<Response> {
-    let reply = async { work.await.map(|reply| Reply { bytes: reply.encode_to_vec(), _turn: turn }) };
+    let reply = async {
+        work.await.map(|reply| Reply {
+            bytes: reply.encode_to_vec(),
+            _turn: turn,
+        })
+    };
     let reply = Bytes::from_owner(node.tasks.spawn(reply).await??);
     Ok(([(header::CONTENT_TYPE, routes::CONTENT_TYPE)], reply).into_response())
 }

@@ -1,4 +1,5 @@
-//! The wait before a device may change recovery alone, and what the server holds back until it is over.
+//! The wait before a device may change recovery alone, and what the server holds back until it is
+//! over.
 
 use std::sync::Arc;
 
@@ -12,10 +13,19 @@ use crate::{
     store::{Caller, PendingMethod},
 };
 
-pub(super) async fn open(node: Arc<Node>, caller: Caller, opening: OpenRequest) -> Outcome<PendingRequest> {
-    let chain = account_chain(&node, caller.account).await?.ok_or(RefusalCode::NotFound)?;
+pub(super) async fn open(
+    node: Arc<Node>,
+    caller: Caller,
+    opening: OpenRequest,
+) -> Outcome<PendingRequest> {
+    let chain = account_chain(&node, caller.account)
+        .await?
+        .ok_or(RefusalCode::NotFound)?;
     let request = chain.check_request(&opening.request)?;
-    require(request.change.device == caller.holder, RefusalCode::NotAllowed)?;
+    require(
+        request.change.device == caller.holder,
+        RefusalCode::NotAllowed,
+    )?;
     require(chain.can_grant(&request), RefusalCode::Conflict)?;
     // A format 1 device brings neither.
     let method = match opening.escrow.zip(opening.person_box) {
@@ -27,20 +37,30 @@ pub(super) async fn open(node: Arc<Node>, caller: Caller, opening: OpenRequest) 
         ready_at: node.now().saturating_add(node.recovery_delay()),
         boxed: method.as_ref().map(|method| method.generation),
     };
-    node.store.open_request(caller, &pending, method.as_ref()).await?;
+    node.store
+        .open_request(caller, &pending, method.as_ref())
+        .await?;
     journal::record(&node, caller.account).await;
     Ok(pending)
 }
 
-pub(super) async fn supply(node: Arc<Node>, caller: Caller, supply: SupplyRequest) -> Outcome<Done> {
-    let chain = account_chain(&node, caller.account).await?.ok_or(RefusalCode::NotFound)?;
+pub(super) async fn supply(
+    node: Arc<Node>,
+    caller: Caller,
+    supply: SupplyRequest,
+) -> Outcome<Done> {
+    let chain = account_chain(&node, caller.account)
+        .await?
+        .ok_or(RefusalCode::NotFound)?;
     let recipient = supply.person_box.unverified::<PersonBox>()?.recipient;
     for held in custody::records(&node, caller.account).await?.requests {
         let request = held.request.unverified::<RecoveryRequest>()?;
         if request.change.add == [recipient] {
             let escrow = held.escrow.or(supply.escrow).ok_or(RefusalCode::NotFound)?;
             let method = check_method(&chain, &request, escrow, supply.person_box)?;
-            node.store.supply_request(caller, &held.request, &method).await?;
+            node.store
+                .supply_request(caller, &held.request, &method)
+                .await?;
             journal::record(&node, caller.account).await;
             return Ok(Done {});
         }
@@ -55,11 +75,18 @@ fn check_method(
     person_box: Signed,
 ) -> Outcome<PendingMethod> {
     let holder = request.check_escrow(&escrow)?.holder;
-    require(chain.check_pending_box(&person_box)?.recipient == holder, RefusalCode::InvalidRecord)?;
+    require(
+        chain.check_pending_box(&person_box)?.recipient == holder,
+        RefusalCode::InvalidRecord,
+    )?;
     PendingMethod::read(escrow, person_box)
 }
 
-pub(super) async fn cancel(node: Arc<Node>, caller: Caller, request: CancelRequests) -> Outcome<Done> {
+pub(super) async fn cancel(
+    node: Arc<Node>,
+    caller: Caller,
+    request: CancelRequests,
+) -> Outcome<Done> {
     node.store.cancel_requests(caller, request.device).await?;
     journal::record(&node, caller.account).await;
     Ok(Done {})
@@ -80,5 +107,9 @@ pub(super) fn release_of(node: &Node, held: &HeldRequest) -> Outcome<Signed> {
         return Err(crate::failure::Failure::not_before(held.ready_at));
     }
     let change = held.request.unverified::<RecoveryRequest>()?.change;
-    Ok(Release { change, released_at: node.now() }.sign(&node.key.release))
+    Ok(Release {
+        change,
+        released_at: node.now(),
+    }
+    .sign(&node.key.release))
 }

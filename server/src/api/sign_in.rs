@@ -36,7 +36,10 @@ pub(super) async fn info(node: Arc<Node>, _: GetInfo) -> Outcome<Info> {
     Ok(Info {
         version: VERSION,
         server: node.id,
-        challenge: node.key.seal_ticket(labels::SEAL_CHALLENGE, node.now() + CHALLENGE_LIFETIME, &[]).into(),
+        challenge: node
+            .key
+            .seal_ticket(labels::SEAL_CHALLENGE, node.now() + CHALLENGE_LIFETIME, &[])
+            .into(),
         limits: limits::published(),
         needs_invite: node.config.registration == Registration::Invite,
         push_key: node.key.push.public_key.clone(),
@@ -45,16 +48,31 @@ pub(super) async fn info(node: Arc<Node>, _: GetInfo) -> Outcome<Info> {
     })
 }
 
-/// Checks that a holder, past or present, has signed a fresh challenge. Returns its account's chain, it, and the challenge.
-pub(super) async fn check_proof(node: &Node, proof: &Signed) -> Outcome<(AccountChain, HolderId, Ticket)> {
-    let SignInProof { server, account, holder, challenge } = proof.unverified()?;
+/// Checks that a holder, past or present, has signed a fresh challenge. Returns its account's
+/// chain, it, and the challenge.
+pub(super) async fn check_proof(
+    node: &Node,
+    proof: &Signed,
+) -> Outcome<(AccountChain, HolderId, Ticket)> {
+    let SignInProof {
+        server,
+        account,
+        holder,
+        challenge,
+    } = proof.unverified()?;
     require(server == node.id, RefusalCode::NotSignedIn)?;
     // A challenge that is old or used says nothing about the holder, who only needs another.
-    let challenge =
-        node.key.open_ticket(labels::SEAL_CHALLENGE, &challenge, node.now()).ok_or(RefusalCode::Conflict)?;
-    let chain = account_chain(node, account).await?.ok_or(RefusalCode::NotSignedIn)?;
+    let challenge = node
+        .key
+        .open_ticket(labels::SEAL_CHALLENGE, &challenge, node.now())
+        .ok_or(RefusalCode::Conflict)?;
+    let chain = account_chain(node, account)
+        .await?
+        .ok_or(RefusalCode::NotSignedIn)?;
     let signer = chain.holder(holder).ok_or(RefusalCode::NotSignedIn)?;
-    proof.check_signature::<SignInProof>(&signer.signing_key).map_err(|_| RefusalCode::NotSignedIn)?;
+    proof
+        .check_signature::<SignInProof>(&signer.signing_key)
+        .map_err(|_| RefusalCode::NotSignedIn)?;
     Ok((chain, holder, challenge))
 }
 
@@ -62,28 +80,57 @@ pub(super) async fn sign_in(node: Arc<Node>, request: SignIn) -> Outcome<Token> 
     let (chain, holder, challenge) = check_proof(&node, &request.proof).await?;
     let account = chain.id();
     admit(&node, account, holder, Who::AnyHolder).await?;
-    require(node.store.use_ticket(&challenge.nonce, challenge.expires_at).await?, RefusalCode::Conflict)?;
+    require(
+        node.store
+            .use_ticket(&challenge.nonce, challenge.expires_at)
+            .await?,
+        RefusalCode::Conflict,
+    )?;
     let newest_start = node.store.identity().await?.started_at.max(node.started_at);
-    let contents = [&newest_start.to_be_bytes(), account.as_ref(), holder.as_ref()];
-    let token = node.key.seal_ticket(labels::SEAL_TOKEN, node.now() + TOKEN_LIFETIME, &contents);
-    Ok(Token { token: hex::encode(token) })
+    let contents = [
+        &newest_start.to_be_bytes(),
+        account.as_ref(),
+        holder.as_ref(),
+    ];
+    let token = node
+        .key
+        .seal_ticket(labels::SEAL_TOKEN, node.now() + TOKEN_LIFETIME, &contents);
+    Ok(Token {
+        token: hex::encode(token),
+    })
 }
 
 /// Whose token it is. The holder may have been removed since.
 pub(crate) fn bearer(node: &Node, headers: &HeaderMap) -> Outcome<(AccountId, HolderId)> {
     let named = || {
-        let token = headers.get(header::AUTHORIZATION)?.to_str().ok()?.strip_prefix("Bearer ")?;
-        let ticket = node.key.open_ticket(labels::SEAL_TOKEN, &hex::decode(token).ok()?, node.now())?;
-        // The database may have been restored since. A device that has to sign in learns of that before it acts.
-        let is_since_start = |(start, _): &(&[u8; 8], _)| Micros::from_be_bytes(**start) >= node.started_at;
+        let token = headers
+            .get(header::AUTHORIZATION)?
+            .to_str()
+            .ok()?
+            .strip_prefix("Bearer ")?;
+        let ticket =
+            node.key
+                .open_ticket(labels::SEAL_TOKEN, &hex::decode(token).ok()?, node.now())?;
+        // The database may have been restored since. A device that has to sign in learns of that
+        // before it acts.
+        let is_since_start =
+            |(start, _): &(&[u8; 8], _)| Micros::from_be_bytes(**start) >= node.started_at;
         let (_, bearer) = ticket.contents.split_first_chunk().filter(is_since_start)?;
         let (account, holder) = bearer.split_first_chunk()?;
-        Some((AccountId::from_bytes(*account), HolderId::try_from(holder).ok()?))
+        Some((
+            AccountId::from_bytes(*account),
+            HolderId::try_from(holder).ok()?,
+        ))
     };
     Ok(named().ok_or(RefusalCode::NotSignedIn)?)
 }
 
-pub(crate) async fn admit(node: &Node, account: AccountId, holder: HolderId, who: Who) -> Outcome<Caller> {
+pub(crate) async fn admit(
+    node: &Node,
+    account: AccountId,
+    holder: HolderId,
+    who: Who,
+) -> Outcome<Caller> {
     let standing = standing(node, account, holder).await?;
     let may_call = match who {
         Who::Device => standing.is_device,
@@ -99,11 +146,28 @@ pub(crate) async fn admit(node: &Node, account: AccountId, holder: HolderId, who
 }
 
 /// Asks the store each time, so that a removal takes effect at once, whatever tokens are about.
-pub(crate) async fn standing(node: &Node, account: AccountId, holder: HolderId) -> Outcome<Standing> {
-    let standing = node.store.standing(account, holder).await?.ok_or(RefusalCode::NotSignedIn)?;
-    check_standing(standing.is_deleted, standing.is_active, standing.is_suspended).map(|()| standing)
+pub(crate) async fn standing(
+    node: &Node,
+    account: AccountId,
+    holder: HolderId,
+) -> Outcome<Standing> {
+    let standing = node
+        .store
+        .standing(account, holder)
+        .await?
+        .ok_or(RefusalCode::NotSignedIn)?;
+    check_standing(
+        standing.is_deleted,
+        standing.is_active,
+        standing.is_suspended,
+    )
+    .map(|()| standing)
 }
 
 pub(crate) fn spend_request(node: &Node, account: AccountId) -> Outcome<()> {
-    if node.config.rate_limits { node.per_account.spend(account, node.now()) } else { Ok(()) }
+    if node.config.rate_limits {
+        node.per_account.spend(account, node.now())
+    } else {
+        Ok(())
+    }
 }

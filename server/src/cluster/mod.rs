@@ -1,4 +1,5 @@
-//! Being one node of several. The database is all that they must share; NATS only makes them quicker.
+//! Being one node of several. The database is all that they must share; NATS only makes them
+//! quicker.
 
 mod relay;
 
@@ -29,7 +30,10 @@ impl Cluster {
             Some(location) => Some(Relay::connect(location, server).await?),
             None => None,
         };
-        Ok(Self { key: fastrand::i64(1..), relay })
+        Ok(Self {
+            key: fastrand::i64(1..),
+            relay,
+        })
     }
 
     pub(crate) fn has_nats(&self) -> bool {
@@ -41,7 +45,11 @@ impl Cluster {
 pub(crate) async fn is_online(node: &Node, device: Caller) -> bool {
     let is_here = node.sessions.is_online((device.key, device.holder));
     match &node.cluster {
-        Some(cluster) if !is_here => node.store.is_online_elsewhere(device, cluster.key).await.unwrap_or(false),
+        Some(cluster) if !is_here => node
+            .store
+            .is_online_elsewhere(device, cluster.key)
+            .await
+            .unwrap_or(false),
         _ => is_here,
     }
 }
@@ -85,17 +93,33 @@ async fn look_at_logs(node: &Node, cluster: &Cluster) {
             ticks_to_wait -= 1;
             continue;
         }
-        let accounts = BTreeSet::from_iter(node.sessions.devices().into_iter().map(|(account, _)| account));
-        let Some(heads) = logged(node.store.log_heads(&Vec::from_iter(accounts)).await) else { continue };
-        heads.into_iter().for_each(|(account, number)| node.sessions.log_reaches(account, number));
-        ticks_to_wait = if cluster.has_nats() { TICKS_PER_LOOK - 1 } else { 0 };
+        let accounts = BTreeSet::from_iter(
+            node.sessions
+                .devices()
+                .into_iter()
+                .map(|(account, _)| account),
+        );
+        let Some(heads) = logged(node.store.log_heads(&Vec::from_iter(accounts)).await) else {
+            continue;
+        };
+        heads
+            .into_iter()
+            .for_each(|(account, number)| node.sessions.log_reaches(account, number));
+        ticks_to_wait = if cluster.has_nats() {
+            TICKS_PER_LOOK - 1
+        } else {
+            0
+        };
     }
 }
 
 async fn record_sessions(node: &Node, cluster: &Cluster) {
     loop {
         let moved = node.sessions.moved.next().await;
-        let changes: Vec<_> = moved.iter().map(|device| (*device, node.sessions.is_online(*device))).collect();
+        let changes: Vec<_> = moved
+            .iter()
+            .map(|device| (*device, node.sessions.is_online(*device)))
+            .collect();
         for some in changes.chunks(256) {
             if logged(node.store.set_sessions(cluster.key, some).await).is_none() {
                 node.sessions.moved.add(moved);

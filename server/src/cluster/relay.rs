@@ -1,6 +1,7 @@
 //! NATS. Each account has a subject, which only the nodes with one of its sockets subscribe to.
 //!
-//! A wake-up is a log's newest number and nothing else, so whoever can write to NATS can cause reads, and no more.
+//! A wake-up is a log's newest number and nothing else, so whoever can write to NATS can cause
+//! reads, and no more.
 
 use std::{
     collections::HashMap,
@@ -59,7 +60,9 @@ impl Relay {
                     tracing::warn!(%event, "NATS");
                 }
             });
-        let (mut servers, decode) = (Vec::new(), |text| percent_decode_str(text).decode_utf8_lossy().into_owned());
+        let (mut servers, decode) = (Vec::new(), |text| {
+            percent_decode_str(text).decode_utf8_lossy().into_owned()
+        });
         let refused = || Error::NotAUrl("NATS", "nats://HOST:PORT");
         for url in &location.0 {
             options = match (url.username(), url.password()) {
@@ -68,11 +71,19 @@ impl Relay {
                 (token, None) => options.token(decode(token)),
             };
             // Without its credentials, which the library would log.
-            let address = format!("{}://{}", url.scheme(), &url[url::Position::BeforeHost..url::Position::AfterPort]);
+            let address = format!(
+                "{}://{}",
+                url.scheme(),
+                &url[url::Position::BeforeHost..url::Position::AfterPort]
+            );
             servers.push(address.parse::<ServerAddr>().map_err(|_| refused())?);
         }
         let client = options.connect(servers).await.map_err(|_| refused())?;
-        Ok(Self { client, prefix: format!("heirloom.{server:.16}"), followed: Arc::default() })
+        Ok(Self {
+            client,
+            prefix: format!("heirloom.{server:.16}"),
+            followed: Arc::default(),
+        })
     }
 
     pub(super) fn is_connected(&self) -> bool {
@@ -83,39 +94,64 @@ impl Relay {
     pub(crate) async fn follow(&self, account: i64, sessions: &Arc<Sessions>) -> Arc<Following> {
         let following = {
             let mut followed = lock(&self.followed);
-            followed.get(&account).and_then(Weak::upgrade).unwrap_or_else(|| {
-                let ended = CancellationToken::new();
-                let it = Arc::new(Following {
-                    is_confirmed: Default::default(),
-                    _ending: ended.clone().drop_guard(),
-                    ended,
-                });
-                followed.insert(account, Arc::downgrade(&it));
-                it
-            })
+            followed
+                .get(&account)
+                .and_then(Weak::upgrade)
+                .unwrap_or_else(|| {
+                    let ended = CancellationToken::new();
+                    let it = Arc::new(Following {
+                        is_confirmed: Default::default(),
+                        _ending: ended.clone().drop_guard(),
+                        ended,
+                    });
+                    followed.insert(account, Arc::downgrade(&it));
+                    it
+                })
         };
-        following.is_confirmed.get_or_init(|| self.subscribe(account, sessions.clone(), following.ended.clone())).await;
+        following
+            .is_confirmed
+            .get_or_init(|| self.subscribe(account, sessions.clone(), following.ended.clone()))
+            .await;
         following
     }
 
     async fn subscribe(&self, account: i64, sessions: Arc<Sessions>, ended: CancellationToken) {
-        let (client, prefix, followed) = (self.client.clone(), self.prefix.clone(), self.followed.clone());
+        let (client, prefix, followed) = (
+            self.client.clone(),
+            self.prefix.clone(),
+            self.followed.clone(),
+        );
         let (confirm, confirmed) = tokio::sync::oneshot::channel();
         let listen = async move {
-            let Ok(mut signals) = client.subscribe(format!("{prefix}.{account}")).await else { return };
+            let Ok(mut signals) = client.subscribe(format!("{prefix}.{account}")).await else {
+                return;
+            };
             // Nobody answers this, and the server says so only after it has taken the subscription.
-            let _ = timeout(PATIENCE, client.request(format!("{prefix}.nobody"), Bytes::new())).await;
+            let _ = timeout(
+                PATIENCE,
+                client.request(format!("{prefix}.nobody"), Bytes::new()),
+            )
+            .await;
             let _ = confirm.send(());
             while let Some(message) = signals.next().await {
                 let signal = Signal::decode(message.payload).unwrap_or_default();
-                signal.log_reaches.into_iter().for_each(|number| sessions.log_reaches(account, number));
-                signal.typing.iter().for_each(|typing| sessions.pass_typing(&[account], typing));
+                signal
+                    .log_reaches
+                    .into_iter()
+                    .for_each(|number| sessions.log_reaches(account, number));
+                signal
+                    .typing
+                    .iter()
+                    .for_each(|typing| sessions.pass_typing(&[account], typing));
             }
         };
         tokio::spawn(async move {
             ended.run_until_cancelled(listen).await;
             let mut followed = lock(&followed);
-            if followed.get(&account).is_some_and(|it| it.strong_count() == 0) {
+            if followed
+                .get(&account)
+                .is_some_and(|it| it.strong_count() == 0)
+            {
                 followed.remove(&account);
             }
         });
@@ -125,20 +161,48 @@ impl Relay {
     }
 
     pub(super) async fn wake(&self, grown: HashMap<i64, u64>) {
-        let signal = |number| Signal { log_reaches: Some(number), typing: None }.encode_to_vec().into();
-        self.publish(grown.into_iter().map(|(account, number)| (account, signal(number))).collect()).await;
+        let signal = |number| {
+            Signal {
+                log_reaches: Some(number),
+                typing: None,
+            }
+            .encode_to_vec()
+            .into()
+        };
+        self.publish(
+            grown
+                .into_iter()
+                .map(|(account, number)| (account, signal(number)))
+                .collect(),
+        )
+        .await;
     }
 
     pub(crate) async fn pass_typing(&self, accounts: &[i64], typing: &Typing) {
-        let signal = Bytes::from(Signal { log_reaches: None, typing: Some(typing.clone()) }.encode_to_vec());
-        self.publish(accounts.iter().map(|account| (*account, signal.clone())).collect()).await;
+        let signal = Bytes::from(
+            Signal {
+                log_reaches: None,
+                typing: Some(typing.clone()),
+            }
+            .encode_to_vec(),
+        );
+        self.publish(
+            accounts
+                .iter()
+                .map(|account| (*account, signal.clone()))
+                .collect(),
+        )
+        .await;
     }
 
     /// What NATS cannot take now is dropped.
     async fn publish(&self, signals: Vec<(i64, Bytes)>) {
         let publishing = async {
             for (account, signal) in signals {
-                let _ = self.client.publish(format!("{}.{account}", self.prefix), signal).await;
+                let _ = self
+                    .client
+                    .publish(format!("{}.{account}", self.prefix), signal)
+                    .await;
             }
         };
         if self.is_connected() {

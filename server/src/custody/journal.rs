@@ -1,12 +1,14 @@
-//! The custody journal: a copy, in the blob store, of who holds each account. It outlives a database that is restored.
+//! The custody journal: a copy, in the blob store, of who holds each account. It outlives a
+//! database that is restored.
 //!
 //! ```text
 //! custody/SERVER/links/ACCOUNT/POSITION   an `ExtendAccount`: one link, with the boxes that came with it
 //! custody/SERVER/states/ACCOUNT/VERSION   a signed `CustodyState`: the envelopes and requests that go with those links
 //! ```
 //!
-//! It is written from the database after each commit, so it holds nothing that the database did not. A state is never
-//! overwritten, so nodes need no lock: each writes its version and deletes all but the highest.
+//! It is written from the database after each commit, so it holds nothing that the database did
+//! not. A state is never overwritten, so nodes need no lock: each writes its version and deletes
+//! all but the highest.
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
@@ -36,10 +38,19 @@ fn link_name(node: &Node, account: AccountId, position: u32) -> String {
     format!("custody/{}/links/{account}/{position}", node.id)
 }
 
-/// Journals what was just committed. If the blob store is down the change stands, and [`catch_up_for_ever`] follows.
+/// Journals what was just committed. If the blob store is down the change stands, and
+/// [`catch_up_for_ever`] follows.
 pub(crate) async fn record(node: &Node, account: AccountId) {
-    let late = |_| Err(Failure::broken("the blob store did not take the custody journal in time"));
-    logged(tokio::time::timeout(PATIENCE, write(node, account)).await.unwrap_or_else(late));
+    let late = |_| {
+        Err(Failure::broken(
+            "the blob store did not take the custody journal in time",
+        ))
+    };
+    logged(
+        tokio::time::timeout(PATIENCE, write(node, account))
+            .await
+            .unwrap_or_else(late),
+    );
 }
 
 pub(crate) async fn catch_up_for_ever(node: Arc<Node>) {
@@ -60,20 +71,34 @@ async fn catch_up_some(node: &Node) -> Outcome<usize> {
 }
 
 async fn write(node: &Node, account: AccountId) -> Outcome<()> {
-    let Some(backlog) = node.store.journal_backlog(account).await? else { return Ok(()) };
+    let Some(backlog) = node.store.journal_backlog(account).await? else {
+        return Ok(());
+    };
     for (position, link) in &backlog.links {
-        node.objects.write(&link_name(node, account, *position), link.encode_to_vec().into()).await?;
+        node.objects
+            .write(
+                &link_name(node, account, *position),
+                link.encode_to_vec().into(),
+            )
+            .await?;
     }
     let state = &backlog.state;
     let signed = state.sign(&node.key.release);
-    node.objects.write(&state_name(node, account, state.version), signed.encode_to_vec().into()).await?;
+    node.objects
+        .write(
+            &state_name(node, account, state.version),
+            signed.encode_to_vec().into(),
+        )
+        .await?;
 
     // Older states have the envelopes that have ended since.
     let mut versions = list(node, &format!("{}/{account}", states_folder(node))).await?;
     versions.sort();
     versions.pop();
     for (account, version) in versions {
-        node.objects.remove(&state_name(node, account, version)).await?;
+        node.objects
+            .remove(&state_name(node, account, version))
+            .await?;
     }
     node.store.note_journaled(state).await
 }
@@ -85,7 +110,13 @@ async fn list(node: &Node, folder: &str) -> Outcome<Vec<(AccountId, i64)>> {
         let version = parts.next()?.parse().ok()?;
         Some((parts.next()?.parse().ok()?, version))
     };
-    Ok(node.objects.names(folder).await?.iter().filter_map(parse).collect())
+    Ok(node
+        .objects
+        .names(folder)
+        .await?
+        .iter()
+        .filter_map(parse)
+        .collect())
 }
 
 /// The newest version that the journal has of each account.
@@ -96,15 +127,34 @@ pub(super) async fn versions(node: &Node) -> Outcome<HashMap<AccountId, i64>> {
 }
 
 /// A state, if it is there and this server signed it.
-pub(super) async fn read_state(node: &Node, account: AccountId, version: i64) -> Outcome<Option<CustodyState>> {
-    let bytes = node.objects.read(&state_name(node, account, version)).await?;
-    let Some(signed) = bytes.and_then(|bytes| Signed::decode(bytes).ok()) else { return Ok(None) };
-    let state = node.release_keys.iter().find_map(|key| signed.verify::<CustodyState>(key).ok());
+pub(super) async fn read_state(
+    node: &Node,
+    account: AccountId,
+    version: i64,
+) -> Outcome<Option<CustodyState>> {
+    let bytes = node
+        .objects
+        .read(&state_name(node, account, version))
+        .await?;
+    let Some(signed) = bytes.and_then(|bytes| Signed::decode(bytes).ok()) else {
+        return Ok(None);
+    };
+    let state = node
+        .release_keys
+        .iter()
+        .find_map(|key| signed.verify::<CustodyState>(key).ok());
     Ok(state.filter(|state| (state.account, state.version) == (account, version)))
 }
 
 /// A link with its boxes, not yet checked.
-pub(super) async fn read_link(node: &Node, account: AccountId, position: u32) -> Outcome<Option<ExtendAccount>> {
-    let bytes = node.objects.read(&link_name(node, account, position)).await?;
+pub(super) async fn read_link(
+    node: &Node,
+    account: AccountId,
+    position: u32,
+) -> Outcome<Option<ExtendAccount>> {
+    let bytes = node
+        .objects
+        .read(&link_name(node, account, position))
+        .await?;
     Ok(bytes.and_then(|bytes| ExtendAccount::decode(bytes).ok()))
 }

@@ -1,4 +1,5 @@
-//! Who holds an account, as far as only the server can enforce it: waits, holds, and a journal that outlives the database.
+//! Who holds an account, as far as only the server can enforce it: waits, holds, and a journal that
+//! outlives the database.
 //!
 //! `rules.rs` and `putting_back.rs` decide, with no I/O. This file gathers what they need to know.
 
@@ -20,7 +21,8 @@ use crate::{
     store::{Budget, CustodyRecords},
 };
 
-/// What the database has about an account's custody. A hold that the operator has asked for begins first.
+/// What the database has about an account's custody. A hold that the operator has asked for begins
+/// first.
 pub(crate) async fn records(node: &Node, account: AccountId) -> Outcome<CustodyRecords> {
     let records = node.store.custody(account).await?;
     if !records.is_hold_due {
@@ -40,10 +42,17 @@ pub(crate) async fn circumstances(
     if let Some(chain) = chain
         && is_passphrase_forgotten(node, chain).await?
     {
-        working.retain(|id| chain.holder(*id).is_some_and(|holder| holder.kind != HolderKind::Passphrase));
+        working.retain(|id| {
+            chain
+                .holder(*id)
+                .is_some_and(|holder| holder.kind != HolderKind::Passphrase)
+        });
     }
     // An account that was made after the rollback has lost nothing by it.
-    let is_older_than_hold = records.accepted_at.first().is_some_and(|founded| *founded <= records.all_held_since);
+    let is_older_than_hold = records
+        .accepted_at
+        .first()
+        .is_some_and(|founded| *founded <= records.all_held_since);
     let mut holds = vec![records.held_since];
     if is_older_than_hold {
         holds.push(records.all_held_since);
@@ -58,16 +67,33 @@ pub(crate) async fn circumstances(
     })
 }
 
-/// Whether the account's passphrase was set under another server key, and so opens nothing any more.
+/// Whether the account's passphrase was set under another server key, and so opens nothing any
+/// more.
 ///
 /// The server's acceptance of the link that added it was signed under the key of that time.
 pub(crate) async fn is_passphrase_forgotten(node: &Node, chain: &AccountChain) -> Outcome<bool> {
-    let Some(passphrase) = chain.recovery_method(HolderKind::Passphrase).filter(|_| node.has_had_other_keys()) else {
+    let Some(passphrase) = chain
+        .recovery_method(HolderKind::Passphrase)
+        .filter(|_| node.has_had_other_keys())
+    else {
         return Ok(false);
     };
-    let stored = node.store.account_links(&[(chain.id(), passphrase.added)], &mut Budget::bytes(1)).await?;
-    let Some(link) = stored.first().and_then(|stored| stored.links.first()) else { return Ok(false) };
-    let original: Signed = link.unverified::<AccountLink>()?.resumes.unwrap_or_else(|| link.clone());
-    let accepted = original.endorsement.as_ref().map(|it| it.verify::<Acceptance>(&node.key.release.verifying_key()));
-    Ok(!accepted.is_some_and(|verdict| verdict.is_ok_and(|acceptance| acceptance.link == link_hash(&original))))
+    let stored = node
+        .store
+        .account_links(&[(chain.id(), passphrase.added)], &mut Budget::bytes(1))
+        .await?;
+    let Some(link) = stored.first().and_then(|stored| stored.links.first()) else {
+        return Ok(false);
+    };
+    let original: Signed = link
+        .unverified::<AccountLink>()?
+        .resumes
+        .unwrap_or_else(|| link.clone());
+    let accepted = original
+        .endorsement
+        .as_ref()
+        .map(|it| it.verify::<Acceptance>(&node.key.release.verifying_key()));
+    Ok(!accepted.is_some_and(|verdict| {
+        verdict.is_ok_and(|acceptance| acceptance.link == link_hash(&original))
+    }))
 }

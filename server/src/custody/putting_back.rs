@@ -1,7 +1,9 @@
-//! Whether the server takes lost account links back, and the resume links that it writes for them (S4).
+//! Whether the server takes lost account links back, and the resume links that it writes for them
+//! (S4).
 //!
-//! A lost link comes with this server's own word that it took the link once. So it has waited its time and had its
-//! invite already, and nobody can pass off as lost a link that they sign today with a key that was removed.
+//! A lost link comes with this server's own word that it took the link once. So it has waited its
+//! time and had its invite already, and nobody can pass off as lost a link that they sign today
+//! with a key that was removed.
 
 use std::collections::BTreeSet;
 
@@ -10,7 +12,10 @@ use heirloom_protocol::{
     account::{AccountChain, Holder, accepted_at, holder_id, link_hash},
     crypto::{SigningKey, VerifyingKey},
     limits,
-    wire::{Acceptance, AccountLink, Enrolment, Escrow, HolderKind, PersonBox, RefusalCode, ResumeAccount, Signed},
+    wire::{
+        Acceptance, AccountLink, Enrolment, Escrow, HolderKind, PersonBox, RefusalCode,
+        ResumeAccount, Signed,
+    },
 };
 
 use super::rules::Circumstances;
@@ -27,9 +32,20 @@ pub struct AcceptingKeys<'a> {
 
 impl AcceptingKeys<'_> {
     pub(crate) fn check_accepted(&self, signed: &Signed, link: Hash) -> Result<(), RefusalCode> {
-        let acceptance = signed.endorsement.as_deref().ok_or(RefusalCode::NotAllowed)?;
-        let is_ours = self.all.iter().any(|key| acceptance.verify::<Acceptance>(key).is_ok_and(|it| it.link == link));
-        if is_ours { Ok(()) } else { Err(RefusalCode::NotAllowed) }
+        let acceptance = signed
+            .endorsement
+            .as_deref()
+            .ok_or(RefusalCode::NotAllowed)?;
+        let is_ours = self.all.iter().any(|key| {
+            acceptance
+                .verify::<Acceptance>(key)
+                .is_ok_and(|it| it.link == link)
+        });
+        if is_ours {
+            Ok(())
+        } else {
+            Err(RefusalCode::NotAllowed)
+        }
     }
 }
 
@@ -38,7 +54,8 @@ impl AcceptingKeys<'_> {
 pub struct Resumption {
     /// The chain with the new links.
     pub chain: AccountChain,
-    /// A resume link for each lost link that the chain did not know. A first link stands for itself.
+    /// A resume link for each lost link that the chain did not know. A first link stands for
+    /// itself.
     pub links: Vec<Signed>,
     /// The boxes of active holders, among those that were offered.
     pub boxes: Vec<(PersonBox, Signed)>,
@@ -68,7 +85,10 @@ pub fn put_back(
         match &mut chain {
             Some(chain) => links.push(resume(circumstances, keys.current, chain, lost)?),
             None => {
-                chain = Some(AccountChain::verify(offer.account, std::slice::from_ref(lost)).map_err(refusal_for)?);
+                chain = Some(
+                    AccountChain::verify(offer.account, std::slice::from_ref(lost))
+                        .map_err(refusal_for)?,
+                );
                 links.push(lost.clone());
             }
         }
@@ -76,14 +96,34 @@ pub fn put_back(
     let chain = chain.ok_or(RefusalCode::NotFound)?;
 
     let is_active = |id| chain.holder(id).is_some_and(Holder::is_active);
-    let boxes = offer.boxes.iter().filter_map(|signed| Some((chain.check_person_box(signed).ok()?, signed.clone())));
-    let boxes = boxes.filter(|(sealed, _)| is_active(sealed.recipient)).collect();
-    let escrows = offer.escrows.iter().filter_map(|signed| Some((chain.check_escrow(signed).ok()?, signed.clone())));
-    let escrows = escrows.filter(|(escrow, _)| is_active(escrow.holder)).collect();
+    let boxes = offer
+        .boxes
+        .iter()
+        .filter_map(|signed| Some((chain.check_person_box(signed).ok()?, signed.clone())));
+    let boxes = boxes
+        .filter(|(sealed, _)| is_active(sealed.recipient))
+        .collect();
+    let escrows = offer
+        .escrows
+        .iter()
+        .filter_map(|signed| Some((chain.check_escrow(signed).ok()?, signed.clone())));
+    let escrows = escrows
+        .filter(|(escrow, _)| is_active(escrow.holder))
+        .collect();
 
-    let resumption = Resumption { chain, links, boxes, escrows };
-    let is_safe = stored.is_none_or(|stored| leaves_a_way_in(circumstances, stored, &resumption, &intent));
-    if is_safe { Ok(resumption) } else { Err(RefusalCode::NotAllowed) }
+    let resumption = Resumption {
+        chain,
+        links,
+        boxes,
+        escrows,
+    };
+    let is_safe =
+        stored.is_none_or(|stored| leaves_a_way_in(circumstances, stored, &resumption, &intent));
+    if is_safe {
+        Ok(resumption)
+    } else {
+        Err(RefusalCode::NotAllowed)
+    }
 }
 
 /// Extends `chain` by the resume link for `lost`, and returns that link.
@@ -94,17 +134,37 @@ fn resume(
     lost: &Signed,
 ) -> Result<Signed, RefusalCode> {
     let revival = chain.revival(lost).map_err(refusal_for)?;
-    // After a second rollback, a revoked holder's link from the first hold must not overrule the link that revoked it.
-    let came_first =
-        |removal: &u32| chain.links()[*removal as usize].lost_since.is_some_and(|at| at < accepted_at(lost));
+    // After a second rollback, a revoked holder's link from the first hold must not overrule the
+    // link that revoked it.
+    let came_first = |removal: &u32| {
+        chain.links()[*removal as usize]
+            .lost_since
+            .is_some_and(|at| at < accepted_at(lost))
+    };
     if revival.overrules.iter().any(came_first) {
         return Err(RefusalCode::NotAllowed);
     }
-    let is_in_time = revival.overrules.iter().all(|removal| circumstances.was_taken_during_hold(*removal));
-    let revives = if is_in_time { revival.holders } else { Vec::new() };
-    let link = chain.resume_link(lost, revives).map_err(refusal_for)?.sign(key);
+    let is_in_time = revival
+        .overrules
+        .iter()
+        .all(|removal| circumstances.was_taken_during_hold(*removal));
+    let revives = if is_in_time {
+        revival.holders
+    } else {
+        Vec::new()
+    };
+    let link = chain
+        .resume_link(lost, revives)
+        .map_err(refusal_for)?
+        .sign(key);
     chain.extend(&link).map_err(refusal_for)?;
-    Ok(link.endorsed(Acceptance { link: chain.head().hash, at: Some(circumstances.now) }.sign(key)))
+    Ok(link.endorsed(
+        Acceptance {
+            link: chain.head().hash,
+            at: Some(circumstances.now),
+        }
+        .sign(key),
+    ))
 }
 
 /// What the lost links of one offer meant to do.
@@ -117,7 +177,11 @@ struct Intent {
 
 impl Intent {
     fn add(&mut self, link: &AccountLink) {
-        for enrolment in link.add.iter().flat_map(|new| new.enrolment.unverified::<Enrolment>()) {
+        for enrolment in link
+            .add
+            .iter()
+            .flat_map(|new| new.enrolment.unverified::<Enrolment>())
+        {
             if enrolment.keys.kind() != HolderKind::Device {
                 self.promised.insert(holder_id(&enrolment.keys));
             }
@@ -128,7 +192,12 @@ impl Intent {
 }
 
 /// Some holder must work afterwards, and an envelope goes only if what replaces it works.
-fn leaves_a_way_in(circumstances: &Circumstances, stored: &AccountChain, new: &Resumption, intent: &Intent) -> bool {
+fn leaves_a_way_in(
+    circumstances: &Circumstances,
+    stored: &AccountChain,
+    new: &Resumption,
+    intent: &Intent,
+) -> bool {
     let chain = &new.chain;
     if chain.is_deleted() || new.links.is_empty() {
         return true;
@@ -145,15 +214,21 @@ fn leaves_a_way_in(circumstances: &Circumstances, stored: &AccountChain, new: &R
         return false;
     }
 
-    let mut ended = stored.active_holders().filter(|holder| !holder.is_device() && !is_active(holder.id)).peekable();
+    let mut ended = stored
+        .active_holders()
+        .filter(|holder| !holder.is_device() && !is_active(holder.id))
+        .peekable();
     if ended.peek().is_none() {
         return true;
     }
     if !intent.promised.iter().all(|id| works(*id)) {
         return false;
     }
-    // The devices may all be wiped, so the last method goes only if the lost branch had chosen to do without one.
-    let was_meant_to_have_one =
-        chain.holders().any(|holder| !holder.is_device() && (holder.is_active() || holder.was_refused()));
-    has_method || (!was_meant_to_have_one && ended.all(|holder| intent.removed.contains(&holder.id)))
+    // The devices may all be wiped, so the last method goes only if the lost branch had chosen to
+    // do without one.
+    let was_meant_to_have_one = chain
+        .holders()
+        .any(|holder| !holder.is_device() && (holder.is_active() || holder.was_refused()));
+    has_method
+        || (!was_meant_to_have_one && ended.all(|holder| intent.removed.contains(&holder.id)))
 }

@@ -1,4 +1,5 @@
-//! At a node's start: giving the database what only the custody journal has, and the journal what only the database has.
+//! At a node's start: giving the database what only the custody journal has, and the journal what
+//! only the database has.
 
 use std::sync::Arc;
 
@@ -16,14 +17,18 @@ use crate::{
     store::AccountExtension,
 };
 
-/// It fails if either store does: serving without the journal could give an account to a revoked secret.
+/// It fails if either store does: serving without the journal could give an account to a revoked
+/// secret.
 pub(crate) async fn run(node: &Arc<Node>) -> Outcome<()> {
-    // The journal is listed first. It is written after each commit, so then it is ahead only after a rollback.
+    // The journal is listed first. It is written after each commit, so then it is ahead only after
+    // a rollback.
     let mut journaled = journal::versions(node).await?;
     let mut behind = Vec::new();
     for stored in node.store.custody_versions().await? {
         match journaled.remove(&stored.account) {
-            Some(version) if version > stored.version => replay(node, stored.account, version).await?,
+            Some(version) if version > stored.version => {
+                replay(node, stored.account, version).await?
+            }
             Some(version) if version == stored.version => {}
             _ if stored.journaled_length > 0 => behind.push(stored.account),
             _ => {}
@@ -33,7 +38,8 @@ pub(crate) async fn run(node: &Arc<Node>) -> Outcome<()> {
         replay(node, account, version).await?;
     }
     for account in behind {
-        // The blob store is new, or has gone back itself. A server whose disk is full can still be read.
+        // The blob store is new, or has gone back itself. A server whose disk is full can still be
+        // read.
         logged(node.store.journal_again(account, 0).await);
     }
     Ok(())
@@ -55,7 +61,9 @@ async fn replay(node: &Arc<Node>, account: AccountId, version: i64) -> Outcome<(
 }
 
 async fn replay_once(node: &Arc<Node>, account: AccountId, version: i64) -> Outcome<()> {
-    let state = journal::read_state(node, account, version).await?.ok_or(RefusalCode::InvalidRecord)?;
+    let state = journal::read_state(node, account, version)
+        .await?
+        .ok_or(RefusalCode::InvalidRecord)?;
     let stored = api::account_chain(node, account).await?;
     let lacking = read_lacking_links(node, &state, stored.as_ref()).await?;
     let first_lacking = state.length - lacking.len() as u32;
@@ -63,14 +71,24 @@ async fn replay_once(node: &Arc<Node>, account: AccountId, version: i64) -> Outc
     if first_lacking == stored.as_ref().map_or(0, AccountChain::length) {
         append(node, stored, lacking, &state).await?;
     } else {
-        // The database went on without the journal, so the journal's links come back as any lost links do.
+        // The database went on without the journal, so the journal's links come back as any lost
+        // links do.
         let links = lacking.into_iter().map(|it| it.link).collect();
-        let offer = ResumeAccount { account, links, boxes: state.boxes.clone(), escrows: state.escrows.clone() };
+        let offer = ResumeAccount {
+            account,
+            links,
+            boxes: state.boxes.clone(),
+            escrows: state.escrows.clone(),
+        };
         api::take_back(node, offer).await?;
     }
 
-    let chain = api::account_chain(node, account).await?.ok_or(RefusalCode::NotFound)?;
-    node.store.replace_requests(&chain, &state, node.recovery_delay()).await
+    let chain = api::account_chain(node, account)
+        .await?
+        .ok_or(RefusalCode::NotFound)?;
+    node.store
+        .replace_requests(&chain, &state, node.recovery_delay())
+        .await
 }
 
 /// The journal's links after the last one that the database has in the same place, oldest first.
@@ -81,7 +99,9 @@ async fn read_lacking_links(
 ) -> Outcome<Vec<ExtendAccount>> {
     let mut lacking = Vec::new();
     for position in (0..state.length).rev() {
-        let journaled = journal::read_link(node, state.account, position).await?.ok_or(RefusalCode::NotFound)?;
+        let journaled = journal::read_link(node, state.account, position)
+            .await?
+            .ok_or(RefusalCode::NotFound)?;
         let in_database = stored.and_then(|chain| chain.links().get(position as usize));
         if in_database.is_some_and(|link| link.hash == link_hash(&journaled.link)) {
             break;
@@ -102,10 +122,16 @@ async fn append(
     let mut links = Vec::new();
     let mut boxes = state.boxes.clone();
     for journaled in lacking {
-        node.accepting_keys().check_accepted(&journaled.link, link_hash(&journaled.link))?;
+        node.accepting_keys()
+            .check_accepted(&journaled.link, link_hash(&journaled.link))?;
         match &mut chain {
             Some(chain) => chain.extend(&journaled.link)?,
-            None => chain = Some(AccountChain::verify(state.account, std::slice::from_ref(&journaled.link))?),
+            None => {
+                chain = Some(AccountChain::verify(
+                    state.account,
+                    std::slice::from_ref(&journaled.link),
+                )?)
+            }
         }
         links.push(journaled.link);
         boxes.extend(journaled.boxes);
@@ -119,7 +145,11 @@ async fn append(
     }
     for signed in &state.escrows {
         let escrow = extension.chain.check_escrow(signed)?;
-        if extension.chain.holder(escrow.holder).is_some_and(|holder| holder.is_active()) {
+        if extension
+            .chain
+            .holder(escrow.holder)
+            .is_some_and(|holder| holder.is_active())
+        {
             extension.escrows.push((escrow, signed.clone()));
         }
     }

@@ -1,4 +1,5 @@
-//! Whether the server takes an account link that its chain allows. `docs/protocol.md` numbers these rules S1 to S3.
+//! Whether the server takes an account link that its chain allows. `docs/protocol.md` numbers these
+//! rules S1 to S3.
 //!
 //! Each rests on a time or a stored envelope, which other readers of a chain cannot check.
 
@@ -28,10 +29,15 @@ pub struct Circumstances {
 impl Circumstances {
     /// The start of the oldest hold that has not ended.
     fn held_since(&self) -> Option<Micros> {
-        self.holds.iter().copied().filter(|since| self.now < since.saturating_add(self.wait)).min()
+        self.holds
+            .iter()
+            .copied()
+            .filter(|since| self.now < since.saturating_add(self.wait))
+            .min()
     }
 
-    /// Whether the link at `position` was taken during a hold that has not ended. One that is not stored yet counts.
+    /// Whether the link at `position` was taken during a hold that has not ended. One that is not
+    /// stored yet counts.
     pub(super) fn was_taken_during_hold(&self, position: u32) -> bool {
         match self.accepted_at.get(position as usize) {
             Some(accepted_at) => self.held_since().is_some_and(|since| *accepted_at >= since),
@@ -39,16 +45,29 @@ impl Circumstances {
         }
     }
 
-    /// Whether `device` is active, and no passphrase has enrolled it, directly or not, within the waiting period.
+    /// Whether `device` is active, and no passphrase has enrolled it, directly or not, within the
+    /// waiting period.
     pub(crate) fn is_established(&self, chain: &AccountChain, device: HolderId) -> bool {
-        let Some(mut holder) = chain.device(device).ok().filter(|device| device.is_active()) else { return false };
+        let Some(mut holder) = chain
+            .device(device)
+            .ok()
+            .filter(|device| device.is_active())
+        else {
+            return false;
+        };
         loop {
             // Only the first link's holders have no sponsor who is older than they are.
-            let sponsor = chain.holder(chain.sponsor_of(holder)).filter(|sponsor| sponsor.id != holder.id);
+            let sponsor = chain
+                .holder(chain.sponsor_of(holder))
+                .filter(|sponsor| sponsor.id != holder.id);
             match sponsor {
                 Some(device) if device.is_device() => holder = device,
                 Some(secret) if secret.kind == HolderKind::Passphrase => {
-                    let enrolled_at = self.accepted_at.get(holder.added as usize).copied().unwrap_or(self.now);
+                    let enrolled_at = self
+                        .accepted_at
+                        .get(holder.added as usize)
+                        .copied()
+                        .unwrap_or(self.now);
                     return enrolled_at.saturating_add(self.wait) <= self.now;
                 }
                 _ => return true,
@@ -57,7 +76,8 @@ impl Circumstances {
     }
 }
 
-/// Judges `link`, which took the chain from `before` to `after`. A link with a release has served its wait.
+/// Judges `link`, which took the chain from `before` to `after`. A link with a release has served
+/// its wait.
 ///
 /// `countersigner` is a device whose countersignature of the link has been verified.
 pub fn check_link(
@@ -68,13 +88,17 @@ pub fn check_link(
     countersigner: Option<HolderId>,
 ) -> Result<(), RefusalCode> {
     let methods = || after.holders().filter(|holder| !holder.is_device());
-    let added: Vec<&Holder> = methods().filter(|holder| holder.added == link.position).collect();
-    let removed: Vec<&Holder> = methods().filter(|holder| holder.removed == Some(link.position)).collect();
+    let added: Vec<&Holder> = methods()
+        .filter(|holder| holder.added == link.position)
+        .collect();
+    let removed: Vec<&Holder> = methods()
+        .filter(|holder| holder.removed == Some(link.position))
+        .collect();
     let signer = before.holder(link.signer).map(|signer| signer.kind);
 
     if link.release.is_none() {
-        // S1. A method that the code adds goes again with that code, if the rollback had brought it back. One that
-        // anyone else adds could take the place of a lost one for good.
+        // S1. A method that the code adds goes again with that code, if the rollback had brought it
+        // back. One that anyone else adds could take the place of a lost one for good.
         let takes_away = !removed.is_empty() || link.deletes_account();
         let adds_without_code = !added.is_empty() && signer != Some(HolderKind::Code);
         if circumstances.held_since().is_some() && (takes_away || adds_without_code) {
@@ -82,16 +106,24 @@ pub fn check_link(
         }
 
         // S2. Deleting the account removes the code too.
-        let overrules_code =
-            signer == Some(HolderKind::Passphrase) && removed.iter().any(|holder| holder.kind == HolderKind::Code);
-        if overrules_code && !countersigner.is_some_and(|device| circumstances.is_established(before, device)) {
+        let overrules_code = signer == Some(HolderKind::Passphrase)
+            && removed.iter().any(|holder| holder.kind == HolderKind::Code);
+        if overrules_code
+            && !countersigner.is_some_and(|device| circumstances.is_established(before, device))
+        {
             return Err(RefusalCode::MustWait);
         }
     }
 
     // S3. The link brings the envelopes of the methods that it adds.
     let works = |holder: &Holder| {
-        holder.is_device() || holder.added == link.position || circumstances.working.contains(&holder.id)
+        holder.is_device()
+            || holder.added == link.position
+            || circumstances.working.contains(&holder.id)
     };
-    if after.is_deleted() || after.active_holders().any(works) { Ok(()) } else { Err(RefusalCode::NotAllowed) }
+    if after.is_deleted() || after.active_holders().any(works) {
+        Ok(())
+    } else {
+        Err(RefusalCode::NotAllowed)
+    }
 }

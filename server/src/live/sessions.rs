@@ -1,4 +1,5 @@
-//! The table of devices that are online at this node. Nothing here waits for a socket, and no queue grows.
+//! The table of devices that are online at this node. Nothing here waits for a socket, and no queue
+//! grows.
 
 use std::{
     collections::{HashMap, HashSet},
@@ -75,20 +76,35 @@ impl Session {
 
 impl Sessions {
     pub(crate) fn new(has_peers: bool) -> Self {
-        Self { has_peers, ..Self::default() }
+        Self {
+            has_peers,
+            ..Self::default()
+        }
     }
 
     pub(super) fn join(&self, caller: Caller) -> (Arc<Session>, mpsc::Receiver<Push>) {
         let (queue, pushes) = mpsc::channel(QUEUE);
         let (device, ended) = (caller.holder, self.closing.child_token());
         let (open_chats, reaches, woken) = Default::default();
-        let session = Arc::new(Session { device, queue, open_chats, reaches, woken, ended });
+        let session = Arc::new(Session {
+            device,
+            queue,
+            open_chats,
+            reaches,
+            woken,
+            ended,
+        });
         let mut online = lock(&self.online);
         let sessions = online.entry(caller.key).or_default();
         sessions.push(session.clone());
-        let older = sessions.iter().rev().filter(|other| other.device == device).skip(SOCKETS_PER_DEVICE);
+        let older = sessions
+            .iter()
+            .rev()
+            .filter(|other| other.device == device)
+            .skip(SOCKETS_PER_DEVICE);
         older.for_each(|other| other.ended.cancel());
-        self.moved.add(self.has_peers.then_some((caller.key, device)));
+        self.moved
+            .add(self.has_peers.then_some((caller.key, device)));
         (session, pushes)
     }
 
@@ -99,7 +115,8 @@ impl Sessions {
         if sessions.is_empty() {
             online.remove(&account);
         }
-        self.moved.add(self.has_peers.then_some((account, session.device)));
+        self.moved
+            .add(self.has_peers.then_some((account, session.device)));
     }
 
     pub(crate) fn count(&self) -> usize {
@@ -107,16 +124,25 @@ impl Sessions {
     }
 
     pub(crate) fn devices(&self) -> Vec<Device> {
-        lock(&self.online).iter().flat_map(|(account, all)| all.iter().map(|it| (*account, it.device))).collect()
+        lock(&self.online)
+            .iter()
+            .flat_map(|(account, all)| all.iter().map(|it| (*account, it.device)))
+            .collect()
     }
 
     pub(crate) fn is_online(&self, (account, device): Device) -> bool {
-        lock(&self.online).get(&account).is_some_and(|all| all.iter().any(|it| it.device == device))
+        lock(&self.online)
+            .get(&account)
+            .is_some_and(|all| all.iter().any(|it| it.device == device))
     }
 
     /// Another node wrote to the account's log, up to this number.
     pub(crate) fn log_reaches(&self, account: i64, number: u64) {
-        lock(&self.online).get(&account).into_iter().flatten().for_each(|session| session.log_reaches(number));
+        lock(&self.online)
+            .get(&account)
+            .into_iter()
+            .flatten()
+            .for_each(|session| session.log_reaches(number));
     }
 
     pub(crate) fn close_all(&self) {
@@ -125,9 +151,15 @@ impl Sessions {
 
     pub(crate) fn pass_typing(&self, accounts: &[i64], typing: &Typing) {
         let online = lock(&self.online);
-        for session in accounts.iter().filter_map(|account| online.get(account)).flatten() {
+        for session in accounts
+            .iter()
+            .filter_map(|account| online.get(account))
+            .flatten()
+        {
             if lock(&session.open_chats).contains(&typing.conversation) {
-                let _ = session.queue.try_send(Push::Typing(Box::new(typing.clone())));
+                let _ = session
+                    .queue
+                    .try_send(Push::Typing(Box::new(typing.clone())));
             }
         }
     }
@@ -141,9 +173,10 @@ impl Observer for Sessions {
     fn appended(&self, account: i64, cursor: Cursor, row: Option<&ConversationRow>) {
         for session in lock(&self.online).get(&account).into_iter().flatten() {
             match row.zip(session.queue.try_reserve().ok()) {
-                Some((row, place)) => {
-                    place.send(Push::Entry(Box::new(Entry { cursor, what: Some(What::Row(row.clone())) })))
-                }
+                Some((row, place)) => place.send(Push::Entry(Box::new(Entry {
+                    cursor,
+                    what: Some(What::Row(row.clone())),
+                }))),
                 None => session.log_reaches(cursor.number),
             }
         }
@@ -161,14 +194,24 @@ mod tests {
     use super::*;
 
     fn caller() -> Caller {
-        Caller { account: AccountId::random(), holder: HolderId::random(), key: 1 }
+        Caller {
+            account: AccountId::random(),
+            holder: HolderId::random(),
+            key: 1,
+        }
     }
 
     #[test]
     fn a_slow_reader_is_dropped_back_to_the_log_and_its_queue_stays_bounded() {
         let sessions = Sessions::default();
         let (session, pushes) = sessions.join(caller());
-        let append = |number| sessions.appended(1, Cursor { number, tag: 1 }, Some(&ConversationRow::default()));
+        let append = |number| {
+            sessions.appended(
+                1,
+                Cursor { number, tag: 1 },
+                Some(&ConversationRow::default()),
+            )
+        };
         (1..=QUEUE as u64).for_each(append);
         assert!(session.falls_behind(0).now_or_never().is_none());
         (1..=10 * QUEUE as u64).for_each(append);
@@ -179,7 +222,15 @@ mod tests {
     #[test]
     fn a_device_cannot_hold_sockets_without_end() {
         let (sessions, caller) = (Sessions::default(), caller());
-        let joined: Vec<_> = (0..=SOCKETS_PER_DEVICE).map(|_| sessions.join(caller).0).collect();
-        assert_eq!(joined.iter().map(|it| it.ended.is_cancelled()).position(|ended| !ended), Some(1));
+        let joined: Vec<_> = (0..=SOCKETS_PER_DEVICE)
+            .map(|_| sessions.join(caller).0)
+            .collect();
+        assert_eq!(
+            joined
+                .iter()
+                .map(|it| it.ended.is_cancelled())
+                .position(|ended| !ended),
+            Some(1)
+        );
     }
 }

@@ -1,4 +1,5 @@
-//! One device's WebSocket. It keeps its own cursor, so catching up and live delivery neither skip nor repeat.
+//! One device's WebSocket. It keeps its own cursor, so catching up and live delivery neither skip
+//! nor repeat.
 
 use std::{sync::Arc, time::Duration};
 
@@ -13,7 +14,10 @@ use axum::{
 use futures_util::SinkExt;
 use heirloom_protocol::{
     ConversationId, limits,
-    wire::{ClientFrame, Cursor, Done, Entry, GetLog, Log, RefusalCode, ServerFrame, client_frame, server_frame::What},
+    wire::{
+        ClientFrame, Cursor, Done, Entry, GetLog, Log, RefusalCode, ServerFrame, client_frame,
+        server_frame::What,
+    },
 };
 use prost::Message as _;
 use tokio::{
@@ -39,10 +43,13 @@ pub(crate) async fn upgrade(
 ) -> Outcome<Response> {
     let (account, holder) = api::bearer(&node, &headers)?;
     let caller = api::admit(&node, account, holder, Who::Device).await?;
-    let socket = socket.max_message_size(limits::REQUEST_BYTES).max_frame_size(limits::REQUEST_BYTES);
+    let socket = socket
+        .max_message_size(limits::REQUEST_BYTES)
+        .max_frame_size(limits::REQUEST_BYTES);
     // Small buffers: most sockets are idle.
     let socket = socket.read_buffer_size(2 << 10).write_buffer_size(4 << 10);
-    Ok(socket.on_upgrade(move |socket| node.clone().tasks.track_future(serve(node, caller, socket))))
+    Ok(socket
+        .on_upgrade(move |socket| node.clone().tasks.track_future(serve(node, caller, socket))))
 }
 
 struct Connection {
@@ -68,7 +75,13 @@ impl From<Failure> for End {
 async fn serve(node: Arc<Node>, caller: Caller, socket: WebSocket) {
     // Joined before the log is read, so that nothing falls between the two.
     let (session, pushes) = node.sessions.join(caller);
-    let mut connection = Connection { node, caller, socket, session: session.clone(), cursor: Cursor::default() };
+    let mut connection = Connection {
+        node,
+        caller,
+        socket,
+        session: session.clone(),
+        cursor: Cursor::default(),
+    };
     let end = tokio::select! {
         biased;
         () = session.ended.cancelled() => End::Refused(RefusalCode::Unavailable.into()),
@@ -76,15 +89,26 @@ async fn serve(node: Arc<Node>, caller: Caller, socket: WebSocket) {
     };
     connection.node.sessions.leave(caller.key, &session);
     if let End::Refused(Failure::Refused(refusal)) = end {
-        let _ = timeout(Duration::from_secs(1), connection.send(0, What::Refusal(refusal))).await;
+        let _ = timeout(
+            Duration::from_secs(1),
+            connection.send(0, What::Refusal(refusal)),
+        )
+        .await;
     }
 }
 
 impl Connection {
-    async fn run(&mut self, mut pushes: mpsc::Receiver<Push>) -> Result<std::convert::Infallible, End> {
+    async fn run(
+        &mut self,
+        mut pushes: mpsc::Receiver<Push>,
+    ) -> Result<std::convert::Infallible, End> {
         let patience = self.node.config.patience;
-        let first = timeout(patience.greeting(), next_frame(&mut self.socket)).await.map_err(|_| End::Gone)??;
-        let Some(client_frame::What::Hello(hello)) = first.what else { return Err(malformed()) };
+        let first = timeout(patience.greeting(), next_frame(&mut self.socket))
+            .await
+            .map_err(|_| End::Gone)??;
+        let Some(client_frame::What::Hello(hello)) = first.what else {
+            return Err(malformed());
+        };
         self.cursor = hello.after;
         self.open_chats(hello.open)?;
         let _following = match self.node.relay() {
@@ -100,7 +124,8 @@ impl Connection {
             tokio::select! {
                 frame = next_frame(&mut self.socket) => {
                     self.answer(frame?).await?;
-                    // A sender's own entry is queued by now, and shares a write with its acknowledgement.
+                    // A sender's own entry is queued by now, and shares a write with its
+                    // acknowledgement.
                     self.deliver(std::iter::from_fn(|| pushes.try_recv().ok()).take(ENTRIES_PER_FRAME).collect()).await?;
                     silence.as_mut().reset(Instant::now() + patience.silence());
                 }
@@ -112,7 +137,9 @@ impl Connection {
     }
 
     async fn admit(&mut self) -> Outcome<()> {
-        api::standing(&self.node, self.caller.account, self.caller.holder).await.map(drop)
+        api::standing(&self.node, self.caller.account, self.caller.holder)
+            .await
+            .map(drop)
     }
 
     fn open_chats(&mut self, chats: Vec<ConversationId>) -> Outcome<()> {
@@ -131,9 +158,9 @@ impl Connection {
                 };
                 sent.map_or_else(|failure| What::Refusal(failure.into_refusal()), What::Sent)
             }
-            Some(client_frame::What::Open(open)) => {
-                self.open_chats(open.conversations).map(|()| What::Pong(Done {}))?
-            }
+            Some(client_frame::What::Open(open)) => self
+                .open_chats(open.conversations)
+                .map(|()| What::Pong(Done {}))?,
             Some(client_frame::What::Ping(_)) => {
                 api::spend_request(&self.node, self.caller.account)?;
                 // The log is the truth: this also covers a change that another process made.
@@ -162,7 +189,14 @@ impl Connection {
             }
         }
         if !entries.is_empty() {
-            self.put(0, What::Log(Log { entries, ..Log::default() })).await?;
+            self.put(
+                0,
+                What::Log(Log {
+                    entries,
+                    ..Log::default()
+                }),
+            )
+            .await?;
         }
         for it in typing {
             self.put(0, What::Typing(it)).await?;
@@ -175,14 +209,19 @@ impl Connection {
             let log = api::log(
                 self.node.clone(),
                 self.caller,
-                GetLog { after: self.cursor, limit: Some(ENTRIES_PER_FRAME as u32) },
+                GetLog {
+                    after: self.cursor,
+                    limit: Some(ENTRIES_PER_FRAME as u32),
+                },
             )
             .await?;
-            let Some(last) = log.entries.last() else { return Ok(()) };
+            let Some(last) = log.entries.last() else {
+                return Ok(());
+            };
             let more = log.more;
             self.cursor = last.cursor;
-            // A removal is an entry of this log, which no later entry can overtake. So it cuts the device off at any
-            // node, and whatever becomes of the wake-up.
+            // A removal is an entry of this log, which no later entry can overtake. So it cuts the
+            // device off at any node, and whatever becomes of the wake-up.
             if log.account.is_some() || more {
                 self.admit().await?;
             }
@@ -201,7 +240,13 @@ impl Connection {
     /// It may wait in the buffer until the next flush.
     async fn put(&mut self, id: u64, what: What) -> Result<(), End> {
         self.socket
-            .feed(Message::binary(ServerFrame { id, what: Some(what) }.encode_to_vec()))
+            .feed(Message::binary(
+                ServerFrame {
+                    id,
+                    what: Some(what),
+                }
+                .encode_to_vec(),
+            ))
             .await
             .map_err(|_| End::Gone)
     }
@@ -214,15 +259,23 @@ fn malformed() -> End {
 async fn next_frame(socket: &mut WebSocket) -> Result<ClientFrame, End> {
     loop {
         match socket.recv().await.ok_or(End::Gone)? {
-            Ok(Message::Binary(bytes)) => return ClientFrame::decode(bytes).map_err(|_| malformed()),
+            Ok(Message::Binary(bytes)) => {
+                return ClientFrame::decode(bytes).map_err(|_| malformed());
+            }
             Ok(Message::Ping(_) | Message::Pong(_)) => {}
             Ok(Message::Close(_)) => return Err(End::Gone),
             Ok(Message::Text(_)) => return Err(malformed()),
             Err(error) => {
                 let error = error.into_inner();
-                let is_too_large =
-                    matches!(error.downcast_ref(), Some(tokio_tungstenite::tungstenite::Error::Capacity(_)));
-                return Err(if is_too_large { End::Refused(RefusalCode::TooLarge.into()) } else { malformed() });
+                let is_too_large = matches!(
+                    error.downcast_ref(),
+                    Some(tokio_tungstenite::tungstenite::Error::Capacity(_))
+                );
+                return Err(if is_too_large {
+                    End::Refused(RefusalCode::TooLarge.into())
+                } else {
+                    malformed()
+                });
             }
         }
     }

@@ -6,7 +6,8 @@ use ipnet::IpNet;
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use url::{Host, Url};
 
-/// IANA's special-purpose ranges. Of IPv6 only `2000::/3` is public to begin with, which leaves out NAT64.
+/// IANA's special-purpose ranges. Of IPv6 only `2000::/3` is public to begin with, which leaves out
+/// NAT64.
 const NOT_PUBLIC: &[&str] = &[
     "0.0.0.0/8",
     "10.0.0.0/8",
@@ -32,12 +33,16 @@ const NOT_PUBLIC: &[&str] = &[
 ];
 
 fn is_listed(address: IpAddr, allowed: &[IpNet]) -> bool {
-    allowed.iter().any(|network| network.contains(&address.to_canonical()))
+    allowed
+        .iter()
+        .any(|network| network.contains(&address.to_canonical()))
 }
 
 fn may_reach(address: IpAddr, allowed: &[IpNet]) -> bool {
-    let is_special =
-        NOT_PUBLIC.iter().flat_map(|network| network.parse::<IpNet>()).any(|it| it.contains(&address.to_canonical()));
+    let is_special = NOT_PUBLIC
+        .iter()
+        .flat_map(|network| network.parse::<IpNet>())
+        .any(|it| it.contains(&address.to_canonical()));
     !is_special || is_listed(address, allowed)
 }
 
@@ -56,7 +61,8 @@ pub(super) fn may_post_to(url: &Url, allowed: &[IpNet]) -> bool {
     }
 }
 
-/// Judges the very addresses that are then connected to, so a name cannot change its answer in between.
+/// Judges the very addresses that are then connected to, so a name cannot change its answer in
+/// between.
 pub(super) struct Resolver(pub(super) Vec<IpNet>);
 
 impl Resolve for Resolver {
@@ -64,7 +70,8 @@ impl Resolve for Resolver {
         let allowed = self.0.clone();
         Box::pin(async move {
             let found = tokio::net::lookup_host((name.as_str(), 0)).await?;
-            let reachable: Vec<SocketAddr> = found.filter(|it| may_reach(it.ip(), &allowed)).collect();
+            let reachable: Vec<SocketAddr> =
+                found.filter(|it| may_reach(it.ip(), &allowed)).collect();
             Ok(Box::new(reachable.into_iter()) as Addrs)
         })
     }
@@ -76,7 +83,13 @@ mod tests {
 
     /// Only judges: nothing here opens a connection.
     fn passes(url: &str, allowed: &[&str]) -> bool {
-        may_post_to(&url.parse().unwrap(), &allowed.iter().map(|network| network.parse().unwrap()).collect::<Vec<_>>())
+        may_post_to(
+            &url.parse().unwrap(),
+            &allowed
+                .iter()
+                .map(|network| network.parse().unwrap())
+                .collect::<Vec<_>>(),
+        )
     }
 
     #[test]
@@ -86,14 +99,22 @@ mod tests {
         for host in hosts.split_whitespace() {
             assert!(!passes(&format!("https://{host}/x"), &[]), "{host}");
         }
-        for host in ["172.32.0.1", "[2600::1]", "[::ffff:11.0.0.1]", "push.example.org"] {
+        for host in [
+            "172.32.0.1",
+            "[2600::1]",
+            "[::ffff:11.0.0.1]",
+            "push.example.org",
+        ] {
             assert!(passes(&format!("https://{host}/x"), &[]), "{host}");
         }
     }
 
     #[test]
     fn plain_http_and_private_networks_need_the_operators_word() {
-        assert!(passes("http://10.0.0.5:8080/x", &["10.0.0.0/24"]) && passes("https://10.0.0.5/x", &["10.0.0.0/24"]));
+        assert!(
+            passes("http://10.0.0.5:8080/x", &["10.0.0.0/24"])
+                && passes("https://10.0.0.5/x", &["10.0.0.0/24"])
+        );
         for url in [
             "http://10.0.1.5/x",
             "http://11.0.0.1/x",

@@ -51,10 +51,14 @@ pub(crate) async fn wake_for_ever(node: Arc<Node>) {
         tokio::time::sleep(GATHER).await;
         let accounts = Vec::from_iter(node.sessions.rung.next().await);
         let endpoints = logged(node.store.endpoints(&accounts).await).unwrap_or_default();
-        for (device, _) in
-            endpoints.into_iter().filter(|(device, _)| !node.sessions.is_online((device.key, device.holder)))
+        for (device, _) in endpoints
+            .into_iter()
+            .filter(|(device, _)| !node.sessions.is_online((device.key, device.holder)))
         {
-            if lock(&pusher.busy).insert((device.key, device.holder), true).is_none() {
+            if lock(&pusher.busy)
+                .insert((device.key, device.holder), true)
+                .is_none()
+            {
                 node.in_background(pusher.clone().wake_while_due(device));
             }
         }
@@ -65,14 +69,18 @@ impl Pusher {
     /// Takes the device's turn, or ends its task.
     fn take_due(&self, device: Caller) -> bool {
         let mut busy = lock(&self.busy);
-        let Entry::Occupied(mut due) = busy.entry((device.key, device.holder)) else { return false };
+        let Entry::Occupied(mut due) = busy.entry((device.key, device.holder)) else {
+            return false;
+        };
         due.insert(false) || due.remove()
     }
 
     async fn wake_while_due(self: Arc<Self>, device: Caller) {
         while self.take_due(device) {
             for attempt in 0..TRIES {
-                let Some(wait) = self.wake(device).await else { break };
+                let Some(wait) = self.wake(device).await else {
+                    break;
+                };
                 tokio::time::sleep(wait.unwrap_or(Duration::from_secs(1 << attempt))).await;
             }
             tokio::time::sleep(QUIET).await;
@@ -91,15 +99,26 @@ impl Pusher {
         let verdict = self.post(&endpoint).await;
         node.metrics.pushed(verdict.name());
         match verdict {
-            Verdict::Gone => node.store.drop_endpoint(device, &endpoint).await.ok().and(None),
+            Verdict::Gone => node
+                .store
+                .drop_endpoint(device, &endpoint)
+                .await
+                .ok()
+                .and(None),
             Verdict::Later(wait) => Some(wait),
             Verdict::Taken | Verdict::Refused => None,
         }
     }
 
     async fn post(&self, endpoint: &PushEndpoint) -> Verdict {
-        let (_permit, allowed) = (self.requests.acquire().await, &self.node.config.push_networks);
-        let http = self.http.get_or_init(|| async { request::client(allowed.clone()) }).await;
+        let (_permit, allowed) = (
+            self.requests.acquire().await,
+            &self.node.config.push_networks,
+        );
+        let http = self
+            .http
+            .get_or_init(|| async { request::client(allowed.clone()) })
+            .await;
         match http.as_ref().zip(Subscription::read(endpoint, allowed)) {
             Some((http, subscription)) => subscription.wake(http, &self.node).await,
             None => Verdict::Refused,

@@ -1,4 +1,5 @@
-//! One wake-up (RFC 8030), encrypted to the device's subscription (RFC 8291), and what the answer means.
+//! One wake-up (RFC 8030), encrypted to the device's subscription (RFC 8291), and what the answer
+//! means.
 
 use std::{
     sync::Arc,
@@ -48,9 +49,17 @@ impl Verdict {
     }
 
     fn of(status: StatusCode, retry_after: Option<&str>, now: SystemTime) -> Self {
-        let until =
-            |text| httpdate::parse_http_date(text).ok().map(|date| date.duration_since(now).unwrap_or_default());
-        let wait = retry_after.and_then(|text| text.parse().map(Duration::from_secs).ok().or_else(|| until(text)));
+        let until = |text| {
+            httpdate::parse_http_date(text)
+                .ok()
+                .map(|date| date.duration_since(now).unwrap_or_default())
+        };
+        let wait = retry_after.and_then(|text| {
+            text.parse()
+                .map(Duration::from_secs)
+                .ok()
+                .or_else(|| until(text))
+        });
         match status.as_u16() {
             200..300 => Self::Taken,
             404 | 410 => Self::Gone,
@@ -62,9 +71,16 @@ impl Verdict {
 
 /// It follows no redirect and uses no proxy: either would go round the check of the address.
 pub(super) fn client(allowed: Vec<IpNet>) -> Option<reqwest::Client> {
-    let builder = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none()).no_proxy();
-    let client = builder.dns_resolver(Arc::new(Resolver(allowed))).timeout(Duration::from_secs(10)).build();
-    client.inspect_err(|error| tracing::error!(%error, "push cannot start")).ok()
+    let builder = reqwest::Client::builder()
+        .redirect(reqwest::redirect::Policy::none())
+        .no_proxy();
+    let client = builder
+        .dns_resolver(Arc::new(Resolver(allowed)))
+        .timeout(Duration::from_secs(10))
+        .build();
+    client
+        .inspect_err(|error| tracing::error!(%error, "push cannot start"))
+        .ok()
 }
 
 impl Subscription {
@@ -74,34 +90,57 @@ impl Subscription {
             .ok()
             .filter(|url| endpoint.url.len() <= LONGEST_URL && may_post_to(url, allowed))?;
         let auth = <[u8; 16]>::try_from(&endpoint.auth[..]).ok()?.into();
-        Some(Self { url, key: PublicKey::from_sec1_bytes(&endpoint.p256dh).ok()?, auth })
+        Some(Self {
+            url,
+            key: PublicKey::from_sec1_bytes(&endpoint.p256dh).ok()?,
+            auth,
+        })
     }
 
     pub(super) async fn wake(self, http: &reqwest::Client, node: &Node) -> Verdict {
-        let authorization = node.key.push.authorization(&self.url, node.config.push_contact.as_deref(), node.now());
-        let (Ok(mut body), Ok(authorization)) =
-            (web_push_native::encrypt(PAYLOAD.into(), &self.key, &self.auth), authorization)
-        else {
+        let authorization =
+            node.key
+                .push
+                .authorization(&self.url, node.config.push_contact.as_deref(), node.now());
+        let (Ok(mut body), Ok(authorization)) = (
+            web_push_native::encrypt(PAYLOAD.into(), &self.key, &self.auth),
+            authorization,
+        ) else {
             return Verdict::Refused;
         };
-        // The library gives the record's own size. RFC 8291 wants a larger one, and some receivers exactly this.
+        // The library gives the record's own size. RFC 8291 wants a larger one, and some receivers
+        // exactly this.
         body[RECORD_SIZE].copy_from_slice(&4096_u32.to_be_bytes());
-        let request = (http.post(self.url).header(header::AUTHORIZATION, authorization))
-            .header(header::CONTENT_ENCODING, "aes128gcm")
-            .header(header::CONTENT_TYPE, "application/octet-stream")
-            .header("TTL", TIME_TO_LIVE)
-            .header("Urgency", "high")
-            // The push service keeps only the newest of a topic for a device that is away.
-            .header("Topic", "wake");
+        let request = (http
+            .post(self.url)
+            .header(header::AUTHORIZATION, authorization))
+        .header(header::CONTENT_ENCODING, "aes128gcm")
+        .header(header::CONTENT_TYPE, "application/octet-stream")
+        .header("TTL", TIME_TO_LIVE)
+        .header("Urgency", "high")
+        // The push service keeps only the newest of a topic for a device that is away.
+        .header("Topic", "wake");
         // An endpoint's address is a secret of its device's.
-        let sent = request.body(body).send().await.map_err(reqwest::Error::without_url);
-        let Ok(response) = sent.inspect_err(|error| tracing::warn!(?error, "a push service was not reached")) else {
+        let sent = request
+            .body(body)
+            .send()
+            .await
+            .map_err(reqwest::Error::without_url);
+        let Ok(response) =
+            sent.inspect_err(|error| tracing::warn!(?error, "a push service was not reached"))
+        else {
             return Verdict::Later(None);
         };
-        let retry_after = response.headers().get(header::RETRY_AFTER).and_then(|it| it.to_str().ok());
+        let retry_after = response
+            .headers()
+            .get(header::RETRY_AFTER)
+            .and_then(|it| it.to_str().ok());
         let verdict = Verdict::of(response.status(), retry_after, SystemTime::now());
         if verdict == Verdict::Refused {
-            tracing::warn!(status = response.status().as_u16(), "a push service refused a wake-up");
+            tracing::warn!(
+                status = response.status().as_u16(),
+                "a push service refused a wake-up"
+            );
         }
         verdict
     }
@@ -118,7 +157,8 @@ mod tests {
             .map(|text| Verdict::of(StatusCode::TOO_MANY_REQUESTS, Some(text), now));
         assert_eq!(
             waits,
-            [Some(7), Some(60), Some(3600), None].map(|wait| Verdict::Later(wait.map(Duration::from_secs)))
+            [Some(7), Some(60), Some(3600), None]
+                .map(|wait| Verdict::Later(wait.map(Duration::from_secs)))
         );
     }
 }

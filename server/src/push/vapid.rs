@@ -26,10 +26,25 @@ pub(crate) struct Vapid {
 impl Vapid {
     pub(crate) fn derive(seed: &Secret) -> Self {
         // One in four billion derived values is not below the group's order.
-        let candidate =
-            |count: u8| SecretKey::from_slice(seed.derive(labels::KEY_SERVER_PUSH, &[&[count]]).expose_secret()).ok();
-        let secret = (0..=u8::MAX).find_map(candidate).expect("one of 256 random values is a P-256 key");
-        Self { public_key: secret.public_key().to_encoded_point(false).as_bytes().to_vec().into(), secret }
+        let candidate = |count: u8| {
+            SecretKey::from_slice(
+                seed.derive(labels::KEY_SERVER_PUSH, &[&[count]])
+                    .expose_secret(),
+            )
+            .ok()
+        };
+        let secret = (0..=u8::MAX)
+            .find_map(candidate)
+            .expect("one of 256 random values is a P-256 key");
+        Self {
+            public_key: secret
+                .public_key()
+                .to_encoded_point(false)
+                .as_bytes()
+                .to_vec()
+                .into(),
+            secret,
+        }
     }
 
     pub(super) fn authorization(
@@ -42,16 +57,31 @@ impl Vapid {
         if let Some(contact) = contact {
             claims["sub"] = contact.into();
         }
-        let signed =
-            [r#"{"typ":"JWT","alg":"ES256"}"#, &claims.to_string()].map(|part| URL_SAFE_NO_PAD.encode(part)).join(".");
+        let signed = [r#"{"typ":"JWT","alg":"ES256"}"#, &claims.to_string()]
+            .map(|part| URL_SAFE_NO_PAD.encode(part))
+            .join(".");
         let group = EcGroup::from_curve_name(Nid::X9_62_PRIME256V1)?;
-        let (point, mut scalar) =
-            (EcPoint::from_bytes(&group, &self.public_key, &mut *BigNumContext::new()?)?, BigNum::new_secure()?);
-        scalar.copy_from_slice(&zeroize::Zeroizing::new(<[u8; 32]>::from(self.secret.to_bytes()))[..])?;
-        let signature =
-            EcdsaSig::sign(&sha256(signed.as_bytes()), &*EcKey::from_private_components(&group, &scalar, &point)?)?;
-        let signature =
-            URL_SAFE_NO_PAD.encode([signature.r().to_vec_padded(32)?, signature.s().to_vec_padded(32)?].concat());
-        Ok(format!("vapid t={signed}.{signature}, k={}", URL_SAFE_NO_PAD.encode(&self.public_key)))
+        let (point, mut scalar) = (
+            EcPoint::from_bytes(&group, &self.public_key, &mut *BigNumContext::new()?)?,
+            BigNum::new_secure()?,
+        );
+        scalar.copy_from_slice(
+            &zeroize::Zeroizing::new(<[u8; 32]>::from(self.secret.to_bytes()))[..],
+        )?;
+        let signature = EcdsaSig::sign(
+            &sha256(signed.as_bytes()),
+            &*EcKey::from_private_components(&group, &scalar, &point)?,
+        )?;
+        let signature = URL_SAFE_NO_PAD.encode(
+            [
+                signature.r().to_vec_padded(32)?,
+                signature.s().to_vec_padded(32)?,
+            ]
+            .concat(),
+        );
+        Ok(format!(
+            "vapid t={signed}.{signature}, k={}",
+            URL_SAFE_NO_PAD.encode(&self.public_key)
+        ))
     }
 }

@@ -1,4 +1,5 @@
-//! Whether a batch of messages is accepted, and the rows that it becomes. Every store decides through here.
+//! Whether a batch of messages is accepted, and the rows that it becomes. Every store decides
+//! through here.
 
 use std::collections::{HashMap, HashSet};
 
@@ -22,14 +23,35 @@ impl Batch {
         let mut messages = Vec::with_capacity(batch.messages.len());
         for sealed in batch.messages {
             let header = message::read_header(&sealed.header)?;
-            require(sealed.body.len() <= limits::BODY_BYTES, RefusalCode::TooLarge)?;
-            require((header.account, header.device) == (caller.account, caller.holder), RefusalCode::NotAllowed)?;
-            require(message::body_hash(&sealed.body) == header.body_hash, RefusalCode::InvalidRecord)?;
+            require(
+                sealed.body.len() <= limits::BODY_BYTES,
+                RefusalCode::TooLarge,
+            )?;
+            require(
+                (header.account, header.device) == (caller.account, caller.holder),
+                RefusalCode::NotAllowed,
+            )?;
+            require(
+                message::body_hash(&sealed.body) == header.body_hash,
+                RefusalCode::InvalidRecord,
+            )?;
             messages.push((header, sealed));
         }
-        let conversation = messages.first().ok_or(RefusalCode::Malformed)?.0.conversation;
-        require(messages.iter().all(|(header, _)| header.conversation == conversation), RefusalCode::Malformed)?;
-        Ok(Self { conversation, messages })
+        let conversation = messages
+            .first()
+            .ok_or(RefusalCode::Malformed)?
+            .0
+            .conversation;
+        require(
+            messages
+                .iter()
+                .all(|(header, _)| header.conversation == conversation),
+            RefusalCode::Malformed,
+        )?;
+        Ok(Self {
+            conversation,
+            messages,
+        })
     }
 }
 
@@ -49,7 +71,8 @@ pub(crate) struct AtHand<'a> {
     pub(crate) spare_deletions: &'a mut HashMap<i64, u64>,
 }
 
-/// Whether deleting this row erases an old message: one from over a day ago, or one that was put back.
+/// Whether deleting this row erases an old message: one from over a day ago, or one that was put
+/// back.
 pub(crate) fn spends_allowance(row: &Row, now: Micros) -> bool {
     row.deletion.is_none() && (row.accepted_at < now - DAY || row.record.endorsement.is_some())
 }
@@ -63,17 +86,35 @@ pub(crate) struct Tip {
 }
 
 impl Tip {
-    pub(crate) fn append(&mut self, record: Signed, body: Option<bytes::Bytes>, now: Micros) -> Row {
+    pub(crate) fn append(
+        &mut self,
+        record: Signed,
+        body: Option<bytes::Bytes>,
+        now: Micros,
+    ) -> Row {
         // Strictly rising, so that order by time agrees with order by sequence.
         let accepted_at = now.max(self.accepted_at + 1);
         let (seq, is_link) = (self.seq + 1, body.is_none());
-        let row = Row { seq, accepted_at, hash_before: self.hash, is_link, record, body, deletion: None };
-        *self = Self { seq, accepted_at, hash: row.hash_after() };
+        let row = Row {
+            seq,
+            accepted_at,
+            hash_before: self.hash,
+            is_link,
+            record,
+            body,
+            deletion: None,
+        };
+        *self = Self {
+            seq,
+            accepted_at,
+            hash: row.hash_after(),
+        };
         row
     }
 }
 
-/// A conversation as it stands inside a store's transaction. Accounts are named by the store's keys.
+/// A conversation as it stands inside a store's transaction. Accounts are named by the store's
+/// keys.
 pub(crate) struct Facts {
     pub(crate) epoch: Hash,
     pub(crate) is_stale: bool,
@@ -89,7 +130,11 @@ impl Facts {
         &mut self,
         sender: i64,
         batch: &'a Batch,
-        AtHand { stored, uploaded, spare_deletions }: AtHand<'_>,
+        AtHand {
+            stored,
+            uploaded,
+            spare_deletions,
+        }: AtHand<'_>,
         now: Micros,
     ) -> Outcome<(Vec<Receipt>, Vec<NewRow<'a>>)> {
         let mut claimed = HashSet::new();
@@ -97,15 +142,26 @@ impl Facts {
         for (header, _) in &batch.messages {
             if !stored.contains_key(&(sender, header.id)) {
                 self.check(sender, header, stored)?;
-                let target = header.deletes.and_then(|target| stored.get(&(sender, target.id)));
-                old_targets.extend(target.filter(|row| spends_allowance(row, now)).map(|row| row.seq));
+                let target = header
+                    .deletes
+                    .and_then(|target| stored.get(&(sender, target.id)));
+                old_targets.extend(
+                    target
+                        .filter(|row| spends_allowance(row, now))
+                        .map(|row| row.seq),
+                );
                 let mut blobs = header.blobs.iter().map(|blob| (sender, *blob));
-                require(blobs.all(|blob| uploaded.contains(&blob) && claimed.insert(blob)), RefusalCode::NotFound)?;
+                require(
+                    blobs.all(|blob| uploaded.contains(&blob) && claimed.insert(blob)),
+                    RefusalCode::NotFound,
+                )?;
             }
         }
         if !old_targets.is_empty() {
             let spare = spare_deletions.entry(sender).or_default();
-            *spare = spare.checked_sub(old_targets.len() as u64).ok_or(RefusalCode::NeedsProof)?;
+            *spare = spare
+                .checked_sub(old_targets.len() as u64)
+                .ok_or(RefusalCode::NeedsProof)?;
         }
         claimed.iter().for_each(|blob| _ = uploaded.remove(blob));
         let (mut receipts, mut rows) = (Vec::new(), Vec::new());
@@ -113,12 +169,27 @@ impl Facts {
             let mut is_new = false;
             let row = stored.entry((sender, header.id)).or_insert_with(|| {
                 is_new = true;
-                self.tip.append(sealed.header.clone(), Some(sealed.body.clone()), now)
+                self.tip
+                    .append(sealed.header.clone(), Some(sealed.body.clone()), now)
             });
-            // Without its body, which the sender can fetch: a request of small repeats must not get a huge reply.
-            let repeat_of = (!is_new).then(|| Row { body: None, ..row.clone() });
-            let Row { seq, accepted_at, hash_before, .. } = *row;
-            receipts.push(Receipt { seq, accepted_at, hash_before, repeat_of });
+            // Without its body, which the sender can fetch: a request of small repeats must not get
+            // a huge reply.
+            let repeat_of = (!is_new).then(|| Row {
+                body: None,
+                ..row.clone()
+            });
+            let Row {
+                seq,
+                accepted_at,
+                hash_before,
+                ..
+            } = *row;
+            receipts.push(Receipt {
+                seq,
+                accepted_at,
+                hash_before,
+                repeat_of,
+            });
             rows.extend(is_new.then(|| (header, row.clone())));
         }
         Ok((receipts, rows))
@@ -127,9 +198,14 @@ impl Facts {
     fn check(&self, sender: i64, header: &Header, stored: &Stored) -> Outcome<()> {
         require(self.members.contains(&sender), RefusalCode::NotAMember)?;
         require(!self.blocked.contains(&sender), RefusalCode::Blocked)?;
-        require(!self.is_stale && header.epoch == self.epoch, RefusalCode::StaleEpoch)?;
+        require(
+            !self.is_stale && header.epoch == self.epoch,
+            RefusalCode::StaleEpoch,
+        )?;
         if let Some(target) = header.deletes {
-            let row = stored.get(&(sender, target.id)).filter(|row| row.seq == target.seq);
+            let row = stored
+                .get(&(sender, target.id))
+                .filter(|row| row.seq == target.seq);
             let target = message::read_header(&row.ok_or(RefusalCode::NotAllowed)?.record)?;
             require(target.deletes.is_none(), RefusalCode::NotAllowed)?;
         }

@@ -1,6 +1,8 @@
-//! What the server asks of a database. Each method is one transaction, and returns only once it is durable.
+//! What the server asks of a database. Each method is one transaction, and returns only once it is
+//! durable.
 //!
-//! A store checks what must hold at the moment of the commit. Signatures and chains are checked before, in `api`.
+//! A store checks what must hold at the moment of the commit. Signatures and chains are checked
+//! before, in `api`.
 
 pub(crate) mod accept;
 #[cfg(test)]
@@ -14,8 +16,8 @@ use std::sync::Arc;
 use async_trait::async_trait;
 pub(crate) use engine::Sharing;
 use heirloom_protocol::{
-    AccountId, BlobId, Clock, ConversationId, Hash, HolderId, MessageId, Micros, Name, account::AccountChain,
-    crypto::VerifyingKey, wire::*,
+    AccountId, BlobId, Clock, ConversationId, Hash, HolderId, MessageId, Micros, Name,
+    account::AccountChain, crypto::VerifyingKey, wire::*,
 };
 pub(crate) use records::*;
 
@@ -27,10 +29,13 @@ pub(crate) async fn open(
     clock: Clock,
     observer: Arc<dyn Observer>,
 ) -> Result<Box<dyn Store>, Error> {
-    Ok(Box::new(sql::Sql::open(location, sharing, clock, observer).await?))
+    Ok(Box::new(
+        sql::Sql::open(location, sharing, clock, observer).await?,
+    ))
 }
 
-/// Hears of each log entry that this process writes, once it is durable. Accounts are named by the store's keys.
+/// Hears of each log entry that this process writes, once it is durable. Accounts are named by the
+/// store's keys.
 pub(crate) trait Observer: Send + Sync {
     /// A message's entry may come with its row. For any other, the log must be read.
     fn appended(&self, account: i64, cursor: Cursor, row: Option<&ConversationRow>);
@@ -66,13 +71,19 @@ pub(crate) trait Access {
     /// Whether the disk refused a write just now.
     fn is_unwell(&self) -> bool;
     /// Does nothing unless the database's key is still the one to replace.
-    async fn adopt_key(&self, replacing: Option<Hash>, check: Hash, release: VerifyingKey) -> Outcome<()>;
+    async fn adopt_key(
+        &self,
+        replacing: Option<Hash>,
+        check: Hash,
+        release: VerifyingKey,
+    ) -> Outcome<()>;
     async fn add_invite(&self, hash: Hash) -> Outcome<()>;
     /// False if it was used before.
     async fn use_ticket(&self, nonce: &[u8], expires_at: Micros) -> Outcome<bool>;
     /// Also notes that the holder was seen.
     async fn standing(&self, account: AccountId, holder: HolderId) -> Outcome<Option<Standing>>;
-    /// Counts a try from one source, or refuses it as too soon. `None` if there is no such account or passphrase.
+    /// Counts a try from one source, or refuses it as too soon. `None` if there is no such account
+    /// or passphrase.
     async fn begin_try(&self, name: &Name, source: Hash) -> Outcome<Option<Signed>>;
     async fn finish_try(&self, account: AccountId, source: Hash) -> Outcome<()>;
     async fn put_link_step(&self, step: &PutLinkStep) -> Outcome<()>;
@@ -87,9 +98,19 @@ pub(crate) trait Accounts {
     async fn extend_account(&self, extension: &AccountExtension) -> Outcome<()>;
     async fn find_names(&self, names: &[Name]) -> Outcome<Vec<AccountId>>;
     /// Each chain from a position on, as far as the budget goes. Unknown accounts are left out.
-    async fn account_links(&self, wanted: &[(AccountId, u32)], budget: &mut Budget) -> Outcome<Vec<AccountLinks>>;
-    async fn account_state(&self, account: AccountId, holder: HolderId, first: u32) -> Outcome<AccountState>;
-    /// The boxes of each account's current generation for its recovery holders, unless that is its first.
+    async fn account_links(
+        &self,
+        wanted: &[(AccountId, u32)],
+        budget: &mut Budget,
+    ) -> Outcome<Vec<AccountLinks>>;
+    async fn account_state(
+        &self,
+        account: AccountId,
+        holder: HolderId,
+        first: u32,
+    ) -> Outcome<AccountState>;
+    /// The boxes of each account's current generation for its recovery holders, unless that is its
+    /// first.
     async fn recovery_boxes(&self, accounts: &[AccountId]) -> Outcome<Vec<Signed>>;
     async fn escrow(&self, by: EscrowKey) -> Outcome<Option<Signed>>;
 
@@ -109,26 +130,39 @@ pub(crate) trait Requests {
         method: Option<&PendingMethod>,
     ) -> Outcome<()>;
     /// Stores a box of the current generation for `request`, which must still stand.
-    async fn supply_request(&self, caller: Caller, request: &Signed, method: &PendingMethod) -> Outcome<()>;
+    async fn supply_request(
+        &self,
+        caller: Caller,
+        request: &Signed,
+        method: &PendingMethod,
+    ) -> Outcome<()>;
     /// Ends the request of one device, or all.
     async fn cancel_requests(&self, caller: Caller, device: Option<HolderId>) -> Outcome<()>;
     /// The request that adds the holder with this escrow.
     async fn pending_method(&self, by: EscrowKey) -> Outcome<Option<HeldRequest>>;
-    /// Takes the journal's requests in place of the account's, if `state` is newer than the database.
-    async fn replace_requests(&self, chain: &AccountChain, state: &CustodyState, wait: Micros) -> Outcome<()>;
+    /// Takes the journal's requests in place of the account's, if `state` is newer than the
+    /// database.
+    async fn replace_requests(
+        &self,
+        chain: &AccountChain,
+        state: &CustodyState,
+        wait: Micros,
+    ) -> Outcome<()>;
 }
 
 /// Holds and turns, and the times that the server's own rules for account links rest on.
 #[async_trait]
 pub(crate) trait Custody {
     async fn custody(&self, account: AccountId) -> Outcome<CustodyRecords>;
-    /// Lets no holder of a lower rank than `kind` write a link until then, or until such a holder has written one.
+    /// Lets no holder of a lower rank than `kind` write a link until then, or until such a holder
+    /// has written one.
     async fn give_turn(&self, account: AccountId, kind: HolderKind, until: Micros) -> Outcome<()>;
     /// Has the next node that looks begin a hold on all accounts.
     async fn ask_for_hold(&self) -> Outcome<()>;
     /// No request is ready before that hold ends.
     async fn begin_hold_if_due(&self, wait: Micros) -> Outcome<()>;
-    /// The start of the newest hold, unless the blobs that its rollback left without a row have been collected.
+    /// The start of the newest hold, unless the blobs that its rollback left without a row have
+    /// been collected.
     async fn strays_since(&self) -> Outcome<Option<Micros>>;
     async fn note_strays_collected(&self, since: Micros) -> Outcome<()>;
 }
@@ -148,7 +182,8 @@ pub(crate) trait Journal {
 /// Deletions that are not sent as messages, and clearing away what was deleted.
 #[async_trait]
 pub(crate) trait Deletions {
-    /// Puts `deletion` in place of the body of one of the caller's messages, and tells those who may read it.
+    /// Puts `deletion` in place of the body of one of the caller's messages, and tells those who
+    /// may read it.
     async fn delete_message(
         &self,
         caller: Caller,
@@ -159,7 +194,12 @@ pub(crate) trait Deletions {
     /// Makes room for one more, if the account has deleted as many old messages as it may today.
     async fn allow_one_deletion(&self, caller: Caller) -> Outcome<()>;
     /// Drops the marks that it voids, and refuses them from now on.
-    async fn undelete(&self, caller: Caller, undeletion: &Undeletion, signed: &Signed) -> Outcome<()>;
+    async fn undelete(
+        &self,
+        caller: Caller,
+        undeletion: &Undeletion,
+        signed: &Signed,
+    ) -> Outcome<()>;
     /// Drops some of what only deleted accounts could read. False if there was nothing.
     async fn purge_some(&self) -> Outcome<bool>;
     /// Takes what was erased out of the database's write-ahead log, unless a backup is reading it.
@@ -179,10 +219,20 @@ pub(crate) trait Conversations {
         budget: &mut Budget,
     ) -> Outcome<Vec<ConversationLinks>>;
     /// Keeps boxes for the caller's next link, in place of any for another link.
-    async fn stage_boxes(&self, caller: Caller, epoch: Hash, boxes: &[(AccountId, Signed)]) -> Outcome<()>;
+    async fn stage_boxes(
+        &self,
+        caller: Caller,
+        epoch: Hash,
+        boxes: &[(AccountId, Signed)],
+    ) -> Outcome<()>;
     async fn staged_boxes(&self, caller: Caller, epoch: Hash) -> Outcome<Vec<Signed>>;
-    /// Compare-and-swap on the chain's length. A link with a key must pin every member's current generation.
-    async fn extend_conversation(&self, caller: Caller, extension: &ConversationExtension) -> Outcome<Row>;
+    /// Compare-and-swap on the chain's length. A link with a key must pin every member's current
+    /// generation.
+    async fn extend_conversation(
+        &self,
+        caller: Caller,
+        extension: &ConversationExtension,
+    ) -> Outcome<Row>;
     /// `positions` are those of its epoch and its generation. A box is never replaced.
     async fn supply_box(
         &self,
@@ -199,14 +249,26 @@ pub(crate) trait Conversations {
 /// Rows, and what people attach to them.
 #[async_trait]
 pub(crate) trait Messages {
-    /// Stores and fans out each batch whole or not at all, if the caller still stands. Concurrent calls share a commit.
-    async fn accept(&self, caller: Caller, batches: Vec<accept::Batch>) -> Outcome<Vec<BatchResult>>;
+    /// Stores and fans out each batch whole or not at all, if the caller still stands. Concurrent
+    /// calls share a commit.
+    async fn accept(
+        &self,
+        caller: Caller,
+        batches: Vec<accept::Batch>,
+    ) -> Outcome<Vec<BatchResult>>;
     /// Pages for the first ranges, as far as the budget goes.
-    async fn pages(&self, reader: Caller, ranges: &[Range], budget: &mut Budget) -> Outcome<Vec<Page>>;
-    async fn put_marker(&self, caller: Caller, marker: &ReadMarker, signed: &Signed) -> Outcome<()>;
+    async fn pages(
+        &self,
+        reader: Caller,
+        ranges: &[Range],
+        budget: &mut Budget,
+    ) -> Outcome<Vec<Page>>;
+    async fn put_marker(&self, caller: Caller, marker: &ReadMarker, signed: &Signed)
+    -> Outcome<()>;
     async fn markers(&self, reader: Caller, conversation: ConversationId) -> Outcome<Vec<Signed>>;
     async fn put_mark(&self, caller: Caller, mark: &Mark, signed: &Signed) -> Outcome<()>;
-    /// Some of the reader's marks, in the store's order. One of an unknown conversation comes before all.
+    /// Some of the reader's marks, in the store's order. One of an unknown conversation comes
+    /// before all.
     async fn marks_after(&self, reader: Caller, after: &Mark) -> Outcome<Vec<Signed>>;
     async fn add_report(&self, caller: Caller, report: &Report, row: &Row) -> Outcome<()>;
 }
@@ -217,7 +279,12 @@ pub(crate) trait Logs {
     /// Refuses a cursor that is not in the log.
     async fn log(&self, reader: Caller, after: Cursor, budget: &mut Budget) -> Outcome<LogPage>;
     /// The reply's chains are left empty.
-    async fn inbox(&self, reader: Caller, request: &GetInbox, budget: &mut Budget) -> Outcome<Inbox>;
+    async fn inbox(
+        &self,
+        reader: Caller,
+        request: &GetInbox,
+        budget: &mut Budget,
+    ) -> Outcome<Inbox>;
     /// The newest number in each account's log.
     async fn log_heads(&self, accounts: &[i64]) -> Outcome<Vec<(i64, u64)>>;
 }
@@ -225,19 +292,33 @@ pub(crate) trait Logs {
 /// Which blobs exist, and who may fetch them. Their bytes are in the object store.
 #[async_trait]
 pub(crate) trait Blobs {
-    /// Reserves room within `quota`, unless the caller has already. Returns the parts that have arrived.
-    async fn begin_blob(&self, caller: Caller, blob: BlobId, size: u64, quota: u64) -> Outcome<Vec<u32>>;
+    /// Reserves room within `quota`, unless the caller has already. Returns the parts that have
+    /// arrived.
+    async fn begin_blob(
+        &self,
+        caller: Caller,
+        blob: BlobId,
+        size: u64,
+        quota: u64,
+    ) -> Outcome<Vec<u32>>;
     /// The size of a blob that the caller is still uploading.
     async fn uploading(&self, caller: Caller, blob: BlobId) -> Outcome<u64>;
     /// Refuses if the blob has been collected meanwhile.
     async fn add_part(&self, blob: BlobId, part: u32) -> Outcome<()>;
     /// Refuses unless a message that `reader` may read names the blob.
     async fn check_reader(&self, reader: Caller, blob: BlobId) -> Outcome<()>;
-    /// Some deleted and abandoned blobs, each with its number of parts. Nothing can use them from now on.
+    /// Some deleted and abandoned blobs, each with its number of parts. Nothing can use them from
+    /// now on.
     async fn doomed_blobs(&self) -> Outcome<Vec<(BlobId, u32)>>;
     async fn forget_blob(&self, blob: BlobId) -> Outcome<()>;
-    /// Gives a message of the caller's those blobs that it names, and that the caller has uploaded whole.
-    async fn attach_blobs(&self, caller: Caller, conversation: ConversationId, id: MessageId) -> Outcome<()>;
+    /// Gives a message of the caller's those blobs that it names, and that the caller has uploaded
+    /// whole.
+    async fn attach_blobs(
+        &self,
+        caller: Caller,
+        conversation: ConversationId,
+        id: MessageId,
+    ) -> Outcome<()>;
     async fn knows_blob(&self, blob: BlobId) -> Outcome<bool>;
     /// Holds off collection for this long, for the backup with this id.
     async fn keep_blobs(&self, backup: i64, span: Micros) -> Outcome<()>;
@@ -286,7 +367,10 @@ pub(crate) trait Records {
     async fn all_accounts(&self) -> Outcome<Vec<AccountId>>;
     async fn account_records(&self, account: AccountId) -> Outcome<AccountRecords>;
     async fn all_conversations(&self) -> Outcome<Vec<ConversationId>>;
-    async fn conversation_records(&self, conversation: ConversationId) -> Outcome<ConversationRecords>;
+    async fn conversation_records(
+        &self,
+        conversation: ConversationId,
+    ) -> Outcome<ConversationRecords>;
     /// Up to a page of rows after a sequence, oldest first.
     async fn rows_after(&self, conversation: ConversationId, seq: u64) -> Outcome<Vec<Row>>;
 }

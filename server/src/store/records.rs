@@ -10,7 +10,8 @@ use heirloom_protocol::{
     account::AccountChain,
     limits,
     wire::{
-        CustodyState, Entry, Escrow, ExtendAccount, Header, HeldRequest, LostMessage, PersonBox, RefusalCode, Signed,
+        CustodyState, Entry, Escrow, ExtendAccount, Header, HeldRequest, LostMessage, PersonBox,
+        RefusalCode, Signed,
     },
 };
 
@@ -50,7 +51,9 @@ impl State {
     }
 
     pub(super) fn stored_as(number: usize) -> Outcome<Self> {
-        let known = [Self::Serving, Self::Filling, Self::Moved].get(number).copied();
+        let known = [Self::Serving, Self::Filling, Self::Moved]
+            .get(number)
+            .copied();
         known.ok_or_else(|| Failure::broken("the server's state is damaged"))
     }
 }
@@ -97,11 +100,17 @@ pub(crate) struct Budget {
 
 impl Budget {
     pub(crate) fn page() -> Self {
-        Self { rows: limits::PAGE_ROWS, bytes: limits::PAGE_BYTES }
+        Self {
+            rows: limits::PAGE_ROWS,
+            bytes: limits::PAGE_BYTES,
+        }
     }
 
     pub(crate) fn bytes(bytes: usize) -> Self {
-        Self { rows: usize::MAX, bytes }
+        Self {
+            rows: usize::MAX,
+            bytes,
+        }
     }
 
     pub(crate) fn spend(&mut self, row: &impl prost::Message) {
@@ -118,7 +127,8 @@ impl Budget {
 pub(crate) struct AccountExtension {
     /// The chain with the links.
     pub(crate) chain: AccountChain,
-    /// One, unless lost links are being put back. Then there may be none, and only boxes and escrows.
+    /// One, unless lost links are being put back. Then there may be none, and only boxes and
+    /// escrows.
     pub(crate) links: Vec<Signed>,
     pub(crate) boxes: Vec<(PersonBox, Signed)>,
     pub(crate) escrows: Vec<(Escrow, Signed)>,
@@ -136,19 +146,30 @@ impl AccountExtension {
     /// With nothing beside the links.
     pub(crate) fn new(chain: AccountChain, links: Vec<Signed>) -> Self {
         let (boxes, escrows, pending_boxes) = Default::default();
-        Self { chain, links, boxes, escrows, invite: None, request: None, pending_boxes, hold: None }
+        Self {
+            chain,
+            links,
+            boxes,
+            escrows,
+            invite: None,
+            request: None,
+            pending_boxes,
+            hold: None,
+        }
     }
 }
 
 /// A hold on one account.
 #[derive(Clone, Copy)]
 pub(crate) struct Hold {
-    /// None starts if one has since this time, so that lost links which come back one by one do not prolong it.
+    /// None starts if one has since this time, so that lost links which come back one by one do not
+    /// prolong it.
     pub(crate) unless_since: Micros,
     pub(crate) wait: Micros,
 }
 
-/// What the database has about who holds one account, besides its chain. It is empty for an unknown account.
+/// What the database has about who holds one account, besides its chain. It is empty for an unknown
+/// account.
 #[derive(Default)]
 pub(crate) struct CustodyRecords {
     /// When the server took each link.
@@ -158,7 +179,8 @@ pub(crate) struct CustodyRecords {
     pub(crate) requests: Vec<HeldRequest>,
     /// The operator has asked for a hold that no node has begun yet.
     pub(crate) is_hold_due: bool,
-    /// The start of the newest hold on all accounts, and of the newest on this one. Each is 0 if there was none.
+    /// The start of the newest hold on all accounts, and of the newest on this one. Each is 0 if
+    /// there was none.
     pub(crate) all_held_since: Micros,
     pub(crate) held_since: Micros,
     pub(crate) code_turn_until: Micros,
@@ -178,7 +200,13 @@ impl PendingMethod {
     pub(crate) fn read(escrow: Signed, person_box: Signed) -> Outcome<Self> {
         let Escrow { holder, lookup, .. } = escrow.unverified()?;
         let generation = person_box.unverified::<PersonBox>()?.generation;
-        Ok(Self { holder, lookup, escrow, generation, person_box })
+        Ok(Self {
+            holder,
+            lookup,
+            escrow,
+            generation,
+            person_box,
+        })
     }
 }
 

@@ -36,12 +36,18 @@ impl Cast {
         parts.extend([Code, Passphrase].map(|kind| (first_name(kind), kind)));
         for branch in [Branch::Lost, Branch::New] {
             for link in 0..links {
-                parts.extend([Device, Code, Passphrase].map(|kind| (later_name(branch, link, kind), kind)));
+                parts.extend(
+                    [Device, Code, Passphrase].map(|kind| (later_name(branch, link, kind), kind)),
+                );
             }
         }
 
         let server = SigningKey::new(&Secret::random().derive(labels::KEY_SERVER_RELEASE, &[]));
-        let mut cast = Self { server, keys: HashMap::new(), ids: HashMap::new() };
+        let mut cast = Self {
+            server,
+            keys: HashMap::new(),
+            ids: HashMap::new(),
+        };
         for (name, kind) in parts {
             let key = HolderKey::new(&Secret::random(), kind);
             cast.ids.insert(name.clone(), key.id);

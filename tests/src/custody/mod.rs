@@ -1,9 +1,11 @@
-//! Every short history of one account across a rollback, judged by the real chain and the server's real checks.
+//! Every short history of one account across a rollback, judged by the real chain and the server's
+//! real checks.
 //!
-//! The backup has the owner's device, a device that a thief has stolen, and some recovery methods. The server loses a
-//! branch of up to three links, and takes up to three new ones from the thief and the owner. The thief then also has
-//! every secret that the lost branch revoked. Between any two new links a contact may put a lost link back. From each
-//! state the owner returns with the whole lost branch, and the result is checked.
+//! The backup has the owner's device, a device that a thief has stolen, and some recovery methods.
+//! The server loses a branch of up to three links, and takes up to three new ones from the thief
+//! and the owner. The thief then also has every secret that the lost branch revoked. Between any
+//! two new links a contact may put a lost link back. From each state the owner returns with the
+//! whole lost branch, and the result is checked.
 
 mod cast;
 mod moves;
@@ -21,7 +23,8 @@ use server::{Server, Written};
 pub struct Bounds {
     /// The most links on each branch.
     pub links: usize,
-    /// Whether the rollback starts a hold. Without one the model must find a fault, which shows that it can.
+    /// Whether the rollback starts a hold. Without one the model must find a fault, which shows
+    /// that it can.
     pub has_hold: bool,
 }
 
@@ -41,7 +44,10 @@ pub struct Exploration {
 
 impl Exploration {
     fn note_fault(&mut self, promise: &'static str, history: String) {
-        let shortest = self.faults.entry(promise).or_insert_with(|| history.clone());
+        let shortest = self
+            .faults
+            .entry(promise)
+            .or_insert_with(|| history.clone());
         if history.len() < shortest.len() {
             *shortest = history;
         }
@@ -59,7 +65,8 @@ impl Exploration {
 }
 
 pub const HAS_A_HOLDER: &str = "a living account keeps a working holder";
-pub const REVOKED_STAYS_OUT: &str = "nothing that was revoked holds the account once the owner has returned";
+pub const REVOKED_STAYS_OUT: &str =
+    "nothing that was revoked holds the account once the owner has returned";
 const OWNER_KEEPS_RECOVERY: &str = "the recovery methods that the owner was last told of work";
 const KEY_IS_SECRET: &str = "no removed holder knows the current key";
 const ORDER_IS_IRRELEVANT: &str = "the order of healing does not matter";
@@ -90,7 +97,13 @@ pub fn explore_custody(bounds: Bounds) -> Exploration {
 }
 
 /// One for each branch that could follow `backup` and begins as `lost` does.
-fn collect_rollbacks<'a>(cast: &'a Cast, bounds: Bounds, backup: &Server, lost: Server, all: &mut Vec<Rollback<'a>>) {
+fn collect_rollbacks<'a>(
+    cast: &'a Cast,
+    bounds: Bounds,
+    backup: &Server,
+    lost: Server,
+    all: &mut Vec<Rollback<'a>>,
+) {
     if lost.written.len() < bounds.links {
         for step in moves::before_rollback(cast, &lost) {
             if let Ok(longer) = lost.take(cast, Branch::Lost, &step) {
@@ -99,7 +112,12 @@ fn collect_rollbacks<'a>(cast: &'a Cast, bounds: Bounds, backup: &Server, lost: 
         }
     }
     if !lost.written.is_empty() {
-        all.push(Rollback { cast, bounds, restored: backup.restored_after(&lost, bounds.has_hold), lost });
+        all.push(Rollback {
+            cast,
+            bounds,
+            restored: backup.restored_after(&lost, bounds.has_hold),
+            lost,
+        });
     }
 }
 
@@ -116,7 +134,10 @@ type Custody = Option<BTreeSet<HolderId>>;
 
 impl Rollback<'_> {
     fn explore(&self) -> Exploration {
-        let mut found = Exploration { lost_branches: 1, ..Exploration::default() };
+        let mut found = Exploration {
+            lost_branches: 1,
+            ..Exploration::default()
+        };
         self.visit(&self.restored, &mut found);
         found
     }
@@ -128,8 +149,14 @@ impl Rollback<'_> {
         self.check_state(&healed, found);
         self.check_return(&healed, found);
 
-        let lacking = self.lost.written.iter().find(|written| !server.chain.knows_link(&written.link));
-        let Some(lacking) = lacking else { return healed.custody() };
+        let lacking = self
+            .lost
+            .written
+            .iter()
+            .find(|written| !server.chain.knows_link(&written.link));
+        let Some(lacking) = lacking else {
+            return healed.custody();
+        };
         if let Some(helped) = server.offered_by_contact(self.cast, lacking)
             && self.visit(&helped, found) != healed.custody()
         {
@@ -149,14 +176,25 @@ impl Rollback<'_> {
         healed.custody()
     }
 
-    /// The new branch is lost too, and comes back after the older one. Before it would be the case already checked.
-    fn check_second_rollback(&self, new: &Server, healed_in_order: &Server, found: &mut Exploration) {
-        let owner_first =
-            self.restored.restored_again_after(new).offered_whole(self.cast, &self.lost, "the owner returns");
+    /// The new branch is lost too, and comes back after the older one. Before it would be the case
+    /// already checked.
+    fn check_second_rollback(
+        &self,
+        new: &Server,
+        healed_in_order: &Server,
+        found: &mut Exploration,
+    ) {
+        let owner_first = self.restored.restored_again_after(new).offered_whole(
+            self.cast,
+            &self.lost,
+            "the owner returns",
+        );
         let healed = owner_first.offered_whole(self.cast, new, "the second branch is put back");
         self.check_state(&healed, found);
         self.check_return(&healed, found);
-        if healed.working_methods() != healed_in_order.working_methods() && !self.has_nobody_left(healed_in_order) {
+        if healed.working_methods() != healed_in_order.working_methods()
+            && !self.has_nobody_left(healed_in_order)
+        {
             found.note_fault(ORDER_IS_IRRELEVANT, healed.history());
         }
     }
@@ -171,13 +209,18 @@ impl Rollback<'_> {
         }
     }
 
-    /// The one exception. The lost branch gave up its last secret, and since then holders that it had not revoked have
-    /// ended every device. The server then keeps that secret, because the account must keep a holder.
+    /// The one exception. The lost branch gave up its last secret, and since then holders that it
+    /// had not revoked have ended every device. The server then keeps that secret, because the
+    /// account must keep a holder.
     fn has_nobody_left(&self, server: &Server) -> bool {
         let had = self.lost.custody().unwrap_or_default();
         let has_only_devices = !had.is_empty() && self.lost.working_methods().is_empty();
         let are_all_out = has_only_devices && had.iter().all(|id| server.was_rightly_ended(*id));
-        are_all_out && server.chain.active_holders().all(|holder| server.is_revoked(holder))
+        are_all_out
+            && server
+                .chain
+                .active_holders()
+                .all(|holder| server.is_revoked(holder))
     }
 
     fn check_return(&self, healed: &Server, found: &mut Exploration) {
@@ -191,9 +234,20 @@ impl Rollback<'_> {
             found.exceptions += 1;
             return;
         }
-        let revoked = self.lost.written.iter().flat_map(|written: &Written| written.revokes.iter().copied());
-        let is_new = |holder: &heirloom_protocol::account::Holder| self.lost.chain.holder(holder.id).is_none();
-        if self.lost.chain.is_deleted() || !healed.chain.descendants(revoked, is_new).is_disjoint(&holders) {
+        let revoked = self
+            .lost
+            .written
+            .iter()
+            .flat_map(|written: &Written| written.revokes.iter().copied());
+        let is_new = |holder: &heirloom_protocol::account::Holder| {
+            self.lost.chain.holder(holder.id).is_none()
+        };
+        if self.lost.chain.is_deleted()
+            || !healed
+                .chain
+                .descendants(revoked, is_new)
+                .is_disjoint(&holders)
+        {
             found.note_fault(REVOKED_STAYS_OUT, healed.history());
         }
         if !self.lost.working_methods().is_subset(&holders) {

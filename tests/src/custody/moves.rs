@@ -31,7 +31,10 @@ pub(super) struct Step {
 
 impl Step {
     fn by(holder: &Holder) -> Self {
-        Self { by: holder.id, ..Self::default() }
+        Self {
+            by: holder.id,
+            ..Self::default()
+        }
     }
 
     fn adding(mut self, kind: HolderKind) -> Self {
@@ -40,7 +43,8 @@ impl Step {
     }
 
     fn removing<'a>(mut self, holders: impl IntoIterator<Item = &'a Holder>) -> Self {
-        self.removes.extend(holders.into_iter().map(|holder| holder.id));
+        self.removes
+            .extend(holders.into_iter().map(|holder| holder.id));
         self
     }
 }
@@ -48,22 +52,33 @@ impl Step {
 /// What an owner does about a theft or a leak, and what the thief does until then.
 pub(super) fn before_rollback(cast: &Cast, server: &Server) -> Vec<Step> {
     let chain = &server.chain;
-    let active = |name| chain.holder(cast.named(name).id).filter(|holder| holder.is_active());
+    let active = |name| {
+        chain
+            .holder(cast.named(name).id)
+            .filter(|holder| holder.is_active())
+    };
     let devices = || chain.active_holders().filter(|holder| holder.is_device());
-    let (code, passphrase) = (chain.recovery_method(Code), chain.recovery_method(Passphrase));
+    let (code, passphrase) = (
+        chain.recovery_method(Code),
+        chain.recovery_method(Passphrase),
+    );
     let mut steps = Vec::new();
 
     if let Some(secret) = code.or(passphrase) {
         steps.push(Step::by(secret).adding(Code).removing(code));
         steps.push(Step::by(secret).adding(Device).removing(devices()));
-        steps.push(Step { deletes_account: true, ..Step::by(secret) });
+        steps.push(Step {
+            deletes_account: true,
+            ..Step::by(secret)
+        });
         steps.extend(passphrase.map(|passphrase| Step::by(secret).removing([passphrase])));
     }
     if let Some(own) = active(OWN_DEVICE) {
         steps.extend(active(STOLEN_DEVICE).map(|stolen| Step::by(own).removing([stolen])));
-        steps.extend(
-            chain.has_recovery().then(|| Step { has_waited: true, ..Step::by(own).adding(Code).removing(code) }),
-        );
+        steps.extend(chain.has_recovery().then(|| Step {
+            has_waited: true,
+            ..Step::by(own).adding(Code).removing(code)
+        }));
     }
     if let Some(stolen) = active(STOLEN_DEVICE).filter(|_| devices().count() < 3) {
         steps.push(Step::by(stolen).adding(Device));
@@ -71,24 +86,49 @@ pub(super) fn before_rollback(cast: &Cast, server: &Server) -> Vec<Step> {
     steps
 }
 
-/// What each active holder can try, whoever has it. No request is ready yet, since the owner returns within the wait.
+/// What each active holder can try, whoever has it. No request is ready yet, since the owner
+/// returns within the wait.
 pub(super) fn after_rollback(server: &Server) -> Vec<Step> {
     let chain = &server.chain;
     let devices = || chain.active_holders().filter(|holder| holder.is_device());
     let mut steps = Vec::new();
-    for holder in chain.active_holders().filter(|holder| server.can_act(holder)) {
+    for holder in chain
+        .active_holders()
+        .filter(|holder| server.can_act(holder))
+    {
         let others = || chain.active_holders().filter(|other| other.id != holder.id);
         if holder.is_device() {
             steps.push(Step::by(holder).removing([holder]));
-            steps.push(Step::by(holder).adding(Device).removing(others().filter(|other| other.is_device())));
+            steps.push(
+                Step::by(holder)
+                    .adding(Device)
+                    .removing(others().filter(|other| other.is_device())),
+            );
             continue;
         }
         steps.push(Step::by(holder).adding(Device).removing(devices()));
         if server.is_revoked(holder) {
-            steps.push(Step::by(holder).adding(Device).adding(holder.kind).removing(chain.active_holders()));
-            steps.push(Step { deletes_account: true, ..Step::by(holder) });
-            let other_kind = if holder.kind == Code { Passphrase } else { Code };
-            steps.extend(chain.recovery_method(other_kind).is_none().then(|| Step::by(holder).adding(other_kind)));
+            steps.push(
+                Step::by(holder)
+                    .adding(Device)
+                    .adding(holder.kind)
+                    .removing(chain.active_holders()),
+            );
+            steps.push(Step {
+                deletes_account: true,
+                ..Step::by(holder)
+            });
+            let other_kind = if holder.kind == Code {
+                Passphrase
+            } else {
+                Code
+            };
+            steps.extend(
+                chain
+                    .recovery_method(other_kind)
+                    .is_none()
+                    .then(|| Step::by(holder).adding(other_kind)),
+            );
         }
     }
     steps

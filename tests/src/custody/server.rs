@@ -1,4 +1,5 @@
-//! One account on a server. Links and checks are real; person keys are only tracked, by who was given which.
+//! One account on a server. Links and checks are real; person keys are only tracked, by who was
+//! given which.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -43,25 +44,37 @@ pub(super) struct Server {
     revoked: BTreeSet<HolderId>,
     /// The chain as the lost branch left it.
     lost: Option<Arc<AccountChain>>,
-    /// The owner's device, once it has seen links that the server lacks. It writes nothing before it has healed.
+    /// The owner's device, once it has seen links that the server lacks. It writes nothing before
+    /// it has healed.
     absent: Option<HolderId>,
     history: Vec<String>,
 }
 
 fn new_generation() -> Generation {
-    Generation { kem_key: vec![1; KEM_KEY_BYTES].into(), ..Generation::default() }
+    Generation {
+        kem_key: vec![1; KEM_KEY_BYTES].into(),
+        ..Generation::default()
+    }
 }
 
 impl Server {
     pub(super) fn found(cast: &Cast, methods: &[HolderKind]) -> Self {
         let own = cast.named(OWN_DEVICE);
-        let holders = [own, cast.named(STOLEN_DEVICE)].into_iter().chain(methods.iter().map(|kind| cast.first(*kind)));
+        let holders = [own, cast.named(STOLEN_DEVICE)]
+            .into_iter()
+            .chain(methods.iter().map(|kind| cast.first(*kind)));
         let link = AccountLink {
             version: VERSION,
-            founding: Some(Founding { name: "ana".into(), server: Hash::default() }),
+            founding: Some(Founding {
+                name: "ana".into(),
+                server: Hash::default(),
+            }),
             signer: own.id,
             add: holders
-                .map(|key| NewHolder { enrolment: key.founding_enrolment(own.id), sealed_name: None })
+                .map(|key| NewHolder {
+                    enrolment: key.founding_enrolment(own.id),
+                    sealed_name: None,
+                })
                 .collect(),
             generation: Some(new_generation()),
             ..AccountLink::default()
@@ -71,8 +84,17 @@ impl Server {
         let founding = Written::new(cast, &chain, link, 0);
         let working = founding.escrows.iter().map(|(holder, _)| *holder).collect();
         Self {
-            circumstances: Circumstances { now: WAIT, wait: WAIT, accepted_at: vec![0], holds: Vec::new(), working },
-            knows: chain.holders().map(|holder| (holder.id, [chain.current_generation().id].into())).collect(),
+            circumstances: Circumstances {
+                now: WAIT,
+                wait: WAIT,
+                accepted_at: vec![0],
+                holds: Vec::new(),
+                working,
+            },
+            knows: chain
+                .holders()
+                .map(|holder| (holder.id, [chain.current_generation().id].into()))
+                .collect(),
             chain,
             founding,
             written: Vec::new(),
@@ -87,9 +109,17 @@ impl Server {
     pub(super) fn restored_after(&self, lost: &Self, has_hold: bool) -> Self {
         let mut restored = self.restored_again_after(lost);
         restored.circumstances.now = lost.circumstances.now + 1;
-        restored.circumstances.holds.extend(has_hold.then_some(restored.circumstances.now));
+        restored
+            .circumstances
+            .holds
+            .extend(has_hold.then_some(restored.circumstances.now));
         restored.lost = Some(Arc::new(lost.chain.clone()));
-        restored.revoked = lost.chain.holders().filter(|holder| !holder.is_active()).map(|holder| holder.id).collect();
+        restored.revoked = lost
+            .chain
+            .holders()
+            .filter(|holder| !holder.is_active())
+            .map(|holder| holder.id)
+            .collect();
         restored
     }
 
@@ -97,7 +127,11 @@ impl Server {
     pub(super) fn restored_again_after(&self, lost: &Self) -> Self {
         let mut history = lost.history.clone();
         history.push("the server goes back".into());
-        Self { knows: lost.knows.clone(), history, ..self.clone() }
+        Self {
+            knows: lost.knows.clone(),
+            history,
+            ..self.clone()
+        }
     }
 
     pub(super) fn history(&self) -> String {
@@ -105,7 +139,8 @@ impl Server {
     }
 
     fn works(&self, holder: &Holder) -> bool {
-        holder.is_active() && (holder.is_device() || self.circumstances.working.contains(&holder.id))
+        holder.is_active()
+            && (holder.is_device() || self.circumstances.working.contains(&holder.id))
     }
 
     pub(super) fn can_act(&self, holder: &Holder) -> bool {
@@ -113,12 +148,22 @@ impl Server {
     }
 
     pub(super) fn is_revoked(&self, holder: &Holder) -> bool {
-        let is_new = |holder: &Holder| self.lost.as_ref().is_none_or(|lost| lost.holder(holder.id).is_none());
-        self.chain.descendants(self.revoked.iter().copied(), is_new).contains(&holder.id)
+        let is_new = |holder: &Holder| {
+            self.lost
+                .as_ref()
+                .is_none_or(|lost| lost.holder(holder.id).is_none())
+        };
+        self.chain
+            .descendants(self.revoked.iter().copied(), is_new)
+            .contains(&holder.id)
     }
 
     pub(super) fn custody(&self) -> Custody {
-        let holders = self.chain.holders().filter(|holder| self.works(holder)).map(|holder| holder.id);
+        let holders = self
+            .chain
+            .holders()
+            .filter(|holder| self.works(holder))
+            .map(|holder| holder.id);
         (!self.chain.is_deleted()).then(|| holders.collect())
     }
 
@@ -130,40 +175,61 @@ impl Server {
             .collect()
     }
 
-    /// Whether a holder that was not revoked has ended this one or, if its link is not back, the one who added it.
+    /// Whether a holder that was not revoked has ended this one or, if its link is not back, the
+    /// one who added it.
     pub(super) fn was_rightly_ended(&self, id: HolderId) -> bool {
         let Some(holder) = self.chain.holder(id).filter(|holder| !holder.was_refused()) else {
             let lost = self.lost.as_ref().unwrap();
             return self.was_rightly_ended(lost.sponsor_of(lost.holder(id).unwrap()));
         };
-        let sponsor =
-            holder.removed.and_then(|position| self.chain.holder(self.chain.links()[position as usize].sponsor));
+        let sponsor = holder.removed.and_then(|position| {
+            self.chain
+                .holder(self.chain.links()[position as usize].sponsor)
+        });
         sponsor.is_some_and(|sponsor| !self.is_revoked(sponsor))
     }
 
     fn has_logged_out(&self, device: HolderId) -> bool {
-        self.chain.links().iter().any(|link| link.is_logout && link.signer == device)
+        self.chain
+            .links()
+            .iter()
+            .any(|link| link.is_logout && link.signer == device)
     }
 
-    /// A device that logs out cannot make the next key, so the next holder to write a link does (A6).
+    /// A device that logs out cannot make the next key, so the next holder to write a link does
+    /// (A6).
     pub(super) fn is_current_key_exposed(&self) -> bool {
         let current = self.chain.current_generation().id;
 
-        let mut removed = self.chain.holders().filter(|holder| !holder.is_active() && !self.has_logged_out(holder.id));
+        let mut removed = self
+            .chain
+            .holders()
+            .filter(|holder| !holder.is_active() && !self.has_logged_out(holder.id));
         !self.chain.is_deleted() && removed.any(|holder| self.knows[&holder.id].contains(&current))
     }
 
     /// The server after it has taken the link for `step`, or its refusal.
-    pub(super) fn take(&self, cast: &Cast, branch: Branch, step: &Step) -> Result<Self, RefusalCode> {
+    pub(super) fn take(
+        &self,
+        cast: &Cast,
+        branch: Branch,
+        step: &Step,
+    ) -> Result<Self, RefusalCode> {
         let link = self.plan(cast, branch, step);
         let signed = link.sign(&cast.key(link.signer).signing);
         let mut chain = self.chain.clone();
-        chain
-            .extend(&signed)
-            .unwrap_or_else(|invalid| panic!("{}; the next link is invalid: {invalid}", self.history()));
+        chain.extend(&signed).unwrap_or_else(|invalid| {
+            panic!("{}; the next link is invalid: {invalid}", self.history())
+        });
         // Before the rollback, the owner's own device stands behind their passphrase.
         let countersigner = (branch == Branch::Lost).then(|| cast.named(OWN_DEVICE).id);
-        check_link(&self.circumstances, &self.chain, &chain, &link, countersigner)?;
+        check_link(
+            &self.circumstances,
+            &self.chain,
+            &chain,
+            &link,
+            countersigner,
+        )?;
 
         let written = Written::new(cast, &chain, signed, self.circumstances.now);
         let mut next = self.with_chain(chain, written.escrows.iter().map(|(holder, _)| *holder));
@@ -175,9 +241,15 @@ impl Server {
 
     fn plan(&self, cast: &Cast, branch: Branch, step: &Step) -> AccountLink {
         let account = self.chain.id();
-        let added: Vec<_> = step.adds.iter().map(|kind| cast.later(branch, self.written.len(), *kind)).collect();
-        let is_last_word = step.deletes_account || (self.chain.device(step.by).is_ok() && step.removes == [step.by]);
-        let rotates = !is_last_word && (!step.removes.is_empty() || self.chain.rotation_due() || step.has_waited);
+        let added: Vec<_> = step
+            .adds
+            .iter()
+            .map(|kind| cast.later(branch, self.written.len(), *kind))
+            .collect();
+        let is_last_word = step.deletes_account
+            || (self.chain.device(step.by).is_ok() && step.removes == [step.by]);
+        let rotates = !is_last_word
+            && (!step.removes.is_empty() || self.chain.rotation_due() || step.has_waited);
         let mut link = AccountLink {
             version: VERSION,
             position: self.chain.length(),
@@ -186,7 +258,13 @@ impl Server {
             signer: step.by,
             // Two branches never have the same link, since real ones have random keys.
             created_at: self.circumstances.now,
-            add: added.iter().map(|key| NewHolder { enrolment: key.enrolment(account), sealed_name: None }).collect(),
+            add: added
+                .iter()
+                .map(|key| NewHolder {
+                    enrolment: key.enrolment(account),
+                    sealed_name: None,
+                })
+                .collect(),
             remove: step.removes.clone(),
             generation: rotates.then(new_generation),
             deletes_account: step.deletes_account.then_some(true),
@@ -194,12 +272,27 @@ impl Server {
         };
         if step.has_waited {
             let add = vec![added[0].id];
-            let change =
-                GuardedChange { account, device: step.by, add, remove: step.removes.clone(), deletes_account: false };
+            let change = GuardedChange {
+                account,
+                device: step.by,
+                add,
+                remove: step.removes.clone(),
+                deletes_account: false,
+            };
             let enrolments = vec![link.add[0].enrolment.clone()];
-            let request = RecoveryRequest { change: change.clone(), enrolments, created_at: 0 };
+            let request = RecoveryRequest {
+                change: change.clone(),
+                enrolments,
+                created_at: 0,
+            };
             link.request = Some(request.sign(&cast.key(step.by).signing));
-            link.release = Some(Release { change, released_at: 0 }.sign(&cast.server));
+            link.release = Some(
+                Release {
+                    change,
+                    released_at: 0,
+                }
+                .sign(&cast.server),
+            );
             link.version = ACCOUNT_LINK_VERSION_2;
             link.signer = added[0].id;
         }
@@ -210,13 +303,22 @@ impl Server {
     fn with_chain(&self, chain: AccountChain, escrowed: impl Iterator<Item = HolderId>) -> Self {
         let mut circumstances = self.circumstances.clone();
         circumstances.now += 1;
-        circumstances.accepted_at.resize(chain.length() as usize, circumstances.now);
+        circumstances
+            .accepted_at
+            .resize(chain.length() as usize, circumstances.now);
         circumstances.working.extend(escrowed);
-        circumstances.working.retain(|id| chain.holder(*id).is_some_and(Holder::is_active));
-        Self { chain, circumstances, ..self.clone() }
+        circumstances
+            .working
+            .retain(|id| chain.holder(*id).is_some_and(Holder::is_active));
+        Self {
+            chain,
+            circumstances,
+            ..self.clone()
+        }
     }
 
-    /// Each active holder gets the current key, which wraps all of this chain's keys that the link's maker had.
+    /// Each active holder gets the current key, which wraps all of this chain's keys that the
+    /// link's maker had.
     fn hand_out_keys(&mut self, maker: HolderId) {
         let mut keys = self.knows[&maker].clone();
         keys.retain(|id| self.chain.generation(*id).is_some());
@@ -227,32 +329,65 @@ impl Server {
     }
 
     fn describe_newest_link(&self, cast: &Cast, step: &Step) -> String {
-        let added = self.chain.holders().filter(|holder| holder.added == self.chain.head().position);
+        let added = self
+            .chain
+            .holders()
+            .filter(|holder| holder.added == self.chain.head().position);
         let added: Vec<_> = added.map(|holder| cast.name(holder.id)).collect();
         let removed: Vec<_> = step.removes.iter().map(|id| cast.name(*id)).collect();
-        let waited = if step.has_waited { ", after the wait," } else { "" };
+        let waited = if step.has_waited {
+            ", after the wait,"
+        } else {
+            ""
+        };
         match step.deletes_account {
             true => format!("{} deletes the account", cast.name(step.by)),
-            false => format!("{}{waited} adds {added:?} and removes {removed:?}", cast.name(step.by)),
+            false => format!(
+                "{}{waited} adds {added:?} and removes {removed:?}",
+                cast.name(step.by)
+            ),
         }
     }
 
-    /// A contact has links and boxes, but no envelopes, and offers one link at a time. `None` if it is refused.
+    /// A contact has links and boxes, but no envelopes, and offers one link at a time. `None` if it
+    /// is refused.
     pub(super) fn offered_by_contact(&self, cast: &Cast, lost: &Written) -> Option<Self> {
-        let boxes = lost.boxes.iter().map(|(_, sealed)| sealed.clone()).collect();
-        let offer =
-            ResumeAccount { account: self.chain.id(), links: vec![lost.link.clone()], boxes, escrows: Vec::new() };
+        let boxes = lost
+            .boxes
+            .iter()
+            .map(|(_, sealed)| sealed.clone())
+            .collect();
+        let offer = ResumeAccount {
+            account: self.chain.id(),
+            links: vec![lost.link.clone()],
+            boxes,
+            escrows: Vec::new(),
+        };
         self.offered(cast, &offer, "a contact puts a link back")
     }
 
-    /// A device that saw all of `branch` offers its links, with the envelopes and newest boxes of its methods.
+    /// A device that saw all of `branch` offers its links, with the envelopes and newest boxes of
+    /// its methods.
     pub(super) fn offered_whole(&self, cast: &Cast, branch: &Self, what: &str) -> Self {
-        let links = branch.written.iter().map(|written| written.link.clone()).collect();
-        let mut offer = ResumeAccount { account: self.chain.id(), links, ..ResumeAccount::default() };
+        let links = branch
+            .written
+            .iter()
+            .map(|written| written.link.clone())
+            .collect();
+        let mut offer = ResumeAccount {
+            account: self.chain.id(),
+            links,
+            ..ResumeAccount::default()
+        };
         for method in branch.working_methods() {
             let newest = |of: fn(&Written) -> &Vec<(HolderId, Signed)>| {
-                let all = [&branch.founding].into_iter().chain(&branch.written).flat_map(of);
-                all.rev().find(|(holder, _)| *holder == method).map(|(_, signed)| signed.clone())
+                let all = [&branch.founding]
+                    .into_iter()
+                    .chain(&branch.written)
+                    .flat_map(of);
+                all.rev()
+                    .find(|(holder, _)| *holder == method)
+                    .map(|(_, signed)| signed.clone())
             };
             offer.boxes.extend(newest(|written| &written.boxes));
             offer.escrows.extend(newest(|written| &written.escrows));
@@ -265,9 +400,15 @@ impl Server {
     }
 
     fn offered(&self, cast: &Cast, offer: &ResumeAccount, what: &str) -> Option<Self> {
-        let keys = AcceptingKeys { current: &cast.server, all: &[cast.server.verifying_key()] };
+        let keys = AcceptingKeys {
+            current: &cast.server,
+            all: &[cast.server.verifying_key()],
+        };
         let resumption = put_back(&self.circumstances, keys, Some(&self.chain), offer).ok()?;
-        let mut next = self.with_chain(resumption.chain, resumption.escrows.iter().map(|(escrow, _)| escrow.holder));
+        let mut next = self.with_chain(
+            resumption.chain,
+            resumption.escrows.iter().map(|(escrow, _)| escrow.holder),
+        );
         next.history.push(what.into());
         Some(next)
     }
@@ -276,24 +417,50 @@ impl Server {
 impl Written {
     /// `link` is the newest of `chain`.
     fn new(cast: &Cast, chain: &AccountChain, link: Signed, now: Micros) -> Self {
-        let (account, position, generation) = (chain.id(), chain.head().position, chain.current_generation());
+        let (account, position, generation) = (
+            chain.id(),
+            chain.head().position,
+            chain.current_generation(),
+        );
         let signer = cast.key(chain.links()[position as usize].signer);
         let (mut boxes, mut escrows) = (Vec::new(), Vec::new());
         for method in chain.active_holders().filter(|holder| !holder.is_device()) {
             if method.added == position || generation.position == position {
                 let (generation, recipient) = (generation.id, method.id);
-                let sealed = PersonBox { account, generation, recipient, signer: signer.id, ..PersonBox::default() };
+                let sealed = PersonBox {
+                    account,
+                    generation,
+                    recipient,
+                    signer: signer.id,
+                    ..PersonBox::default()
+                };
                 boxes.push((method.id, sealed.sign(&signer.signing)));
             }
             if method.added == position {
                 let lookup = (method.kind == HolderKind::Code).then(Hash::default);
-                let passphrase = (method.kind == HolderKind::Passphrase).then(PassphraseRecord::default);
-                let escrow = Escrow { account, holder: method.id, lookup, passphrase, ..Escrow::default() };
+                let passphrase =
+                    (method.kind == HolderKind::Passphrase).then(PassphraseRecord::default);
+                let escrow = Escrow {
+                    account,
+                    holder: method.id,
+                    lookup,
+                    passphrase,
+                    ..Escrow::default()
+                };
                 escrows.push((method.id, escrow.sign(&cast.key(method.id).signing)));
             }
         }
-        let acceptance = Acceptance { link: link_hash(&link), at: Some(now) }.sign(&cast.server);
+        let acceptance = Acceptance {
+            link: link_hash(&link),
+            at: Some(now),
+        }
+        .sign(&cast.server);
         let revokes = chain.links()[position as usize].strikes.clone();
-        Self { link: link.endorsed(acceptance), boxes, escrows, revokes }
+        Self {
+            link: link.endorsed(acceptance),
+            boxes,
+            escrows,
+            revokes,
+        }
     }
 }

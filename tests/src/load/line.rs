@@ -7,7 +7,8 @@ use tokio_tungstenite::tungstenite::Message;
 
 use crate::{Api, Socket};
 
-/// A device's socket, which moves on to the next node whenever it fails. It checks that entries come once and in order.
+/// A device's socket, which moves on to the next node whenever it fails. It checks that entries
+/// come once and in order.
 pub struct Line {
     api: Api,
     nodes: VecDeque<String>,
@@ -25,7 +26,14 @@ impl Line {
         let mut nodes = VecDeque::from(nodes.to_vec());
         nodes.rotate_left(first % nodes.len());
         let (cursor, arrived) = Default::default();
-        let mut line = Self { api: api.clone(), nodes, socket: None, cursor, arrived, setbacks: 0 };
+        let mut line = Self {
+            api: api.clone(),
+            nodes,
+            socket: None,
+            cursor,
+            arrived,
+            setbacks: 0,
+        };
         line.connect().await;
         line
     }
@@ -37,7 +45,11 @@ impl Line {
             if self.socket.is_none() && self.api.sign_in_again().await.is_ok() {
                 self.socket = self.api.socket().await;
             }
-            self.put(client_frame::What::Hello(Hello { after: self.cursor, open: Vec::new() })).await;
+            self.put(client_frame::What::Hello(Hello {
+                after: self.cursor,
+                open: Vec::new(),
+            }))
+            .await;
             while !matches!(self.take().await, Some(What::Ready(_)) | None) {}
         }
     }
@@ -45,7 +57,15 @@ impl Line {
     async fn put(&mut self, what: client_frame::What) {
         if let Some(socket) = &mut self.socket {
             // A failure shows in the next read.
-            let _ = socket.send(Message::binary(ClientFrame { id: 1, what: Some(what) }.encode_to_vec())).await;
+            let _ = socket
+                .send(Message::binary(
+                    ClientFrame {
+                        id: 1,
+                        what: Some(what),
+                    }
+                    .encode_to_vec(),
+                ))
+                .await;
         }
     }
 
@@ -62,7 +82,11 @@ impl Line {
         match frame {
             Some(What::Log(log)) => {
                 for Entry { cursor, what } in log.entries {
-                    assert_eq!(cursor.number, self.cursor.number + 1, "a socket skipped or repeated an entry");
+                    assert_eq!(
+                        cursor.number,
+                        self.cursor.number + 1,
+                        "a socket skipped or repeated an entry"
+                    );
                     self.cursor = cursor;
                     match what {
                         Some(entry::What::Row(it)) if !it.row.is_link => self.arrived.push_back(it),

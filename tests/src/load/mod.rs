@@ -1,4 +1,5 @@
-//! Load on a server, from clients that have real keys and keep nothing, and the check that none of it was lost.
+//! Load on a server, from clients that have real keys and keep nothing, and the check that none of
+//! it was lost.
 
 mod line;
 mod pair;

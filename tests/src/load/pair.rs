@@ -27,16 +27,25 @@ impl Pair {
         for number in 0..count {
             let people = [Puppet::sign_up(&api).await, Puppet::sign_up(&api).await];
             let room = people[0].meet(&people[1]).await;
-            let lines =
-                [Line::open(&people[0].api, nodes, number).await, Line::open(&people[1].api, nodes, number + 1).await];
-            pairs.push(Self { people, room, lines, sealed: Vec::new(), acknowledged: Vec::new() });
+            let lines = [
+                Line::open(&people[0].api, nodes, number).await,
+                Line::open(&people[1].api, nodes, number + 1).await,
+            ];
+            pairs.push(Self {
+                people,
+                room,
+                lines,
+                sealed: Vec::new(),
+                acknowledged: Vec::new(),
+            });
         }
         pairs
     }
 
     /// Seals until this many are waiting. Without any, each message is sealed when it is due.
     pub fn seal_ahead(&mut self, count: usize) {
-        self.sealed.resize_with(count, || self.people[0].seal(&self.room));
+        self.sealed
+            .resize_with(count, || self.people[0].seal(&self.room));
     }
 
     pub fn count(&self) -> usize {
@@ -45,16 +54,30 @@ impl Pair {
 
     /// Waits for the acknowledgement and the arrival. Returns the time until the arrival.
     pub async fn deliver(&mut self) -> Duration {
-        let message = self.sealed.pop().unwrap_or_else(|| self.people[0].seal(&self.room));
-        let request = SendBatches { batches: vec![Batch { messages: vec![message] }] };
+        let message = self
+            .sealed
+            .pop()
+            .unwrap_or_else(|| self.people[0].seal(&self.room));
+        let request = SendBatches {
+            batches: vec![Batch {
+                messages: vec![message],
+            }],
+        };
         let ([sender, recipient], began) = (&mut self.lines, Instant::now());
-        let (seqs, (arrived, took)) =
-            tokio::join!(sender.send(&request), async { (recipient.receive().await.row, began.elapsed()) });
+        let (seqs, (arrived, took)) = tokio::join!(sender.send(&request), async {
+            (recipient.receive().await.row, began.elapsed())
+        });
         let SealedMessage { header, body } = &request.batches[0].messages[0];
         self.acknowledged.push(mark(&header.signature));
         // The first row is the conversation's link.
-        assert_eq!((seqs[0], arrived.seq), (self.count() as u64 + 1, self.count() as u64 + 1));
-        assert!((&arrived.record, arrived.body()) == (header, body), "another message arrived than was sent");
+        assert_eq!(
+            (seqs[0], arrived.seq),
+            (self.count() as u64 + 1, self.count() as u64 + 1)
+        );
+        assert!(
+            (&arrived.record, arrived.body()) == (header, body),
+            "another message arrived than was sent"
+        );
         took
     }
 
@@ -64,16 +87,21 @@ impl Pair {
             let mut logged = Vec::new();
             person.api.url = url.into();
             person.api.sign_in_again().await.unwrap();
-            person.logged(|it| logged.push((it.row.seq, mark(&it.row.record.signature)))).await;
+            person
+                .logged(|it| logged.push((it.row.seq, mark(&it.row.record.signature))))
+                .await;
             assert!(
-                logged.into_iter().eq((2..).zip(self.acknowledged.iter().copied())),
+                logged
+                    .into_iter()
+                    .eq((2..).zip(self.acknowledged.iter().copied())),
                 "a log differs from what was sent"
             );
         }
     }
 }
 
-/// Every pair delivers one message after another for as long as `goes_on`. Returns how long each took.
+/// Every pair delivers one message after another for as long as `goes_on`. Returns how long each
+/// took.
 pub async fn converse(pairs: &mut [Pair], goes_on: impl Fn(&Pair) -> bool) -> Vec<Duration> {
     let talk = async |pair: &mut Pair| {
         let mut times = Vec::new();

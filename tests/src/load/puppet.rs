@@ -31,23 +31,43 @@ pub struct Room {
 
 impl Puppet {
     pub async fn sign_up(api: &Api) -> Self {
-        let (device, person) =
-            (Arc::new(HolderKey::new(&Secret::random(), HolderKind::Device)), PersonKey::new(Secret::random()));
+        let (device, person) = (
+            Arc::new(HolderKey::new(&Secret::random(), HolderKind::Device)),
+            PersonKey::new(Secret::random()),
+        );
         let server = api.call(&GetInfo {}).await.unwrap().server;
         let link = AccountLink {
             version: VERSION,
-            founding: Some(Founding { name: format!("puppet{}", fastrand::u64(..)), server }),
+            founding: Some(Founding {
+                name: format!("puppet{}", fastrand::u64(..)),
+                server,
+            }),
             signer: device.id,
-            add: vec![NewHolder { enrolment: device.founding_enrolment(device.id), sealed_name: None }],
+            add: vec![NewHolder {
+                enrolment: device.founding_enrolment(device.id),
+                sealed_name: None,
+            }],
             generation: Some(person.generation(Hash::default(), &[])),
             ..AccountLink::default()
         };
         let link = link.sign(&device.signing);
         let chain = AccountChain::start(&link).unwrap();
-        let boxes =
-            chain.holders().map(|holder| person.box_to(chain.id(), chain.head().hash, holder, &device)).collect();
-        api.call(&ExtendAccount { link, boxes, ..ExtendAccount::default() }).await.unwrap();
-        Self { api: api.signed_in(chain.id(), &device).await, chain, device }
+        let boxes = chain
+            .holders()
+            .map(|holder| person.box_to(chain.id(), chain.head().hash, holder, &device))
+            .collect();
+        api.call(&ExtendAccount {
+            link,
+            boxes,
+            ..ExtendAccount::default()
+        })
+        .await
+        .unwrap();
+        Self {
+            api: api.signed_in(chain.id(), &device).await,
+            chain,
+            device,
+        }
     }
 
     pub fn name(&self) -> &str {
@@ -56,21 +76,45 @@ impl Puppet {
 
     pub async fn meet(&self, other: &Self) -> Room {
         let (account, key) = (self.chain.id(), EpochKey::new(Secret::random()));
-        let (id, both) = (direct_id(account, other.chain.id()), [&self.chain, &other.chain]);
+        let (id, both) = (
+            direct_id(account, other.chain.id()),
+            [&self.chain, &other.chain],
+        );
         let link = ConversationLink {
             version: VERSION,
             conversation: Some(id),
             account,
             device: self.device.id,
-            set: both.map(|it| Member { account: it.id(), role: Role::Member.into(), head: it.head() }).into(),
+            set: both
+                .map(|it| Member {
+                    account: it.id(),
+                    role: Role::Member.into(),
+                    head: it.head(),
+                })
+                .into(),
             commitment: Some(key.commitment(Hash::default())),
             ..ConversationLink::default()
         };
         let link = link.sign(&self.device.signing);
         let epoch = link_hash(&link);
-        let boxes = both.map(|to| key.box_to((id, epoch), to, (account, &self.device))).into();
-        let row = self.api.call(&ExtendConversation { link, boxes }).await.unwrap();
-        Room { id, epoch, key, checkpoint: Checkpoint { seq: row.seq, hash: row.hash_after(), verified_from: 1 } }
+        let boxes = both
+            .map(|to| key.box_to((id, epoch), to, (account, &self.device)))
+            .into();
+        let row = self
+            .api
+            .call(&ExtendConversation { link, boxes })
+            .await
+            .unwrap();
+        Room {
+            id,
+            epoch,
+            key,
+            checkpoint: Checkpoint {
+                seq: row.seq,
+                hash: row.hash_after(),
+                verified_from: 1,
+            },
+        }
     }
 
     /// A message as the SDK would seal it.
@@ -85,9 +129,15 @@ impl Puppet {
             checkpoint: room.checkpoint,
             ..Header::default()
         };
-        let text = std::iter::repeat_with(fastrand::alphanumeric).take(PAYLOAD_BYTES).collect();
+        let text = std::iter::repeat_with(fastrand::alphanumeric)
+            .take(PAYLOAD_BYTES)
+            .collect();
         let composed_at = heirloom_protocol::Clock::default().now();
-        let body = Body { composed_at, content: Some(body::Content::Text(text)), ..Body::default() };
+        let body = Body {
+            composed_at,
+            content: Some(body::Content::Text(text)),
+            ..Body::default()
+        };
         room.key.seal_message(header, &body, &self.device)
     }
 

@@ -37,26 +37,55 @@ impl Holder {
     fn new(seed: u8, kind: HolderKind) -> Self {
         let signing = SigningKey::new(&Secret::filled(|bytes| bytes.fill(seed)));
         let signing_key = signing.verifying_key().as_bytes().to_vec().into();
-        let keys = HolderKeys { kind: kind.into(), signing_key, kem_key: KEM_KEY.into() };
-        Self { id: holder_id(&keys), signing, keys }
+        let keys = HolderKeys {
+            kind: kind.into(),
+            signing_key,
+            kem_key: KEM_KEY.into(),
+        };
+        Self {
+            id: holder_id(&keys),
+            signing,
+            keys,
+        }
     }
 
-    pub(super) fn enrolled(&self, account: Option<AccountId>, founder: Option<HolderId>) -> NewHolder {
-        let enrolment = Enrolment { keys: self.keys.clone(), account, founder }.sign(&self.signing);
-        NewHolder { enrolment, sealed_name: None }
+    pub(super) fn enrolled(
+        &self,
+        account: Option<AccountId>,
+        founder: Option<HolderId>,
+    ) -> NewHolder {
+        let enrolment = Enrolment {
+            keys: self.keys.clone(),
+            account,
+            founder,
+        }
+        .sign(&self.signing);
+        NewHolder {
+            enrolment,
+            sealed_name: None,
+        }
     }
 }
 
 pub(super) fn generation() -> Option<Generation> {
-    Some(Generation { kem_key: KEM_KEY.into(), ..Generation::default() })
+    Some(Generation {
+        kem_key: KEM_KEY.into(),
+        ..Generation::default()
+    })
 }
 
 fn founding(name: &str, holders: &[&Holder]) -> Signed {
     let link = AccountLink {
         version: VERSION,
-        founding: Some(Founding { name: name.into(), server: Hash::default() }),
+        founding: Some(Founding {
+            name: name.into(),
+            server: Hash::default(),
+        }),
         signer: holders[0].id,
-        add: holders.iter().map(|holder| holder.enrolled(None, Some(holders[0].id))).collect(),
+        add: holders
+            .iter()
+            .map(|holder| holder.enrolled(None, Some(holders[0].id)))
+            .collect(),
         generation: generation(),
         ..AccountLink::default()
     };
@@ -64,30 +93,58 @@ fn founding(name: &str, holders: &[&Holder]) -> Signed {
 }
 
 pub(super) fn member(chain: &AccountChain, role: Role) -> Member {
-    Member { account: chain.id(), role: role.into(), head: chain.head() }
+    Member {
+        account: chain.id(),
+        role: role.into(),
+        head: chain.head(),
+    }
 }
 
 impl Cast {
     fn new() -> Self {
-        let [device, newcomer, bens, cais] = [1, 2, 3, 4].map(|seed| Holder::new(seed, HolderKind::Device));
+        let [device, newcomer, bens, cais] =
+            [1, 2, 3, 4].map(|seed| Holder::new(seed, HolderKind::Device));
         let code = Holder::new(5, HolderKind::Code);
-        let links = [founding("ana", &[&device, &code]), founding("ben", &[&bens]), founding("cai", &[&cais])];
-        let chains = links.each_ref().map(|link| Arc::new(AccountChain::start(link).unwrap()));
+        let links = [
+            founding("ana", &[&device, &code]),
+            founding("ben", &[&bens]),
+            founding("cai", &[&cais]),
+        ];
+        let chains = links
+            .each_ref()
+            .map(|link| Arc::new(AccountChain::start(link).unwrap()));
         let group_link = ConversationLink {
             version: VERSION,
             account: chains[0].id(),
             device: device.id,
-            set: vec![member(&chains[0], Role::Admin), member(&chains[1], Role::Member)],
+            set: vec![
+                member(&chains[0], Role::Admin),
+                member(&chains[1], Role::Member),
+            ],
             sealed_title: Some(vec![1; 104].into()),
             commitment: Some(Hash::default()),
             ..ConversationLink::default()
         };
-        let (group_link, people) = (group_link.sign(&device.signing), chains.each_ref().map(|chain| chain.id()));
-        let (mut group, accounts) =
-            (ConversationChain::new(link_hash(&group_link).into()), people.into_iter().zip(chains).collect());
+        let (group_link, people) = (
+            group_link.sign(&device.signing),
+            chains.each_ref().map(|chain| chain.id()),
+        );
+        let (mut group, accounts) = (
+            ConversationChain::new(link_hash(&group_link).into()),
+            people.into_iter().zip(chains).collect(),
+        );
         group.extend(&group_link, 1, &accounts).unwrap();
         let [founding, ..] = links;
-        Self { device, code, newcomer, people, accounts, founding, group, group_link }
+        Self {
+            device,
+            code,
+            newcomer,
+            people,
+            accounts,
+            founding,
+            group,
+            group_link,
+        }
     }
 
     pub(super) fn ana(&self) -> &AccountChain {

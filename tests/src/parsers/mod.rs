@@ -15,9 +15,21 @@ pub struct Target {
     pub samples: fn() -> Vec<Vec<u8>>,
 }
 
-pub const RECORDS: Target = Target { name: "records", check: records::check, samples: records::samples };
-pub const FRAMES: Target = Target { name: "frames", check: frames::check, samples: frames::samples };
-pub const CODES: Target = Target { name: "codes", check: codes::check, samples: codes::samples };
+pub const RECORDS: Target = Target {
+    name: "records",
+    check: records::check,
+    samples: records::samples,
+};
+pub const FRAMES: Target = Target {
+    name: "frames",
+    check: frames::check,
+    samples: frames::samples,
+};
+pub const CODES: Target = Target {
+    name: "codes",
+    check: codes::check,
+    samples: codes::samples,
+};
 
 /// An input whose first byte says what the rest is.
 fn tagged(kind: u8, rest: impl AsRef<[u8]>) -> Vec<u8> {

@@ -26,10 +26,16 @@ fn new_key(kind: HolderKind) -> HolderKey {
 }
 
 fn founding(name: &str, signer: &HolderKey, holders: &[&HolderKey]) -> Signed {
-    let added = |key: &&HolderKey| NewHolder { enrolment: key.founding_enrolment(signer.id), sealed_name: None };
+    let added = |key: &&HolderKey| NewHolder {
+        enrolment: key.founding_enrolment(signer.id),
+        sealed_name: None,
+    };
     let link = AccountLink {
         version: VERSION,
-        founding: Some(Founding { name: name.into(), server: Hash::default() }),
+        founding: Some(Founding {
+            name: name.into(),
+            server: Hash::default(),
+        }),
         signer: signer.id,
         add: holders.iter().map(added).collect(),
         generation: Some(PersonKey::new(Secret::random()).generation(Hash::default(), &[])),
@@ -59,7 +65,10 @@ fn next(chain: &AccountChain, signer: &HolderKey, change: impl FnOnce(&mut Accou
 }
 
 fn adding(key: &HolderKey, account: AccountId) -> Vec<NewHolder> {
-    vec![NewHolder { enrolment: key.enrolment(account), sealed_name: None }]
+    vec![NewHolder {
+        enrolment: key.enrolment(account),
+        sealed_name: None,
+    }]
 }
 
 impl Person {
@@ -67,13 +76,28 @@ impl Person {
         let [phone, laptop, removed] = [HolderKind::Device; 3].map(new_key);
         let code = new_key(HolderKind::Code);
         let holders = [&phone, &code, &laptop, &removed];
-        let mut links = vec![founding(name, &phone, if name == "ana" { &holders } else { &holders[..1] })];
+        let mut links = vec![founding(
+            name,
+            &phone,
+            if name == "ana" {
+                &holders
+            } else {
+                &holders[..1]
+            },
+        )];
         let mut chain = AccountChain::start(&links[0]).unwrap();
         if name == "ana" {
             links.push(next(&chain, &phone, |link| link.remove = vec![removed.id]));
             chain.extend(&links[1]).unwrap();
         }
-        Self { phone, laptop, removed, code, links, chain }
+        Self {
+            phone,
+            laptop,
+            removed,
+            code,
+            links,
+            chain,
+        }
     }
 
     fn after(&self, links: &[Signed]) -> AccountChain {
@@ -82,7 +106,10 @@ impl Person {
 
     /// The resume link for `lost` after `links`. Nobody checks its signature, so any key does.
     fn resuming(&self, links: &[Signed], lost: &Signed, revives: Vec<HolderId>) -> Signed {
-        self.after(links).resume_link(lost, revives).unwrap().sign(&self.code.signing)
+        self.after(links)
+            .resume_link(lost, revives)
+            .unwrap()
+            .sign(&self.code.signing)
     }
 
     /// `first`, and then the version 2 resume link for `lost`.
@@ -93,7 +120,8 @@ impl Person {
         [first.clone(), self.resuming(before, lost, revives)]
     }
 
-    /// A new code adds itself in place of the old one, and removes `also`, which the request did not name.
+    /// A new code adds itself in place of the old one, and removes `also`, which the request did
+    /// not name.
     fn completion(&self, asker: &HolderKey, also: Option<HolderId>) -> Signed {
         let (new, account) = (new_key(HolderKind::Code), self.chain.id());
         let change = GuardedChange {
@@ -103,53 +131,101 @@ impl Person {
             remove: vec![self.code.id],
             deletes_account: false,
         };
-        let request =
-            RecoveryRequest { change: change.clone(), enrolments: vec![new.enrolment(account)], created_at: 0 };
+        let request = RecoveryRequest {
+            change: change.clone(),
+            enrolments: vec![new.enrolment(account)],
+            created_at: 0,
+        };
         next(&self.chain, &new, |link| {
             link.version = ACCOUNT_LINK_VERSION_2;
             link.add = adding(&new, account);
             link.remove = [self.code.id].into_iter().chain(also).collect();
             link.request = Some(request.sign(&asker.signing));
-            link.release = Some(Release { change, released_at: 0 }.sign(&self.code.signing));
+            link.release = Some(
+                Release {
+                    change,
+                    released_at: 0,
+                }
+                .sign(&self.code.signing),
+            );
         })
     }
 }
 
 pub(super) fn cases(ana: &Person) -> Vec<Value> {
-    let Person { phone, laptop, removed, code, chain, .. } = ana;
-    let link =
-        |rule, breaks, accepted: &[Signed], refused: Signed| case(rule, "account", breaks, accepted, in_hex(&refused));
+    let Person {
+        phone,
+        laptop,
+        removed,
+        code,
+        chain,
+        ..
+    } = ana;
+    let link = |rule, breaks, accepted: &[Signed], refused: Signed| {
+        case(rule, "account", breaks, accepted, in_hex(&refused))
+    };
     let by_phone = |change: &dyn Fn(&mut AccountLink)| next(chain, phone, change);
     let (newcomer, none) = (new_key(HolderKind::Device), &[] as &[Signed]);
 
     let removes_laptop = by_phone(&|it| it.remove = vec![laptop.id]);
-    let laptop_adds = next(chain, laptop, |it| (it.add, it.generation) = (adding(&newcomer, chain.id()), None));
+    let laptop_adds = next(chain, laptop, |it| {
+        (it.add, it.generation) = (adding(&newcomer, chain.id()), None)
+    });
     let laptop_rotates = next(chain, laptop, |_| {});
     let with_resumed = |first: &Signed, lost: &Signed| {
         let first = std::slice::from_ref(first);
         [first[0].clone(), ana.resuming(first, lost, Vec::new())]
     };
-    let (ended, refused) = (with_resumed(&laptop_adds, &removes_laptop), with_resumed(&removes_laptop, &laptop_adds));
+    let (ended, refused) = (
+        with_resumed(&laptop_adds, &removes_laptop),
+        with_resumed(&removes_laptop, &laptop_adds),
+    );
     let unsafe_key = with_resumed(&removes_laptop, &laptop_rotates);
     let laptops_code = ana.completion(laptop, None);
     let removes_devices = next(chain, code, |it| it.remove = vec![phone.id, laptop.id]);
-    let sponsor_revived = ana.reviving(next(chain, laptop, |it| it.remove = vec![phone.id]), &removes_laptop);
+    let sponsor_revived = ana.reviving(
+        next(chain, laptop, |it| it.remove = vec![phone.id]),
+        &removes_laptop,
+    );
     let waited = ana.reviving(removes_laptop.clone(), &laptops_code);
-    let spared = ana.reviving(ana.resuming(none, &laptops_code, Vec::new()), &removes_laptop);
-    let devices_revived = ana.reviving(removes_devices, &next(chain, code, |it| it.remove = vec![code.id]));
-    let after_revival =
-        |breaks, accepted: &[Signed], signer| link("A13", breaks, accepted, next(&ana.after(accepted), signer, |_| {}));
+    let spared = ana.reviving(
+        ana.resuming(none, &laptops_code, Vec::new()),
+        &removes_laptop,
+    );
+    let devices_revived = ana.reviving(
+        removes_devices,
+        &next(chain, code, |it| it.remove = vec![code.id]),
+    );
+    let after_revival = |breaks, accepted: &[Signed], signer| {
+        link(
+            "A13",
+            breaks,
+            accepted,
+            next(&ana.after(accepted), signer, |_| {}),
+        )
+    };
     let completed = [ana.completion(phone, None)];
     let only_removal = std::slice::from_ref(&removes_laptop);
     vec![
-        case("A1", "new account", "The name has a capital.", none, in_hex(&founding("Ana", phone, &[phone]))),
+        case(
+            "A1",
+            "new account",
+            "The name has a capital.",
+            none,
+            in_hex(&founding("Ana", phone, &[phone])),
+        ),
         link(
             "A2",
             "The link before it is not the chain's last.",
             none,
             by_phone(&|it| it.previous = Some(chain.links()[0].hash)),
         ),
-        link("A3", "Its signer was removed.", none, next(chain, removed, |_| {})),
+        link(
+            "A3",
+            "Its signer was removed.",
+            none,
+            next(chain, removed, |_| {}),
+        ),
         link(
             "A4",
             "The enrolment is for another account.",
@@ -160,7 +236,9 @@ pub(super) fn cases(ana: &Person) -> Vec<Value> {
             "A5",
             "It leaves two codes.",
             none,
-            next(chain, code, |it| it.add = adding(&new_key(HolderKind::Code), chain.id())),
+            next(chain, code, |it| {
+                it.add = adding(&new_key(HolderKind::Code), chain.id())
+            }),
         ),
         link(
             "A6",
@@ -168,7 +246,12 @@ pub(super) fn cases(ana: &Person) -> Vec<Value> {
             none,
             by_phone(&|it| (it.remove, it.generation) = (vec![laptop.id], None)),
         ),
-        link("A7", "A device removes the code with no release.", none, by_phone(&|it| it.remove = vec![code.id])),
+        link(
+            "A7",
+            "A device removes the code with no release.",
+            none,
+            by_phone(&|it| it.remove = vec![code.id]),
+        ),
         link(
             "A8",
             "The lost link's signer was removed before the fork.",
@@ -194,8 +277,18 @@ pub(super) fn cases(ana: &Person) -> Vec<Value> {
             &unsafe_key,
             link_hash(&laptop_rotates).to_string(),
         ),
-        link("A12", "It removes a device that the request did not name.", none, ana.completion(phone, Some(laptop.id))),
-        link("A12", "The device that asked was removed.", none, ana.completion(removed, None)),
+        link(
+            "A12",
+            "It removes a device that the request did not name.",
+            none,
+            ana.completion(phone, Some(laptop.id)),
+        ),
+        link(
+            "A12",
+            "The device that asked was removed.",
+            none,
+            ana.completion(removed, None),
+        ),
         link(
             "A12",
             "Its signer is the code that a completion has replaced.",
@@ -223,6 +316,10 @@ pub(super) fn cases(ana: &Person) -> Vec<Value> {
             &spared,
             laptop,
         ),
-        after_revival("The devices are back, and this signer, the last secret, is not.", &devices_revived, code),
+        after_revival(
+            "The devices are back, and this signer, the last secret, is not.",
+            &devices_revived,
+            code,
+        ),
     ]
 }

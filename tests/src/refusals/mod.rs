@@ -47,24 +47,43 @@ fn decode_all<M: Message + Default>(list: &Value) -> Vec<M> {
 pub fn judge_refused(file: &Value, case: &Value) -> Result<(), Invalid> {
     let chain_of = |links: &[Signed]| {
         let mut chain = AccountChain::start(&links[0]).unwrap();
-        links[1..].iter().for_each(|link| chain.extend(link).unwrap());
+        links[1..]
+            .iter()
+            .for_each(|link| chain.extend(link).unwrap());
         chain
     };
-    let first_account = || chain_of(&[decode_all(&file["accounts"][0]), decode_all(&case["accepted"])].concat());
-    let chains = file["accounts"].as_array().unwrap().iter().map(|links| chain_of(&decode_all(links)));
+    let first_account = || {
+        chain_of(
+            &[
+                decode_all(&file["accounts"][0]),
+                decode_all(&case["accepted"]),
+            ]
+            .concat(),
+        )
+    };
+    let chains = file["accounts"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|links| chain_of(&decode_all(links)));
     let accounts: Accounts = chains.map(|chain| (chain.id(), chain.into())).collect();
     let group_with = |accepted: Vec<Row>| {
         let refused: Row = decode(&case["refused"]);
-        let mut chain = ConversationChain::new(link_hash(&accepted.first().unwrap_or(&refused).record).into());
+        let mut chain =
+            ConversationChain::new(link_hash(&accepted.first().unwrap_or(&refused).record).into());
         for row in &accepted {
             chain.extend(&row.record, row.seq, &accounts).unwrap();
         }
-        chain.extend(&refused.record, refused.seq, &accounts).map(drop)
+        chain
+            .extend(&refused.record, refused.seq, &accounts)
+            .map(drop)
     };
     match case["of"].as_str().unwrap() {
         "new account" => AccountChain::start(&decode(&case["refused"])).map(drop),
         "account" => first_account().extend(&decode(&case["refused"])),
-        "generation" if case["refused"] == first_account().current_generation().id.to_string() => Ok(()),
+        "generation" if case["refused"] == first_account().current_generation().id.to_string() => {
+            Ok(())
+        }
         "generation" => Err(Invalid::Rule("another generation is current")),
         "new conversation" => group_with(Vec::new()),
         _ => group_with([decode_all(&file["rows"]), decode_all(&case["accepted"])].concat()),

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use heirloom_client_core::{
-    Content, ConversationId, HistoryQuery, Message, MessageId, NoticeKind, ProblemKind, hazmat::StolenKeys,
+    Content, ConversationId, HistoryQuery, Message, MessageId, NoticeKind, ProblemKind,
+    hazmat::StolenKeys,
 };
 use heirloom_protocol::{
     account::AccountChain,
@@ -22,8 +23,12 @@ type Shown = BTreeMap<ConversationId, Vec<Message>>;
 pub(super) async fn shown(device: &Device) -> Shown {
     let mut shown = Shown::new();
     for chat in device.phone.inbox().await.unwrap() {
-        let mut messages =
-            device.phone.history(chat.conversation, HistoryQuery::all().offline()).await.unwrap().messages;
+        let mut messages = device
+            .phone
+            .history(chat.conversation, HistoryQuery::all().offline())
+            .await
+            .unwrap()
+            .messages;
         messages.retain(|message| !matches!(message.content, Content::Event(_)));
         shown.insert(chat.conversation, messages);
     }
@@ -39,33 +44,51 @@ struct View<'a> {
 
 impl View<'_> {
     fn name(&self) -> String {
-        format!("{}'s device {}", NAMES[self.device.owner], self.device.serial)
+        format!(
+            "{}'s device {}",
+            NAMES[self.device.owner], self.device.serial
+        )
     }
 
     fn is_member(&self, chat: ConversationId) -> bool {
-        self.keys.conversations.get(&chat).is_some_and(|chain| chain.seat(self.device.phone.account()).is_some())
+        self.keys
+            .conversations
+            .get(&chat)
+            .is_some_and(|chain| chain.seat(self.device.phone.account()).is_some())
     }
 
     /// Whether the account has been in the chat without a break since this row.
     fn has_followed(&self, chat: ConversationId, seq: u64) -> bool {
         self.is_member(chat)
-            && self.keys.conversations[&chat].spans(self.device.phone.account()).last().unwrap().contains(&seq)
+            && self.keys.conversations[&chat]
+                .spans(self.device.phone.account())
+                .last()
+                .unwrap()
+                .contains(&seq)
     }
 
-    /// A person key of one branch can go with the holders that the other branch removed. Only members can make up for it.
+    /// A person key of one branch can go with the holders that the other branch removed. Only
+    /// members can make up for it.
     fn may_lack_a_key(&self) -> bool {
         let own = &self.keys.accounts[&self.device.phone.account()];
-        own.was_resumed() && own.every_generation().any(|it| !self.keys.person_keys.contains_key(&it.id))
+        own.was_resumed()
+            && own
+                .every_generation()
+                .any(|it| !self.keys.person_keys.contains_key(&it.id))
     }
 
     fn numbered(&self) -> impl Iterator<Item = &Message> {
-        self.shown.values().flatten().filter(|message| message.seq.unwrap() < KEPT)
+        self.shown
+            .values()
+            .flatten()
+            .filter(|message| message.seq.unwrap() < KEPT)
     }
 }
 
 impl Run {
     pub(super) async fn check(mut self) -> Tally {
-        // A restore may remove a revived device, but only after that has rightly read the last words.
+        // A restore may remove a revived device, but only after that has rightly read the last
+        // words.
         let removed_in_time = self.cut_off.pop();
         // The current code restores everything: these devices are held to all that the others are.
         for owner in 0..NAMES.len() {
@@ -76,77 +99,142 @@ impl Run {
         self.exempt_what_only_a_thief_had();
         let mut views = Vec::new();
         for device in &self.devices {
-            views.push(View { device, shown: shown(device).await, keys: device.phone.steal_keys().await.unwrap() });
+            views.push(View {
+                device,
+                shown: shown(device).await,
+                keys: device.phone.steal_keys().await.unwrap(),
+            });
         }
         let on_server = self.check_one_order(&views);
         for view in &views {
             self.check_messages(view, &views, &on_server);
             self.check_health(view).await;
-            let first = views.iter().find(|first| first.device.owner == view.device.owner).unwrap();
+            let first = views
+                .iter()
+                .find(|first| first.device.owner == view.device.owner)
+                .unwrap();
             self.check_agreement(first, view).await;
         }
         self.check_removals(&views);
         for view in views.iter().rev().take(NAMES.len()) {
             self.check_files(view).await;
-            let lacks_key = |message: &&Message| message.content == Content::Unreadable(ProblemKind::NoKey);
+            let lacks_key =
+                |message: &&Message| message.content == Content::Unreadable(ProblemKind::NoKey);
             self.ledger().tally.without_key += view.numbered().filter(lacks_key).count();
         }
         self.check_audit(&views).await;
         // One is enough for a run: it tries every key on every box.
-        removed_in_time.into_iter().for_each(|keys| self.check_secrecy(keys));
+        removed_in_time
+            .into_iter()
+            .for_each(|keys| self.check_secrecy(keys));
         self.tally()
     }
 
-    /// A contact can put back the link of a passphrase whose envelope went with the journal and its only device. The
-    /// audit then finds that, and the owner must have been told.
+    /// A contact can put back the link of a passphrase whose envelope went with the journal and its
+    /// only device. The audit then finds that, and the owner must have been told.
     async fn check_audit(&self, views: &[View<'_>]) {
         let mut told = Vec::new();
-        for view in views.iter().rev().take(NAMES.len()).filter(|view| self.is_contested(view.device.owner)) {
-            let is_told = !view.device.phone.recovery_status().await.unwrap().broken.is_empty();
-            let passphrase = view.keys.accounts[&view.device.phone.account()].recovery_method(HolderKind::Passphrase);
-            told.extend(passphrase.filter(|_| is_told).map(|it| format!("passphrase:{} has no envelope", it.id)));
+        for view in views
+            .iter()
+            .rev()
+            .take(NAMES.len())
+            .filter(|view| self.is_contested(view.device.owner))
+        {
+            let is_told = !view
+                .device
+                .phone
+                .recovery_status()
+                .await
+                .unwrap()
+                .broken
+                .is_empty();
+            let passphrase = view.keys.accounts[&view.device.phone.account()]
+                .recovery_method(HolderKind::Passphrase);
+            told.extend(
+                passphrase
+                    .filter(|_| is_told)
+                    .map(|it| format!("passphrase:{} has no envelope", it.id)),
+            );
         }
-        assert_eq!(BTreeSet::from_iter(self.world.audit().await), BTreeSet::from_iter(told));
+        assert_eq!(
+            BTreeSet::from_iter(self.world.audit().await),
+            BTreeSet::from_iter(told)
+        );
     }
 
-    /// Whether a contested account's message has lost its key with the server's data and every device that had it.
+    /// Whether a contested account's message has lost its key with the server's data and every
+    /// device that had it.
     fn is_key_gone(&self, view: &View<'_>, all: &[View<'_>], id: MessageId) -> bool {
-        let is_held = |epoch| all.iter().any(|view| view.keys.epoch_keys.contains_key(&epoch));
+        let is_held = |epoch| {
+            all.iter()
+                .any(|view| view.keys.epoch_keys.contains_key(&epoch))
+        };
         self.is_contested(view.device.owner) && !self.network.epochs(id).into_iter().any(is_held)
     }
 
-    /// Undeleting fetches a message again, so it cannot bring back one that the server lost as well.
+    /// Undeleting fetches a message again, so it cannot bring back one that the server lost as
+    /// well.
     fn exempt_what_only_a_thief_had(&self) {
         let mut ledger = self.ledger();
         let last_loss = ledger.lost_steps.iter().map(|lost| *lost.end()).max();
-        for said in ledger.said.values_mut().filter(|said| Some(said.queued_at) <= last_loss) {
+        for said in ledger
+            .said
+            .values_mut()
+            .filter(|said| Some(said.queued_at) <= last_loss)
+        {
             said.hidden_by.extend(said.hidden_from.clone());
         }
     }
 
-    /// Whether a contested account has ever been in this chat. What it signed on a lost branch may not come back.
+    /// Whether a contested account has ever been in this chat. What it signed on a lost branch may
+    /// not come back.
     pub(super) fn may_be_stuck(&self, keys: &StolenKeys, chat: ConversationId) -> bool {
         let was_in_chat = |owner: &usize| {
-            let account = keys.accounts.values().find(|account| account.name().as_str() == NAMES[*owner]);
+            let account = keys
+                .accounts
+                .values()
+                .find(|account| account.name().as_str() == NAMES[*owner]);
             let chain = keys.conversations.get(&chat);
-            let has_had_seat = |it: &AccountChain| chain.is_none_or(|chain| !chain.spans(it.id()).is_empty());
-            account.is_some_and(|account| has_had_seat(account) || self.network.was_boxed_in(chat, account.id()))
+            let has_had_seat =
+                |it: &AccountChain| chain.is_none_or(|chain| !chain.spans(it.id()).is_empty());
+            account.is_some_and(|account| {
+                has_had_seat(account) || self.network.was_boxed_in(chat, account.id())
+            })
         };
-        (0..NAMES.len()).filter(was_in_chat).any(|owner| self.ledger().is_contested(owner))
+        (0..NAMES.len())
+            .filter(was_in_chat)
+            .any(|owner| self.ledger().is_contested(owner))
     }
 
     /// A file opens, unless the server lost it and the device that sent it is gone.
     async fn check_files(&self, view: &View<'_>) {
-        for message in view.numbered().filter(|message| matches!(message.content, Content::File(_))) {
-            let bytes = view.device.phone.write_file(message.conversation, message, Vec::new(), |_| {}).await;
+        for message in view
+            .numbered()
+            .filter(|message| matches!(message.content, Content::File(_)))
+        {
+            let bytes = view
+                .device
+                .phone
+                .write_file(message.conversation, message, Vec::new(), |_| {})
+                .await;
             let mut ledger = self.ledger();
-            let Some(said) = ledger.said.get(&message.id).filter(|said| said.has_file) else { continue };
+            let Some(said) = ledger.said.get(&message.id).filter(|said| said.has_file) else {
+                continue;
+            };
             let sender = said.receipt.map(|(_, act)| act.serial);
-            let is_kept = self.devices.iter().any(|device| Some(device.serial) == sender);
+            let is_kept = self
+                .devices
+                .iter()
+                .any(|device| Some(device.serial) == sender);
             let may_be_lost = ledger.is_at_risk(said.queued_at..=usize::MAX) && !is_kept;
             match bytes {
                 Ok(bytes) => assert_eq!(bytes, said.text.as_bytes()),
-                Err(error) => assert!(may_be_lost, "{} cannot open {}: {error}", view.name(), said.text),
+                Err(error) => assert!(
+                    may_be_lost,
+                    "{} cannot open {}: {error}",
+                    view.name(),
+                    said.text
+                ),
             }
             ledger.tally.files_opened += usize::from(!may_be_lost);
         }
@@ -157,45 +245,97 @@ impl Run {
         let mut places = HashMap::new();
         for view in views {
             let mut ids = HashSet::new();
-            assert!(view.shown.values().flatten().all(|it| ids.insert(it.id)), "{} shows a message twice", view.name());
+            assert!(
+                view.shown.values().flatten().all(|it| ids.insert(it.id)),
+                "{} shows a message twice",
+                view.name()
+            );
             for message in view.numbered() {
                 let place = (message.conversation, message.seq.unwrap());
-                assert_eq!(*places.entry(message.id).or_insert(place), place, "{} has another order", view.name());
+                assert_eq!(
+                    *places.entry(message.id).or_insert(place),
+                    place,
+                    "{} has another order",
+                    view.name()
+                );
             }
         }
         let ledger = self.ledger();
-        for (id, said) in ledger.said.iter().filter(|(_, said)| !ledger.is_at_risk(said.queued_at..=said.queued_at)) {
-            let Some((receipt, _)) = said.receipt else { continue };
+        for (id, said) in ledger
+            .said
+            .iter()
+            .filter(|(_, said)| !ledger.is_at_risk(said.queued_at..=said.queued_at))
+        {
+            let Some((receipt, _)) = said.receipt else {
+                continue;
+            };
             let place = (receipt.conversation, receipt.seq);
-            assert_eq!(*places.entry(*id).or_insert(place), place, "{} has moved", said.text);
+            assert_eq!(
+                *places.entry(*id).or_insert(place),
+                place,
+                "{} has moved",
+                said.text
+            );
         }
         places
     }
 
-    fn check_messages(&self, view: &View<'_>, all: &[View<'_>], on_server: &HashMap<MessageId, (ConversationId, u64)>) {
-        let stuck: HashSet<_> = view.shown.keys().filter(|chat| self.may_be_stuck(&view.keys, **chat)).collect();
-        let keyless = view.shown.values().flatten().filter(|it| it.content == Content::Unreadable(ProblemKind::NoKey));
-        let gone: HashSet<_> = keyless.map(|it| it.id).filter(|id| self.is_key_gone(view, all, *id)).collect();
+    fn check_messages(
+        &self,
+        view: &View<'_>,
+        all: &[View<'_>],
+        on_server: &HashMap<MessageId, (ConversationId, u64)>,
+    ) {
+        let stuck: HashSet<_> = view
+            .shown
+            .keys()
+            .filter(|chat| self.may_be_stuck(&view.keys, **chat))
+            .collect();
+        let keyless = view
+            .shown
+            .values()
+            .flatten()
+            .filter(|it| it.content == Content::Unreadable(ProblemKind::NoKey));
+        let gone: HashSet<_> = keyless
+            .map(|it| it.id)
+            .filter(|id| self.is_key_gone(view, all, *id))
+            .collect();
         let (ledger, name, account) = (self.ledger(), view.name(), view.device.phone.account());
-        let shown: HashMap<_, _> = view.shown.values().flatten().map(|message| (message.id, message)).collect();
+        let shown: HashMap<_, _> = view
+            .shown
+            .values()
+            .flatten()
+            .map(|message| (message.id, message))
+            .collect();
         for (id, message) in &shown {
             // Its device may have crashed the moment that it was queued.
-            let Some(said) = ledger.said.get(id) else { continue };
+            let Some(said) = ledger.said.get(id) else {
+                continue;
+            };
             let text = &said.text;
             assert!(
-                self.network.audiences(*id).iter().any(|it| it.contains(&account)),
+                self.network
+                    .audiences(*id)
+                    .iter()
+                    .any(|it| it.contains(&account)),
                 "{name} is not meant to read {text}"
             );
             if message.content == Content::Unreadable(ProblemKind::NoKey) {
                 let can_supply = |other: &View<'_>| {
                     other.is_member(message.conversation)
-                        && other.numbered().any(|it| it.id == *id && it.text().is_some())
+                        && other
+                            .numbered()
+                            .any(|it| it.id == *id && it.text().is_some())
                 };
                 let can_ask = view.is_member(message.conversation) && all.iter().any(can_supply);
                 // An epoch that comes back after a member has left is beyond their reach.
-                let is_in_reach = |epoch| view.keys.conversations[&message.conversation].known_epoch(epoch).is_some();
-                let is_beyond =
-                    !view.is_member(message.conversation) && !self.network.epochs(*id).into_iter().any(is_in_reach);
+                let is_in_reach = |epoch| {
+                    view.keys.conversations[&message.conversation]
+                        .known_epoch(epoch)
+                        .is_some()
+                };
+                let is_beyond = !view.is_member(message.conversation)
+                    && !self.network.epochs(*id).into_iter().any(is_in_reach);
                 assert!(
                     is_beyond || gone.contains(id) || (view.may_lack_a_key() && !can_ask),
                     "{name} has no key for {text}"
@@ -207,9 +347,13 @@ impl Run {
                 message.text() == Some(text) || (is_deleted && said.may_be_deleted),
                 "{name} shows {message:?} for {text}"
             );
-            let is_due = said.deleted.is_some_and(|act| !ledger.is_at_risk(act.step..=act.step));
+            let is_due = said
+                .deleted
+                .is_some_and(|act| !ledger.is_at_risk(act.step..=act.step));
             assert!(
-                is_deleted || !is_due || !view.has_followed(message.conversation, message.seq.unwrap()),
+                is_deleted
+                    || !is_due
+                    || !view.has_followed(message.conversation, message.seq.unwrap()),
                 "{name} keeps {text}"
             );
             let is_stuck = stuck.contains(&message.conversation) || said.may_be_deleted;
@@ -219,16 +363,38 @@ impl Run {
                 "{name} has not put back {text}"
             );
         }
-        for (id, said) in ledger.said.iter().filter(|(_, said)| !said.hidden_by.contains(&view.device.owner)) {
-            let was_held = ledger.held.get(&view.device.serial).is_some_and(|held| held.contains(id));
-            let is_entitled = self.network.audiences(*id).iter().all(|audience| audience.contains(&account));
-            // One that was put back after a member had left is beyond their reach, unless their device has it.
+        for (id, said) in ledger
+            .said
+            .iter()
+            .filter(|(_, said)| !said.hidden_by.contains(&view.device.owner))
+        {
+            let was_held = ledger
+                .held
+                .get(&view.device.serial)
+                .is_some_and(|held| held.contains(id));
+            let is_entitled = self
+                .network
+                .audiences(*id)
+                .iter()
+                .all(|audience| audience.contains(&account));
+            // One that was put back after a member had left is beyond their reach, unless their
+            // device has it.
             let is_in_reach = |&(chat, seq): &(ConversationId, u64)| {
-                let spans = view.keys.conversations.get(&chat).map(|chain| chain.spans(account)).unwrap_or_default();
-                !ledger.is_at_risk(said.queued_at..=usize::MAX) || spans.iter().any(|span| span.contains(&seq))
+                let spans = view
+                    .keys
+                    .conversations
+                    .get(&chat)
+                    .map(|chain| chain.spans(account))
+                    .unwrap_or_default();
+                !ledger.is_at_risk(said.queued_at..=usize::MAX)
+                    || spans.iter().any(|span| span.contains(&seq))
             };
             let is_due = was_held || (is_entitled && on_server.get(id).is_some_and(is_in_reach));
-            assert!(!is_due || shown.contains_key(id), "{name} lacks {}", said.text);
+            assert!(
+                !is_due || shown.contains_key(id),
+                "{name} lacks {}",
+                said.text
+            );
         }
     }
 
@@ -241,20 +407,29 @@ impl Run {
                 "SELECT 1 FROM conversations JOIN spans ON conversation = key WHERE id = ? AND account = @{}",
                 phone.name()
             );
-            !self.ledger().lost_steps.is_empty() && self.world.query::<i64>(&sql, &[id.as_bytes()]).is_empty()
+            !self.ledger().lost_steps.is_empty()
+                && self.world.query::<i64>(&sql, &[id.as_bytes()]).is_empty()
         };
-        damaged
-            .retain(|problem| problem.kind != ProblemKind::OmittedChat || !problem.conversation.is_some_and(is_gone));
+        damaged.retain(|problem| {
+            problem.kind != ProblemKind::OmittedChat || !problem.conversation.is_some_and(is_gone)
+        });
         // In a contested account, `check_messages` has judged each message that lacks a key.
         let may_lack_a_key = view.may_lack_a_key() || self.is_contested(view.device.owner);
         damaged.retain(|problem| problem.kind != ProblemKind::NoKey || !may_lack_a_key);
         assert_eq!(damaged, [], "{name}");
-        let texts = view.shown.values().flatten().filter(|message| message.text().is_some()).count();
+        let texts = view
+            .shown
+            .values()
+            .flatten()
+            .filter(|message| message.text().is_some())
+            .count();
         assert_eq!(phone.finds("message").await.len(), texts, "{name}");
         for notice in phone.notices().await.unwrap() {
             let is_untrue = match notice.kind {
                 NoticeKind::ServerWentBack => self.ledger().lost_steps.is_empty(),
-                NoticeKind::Tampering if notice.message.contains(ProblemKind::OmittedChat.meaning()) => {
+                NoticeKind::Tampering
+                    if notice.message.contains(ProblemKind::OmittedChat.meaning()) =>
+                {
                     self.ledger().lost_steps.is_empty()
                 }
                 NoticeKind::KeyChanged => !self.names_a_contested_account(&notice.message),
@@ -272,17 +447,32 @@ impl Run {
                 (
                     it.id,
                     it.seq,
-                    view.has_followed(it.conversation, it.seq.unwrap()).then(|| (it.content.clone(), it.is_starred)),
+                    view.has_followed(it.conversation, it.seq.unwrap())
+                        .then(|| (it.content.clone(), it.is_starred)),
                 )
             };
             Vec::from_iter(view.numbered().map(line))
         };
         assert_eq!(lines(one), lines(other), "{names}");
         let chats = async |view: &View<'_>| {
-            let chats = view.device.phone.inbox().await.unwrap().into_iter().filter(|chat| chat.is_member);
-            let unread =
-                |chat: &heirloom_client_core::Chat| view.has_followed(chat.conversation, 1).then_some(chat.unread);
-            BTreeMap::from_iter(chats.map(|chat| (chat.conversation, (unread(&chat), chat.members, chat.last_seq))))
+            let chats = view
+                .device
+                .phone
+                .inbox()
+                .await
+                .unwrap()
+                .into_iter()
+                .filter(|chat| chat.is_member);
+            let unread = |chat: &heirloom_client_core::Chat| {
+                view.has_followed(chat.conversation, 1)
+                    .then_some(chat.unread)
+            };
+            BTreeMap::from_iter(chats.map(|chat| {
+                (
+                    chat.conversation,
+                    (unread(&chat), chat.members, chat.last_seq),
+                )
+            }))
         };
         assert_eq!(chats(one).await, chats(other).await, "{names}");
         let head = |view: &View<'_>| view.keys.accounts[&view.device.phone.account()].head();
@@ -291,32 +481,64 @@ impl Run {
 
     /// An acknowledged change holds, unless the server lost it and the device that made it is gone.
     fn check_removals(&self, views: &[View<'_>]) {
-        let codes: Vec<_> = (0..NAMES.len()).map(|owner| self.working_code(owner)).collect();
+        let codes: Vec<_> = (0..NAMES.len())
+            .map(|owner| self.working_code(owner))
+            .collect();
         let chats = BTreeSet::from_iter(self.ledger().rosters.keys().map(|(chat, _)| *chat));
         let is_stuck = |chat: &ConversationId| {
-            let mut knowing = views.iter().filter(|view| view.keys.conversations.contains_key(chat));
+            let mut knowing = views
+                .iter()
+                .filter(|view| view.keys.conversations.contains_key(chat));
             knowing.any(|view| self.may_be_stuck(&view.keys, *chat))
         };
         let stuck = BTreeSet::from_iter(chats.into_iter().filter(is_stuck));
         let ledger = self.ledger();
-        let holds =
-            |act: Act| !ledger.is_at_risk(act.step..=act.step) || views.iter().any(|it| it.device.serial == act.serial);
-        let active = views.iter().flat_map(|view| view.keys.accounts[&view.device.phone.account()].active_holders());
+        let holds = |act: Act| {
+            !ledger.is_at_risk(act.step..=act.step)
+                || views.iter().any(|it| it.device.serial == act.serial)
+        };
+        let active = views
+            .iter()
+            .flat_map(|view| view.keys.accounts[&view.device.phone.account()].active_holders());
         let active: BTreeSet<_> = active.map(|holder| holder.id).collect();
         for (id, _) in ledger.removed.iter().filter(|(_, act)| holds(*act)) {
             // Its remover had been removed first, on a branch that the server had lost.
-            let is_revived = ledger.people.iter().any(|person| person.revived.contains(id));
-            assert!(is_revived || !active.contains(id), "the device {id:.6} is back");
+            let is_revived = ledger
+                .people
+                .iter()
+                .any(|person| person.revived.contains(id));
+            assert!(
+                is_revived || !active.contains(id),
+                "the device {id:.6} is back"
+            );
         }
-        for (&(chat, who), newest) in ledger.rosters.iter().filter(|((chat, _), _)| !stuck.contains(chat)) {
+        for (&(chat, who), newest) in ledger
+            .rosters
+            .iter()
+            .filter(|((chat, _), _)| !stuck.contains(chat))
+        {
             let is_out = newest.outcome.is_some() && !newest.has_rival && holds(newest.act);
             let mut own = views.iter().filter(|view| view.device.owner == who);
-            assert!(!is_out || !own.any(|view| view.is_member(chat)), "{} is back in {chat:.6}", NAMES[who]);
-        }
-        for (person, code) in ledger.people.iter().zip(codes).filter(|(person, _)| !person.has_asked) {
-            let newest = person.newest_code.as_ref().filter(|newest| !newest.has_rival && holds(newest.act));
             assert!(
-                newest.and_then(|it| it.outcome.as_ref()).is_none_or(|it| *it == code),
+                !is_out || !own.any(|view| view.is_member(chat)),
+                "{} is back in {chat:.6}",
+                NAMES[who]
+            );
+        }
+        for (person, code) in ledger
+            .people
+            .iter()
+            .zip(codes)
+            .filter(|(person, _)| !person.has_asked)
+        {
+            let newest = person
+                .newest_code
+                .as_ref()
+                .filter(|newest| !newest.has_rival && holds(newest.act));
+            assert!(
+                newest
+                    .and_then(|it| it.outcome.as_ref())
+                    .is_none_or(|it| *it == code),
                 "the newest code is not the one"
             );
         }
@@ -326,24 +548,43 @@ impl Run {
     fn check_secrecy(&self, keys: StolenKeys) {
         let last_words = format!("message {}.", self.step);
         let opened = Thief::with(&self.world, keys).plunder(&self.world, None);
-        assert_eq!(opened.iter().find(|text| text.starts_with(&last_words)), None);
+        assert_eq!(
+            opened.iter().find(|text| text.starts_with(&last_words)),
+            None
+        );
     }
 
     fn tally(&self) -> Tally {
-        let (rows, links) =
-            (self.world.records("SELECT record FROM messages"), self.world.records("SELECT link FROM account_links"));
+        let (rows, links) = (
+            self.world.records("SELECT record FROM messages"),
+            self.world.records("SELECT link FROM account_links"),
+        );
         let resumes_chat = |it: &&heirloom_protocol::wire::Signed| {
-            it.unverified::<ConversationLink>().is_ok_and(|it| it.resumes.is_some())
+            it.unverified::<ConversationLink>()
+                .is_ok_and(|it| it.resumes.is_some())
         };
-        let resumes_account = links.iter().filter(|it| it.unverified::<AccountLink>().unwrap().resumes.is_some());
-        let messages = self.world.records("SELECT record FROM messages WHERE id IS NOT NULL");
+        let resumes_account = links
+            .iter()
+            .filter(|it| it.unverified::<AccountLink>().unwrap().resumes.is_some());
+        let messages = self
+            .world
+            .records("SELECT record FROM messages WHERE id IS NOT NULL");
         let ledger = self.ledger();
         Tally {
-            acknowledged: ledger.said.values().filter(|said| said.receipt.is_some()).count(),
-            put_back: messages.iter().filter(|header| header.endorsement.is_some()).count(),
+            acknowledged: ledger
+                .said
+                .values()
+                .filter(|said| said.receipt.is_some())
+                .count(),
+            put_back: messages
+                .iter()
+                .filter(|header| header.endorsement.is_some())
+                .count(),
             resume_links: rows.iter().filter(resumes_chat).count() + resumes_account.count(),
             network_faults: self.network.faults(),
-            contested_accounts: (0..NAMES.len()).filter(|owner| ledger.is_contested(*owner)).count(),
+            contested_accounts: (0..NAMES.len())
+                .filter(|owner| ledger.is_contested(*owner))
+                .count(),
             ..ledger.tally
         }
     }

@@ -1,7 +1,7 @@
 //! Time that moves only when it is read, and crashes.
 //!
-//! A device and the server both read their clock as each transaction begins. A clock that unwinds there, and at every
-//! reading after, stops its process between two commits.
+//! A device and the server both read their clock as each transaction begins. A clock that unwinds
+//! there, and at every reading after, stops its process between two commits.
 
 use std::{
     sync::{
@@ -21,7 +21,8 @@ pub(super) struct Time(Arc<AtomicI64>);
 /// What a crash unwinds with.
 pub(super) struct Crash;
 
-/// How many readings of the clock a process has left: none if it is 1, and endless if it is 0. It is -1 after the crash.
+/// How many readings of the clock a process has left: none if it is 1, and endless if it is 0. It
+/// is -1 after the crash.
 #[derive(Clone, Default)]
 pub(super) struct Fuse(Arc<AtomicI64>);
 

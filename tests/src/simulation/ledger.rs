@@ -26,12 +26,14 @@ pub(super) struct Said {
     pub(super) deleted: Option<Act>,
     /// Those who have tried to delete it for themselves.
     pub(super) hidden_by: HashSet<usize>,
-    /// Those for whom a thief has tried to delete it. They undo that when they take their account back.
+    /// Those for whom a thief has tried to delete it. They undo that when they take their account
+    /// back.
     pub(super) hidden_from: HashSet<usize>,
     pub(super) has_file: bool,
 }
 
-/// The newest try at changing one thing. It decides the outcome only if it was acknowledged, and had no rival.
+/// The newest try at changing one thing. It decides the outcome only if it was acknowledged, and
+/// had no rival.
 pub(super) struct Newest<T> {
     pub(super) act: Act,
     pub(super) outcome: Option<T>,
@@ -40,7 +42,11 @@ pub(super) struct Newest<T> {
 
 impl<T> Newest<T> {
     pub(super) fn after(earlier: Option<&Self>, act: Act) -> Self {
-        Self { act, outcome: None, has_rival: earlier.is_some_and(|earlier| earlier.act.step == act.step) }
+        Self {
+            act,
+            outcome: None,
+            has_rival: earlier.is_some_and(|earlier| earlier.act.step == act.step),
+        }
     }
 }
 
@@ -58,7 +64,8 @@ pub(super) struct Person {
     pub(super) stolen: HashSet<DeviceId>,
     /// A thief may be on the account now.
     pub(super) must_take_back: bool,
-    /// After a second rollback, the server has refused the links of a device of theirs that had been removed first (S4).
+    /// After a second rollback, the server has refused the links of a device of theirs that had
+    /// been removed first (S4).
     pub(super) was_refused: bool,
     /// The holders whom the server has revived in their chain (A13).
     pub(super) revived: HashSet<DeviceId>,
@@ -84,7 +91,10 @@ pub(super) struct Ledger {
 impl Ledger {
     pub(super) fn sign_up(&mut self, code: &str, lookup: Hash) {
         let codes = [(code.into(), lookup)].into();
-        self.people.push(Person { codes, ..Person::default() });
+        self.people.push(Person {
+            codes,
+            ..Person::default()
+        });
     }
 
     pub(super) fn roll_back(&mut self, steps: RangeInclusive<usize>, loses_journal: bool) {
@@ -98,12 +108,16 @@ impl Ledger {
 
     /// Whether the server may have lost something that happened in these steps.
     pub(super) fn is_at_risk(&self, steps: RangeInclusive<usize>) -> bool {
-        self.lost_steps.iter().any(|lost| lost.start() <= steps.end() && steps.start() <= lost.end())
+        self.lost_steps
+            .iter()
+            .any(|lost| lost.start() <= steps.end() && steps.start() <= lost.end())
     }
 
-    /// Only then can a device of this account be unable to go on, or a contact have to wait for its owner.
+    /// Only then can a device of this account be unable to go on, or a contact have to wait for its
+    /// owner.
     pub(super) fn is_contested(&self, owner: usize) -> bool {
         let person = &self.people[owner];
-        self.has_lost_journal && (person.has_changed_recovery || person.was_refused || !person.revived.is_empty())
+        self.has_lost_journal
+            && (person.has_changed_recovery || person.was_refused || !person.revived.is_empty())
     }
 }

@@ -1,6 +1,7 @@
 //! A seeded run of real devices and a real server, under every fault at once.
 //!
-//! The seed fixes the steps and the faults. Keys, and the order within steps that run side by side, differ each time.
+//! The seed fixes the steps and the faults. Keys, and the order within steps that run side by side,
+//! differ each time.
 
 mod checks;
 mod clocks;
@@ -83,7 +84,8 @@ pub struct Tally {
     pub pending_codes_used: usize,
     pub thefts: usize,
     pub undeleted: usize,
-    /// Accounts that ended a run with an exemption, and messages that a freshly restored device had no key for.
+    /// Accounts that ended a run with an exemption, and messages that a freshly restored device had
+    /// no key for.
     pub contested_accounts: usize,
     pub without_key: usize,
 }
@@ -120,15 +122,25 @@ pub async fn simulate(seed: u64) -> Result<Tally, String> {
         run.settle().await;
         run.check().await
     };
-    let bounded = tokio::time::timeout(Duration::from_secs(600), AssertUnwindSafe(run).catch_unwind()).await;
-    bounded.ok().and_then(Result::ok).ok_or_else(|| story.0.lock().unwrap().join("\n"))
+    let bounded = tokio::time::timeout(
+        Duration::from_secs(600),
+        AssertUnwindSafe(run).catch_unwind(),
+    )
+    .await;
+    bounded
+        .ok()
+        .and_then(Result::ok)
+        .ok_or_else(|| story.0.lock().unwrap().join("\n"))
 }
 
 impl Run {
     async fn new(seed: u64, story: Story) -> Self {
         let (time, server_fuse) = (Time::default(), Fuse::default());
         let world = World::configured(|config| config.set_clock(time.clock(0, &server_fuse))).await;
-        let (network, random) = (Network::before(&world).await, fastrand::Rng::with_seed(seed));
+        let (network, random) = (
+            Network::before(&world).await,
+            fastrand::Rng::with_seed(seed),
+        );
         let (devices, cut_off, ledger) = Default::default();
         let mut run = Self {
             random,
@@ -147,14 +159,24 @@ impl Run {
         for (owner, name) in NAMES.into_iter().enumerate() {
             let request = SignUp::new(&run.network.url, name);
             // Stretching a passphrase costs as much as a quarter of a run, so few people have one.
-            let request = if run.random.u8(..12) == 0 { request.passphrase(PASSPHRASE) } else { request };
+            let request = if run.random.u8(..12) == 0 {
+                request.passphrase(PASSPHRASE)
+            } else {
+                request
+            };
             let phone = Phone::sign_up(request).await.unwrap();
-            let sql = format!("SELECT lookup FROM escrows WHERE lookup IS NOT NULL AND account = @{name}");
+            let sql = format!(
+                "SELECT lookup FROM escrows WHERE lookup IS NOT NULL AND account = @{name}"
+            );
             let lookup = run.world.query::<Vec<u8>>(&sql, &[]);
-            run.ledger().sign_up(&phone.code, lookup[0][..].try_into().unwrap());
+            run.ledger()
+                .sign_up(&phone.code, lookup[0][..].try_into().unwrap());
             run.adopt(phone, owner).await;
         }
-        run.devices[0].phone.founds("All", &NAMES[1..run.random.usize(2..=3)]).await;
+        run.devices[0]
+            .phone
+            .founds("All", &NAMES[1..run.random.usize(2..=3)])
+            .await;
         let owner = run.random.usize(..NAMES.len());
         run.link(owner).await.unwrap();
         run
@@ -167,15 +189,27 @@ impl Run {
     /// Gives a device a wrong clock of its own.
     async fn adopt(&mut self, phone: Phone, owner: usize) {
         let serial = self.serials.next().unwrap();
-        self.story.tell(format!("   {} has device {serial}, {:.6}", NAMES[owner], phone.device()));
-        self.devices.push(Device { phone, owner, serial, fuse: Fuse::default() });
+        self.story.tell(format!(
+            "   {} has device {serial}, {:.6}",
+            NAMES[owner],
+            phone.device()
+        ));
+        self.devices.push(Device {
+            phone,
+            owner,
+            serial,
+            fuse: Fuse::default(),
+        });
         self.reopen(self.devices.len() - 1).await;
     }
 
     async fn reopen(&mut self, index: usize) {
         let (skew, device) = (self.random.i64(-3600..3600), &mut self.devices[index]);
         device.fuse.mend();
-        device.phone.restart_with(self.time.clock(skew, &device.fuse), Duration::from_secs(25)).await;
+        device
+            .phone
+            .restart_with(self.time.clock(skew, &device.fuse), Duration::from_secs(25))
+            .await;
     }
 
     /// Over a calm network: a link that breaks off only times out.
@@ -201,8 +235,16 @@ impl Run {
             (6, _) => self.server_fuse.light(self.random.u64(..24)),
             _ => {}
         }
-        let plans: Vec<_> = actors.iter().map(|index| (&self.devices[*index], self.random.fork())).collect();
-        join_all(plans.into_iter().map(|(device, random)| self.act(device, random))).await;
+        let plans: Vec<_> = actors
+            .iter()
+            .map(|index| (&self.devices[*index], self.random.fork()))
+            .collect();
+        join_all(
+            plans
+                .into_iter()
+                .map(|(device, random)| self.act(device, random)),
+        )
+        .await;
         self.network.calm();
         if self.server_fuse.mend() {
             self.crashed("the server");
@@ -224,13 +266,22 @@ impl Run {
     }
 
     async fn roll_back(&mut self) {
-        let Some((backup, made)) = self.backup.clone() else { return };
+        let Some((backup, made)) = self.backup.clone() else {
+            return;
+        };
         let loses_journal = self.random.u8(..3) > 0;
-        self.story.tell(format!("{}: the server goes back to step {made}, blobs too: {loses_journal}", self.step));
+        self.story.tell(format!(
+            "{}: the server goes back to step {made}, blobs too: {loses_journal}",
+            self.step
+        ));
         self.note_overrulings();
         for device in &self.devices {
             let shown = checks::shown(device).await;
-            self.ledger().held.entry(device.serial).or_default().extend(shown.into_values().flatten().map(|it| it.id));
+            self.ledger()
+                .held
+                .entry(device.serial)
+                .or_default()
+                .extend(shown.into_values().flatten().map(|it| it.id));
         }
         self.ledger().roll_back(made..=self.step, loses_journal);
         if loses_journal {

@@ -22,7 +22,13 @@ impl Run {
         self.make_lost_changes_again().await;
         // A rollback may have lost an undeletion, with every device that knew of it.
         for owner in 0..NAMES.len() {
-            self.undo_thiefs_deletions(self.devices.iter().rfind(|device| device.owner == owner).unwrap()).await;
+            self.undo_thiefs_deletions(
+                self.devices
+                    .iter()
+                    .rfind(|device| device.owner == owner)
+                    .unwrap(),
+            )
+            .await;
         }
         self.step += 1;
         self.say_last_words().await;
@@ -35,18 +41,24 @@ impl Run {
             self.time.pass(STEP_TIME);
             let (entries, mut gone) = (self.world.count("log"), Vec::new());
             for device in &self.devices {
-                let Err(error) = device.phone.sync().await else { continue };
-                self.story.tell(format!("device {} is out: {error}", device.serial));
+                let Err(error) = device.phone.sync().await else {
+                    continue;
+                };
+                self.story
+                    .tell(format!("device {} is out: {error}", device.serial));
                 self.note_refusal(device, &error);
-                let is_stranded = error.kind() == ErrorKind::Tampered && self.is_contested(device.owner);
+                let is_stranded =
+                    error.kind() == ErrorKind::Tampered && self.is_contested(device.owner);
                 let is_removed = error.kind() == ErrorKind::DeviceRemoved;
-                let may_be_removed =
-                    self.ledger().unwanted.contains(&device.phone.device()) || !self.ledger().lost_steps.is_empty();
+                let may_be_removed = self.ledger().unwanted.contains(&device.phone.device())
+                    || !self.ledger().lost_steps.is_empty();
                 assert!(is_stranded || (is_removed && may_be_removed), "{error:?}");
                 gone.push((device.serial, is_removed));
             }
-            let cut_off: Vec<_> =
-                self.devices.extract_if(.., |device| gone.iter().any(|it| it.0 == device.serial)).collect();
+            let cut_off: Vec<_> = self
+                .devices
+                .extract_if(.., |device| gone.iter().any(|it| it.0 == device.serial))
+                .collect();
             for device in cut_off {
                 if gone.contains(&(device.serial, true)) {
                     self.cut_off.push(device.phone.steal_keys().await.unwrap());
@@ -60,12 +72,21 @@ impl Run {
         panic!("the devices never stop writing");
     }
 
-    /// A change of recovery is lost for good with the last device that had its envelope, and what followed it too.
+    /// A change of recovery is lost for good with the last device that had its envelope, and what
+    /// followed it too.
     async fn make_lost_changes_again(&mut self) {
         for (owner, name) in NAMES.into_iter().enumerate() {
             let mut doubters = Vec::new();
             for device in self.devices.iter().filter(|device| device.owner != owner) {
-                doubters.extend(device.phone.contact(name).await.unwrap().is_changed.then_some(device));
+                doubters.extend(
+                    device
+                        .phone
+                        .contact(name)
+                        .await
+                        .unwrap()
+                        .is_changed
+                        .then_some(device),
+                );
             }
             if doubters.is_empty() {
                 continue;
@@ -77,9 +98,15 @@ impl Run {
             self.outlast_the_wait().await;
             self.restore(owner, true).await.unwrap();
             let newest = self.devices.last().unwrap();
-            self.change_code(newest, true, &mut String::new()).await.unwrap();
+            self.change_code(newest, true, &mut String::new())
+                .await
+                .unwrap();
             self.note_new_code(newest).await;
-            for device in self.devices.iter().filter(|device| doubters.contains(&device.serial)) {
+            for device in self
+                .devices
+                .iter()
+                .filter(|device| doubters.contains(&device.serial))
+            {
                 device.phone.trust_contact(name).await.unwrap();
             }
             self.sync_until_quiet().await;
@@ -90,26 +117,58 @@ impl Run {
     async fn say_last_words(&self) {
         for device in &self.devices {
             for failed in device.phone.outbox().await.unwrap() {
-                assert!(matches!(failed.state, SendState::Failed(_)), "{failed:?} is still queued");
+                assert!(
+                    matches!(failed.state, SendState::Failed(_)),
+                    "{failed:?} is still queued"
+                );
                 device.phone.cancel(failed.id).await.unwrap();
             }
             device.phone.catch_up().await.unwrap();
-            for chat in device.phone.inbox().await.unwrap().into_iter().filter(|chat| chat.is_member) {
+            for chat in device
+                .phone
+                .inbox()
+                .await
+                .unwrap()
+                .into_iter()
+                .filter(|chat| chat.is_member)
+            {
                 let id = chat.conversation;
-                let Err(error) = self.say(device, id.into(), 1, &mut String::new()).await else { continue };
-                self.story.tell(format!("device {} cannot write to {id:.6}: {error}", device.serial));
+                let Err(error) = self.say(device, id.into(), 1, &mut String::new()).await else {
+                    continue;
+                };
+                self.story.tell(format!(
+                    "device {} cannot write to {id:.6}: {error}",
+                    device.serial
+                ));
                 assert_eq!(error.kind(), ErrorKind::UnconfirmedMember, "{error}");
-                let name = NAMES.into_iter().find(|name| error.to_string().contains(&format!("{name}'s removal")));
+                let name = NAMES
+                    .into_iter()
+                    .find(|name| error.to_string().contains(&format!("{name}'s removal")));
                 if let Some(name) = name {
-                    assert!(self.may_be_stuck(&device.phone.steal_keys().await.unwrap(), id), "{error}");
-                    let _only_an_admin_can =
-                        device.phone.change_group(id, GroupChange::Remove(vec![name.into()])).await;
+                    assert!(
+                        self.may_be_stuck(&device.phone.steal_keys().await.unwrap(), id),
+                        "{error}"
+                    );
+                    let _only_an_admin_can = device
+                        .phone
+                        .change_group(id, GroupChange::Remove(vec![name.into()]))
+                        .await;
                     continue;
                 }
-                for member in chat.members.iter().filter(|member| member.person.account != device.phone.account()) {
-                    device.phone.trust_contact(&member.person.name).await.unwrap();
+                for member in chat
+                    .members
+                    .iter()
+                    .filter(|member| member.person.account != device.phone.account())
+                {
+                    device
+                        .phone
+                        .trust_contact(&member.person.name)
+                        .await
+                        .unwrap();
                 }
-                self.say(device, id.into(), 1, &mut String::new()).await.unwrap();
+                self.say(device, id.into(), 1, &mut String::new())
+                    .await
+                    .unwrap();
             }
         }
     }

@@ -3,7 +3,9 @@
 use std::panic::AssertUnwindSafe;
 
 use futures_util::FutureExt;
-use heirloom_client_core::{Attachment, ChatRef, Content, Draft, ErrorKind, GroupChange, HistoryQuery, Result};
+use heirloom_client_core::{
+    Attachment, ChatRef, Content, Draft, ErrorKind, GroupChange, HistoryQuery, Result,
+};
 
 use super::{
     Device, MOST_DEVICES, NAMES, Run,
@@ -13,7 +15,11 @@ use super::{
 
 impl Run {
     pub(super) async fn next_step(&mut self) {
-        let (step, owner, has_room) = (self.step, self.random.usize(..NAMES.len()), self.devices.len() < MOST_DEVICES);
+        let (step, owner, has_room) = (
+            self.step,
+            self.random.usize(..NAMES.len()),
+            self.devices.len() < MOST_DEVICES,
+        );
         let index = self.random.choice(0..self.devices.len());
         let story = self.story.clone();
         let tell = |what: String| story.tell(format!("{step}: {what}"));
@@ -35,7 +41,10 @@ impl Run {
                 let removes_others = self.random.u8(..4) == 0;
                 let outcome = self.restore_by_any_secret(owner, removes_others).await;
                 self.network.calm();
-                tell(format!("{} restores, removing others: {removes_others}: {outcome:?}", NAMES[owner]));
+                tell(format!(
+                    "{} restores, removing others: {removes_others}: {outcome:?}",
+                    NAMES[owner]
+                ));
                 self.check_outcome(owner, outcome);
             }
             (13, Some(index)) if has_room => {
@@ -46,7 +55,10 @@ impl Run {
             }
             (14, Some(index)) if has_room => {
                 let outcome = self.link(index).await;
-                tell(format!("device {} links another: {outcome:?}", self.devices[index].serial));
+                tell(format!(
+                    "device {} links another: {outcome:?}",
+                    self.devices[index].serial
+                ));
                 self.check_outcome(self.devices[index].owner, outcome);
             }
             (15..=17, _) => {
@@ -77,7 +89,10 @@ impl Run {
 
     pub(super) async fn act(&self, device: &Device, mut random: fastrand::Rng) {
         let mut what = String::new();
-        let outcome = match AssertUnwindSafe(self.try_to_act(device, &mut random, &mut what)).catch_unwind().await {
+        let outcome = match AssertUnwindSafe(self.try_to_act(device, &mut random, &mut what))
+            .catch_unwind()
+            .await
+        {
             Ok(outcome) => outcome,
             Err(panic) if panic.is::<Crash>() => {
                 what.push_str(", cut short");
@@ -85,16 +100,33 @@ impl Run {
             }
             Err(panic) => std::panic::resume_unwind(panic),
         };
-        let refusal = outcome.as_ref().err().map_or(String::new(), |error| format!(": {error}"));
-        self.story.tell(format!("{}: device {} {what}{refusal}", self.step, device.serial));
+        let refusal = outcome
+            .as_ref()
+            .err()
+            .map_or(String::new(), |error| format!(": {error}"));
+        self.story.tell(format!(
+            "{}: device {} {what}{refusal}",
+            self.step, device.serial
+        ));
         if let Err(error) = &outcome {
             self.note_refusal(device, error);
         }
         self.check_outcome(device.owner, outcome);
     }
 
-    async fn try_to_act(&self, device: &Device, random: &mut fastrand::Rng, what: &mut String) -> Result<()> {
-        let (phone, act) = (&device.phone, Act { step: self.step, serial: device.serial });
+    async fn try_to_act(
+        &self,
+        device: &Device,
+        random: &mut fastrand::Rng,
+        what: &mut String,
+    ) -> Result<()> {
+        let (phone, act) = (
+            &device.phone,
+            Act {
+                step: self.step,
+                serial: device.serial,
+            },
+        );
         let (action, other) = (random.u8(..34), random.usize(..NAMES.len()));
         // Half the time it acts on what it knew.
         if random.bool() {
@@ -109,12 +141,23 @@ impl Run {
         let chat = random.choice(chats);
         match (action, chat) {
             (0, Some(chat)) => self.send_file(device, chat.conversation.into(), what).await,
-            (1..=10, Some(chat)) => self.say(device, chat.conversation.into(), random.usize(1..4), what).await,
-            (0..=11, _) => self.say(device, format!("@{}", NAMES[other]).into(), 1, what).await,
-            (12..=14, Some(chat)) => self.point_at_a_message(device, chat.conversation, random, what).await,
+            (1..=10, Some(chat)) => {
+                self.say(device, chat.conversation.into(), random.usize(1..4), what)
+                    .await
+            }
+            (0..=11, _) => {
+                self.say(device, format!("@{}", NAMES[other]).into(), 1, what)
+                    .await
+            }
+            (12..=14, Some(chat)) => {
+                self.point_at_a_message(device, chat.conversation, random, what)
+                    .await
+            }
             (15..=19, Some(chat)) => {
-                let (name, is_in) =
-                    (vec![NAMES[other].into()], chat.members.iter().any(|it| it.person.name == NAMES[other]));
+                let (name, is_in) = (
+                    vec![NAMES[other].into()],
+                    chat.members.iter().any(|it| it.person.name == NAMES[other]),
+                );
                 let change = match (is_in, action) {
                     (false, _) => GroupChange::Add(name),
                     (true, 15) => GroupChange::Promote(name),
@@ -128,22 +171,40 @@ impl Run {
                     self.ledger().rosters.insert(key, newest);
                 }
                 phone.change_group(chat.conversation, change).await?;
-                self.ledger().rosters.entry(key).and_modify(|it| it.outcome = it.outcome.or(takes_out.then_some(())));
+                self.ledger()
+                    .rosters
+                    .entry(key)
+                    .and_modify(|it| it.outcome = it.outcome.or(takes_out.then_some(())));
                 Ok(())
             }
             (15..=20, _) => {
                 what.push_str(&format!("founds a group with {}", NAMES[other]));
-                phone.create_group(&format!("Group {}", self.step), &[NAMES[other]]).await.map(drop)
+                phone
+                    .create_group(&format!("Group {}", self.step), &[NAMES[other]])
+                    .await
+                    .map(drop)
             }
             (21..=23, _) => {
-                let others = phone.devices().await?.into_iter().filter(|it| !it.is_this).map(|it| it.id);
-                let Some(id) = random.choice(Vec::from_iter(others)) else { return Ok(()) };
+                let others = phone
+                    .devices()
+                    .await?
+                    .into_iter()
+                    .filter(|it| !it.is_this)
+                    .map(|it| it.id);
+                let Some(id) = random.choice(Vec::from_iter(others)) else {
+                    return Ok(());
+                };
                 what.push_str(&format!("removes {id:.6}"));
                 self.ledger().unwanted.insert(id);
-                phone.remove_device(id).await.map(|_| self.ledger().removed.push((id, act)))
+                phone
+                    .remove_device(id)
+                    .await
+                    .map(|_| self.ledger().removed.push((id, act)))
             }
             (24 | 25, _) => self.change_code(device, random.bool(), what).await,
-            (26, _) if random.u8(..3) == 0 => self.toggle_passphrase(device, random.bool(), what).await,
+            (26, _) if random.u8(..3) == 0 => {
+                self.toggle_passphrase(device, random.bool(), what).await
+            }
             (27, _) if random.bool() => {
                 what.push_str("cancels what is pending");
                 phone.cancel_recovery_changes().await
@@ -155,7 +216,13 @@ impl Run {
         }
     }
 
-    pub(super) async fn say(&self, device: &Device, chat: ChatRef, count: usize, what: &mut String) -> Result<()> {
+    pub(super) async fn say(
+        &self,
+        device: &Device,
+        chat: ChatRef,
+        count: usize,
+        what: &mut String,
+    ) -> Result<()> {
         what.push_str(&format!("sends {count} to {chat:.16?}"));
         self.send(device, chat, count, false).await
     }
@@ -166,16 +233,35 @@ impl Run {
         self.send(device, chat, 1, true).await
     }
 
-    async fn send(&self, device: &Device, chat: ChatRef, count: usize, has_file: bool) -> Result<()> {
-        let (act, mut ids) = (Act { step: self.step, serial: device.serial }, Vec::new());
+    async fn send(
+        &self,
+        device: &Device,
+        chat: ChatRef,
+        count: usize,
+        has_file: bool,
+    ) -> Result<()> {
+        let (act, mut ids) = (
+            Act {
+                step: self.step,
+                serial: device.serial,
+            },
+            Vec::new(),
+        );
         for number in 0..count {
             let text = format!("message {}.{}.{number}", act.step, act.serial);
             let draft = match has_file {
-                true => Draft::file(Attachment::new(self.world.file("file.txt", &text)).caption(&text)),
+                true => {
+                    Draft::file(Attachment::new(self.world.file("file.txt", &text)).caption(&text))
+                }
                 false => Draft::text(&text),
             };
             ids.push(device.phone.queue(chat.clone(), draft).await?);
-            let said = Said { text, queued_at: act.step, has_file, ..Said::default() };
+            let said = Said {
+                text,
+                queued_at: act.step,
+                has_file,
+                ..Said::default()
+            };
             self.ledger().said.insert(ids[number], said);
         }
         let acknowledged = |receipt: heirloom_client_core::Receipt| {
@@ -191,14 +277,34 @@ impl Run {
         random: &mut fastrand::Rng,
         what: &mut String,
     ) -> Result<()> {
-        let (phone, act) = (&device.phone, Act { step: self.step, serial: device.serial });
-        let mut messages = phone.history(chat, HistoryQuery::newest(6).offline()).await?.messages;
+        let (phone, act) = (
+            &device.phone,
+            Act {
+                step: self.step,
+                serial: device.serial,
+            },
+        );
+        let mut messages = phone
+            .history(chat, HistoryQuery::newest(6).offline())
+            .await?
+            .messages;
         messages.retain(|message| matches!(message.content, Content::Text(_) | Content::File(_)));
-        let Some(message) = random.choice(messages) else { return Ok(()) };
-        let (seq, is_own) = (message.seq.unwrap(), message.from.as_ref().unwrap().account == phone.account());
-        let action = ["stars", "reads", "hides", if is_own { "deletes" } else { "reads" }][random.usize(..4)];
+        let Some(message) = random.choice(messages) else {
+            return Ok(());
+        };
+        let (seq, is_own) = (
+            message.seq.unwrap(),
+            message.from.as_ref().unwrap().account == phone.account(),
+        );
+        let action = [
+            "stars",
+            "reads",
+            "hides",
+            if is_own { "deletes" } else { "reads" },
+        ][random.usize(..4)];
         what.push_str(&format!("{action} {:?} at {seq}", message.text().unwrap()));
-        let note = |change: &dyn Fn(&mut Said)| change(self.ledger().said.get_mut(&message.id).unwrap());
+        let note =
+            |change: &dyn Fn(&mut Said)| change(self.ledger().said.get_mut(&message.id).unwrap());
         match action {
             "stars" => phone.star(chat, &message, !message.is_starred).await,
             "reads" => phone.mark_read_through(chat, &message).await,
@@ -208,7 +314,10 @@ impl Run {
             }
             _ => {
                 note(&|said| said.may_be_deleted = true);
-                phone.delete_for_everyone(chat, &message).await.map(|()| note(&|said| said.deleted = Some(act)))
+                phone
+                    .delete_for_everyone(chat, &message)
+                    .await
+                    .map(|()| note(&|said| said.deleted = Some(act)))
             }
         }
     }

@@ -12,10 +12,19 @@ async fn a_linked_device_reads_all_history_and_is_announced() {
     let tablet = world.link(&laptop, "tablet").await;
     assert_eq!(tablet.reads("@ben").await, ["from before"]);
     ana.catch_up().await.unwrap();
-    let devices = ana.devices().await.unwrap().into_iter().map(|it| (it.name, it.is_this, it.last_seen.is_some()));
+    let devices = ana
+        .devices()
+        .await
+        .unwrap()
+        .into_iter()
+        .map(|it| (it.name, it.is_this, it.last_seen.is_some()));
     assert_eq!(
         devices.collect::<Vec<_>>(),
-        [("device".into(), true, true), ("laptop".into(), false, true), ("tablet".into(), false, true)]
+        [
+            ("device".into(), true, true),
+            ("laptop".into(), false, true),
+            ("tablet".into(), false, true)
+        ]
     );
     assert_eq!(ana.is_told().await, [NoticeKind::DeviceAdded]);
 }
@@ -24,20 +33,42 @@ async fn a_linked_device_reads_all_history_and_is_announced() {
 async fn a_link_code_works_once_and_for_ten_minutes() {
     let (world, [ana, ben]) = World::with(["ana", "ben"]).await;
     let folder = Phone::blank_folder();
-    let link = DeviceLink::start(folder.options(), &world.url, "late").await.unwrap();
+    let link = DeviceLink::start(folder.options(), &world.url, "late")
+        .await
+        .unwrap();
     world.pass(Duration::from_secs(601));
-    assert_eq!(refusal(ana.approval(&link.code()).await), ErrorKind::BadLinkCode);
+    assert_eq!(
+        refusal(ana.approval(&link.code()).await),
+        ErrorKind::BadLinkCode
+    );
     assert_eq!(refusal(link.finish().await), ErrorKind::BadLinkCode);
 
-    let link = DeviceLink::start(folder.options(), &world.url, "laptop").await.unwrap();
+    let link = DeviceLink::start(folder.options(), &world.url, "laptop")
+        .await
+        .unwrap();
     let code = link.code().to_lowercase();
-    let (hers, his) = (ana.approval(&code).await.unwrap(), ben.approval(&code).await.unwrap());
-    assert_eq!(tokio::join!(hers.approve(), link.finish()).1.unwrap().name(), "ana");
+    let (hers, his) = (
+        ana.approval(&code).await.unwrap(),
+        ben.approval(&code).await.unwrap(),
+    );
     assert_eq!(
-        (refusal(his.approve().await), refusal(ana.approval(&code).await)),
+        tokio::join!(hers.approve(), link.finish())
+            .1
+            .unwrap()
+            .name(),
+        "ana"
+    );
+    assert_eq!(
+        (
+            refusal(his.approve().await),
+            refusal(ana.approval(&code).await)
+        ),
         (ErrorKind::BadLinkCode, ErrorKind::BadLinkCode)
     );
-    assert_eq!(refusal(ana.approval("not a code").await), ErrorKind::BadLinkCode);
+    assert_eq!(
+        refusal(ana.approval("not a code").await),
+        ErrorKind::BadLinkCode
+    );
 }
 
 #[tokio::test]
@@ -46,11 +77,18 @@ async fn a_removed_device_is_cut_off_and_opens_nothing_later_even_with_the_datab
     let stolen = world.link(&ana, "stolen").await;
     ben.tells("@ana", "before").await;
     let group = stolen.founds("Club", &["ben"]).await;
-    let (thief, mut online) = (Thief::of(&world, &stolen).await, stolen.goes_online(Listen::default()).await);
+    let (thief, mut online) = (
+        Thief::of(&world, &stolen).await,
+        stolen.goes_online(Listen::default()).await,
+    );
 
     let removal = ana.remove_device(stolen.device()).await.unwrap();
     assert_eq!(
-        removal.added_members.iter().map(|it| (it.conversation, it.person.name.as_str())).collect::<Vec<_>>(),
+        removal
+            .added_members
+            .iter()
+            .map(|it| (it.conversation, it.person.name.as_str()))
+            .collect::<Vec<_>>(),
         [(group, "ben")]
     );
     assert_eq!(world.count("conversations WHERE is_stale = 1"), 0);
@@ -62,14 +100,20 @@ async fn a_removed_device_is_cut_off_and_opens_nothing_later_even_with_the_datab
         }
     });
     assert_eq!(ended.await, ErrorKind::DeviceRemoved);
-    assert_eq!(thief.call(&wire::GetLog::default()).await, Err(wire::RefusalCode::DeviceRemoved));
+    assert_eq!(
+        thief.call(&wire::GetLog::default()).await,
+        Err(wire::RefusalCode::DeviceRemoved)
+    );
 
     // Ben has not heard of it.
     ben.send("@ana", "after").await.unwrap();
     ana.tells(group, "later").await;
     ana.tells("@ana", "a new chat").await;
     assert_eq!(thief.plunder(&world, None), ["before"]);
-    assert_eq!(world.restore(&ana.code).await.reads("@ben").await, ["before", "after"]);
+    assert_eq!(
+        world.restore(&ana.code).await.reads("@ben").await,
+        ["before", "after"]
+    );
     assert_eq!(world.audit().await, [""; 0]);
 }
 
@@ -79,7 +123,12 @@ async fn a_logout_deletes_the_data_and_the_next_holder_to_appear_changes_the_key
     ana.tells("@ben", "before").await;
     let thief = Thief::of(&world, &ana).await;
     ana.logout().await.unwrap();
-    assert_eq!(std::fs::read_dir(ana.folder.directory.path()).unwrap().count(), 0);
+    assert_eq!(
+        std::fs::read_dir(ana.folder.directory.path())
+            .unwrap()
+            .count(),
+        0
+    );
     ben.tells("@ana", "meanwhile").await;
 
     let ana = world.restore(&ana.code).await;
@@ -95,17 +144,33 @@ async fn rows_of_a_removed_device_are_unconfirmed_unless_covered_or_vouched_for(
     lost.tells("@ben", "answered").await;
     ben.tells("@ana", "the answer").await;
     lost.tells("@ben", "send money").await;
-    assert_eq!(ana.remove_device(lost.device()).await.unwrap().unconfirmed, 1);
+    assert_eq!(
+        ana.remove_device(lost.device()).await.unwrap().unconfirmed,
+        1
+    );
     // A checkpoint from after the removal confirms nothing.
     ben.tells("@ana", "was that you?").await;
     let flags = async |phone: &Phone, chat: &str| {
-        phone.messages(chat).await.iter().map(|it| it.is_unconfirmed).collect::<Vec<_>>()
+        phone
+            .messages(chat)
+            .await
+            .iter()
+            .map(|it| it.is_unconfirmed)
+            .collect::<Vec<_>>()
     };
     assert_eq!(flags(&ben, "@ana").await, [false, false, true, false]);
 
-    ana.vouch(lost.device(), &ana.unconfirmed(lost.device()).await.unwrap()).await.unwrap();
+    ana.vouch(
+        lost.device(),
+        &ana.unconfirmed(lost.device()).await.unwrap(),
+    )
+    .await
+    .unwrap();
     assert_eq!(flags(&ben, "@ana").await, [false; 4]);
-    assert_eq!(flags(&world.restore(&ana.code).await, "@ben").await, [false; 4]);
+    assert_eq!(
+        flags(&world.restore(&ana.code).await, "@ben").await,
+        [false; 4]
+    );
 }
 
 #[tokio::test]
@@ -113,17 +178,36 @@ async fn nobody_seals_to_a_member_whom_a_removed_device_added_without_the_users_
     let (world, [ana, ben, eve]) = World::with(["ana", "ben", "eve"]).await;
     let group = ana.founds("Club", &["ben"]).await;
     let stolen = world.link(&ana, "stolen").await;
-    stolen.change_group(group, GroupChange::Add(vec!["eve".into()])).await.unwrap();
-    assert_eq!(ana.remove_device(stolen.device()).await.unwrap().added_members[0].person.name, "eve");
+    stolen
+        .change_group(group, GroupChange::Add(vec!["eve".into()]))
+        .await
+        .unwrap();
+    assert_eq!(
+        ana.remove_device(stolen.device())
+            .await
+            .unwrap()
+            .added_members[0]
+            .person
+            .name,
+        "eve"
+    );
     ben.catch_up().await.unwrap();
     for phone in [&ana, &ben] {
-        assert_eq!(refusal(phone.send(group, "private").await), ErrorKind::UnconfirmedMember);
+        assert_eq!(
+            refusal(phone.send(group, "private").await),
+            ErrorKind::UnconfirmedMember
+        );
     }
     ben.trust_contact("eve").await.unwrap();
     ben.tells(group, "I know her").await;
-    ana.change_group(group, GroupChange::Remove(vec!["eve".into()])).await.unwrap();
+    ana.change_group(group, GroupChange::Remove(vec!["eve".into()]))
+        .await
+        .unwrap();
     ana.tells(group, "private").await;
-    assert_eq!(Thief::of(&world, &eve).await.plunder(&world, None), ["I know her"]);
+    assert_eq!(
+        Thief::of(&world, &eve).await.plunder(&world, None),
+        ["I know her"]
+    );
 }
 
 #[tokio::test]
@@ -132,22 +216,49 @@ async fn a_garbage_generation_from_a_thief_is_replaced_and_loses_no_earlier_hist
         let (world, [ana, ben]) = World::with(["ana", "ben"]).await;
         ben.tells("@ana", "before").await;
         let stolen = world.link(&ana, "stolen").await;
-        let (thief, published, boxed) =
-            (Thief::of(&world, &stolen).await, PersonKey::new(Secret::random()), PersonKey::new(Secret::random()));
+        let (thief, published, boxed) = (
+            Thief::of(&world, &stolen).await,
+            PersonKey::new(Secret::random()),
+            PersonKey::new(Secret::random()),
+        );
         let generation = Some(published.generation(thief.own_chain().head().hash, &[]));
-        let link = wire::AccountLink { generation, ..thief.account_link() }.sign(&thief.device.signing);
+        let link = wire::AccountLink {
+            generation,
+            ..thief.account_link()
+        }
+        .sign(&thief.device.signing);
         let id = heirloom_protocol::account::link_hash(&link);
-        let boxes =
-            thief.own_chain().holders().map(|holder| boxed.box_to(thief.account, id, holder, &thief.device)).collect();
-        thief.call(&wire::ExtendAccount { link, boxes, ..Default::default() }).await.unwrap();
-        assert_eq!(refusal(ana.check_recovery(&ana.secret()).await), ErrorKind::Tampered);
+        let boxes = thief
+            .own_chain()
+            .holders()
+            .map(|holder| boxed.box_to(thief.account, id, holder, &thief.device))
+            .collect();
+        thief
+            .call(&wire::ExtendAccount {
+                link,
+                boxes,
+                ..Default::default()
+            })
+            .await
+            .unwrap();
+        assert_eq!(
+            refusal(ana.check_recovery(&ana.secret()).await),
+            ErrorKind::Tampered
+        );
 
-        let owner = if restores { world.restore(&ana.code).await } else { ana };
+        let owner = if restores {
+            world.restore(&ana.code).await
+        } else {
+            ana
+        };
         owner.catch_up().await.unwrap();
         assert!(owner.is_told().await.contains(&NoticeKind::BadKey));
         owner.remove_device(stolen.device()).await.unwrap();
         ben.tells("@ana", "after").await;
-        assert_eq!(world.restore(&owner.code).await.reads("@ben").await, ["before", "after"]);
+        assert_eq!(
+            world.restore(&owner.code).await.reads("@ben").await,
+            ["before", "after"]
+        );
     }
 }
 
@@ -162,7 +273,10 @@ async fn a_damaged_vault_is_reported_and_blocks_neither_a_restore_nor_a_removal(
         ciphertext: vec![7; 99].into(),
     };
     thief.call(&wire::PutVault { vault }).await.unwrap();
-    let restored = world.begin_restore(world.by_code(&ana.code).remove_others()).await.unwrap();
+    let restored = world
+        .begin_restore(world.by_code(&ana.code).remove_others())
+        .await
+        .unwrap();
     assert_eq!(
         (restored.damage().await, restored.reads("@ben").await),
         (vec![ProblemKind::DamagedVault], vec!["hello".into()])
@@ -176,9 +290,21 @@ async fn an_account_has_32_devices_at_once_and_any_number_over_its_life() {
     for _ in 1..32 {
         world.restore(&ana.code).await;
     }
-    assert_eq!(refusal(world.begin_restore(world.by_code(&ana.code)).await), ErrorKind::TooLarge);
-    let only = world.begin_restore(world.by_code(&ana.code).remove_others()).await.unwrap();
-    assert_eq!((only.devices().await.unwrap().len(), only.removed_devices().await.unwrap().len()), (1, 32));
+    assert_eq!(
+        refusal(world.begin_restore(world.by_code(&ana.code)).await),
+        ErrorKind::TooLarge
+    );
+    let only = world
+        .begin_restore(world.by_code(&ana.code).remove_others())
+        .await
+        .unwrap();
+    assert_eq!(
+        (
+            only.devices().await.unwrap().len(),
+            only.removed_devices().await.unwrap().len()
+        ),
+        (1, 32)
+    );
 }
 
 #[tokio::test]
@@ -197,27 +323,47 @@ async fn a_thiefs_accomplices_confirm_neither_themselves_nor_each_other() {
         stolen.change_group(group, change).await.unwrap();
     }
     eve.tells(group, "I have seen all that").await;
-    eve.change_group(group, GroupChange::Add(one("mal"))).await.unwrap();
+    eve.change_group(group, GroupChange::Add(one("mal")))
+        .await
+        .unwrap();
     ana.remove_device(stolen.device()).await.unwrap();
     ben.catch_up().await.unwrap();
     ben.contact("ana").await.unwrap();
     ana.trust_contact("ben").await.unwrap();
-    assert_eq!(refusal(ben.send(group, "private").await), ErrorKind::UnconfirmedMember);
-    assert_eq!(refusal(ana.change_group(group, GroupChange::Remove(one("eve"))).await), ErrorKind::UnconfirmedMember);
-    ana.change_group(group, GroupChange::Remove(vec!["eve".into(), "mal".into()])).await.unwrap();
+    assert_eq!(
+        refusal(ben.send(group, "private").await),
+        ErrorKind::UnconfirmedMember
+    );
+    assert_eq!(
+        refusal(
+            ana.change_group(group, GroupChange::Remove(one("eve")))
+                .await
+        ),
+        ErrorKind::UnconfirmedMember
+    );
+    ana.change_group(group, GroupChange::Remove(vec!["eve".into(), "mal".into()]))
+        .await
+        .unwrap();
     assert_eq!(ben.tells(group, "private").await, 9);
 }
 
 #[tokio::test]
-async fn someone_who_comes_back_to_a_group_accepts_a_member_who_was_confirmed_while_they_were_away() {
+async fn someone_who_comes_back_to_a_group_accepts_a_member_who_was_confirmed_while_they_were_away()
+{
     let (world, [ana, ben, cai]) = World::with(["ana", "ben", "cai"]).await;
     let group = ana.founds("Club", &["ben"]).await;
     let old = world.link(&ana, "old").await;
-    old.change_group(group, GroupChange::Remove(vec!["ben".into()])).await.unwrap();
-    old.change_group(group, GroupChange::Add(vec!["cai".into()])).await.unwrap();
+    old.change_group(group, GroupChange::Remove(vec!["ben".into()]))
+        .await
+        .unwrap();
+    old.change_group(group, GroupChange::Add(vec!["cai".into()]))
+        .await
+        .unwrap();
     ana.tells(group, "welcome").await;
     ana.remove_device(old.device()).await.unwrap();
-    ana.change_group(group, GroupChange::Add(vec!["ben".into()])).await.unwrap();
+    ana.change_group(group, GroupChange::Add(vec!["ben".into()]))
+        .await
+        .unwrap();
     ben.tells(group, "back again").await;
     assert_eq!(cai.reads(group).await, ["welcome", "back again"]);
 }

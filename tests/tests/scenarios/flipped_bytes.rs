@@ -24,9 +24,17 @@ fn every_byte_matters(bytes: &[u8], passes: impl Fn(Vec<u8>) -> bool) {
 
 #[track_caller]
 fn every_signed_byte_matters(signed: &Signed, passes: impl Fn(&Signed) -> bool) {
-    every_byte_matters(&signed.payload, |payload| passes(&Signed { payload: payload.into(), ..signed.clone() }));
+    every_byte_matters(&signed.payload, |payload| {
+        passes(&Signed {
+            payload: payload.into(),
+            ..signed.clone()
+        })
+    });
     every_byte_matters(&signed.signature, |signature| {
-        passes(&Signed { signature: signature.into(), ..signed.clone() })
+        passes(&Signed {
+            signature: signature.into(),
+            ..signed.clone()
+        })
     });
 }
 
@@ -40,25 +48,48 @@ async fn flipping_any_byte_of_an_envelope_link_box_or_message_is_caught() {
     let (own, chain) = (keys.own_chain(), &keys.conversations[&group]);
 
     let escrow = world.records("SELECT escrow FROM escrows").remove(0);
-    let wrapping_key = RecoveryCode::read(&ana.code).unwrap().code.stretch().unwrap().wrapping_key;
-    every_byte_matters(&escrow.unverified::<Escrow>().unwrap().envelope, |envelope| {
-        wrapping_key.open(&envelope).is_ok()
-    });
+    let wrapping_key = RecoveryCode::read(&ana.code)
+        .unwrap()
+        .code
+        .stretch()
+        .unwrap()
+        .wrapping_key;
+    every_byte_matters(
+        &escrow.unverified::<Escrow>().unwrap().envelope,
+        |envelope| wrapping_key.open(&envelope).is_ok(),
+    );
     every_signed_byte_matters(&escrow, |it| own.check_escrow(it).is_ok());
 
     let links = world.records("SELECT link FROM account_links ORDER BY position");
-    every_signed_byte_matters(&links[0], |it| AccountChain::verify(own.id(), std::slice::from_ref(it)).is_ok());
+    every_signed_byte_matters(&links[0], |it| {
+        AccountChain::verify(own.id(), std::slice::from_ref(it)).is_ok()
+    });
     let first = AccountChain::start(&links[0]).unwrap();
     every_signed_byte_matters(&links[1], |it| first.clone().extend(it).is_ok());
     let rows = world.records("SELECT record FROM messages ORDER BY seq");
-    every_signed_byte_matters(&rows[0], |it| ConversationChain::new(group).extend(it, 1, &keys.accounts).is_ok());
+    every_signed_byte_matters(&rows[0], |it| {
+        ConversationChain::new(group)
+            .extend(it, 1, &keys.accounts)
+            .is_ok()
+    });
 
     let person_box = world
         .records("SELECT box FROM person_boxes")
         .into_iter()
-        .find(|it| it.unverified::<heirloom_protocol::wire::PersonBox>().unwrap().recipient == ana.device())
+        .find(|it| {
+            it.unverified::<heirloom_protocol::wire::PersonBox>()
+                .unwrap()
+                .recipient
+                == ana.device()
+        })
         .unwrap();
-    let unbox = |it: &Signed| PersonKey::unbox(&own.check_person_box(it).ok()?, &keys.device, own.current_generation());
+    let unbox = |it: &Signed| {
+        PersonKey::unbox(
+            &own.check_person_box(it).ok()?,
+            &keys.device,
+            own.current_generation(),
+        )
+    };
     every_signed_byte_matters(&person_box, |it| unbox(it).is_some());
     let person = unbox(&person_box).unwrap();
     every_signed_byte_matters(&world.records("SELECT box FROM epoch_boxes")[0], |it| {

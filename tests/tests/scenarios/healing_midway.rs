@@ -17,7 +17,10 @@ async fn a_message_states_no_lost_row_when_saving_the_vault_finds_the_loss() {
     world.start().await;
     world.go_back_to(&backup).await;
     ana.send("@ben", "three").await.unwrap();
-    assert_eq!((ben.reads("@ana").await.len(), ben.damage().await), (3, vec![]));
+    assert_eq!(
+        (ben.reads("@ana").await.len(), ben.damage().await),
+        (3, vec![])
+    );
 }
 
 #[tokio::test]
@@ -39,7 +42,10 @@ async fn a_restart_right_after_healing_finds_no_older_vault() {
 #[tokio::test]
 async fn a_device_that_lost_its_cursor_still_gets_marks_on_old_messages() {
     let (mut world, [ana]) = World::with(["ana"]).await;
-    let (laptop, texts) = (world.link(&ana, "laptop").await, ana.counts_to("@ana", 30).await);
+    let (laptop, texts) = (
+        world.link(&ana, "laptop").await,
+        ana.counts_to("@ana", 30).await,
+    );
     let (_, backup) = (ana.sync().await, world.back_up().await);
     laptop.tells("@ana", "lost").await;
     laptop.sync().await.unwrap();
@@ -49,30 +55,43 @@ async fn a_device_that_lost_its_cursor_still_gets_marks_on_old_messages() {
 }
 
 #[tokio::test]
-async fn a_member_whose_account_heals_late_gets_a_lost_key_even_after_leaving_and_before_others_heal() {
+async fn a_member_whose_account_heals_late_gets_a_lost_key_even_after_leaving_and_before_others_heal()
+ {
     let (mut world, [ana, ben, cai]) = World::with(["ana", "ben", "cai"]).await;
     let group = ana.founds("Club", &["ben", "cai"]).await;
     let backup = world.back_up().await;
     new_code(&ben).await;
     new_code(&cai).await;
-    ana.change_group(group, GroupChange::Rename("Lost".into())).await.unwrap();
+    ana.change_group(group, GroupChange::Rename("Lost".into()))
+        .await
+        .unwrap();
     ana.tells(group, "under a lost key").await;
     world.go_back_to(&backup).await;
     ana.sync().await.unwrap();
-    ana.change_group(group, GroupChange::Remove(vec!["ben".into(), "cai".into()])).await.unwrap();
+    ana.change_group(group, GroupChange::Remove(vec!["ben".into(), "cai".into()]))
+        .await
+        .unwrap();
     for phone in [&ben, &ana, &ben] {
         phone.sync().await.unwrap();
     }
-    assert_eq!(Vec::from_iter(ben.messages(group).await.iter().filter_map(Message::text)), ["under a lost key"]);
+    assert_eq!(
+        Vec::from_iter(ben.messages(group).await.iter().filter_map(Message::text)),
+        ["under a lost key"]
+    );
 }
 
 #[tokio::test]
 async fn a_row_that_was_kept_without_its_key_opens_when_the_key_comes() {
     let (mut world, [ana, ben]) = World::with(["ana", "ben"]).await;
-    let (group, laptop) = (ana.founds("Club", &["ben"]).await, world.link(&ben, "laptop").await);
+    let (group, laptop) = (
+        ana.founds("Club", &["ben"]).await,
+        world.link(&ben, "laptop").await,
+    );
     let backup = world.back_up().await;
     new_code(&ben).await;
-    ana.change_group(group, GroupChange::Rename("Lost".into())).await.unwrap();
+    ana.change_group(group, GroupChange::Rename("Lost".into()))
+        .await
+        .unwrap();
     ana.tells(group, "under a lost key").await;
     world.go_back_to(&backup).await;
     ana.sync().await.unwrap();
@@ -84,7 +103,9 @@ async fn a_row_that_was_kept_without_its_key_opens_when_the_key_comes() {
     ana.delete_for_me(group, row.seq.unwrap()).await.unwrap();
     world.go_back_to(&backup).await;
     ana.sync().await.unwrap();
-    ana.change_group(group, GroupChange::Remove(vec!["ben".into()])).await.unwrap();
+    ana.change_group(group, GroupChange::Remove(vec!["ben".into()]))
+        .await
+        .unwrap();
     for phone in [&ben, &ana, &laptop] {
         phone.sync().await.unwrap();
     }
@@ -95,11 +116,16 @@ async fn a_row_that_was_kept_without_its_key_opens_when_the_key_comes() {
 async fn a_sign_in_that_arrives_twice_costs_no_message() {
     let (mut world, [ana]) = World::with(["ana"]).await;
     let (liar, first) = (Liar::before(&world).await, std::sync::OnceLock::new());
-    liar.mishear(move |request: &mut wire::SignIn| *request = first.get_or_init(|| request.clone()).clone());
+    liar.mishear(move |request: &mut wire::SignIn| {
+        *request = first.get_or_init(|| request.clone()).clone()
+    });
     ana.set_server(&liar.url).await.unwrap();
     world.stop().await;
     world.start().await;
-    assert_eq!(refusal(ana.send("@ana", "kept").await), ErrorKind::Unreachable);
+    assert_eq!(
+        refusal(ana.send("@ana", "kept").await),
+        ErrorKind::Unreachable
+    );
     liar.behave();
     ana.flush().await.unwrap();
     assert_eq!(ana.reads("@ana").await, ["kept"]);
@@ -119,14 +145,19 @@ async fn a_request_that_waited_while_another_task_healed_is_made_afresh() {
         drop(release);
     };
     tokio::join!(ana.send("@ben", "three"), heal).0.unwrap();
-    assert_eq!((ben.reads("@ana").await.len(), ben.damage().await), (3, vec![]));
+    assert_eq!(
+        (ben.reads("@ana").await.len(), ben.damage().await),
+        (3, vec![])
+    );
 }
 
 #[tokio::test]
 async fn a_lost_key_is_boxed_again_when_a_second_loss_keeps_its_link_and_takes_its_boxes() {
     let (mut world, [ana, ben]) = World::with(["ana", "ben"]).await;
     let (group, first) = (ben.founds("Club", &["ana"]).await, world.back_up().await);
-    ben.change_group(group, GroupChange::Remove(vec!["ana".into()])).await.unwrap();
+    ben.change_group(group, GroupChange::Remove(vec!["ana".into()]))
+        .await
+        .unwrap();
     ben.tells(group, "under the lost key").await;
     ana.catch_up().await.unwrap();
     world.go_back_to(&first).await;
@@ -136,5 +167,8 @@ async fn a_lost_key_is_boxed_again_when_a_second_loss_keeps_its_link_and_takes_i
     ben.sync().await.unwrap();
     world.go_back_to(&second).await;
     ben.sync().await.unwrap();
-    assert_eq!(world.restore(&ben.is_lost().await).await.reads(group).await, ["under the lost key"]);
+    assert_eq!(
+        world.restore(&ben.is_lost().await).await.reads(group).await,
+        ["under the lost key"]
+    );
 }

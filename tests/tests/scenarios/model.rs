@@ -1,4 +1,5 @@
-//! Random sends, reads, deletions, membership changes, disconnects and wipes. Every device must end up like the model.
+//! Random sends, reads, deletions, membership changes, disconnects and wipes. Every device must end
+//! up like the model.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -43,9 +44,25 @@ impl Run {
             said: vec![],
             read_through: BTreeMap::new(),
         };
-        chats.push(chat(people[0].founds("All", &NAMES[1..]).await, true, &[0, 1, 2, 3]));
-        chats.push(chat(people[0].founds("Some", &["ben"]).await, true, &[0, 1]));
-        chats.push(chat(people[1].send("@cai", Draft::text("-").silent()).await.unwrap().conversation, false, &[1, 2]));
+        chats.push(chat(
+            people[0].founds("All", &NAMES[1..]).await,
+            true,
+            &[0, 1, 2, 3],
+        ));
+        chats.push(chat(
+            people[0].founds("Some", &["ben"]).await,
+            true,
+            &[0, 1],
+        ));
+        chats.push(chat(
+            people[1]
+                .send("@cai", Draft::text("-").silent())
+                .await
+                .unwrap()
+                .conversation,
+            false,
+            &[1, 2],
+        ));
         for phone in people {
             let mut own = Vec::new();
             for device in [world.link(&phone, "laptop").await, phone] {
@@ -55,16 +72,31 @@ impl Run {
             }
             devices.push(own);
         }
-        Self { random: fastrand::Rng::with_seed(seed), world, devices, chats }
+        Self {
+            random: fastrand::Rng::with_seed(seed),
+            world,
+            devices,
+            chats,
+        }
     }
 
     async fn step(&mut self, number: usize) {
-        let Self { random, world, devices, chats } = self;
+        let Self {
+            random,
+            world,
+            devices,
+            chats,
+        } = self;
         let chat = &mut chats[random.usize(..3)];
         let (who, which) = (*random.choice(&chat.members).unwrap(), random.usize(..2));
         let (phone, liar) = &devices[who][which];
-        let visible: Vec<_> = (0..chat.said.len()).filter(|at| chat.said[*at].readers.contains(&who)).collect();
-        let (action, target) = (random.u8(..20), random.choice(visible).map(|at| &mut chat.said[at]));
+        let visible: Vec<_> = (0..chat.said.len())
+            .filter(|at| chat.said[*at].readers.contains(&who))
+            .collect();
+        let (action, target) = (
+            random.u8(..20),
+            random.choice(visible).map(|at| &mut chat.said[at]),
+        );
         // A stale device may still send; to point at a message it must have it.
         if action >= 8 || !phone.chat(chat.id).await.is_ok_and(|chat| chat.is_member) {
             phone.catch_up().await.unwrap();
@@ -79,40 +111,76 @@ impl Run {
                     liar.behave();
                 }
                 let mut seq = 0;
-                phone.deliver(&[id], |receipt| seq = receipt.seq).await.unwrap();
-                chat.said.push(Said { seq, author: who, text, readers: chat.members.clone(), is_deleted: false });
+                phone
+                    .deliver(&[id], |receipt| seq = receipt.seq)
+                    .await
+                    .unwrap();
+                chat.said.push(Said {
+                    seq,
+                    author: who,
+                    text,
+                    readers: chat.members.clone(),
+                    is_deleted: false,
+                });
             }
             (10 | 11, Some(said)) => {
                 phone.mark_read(chat.id, Some(said.seq)).await.unwrap();
-                chat.read_through.entry(who).and_modify(|seq| *seq = said.seq.max(*seq)).or_insert(said.seq);
+                chat.read_through
+                    .entry(who)
+                    .and_modify(|seq| *seq = said.seq.max(*seq))
+                    .or_insert(said.seq);
             }
             (12, Some(said)) => {
                 phone.delete_for_me(chat.id, said.seq).await.unwrap();
                 said.readers.remove(&who);
             }
-            // Whether someone who has left sees a later deletion depends on when they fetched the row.
-            (13 | 14, Some(said)) if said.author == who && said.readers.is_subset(&chat.members) => {
+            // Whether someone who has left sees a later deletion depends on when they fetched the
+            // row.
+            (13 | 14, Some(said))
+                if said.author == who && said.readers.is_subset(&chat.members) =>
+            {
                 phone.delete_for_everyone(chat.id, said.seq).await.unwrap();
                 said.is_deleted = true;
             }
             (15..=17, _) if chat.is_group => {
                 let (other, admin) = (random.usize(1..4), &devices[0][which].0);
-                let change = if chat.members.insert(other) { GroupChange::Add } else { GroupChange::Remove };
+                let change = if chat.members.insert(other) {
+                    GroupChange::Add
+                } else {
+                    GroupChange::Remove
+                };
                 let change = change(vec![NAMES[other].into()]);
-                let leaves = matches!(change, GroupChange::Remove(_)) && chat.members.remove(&other) && random.bool();
-                let (actor, change) =
-                    if leaves { (&devices[other][which].0, GroupChange::Leave) } else { (admin, change) };
+                let leaves = matches!(change, GroupChange::Remove(_))
+                    && chat.members.remove(&other)
+                    && random.bool();
+                let (actor, change) = if leaves {
+                    (&devices[other][which].0, GroupChange::Leave)
+                } else {
+                    (admin, change)
+                };
                 actor.catch_up().await.unwrap();
                 actor.change_group(chat.id, change).await.unwrap();
             }
             (18 | 19, _) => {
                 let (lost, code) = (phone.device(), phone.code.clone());
-                let restored = Phone { code: code.clone(), ..world.begin_restore(world.by_code(&code)).await.unwrap() };
+                let restored = Phone {
+                    code: code.clone(),
+                    ..world.begin_restore(world.by_code(&code)).await.unwrap()
+                };
                 if action == 19 {
                     restored.finish_restore(|_| {}).await.unwrap();
                     // Another device's word first, so that whom the lost one added stays confirmed.
-                    for chat in restored.inbox().await.unwrap().iter().filter(|chat| chat.is_member) {
-                        restored.send(chat.conversation, Draft::text("-").silent()).await.unwrap();
+                    for chat in restored
+                        .inbox()
+                        .await
+                        .unwrap()
+                        .iter()
+                        .filter(|chat| chat.is_member)
+                    {
+                        restored
+                            .send(chat.conversation, Draft::text("-").silent())
+                            .await
+                            .unwrap();
                     }
                     restored.remove_device(lost).await.unwrap();
                 }
@@ -124,23 +192,48 @@ impl Run {
     }
 
     async fn check(&self, seed: u64) {
-        for (who, (phone, _)) in
-            self.devices.iter().enumerate().flat_map(|(who, own)| own.iter().map(move |it| (who, it)))
+        for (who, (phone, _)) in self
+            .devices
+            .iter()
+            .enumerate()
+            .flat_map(|(who, own)| own.iter().map(move |it| (who, it)))
         {
             phone.sync().await.unwrap();
             let mut searchable = 0;
             for chat in &self.chats {
-                let visible: Vec<_> = chat.said.iter().filter(|said| said.readers.contains(&who)).collect();
+                let visible: Vec<_> = chat
+                    .said
+                    .iter()
+                    .filter(|said| said.readers.contains(&who))
+                    .collect();
                 let Ok(shown) = phone.chat(chat.id).await else {
-                    assert!(visible.is_empty() && !chat.members.contains(&who), "seed {seed}");
+                    assert!(
+                        visible.is_empty() && !chat.members.contains(&who),
+                        "seed {seed}"
+                    );
                     continue;
                 };
-                let texts: Vec<_> =
-                    visible.iter().map(|said| if said.is_deleted { "<deleted>" } else { &said.text }).collect();
-                assert_eq!(phone.reads(chat.id).await, texts, "seed {seed}, {}", NAMES[who]);
+                let texts: Vec<_> = visible
+                    .iter()
+                    .map(|said| {
+                        if said.is_deleted {
+                            "<deleted>"
+                        } else {
+                            &said.text
+                        }
+                    })
+                    .collect();
+                assert_eq!(
+                    phone.reads(chat.id).await,
+                    texts,
+                    "seed {seed}, {}",
+                    NAMES[who]
+                );
                 let marker = chat.read_through.get(&who).copied().unwrap_or(0);
-                let unread =
-                    visible.iter().filter(|said| said.author != who && !said.is_deleted && said.seq > marker).count();
+                let unread = visible
+                    .iter()
+                    .filter(|said| said.author != who && !said.is_deleted && said.seq > marker)
+                    .count();
                 assert_eq!(
                     (shown.unread as usize, shown.is_member),
                     (unread, chat.members.contains(&who)),
@@ -148,11 +241,19 @@ impl Run {
                 );
                 assert!(
                     !shown.is_member
-                        || shown.members.iter().map(|it| &it.person.name).eq(chat.members.iter().map(|it| NAMES[*it]))
+                        || shown
+                            .members
+                            .iter()
+                            .map(|it| &it.person.name)
+                            .eq(chat.members.iter().map(|it| NAMES[*it]))
                 );
                 searchable += visible.iter().filter(|said| !said.is_deleted).count();
             }
-            assert_eq!((phone.finds("message").await.len(), phone.damage().await), (searchable, vec![]), "seed {seed}");
+            assert_eq!(
+                (phone.finds("message").await.len(), phone.damage().await),
+                (searchable, vec![]),
+                "seed {seed}"
+            );
         }
         assert_eq!(self.world.audit().await, [""; 0], "seed {seed}");
     }

@@ -8,18 +8,26 @@ use heirloom_protocol::{Clock, SECOND, wire};
 use heirloom_server::{Admin, Storage};
 use heirloom_tests::*;
 
-/// Backs up while messages, files and deletions keep coming, and moves the server to `storage` from that backup.
+/// Backs up while messages, files and deletions keep coming, and moves the server to `storage` from
+/// that backup.
 pub async fn back_up_under_load_and_restore(
     mut world: World,
     [ana, ben]: [Phone; 2],
     storage: impl FnOnce(&World) -> Storage,
 ) {
     let texts = ana.counts_to("@ben", 3000).await;
-    let file = ana.sends_file("@ben", world.file("kept", noise(3_000_000))).await;
-    let (admin, backup) = (Admin::open(&world.config.storage).await.unwrap(), world.path("backup"));
+    let file = ana
+        .sends_file("@ben", world.file("kept", noise(3_000_000)))
+        .await;
+    let (admin, backup) = (
+        Admin::open(&world.config.storage).await.unwrap(),
+        world.path("backup"),
+    );
     let load = async {
         loop {
-            let seq = ben.sends_file("@ana", world.file("brief", noise(200_000))).await;
+            let seq = ben
+                .sends_file("@ana", world.file("brief", noise(200_000)))
+                .await;
             ben.counts_to("@ana", 50).await;
             ben.delete_for_everyone("@ana", seq).await.unwrap();
         }
@@ -29,19 +37,35 @@ pub async fn back_up_under_load_and_restore(
         admin.backup(&backup).await.unwrap()
     };
     let copied = tokio::select! { copied = back_up => copied, never = load => never };
-    assert!(copied.blob_bytes > 3_000_000 && copied.missing_parts == 0 && !backup.join("server.key").exists());
-    assert!(admin.backup(&backup).await.is_err() && Admin::restore(&backup, &world.config.storage).await.is_err());
+    assert!(
+        copied.blob_bytes > 3_000_000
+            && copied.missing_parts == 0
+            && !backup.join("server.key").exists()
+    );
+    assert!(
+        admin.backup(&backup).await.is_err()
+            && Admin::restore(&backup, &world.config.storage)
+                .await
+                .is_err()
+    );
     admin.close().await;
 
     world.stop().await;
     let storage = storage(&world);
-    assert!(Admin::restore(&world.path("nothing"), &storage).await.is_err());
+    assert!(
+        Admin::restore(&world.path("nothing"), &storage)
+            .await
+            .is_err()
+    );
     assert_eq!(Admin::restore(&backup, &storage).await.unwrap(), copied);
     world.config.storage = storage;
     world.start().await;
     assert_eq!(world.audit().await, [""; 0]);
     let ana = world.restore(&ana.code).await;
-    assert_eq!((&ana.reads("@ben").await[..3000], ana.verifies().await), (&texts[..], vec![]));
+    assert_eq!(
+        (&ana.reads("@ben").await[..3000], ana.verifies().await),
+        (&texts[..], vec![])
+    );
     assert!(ana.opens("@ben", file).await.unwrap() == noise(3_000_000));
 }
 
@@ -55,12 +79,17 @@ async fn a_backup_taken_under_load_restores_to_a_server_that_passes_its_audit() 
 async fn a_suspended_account_is_refused_and_loses_nothing() {
     let (world, [ana, ben]) = World::with(["ana", "ben"]).await;
     ana.tells("@ben", "before").await;
-    let (admin, _online) =
-        (Admin::open(&world.config.storage).await.unwrap(), ana.goes_online(Listen::default()).await);
+    let (admin, _online) = (
+        Admin::open(&world.config.storage).await.unwrap(),
+        ana.goes_online(Listen::default()).await,
+    );
     assert!(admin.suspend("nobody", true).await.is_err());
     admin.suspend(" Ana", true).await.unwrap();
     assert_eq!(
-        (refusal(ana.send("@ben", "spam").await), refusal(ana.catch_up().await)),
+        (
+            refusal(ana.send("@ben", "spam").await),
+            refusal(ana.catch_up().await)
+        ),
         (ErrorKind::Suspended, ErrorKind::Suspended)
     );
     ben.tells("@ana", "meanwhile").await;
@@ -78,14 +107,23 @@ async fn a_report_proves_its_author_and_outlives_the_messages_deletion() {
     let admin = Admin::open(&world.config.storage).await.unwrap();
     let report = admin.reports().await.unwrap().remove(0);
     assert_eq!(
-        (&report.reporter[..], &report.reason[..], report.author.as_deref(), report.text.as_deref()),
+        (
+            &report.reporter[..],
+            &report.reason[..],
+            report.author.as_deref(),
+            report.text.as_deref()
+        ),
         ("ana", "abuse", Some("ben"), Some("rude"))
     );
 
     let mut row: heirloom_protocol::wire::Row =
-        prost::Message::decode(&world.query::<Vec<u8>>("SELECT row FROM reports", &[])[0][..]).unwrap();
+        prost::Message::decode(&world.query::<Vec<u8>>("SELECT row FROM reports", &[])[0][..])
+            .unwrap();
     row.record.signature = vec![1; 64].into();
-    world.tamper("UPDATE reports SET row = ?", &[&prost::Message::encode_to_vec(&row)]);
+    world.tamper(
+        "UPDATE reports SET row = ?",
+        &[&prost::Message::encode_to_vec(&row)],
+    );
     let report = admin.reports().await.unwrap().remove(0);
     assert_eq!((report.author, report.text), (None, None));
 }
@@ -93,12 +131,22 @@ async fn a_report_proves_its_author_and_outlives_the_messages_deletion() {
 #[tokio::test]
 async fn health_is_public_and_metrics_are_not_and_name_nobody() {
     let (world, [ana]) =
-        World::configured(|config| config.metrics = Some(([127, 0, 0, 1], 0).into())).await.and(["zacharias"]).await;
+        World::configured(|config| config.metrics = Some(([127, 0, 0, 1], 0).into()))
+            .await
+            .and(["zacharias"])
+            .await;
     let _online = ana.goes_online(Listen::default()).await;
     ana.counts_to("@zacharias", 3).await;
     let http = http();
     for (path, status) in [("health", 200), ("ready", 200), ("metrics", 404)] {
-        assert_eq!(http.get(format!("{}/{path}", world.url)).send().await.unwrap().status(), status);
+        assert_eq!(
+            http.get(format!("{}/{path}", world.url))
+                .send()
+                .await
+                .unwrap()
+                .status(),
+            status
+        );
     }
     let metrics = metrics(world.server()).await;
     for line in [
@@ -106,10 +154,20 @@ async fn health_is_public_and_metrics_are_not_and_name_nobody() {
         "heirloom_sessions 1",
         r#"heirloom_requests_total{route="v1/account/extend",status="200"} 1"#,
     ] {
-        assert!(metrics.contains(line) && !metrics.contains("zacharias"), "{line} in {metrics}");
+        assert!(
+            metrics.contains(line) && !metrics.contains("zacharias"),
+            "{line} in {metrics}"
+        );
     }
     world.operator.execute("DROP TABLE server", &[]);
-    assert_eq!(http.get(format!("{}/ready", world.url)).send().await.unwrap().status(), 503);
+    assert_eq!(
+        http.get(format!("{}/ready", world.url))
+            .send()
+            .await
+            .unwrap()
+            .status(),
+        503
+    );
 }
 
 #[tokio::test]
@@ -121,19 +179,33 @@ async fn the_limit_per_address_counts_the_client_behind_a_trusted_proxy() {
     };
     let (world, http) = (World::configured(configure).await, http());
     let ask = async |client: &str| {
-        http.post(format!("{}/v1/info", world.url)).header("x-forwarded-for", client).send().await.unwrap().status()
+        http.post(format!("{}/v1/info", world.url))
+            .header("x-forwarded-for", client)
+            .send()
+            .await
+            .unwrap()
+            .status()
     };
     for _ in 0..300 {
         assert_eq!(ask("192.0.2.1").await, 200);
     }
-    assert_eq!((ask("192.0.2.1").await.as_u16(), ask("192.0.2.2").await.as_u16()), (429, 200));
+    assert_eq!(
+        (
+            ask("192.0.2.1").await.as_u16(),
+            ask("192.0.2.2").await.as_u16()
+        ),
+        (429, 200)
+    );
 }
 
 #[tokio::test]
 async fn a_device_moves_only_to_an_address_where_its_own_server_answers() {
     let ((world, [ana]), other) = (World::with(["ana"]).await, World::new().await);
     for wrong in [other.url.clone(), format!("{}/elsewhere", world.url)] {
-        assert_eq!(refusal(ana.set_server(&wrong).await), ErrorKind::WrongServer);
+        assert_eq!(
+            refusal(ana.set_server(&wrong).await),
+            ErrorKind::WrongServer
+        );
     }
     assert_eq!(ana.server_url(), world.url);
 }
@@ -147,11 +219,20 @@ async fn a_clock_that_is_put_back_locks_nobody_out_and_hides_no_start() {
     ahead.store(0, Ordering::Relaxed);
     let ana = world.sign_up(SignUp::new(&world.url, "ana")).await.unwrap();
     ana.tells("@ana", "before").await;
-    let start = async |url: &str| Api::at(url).call(&wire::GetInfo {}).await.unwrap().started_at;
+    let start = async |url: &str| {
+        Api::at(url)
+            .call(&wire::GetInfo {})
+            .await
+            .unwrap()
+            .started_at
+    };
     let (first, earlier) = (start(&world.url).await, Thief::of(&world, &ana).await);
     world.go_back_to(&world.back_up().await).await;
     assert!(start(&world.url).await > first);
-    assert_eq!(earlier.call(&wire::GetLog::default()).await.err(), Some(wire::RefusalCode::NotSignedIn));
+    assert_eq!(
+        earlier.call(&wire::GetLog::default()).await.err(),
+        Some(wire::RefusalCode::NotSignedIn)
+    );
     ana.tells("@ana", "after").await;
 }
 
@@ -161,13 +242,21 @@ async fn the_server_key_without_its_database_makes_no_token() {
     let mut api = Thief::of(&world, &ana).await.api;
     // The same key, accounts and start, but for what only the real database knows.
     let (storage, operator) = world.elsewhere();
-    Admin::restore(&world.back_up().await, &storage).await.unwrap();
-    operator.execute("UPDATE server SET ticket_salt = ?", &[&&[0u8; 32][..]]);
-    let forger = heirloom_server::Server::start(heirloom_server::Config::new(storage, ([127, 0, 0, 1], 0).into()))
+    Admin::restore(&world.back_up().await, &storage)
         .await
         .unwrap();
+    operator.execute("UPDATE server SET ticket_salt = ?", &[&&[0u8; 32][..]]);
+    let forger = heirloom_server::Server::start(heirloom_server::Config::new(
+        storage,
+        ([127, 0, 0, 1], 0).into(),
+    ))
+    .await
+    .unwrap();
     api.url = forger.url().into();
     api.sign_in_again().await.unwrap();
     api.url = world.url.clone();
-    assert_eq!(api.call(&wire::GetLog::default()).await.err(), Some(wire::RefusalCode::NotSignedIn));
+    assert_eq!(
+        api.call(&wire::GetLog::default()).await.err(),
+        Some(wire::RefusalCode::NotSignedIn)
+    );
 }

@@ -8,15 +8,27 @@ use heirloom_tests::{
 fn run(target: Target, rounds: u64) {
     let (samples, mut taken) = ((target.samples)(), 0);
     for (index, sample) in samples.iter().enumerate() {
-        assert!((target.check)(sample), "sample {index} of {} is not well-formed", target.name);
+        assert!(
+            (target.check)(sample),
+            "sample {index} of {} is not well-formed",
+            target.name
+        );
     }
     for seed in 0..rounds {
         let sample = &samples[seed as usize % samples.len()];
-        let input = [&sample[..1], &mutated(&sample[1..], &mut fastrand::Rng::with_seed(seed))].concat();
+        let input = [
+            &sample[..1],
+            &mutated(&sample[1..], &mut fastrand::Rng::with_seed(seed)),
+        ]
+        .concat();
         let outcome = std::panic::catch_unwind(|| (target.check)(&input));
-        taken += u64::from(outcome.unwrap_or_else(|_| panic!("seed {seed}: {}", hex::encode(&input))));
+        taken +=
+            u64::from(outcome.unwrap_or_else(|_| panic!("seed {seed}: {}", hex::encode(&input))));
     }
-    assert!(0 < taken && taken < rounds, "{taken} of {rounds} were taken, so one side went untried");
+    assert!(
+        0 < taken && taken < rounds,
+        "{taken} of {rounds} were taken, so one side went untried"
+    );
 }
 
 #[test]

@@ -35,31 +35,59 @@ const FINDS: &[(&str, &str, &str)] = &[
     ("100%", "100% sure", "100%"),
     ("NOT", "do not go", "not"),
     ("\"", "a 12\" record", "\""),
-    ("https://example.org/a?b=c*", "see https://example.org/a?b=c*d", "https://example.org/a?b=c*"),
+    (
+        "https://example.org/a?b=c*",
+        "see https://example.org/a?b=c*d",
+        "https://example.org/a?b=c*",
+    ),
     ("kuchen", "Geburtstagskuchen", "kuchen"),
     ("hotel", "l’hôtel", "hôtel"),
     ("l'hotel", "l’hôtel", "l’hôtel"),
 ];
 
-const MISSES: &[(&str, &str)] = &[("かき", "かぎ"), ("कल", "कुल"), ("мои", "мой"), ("C++", "c+"), ("100%", "1000")];
+const MISSES: &[(&str, &str)] = &[
+    ("かき", "かぎ"),
+    ("कल", "कुल"),
+    ("мои", "мой"),
+    ("C++", "c+"),
+    ("100%", "1000"),
+];
 
 #[tokio::test]
 async fn queries_find_what_people_mean_in_every_script() {
     let (_world, [ana]) = World::with(["ana"]).await;
-    for text in FINDS.iter().map(|case| case.1).chain(MISSES.iter().map(|case| case.1)) {
+    for text in FINDS
+        .iter()
+        .map(|case| case.1)
+        .chain(MISSES.iter().map(|case| case.1))
+    {
         ana.send("@ana", text).await.unwrap();
     }
     for (query, text, highlighted) in FINDS {
         let hits = ana.search(*query).await.unwrap().hits;
-        let hit =
-            hits.iter().find(|hit| hit.message.text() == Some(text)).unwrap_or_else(|| panic!("{query} misses {text}"));
-        assert_eq!(hit.highlights.iter().map(|range| &text[range.clone()]).collect::<Vec<_>>(), [*highlighted]);
+        let hit = hits
+            .iter()
+            .find(|hit| hit.message.text() == Some(text))
+            .unwrap_or_else(|| panic!("{query} misses {text}"));
+        assert_eq!(
+            hit.highlights
+                .iter()
+                .map(|range| &text[range.clone()])
+                .collect::<Vec<_>>(),
+            [*highlighted]
+        );
     }
     for (query, text) in MISSES {
-        assert!(!ana.finds(query).await.contains(&text.to_string()), "{query} finds {text}");
+        assert!(
+            !ana.finds(query).await.contains(&text.to_string()),
+            "{query} finds {text}"
+        );
     }
     assert_eq!(refusal(ana.search(" \u{200B}").await), ErrorKind::BadInput);
-    assert_eq!(refusal(ana.search("x".repeat(1025)).await), ErrorKind::TooLarge);
+    assert_eq!(
+        refusal(ana.search("x".repeat(1025)).await),
+        ErrorKind::TooLarge
+    );
 }
 
 #[tokio::test]
@@ -88,21 +116,30 @@ async fn search_equals_a_plain_scan() {
     ];
     let mut random = fastrand::Rng::with_seed(7);
     let mut spell = |most: usize| -> (String, String) {
-        (0..random.usize(1..=most)).map(|_| *random.choice(LETTERS).unwrap()).unzip()
+        (0..random.usize(1..=most))
+            .map(|_| *random.choice(LETTERS).unwrap())
+            .unzip()
     };
     let (_world, [ana, _ben]) = World::with(["ana", "ben"]).await;
     let mut texts = Vec::new();
     for chat in ["@ana", "@ben"] {
         let written: Vec<_> = (0..400).map(|_| spell(30)).collect();
         let ids = ana
-            .queue_all(written.iter().map(|(typed, _)| (chat.into(), typed.as_str().into())).collect())
+            .queue_all(
+                written
+                    .iter()
+                    .map(|(typed, _)| (chat.into(), typed.as_str().into()))
+                    .collect(),
+            )
             .await
             .unwrap();
         ana.deliver(&ids, |_| {}).await.unwrap();
         texts.extend(written);
     }
     for number in (0..20).rev() {
-        ana.delete_for_me("@ana", 2 + 9 * number as u64).await.unwrap();
+        ana.delete_for_me("@ana", 2 + 9 * number as u64)
+            .await
+            .unwrap();
         texts.remove(9 * number);
         // Some are deleted from the queue, and the others from the index.
         if number == 10 {
@@ -110,8 +147,14 @@ async fn search_equals_a_plain_scan() {
         }
     }
     let mut hits = 0;
-    for (query, folded) in (0..500).map(|_| spell(5)).filter(|(_, folded)| !folded.trim().is_empty()) {
-        let scan = texts.iter().rev().filter(|(_, text)| folded.split_whitespace().all(|term| text.contains(term)));
+    for (query, folded) in (0..500)
+        .map(|_| spell(5))
+        .filter(|(_, folded)| !folded.trim().is_empty())
+    {
+        let scan = texts
+            .iter()
+            .rev()
+            .filter(|(_, text)| folded.split_whitespace().all(|term| text.contains(term)));
         let scan: Vec<_> = scan.map(|(typed, _)| typed.clone()).collect();
         assert_eq!(ana.finds(&query).await, scan, "{query:?}");
         hits += scan.len();
@@ -127,10 +170,22 @@ async fn a_search_narrows_by_chat_author_and_number() {
     ben.tells("@ana", "plan three").await;
     ana.catch_up().await.unwrap();
     let texts = async |search: Search| -> Vec<String> {
-        ana.search(search).await.unwrap().hits.iter().map(|hit| hit.message.text().unwrap().into()).collect()
+        ana.search(search)
+            .await
+            .unwrap()
+            .hits
+            .iter()
+            .map(|hit| hit.message.text().unwrap().into())
+            .collect()
     };
-    assert_eq!(texts(Search::new("plan").in_chat("ben")).await, ["plan three", "plan two"]);
-    assert_eq!(texts(Search::new("plan").by("ANA")).await, ["plan two", "plan one"]);
+    assert_eq!(
+        texts(Search::new("plan").in_chat("ben")).await,
+        ["plan three", "plan two"]
+    );
+    assert_eq!(
+        texts(Search::new("plan").by("ANA")).await,
+        ["plan two", "plan one"]
+    );
     assert_eq!(texts(Search::new("plan").limit(1)).await, ["plan three"]);
     assert_eq!(texts(Search::new("two  plan")).await, ["plan two"]);
 }
@@ -139,17 +194,29 @@ async fn a_search_narrows_by_chat_author_and_number() {
 async fn a_deleted_message_is_not_found_even_when_the_deletion_arrives_first() {
     let (world, [ana]) = World::with(["ana"]).await;
     let seq = ana.tells("@ana", "regrettable").await;
-    let body = world.query::<Vec<u8>>("SELECT body FROM messages WHERE seq = 2", &[]).remove(0);
+    let body = world
+        .query::<Vec<u8>>("SELECT body FROM messages WHERE seq = 2", &[])
+        .remove(0);
     ana.counts_to("@ana", 30).await;
     ana.delete_for_everyone("@ana", seq).await.unwrap();
     let liar = Liar::before(&world).await;
     liar.rewrite(move |_: &GetPages, reply: &mut Pages| {
-        let row = reply.pages[0].rows.iter_mut().find(|row| row.seq == seq).unwrap();
+        let row = reply.pages[0]
+            .rows
+            .iter_mut()
+            .find(|row| row.seq == seq)
+            .unwrap();
         (row.body, row.deletion) = (Some(body.clone().into()), None);
     });
-    let restored = world.begin_restore(Restore::new(&liar.url, ana.secret())).await.unwrap();
+    let restored = world
+        .begin_restore(Restore::new(&liar.url, ana.secret()))
+        .await
+        .unwrap();
     assert_eq!(restored.damage().await, []);
-    assert_eq!((restored.finds("regret").await, ana.finds("regret").await), (vec![], vec![]));
+    assert_eq!(
+        (restored.finds("regret").await, ana.finds("regret").await),
+        (vec![], vec![])
+    );
     assert_eq!(restored.reads("@ana").await[0], "<deleted>");
 }
 
@@ -162,7 +229,10 @@ async fn deleted_text_leaves_the_database_even_for_someone_with_its_key() {
     ana.delete_for_everyone("@ana", gone).await.unwrap();
     ana.delete_for_me("@ana", hidden).await.unwrap();
     let path = ana.folder.directory.path().join("device.db");
-    assert_eq!(std::fs::metadata(path.with_extension("db-wal")).map_or(0, |wal| wal.len() / 20_000), 0);
+    assert_eq!(
+        std::fs::metadata(path.with_extension("db-wal")).map_or(0, |wal| wal.len() / 20_000),
+        0
+    );
     let database = rusqlite::Connection::open(path).unwrap();
     database
         .execute_batch(&format!(
@@ -173,7 +243,13 @@ async fn deleted_text_leaves_the_database_even_for_someone_with_its_key() {
     let is_somewhere = |letter: &str| {
         let sql = "SELECT COUNT(*) FROM (SELECT content AS it FROM messages UNION ALL SELECT folded FROM indexed
                    UNION ALL SELECT block FROM search_data UNION ALL SELECT body FROM outbox) WHERE INSTR(CAST(it AS BLOB), ?)";
-        database.query_row(sql, [letter.as_bytes()], |row| row.get::<_, u32>(0)).unwrap() > 0
+        database
+            .query_row(sql, [letter.as_bytes()], |row| row.get::<_, u32>(0))
+            .unwrap()
+            > 0
     };
-    assert_eq!(["ΩΨ", "ωψ", "ЖЩ", "жщ", "þð"].map(is_somewhere), [false, false, false, false, true]);
+    assert_eq!(
+        ["ΩΨ", "ωψ", "ЖЩ", "жщ", "þð"].map(is_somewhere),
+        [false, false, false, false, true]
+    );
 }

@@ -7,8 +7,14 @@ const QUICK: std::ops::Range<u64> = 0..6;
 #[tokio::test]
 async fn nothing_is_lost_or_leaked_under_faults() {
     let seeds = std::env::var("HEIRLOOM_SEEDS").map_or(QUICK, |seeds| {
-        let number = |text: &str| text.parse().expect("HEIRLOOM_SEEDS is one seed, or a range such as 0..100");
-        seeds.split_once("..").map_or_else(|| number(&seeds)..number(&seeds) + 1, |(from, to)| number(from)..number(to))
+        let number = |text: &str| {
+            text.parse()
+                .expect("HEIRLOOM_SEEDS is one seed, or a range such as 0..100")
+        };
+        seeds.split_once("..").map_or_else(
+            || number(&seeds)..number(&seeds) + 1,
+            |(from, to)| number(from)..number(to),
+        )
     });
     let (mut total, mut failed) = (Tally::default(), Vec::new());
     for seed in seeds.clone() {
@@ -22,6 +28,25 @@ async fn nothing_is_lost_or_leaked_under_faults() {
     }
     println!("seeds {seeds:?}: {total:?}");
     assert_eq!(failed, [0; 0], "run one again with HEIRLOOM_SEEDS");
-    let Tally { acknowledged, put_back, resume_links, network_faults, crashes, rollbacks, .. } = total;
-    assert!(seeds != QUICK || ![acknowledged, put_back, resume_links, network_faults, crashes, rollbacks].contains(&0));
+    let Tally {
+        acknowledged,
+        put_back,
+        resume_links,
+        network_faults,
+        crashes,
+        rollbacks,
+        ..
+    } = total;
+    assert!(
+        seeds != QUICK
+            || ![
+                acknowledged,
+                put_back,
+                resume_links,
+                network_faults,
+                crashes,
+                rollbacks
+            ]
+            .contains(&0)
+    );
 }

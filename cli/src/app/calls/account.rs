@@ -14,14 +14,20 @@ use crate::{
     views::{device_json, message_json, problem_json, rfc3339},
 };
 
-pub(in crate::app) async fn account(Named(this): Named, Call(call): Call<Account>) -> Result<Answer, Refusal> {
+pub(in crate::app) async fn account(
+    Named(this): Named,
+    Call(call): Call<Account>,
+) -> Result<Answer, Refusal> {
     let client = this.client()?;
     let id = |text: String| text.parse::<DeviceId>().map_err(|_| Refusal::malformed());
     let answer = match call {
         Account::Devices {} => devices(&client).await?,
         Account::RemoveDevice { device } => {
             let removal = client.remove_device(id(device)?).await?;
-            let members = removal.added_members.iter().map(|it| json!([it.conversation.to_string(), it.person.name]));
+            let members = removal
+                .added_members
+                .iter()
+                .map(|it| json!([it.conversation.to_string(), it.person.name]));
             json!({
                 "added_devices": removal.added_devices.iter().map(device_json).collect::<Value>(),
                 "added_members": members.collect::<Value>(),
@@ -29,12 +35,20 @@ pub(in crate::app) async fn account(Named(this): Named, Call(call): Call<Account
                 "choices": removal.choices,
             })
         }
-        Account::Unconfirmed { device } => client.unconfirmed(id(device)?).await?.iter().map(message_json).collect(),
+        Account::Unconfirmed { device } => client
+            .unconfirmed(id(device)?)
+            .await?
+            .iter()
+            .map(message_json)
+            .collect(),
         Account::Vouch { device, count } => {
             let device = id(device)?;
             let messages = client.unconfirmed(device).await?;
             if messages.len() != count {
-                return Err(Refusal::new("busy", "those messages have changed; look at them again"));
+                return Err(Refusal::new(
+                    "busy",
+                    "those messages have changed; look at them again",
+                ));
             }
             client.vouch(device, &messages).await?.into()
         }
@@ -62,7 +76,10 @@ pub(in crate::app) async fn account(Named(this): Named, Call(call): Call<Account
             // Offline, what the device last learned will do.
             let _ = client.refresh().await;
             let leaving = client.leaving().await?;
-            let losses: Value = losses(&leaving).into_iter().map(|loss| loss.message).collect();
+            let losses: Value = losses(&leaving)
+                .into_iter()
+                .map(|loss| loss.message)
+                .collect();
             json!({"losses": losses, "has_way_back": leaving.has_way_back})
         }
         Account::CheckRecovery { secret } => {
@@ -73,7 +90,10 @@ pub(in crate::app) async fn account(Named(this): Named, Call(call): Call<Account
         Account::ChangeRecovery { change, proof } => {
             let proof = proof.map(|proof| proof.read(client.name())).transpose()?;
             let deletes = matches!(change, RecoveryEdit::DeleteAccount);
-            match client.change_recovery(change.into(), proof.as_ref()).await? {
+            match client
+                .change_recovery(change.into(), proof.as_ref())
+                .await?
+            {
                 RecoveryOutcome::Pending { ready_at, .. } => rfc3339(ready_at).into(),
                 _ if deletes => {
                     this.forget();
@@ -91,10 +111,18 @@ pub(in crate::app) async fn account(Named(this): Named, Call(call): Call<Account
             Value::Null
         }
         Account::DismissBackfill {} => {
-            this.update(|it| drop(it.backfill.take_if(|backfill| !matches!(backfill, Backfill::Running(_)))));
+            this.update(|it| {
+                drop(
+                    it.backfill
+                        .take_if(|backfill| !matches!(backfill, Backfill::Running(_))),
+                )
+            });
             Value::Null
         }
-        Account::SetServer { url, allow_plain_http } => {
+        Account::SetServer {
+            url,
+            allow_plain_http,
+        } => {
             if allow_plain_http {
                 client.set_server_allowing_plain_http(&url).await?;
             } else {
@@ -104,7 +132,13 @@ pub(in crate::app) async fn account(Named(this): Named, Call(call): Call<Account
             this.adopt(client, None);
             Value::Null
         }
-        Account::Verify {} => client.verify(None).await?.iter().flat_map(|it| &it.problems).map(problem_json).collect(),
+        Account::Verify {} => client
+            .verify(None)
+            .await?
+            .iter()
+            .flat_map(|it| &it.problems)
+            .map(problem_json)
+            .collect(),
     };
     // A code may now wait to be saved, and messages may be confirmed or no longer so.
     this.revise();
@@ -123,7 +157,12 @@ impl From<RecoveryEdit> for RecoveryChange {
 }
 
 async fn unsaved_code(client: &Client) -> Result<RecoveryCode, Refusal> {
-    let gone = || Refusal::new("not_found", "this device no longer has the code; make a new one if it is lost");
+    let gone = || {
+        Refusal::new(
+            "not_found",
+            "this device no longer has the code; make a new one if it is lost",
+        )
+    };
     client.unsaved_code().await?.ok_or_else(gone)
 }
 
@@ -139,7 +178,9 @@ async fn devices(client: &Client) -> Result<Value, Refusal> {
         object["deleted"] = deleted.into();
         removed.extend((unconfirmed + deleted > 0).then_some(object));
     }
-    Ok(json!({"active": client.devices().await?.iter().map(device_json).collect::<Value>(), "doubted": removed}))
+    Ok(
+        json!({"active": client.devices().await?.iter().map(device_json).collect::<Value>(), "doubted": removed}),
+    )
 }
 
 async fn recovery(client: &Client) -> Result<Value, Refusal> {

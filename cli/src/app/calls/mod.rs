@@ -31,9 +31,18 @@ impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for Call<T> {
     type Rejection = Refusal;
 
     async fn from_request(request: Request, state: &S) -> Result<Self, Refusal> {
-        let too_long = |_| Refusal::new("too_large", "that is too long; shorten it, or send it as a file");
-        let body = Bytes::from_request(request, state).await.map_err(too_long)?;
-        serde_json::from_slice(&body).map(Self).map_err(|_| Refusal::malformed())
+        let too_long = |_| {
+            Refusal::new(
+                "too_large",
+                "that is too long; shorten it, or send it as a file",
+            )
+        };
+        let body = Bytes::from_request(request, state)
+            .await
+            .map_err(too_long)?;
+        serde_json::from_slice(&body)
+            .map(Self)
+            .map_err(|_| Refusal::malformed())
     }
 }
 
@@ -41,7 +50,11 @@ pub(super) struct Answer(pub(super) Value);
 
 impl IntoResponse for Answer {
     fn into_response(self) -> Response {
-        ([(header::CONTENT_TYPE, "application/json")], self.0.to_string()).into_response()
+        (
+            [(header::CONTENT_TYPE, "application/json")],
+            self.0.to_string(),
+        )
+            .into_response()
     }
 }
 
@@ -54,5 +67,11 @@ impl TypedSecret {
 
 /// For what the SDK keeps on the device and sends when it can: the server being away is no failure.
 fn once_saved(outcome: Result<(), Error>) -> Result<(), Error> {
-    outcome.or_else(|error| if error.is_retryable() { Ok(()) } else { Err(error) })
+    outcome.or_else(|error| {
+        if error.is_retryable() {
+            Ok(())
+        } else {
+            Err(error)
+        }
+    })
 }

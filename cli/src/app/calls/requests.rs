@@ -1,4 +1,5 @@
-//! What the page can ask for, as it is parsed. It needs only serde, so that `.ci/fuzz` can include it.
+//! What the page can ask for, as it is parsed. It needs only serde, so that `.ci/fuzz` can include
+//! it.
 
 use serde::Deserialize;
 use zeroize::Zeroizing;
@@ -174,7 +175,8 @@ pub(crate) enum Chats {
     },
 }
 
-/// A message as the page last had it. After a rollback on the server its sequence may be another's, so the id decides.
+/// A message as the page last had it. After a rollback on the server its sequence may be another's,
+/// so the id decides.
 #[derive(Deserialize)]
 pub(crate) struct Shown {
     pub(super) seq: u64,

@@ -1,4 +1,5 @@
-//! What every store must do. The cases are generic; the macro at the end only lists them for each engine.
+//! What every store must do. The cases are generic; the macro at the end only lists them for each
+//! engine.
 
 mod messages;
 mod races;
@@ -12,7 +13,14 @@ use super::{Sharing, Store};
 use crate::{DatabaseLocation, live::Sessions};
 
 async fn open_twice(location: DatabaseLocation) -> [Box<dyn Store>; 2] {
-    let open = || super::open(&location, Sharing::Shared, Default::default(), Arc::new(Sessions::default()));
+    let open = || {
+        super::open(
+            &location,
+            Sharing::Shared,
+            Default::default(),
+            Arc::new(Sessions::default()),
+        )
+    };
     [open().await.unwrap(), open().await.unwrap()]
 }
 
@@ -22,7 +30,9 @@ async fn fresh_postgres() -> DatabaseLocation {
         .expect("HEIRLOOM_TEST_POSTGRES is not set; run this through .ci/services");
     let name = format!("test_{}", fastrand::u64(..));
     let mut db = PgConnection::connect(&url).await.unwrap();
-    db.execute(AssertSqlSafe(format!("CREATE DATABASE {name}"))).await.unwrap();
+    db.execute(AssertSqlSafe(format!("CREATE DATABASE {name}")))
+        .await
+        .unwrap();
     let mut url = url::Url::parse(&url).unwrap();
     url.set_path(&name);
     DatabaseLocation::parse(url.as_str()).unwrap()

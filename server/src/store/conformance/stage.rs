@@ -16,16 +16,34 @@ pub(super) fn founding(name: &str) -> AccountExtension {
     let key = device_key();
     let kem_key = bytes::Bytes::from(vec![0; KEM_KEY_BYTES]);
     let signing_key = key.verifying_key().as_bytes().to_vec().into();
-    let keys = HolderKeys { kind: HolderKind::Device.into(), signing_key, kem_key: kem_key.clone() };
+    let keys = HolderKeys {
+        kind: HolderKind::Device.into(),
+        signing_key,
+        kem_key: kem_key.clone(),
+    };
     let signer = holder_id(&keys);
-    let enrolment = Enrolment { keys, account: None, founder: Some(signer) }.sign(&key);
+    let enrolment = Enrolment {
+        keys,
+        account: None,
+        founder: Some(signer),
+    }
+    .sign(&key);
     let link = AccountLink {
         version: VERSION,
-        founding: Some(Founding { name: name.into(), server: Hash::default() }),
+        founding: Some(Founding {
+            name: name.into(),
+            server: Hash::default(),
+        }),
         signer,
         created_at: fastrand::i64(..),
-        add: vec![NewHolder { enrolment, sealed_name: None }],
-        generation: Some(Generation { kem_key, ..Default::default() }),
+        add: vec![NewHolder {
+            enrolment,
+            sealed_name: None,
+        }],
+        generation: Some(Generation {
+            kem_key,
+            ..Default::default()
+        }),
         ..Default::default()
     };
     let link = link.sign(&key);
@@ -39,7 +57,14 @@ pub(super) async fn people(store: &dyn Store, count: usize) -> Vec<Caller> {
         let founding = founding(&format!("person{}", fastrand::u64(..)));
         store.extend_account(&founding).await.unwrap();
         let device = founding.chain.links()[0].signer;
-        callers.push(store.standing(founding.chain.id(), device).await.unwrap().unwrap().caller);
+        callers.push(
+            store
+                .standing(founding.chain.id(), device)
+                .await
+                .unwrap()
+                .unwrap()
+                .caller,
+        );
     }
     callers
 }
@@ -60,32 +85,76 @@ pub(super) fn link(
         link: Signed::default(),
         pins: members.iter().map(|member| (member.account, 0)).collect(),
         leaving: leaving.iter().map(|member| member.account).collect(),
-        boxes: members.iter().map(|member| (member.account, Signed::default())).collect(),
+        boxes: members
+            .iter()
+            .map(|member| (member.account, Signed::default()))
+            .collect(),
     }
 }
 
 pub(super) async fn group(store: &dyn Store, size: usize) -> (ConversationId, Vec<Caller>) {
     let (id, members) = (ConversationId::random(), people(store, size).await);
-    store.extend_conversation(members[0], &link(id, 0, &members, &[])).await.unwrap();
+    store
+        .extend_conversation(members[0], &link(id, 0, &members, &[]))
+        .await
+        .unwrap();
     (id, members)
 }
 
 pub(super) fn header(conversation: ConversationId, from: Caller, epoch: u8) -> Header {
-    let (account, device, salt) = (from.account, from.holder, vec![0; message::SALT_BYTES].into());
-    let (epoch, id, body_hash) = (Hash::from_bytes([epoch; 32]), MessageId::random(), message::body_hash(b"body"));
-    Header { version: VERSION, conversation, epoch, account, device, id, salt, body_hash, ..Default::default() }
+    let (account, device, salt) = (
+        from.account,
+        from.holder,
+        vec![0; message::SALT_BYTES].into(),
+    );
+    let (epoch, id, body_hash) = (
+        Hash::from_bytes([epoch; 32]),
+        MessageId::random(),
+        message::body_hash(b"body"),
+    );
+    Header {
+        version: VERSION,
+        conversation,
+        epoch,
+        account,
+        device,
+        id,
+        salt,
+        body_hash,
+        ..Default::default()
+    }
 }
 
-pub(super) async fn send(store: &dyn Store, from: Caller, headers: &[&Header]) -> Result<Vec<u64>, RefusalCode> {
+pub(super) async fn send(
+    store: &dyn Store,
+    from: Caller,
+    headers: &[&Header],
+) -> Result<Vec<u64>, RefusalCode> {
     let key = SigningKey::new(&Secret::random());
-    let messages = headers.iter().map(|header| SealedMessage { header: header.sign(&key), body: "body".into() });
-    let batch = accept::Batch::read(from, Batch { messages: messages.collect() }).unwrap();
+    let messages = headers.iter().map(|header| SealedMessage {
+        header: header.sign(&key),
+        body: "body".into(),
+    });
+    let batch = accept::Batch::read(
+        from,
+        Batch {
+            messages: messages.collect(),
+        },
+    )
+    .unwrap();
     let result = store.accept(from, vec![batch]).await.unwrap().remove(0);
-    result.refusal.map_or(Ok(result.receipts.iter().map(|receipt| receipt.seq).collect()), |it| Err(it.code()))
+    result.refusal.map_or(
+        Ok(result.receipts.iter().map(|receipt| receipt.seq).collect()),
+        |it| Err(it.code()),
+    )
 }
 
 pub(super) async fn entries(store: &dyn Store, of: Caller) -> Vec<Entry> {
-    store.log(of, Cursor::default(), &mut Budget::page()).await.unwrap().entries
+    store
+        .log(of, Cursor::default(), &mut Budget::page())
+        .await
+        .unwrap()
+        .entries
 }
 
 /// Every account's device has it.
@@ -95,14 +164,18 @@ fn device_key() -> SigningKey {
 
 /// The second link of an account, which changes its person key.
 pub(super) async fn rotation(store: &dyn Store, of: Caller) -> AccountExtension {
-    let mut chain = AccountChain::reload(&store.account_records(of.account).await.unwrap().links).unwrap();
+    let mut chain =
+        AccountChain::reload(&store.account_records(of.account).await.unwrap().links).unwrap();
     let link = AccountLink {
         version: VERSION,
         position: 1,
         account: Some(of.account),
         previous: Some(chain.head().hash),
         signer: of.holder,
-        generation: Some(Generation { kem_key: vec![1; KEM_KEY_BYTES].into(), ..Default::default() }),
+        generation: Some(Generation {
+            kem_key: vec![1; KEM_KEY_BYTES].into(),
+            ..Default::default()
+        }),
         ..Default::default()
     };
     let link = link.sign(&device_key());

@@ -1,13 +1,16 @@
-//! Connections to SQLite, PostgreSQL or CockroachDB, and short ways to run one SQL text on any of them.
+//! Connections to SQLite, PostgreSQL or CockroachDB, and short ways to run one SQL text on any of
+//! them.
 //!
-//! The text keeps to what all three accept, with `?` or `?N` for a value. `FOR UPDATE` and `FOR SHARE` are dropped on
-//! SQLite, which has one writer at a time.
+//! The text keeps to what all three accept, with `?` or `?N` for a value. `FOR UPDATE` and `FOR
+//! SHARE` are dropped on SQLite, which has one writer at a time.
 
 mod postgres;
 mod sqlite;
 mod values;
 
-use sqlx::{PgConnection, PgPool, Postgres, Sqlite, SqliteConnection, Transaction, pool::PoolConnection};
+use sqlx::{
+    PgConnection, PgPool, Postgres, Sqlite, SqliteConnection, Transaction, pool::PoolConnection,
+};
 pub(crate) use values::{Column, Found, Value, values};
 
 use crate::{
@@ -55,7 +58,8 @@ impl Engine {
         matches!(self, Self::Sqlite(_))
     }
 
-    /// For a new account or conversation. SQLite counts; the others have no counter for all nodes to wait on.
+    /// For a new account or conversation. SQLite counts; the others have no counter for all nodes
+    /// to wait on.
     pub(crate) fn new_key(&self) -> Option<i64> {
         (!self.is_embedded()).then(|| fastrand::i64(1..))
     }
@@ -64,18 +68,23 @@ impl Engine {
         Ok(match (self, mode) {
             (Self::Sqlite(pools), Mode::Read) => Db::Sqlite(pools.readers.acquire().await?),
             (Self::Sqlite(pools), Mode::Snapshot) => Db::InSqlite(pools.readers.begin().await?),
-            (Self::Sqlite(pools), Mode::Write) => Db::InSqlite(pools.writer.begin_with("BEGIN IMMEDIATE").await?),
+            (Self::Sqlite(pools), Mode::Write) => {
+                Db::InSqlite(pools.writer.begin_with("BEGIN IMMEDIATE").await?)
+            }
             (Self::Postgres(pool), Mode::Read) => Db::Postgres(pool.acquire().await?),
-            (Self::Postgres(pool), Mode::Snapshot) => {
-                Db::InPostgres(pool.begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY").await?)
-            }
-            (Self::Postgres(pool), Mode::Write) => {
-                Db::InPostgres(pool.begin_with("BEGIN ISOLATION LEVEL READ COMMITTED").await?)
-            }
+            (Self::Postgres(pool), Mode::Snapshot) => Db::InPostgres(
+                pool.begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+                    .await?,
+            ),
+            (Self::Postgres(pool), Mode::Write) => Db::InPostgres(
+                pool.begin_with("BEGIN ISOLATION LEVEL READ COMMITTED")
+                    .await?,
+            ),
         })
     }
 
-    /// Takes what was erased out of SQLite's write-ahead log. False if a reader, such as a backup, still needs the log.
+    /// Takes what was erased out of SQLite's write-ahead log. False if a reader, such as a backup,
+    /// still needs the log.
     pub(crate) async fn empty_log(&self) -> Outcome<bool> {
         match self {
             Self::Sqlite(pools) => sqlite::empty_log(pools).await,
@@ -89,7 +98,9 @@ impl Engine {
                 pools.readers.close().await;
                 pools.writer.close().await;
             }
-            Self::Postgres(pool) => drop(tokio::time::timeout(postgres::PATIENCE, pool.close()).await),
+            Self::Postgres(pool) => {
+                drop(tokio::time::timeout(postgres::PATIENCE, pool.close()).await)
+            }
         }
     }
 }
@@ -133,19 +144,43 @@ impl Db {
 /// Returns how many rows changed.
 pub(crate) async fn run(db: &mut Db, sql: &str, values: impl Into<Vec<Value>>) -> Outcome<u64> {
     Ok(match db.connection() {
-        Connection::Sqlite(db) => sqlite::query(sql, values.into()).execute(db).await?.rows_affected(),
-        Connection::Postgres(db) => postgres::query(sql, values.into()).execute(db).await?.rows_affected(),
+        Connection::Sqlite(db) => sqlite::query(sql, values.into())
+            .execute(db)
+            .await?
+            .rows_affected(),
+        Connection::Postgres(db) => postgres::query(sql, values.into())
+            .execute(db)
+            .await?
+            .rows_affected(),
     })
 }
 
-pub(crate) async fn all(db: &mut Db, sql: &str, values: impl Into<Vec<Value>>) -> Outcome<Vec<Found>> {
+pub(crate) async fn all(
+    db: &mut Db,
+    sql: &str,
+    values: impl Into<Vec<Value>>,
+) -> Outcome<Vec<Found>> {
     Ok(match db.connection() {
-        Connection::Sqlite(db) => sqlite::query(sql, values.into()).map(Found::Sqlite).fetch_all(db).await?,
-        Connection::Postgres(db) => postgres::query(sql, values.into()).map(Found::Postgres).fetch_all(db).await?,
+        Connection::Sqlite(db) => {
+            sqlite::query(sql, values.into())
+                .map(Found::Sqlite)
+                .fetch_all(db)
+                .await?
+        }
+        Connection::Postgres(db) => {
+            postgres::query(sql, values.into())
+                .map(Found::Postgres)
+                .fetch_all(db)
+                .await?
+        }
     })
 }
 
-pub(crate) async fn one(db: &mut Db, sql: &str, values: impl Into<Vec<Value>>) -> Outcome<Option<Found>> {
+pub(crate) async fn one(
+    db: &mut Db,
+    sql: &str,
+    values: impl Into<Vec<Value>>,
+) -> Outcome<Option<Found>> {
     Ok(all(db, sql, values).await?.pop())
 }
 
@@ -156,12 +191,21 @@ fn first_row() -> [Value; 2] {
 }
 
 /// The first column of every row.
-pub(crate) async fn column<T: Column>(db: &mut Db, sql: &str, values: impl Into<Vec<Value>>) -> Outcome<Vec<T>> {
-    all(db, sql, values).await?.iter().map(|row| row.at(0)).collect()
+pub(crate) async fn column<T: Column>(
+    db: &mut Db,
+    sql: &str,
+    values: impl Into<Vec<Value>>,
+) -> Outcome<Vec<T>> {
+    all(db, sql, values)
+        .await?
+        .iter()
+        .map(|row| row.at(0))
+        .collect()
 }
 
-/// Runs `sql` for many rows of values, in few statements. In it, `{rows}` is a query that gives them as `column1` and
-/// so on; or, for rows of one value, `x {list}` tests whether `x` is among them.
+/// Runs `sql` for many rows of values, in few statements. In it, `{rows}` is a query that gives
+/// them as `column1` and so on; or, for rows of one value, `x {list}` tests whether `x` is among
+/// them.
 pub(crate) async fn many<R: IntoIterator<Item = Value>>(
     db: &mut Db,
     sql: &str,
@@ -181,10 +225,18 @@ pub(crate) async fn many<R: IntoIterator<Item = Value>>(
 
 impl From<sqlx::Error> for Failure {
     fn from(error: sqlx::Error) -> Self {
-        let Some(reported) = error.as_database_error() else { return Self::broken(error) };
+        let Some(reported) = error.as_database_error() else {
+            return Self::broken(error);
+        };
         let code = reported.code().unwrap_or_default();
-        let is_sqlite = reported.try_downcast_ref::<sqlx::sqlite::SqliteError>().is_some();
-        if if is_sqlite { sqlite::cannot_write(&code) } else { postgres::cannot_write(&code) } {
+        let is_sqlite = reported
+            .try_downcast_ref::<sqlx::sqlite::SqliteError>()
+            .is_some();
+        if if is_sqlite {
+            sqlite::cannot_write(&code)
+        } else {
+            postgres::cannot_write(&code)
+        } {
             Self::Unwritable(error.to_string())
         } else if !is_sqlite && postgres::is_contention(&code) {
             Self::Contended

@@ -1,4 +1,5 @@
-//! PostgreSQL, and CockroachDB through the same protocol. Only their DDL and session settings differ.
+//! PostgreSQL, and CockroachDB through the same protocol. Only their DDL and session settings
+//! differ.
 
 use std::{fmt::Write, time::Duration};
 
@@ -19,10 +20,14 @@ const CONNECTIONS: u32 = 16;
 pub(super) const PATIENCE: Duration = Duration::from_secs(5);
 const ROWS_PER_STATEMENT: usize = 4096;
 const PARTITIONS: usize = 8;
-const PARTITIONED: [(&str, &str); 3] = [("messages", "conversation"), ("log", "account"), ("inbox", "account")];
+const PARTITIONED: [(&str, &str); 3] = [
+    ("messages", "conversation"),
+    ("log", "account"),
+    ("inbox", "account"),
+];
 
-/// Every statement is a seek, whatever the statistics of a young table say. A commit is on the disk before it returns,
-/// and a node that freezes or vanishes does not keep its locks.
+/// Every statement is a seek, whatever the statistics of a young table say. A commit is on the disk
+/// before it returns, and a node that freezes or vanishes does not keep its locks.
 const SETTINGS: &str = "
     SET enable_seqscan = off; SET enable_bitmapscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off;
     SET join_collapse_limit = 1; SET plan_cache_mode = force_generic_plan; SET jit = off;
@@ -32,11 +37,19 @@ const SETTINGS: &str = "
 
 pub(super) async fn open(url: &Url) -> Result<PgPool, Error> {
     let options = PgConnectOptions::from_url(url).map_err(Failure::from)?;
-    let options = options.application_name("heirloom").statement_cache_capacity(256).disable_statement_logging();
+    let options = options
+        .application_name("heirloom")
+        .statement_cache_capacity(256)
+        .disable_statement_logging();
     // Without the pool, whose retries would hide why it cannot connect.
-    let first = tokio::time::timeout(2 * PATIENCE, options.connect()).await.map_err(Failure::broken)?;
+    let first = tokio::time::timeout(2 * PATIENCE, options.connect())
+        .await
+        .map_err(Failure::broken)?;
     let mut first = first.map_err(Failure::from)?;
-    let version: String = sqlx::query_scalar("SELECT version()").fetch_one(&mut first).await.map_err(Failure::from)?;
+    let version: String = sqlx::query_scalar("SELECT version()")
+        .fetch_one(&mut first)
+        .await
+        .map_err(Failure::from)?;
     let is_cockroach = version.starts_with("CockroachDB");
     migrate(&mut first, is_cockroach).await?;
     let _ = first.close().await;
@@ -47,28 +60,51 @@ pub(super) async fn open(url: &Url) -> Result<PgPool, Error> {
         .test_before_acquire(false)
         // One that sat idle may have been closed by a restart.
         .before_acquire(|db, known| {
-            Box::pin(async move { if known.idle_for < Duration::from_secs(1) { Ok(true) } else { answers(db).await } })
+            Box::pin(async move {
+                if known.idle_for < Duration::from_secs(1) {
+                    Ok(true)
+                } else {
+                    answers(db).await
+                }
+            })
         })
-        // The pool's own check has no deadline, so a database that went silent would keep every slot.
+        // The pool's own check has no deadline, so a database that went silent would keep every
+        // slot.
         .after_release(|db, _| Box::pin(answers(db)))
-        .after_connect(move |db, _| Box::pin(async move { if is_cockroach { Ok(()) } else { set_up(db).await } }))
+        .after_connect(move |db, _| {
+            Box::pin(async move {
+                if is_cockroach {
+                    Ok(())
+                } else {
+                    set_up(db).await
+                }
+            })
+        })
         .connect_lazy_with(options))
 }
 
 /// An error makes the pool drop the connection, with no goodbye to wait for.
 async fn answers(db: &mut PgConnection) -> sqlx::Result<bool> {
-    tokio::time::timeout(PATIENCE / 2, db.ping()).await.map_err(std::io::Error::from)?.map(|()| true)
+    tokio::time::timeout(PATIENCE / 2, db.ping())
+        .await
+        .map_err(std::io::Error::from)?
+        .map(|()| true)
 }
 
-/// A standby is refused, or a name that still led to it after a switchover would leave it in the pool.
+/// A standby is refused, or a name that still led to it after a switchover would leave it in the
+/// pool.
 async fn set_up(db: &mut PgConnection) -> sqlx::Result<()> {
-    if sqlx::query_scalar("SELECT pg_is_in_recovery()").fetch_one(&mut *db).await? {
+    if sqlx::query_scalar("SELECT pg_is_in_recovery()")
+        .fetch_one(&mut *db)
+        .await?
+    {
         return Err(sqlx::Error::Protocol("the database is a standby".into()));
     }
     db.execute(SETTINGS).await.map(drop)
 }
 
-/// Of nodes that start together, one commits each migration. The others fail on its names, and look again.
+/// Of nodes that start together, one commits each migration. The others fail on its names, and look
+/// again.
 async fn migrate(db: &mut PgConnection, is_cockroach: bool) -> Result<(), Error> {
     let mut tries = 0..50;
     loop {
@@ -77,8 +113,12 @@ async fn migrate(db: &mut PgConnection, is_cockroach: bool) -> Result<(), Error>
             Ok(version) if version == MIGRATIONS.len() => return Ok(()),
             Ok(_) => {}
             Err(error) => {
-                let code = error.as_database_error().and_then(|it| it.code()).unwrap_or_default();
-                let is_race = is_contention(&code) || matches!(&*code, "23505" | "42P07" | "42710" | "42701");
+                let code = error
+                    .as_database_error()
+                    .and_then(|it| it.code())
+                    .unwrap_or_default();
+                let is_race =
+                    is_contention(&code) || matches!(&*code, "23505" | "42P07" | "42710" | "42701");
                 if !is_race || tries.next().is_none() {
                     return Err(Failure::from(error).into());
                 }
@@ -92,34 +132,60 @@ async fn migrate(db: &mut PgConnection, is_cockroach: bool) -> Result<(), Error>
 async fn migrate_once(db: &mut PgConnection, is_cockroach: bool) -> sqlx::Result<usize> {
     let known = "SELECT COUNT(*) FROM information_schema.tables
                  WHERE table_schema = current_schema() AND table_name = 'schema_versions'";
-    if sqlx::query_scalar::<_, i64>(known).fetch_one(&mut *db).await? == 0 {
-        db.execute("CREATE TABLE schema_versions (version BIGINT PRIMARY KEY)").await?;
+    if sqlx::query_scalar::<_, i64>(known)
+        .fetch_one(&mut *db)
+        .await?
+        == 0
+    {
+        db.execute("CREATE TABLE schema_versions (version BIGINT PRIMARY KEY)")
+            .await?;
     }
     let newest = sqlx::query_scalar::<_, Option<i64>>("SELECT MAX(version) FROM schema_versions");
     let version = newest.fetch_one(&mut *db).await?.unwrap_or(0) as usize;
-    let Some(migration) = MIGRATIONS.get(version) else { return Ok(version) };
+    let Some(migration) = MIGRATIONS.get(version) else {
+        return Ok(version);
+    };
     let mut db = db.begin().await?;
-    db.execute(AssertSqlSafe(translate(migration, is_cockroach))).await?;
-    query("INSERT INTO schema_versions VALUES (?)", [(version + 1).into()]).execute(&mut *db).await?;
+    db.execute(AssertSqlSafe(translate(migration, is_cockroach)))
+        .await?;
+    query(
+        "INSERT INTO schema_versions VALUES (?)",
+        [(version + 1).into()],
+    )
+    .execute(&mut *db)
+    .await?;
     if version == 0 {
-        query(super::FIRST_ROW, super::first_row()).execute(&mut *db).await?;
+        query(super::FIRST_ROW, super::first_row())
+            .execute(&mut *db)
+            .await?;
     }
     db.commit().await.map(|()| version)
 }
 
 /// CockroachDB splits every table by its key, and needs no partitions.
 fn translate(schema: &str, is_cockroach: bool) -> String {
-    let code: String = schema.lines().filter(|line| !line.trim_start().starts_with("--")).collect();
+    let code: String = schema
+        .lines()
+        .filter(|line| !line.trim_start().starts_with("--"))
+        .collect();
     let code = code.replace(", WITHOUT ROWID", "").replace(" STRICT", "");
     let mut script = String::new();
-    for statement in code.replace("INTEGER", "BIGINT").replace("BLOB", "BYTEA").split_terminator(';') {
+    for statement in code
+        .replace("INTEGER", "BIGINT")
+        .replace("BLOB", "BYTEA")
+        .split_terminator(';')
+    {
         script += statement;
-        let is_this = |(table, _): &&(&str, &str)| statement.starts_with(&format!("CREATE TABLE {table} ("));
+        let is_this =
+            |(table, _): &&(&str, &str)| statement.starts_with(&format!("CREATE TABLE {table} ("));
         if let Some((table, column)) = PARTITIONED.iter().find(is_this).filter(|_| !is_cockroach) {
             let _ = write!(script, " PARTITION BY HASH ({column})");
             for part in 0..PARTITIONS {
                 let bounds = format!("FOR VALUES WITH (MODULUS {PARTITIONS}, REMAINDER {part})");
-                let _ = write!(script, "; CREATE TABLE {table}_{part} PARTITION OF {table} {bounds}");
+                let _ = write!(
+                    script,
+                    "; CREATE TABLE {table}_{part} PARTITION OF {table} {bounds}"
+                );
             }
         }
         script += ";";
@@ -127,24 +193,43 @@ fn translate(schema: &str, is_cockroach: bool) -> String {
     script
 }
 
-pub(super) fn query(sql: &str, values: impl IntoIterator<Item = Value>) -> Query<'static, Postgres, PgArguments> {
+pub(super) fn query(
+    sql: &str,
+    values: impl IntoIterator<Item = Value>,
+) -> Query<'static, Postgres, PgArguments> {
     let mut pieces = sql.split('?');
     let mut numbered = pieces.next().unwrap_or_default().to_owned();
     for (number, piece) in (1..).zip(pieces) {
         let has_number = piece.starts_with(|first: char| first.is_ascii_digit());
-        let _ = if has_number { write!(numbered, "${piece}") } else { write!(numbered, "${number}{piece}") };
+        let _ = if has_number {
+            write!(numbered, "${piece}")
+        } else {
+            write!(numbered, "${number}{piece}")
+        };
     }
-    values.into_iter().fold(sqlx::query(AssertSqlSafe(numbered)), |query, value| match value {
-        Value::Int(number) => query.bind(number),
-        Value::Text(text) => query.bind(text),
-        Value::Blob(bytes) => query.bind(bytes),
-    })
+    values.into_iter().fold(
+        sqlx::query(AssertSqlSafe(numbered)),
+        |query, value| match value {
+            Value::Int(number) => query.bind(number),
+            Value::Text(text) => query.bind(text),
+            Value::Blob(bytes) => query.bind(bytes),
+        },
+    )
 }
 
 /// Each column travels as an array, so one prepared statement serves any number of rows.
-pub(super) async fn many(db: &mut PgConnection, sql: &str, values: Vec<Value>, width: usize) -> Outcome<Vec<Found>> {
-    let columns: Vec<_> = (1..=width).map(|number| format!("unnest(${number}) AS column{number}")).collect();
-    let sql = sql.replace("{list}", "= ANY ($1)").replace("{rows}", &format!("SELECT {}", columns.join(", ")));
+pub(super) async fn many(
+    db: &mut PgConnection,
+    sql: &str,
+    values: Vec<Value>,
+    width: usize,
+) -> Outcome<Vec<Found>> {
+    let columns: Vec<_> = (1..=width)
+        .map(|number| format!("unnest(${number}) AS column{number}"))
+        .collect();
+    let sql = sql
+        .replace("{list}", "= ANY ($1)")
+        .replace("{rows}", &format!("SELECT {}", columns.join(", ")));
     let (mut values, mut found) = (values.into_iter(), Vec::new());
     while values.len() > 0 {
         let mut arrays = vec![(Vec::new(), Vec::new(), Vec::new()); width];
@@ -156,11 +241,15 @@ pub(super) async fn many(db: &mut PgConnection, sql: &str, values: Vec<Value>, w
                 Value::Blob(bytes) => blobs.push(bytes),
             }
         }
-        let query = arrays.into_iter().fold(sqlx::query(AssertSqlSafe(&*sql)), |query, array| match array {
-            (numbers, ..) if !numbers.is_empty() => query.bind(numbers),
-            (_, texts, _) if !texts.is_empty() => query.bind(texts),
-            (.., blobs) => query.bind(blobs),
-        });
+        let query =
+            arrays.into_iter().fold(
+                sqlx::query(AssertSqlSafe(&*sql)),
+                |query, array| match array {
+                    (numbers, ..) if !numbers.is_empty() => query.bind(numbers),
+                    (_, texts, _) if !texts.is_empty() => query.bind(texts),
+                    (.., blobs) => query.bind(blobs),
+                },
+            );
         found.extend(query.map(Found::Postgres).fetch_all(&mut *db).await?);
     }
     Ok(found)

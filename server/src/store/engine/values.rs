@@ -113,12 +113,17 @@ columns! {
     Vec<u8> => bytes |bytes| Ok(bytes.to_vec());
     Bytes => bytes |bytes| Ok(Self::copy_from_slice(bytes));
     AccountId, BlobId, ConversationId, Hash, HolderId, MessageId => bytes |bytes| bytes.try_into().map_err(damaged);
-    // A damaged record goes out empty, and fails its reader's checks without spoiling the rest of the reply.
+    // A damaged record goes out empty, and fails its reader's checks without spoiling the rest of
+    // the reply.
     Signed, SealedVault, wire::Row, wire::PushEndpoint => bytes |bytes| Ok(Self::decode(bytes).unwrap_or_default());
 }
 
 impl<T: Column> Column for Option<T> {
     fn read(row: &Found, index: usize) -> Outcome<Self> {
-        if row.is_null(index)? { Ok(None) } else { T::read(row, index).map(Some) }
+        if row.is_null(index)? {
+            Ok(None)
+        } else {
+            T::read(row, index).map(Some)
+        }
     }
 }

@@ -24,16 +24,31 @@ const MOST_LINK_STEPS: u64 = 20_000;
 #[async_trait]
 impl Access for Sql {
     async fn identity(&self) -> Outcome<Identity> {
-        let row =
-            self.core.select("SELECT id, key_check, state, ticket_salt, started_at FROM server", &[]).await?.pop();
+        let row = self
+            .core
+            .select(
+                "SELECT id, key_check, state, ticket_salt, started_at FROM server",
+                &[],
+            )
+            .await?
+            .pop();
         let row = row.ok_or_else(|| Failure::broken("the server has no id"))?;
         let state = State::stored_as(row.at(2)?)?;
-        Ok(Identity { id: row.at(0)?, key_check: row.at(1)?, state, ticket_salt: row.at(3)?, started_at: row.at(4)? })
+        Ok(Identity {
+            id: row.at(0)?,
+            key_check: row.at(1)?,
+            state,
+            ticket_salt: row.at(3)?,
+            started_at: row.at(4)?,
+        })
     }
 
     async fn note_start(&self, started_at: Micros) -> Outcome<()> {
         self.core
-            .execute("UPDATE server SET started_at = ?1 WHERE started_at < ?1", &values![started_at])
+            .execute(
+                "UPDATE server SET started_at = ?1 WHERE started_at < ?1",
+                &values![started_at],
+            )
             .await
             .map(drop)
     }
@@ -42,15 +57,28 @@ impl Access for Sql {
         self.core.is_unwell()
     }
 
-    async fn adopt_key(&self, replacing: Option<Hash>, check: Hash, release: VerifyingKey) -> Outcome<()> {
+    async fn adopt_key(
+        &self,
+        replacing: Option<Hash>,
+        check: Hash,
+        release: VerifyingKey,
+    ) -> Outcome<()> {
         let adopting = self.core.write(|mut write| async move {
             let db = &mut write.db;
-            if column::<Option<Hash>>(db, "SELECT key_check FROM server FOR UPDATE", []).await? == [replacing] {
+            if column::<Option<Hash>>(db, "SELECT key_check FROM server FOR UPDATE", []).await?
+                == [replacing]
+            {
                 run(db, "UPDATE server SET key_check = ?", values![check]).await?;
                 let sql = "INSERT INTO release_keys VALUES (?) ON CONFLICT DO NOTHING";
                 run(db, sql, values![&release.as_bytes()[..]]).await?;
                 // A passphrase that waits was set under the old key, and would never work.
-                for row in all(db, "SELECT account, device FROM pending_methods WHERE lookup IS NULL", []).await? {
+                for row in all(
+                    db,
+                    "SELECT account, device FROM pending_methods WHERE lookup IS NULL",
+                    [],
+                )
+                .await?
+                {
                     write.end_request(row.at(0)?, row.at(1)?).await?;
                     journal::owe(&mut write.db, row.at(0)?, write.now).await?;
                 }
@@ -61,19 +89,39 @@ impl Access for Sql {
     }
 
     async fn add_invite(&self, hash: Hash) -> Outcome<()> {
-        self.core.execute("INSERT INTO invites VALUES (?)", &values![hash]).await.map(drop)
+        self.core
+            .execute("INSERT INTO invites VALUES (?)", &values![hash])
+            .await
+            .map(drop)
     }
 
     async fn use_ticket(&self, nonce: &[u8], expires_at: Micros) -> Outcome<bool> {
         let sql = "INSERT INTO used_tickets VALUES (?, ?) ON CONFLICT DO NOTHING";
-        Ok(self.core.execute(sql, &values![nonce, expires_at]).await? == 1 && expires_at >= self.core.clock.now())
+        Ok(
+            self.core.execute(sql, &values![nonce, expires_at]).await? == 1
+                && expires_at >= self.core.clock.now(),
+        )
     }
 
     async fn standing(&self, account: AccountId, holder: HolderId) -> Outcome<Option<Standing>> {
         let sql = "SELECT a.key, h.is_device, h.is_active, h.last_seen, a.is_suspended, a.generation_position < 0
                    FROM accounts a CROSS JOIN holders h WHERE a.id = ? AND h.account = a.key AND h.id = ?";
-        let Some(row) = self.core.select(sql, &values![account, holder]).await?.pop() else { return Ok(None) };
-        let (caller, now) = (Caller { account, holder, key: row.at(0)? }, self.core.clock.now());
+        let Some(row) = self
+            .core
+            .select(sql, &values![account, holder])
+            .await?
+            .pop()
+        else {
+            return Ok(None);
+        };
+        let (caller, now) = (
+            Caller {
+                account,
+                holder,
+                key: row.at(0)?,
+            },
+            self.core.clock.now(),
+        );
         let standing = Standing {
             caller,
             is_device: row.at(1)?,
@@ -84,13 +132,19 @@ impl Access for Sql {
         if standing.is_active && row.at::<Micros>(3)? + LAST_SEEN_STEP < now {
             let sql = "UPDATE holders SET last_seen = ? WHERE account = ? AND id = ?";
             // A server whose disk is full can still be read.
-            logged(self.core.execute(sql, &values![now, caller.key, holder]).await);
+            logged(
+                self.core
+                    .execute(sql, &values![now, caller.key, holder])
+                    .await,
+            );
         }
         Ok(Some(standing))
     }
 
     async fn begin_try(&self, name: &Name, source: Hash) -> Outcome<Option<Signed>> {
-        self.core.write(|write| begin_try(write, name, source)).await
+        self.core
+            .write(|write| begin_try(write, name, source))
+            .await
     }
 
     async fn finish_try(&self, account: AccountId, source: Hash) -> Outcome<()> {
@@ -98,10 +152,22 @@ impl Access for Sql {
             let db = &mut write.db;
             let sql = "UPDATE accounts SET tries_in_run = 0, tries_ever = tries_ever - 1
                 WHERE id = ? AND tries_ever > 0 RETURNING key";
-            let Some(key) = column::<i64>(db, sql, values![account]).await?.pop() else { return Ok(()) };
-            run(db, "DELETE FROM passphrase_tries WHERE account = ? AND address = ?", values![key, source]).await?;
-            let left = Allowance::PassphraseTries.remainder(db, key, write.now).await?.count;
-            Allowance::PassphraseTries.set_remainder(db, key, left + 1).await?;
+            let Some(key) = column::<i64>(db, sql, values![account]).await?.pop() else {
+                return Ok(());
+            };
+            run(
+                db,
+                "DELETE FROM passphrase_tries WHERE account = ? AND address = ?",
+                values![key, source],
+            )
+            .await?;
+            let left = Allowance::PassphraseTries
+                .remainder(db, key, write.now)
+                .await?
+                .count;
+            Allowance::PassphraseTries
+                .set_remainder(db, key, left + 1)
+                .await?;
             write.commit().await
         });
         finishing.await
@@ -137,10 +203,19 @@ impl Access for Sql {
     }
 
     async fn link_step(&self, get: &GetLinkStep) -> Outcome<LinkStep> {
-        let sql = "SELECT sealed FROM link_steps WHERE channel = ? AND expires_at > ? ORDER BY step";
-        let steps = self.core.select(sql, &values![get.channel, self.core.clock.now()]).await?;
+        let sql =
+            "SELECT sealed FROM link_steps WHERE channel = ? AND expires_at > ? ORDER BY step";
+        let steps = self
+            .core
+            .select(sql, &values![get.channel, self.core.clock.now()])
+            .await?;
         require(!steps.is_empty(), RefusalCode::NotFound)?;
-        Ok(LinkStep { sealed: steps.get(get.step as usize).map(|step| step.at(0)).transpose()? })
+        Ok(LinkStep {
+            sealed: steps
+                .get(get.step as usize)
+                .map(|step| step.at(0))
+                .transpose()?,
+        })
     }
 
     async fn close(&self) {
@@ -148,22 +223,33 @@ impl Access for Sql {
     }
 }
 
-/// Each source waits for its own failures, so that a stranger's do not shut the owner out. All share a daily ceiling.
+/// Each source waits for its own failures, so that a stranger's do not shut the owner out. All
+/// share a daily ceiling.
 async fn begin_try(mut write: Write<'_>, name: &Name, source: Hash) -> Outcome<Option<Signed>> {
     let (db, now) = (&mut write.db, write.now);
     let sql = "SELECT key, length - 1, tries_in_run FROM accounts WHERE name = ? FOR UPDATE";
-    let Some(row) = one(db, sql, values![name.as_str()]).await? else { return Ok(None) };
+    let Some(row) = one(db, sql, values![name.as_str()]).await? else {
+        return Ok(None);
+    };
     let account: i64 = row.at(0)?;
 
     // A passphrase whose wait is over takes the place of the one that it replaces.
     let sql = "SELECT p.escrow FROM pending_methods p CROSS JOIN requests r
         WHERE p.account = ? AND p.lookup IS NULL AND r.account = p.account AND r.device = p.device AND r.ready_at <= ?";
     let ready = column(db, sql, values![account, now]).await?.pop();
-    let active =
-        column(db, "SELECT escrow FROM escrows WHERE account = ? AND lookup IS NULL", values![account]).await?.pop();
-    let Some(escrow) = ready.or(active) else { return Ok(None) };
+    let active = column(
+        db,
+        "SELECT escrow FROM escrows WHERE account = ? AND lookup IS NULL",
+        values![account],
+    )
+    .await?
+    .pop();
+    let Some(escrow) = ready.or(active) else {
+        return Ok(None);
+    };
 
-    let sql = "SELECT tries_in_run, tried_at FROM passphrase_tries WHERE account = ? AND address = ?";
+    let sql =
+        "SELECT tries_in_run, tried_at FROM passphrase_tries WHERE account = ? AND address = ?";
     if let Some(tries) = one(db, sql, values![account, source]).await? {
         let wait = wait_after(tries.at(0)?);
         let left = tries.at::<Micros>(1)? + wait - now;
@@ -171,18 +257,21 @@ async fn begin_try(mut write: Write<'_>, name: &Name, source: Hash) -> Outcome<O
             return Err(Failure::too_many_tries(left.min(wait)));
         }
     }
-    let ceiling = Allowance::PassphraseTries.remainder(db, account, now).await?;
+    let ceiling = Allowance::PassphraseTries
+        .remainder(db, account, now)
+        .await?;
     if ceiling.count == 0 {
         return Err(Failure::too_many_tries(ceiling.renews_at - now));
     }
 
-    Allowance::PassphraseTries.set_remainder(db, account, ceiling.count - 1).await?;
+    Allowance::PassphraseTries
+        .set_remainder(db, account, ceiling.count - 1)
+        .await?;
     let sql = "INSERT INTO passphrase_tries (account, address, tries_in_run, tried_at) VALUES (?, ?, 1, ?)
         ON CONFLICT (account, address) DO UPDATE
         SET tries_in_run = passphrase_tries.tries_in_run + 1, tried_at = excluded.tried_at";
     run(db, sql, values![account, source, now]).await?;
-    let sql =
-        "UPDATE accounts SET tries_in_run = tries_in_run + 1, tries_ever = tries_ever + 1, tried_at = ? WHERE key = ?";
+    let sql = "UPDATE accounts SET tries_in_run = tries_in_run + 1, tries_ever = tries_ever + 1, tried_at = ? WHERE key = ?";
     run(db, sql, values![now, account]).await?;
     // Only the client learns that a try failed. The server knows once another follows it.
     if row.at::<u64>(2)? > 0 {
@@ -195,7 +284,9 @@ const FREE_TRIES: u64 = 5;
 
 /// How long after the last of `run` unsuccessful passphrase tries the next may come.
 fn wait_after(run: u64) -> Micros {
-    run.checked_sub(FREE_TRIES).map_or(0, |over| ((60 * SECOND) << over.min(11)).min(24 * 3600 * SECOND))
+    run.checked_sub(FREE_TRIES).map_or(0, |over| {
+        ((60 * SECOND) << over.min(11)).min(24 * 3600 * SECOND)
+    })
 }
 
 #[cfg(test)]

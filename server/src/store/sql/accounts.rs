@@ -5,7 +5,10 @@ use heirloom_protocol::{
     AccountId, HolderId, Micros, Name, SECOND,
     account::{AccountChain, Holder},
     limits,
-    wire::{AccountLink, AccountLinks, AccountState, LastSeen, RefusalCode, SealedVault, SetBlock, Signed},
+    wire::{
+        AccountLink, AccountLinks, AccountState, LastSeen, RefusalCode, SealedVault, SetBlock,
+        Signed,
+    },
 };
 
 use super::{Sql, Write, custody, journal, log::Pointer, requests, rows::LINK_STRIDE};
@@ -23,50 +26,77 @@ const TRY_IN_FLIGHT: Micros = 60 * SECOND;
 #[async_trait]
 impl Accounts for Sql {
     async fn extend_account(&self, extension: &AccountExtension) -> Outcome<()> {
-        self.core.write(|write| extend(write, extension, self.core.engine.new_key())).await
+        self.core
+            .write(|write| extend(write, extension, self.core.engine.new_key()))
+            .await
     }
 
     async fn find_names(&self, names: &[Name]) -> Outcome<Vec<AccountId>> {
         let names = names.iter().map(|name| values![name.as_str()]).collect();
-        let rows = self.core.select_among("SELECT id FROM accounts WHERE name {list}", names).await?;
+        let rows = self
+            .core
+            .select_among("SELECT id FROM accounts WHERE name {list}", names)
+            .await?;
         rows.iter().map(|row| row.at(0)).collect()
     }
 
-    async fn account_links(&self, wanted: &[(AccountId, u32)], budget: &mut Budget) -> Outcome<Vec<AccountLinks>> {
-        let reading = self.core.spend(Mode::Read, budget, |mut db, mut budget| async move {
-            let mut chains = Vec::new();
-            for &(account, first) in wanted {
-                if budget.is_spent() {
-                    break;
+    async fn account_links(
+        &self,
+        wanted: &[(AccountId, u32)],
+        budget: &mut Budget,
+    ) -> Outcome<Vec<AccountLinks>> {
+        let reading = self
+            .core
+            .spend(Mode::Read, budget, |mut db, mut budget| async move {
+                let mut chains = Vec::new();
+                for &(account, first) in wanted {
+                    if budget.is_spent() {
+                        break;
+                    }
+                    chains.extend(
+                        Some(links(&mut db, account, first, &mut budget).await?)
+                            .filter(|it| !it.links.is_empty()),
+                    );
                 }
-                chains
-                    .extend(Some(links(&mut db, account, first, &mut budget).await?).filter(|it| !it.links.is_empty()));
-            }
-            Ok((chains, budget))
-        });
+                Ok((chains, budget))
+            });
         reading.await
     }
 
-    async fn account_state(&self, account: AccountId, holder: HolderId, first: u32) -> Outcome<AccountState> {
-        self.core.snapshot(|db| state(db, account, holder, first, self.core.clock.now())).await
+    async fn account_state(
+        &self,
+        account: AccountId,
+        holder: HolderId,
+        first: u32,
+    ) -> Outcome<AccountState> {
+        self.core
+            .snapshot(|db| state(db, account, holder, first, self.core.clock.now()))
+            .await
     }
 
     async fn recovery_boxes(&self, accounts: &[AccountId]) -> Outcome<Vec<Signed>> {
         let sql = "SELECT b.box FROM accounts a CROSS JOIN holders h CROSS JOIN person_boxes b
                    WHERE a.id {list} AND a.generation_position > 0 AND h.account = a.key AND h.is_device = 0 AND h.is_active = 1
                    AND b.account = a.key AND b.holder = h.id AND b.position >= a.generation_position";
-        let rows = self.core.select_among(sql, accounts.iter().map(|id| values![*id]).collect()).await?;
+        let rows = self
+            .core
+            .select_among(sql, accounts.iter().map(|id| values![*id]).collect())
+            .await?;
         rows.iter().map(|row| row.at(0)).collect()
     }
 
     async fn escrow(&self, by: EscrowKey) -> Outcome<Option<Signed>> {
         let mut found = match by {
             EscrowKey::Lookup(lookup) => {
-                self.core.list("SELECT escrow FROM escrows WHERE lookup = ?", &values![lookup]).await?
+                self.core
+                    .list(
+                        "SELECT escrow FROM escrows WHERE lookup = ?",
+                        &values![lookup],
+                    )
+                    .await?
             }
             EscrowKey::Holder(account, holder) => {
-                let sql =
-                    "SELECT escrow FROM accounts CROSS JOIN escrows WHERE id = ? AND account = key AND holder = ?";
+                let sql = "SELECT escrow FROM accounts CROSS JOIN escrows WHERE id = ? AND account = key AND holder = ?";
                 self.core.list(sql, &values![account, holder]).await?
             }
         };
@@ -79,7 +109,12 @@ impl Accounts for Sql {
                    ON CONFLICT (account) DO UPDATE SET version = excluded.version, vault = excluded.vault";
         let putting = self.core.write(|mut write| async move {
             let position = write.lock_account(caller.key).await?;
-            let changed = run(&mut write.db, sql, values![vault.version, vault, caller.key, vault.generation]).await?;
+            let changed = run(
+                &mut write.db,
+                sql,
+                values![vault.version, vault, caller.key, vault.generation],
+            )
+            .await?;
             require(changed > 0, RefusalCode::Conflict)?;
             write.fan_out.log(caller.key, Pointer::account(position));
             write.commit().await
@@ -93,24 +128,46 @@ impl Accounts for Sql {
         } else {
             "DELETE FROM blocks WHERE account = ?1 AND blocked = (SELECT key FROM accounts WHERE id = ?2)"
         };
-        self.core.execute(sql, &values![caller.key, block.account]).await.map(drop)
+        self.core
+            .execute(sql, &values![caller.key, block.account])
+            .await
+            .map(drop)
     }
 }
 
-async fn extend(mut write: Write<'_>, extension: &AccountExtension, new_key: Option<i64>) -> Outcome<()> {
+async fn extend(
+    mut write: Write<'_>,
+    extension: &AccountExtension,
+    new_key: Option<i64>,
+) -> Outcome<()> {
     let AccountExtension { chain, links, .. } = extension;
     let first = chain.length() - links.len() as u32;
     let account = advance(&mut write.db, extension, first, new_key).await?;
 
-    let numbered = Vec::from_iter((first..).zip(links).map(|(position, link)| values![account, position, link]));
+    let numbered = Vec::from_iter(
+        (first..)
+            .zip(links)
+            .map(|(position, link)| values![account, position, link]),
+    );
     many(&mut write.db, "INSERT INTO account_links {rows}", numbered).await?;
-    let times = Vec::from_iter((first..chain.length()).map(|position| values![account, position, write.now]));
-    many(&mut write.db, "INSERT INTO link_times (account, position, accepted_at) {rows}", times).await?;
+    let times = Vec::from_iter(
+        (first..chain.length()).map(|position| values![account, position, write.now]),
+    );
+    many(
+        &mut write.db,
+        "INSERT INTO link_times (account, position, accepted_at) {rows}",
+        times,
+    )
+    .await?;
 
     if let Some(request) = &extension.request {
         let sql = "SELECT device FROM requests WHERE account = ? AND request = ? AND ready_at <= ?";
-        let device = column(&mut write.db, sql, values![account, request, write.now]).await?.pop();
-        write.end_request(account, device.ok_or(RefusalCode::NotAllowed)?).await?;
+        let device = column(&mut write.db, sql, values![account, request, write.now])
+            .await?
+            .pop();
+        write
+            .end_request(account, device.ok_or(RefusalCode::NotAllowed)?)
+            .await?;
     }
     write.end_requests_overtaken_by(account, chain).await?;
     update_holders(&mut write, account, extension, first).await?;
@@ -128,16 +185,25 @@ async fn extend(mut write: Write<'_>, extension: &AccountExtension, new_key: Opt
     }
     if chain.is_deleted() {
         run(db, "DELETE FROM vaults WHERE account = ?", values![account]).await?;
-        run(db, "INSERT INTO purges (account) VALUES (?) ON CONFLICT DO NOTHING", values![account]).await?;
+        run(
+            db,
+            "INSERT INTO purges (account) VALUES (?) ON CONFLICT DO NOTHING",
+            values![account],
+        )
+        .await?;
     }
     journal::owe(db, account, write.now).await?;
     if let Some(hold) = extension.hold {
         custody::begin_account_hold(db, account, hold, write.now).await?;
     }
-    if let Some(signer) = newest_signer(chain).filter(|signer| !signer.is_device() && !links.is_empty()) {
+    if let Some(signer) =
+        newest_signer(chain).filter(|signer| !signer.is_device() && !links.is_empty())
+    {
         custody::end_turn(db, account, signer.kind).await?;
     }
-    write.fan_out.log(account, Pointer::account(first.min(chain.head().position)));
+    write
+        .fan_out
+        .log(account, Pointer::account(first.min(chain.head().position)));
     write.commit().await
 }
 
@@ -146,13 +212,32 @@ fn newest_signer(chain: &AccountChain) -> Option<&Holder> {
 }
 
 /// Makes the holders that may sign in those of the chain, whose links from `first` on are new.
-async fn update_holders(write: &mut Write<'_>, account: i64, extension: &AccountExtension, first: u32) -> Outcome<()> {
-    let stated = extension.links.iter().flat_map(Signed::unverified::<AccountLink>);
+async fn update_holders(
+    write: &mut Write<'_>,
+    account: i64,
+    extension: &AccountExtension,
+    first: u32,
+) -> Outcome<()> {
+    let stated = extension
+        .links
+        .iter()
+        .flat_map(Signed::unverified::<AccountLink>);
     let revived: Vec<_> = stated.flat_map(|link| link.revives).collect();
     for holder in extension.chain.holders() {
         if holder.added >= first {
-            let values = values![account, holder.id, holder.is_device(), holder.is_active(), write.now];
-            run(&mut write.db, "INSERT INTO holders VALUES (?, ?, ?, ?, ?)", values).await?;
+            let values = values![
+                account,
+                holder.id,
+                holder.is_device(),
+                holder.is_active(),
+                write.now
+            ];
+            run(
+                &mut write.db,
+                "INSERT INTO holders VALUES (?, ?, ?, ?, ?)",
+                values,
+            )
+            .await?;
         } else if holder.removed >= Some(first) {
             for sql in [
                 "UPDATE holders SET is_active = 0 WHERE account = ? AND id = ?",
@@ -171,76 +256,170 @@ async fn update_holders(write: &mut Write<'_>, account: i64, extension: &Account
     Ok(())
 }
 
-/// Stores boxes and escrows, and replaces none of a holder in the chain. Returns whether any of those was new.
+/// Stores boxes and escrows, and replaces none of a holder in the chain. Returns whether any of
+/// those was new.
 async fn add_companions(db: &mut Db, account: i64, extension: &AccountExtension) -> Outcome<bool> {
-    let AccountExtension { chain, boxes, escrows, pending_boxes, .. } = extension;
-    let boxes =
-        boxes.iter().map(|(it, signed)| values![account, it.recipient, chain.brought(it), it.generation, signed]);
+    let AccountExtension {
+        chain,
+        boxes,
+        escrows,
+        pending_boxes,
+        ..
+    } = extension;
+    let boxes = boxes.iter().map(|(it, signed)| {
+        values![
+            account,
+            it.recipient,
+            chain.brought(it),
+            it.generation,
+            signed
+        ]
+    });
     let sql = "INSERT INTO person_boxes {rows} ON CONFLICT DO NOTHING RETURNING account";
     let mut has_new = !many(db, sql, Vec::from_iter(boxes)).await?.is_empty();
 
     for (escrow, signed) in escrows {
         let sql = "SELECT 1 FROM escrows WHERE account = ? AND holder = ?";
-        if one(db, sql, values![account, escrow.holder]).await?.is_some() {
+        if one(db, sql, values![account, escrow.holder])
+            .await?
+            .is_some()
+        {
             continue;
         }
         let sql = "INSERT INTO escrows VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING";
-        let added = run(db, sql, values![account, escrow.holder, escrow.lookup, signed]).await?;
+        let added = run(
+            db,
+            sql,
+            values![account, escrow.holder, escrow.lookup, signed],
+        )
+        .await?;
         require(added == 1, RefusalCode::NotAllowed)?;
         has_new = true;
         if escrow.passphrase.is_some() {
             // The wrong guesses were at another passphrase.
-            run(db, "UPDATE accounts SET tries_in_run = 0 WHERE key = ?", values![account]).await?;
-            run(db, "DELETE FROM passphrase_tries WHERE account = ?", values![account]).await?;
+            run(
+                db,
+                "UPDATE accounts SET tries_in_run = 0 WHERE key = ?",
+                values![account],
+            )
+            .await?;
+            run(
+                db,
+                "DELETE FROM passphrase_tries WHERE account = ?",
+                values![account],
+            )
+            .await?;
         }
     }
     for (sealed, signed) in pending_boxes {
-        let sql = "UPDATE pending_methods SET generation = ?, box = ? WHERE account = ? AND holder = ?";
-        run(db, sql, values![sealed.generation, signed, account, sealed.recipient]).await?;
+        let sql =
+            "UPDATE pending_methods SET generation = ?, box = ? WHERE account = ? AND holder = ?";
+        run(
+            db,
+            sql,
+            values![sealed.generation, signed, account, sealed.recipient],
+        )
+        .await?;
     }
     Ok(has_new)
 }
 
 /// The compare-and-swap, which also locks the account. Returns the store's key of it.
-async fn advance(db: &mut Db, extension: &AccountExtension, first: u32, new_key: Option<i64>) -> Outcome<i64> {
+async fn advance(
+    db: &mut Db,
+    extension: &AccountExtension,
+    first: u32,
+    new_key: Option<i64>,
+) -> Outcome<i64> {
     let (chain, generation) = (&extension.chain, extension.chain.current_generation());
-    let position = if chain.is_deleted() { -1 } else { i64::from(generation.position) };
+    let position = if chain.is_deleted() {
+        -1
+    } else {
+        i64::from(generation.position)
+    };
     if first > 0 {
         let sql = "UPDATE accounts SET length = ?1, generation = ?2, generation_position = ?3
                    WHERE id = ?4 AND length = ?5 RETURNING key";
-        let key = column(db, sql, values![chain.length(), generation.id, position, chain.id(), first]).await?.pop();
+        let key = column(
+            db,
+            sql,
+            values![chain.length(), generation.id, position, chain.id(), first],
+        )
+        .await?
+        .pop();
         return Ok(key.ok_or(RefusalCode::Conflict)?);
     }
     if let Some(invite) = extension.invite {
-        require(run(db, "DELETE FROM invites WHERE hash = ?", values![invite]).await? == 1, RefusalCode::BadInvite)?;
+        require(
+            run(db, "DELETE FROM invites WHERE hash = ?", values![invite]).await? == 1,
+            RefusalCode::BadInvite,
+        )?;
     }
     let sql = "INSERT INTO accounts (key, id, name, length, generation, generation_position)
                VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING RETURNING key";
-    let values = values![new_key, chain.id(), chain.name().as_str(), chain.length(), generation.id, position];
+    let values = values![
+        new_key,
+        chain.id(),
+        chain.name().as_str(),
+        chain.length(),
+        generation.id,
+        position
+    ];
     if let Some(key) = column(db, sql, values).await?.pop() {
         return Ok(key);
     }
-    let is_the_same = one(db, "SELECT 1 FROM accounts WHERE id = ?", values![chain.id()]).await?.is_some();
-    Err(if is_the_same { RefusalCode::Conflict } else { RefusalCode::NameTaken }.into())
+    let is_the_same = one(
+        db,
+        "SELECT 1 FROM accounts WHERE id = ?",
+        values![chain.id()],
+    )
+    .await?
+    .is_some();
+    Err(if is_the_same {
+        RefusalCode::Conflict
+    } else {
+        RefusalCode::NameTaken
+    }
+    .into())
 }
 
-async fn state(mut db: Db, account: AccountId, holder: HolderId, first: u32, now: Micros) -> Outcome<AccountState> {
+async fn state(
+    mut db: Db,
+    account: AccountId,
+    holder: HolderId,
+    first: u32,
+    now: Micros,
+) -> Outcome<AccountState> {
     let db = &mut db;
     let sql = "SELECT key, length, tries_ever, tries_in_run > 0 AND tried_at > ?, vault
                FROM accounts LEFT JOIN vaults ON account = key WHERE id = ?";
-    let row = one(db, sql, values![now - TRY_IN_FLIGHT, account]).await?.ok_or(RefusalCode::NotFound)?;
+    let row = one(db, sql, values![now - TRY_IN_FLIGHT, account])
+        .await?
+        .ok_or(RefusalCode::NotFound)?;
     let key: i64 = row.at(0)?;
     // A link brings a holder about its own size in boxes, so all fit in a page.
-    let links = links(db, account, first, &mut Budget::bytes(limits::PAGE_BYTES / 8)).await?;
+    let links = links(
+        db,
+        account,
+        first,
+        &mut Budget::bytes(limits::PAGE_BYTES / 8),
+    )
+    .await?;
     let end = first.saturating_add(links.links.len() as u32);
     let sql = "SELECT box FROM holders h CROSS JOIN person_boxes b
                WHERE h.account = ? AND (h.id = ? OR (h.is_device = 0 AND h.is_active = 1))
                AND b.account = h.account AND b.holder = h.id AND position >= ? AND position < ? ORDER BY position";
     let boxes = column(db, sql, values![key, holder, first, end]).await?;
 
-    let sql = "SELECT id, last_seen FROM holders WHERE account = ? AND is_device = 1 AND is_active = 1";
+    let sql =
+        "SELECT id, last_seen FROM holders WHERE account = ? AND is_device = 1 AND is_active = 1";
     let devices = all(db, sql, values![key]).await?;
-    let last_seen = devices.iter().map(|row| Ok(LastSeen { device: row.at(0)?, at: row.at(1)? }));
+    let last_seen = devices.iter().map(|row| {
+        Ok(LastSeen {
+            device: row.at(0)?,
+            at: row.at(1)?,
+        })
+    });
     Ok(AccountState {
         links,
         boxes,
@@ -248,15 +427,34 @@ async fn state(mut db: Db, account: AccountId, holder: HolderId, first: u32, now
         requests: requests::pending(db, key).await?,
         failed_tries: row.at::<u32>(2)?.saturating_sub(row.at(3)?),
         last_seen: last_seen.collect::<Outcome<_>>()?,
-        escrows: column(db, "SELECT escrow FROM escrows WHERE account = ?", values![key]).await?,
+        escrows: column(
+            db,
+            "SELECT escrow FROM escrows WHERE account = ?",
+            values![key],
+        )
+        .await?,
         more: end < row.at(1)?,
         is_passphrase_forgotten: None,
-        undeletions: column(db, "SELECT undeletion FROM undeletions WHERE account = ?", values![key]).await?,
+        undeletions: column(
+            db,
+            "SELECT undeletion FROM undeletions WHERE account = ?",
+            values![key],
+        )
+        .await?,
     })
 }
 
-async fn links(db: &mut Db, account: AccountId, first: u32, budget: &mut Budget) -> Outcome<AccountLinks> {
-    let mut chain = AccountLinks { account, first, links: Vec::new() };
+async fn links(
+    db: &mut Db,
+    account: AccountId,
+    first: u32,
+    budget: &mut Budget,
+) -> Outcome<AccountLinks> {
+    let mut chain = AccountLinks {
+        account,
+        first,
+        links: Vec::new(),
+    };
     let sql = "SELECT link FROM accounts CROSS JOIN account_links WHERE id = ? AND account = key AND position >= ?
                ORDER BY position LIMIT ?";
     loop {

@@ -32,7 +32,12 @@ impl Allowance {
     }
 
     /// Also locks it. A day begins with the first use after the last one ended.
-    pub(super) async fn remainder(self, db: &mut Db, account: i64, now: Micros) -> Outcome<Remainder> {
+    pub(super) async fn remainder(
+        self,
+        db: &mut Db,
+        account: i64,
+        now: Micros,
+    ) -> Outcome<Remainder> {
         let sql = "INSERT INTO allowances (account, kind, since, used) VALUES (?1, ?2, ?3, 0)
             ON CONFLICT (account, kind) DO UPDATE SET
             used = CASE WHEN allowances.since > ?4 THEN allowances.used ELSE 0 END,
@@ -40,11 +45,20 @@ impl Allowance {
             RETURNING used, since";
         let row = one(db, sql, values![account, self as i64, now, now - DAY]).await?;
         let row = row.ok_or_else(|| Failure::broken("an allowance is missing"))?;
-        Ok(Remainder { count: self.limit().saturating_sub(row.at(0)?), renews_at: row.at::<Micros>(1)? + DAY })
+        Ok(Remainder {
+            count: self.limit().saturating_sub(row.at(0)?),
+            renews_at: row.at::<Micros>(1)? + DAY,
+        })
     }
 
     pub(super) async fn set_remainder(self, db: &mut Db, account: i64, count: u64) -> Outcome<()> {
         let sql = "UPDATE allowances SET used = ? WHERE account = ? AND kind = ?";
-        run(db, sql, values![self.limit().saturating_sub(count), account, self as i64]).await.map(drop)
+        run(
+            db,
+            sql,
+            values![self.limit().saturating_sub(count), account, self as i64],
+        )
+        .await
+        .map(drop)
     }
 }

@@ -1,7 +1,9 @@
 //! Which blobs exist, and who may fetch them.
 
 use async_trait::async_trait;
-use heirloom_protocol::{BlobId, ConversationId, MessageId, Micros, blob, message, wire::RefusalCode};
+use heirloom_protocol::{
+    BlobId, ConversationId, MessageId, Micros, blob, message, wire::RefusalCode,
+};
 
 use super::Sql;
 use crate::{
@@ -14,7 +16,13 @@ use crate::{
 
 #[async_trait]
 impl Blobs for Sql {
-    async fn begin_blob(&self, caller: Caller, blob: BlobId, size: u64, quota: u64) -> Outcome<Vec<u32>> {
+    async fn begin_blob(
+        &self,
+        caller: Caller,
+        blob: BlobId,
+        size: u64,
+        quota: u64,
+    ) -> Outcome<Vec<u32>> {
         let beginning = self.core.write(|mut write| async move {
             write.lock_account(caller.key).await?;
             let (db, expires_at) = (&mut write.db, write.now + ABANDONED_AFTER);
@@ -43,15 +51,27 @@ impl Blobs for Sql {
 
     async fn uploading(&self, caller: Caller, blob: BlobId) -> Outcome<u64> {
         let sql = "SELECT size FROM blobs WHERE id = ? AND account = ? AND expires_at > 0";
-        Ok(self.core.list(sql, &values![blob, caller.key]).await?.pop().ok_or(RefusalCode::NotFound)?)
+        Ok(self
+            .core
+            .list(sql, &values![blob, caller.key])
+            .await?
+            .pop()
+            .ok_or(RefusalCode::NotFound)?)
     }
 
     async fn add_part(&self, blob: BlobId, part: u32) -> Outcome<()> {
         let adding = self.core.write(|mut write| async move {
-            let sql = "SELECT id FROM blobs WHERE id = ? AND COALESCE(expires_at, 1) != 0 FOR SHARE";
-            one(&mut write.db, sql, values![blob]).await?.ok_or(RefusalCode::NotFound)?;
-            run(&mut write.db, "INSERT INTO blob_parts VALUES (?, ?) ON CONFLICT DO NOTHING", values![blob, part])
-                .await?;
+            let sql =
+                "SELECT id FROM blobs WHERE id = ? AND COALESCE(expires_at, 1) != 0 FOR SHARE";
+            one(&mut write.db, sql, values![blob])
+                .await?
+                .ok_or(RefusalCode::NotFound)?;
+            run(
+                &mut write.db,
+                "INSERT INTO blob_parts VALUES (?, ?) ON CONFLICT DO NOTHING",
+                values![blob, part],
+            )
+            .await?;
             write.commit().await
         });
         adding.await
@@ -61,7 +81,14 @@ impl Blobs for Sql {
         let sql = "SELECT b.id FROM blobs b CROSS JOIN spans s
                    WHERE b.id = ? AND b.expires_at IS NULL AND s.account = ? AND s.conversation = b.conversation
                    AND b.seq BETWEEN s.first_seq AND COALESCE(s.last_seq, b.seq)";
-        require(!self.core.select(sql, &values![blob, reader.key]).await?.is_empty(), RefusalCode::NotFound)
+        require(
+            !self
+                .core
+                .select(sql, &values![blob, reader.key])
+                .await?
+                .is_empty(),
+            RefusalCode::NotFound,
+        )
     }
 
     async fn doomed_blobs(&self) -> Outcome<Vec<(BlobId, u32)>> {
@@ -69,13 +96,27 @@ impl Blobs for Sql {
             let (db, now) = (&mut write.db, write.now);
             let sql = "SELECT id, parts FROM blobs WHERE expires_at <= ? LIMIT 100 FOR UPDATE";
             let doomed = all(db, sql, values![now]).await?;
-            let doomed =
-                doomed.iter().map(|row| Ok((row.at(0)?, row.at(1)?))).collect::<Outcome<Vec<(BlobId, _)>>>()?;
+            let doomed = doomed
+                .iter()
+                .map(|row| Ok((row.at(0)?, row.at(1)?)))
+                .collect::<Outcome<Vec<(BlobId, _)>>>()?;
             // Read second, so that a backup that begins later lists none that were already deleted.
-            if one(db, "SELECT id FROM backups WHERE leased_until > ? LIMIT 1", values![now]).await?.is_some() {
+            if one(
+                db,
+                "SELECT id FROM backups WHERE leased_until > ? LIMIT 1",
+                values![now],
+            )
+            .await?
+            .is_some()
+            {
                 return Ok(Vec::new());
             }
-            many(db, "UPDATE blobs SET expires_at = 0 WHERE id {list}", doomed.iter().map(|it| values![it.0])).await?;
+            many(
+                db,
+                "UPDATE blobs SET expires_at = 0 WHERE id {list}",
+                doomed.iter().map(|it| values![it.0]),
+            )
+            .await?;
             write.commit().await.map(|()| doomed)
         });
         dooming.await
@@ -84,15 +125,32 @@ impl Blobs for Sql {
     async fn forget_blob(&self, blob: BlobId) -> Outcome<()> {
         let forgetting = self.core.write(|mut write| async move {
             // Another node may have forgotten it, and its sender begun it again.
-            if run(&mut write.db, "DELETE FROM blobs WHERE id = ? AND expires_at = 0", values![blob]).await? > 0 {
-                run(&mut write.db, "DELETE FROM blob_parts WHERE blob = ?", values![blob]).await?;
+            if run(
+                &mut write.db,
+                "DELETE FROM blobs WHERE id = ? AND expires_at = 0",
+                values![blob],
+            )
+            .await?
+                > 0
+            {
+                run(
+                    &mut write.db,
+                    "DELETE FROM blob_parts WHERE blob = ?",
+                    values![blob],
+                )
+                .await?;
             }
             write.commit().await
         });
         forgetting.await
     }
 
-    async fn attach_blobs(&self, caller: Caller, conversation: ConversationId, id: MessageId) -> Outcome<()> {
+    async fn attach_blobs(
+        &self,
+        caller: Caller,
+        conversation: ConversationId,
+        id: MessageId,
+    ) -> Outcome<()> {
         let attaching = self.core.write(|mut write| async move {
             let db = &mut write.db;
             // Locked, so that a deletion either comes first or finds the blobs.
@@ -112,23 +170,43 @@ impl Blobs for Sql {
     }
 
     async fn knows_blob(&self, blob: BlobId) -> Outcome<bool> {
-        Ok(!self.core.select("SELECT id FROM blobs WHERE id = ?", &values![blob]).await?.is_empty())
+        Ok(!self
+            .core
+            .select("SELECT id FROM blobs WHERE id = ?", &values![blob])
+            .await?
+            .is_empty())
     }
 
     async fn keep_blobs(&self, backup: i64, span: Micros) -> Outcome<()> {
         let sql = "INSERT INTO backups (id, leased_until) VALUES (?, ?)
             ON CONFLICT (id) DO UPDATE SET leased_until = excluded.leased_until";
-        self.core.execute(sql, &values![backup, self.core.clock.now() + span]).await.map(drop)
+        self.core
+            .execute(sql, &values![backup, self.core.clock.now() + span])
+            .await
+            .map(drop)
     }
 
     async fn release_blobs(&self, backup: Option<i64>) -> Outcome<()> {
-        self.core.execute("DELETE FROM backups WHERE id = COALESCE(?, id)", &values![backup]).await.map(drop)
+        self.core
+            .execute(
+                "DELETE FROM backups WHERE id = COALESCE(?, id)",
+                &values![backup],
+            )
+            .await
+            .map(drop)
     }
 
     async fn parts_after(&self, after: Option<(BlobId, u32)>) -> Outcome<Vec<(BlobId, u32)>> {
         let sql = "SELECT blob, part FROM blob_parts CROSS JOIN blobs
                    WHERE (blob, part) > (?, ?) AND id = blob AND COALESCE(expires_at, 1) != 0 ORDER BY blob, part LIMIT 64";
-        let (blob, part) = after.map_or((BlobId::default(), -1), |(blob, part)| (blob, i64::from(part)));
-        self.core.select(sql, &values![blob, part]).await?.iter().map(|row| Ok((row.at(0)?, row.at(1)?))).collect()
+        let (blob, part) = after.map_or((BlobId::default(), -1), |(blob, part)| {
+            (blob, i64::from(part))
+        });
+        self.core
+            .select(sql, &values![blob, part])
+            .await?
+            .iter()
+            .map(|row| Ok((row.at(0)?, row.at(1)?)))
+            .collect()
     }
 }

@@ -21,7 +21,8 @@ use crate::{
 };
 
 const MESSAGES_PER_COMMIT: usize = 4000;
-/// Where writers can run side by side, a commit that takes longer than this no longer holds up the next.
+/// Where writers can run side by side, a commit that takes longer than this no longer holds up the
+/// next.
 const SLOW: Duration = Duration::from_secs(1);
 const COMMITS_AT_ONCE: usize = 4;
 
@@ -38,17 +39,32 @@ pub(super) async fn run(core: Arc<Core>, mut jobs: mpsc::Receiver<Job>) {
     while let (Ok(lane), Some(first)) = (lanes.clone().acquire_owned().await, jobs.recv().await) {
         let (mut sends, mut replies, mut messages) = (Vec::new(), Vec::new(), 0);
         let mut next = Some(first);
-        while let Some(Job { caller, batches, reply }) = next {
-            messages += batches.iter().map(|batch| batch.messages.len()).sum::<usize>();
+        while let Some(Job {
+            caller,
+            batches,
+            reply,
+        }) = next
+        {
+            messages += batches
+                .iter()
+                .map(|batch| batch.messages.len())
+                .sum::<usize>();
             sends.push((caller, batches));
             replies.push(reply);
-            next = if messages < MESSAGES_PER_COMMIT { jobs.try_recv().ok() } else { None };
+            next = if messages < MESSAGES_PER_COMMIT {
+                jobs.try_recv().ok()
+            } else {
+                None
+            };
         }
         let (is_embedded, core) = (core.engine.is_embedded(), core.clone());
         let work = async move {
             let results = core.write(|write| commit(write, &sends)).await;
             let results = results.unwrap_or_else(|failure| vec![Err(failure); replies.len()]);
-            replies.into_iter().zip(results).for_each(|(reply, result)| drop(reply.send(result)));
+            replies
+                .into_iter()
+                .zip(results)
+                .for_each(|(reply, result)| drop(reply.send(result)));
             drop(lane);
         };
         if is_embedded {
@@ -71,12 +87,18 @@ async fn commit(mut write: Write<'_>, sends: &[Send]) -> Outcome<Vec<Results>> {
     for (caller, batches) in sends {
         let device = (caller.key, caller.holder);
         if !known.in_good_standing.contains(&device) {
-            results.push(Err(refused.get(&device).cloned().unwrap_or(RefusalCode::NotSignedIn.into())));
+            results.push(Err(refused
+                .get(&device)
+                .cloned()
+                .unwrap_or(RefusalCode::NotSignedIn.into())));
             continue;
         }
         let mut of_send = Vec::new();
         for batch in batches {
-            let loaded = known.conversations.get_mut(&batch.conversation).ok_or(Failure::from(RefusalCode::NotAMember));
+            let loaded = known
+                .conversations
+                .get_mut(&batch.conversation)
+                .ok_or(Failure::from(RefusalCode::NotAMember));
             let accepted = loaded.and_then(|it| {
                 let at_hand = AtHand {
                     stored: stored.entry(it.key).or_default(),
@@ -88,22 +110,45 @@ async fn commit(mut write: Write<'_>, sends: &[Send]) -> Outcome<Vec<Results>> {
             let ((receipts, rows), &mut Loaded { key, ref facts }) = match accepted {
                 Ok(accepted) => accepted,
                 Err(failure) => {
-                    of_send.push(BatchResult { receipts: Vec::new(), refusal: Some(failure.into_refusal()) });
+                    of_send.push(BatchResult {
+                        receipts: Vec::new(),
+                        refusal: Some(failure.into_refusal()),
+                    });
                     continue;
                 }
             };
             for (header, row) in &rows {
                 let (at, body) = (row.accepted_at, row.body.as_ref());
-                inserts.push(values![key, row.seq, caller.key, header.id, at, row.hash_before, &row.record, body]);
+                inserts.push(values![
+                    key,
+                    row.seq,
+                    caller.key,
+                    header.id,
+                    at,
+                    row.hash_before,
+                    &row.record,
+                    body
+                ]);
                 attached.extend(header.blobs.iter().map(|blob| values![*blob, key, row.seq]));
                 if let Some(target) = header.deletes {
-                    deletions.entry(key).or_default().push((target.seq, row.record.clone()));
+                    deletions
+                        .entry(key)
+                        .or_default()
+                        .push((target.seq, row.record.clone()));
                 }
                 tips.insert(key, facts.tip);
             }
-            let rows = rows.into_iter().map(|(header, row)| (row, header.silent())).collect();
-            write.fan_out.messages(&facts.members, (key, batch.conversation), caller.key, rows);
-            of_send.push(BatchResult { receipts, refusal: None });
+            let rows = rows
+                .into_iter()
+                .map(|(header, row)| (row, header.silent()))
+                .collect();
+            write
+                .fan_out
+                .messages(&facts.members, (key, batch.conversation), caller.key, rows);
+            of_send.push(BatchResult {
+                receipts,
+                refusal: None,
+            });
         }
         results.push(Ok(of_send));
     }
@@ -111,7 +156,10 @@ async fn commit(mut write: Write<'_>, sends: &[Send]) -> Outcome<Vec<Results>> {
     let db = &mut write.db;
     let sql = "INSERT INTO messages (conversation, seq, account, id, accepted_at, hash_before, record, body) {rows}";
     many(db, sql, inserts).await?;
-    let tips: Vec<_> = tips.into_iter().map(|(key, tip)| values![key, tip.seq, tip.accepted_at, tip.hash]).collect();
+    let tips: Vec<_> = tips
+        .into_iter()
+        .map(|(key, tip)| values![key, tip.seq, tip.accepted_at, tip.hash])
+        .collect();
     let sql = "UPDATE conversations SET last_seq = t.column2, last_at = t.column3, hash = t.column4
                FROM ({rows}) t WHERE key = t.column1";
     many(db, sql, tips).await?;
@@ -119,7 +167,9 @@ async fn commit(mut write: Write<'_>, sends: &[Send]) -> Outcome<Vec<Results>> {
                FROM ({rows}) t WHERE id = t.column1";
     many(db, sql, attached).await?;
     for (account, spare) in spare_deletions {
-        Allowance::OldDeletions.set_remainder(db, account, spare).await?;
+        Allowance::OldDeletions
+            .set_remainder(db, account, spare)
+            .await?;
     }
     for (key, deletions) in deletions {
         write.erase(key, &deletions, Told::FormerMembers).await?;

@@ -36,12 +36,21 @@ const MOST_LINKS: usize = limits::ITEMS_PER_REQUEST / 2;
 impl Conversations for Sql {
     async fn whole_chain(&self, conversation: ConversationId) -> Outcome<(Vec<Row>, u64)> {
         let reading = self.core.read(|mut db| async move {
-            let found =
-                one(&mut db, "SELECT key, last_seq FROM conversations WHERE id = ?", values![conversation]).await?;
-            let Some(found) = found else { return Ok((Vec::new(), 0)) };
+            let found = one(
+                &mut db,
+                "SELECT key, last_seq FROM conversations WHERE id = ?",
+                values![conversation],
+            )
+            .await?;
+            let Some(found) = found else {
+                return Ok((Vec::new(), 0));
+            };
             let (key, last_seq): (i64, u64) = (found.at(0)?, found.at(1)?);
             let links = all(&mut db, LINKS, values![key, 0, u64::MAX, last_seq]).await?;
-            Ok((links.iter().map(message_row).collect::<Outcome<_>>()?, last_seq))
+            Ok((
+                links.iter().map(message_row).collect::<Outcome<_>>()?,
+                last_seq,
+            ))
         });
         reading.await
     }
@@ -52,21 +61,29 @@ impl Conversations for Sql {
         wanted: &[(ConversationId, u32)],
         budget: &mut Budget,
     ) -> Outcome<Vec<ConversationLinks>> {
-        let reading = self.core.spend(Mode::Read, budget, |mut db, mut budget| async move {
-            let mut chains = Vec::new();
-            for &(conversation, first) in wanted {
-                if budget.is_spent() {
-                    break;
+        let reading = self
+            .core
+            .spend(Mode::Read, budget, |mut db, mut budget| async move {
+                let mut chains = Vec::new();
+                for &(conversation, first) in wanted {
+                    if budget.is_spent() {
+                        break;
+                    }
+                    chains.extend(links(&mut db, reader, conversation, first, &mut budget).await?);
                 }
-                chains.extend(links(&mut db, reader, conversation, first, &mut budget).await?);
-            }
-            Ok((chains, budget))
-        });
+                Ok((chains, budget))
+            });
         reading.await
     }
 
-    async fn stage_boxes(&self, caller: Caller, epoch: Hash, boxes: &[(AccountId, Signed)]) -> Outcome<()> {
-        let boxes = &BTreeMap::from_iter(boxes.iter().map(|(recipient, sealed)| (*recipient, sealed)));
+    async fn stage_boxes(
+        &self,
+        caller: Caller,
+        epoch: Hash,
+        boxes: &[(AccountId, Signed)],
+    ) -> Outcome<()> {
+        let boxes =
+            &BTreeMap::from_iter(boxes.iter().map(|(recipient, sealed)| (*recipient, sealed)));
         let staging = self.core.write(|mut write| async move {
             write.lock_account(caller.key).await?;
             let (db, Caller { key, holder, .. }) = (&mut write.db, caller);
@@ -83,11 +100,19 @@ impl Conversations for Sql {
 
     async fn staged_boxes(&self, caller: Caller, epoch: Hash) -> Outcome<Vec<Signed>> {
         let sql = "SELECT box FROM staged_boxes WHERE account = ? AND device = ? AND epoch = ?";
-        self.core.list(sql, &values![caller.key, caller.holder, epoch]).await
+        self.core
+            .list(sql, &values![caller.key, caller.holder, epoch])
+            .await
     }
 
-    async fn extend_conversation(&self, caller: Caller, extension: &ConversationExtension) -> Outcome<Row> {
-        self.core.write(|write| extend(write, caller, extension, self.core.engine.new_key())).await
+    async fn extend_conversation(
+        &self,
+        caller: Caller,
+        extension: &ConversationExtension,
+    ) -> Outcome<Row> {
+        self.core
+            .write(|write| extend(write, caller, extension, self.core.engine.new_key()))
+            .await
     }
 
     async fn supply_box(
@@ -112,7 +137,9 @@ impl Conversations for Sql {
     }
 
     async fn put_back(&self, caller: Caller, lost: &LostMessages) -> Outcome<()> {
-        self.core.write(|write| super::put_back::run_in(write, caller, lost)).await
+        self.core
+            .write(|write| super::put_back::run_in(write, caller, lost))
+            .await
     }
 
     async fn members(&self, conversation: ConversationId) -> Outcome<Vec<i64>> {
@@ -134,13 +161,22 @@ async fn links(
     };
     let (mut links, mut end) = (Vec::new(), u64::from(first));
     'reading: loop {
-        let found = all(db, LINKS, values![span.conversation, end, end + LINK_STRIDE as u64, span.last]).await?;
+        let found = all(
+            db,
+            LINKS,
+            values![span.conversation, end, end + LINK_STRIDE as u64, span.last],
+        )
+        .await?;
         for link in &found {
             let link = message_row(link)?;
             budget.spend(&link);
             links.push(link);
             end += 1;
-            budget.rows = if links.len() == MOST_LINKS { 0 } else { budget.rows };
+            budget.rows = if links.len() == MOST_LINKS {
+                0
+            } else {
+                budget.rows
+            };
             if budget.is_spent() && links.len() > 1 {
                 break 'reading;
             }
@@ -151,10 +187,25 @@ async fn links(
     }
     let sql = "SELECT box FROM epoch_boxes WHERE conversation = ? AND account = ? AND position >= ? AND position < ?
                ORDER BY supplier != 0, position DESC LIMIT ?";
-    let boxes: Vec<Signed> =
-        column(db, sql, values![span.conversation, reader.key, first, end, limits::ITEMS_PER_REQUEST]).await?;
+    let boxes: Vec<Signed> = column(
+        db,
+        sql,
+        values![
+            span.conversation,
+            reader.key,
+            first,
+            end,
+            limits::ITEMS_PER_REQUEST
+        ],
+    )
+    .await?;
     boxes.iter().for_each(|sealed| budget.spend(sealed));
-    Ok(Some(ConversationLinks { conversation, first, links, boxes }))
+    Ok(Some(ConversationLinks {
+        conversation,
+        first,
+        links,
+        boxes,
+    }))
 }
 
 async fn extend(
@@ -164,23 +215,55 @@ async fn extend(
     new_key: Option<i64>,
 ) -> Outcome<Row> {
     let (db, position) = (&mut write.db, link.position);
-    // Locked, so that a change of person key either comes first, or finds this conversation and marks it stale.
-    let named =
-        link.boxes.iter().map(|it| it.0).chain(link.pins.iter().map(|it| it.0)).chain(link.leaving.iter().copied());
-    let named = BTreeSet::from_iter(named).into_iter().map(|account| values![account]);
+    // Locked, so that a change of person key either comes first, or finds this conversation and
+    // marks it stale.
+    let named = link
+        .boxes
+        .iter()
+        .map(|it| it.0)
+        .chain(link.pins.iter().map(|it| it.0))
+        .chain(link.leaving.iter().copied());
+    let named = BTreeSet::from_iter(named)
+        .into_iter()
+        .map(|account| values![account]);
     let mut keys = HashMap::<AccountId, i64>::new();
-    for row in many(db, "SELECT id, key FROM accounts WHERE id {list} ORDER BY key FOR SHARE", named).await? {
+    for row in many(
+        db,
+        "SELECT id, key FROM accounts WHERE id {list} ORDER BY key FOR SHARE",
+        named,
+    )
+    .await?
+    {
         keys.insert(row.at(0)?, row.at(1)?);
     }
     let (key, mut tip) = tip(db, link, new_key).await?;
     let row = tip.append(link.link.clone(), None, write.now);
-    let sql =
-        "INSERT INTO messages (conversation, seq, account, accepted_at, hash_before, record) VALUES (?, ?, ?, ?, ?, ?)";
-    run(db, sql, values![key, row.seq, caller.key, row.accepted_at, row.hash_before, &row.record]).await?;
-    run(db, "INSERT INTO conversation_links VALUES (?, ?, ?)", values![key, position, row.seq]).await?;
+    let sql = "INSERT INTO messages (conversation, seq, account, accepted_at, hash_before, record) VALUES (?, ?, ?, ?, ?, ?)";
+    run(
+        db,
+        sql,
+        values![
+            key,
+            row.seq,
+            caller.key,
+            row.accepted_at,
+            row.hash_before,
+            &row.record
+        ],
+    )
+    .await?;
+    run(
+        db,
+        "INSERT INTO conversation_links VALUES (?, ?, ?)",
+        values![key, position, row.seq],
+    )
+    .await?;
 
     let (before, joining) = change_roster(db, caller, (key, row.seq), link, &keys).await?;
-    let boxes = link.boxes.iter().map(|(to, sealed)| values![key, keys.get(to).copied(), position, 0, 0, sealed]);
+    let boxes = link
+        .boxes
+        .iter()
+        .map(|(to, sealed)| values![key, keys.get(to).copied(), position, 0, 0, sealed]);
     many(db, "INSERT INTO epoch_boxes {rows}", boxes).await?;
     let sql = "DELETE FROM staged_boxes WHERE account = ? AND device = ? AND epoch = ?";
     run(db, sql, values![caller.key, caller.holder, link.epoch]).await?;
@@ -189,24 +272,65 @@ async fn extend(
         "UPDATE conversations SET length = ?, epoch = ?, is_stale = ?, member_count = ?, last_seq = ?, last_at = ?,
                hash = ? WHERE key = ?";
     let count = (before.len() + joining.len()).saturating_sub(link.leaving.len());
-    run(db, sql, values![position + 1, link.epoch, !link.has_key, count, tip.seq, tip.accepted_at, tip.hash, key])
-        .await?;
-    write.fan_out.tell(before.into_iter().collect(), Pointer::link(key, row.seq, position));
+    run(
+        db,
+        sql,
+        values![
+            position + 1,
+            link.epoch,
+            !link.has_key,
+            count,
+            tip.seq,
+            tip.accepted_at,
+            tip.hash,
+            key
+        ],
+    )
+    .await?;
+    write.fan_out.tell(
+        before.into_iter().collect(),
+        Pointer::link(key, row.seq, position),
+    );
     write.fan_out.tell(joining, Pointer::link(key, row.seq, 0));
     write.commit().await.map(|()| row)
 }
 
-/// The compare-and-swap, which also locks the conversation. Returns the store's key of it, and the end of its rows.
-async fn tip(db: &mut Db, link: &ConversationExtension, new_key: Option<i64>) -> Outcome<(i64, Tip)> {
-    let ConversationExtension { conversation, is_direct, epoch, position, .. } = *link;
+/// The compare-and-swap, which also locks the conversation. Returns the store's key of it, and the
+/// end of its rows.
+async fn tip(
+    db: &mut Db,
+    link: &ConversationExtension,
+    new_key: Option<i64>,
+) -> Outcome<(i64, Tip)> {
+    let ConversationExtension {
+        conversation,
+        is_direct,
+        epoch,
+        position,
+        ..
+    } = *link;
     if position == 0 {
         let sql = "INSERT INTO conversations VALUES (?, ?, ?, 0, ?, 0, 0, 0, 0, ?) ON CONFLICT DO NOTHING";
         let first_hash = message::hash_before_first_row(conversation);
-        run(db, sql, values![new_key, conversation, is_direct, epoch, first_hash]).await?;
+        run(
+            db,
+            sql,
+            values![new_key, conversation, is_direct, epoch, first_hash],
+        )
+        .await?;
     }
     let sql = "SELECT key, last_seq, last_at, hash FROM conversations WHERE id = ? AND length = ? FOR UPDATE";
-    let row = one(db, sql, values![conversation, position]).await?.ok_or(RefusalCode::Conflict)?;
-    Ok((row.at(0)?, Tip { seq: row.at(1)?, accepted_at: row.at(2)?, hash: row.at(3)? }))
+    let row = one(db, sql, values![conversation, position])
+        .await?
+        .ok_or(RefusalCode::Conflict)?;
+    Ok((
+        row.at(0)?,
+        Tip {
+            seq: row.at(1)?,
+            accepted_at: row.at(2)?,
+            hash: row.at(3)?,
+        },
+    ))
 }
 
 /// Returns the members before the link, and those who join with it.
@@ -217,35 +341,86 @@ async fn change_roster(
     link: &ConversationExtension,
     keys: &HashMap<AccountId, i64>,
 ) -> Outcome<(BTreeSet<i64>, Vec<i64>)> {
-    let before = column(db, "SELECT account FROM members WHERE conversation = ?", values![key]).await?;
+    let before = column(
+        db,
+        "SELECT account FROM members WHERE conversation = ?",
+        values![key],
+    )
+    .await?;
     let before = BTreeSet::from_iter(before);
-    let pins: BTreeMap<_, _> = link.pins.iter().filter_map(|(account, at)| Some((*keys.get(account)?, *at))).collect();
-    let joining: Vec<_> = pins.keys().copied().filter(|account| !before.contains(account)).collect();
+    let pins: BTreeMap<_, _> = link
+        .pins
+        .iter()
+        .filter_map(|(account, at)| Some((*keys.get(account)?, *at)))
+        .collect();
+    let joining: Vec<_> = pins
+        .keys()
+        .copied()
+        .filter(|account| !before.contains(account))
+        .collect();
 
-    let reached = joining.iter().chain(before.iter().filter(|_| link.is_direct));
+    let reached = joining
+        .iter()
+        .chain(before.iter().filter(|_| link.is_direct));
     let sql = "SELECT account FROM ({rows}) w CROSS JOIN blocks WHERE account = w.column1 AND blocked = w.column2";
-    let blocks = many(db, sql, reached.map(|account| values![*account, caller.key])).await?;
+    let blocks = many(
+        db,
+        sql,
+        reached.map(|account| values![*account, caller.key]),
+    )
+    .await?;
     require(blocks.is_empty() || link.is_resumed, RefusalCode::Blocked)?;
 
-    let added = joining.iter().filter(|account| **account != caller.key && !link.is_resumed);
+    let added = joining
+        .iter()
+        .filter(|account| **account != caller.key && !link.is_resumed);
     let sql = "INSERT INTO additions {rows} ON CONFLICT (account, adder) DO UPDATE SET times = additions.times + 1 RETURNING times";
-    for row in many(db, sql, Vec::from_iter(added.map(|account| values![*account, caller.key, 1]))).await? {
-        require(row.at::<u64>(0)? <= limits::ADDITIONS, RefusalCode::TooLarge)?;
+    for row in many(
+        db,
+        sql,
+        Vec::from_iter(added.map(|account| values![*account, caller.key, 1])),
+    )
+    .await?
+    {
+        require(
+            row.at::<u64>(0)? <= limits::ADDITIONS,
+            RefusalCode::TooLarge,
+        )?;
     }
 
     let sql = "INSERT INTO members {rows} ON CONFLICT (conversation, account)
                DO UPDATE SET generation_position = excluded.generation_position";
-    many(db, sql, pins.into_iter().map(|(account, generation)| values![key, account, generation])).await?;
-    many(db, "INSERT INTO spans {rows}", joining.iter().map(|account| values![*account, key, seq, None::<i64>]))
-        .await?;
+    many(
+        db,
+        sql,
+        pins.into_iter()
+            .map(|(account, generation)| values![key, account, generation]),
+    )
+    .await?;
+    many(
+        db,
+        "INSERT INTO spans {rows}",
+        joining
+            .iter()
+            .map(|account| values![*account, key, seq, None::<i64>]),
+    )
+    .await?;
     for account in &link.leaving {
         let account = keys.get(account).copied();
-        run(db, "DELETE FROM members WHERE conversation = ? AND account = ?", values![key, account]).await?;
+        run(
+            db,
+            "DELETE FROM members WHERE conversation = ? AND account = ?",
+            values![key, account],
+        )
+        .await?;
         let sql = "UPDATE spans SET last_seq = ? WHERE account = ? AND conversation = ? AND last_seq IS NULL";
         run(db, sql, values![seq, account, key]).await?;
     }
     let sql = "SELECT a.key FROM members m CROSS JOIN accounts a
                WHERE m.conversation = ? AND a.key = m.account AND a.generation_position != m.generation_position LIMIT 1";
-    require(!link.has_key || one(db, sql, values![key]).await?.is_none(), RefusalCode::StaleEpoch)?;
+    require(
+        !link.has_key || one(db, sql, values![key]).await?.is_none(),
+        RefusalCode::StaleEpoch,
+    )?;
     Ok((before, joining))
 }

@@ -1,4 +1,5 @@
-//! Erasing messages, and voiding the marks with which a removed device deleted them for its account.
+//! Erasing messages, and voiding the marks with which a removed device deleted them for its
+//! account.
 
 use async_trait::async_trait;
 use heirloom_protocol::{
@@ -42,23 +43,39 @@ impl Deletions for Sql {
     ) -> Outcome<()> {
         let deleting = self.core.write(|mut write| async move {
             let db = &mut write.db;
-            let key =
-                column(db, "SELECT key FROM conversations WHERE id = ? FOR UPDATE", values![conversation]).await?;
+            let key = column(
+                db,
+                "SELECT key FROM conversations WHERE id = ? FOR UPDATE",
+                values![conversation],
+            )
+            .await?;
             let key: i64 = *key.first().ok_or(RefusalCode::NotFound)?;
             let sql = concat!(
                 "SELECT ",
                 row_columns!(),
                 " FROM messages m WHERE conversation = ? AND account = ? AND id = ?"
             );
-            let row = message_row(&one(db, sql, values![key, caller.key, id]).await?.ok_or(RefusalCode::NotFound)?)?;
-            require(message::read_header(&row.record)?.deletes.is_none(), RefusalCode::NotAllowed)?;
+            let row = message_row(
+                &one(db, sql, values![key, caller.key, id])
+                    .await?
+                    .ok_or(RefusalCode::NotFound)?,
+            )?;
+            require(
+                message::read_header(&row.record)?.deletes.is_none(),
+                RefusalCode::NotAllowed,
+            )?;
             if row.deletion.is_some() {
                 return Ok(());
             }
             if spends_allowance(&row, write.now) {
-                require(spend_one(db, caller.key, write.now).await?, RefusalCode::NeedsProof)?;
+                require(
+                    spend_one(db, caller.key, write.now).await?,
+                    RefusalCode::NeedsProof,
+                )?;
             }
-            write.erase(key, &[(row.seq, deletion.clone())], Told::EveryReader).await?;
+            write
+                .erase(key, &[(row.seq, deletion.clone())], Told::EveryReader)
+                .await?;
             write.commit().await
         });
         deleting.await
@@ -66,14 +83,24 @@ impl Deletions for Sql {
 
     async fn allow_one_deletion(&self, caller: Caller) -> Outcome<()> {
         let allowing = self.core.write(|mut write| async move {
-            let left = Allowance::OldDeletions.remainder(&mut write.db, caller.key, write.now).await?.count;
-            Allowance::OldDeletions.set_remainder(&mut write.db, caller.key, left.max(1)).await?;
+            let left = Allowance::OldDeletions
+                .remainder(&mut write.db, caller.key, write.now)
+                .await?
+                .count;
+            Allowance::OldDeletions
+                .set_remainder(&mut write.db, caller.key, left.max(1))
+                .await?;
             write.commit().await
         });
         allowing.await
     }
 
-    async fn undelete(&self, caller: Caller, undeletion: &Undeletion, signed: &Signed) -> Outcome<()> {
+    async fn undelete(
+        &self,
+        caller: Caller,
+        undeletion: &Undeletion,
+        signed: &Signed,
+    ) -> Outcome<()> {
         let undeleting = self.core.write(|mut write| async move {
             let position = write.lock_account(caller.key).await?;
             let db = &mut write.db;
@@ -98,7 +125,12 @@ impl Deletions for Sql {
     }
 
     async fn purge_some(&self) -> Outcome<bool> {
-        let Some(account) = self.core.list("SELECT account FROM purges LIMIT 1", &[]).await?.pop() else {
+        let Some(account) = self
+            .core
+            .list("SELECT account FROM purges LIMIT 1", &[])
+            .await?
+            .pop()
+        else {
             return Ok(false);
         };
         purges::run(&self.core, account).await.map(|()| true)
@@ -110,19 +142,34 @@ impl Deletions for Sql {
 }
 
 /// False if the account has deleted as many old messages as it may today.
-pub(super) async fn spend_one(db: &mut Db, account: i64, now: heirloom_protocol::Micros) -> Outcome<bool> {
-    let left = Allowance::OldDeletions.remainder(db, account, now).await?.count;
-    Allowance::OldDeletions.set_remainder(db, account, left.saturating_sub(1)).await?;
+pub(super) async fn spend_one(
+    db: &mut Db,
+    account: i64,
+    now: heirloom_protocol::Micros,
+) -> Outcome<bool> {
+    let left = Allowance::OldDeletions
+        .remainder(db, account, now)
+        .await?
+        .count;
+    Allowance::OldDeletions
+        .set_remainder(db, account, left.saturating_sub(1))
+        .await?;
     Ok(left > 0)
 }
 
 /// Whether one of the account's undeletions voids this mark.
 pub(super) async fn is_voided(db: &mut Db, account: i64, mark: &Mark) -> Outcome<bool> {
-    let makers = [mark.device].into_iter().chain(mark.first_by).map(|device| values![account, device]);
-    let sql =
-        "SELECT undeletion FROM ({rows}) w CROSS JOIN undeletions WHERE account = w.column1 AND removed = w.column2";
+    let makers = [mark.device]
+        .into_iter()
+        .chain(mark.first_by)
+        .map(|device| values![account, device]);
+    let sql = "SELECT undeletion FROM ({rows}) w CROSS JOIN undeletions WHERE account = w.column1 AND removed = w.column2";
     for row in many(db, sql, Vec::from_iter(makers)).await? {
-        if row.at::<Signed>(0)?.unverified::<Undeletion>().is_ok_and(|undeletion| undeletion.voids(mark)) {
+        if row
+            .at::<Signed>(0)?
+            .unverified::<Undeletion>()
+            .is_ok_and(|undeletion| undeletion.voids(mark))
+        {
             return Ok(true);
         }
     }
@@ -131,12 +178,18 @@ pub(super) async fn is_voided(db: &mut Db, account: i64, mark: &Mark) -> Outcome
 
 impl Write<'_> {
     /// Leaves a tombstone at each of these sequences of a conversation, and no blob or inbox copy.
-    pub(super) async fn erase(&mut self, key: i64, deletions: &[(u64, Signed)], told: Told) -> Outcome<()> {
+    pub(super) async fn erase(
+        &mut self,
+        key: i64,
+        deletions: &[(u64, Signed)],
+        told: Told,
+    ) -> Outcome<()> {
         if deletions.is_empty() {
             return Ok(());
         }
         self.note_erasure();
-        let sql = "SELECT account, first_seq, COALESCE(last_seq, ?) FROM spans WHERE conversation = ?";
+        let sql =
+            "SELECT account, first_seq, COALESCE(last_seq, ?) FROM spans WHERE conversation = ?";
         let mut spans = Vec::new();
         for row in all(&mut self.db, sql, values![limits::HIGHEST_NUMBER, key]).await? {
             spans.push((row.at::<i64>(0)?, row.at::<u64>(1)?..=row.at::<u64>(2)?));
@@ -153,17 +206,23 @@ impl Write<'_> {
         for (seq, deletion) in deletions {
             let sql = "UPDATE blobs SET expires_at = 0 WHERE conversation = ? AND seq = ?";
             run(&mut self.db, sql, values![key, *seq]).await?;
-            let sql =
-                "UPDATE messages SET body = NULL, deletion = ? WHERE conversation = ? AND seq = ? AND deletion IS NULL";
+            let sql = "UPDATE messages SET body = NULL, deletion = ? WHERE conversation = ? AND seq = ? AND deletion IS NULL";
             let is_news = run(&mut self.db, sql, values![deletion, key, *seq]).await? > 0;
-            let holders: Vec<_> =
-                spans.iter().filter(|(_, span)| span.contains(seq)).map(|(account, _)| *account).collect();
+            let holders: Vec<_> = spans
+                .iter()
+                .filter(|(_, span)| span.contains(seq))
+                .map(|(account, _)| *account)
+                .collect();
             if is_news && !holders.is_empty() {
                 self.fan_out.tell(holders, Pointer::tombstone(key, *seq));
             }
         }
         // Former members keep an inbox row too.
-        self.fan_out.erase(readers, key, deletions.iter().map(|(seq, _)| *seq).collect());
+        self.fan_out.erase(
+            readers,
+            key,
+            deletions.iter().map(|(seq, _)| *seq).collect(),
+        );
         Ok(())
     }
 }

@@ -30,16 +30,32 @@ impl Endpoints for Sql {
     }
 
     async fn endpoints(&self, accounts: &[i64]) -> Outcome<Vec<(Caller, PushEndpoint)>> {
-        let sql = "SELECT a.id, p.device, a.key, p.endpoint FROM push_endpoints p CROSS JOIN accounts a
+        let sql =
+            "SELECT a.id, p.device, a.key, p.endpoint FROM push_endpoints p CROSS JOIN accounts a
                    WHERE p.account {list} AND a.key = p.account AND a.is_suspended = 0";
-        let rows = self.core.select_among(sql, accounts.iter().map(|key| values![*key]).collect()).await?;
+        let rows = self
+            .core
+            .select_among(sql, accounts.iter().map(|key| values![*key]).collect())
+            .await?;
         rows.iter()
-            .map(|row| Ok((Caller { account: row.at(0)?, holder: row.at(1)?, key: row.at(2)? }, row.at(3)?)))
+            .map(|row| {
+                Ok((
+                    Caller {
+                        account: row.at(0)?,
+                        holder: row.at(1)?,
+                        key: row.at(2)?,
+                    },
+                    row.at(3)?,
+                ))
+            })
             .collect()
     }
 
     async fn drop_endpoint(&self, device: Caller, endpoint: &PushEndpoint) -> Outcome<()> {
         let sql = "DELETE FROM push_endpoints WHERE account = ? AND device = ? AND endpoint = ?";
-        self.core.execute(sql, &values![device.key, device.holder, endpoint]).await.map(drop)
+        self.core
+            .execute(sql, &values![device.key, device.holder, endpoint])
+            .await
+            .map(drop)
     }
 }

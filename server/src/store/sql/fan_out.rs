@@ -25,7 +25,8 @@ pub(super) type Rows = HashMap<(i64, u64), ConversationRow>;
 
 #[derive(Default)]
 pub(super) struct FanOut {
-    /// Entries that belong to no conversation's order. A transaction has these or the next, never both.
+    /// Entries that belong to no conversation's order. A transaction has these or the next, never
+    /// both.
     own: Vec<(i64, Pointer)>,
     pub(super) conversations: BTreeMap<i64, Deliveries>,
     pub(super) rows: Rows,
@@ -69,7 +70,10 @@ pub(super) struct News {
 
 impl FanOut {
     pub(super) fn new(is_embedded: bool) -> Self {
-        Self { is_embedded, ..Self::default() }
+        Self {
+            is_embedded,
+            ..Self::default()
+        }
     }
 
     pub(super) fn log(&mut self, account: i64, pointer: Pointer) {
@@ -82,7 +86,11 @@ impl FanOut {
     }
 
     pub(super) fn tell(&mut self, accounts: Vec<i64>, pointer: Pointer) {
-        let delivery = Delivery { accounts, pointers: vec![pointer], ..Delivery::default() };
+        let delivery = Delivery {
+            accounts,
+            pointers: vec![pointer],
+            ..Delivery::default()
+        };
         self.await_earlier(pointer.conversation).push(delivery);
     }
 
@@ -94,36 +102,69 @@ impl FanOut {
         sender: i64,
         rows: Vec<(Row, bool)>,
     ) {
-        let pointers = rows.iter().map(|(row, _)| Pointer::message(key, row.seq)).collect();
-        let mut delivery = Delivery { accounts: members.to_vec(), pointers, ..Delivery::default() };
+        let pointers = rows
+            .iter()
+            .map(|(row, _)| Pointer::message(key, row.seq))
+            .collect();
+        let mut delivery = Delivery {
+            accounts: members.to_vec(),
+            pointers,
+            ..Delivery::default()
+        };
         if let Some((row, _)) = rows.iter().rfind(|(_, is_silent)| !is_silent) {
-            let is_small = members.len() <= limits::SMALL_GROUP_MEMBERS && row.body().len() <= PREVIEW_BYTES;
+            let is_small =
+                members.len() <= limits::SMALL_GROUP_MEMBERS && row.body().len() <= PREVIEW_BYTES;
             (delivery.preview_seq, delivery.sender) = (Some(row.seq), Some(sender));
             delivery.preview = (is_small && !self.is_embedded).then(|| row.encode_to_vec());
         }
-        self.await_earlier(key).extend((!rows.is_empty()).then_some(delivery));
+        self.await_earlier(key)
+            .extend((!rows.is_empty()).then_some(delivery));
         for (row, _) in rows {
-            self.rows.insert((key, row.seq), ConversationRow { conversation: id, row, tells_deletion: None });
+            self.rows.insert(
+                (key, row.seq),
+                ConversationRow {
+                    conversation: id,
+                    row,
+                    tells_deletion: None,
+                },
+            );
         }
     }
 
     pub(super) fn erase(&mut self, accounts: Vec<i64>, conversation: i64, erased: Vec<u64>) {
-        self.await_earlier(conversation).push(Delivery { accounts, erased, ..Delivery::default() });
+        self.await_earlier(conversation).push(Delivery {
+            accounts,
+            erased,
+            ..Delivery::default()
+        });
     }
 
     /// `heads` are log heads that are known to be current. It keeps them so.
     pub(super) async fn write(&self, db: &mut Db, heads: &mut HashMap<i64, u64>) -> Outcome<News> {
         let mut news = News::default();
-        let (mut entries, mut inboxes, mut erased) = (self.own.clone(), BTreeMap::new(), Vec::new());
+        let (mut entries, mut inboxes, mut erased) =
+            (self.own.clone(), BTreeMap::new(), Vec::new());
         for (&conversation, deliveries) in &self.conversations {
             for delivery in &deliveries.all {
                 let last_row = delivery.pointers.iter().rfind(|pointer| pointer.is_row());
                 for &account in &delivery.accounts {
                     entries.extend(delivery.pointers.iter().map(|pointer| (account, *pointer)));
-                    erased.extend(delivery.erased.iter().map(|seq| values![account, conversation, *seq]));
-                    news.rung.extend(delivery.sender.filter(|sender| *sender != account).and(Some(account)));
+                    erased.extend(
+                        delivery
+                            .erased
+                            .iter()
+                            .map(|seq| values![account, conversation, *seq]),
+                    );
+                    news.rung.extend(
+                        delivery
+                            .sender
+                            .filter(|sender| *sender != account)
+                            .and(Some(account)),
+                    );
                     let Some(last_row) = last_row else { continue };
-                    let inbox = inboxes.entry((account, conversation)).or_insert((0, None, None));
+                    let inbox = inboxes
+                        .entry((account, conversation))
+                        .or_insert((0, None, None));
                     inbox.0 = last_row.seq;
                     if delivery.preview_seq.is_some() {
                         (inbox.1, inbox.2) = (delivery.preview_seq, delivery.preview.as_deref());
@@ -148,42 +189,81 @@ impl FanOut {
     }
 }
 
-/// Gives each entry its account's next number. The head stays locked until the commit, so a log has no gaps.
+/// Gives each entry its account's next number. The head stays locked until the commit, so a log has
+/// no gaps.
 async fn append(
     db: &mut Db,
     entries: Vec<(i64, Pointer)>,
     heads: &mut HashMap<i64, u64>,
 ) -> Outcome<Vec<(i64, Cursor, Pointer)>> {
     let mut counts = BTreeMap::<i64, u64>::new();
-    entries.iter().for_each(|(account, _)| *counts.entry(*account).or_default() += 1);
-    let (known, unknown): (Vec<_>, Vec<_>) = counts.iter().partition(|(account, _)| heads.contains_key(account));
-    let rows = |counts: Vec<(&i64, &u64)>| Vec::from_iter(counts.into_iter().map(|(key, count)| values![*key, *count]));
-    let sql =
-        "INSERT INTO log_heads {rows} ON CONFLICT (account) DO UPDATE SET number = log_heads.number + excluded.number";
+    entries
+        .iter()
+        .for_each(|(account, _)| *counts.entry(*account).or_default() += 1);
+    let (known, unknown): (Vec<_>, Vec<_>) = counts
+        .iter()
+        .partition(|(account, _)| heads.contains_key(account));
+    let rows = |counts: Vec<(&i64, &u64)>| {
+        Vec::from_iter(counts.into_iter().map(|(key, count)| values![*key, *count]))
+    };
+    let sql = "INSERT INTO log_heads {rows} ON CONFLICT (account) DO UPDATE SET number = log_heads.number + excluded.number";
     many(db, sql, rows(known)).await?;
-    for head in many(db, &format!("{sql} RETURNING account, number"), rows(unknown)).await? {
+    for head in many(
+        db,
+        &format!("{sql} RETURNING account, number"),
+        rows(unknown),
+    )
+    .await?
+    {
         let account = head.at(0)?;
         heads.insert(account, head.at::<u64>(1)?.saturating_sub(counts[&account]));
     }
-    // A tag only has to differ from the one that a server restored from a backup would give the same number.
+    // A tag only has to differ from the one that a server restored from a backup would give the
+    // same number.
     let tag = fastrand::u64(1..1 << 47);
     let (mut numbered, mut rows) = (Vec::new(), Vec::new());
     for (account, pointer) in entries {
         let number = heads.entry(account).or_default();
         *number += 1;
-        let Pointer { kind, conversation, seq, detail } = pointer;
-        rows.push(values![account, *number, tag, kind, conversation, seq, detail]);
-        numbered.push((account, Cursor { number: *number, tag }, pointer));
+        let Pointer {
+            kind,
+            conversation,
+            seq,
+            detail,
+        } = pointer;
+        rows.push(values![
+            account,
+            *number,
+            tag,
+            kind,
+            conversation,
+            seq,
+            detail
+        ]);
+        numbered.push((
+            account,
+            Cursor {
+                number: *number,
+                tag,
+            },
+            pointer,
+        ));
     }
-    many(db, "INSERT INTO log {rows}", rows).await.map(|_| numbered)
+    many(db, "INSERT INTO log {rows}", rows)
+        .await
+        .map(|_| numbered)
 }
 
 impl News {
     pub(super) fn tell(self, observer: &dyn Observer, at_hand: &Rows) {
         for (account, cursor, pointer) in self.entries {
-            let row = at_hand.get(&(pointer.conversation, pointer.seq)).filter(|_| pointer.is_row());
+            let row = at_hand
+                .get(&(pointer.conversation, pointer.seq))
+                .filter(|_| pointer.is_row());
             observer.appended(account, cursor, row);
         }
-        self.rung.into_iter().for_each(|account| observer.rang(account));
+        self.rung
+            .into_iter()
+            .for_each(|account| observer.rang(account));
     }
 }

@@ -1,4 +1,5 @@
-//! What the custody journal lacks. A change and the note that it is owed commit together, so a crash only delays it.
+//! What the custody journal lacks. A change and the note that it is owed commit together, so a
+//! crash only delays it.
 
 use async_trait::async_trait;
 use heirloom_protocol::{
@@ -17,7 +18,8 @@ use crate::{
 
 /// Notes that the account's custody has changed.
 ///
-/// The version follows the clock, so that after a rollback it passes those that the journal has of the lost time.
+/// The version follows the clock, so that after a rollback it passes those that the journal has of
+/// the lost time.
 pub(super) async fn owe(db: &mut Db, account: i64, now: Micros) -> Outcome<()> {
     let sql =
         "INSERT INTO custody (account, version) VALUES (?, ?) ON CONFLICT (account) DO UPDATE SET is_journaled = 0,
@@ -29,8 +31,13 @@ pub(super) async fn owe(db: &mut Db, account: i64, now: Micros) -> Outcome<()> {
 impl Journal for Sql {
     async fn custody_versions(&self) -> Outcome<Vec<CustodyVersion>> {
         let sql = "SELECT id, version, journaled_length FROM custody CROSS JOIN accounts WHERE key = account";
-        let read =
-            |row: &Found| Ok(CustodyVersion { account: row.at(0)?, version: row.at(1)?, journaled_length: row.at(2)? });
+        let read = |row: &Found| {
+            Ok(CustodyVersion {
+                account: row.at(0)?,
+                version: row.at(1)?,
+                journaled_length: row.at(2)?,
+            })
+        };
         self.core.select(sql, &[]).await?.iter().map(read).collect()
     }
 
@@ -46,14 +53,20 @@ impl Journal for Sql {
     async fn note_journaled(&self, state: &CustodyState) -> Outcome<()> {
         let sql = "UPDATE custody SET is_journaled = 1, journaled_length = ?
             WHERE account = (SELECT key FROM accounts WHERE id = ?) AND version = ?";
-        self.core.execute(sql, &values![state.length, state.account, state.version]).await.map(drop)
+        self.core
+            .execute(sql, &values![state.length, state.account, state.version])
+            .await
+            .map(drop)
     }
 
     async fn journal_again(&self, account: AccountId, version: i64) -> Outcome<()> {
         let sql = "UPDATE custody SET is_journaled = 0, journaled_length = 0,
             version = 1 + CASE WHEN version > ?1 THEN version ELSE ?1 END
             WHERE account = (SELECT key FROM accounts WHERE id = ?2)";
-        self.core.execute(sql, &values![version, account]).await.map(drop)
+        self.core
+            .execute(sql, &values![version, account])
+            .await
+            .map(drop)
     }
 }
 
@@ -61,14 +74,22 @@ async fn backlog(mut db: Db, account: AccountId) -> Outcome<Option<JournalBacklo
     let db = &mut db;
     let sql = "SELECT key, length, version, journaled_length FROM accounts CROSS JOIN custody
         WHERE id = ? AND account = key AND is_journaled = 0";
-    let Some(row) = one(db, sql, values![account]).await? else { return Ok(None) };
+    let Some(row) = one(db, sql, values![account]).await? else {
+        return Ok(None);
+    };
     let key: i64 = row.at(0)?;
     let first: u32 = row.at(3)?;
 
     let mut links = Vec::new();
     let sql = "SELECT position, link FROM account_links WHERE account = ? AND position >= ? ORDER BY position";
     for link in all(db, sql, values![key, first]).await? {
-        links.push((link.at(0)?, ExtendAccount { link: link.at(1)?, ..ExtendAccount::default() }));
+        links.push((
+            link.at(0)?,
+            ExtendAccount {
+                link: link.at(1)?,
+                ..ExtendAccount::default()
+            },
+        ));
     }
     let sql = "SELECT position, box FROM person_boxes WHERE account = ? AND position >= ?";
     for sealed in all(db, sql, values![key, first]).await? {
@@ -84,9 +105,19 @@ async fn backlog(mut db: Db, account: AccountId) -> Outcome<Option<JournalBacklo
         requests: requests::held(db, key).await?,
         ..CustodyState::default()
     };
-    for escrow in all(db, "SELECT holder, escrow FROM escrows WHERE account = ?", values![key]).await? {
+    for escrow in all(
+        db,
+        "SELECT holder, escrow FROM escrows WHERE account = ?",
+        values![key],
+    )
+    .await?
+    {
         let sql = "SELECT box FROM person_boxes WHERE account = ? AND holder = ? ORDER BY position DESC LIMIT 1";
-        state.boxes.extend(column(db, sql, values![key, escrow.at::<Vec<u8>>(0)?]).await?.pop());
+        state.boxes.extend(
+            column(db, sql, values![key, escrow.at::<Vec<u8>>(0)?])
+                .await?
+                .pop(),
+        );
         state.escrows.push(escrow.at(1)?);
     }
     Ok(Some(JournalBacklog { links, state }))

@@ -27,19 +27,46 @@ pub(super) struct Loaded {
 }
 
 fn batches(sends: &[Send]) -> Vec<(i64, &Batch)> {
-    sends.iter().flat_map(|(caller, batches)| batches.iter().map(|batch| (caller.key, batch))).collect()
+    sends
+        .iter()
+        .flat_map(|(caller, batches)| batches.iter().map(|batch| (caller.key, batch)))
+        .collect()
 }
 
 /// Adds those that are not known yet, and locks them.
-pub(super) async fn conversations(db: &mut Db, sends: &[Send], known: &mut Remembered) -> Outcome<()> {
-    let ids = batches(sends).into_iter().map(|(_, batch)| batch.conversation);
-    let ids: BTreeSet<_> = ids.filter(|id| !known.conversations.contains_key(id)).collect();
+pub(super) async fn conversations(
+    db: &mut Db,
+    sends: &[Send],
+    known: &mut Remembered,
+) -> Outcome<()> {
+    let ids = batches(sends)
+        .into_iter()
+        .map(|(_, batch)| batch.conversation);
+    let ids: BTreeSet<_> = ids
+        .filter(|id| !known.conversations.contains_key(id))
+        .collect();
     let sql = "SELECT id, key, epoch, is_stale, last_seq, last_at, hash FROM conversations
                WHERE id {list} ORDER BY key FOR UPDATE";
     let mut by_key = HashMap::<i64, (ConversationId, Facts)>::new();
-    for row in many(db, sql, Vec::from_iter(ids.into_iter().map(|id| values![id]))).await? {
-        let tip = Tip { seq: row.at(4)?, accepted_at: row.at(5)?, hash: row.at(6)? };
-        let facts = Facts { epoch: row.at(2)?, is_stale: row.at(3)?, tip, members: Vec::new(), blocked: Vec::new() };
+    for row in many(
+        db,
+        sql,
+        Vec::from_iter(ids.into_iter().map(|id| values![id])),
+    )
+    .await?
+    {
+        let tip = Tip {
+            seq: row.at(4)?,
+            accepted_at: row.at(5)?,
+            hash: row.at(6)?,
+        };
+        let facts = Facts {
+            epoch: row.at(2)?,
+            is_stale: row.at(3)?,
+            tip,
+            members: Vec::new(),
+            blocked: Vec::new(),
+        };
         by_key.insert(row.at(1)?, (row.at(0)?, facts));
     }
 
@@ -49,23 +76,43 @@ pub(super) async fn conversations(db: &mut Db, sends: &[Send], known: &mut Remem
                LEFT JOIN members other ON other.conversation = CASE c.is_direct WHEN 1 THEN c.key END
                    AND other.account != m.account
                LEFT JOIN blocks b ON b.account = other.account AND b.blocked = m.account WHERE c.key {list}";
-    for row in many(db, sql, Vec::from_iter(by_key.keys().map(|key| values![*key]))).await? {
-        let (Some((_, facts)), member) = (by_key.get_mut(&row.at(0)?), row.at(1)?) else { continue };
+    for row in many(
+        db,
+        sql,
+        Vec::from_iter(by_key.keys().map(|key| values![*key])),
+    )
+    .await?
+    {
+        let (Some((_, facts)), member) = (by_key.get_mut(&row.at(0)?), row.at(1)?) else {
+            continue;
+        };
         facts.members.push(member);
         facts.blocked.extend(row.at::<bool>(2)?.then_some(member));
         known.members += 1;
     }
-    known.conversations.extend(by_key.into_iter().map(|(key, (id, facts))| (id, Loaded { key, facts })));
+    known.conversations.extend(
+        by_key
+            .into_iter()
+            .map(|(key, (id, facts))| (id, Loaded { key, facts })),
+    );
     Ok(())
 }
 
 /// For each conversation, the stored rows among those that the batches repeat or delete.
-pub(super) async fn stored(db: &mut Db, sends: &[Send], known: &Remembered) -> Outcome<HashMap<i64, Stored>> {
+pub(super) async fn stored(
+    db: &mut Db,
+    sends: &[Send],
+    known: &Remembered,
+) -> Outcome<HashMap<i64, Stored>> {
     let mut wanted = Vec::new();
     for (sender, batch) in batches(sends) {
-        let Some(&Loaded { key, .. }) = known.conversations.get(&batch.conversation) else { continue };
+        let Some(&Loaded { key, .. }) = known.conversations.get(&batch.conversation) else {
+            continue;
+        };
         for (header, _) in &batch.messages {
-            let ids = [header.id].into_iter().chain(header.deletes.map(|target| target.id));
+            let ids = [header.id]
+                .into_iter()
+                .chain(header.deletes.map(|target| target.id));
             wanted.extend(ids.map(|id| values![key, sender, id]));
         }
     }
@@ -78,24 +125,40 @@ pub(super) async fn stored(db: &mut Db, sends: &[Send], known: &Remembered) -> O
     let mut stored = HashMap::<_, Stored>::new();
     for row in many(db, &sql.replace("m.body", "NULL"), wanted).await? {
         let id = (row.at(AFTER_ROW + 1)?, row.at(AFTER_ROW + 2)?);
-        stored.entry(row.at(AFTER_ROW)?).or_default().insert(id, message_row(&row)?);
+        stored
+            .entry(row.at(AFTER_ROW)?)
+            .or_default()
+            .insert(id, message_row(&row)?);
     }
     Ok(stored)
 }
 
-/// Notes the senders that may still send, so that a socket's sends need no read of their own. Returns why others may not.
+/// Notes the senders that may still send, so that a socket's sends need no read of their own.
+/// Returns why others may not.
 pub(super) async fn standings(
     db: &mut Db,
     sends: &[Send],
     known: &mut Remembered,
 ) -> Outcome<HashMap<Device, Failure>> {
     let senders = sends.iter().map(|(caller, _)| (caller.key, caller.holder));
-    let senders: BTreeSet<_> = senders.filter(|device| !known.in_good_standing.contains(device)).collect();
+    let senders: BTreeSet<_> = senders
+        .filter(|device| !known.in_good_standing.contains(device))
+        .collect();
     let sql = "SELECT a.key, h.id, a.generation_position < 0, h.is_active, a.is_suspended
         FROM ({rows}) w CROSS JOIN holders h CROSS JOIN accounts a
                WHERE h.account = w.column1 AND h.id = w.column2 AND a.key = w.column1";
     let mut refused = HashMap::new();
-    for row in many(db, sql, Vec::from_iter(senders.into_iter().map(|(key, holder)| values![key, holder]))).await? {
+    for row in many(
+        db,
+        sql,
+        Vec::from_iter(
+            senders
+                .into_iter()
+                .map(|(key, holder)| values![key, holder]),
+        ),
+    )
+    .await?
+    {
         let device = (row.at(0)?, row.at(1)?);
         match check_standing(row.at(2)?, row.at(3)?, row.at(4)?) {
             Ok(()) => known.in_good_standing.extend([device]),
@@ -106,25 +169,54 @@ pub(super) async fn standings(
 }
 
 /// For each sender who deletes something, how many more old messages it may delete today.
-pub(super) async fn spare_deletions(db: &mut Db, sends: &[Send], now: Micros) -> Outcome<HashMap<i64, u64>> {
-    let deletes = |batch: &Batch| batch.messages.iter().any(|(header, _)| header.deletes.is_some());
-    let deleters: BTreeSet<_> =
-        batches(sends).into_iter().filter(|(_, batch)| deletes(batch)).map(|(sender, _)| sender).collect();
+pub(super) async fn spare_deletions(
+    db: &mut Db,
+    sends: &[Send],
+    now: Micros,
+) -> Outcome<HashMap<i64, u64>> {
+    let deletes = |batch: &Batch| {
+        batch
+            .messages
+            .iter()
+            .any(|(header, _)| header.deletes.is_some())
+    };
+    let deleters: BTreeSet<_> = batches(sends)
+        .into_iter()
+        .filter(|(_, batch)| deletes(batch))
+        .map(|(sender, _)| sender)
+        .collect();
     let mut spare = HashMap::new();
     for sender in deleters {
-        spare.insert(sender, Allowance::OldDeletions.remainder(db, sender, now).await?.count);
+        spare.insert(
+            sender,
+            Allowance::OldDeletions
+                .remainder(db, sender, now)
+                .await?
+                .count,
+        );
     }
     Ok(spare)
 }
 
 /// Locks them too.
 pub(super) async fn uploaded_blobs(db: &mut Db, sends: &[Send]) -> Outcome<Uploaded> {
-    let messages = batches(sends).into_iter().flat_map(|(_, batch)| &batch.messages);
-    let named: Vec<_> = messages.flat_map(|(header, _)| &header.blobs).map(|blob| values![*blob]).collect();
+    let messages = batches(sends)
+        .into_iter()
+        .flat_map(|(_, batch)| &batch.messages);
+    let named: Vec<_> = messages
+        .flat_map(|(header, _)| &header.blobs)
+        .map(|blob| values![*blob])
+        .collect();
     let sql = "SELECT account, id, parts FROM blobs WHERE id {list} AND expires_at > 0 ORDER BY id FOR UPDATE";
     let blobs = many(db, sql, named.clone()).await?;
     let mut arrived = HashMap::<BlobId, u32>::new();
-    for row in many(db, "SELECT blob, COUNT(*) FROM blob_parts WHERE blob {list} GROUP BY blob", named).await? {
+    for row in many(
+        db,
+        "SELECT blob, COUNT(*) FROM blob_parts WHERE blob {list} GROUP BY blob",
+        named,
+    )
+    .await?
+    {
         arrived.insert(row.at(0)?, row.at(1)?);
     }
     let mut uploaded = Uploaded::new();

@@ -3,7 +3,10 @@
 use async_trait::async_trait;
 use heirloom_protocol::{
     limits,
-    wire::{ConversationRow, Cursor, Done, Entry, GetInbox, Inbox, InboxEntry, Range, RefusalCode, entry::What},
+    wire::{
+        ConversationRow, Cursor, Done, Entry, GetInbox, Inbox, InboxEntry, Range, RefusalCode,
+        entry::What,
+    },
 };
 
 use super::{
@@ -43,30 +46,60 @@ const TOMBSTONE: i64 = 6;
 
 impl Pointer {
     pub(super) fn message(conversation: i64, seq: u64) -> Self {
-        Self { kind: MESSAGE, conversation, seq, detail: 0 }
+        Self {
+            kind: MESSAGE,
+            conversation,
+            seq,
+            detail: 0,
+        }
     }
 
     /// A reader of this entry needs the conversation's chain from `chain_from` on.
     pub(super) fn link(conversation: i64, seq: u64, chain_from: u32) -> Self {
-        Self { kind: LINK, conversation, seq, detail: chain_from.into() }
+        Self {
+            kind: LINK,
+            conversation,
+            seq,
+            detail: chain_from.into(),
+        }
     }
 
     /// The message at `seq` was deleted.
     pub(super) fn tombstone(conversation: i64, seq: u64) -> Self {
-        Self { kind: TOMBSTONE, conversation, seq, detail: 0 }
+        Self {
+            kind: TOMBSTONE,
+            conversation,
+            seq,
+            detail: 0,
+        }
     }
 
     pub(super) fn marker(conversation: i64, reader: i64) -> Self {
-        Self { kind: MARKER, conversation, seq: 0, detail: reader }
+        Self {
+            kind: MARKER,
+            conversation,
+            seq: 0,
+            detail: reader,
+        }
     }
 
     pub(super) fn mark(conversation: i64, seq: u64, kind: i32) -> Self {
-        Self { kind: MARK, conversation, seq, detail: kind.into() }
+        Self {
+            kind: MARK,
+            conversation,
+            seq,
+            detail: kind.into(),
+        }
     }
 
     /// A reader of this entry needs the account's chain from `position` on.
     pub(super) fn account(position: u32) -> Self {
-        Self { kind: ACCOUNT, conversation: 0, seq: 0, detail: position.into() }
+        Self {
+            kind: ACCOUNT,
+            conversation: 0,
+            seq: 0,
+            detail: position.into(),
+        }
     }
 
     pub(super) fn is_row(&self) -> bool {
@@ -74,7 +107,12 @@ impl Pointer {
     }
 
     pub(super) fn supplied_box(conversation: i64, position: u32) -> Self {
-        Self { kind: BOX, conversation, seq: 0, detail: position.into() }
+        Self {
+            kind: BOX,
+            conversation,
+            seq: 0,
+            detail: position.into(),
+        }
     }
 }
 
@@ -107,35 +145,68 @@ pub(super) const INBOX: &str = concat!(
 #[async_trait]
 impl Logs for Sql {
     async fn log(&self, reader: Caller, after: Cursor, budget: &mut Budget) -> Outcome<LogPage> {
-        self.core.spend(Mode::Read, budget, |db, budget| log(db, reader, after, budget)).await
+        self.core
+            .spend(Mode::Read, budget, |db, budget| {
+                log(db, reader, after, budget)
+            })
+            .await
     }
 
-    async fn inbox(&self, reader: Caller, request: &GetInbox, budget: &mut Budget) -> Outcome<Inbox> {
-        self.core.spend(Mode::Snapshot, budget, |db, budget| inbox(db, reader, request, budget)).await
+    async fn inbox(
+        &self,
+        reader: Caller,
+        request: &GetInbox,
+        budget: &mut Budget,
+    ) -> Outcome<Inbox> {
+        self.core
+            .spend(Mode::Snapshot, budget, |db, budget| {
+                inbox(db, reader, request, budget)
+            })
+            .await
     }
 
     async fn log_heads(&self, accounts: &[i64]) -> Outcome<Vec<(i64, u64)>> {
         let accounts = accounts.iter().map(|key| values![*key]).collect();
-        let heads =
-            self.core.select_among("SELECT account, number FROM log_heads WHERE account {list}", accounts).await?;
-        heads.iter().map(|row| Ok((row.at(0)?, row.at(1)?))).collect()
+        let heads = self
+            .core
+            .select_among(
+                "SELECT account, number FROM log_heads WHERE account {list}",
+                accounts,
+            )
+            .await?;
+        heads
+            .iter()
+            .map(|row| Ok((row.at(0)?, row.at(1)?)))
+            .collect()
     }
 }
 
-async fn log(mut db: Db, reader: Caller, after: Cursor, mut budget: Budget) -> Outcome<(LogPage, Budget)> {
-    let (mut page, mut is_known, mut from) = (LogPage::default(), after.number == 0, after.number.max(1));
+async fn log(
+    mut db: Db,
+    reader: Caller,
+    after: Cursor,
+    mut budget: Budget,
+) -> Outcome<(LogPage, Budget)> {
+    let (mut page, mut is_known, mut from) =
+        (LogPage::default(), after.number == 0, after.number.max(1));
     loop {
         let stride = STRIDE.min(budget.rows.saturating_add(1));
         let until = from.saturating_add(stride as u64);
         let rows = all(&mut db, LOG, values![reader.key, from, until]).await?;
         for row in &rows {
-            let cursor = Cursor { number: row.at(AFTER_ROW)?, tag: row.at(AFTER_ROW + 1)? };
+            let cursor = Cursor {
+                number: row.at(AFTER_ROW)?,
+                tag: row.at(AFTER_ROW + 1)?,
+            };
             if !is_known {
                 require(cursor == after, RefusalCode::UnknownCursor)?;
                 is_known = true;
                 continue;
             }
-            let entry = Entry { cursor, what: subject(row, &mut page)? };
+            let entry = Entry {
+                cursor,
+                what: subject(row, &mut page)?,
+            };
             budget.spend(&entry);
             page.entries.push(entry);
             if budget.is_spent() {
@@ -149,35 +220,84 @@ async fn log(mut db: Db, reader: Caller, after: Cursor, mut budget: Budget) -> O
     }
 }
 
-async fn inbox(mut db: Db, reader: Caller, request: &GetInbox, mut budget: Budget) -> Outcome<(Inbox, Budget)> {
+async fn inbox(
+    mut db: Db,
+    reader: Caller,
+    request: &GetInbox,
+    mut budget: Budget,
+) -> Outcome<(Inbox, Budget)> {
     let (db, mut inbox) = (&mut db, Inbox::default());
     let sql = "SELECT number, tag FROM log WHERE account = ? ORDER BY number DESC LIMIT 1";
     if let Some(row) = one(db, sql, values![reader.key]).await? {
-        inbox.cursor = Cursor { number: row.at(0)?, tag: row.at(1)? };
+        inbox.cursor = Cursor {
+            number: row.at(0)?,
+            tag: row.at(1)?,
+        };
     }
     let mut after = 0;
     if let Some(id) = request.after {
-        after = column::<i64>(db, "SELECT key FROM conversations WHERE id = ?", values![id]).await?.pop().unwrap_or(0);
+        after = column::<i64>(
+            db,
+            "SELECT key FROM conversations WHERE id = ?",
+            values![id],
+        )
+        .await?
+        .pop()
+        .unwrap_or(0);
     }
-    let values = values![reader.key, after, limits::ITEMS_PER_REQUEST + 1, PREVIEW_BYTES, limits::SMALL_GROUP_MEMBERS];
+    let values = values![
+        reader.key,
+        after,
+        limits::ITEMS_PER_REQUEST + 1,
+        PREVIEW_BYTES,
+        limits::SMALL_GROUP_MEMBERS
+    ];
     for row in all(db, INBOX, values).await? {
         if budget.is_spent() || inbox.entries.len() == limits::ITEMS_PER_REQUEST {
             inbox.more = true;
             break;
         }
         let (conversation, last_seq): (_, u64) = (row.at(AFTER_ROW)?, row.at(AFTER_ROW + 1)?);
-        let (key, first, is_member) = (row.at(AFTER_ROW + 4)?, row.at(AFTER_ROW + 5)?, row.at(AFTER_ROW + 6)?);
+        let (key, first, is_member) = (
+            row.at(AFTER_ROW + 4)?,
+            row.at(AFTER_ROW + 5)?,
+            row.at(AFTER_ROW + 6)?,
+        );
         let (account, has_marks) = (reader.key, row.at(AFTER_ROW + 7)?);
-        let span = messages::Span { account, conversation: key, first, last: last_seq, is_member, has_marks };
-        let markers =
-            messages::markers(db, &span, row.at::<usize>(AFTER_ROW + 3)? <= limits::SMALL_GROUP_MEMBERS).await?;
-        let preview =
-            if row.at::<Option<u64>>(0)?.is_some() { Some(message_row(&row)?) } else { row.at(AFTER_ROW + 2)? };
-        let mut entry = InboxEntry { conversation, last_seq, preview, newest: None, markers };
+        let span = messages::Span {
+            account,
+            conversation: key,
+            first,
+            last: last_seq,
+            is_member,
+            has_marks,
+        };
+        let markers = messages::markers(
+            db,
+            &span,
+            row.at::<usize>(AFTER_ROW + 3)? <= limits::SMALL_GROUP_MEMBERS,
+        )
+        .await?;
+        let preview = if row.at::<Option<u64>>(0)?.is_some() {
+            Some(message_row(&row)?)
+        } else {
+            row.at(AFTER_ROW + 2)?
+        };
+        let mut entry = InboxEntry {
+            conversation,
+            last_seq,
+            preview,
+            newest: None,
+            markers,
+        };
         budget.spend(&entry);
         if request.newest > 0 {
             let lowest = last_seq.saturating_sub(request.newest.into()) + 1;
-            let range = Range { conversation, lowest, highest: last_seq };
+            let range = Range {
+                conversation,
+                lowest,
+                highest: last_seq,
+            };
             entry.newest = Some(messages::page(db, &span, range, &mut budget).await?);
         }
         inbox.entries.push(entry);
@@ -187,14 +307,22 @@ async fn inbox(mut db: Db, reader: Caller, request: &GetInbox, mut budget: Budge
 
 /// What an entry points at, noting in `page` what its reader will need.
 fn subject(row: &Found, page: &mut LogPage) -> Outcome<Option<What>> {
-    let (kind, detail, conversation) = (row.at(AFTER_ROW + 2)?, AFTER_ROW + 3, row.at(AFTER_ROW + 4)?);
+    let (kind, detail, conversation) = (
+        row.at(AFTER_ROW + 2)?,
+        AFTER_ROW + 3,
+        row.at(AFTER_ROW + 4)?,
+    );
     if let (LINK | BOX, Some(conversation)) = (kind, conversation) {
         page.chains.push((conversation, row.at(detail)?));
     }
     Ok(match (kind, conversation) {
         (MESSAGE | LINK | TOMBSTONE, Some(conversation)) if row.at::<Option<u64>>(0)?.is_some() => {
             let tells_deletion = (kind == TOMBSTONE).then_some(true);
-            Some(What::Row(ConversationRow { conversation, row: message_row(row)?, tells_deletion }))
+            Some(What::Row(ConversationRow {
+                conversation,
+                row: message_row(row)?,
+                tells_deletion,
+            }))
         }
         (MARKER, _) => row.at::<Option<_>>(AFTER_ROW + 5)?.map(What::Marker),
         (MARK, _) => row.at::<Option<_>>(AFTER_ROW + 5)?.map(What::Mark),

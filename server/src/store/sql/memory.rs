@@ -1,6 +1,8 @@
-//! What SQLite's one writer remembers between transactions, so that a send reads only whether it is a repeat.
+//! What SQLite's one writer remembers between transactions, so that a send reads only whether it is
+//! a repeat.
 //!
-//! A transaction takes it, and only a commit gives it back. On other engines it starts empty each time.
+//! A transaction takes it, and only a commit gives it back. On other engines it starts empty each
+//! time.
 
 use std::collections::{HashMap, HashSet};
 
@@ -36,6 +38,13 @@ impl Memory {
         let kept = std::mem::take(self);
         let size = kept.facts.members + kept.facts.in_good_standing.len() + kept.heads.len();
         let is_usable = kept.data_version == data_version && size <= MOST_REMEMBERED;
-        if is_usable { kept } else { Self { data_version, ..Self::default() } }
+        if is_usable {
+            kept
+        } else {
+            Self {
+                data_version,
+                ..Self::default()
+            }
+        }
     }
 }

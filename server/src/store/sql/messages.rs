@@ -29,13 +29,20 @@ pub(super) struct Span {
 }
 
 /// The reader's latest span that starts at or before `seq`.
-pub(super) async fn span(db: &mut Db, reader: Caller, conversation: ConversationId, seq: u64) -> Outcome<Span> {
+pub(super) async fn span(
+    db: &mut Db,
+    reader: Caller,
+    conversation: ConversationId,
+    seq: u64,
+) -> Outcome<Span> {
     let sql = "SELECT c.key, s.first_seq, COALESCE(s.last_seq, c.last_seq), s.last_seq IS NULL,
                    EXISTS (SELECT 1 FROM marks k WHERE k.account = s.account AND k.conversation = c.key)
                FROM conversations c CROSS JOIN spans s
                WHERE c.id = ? AND s.account = ? AND s.conversation = c.key AND s.first_seq <= ?
                ORDER BY s.first_seq DESC LIMIT 1";
-    let row = one(db, sql, values![conversation, reader.key, seq]).await?.ok_or(RefusalCode::NotAMember)?;
+    let row = one(db, sql, values![conversation, reader.key, seq])
+        .await?
+        .ok_or(RefusalCode::NotAMember)?;
     Ok(Span {
         account: reader.key,
         conversation: row.at(0)?,
@@ -47,29 +54,57 @@ pub(super) async fn span(db: &mut Db, reader: Caller, conversation: Conversation
 }
 
 /// The store's key of the conversation, if the caller may read the row at `seq`.
-async fn readable(db: &mut Db, caller: Caller, conversation: ConversationId, seq: u64) -> Outcome<i64> {
+async fn readable(
+    db: &mut Db,
+    caller: Caller,
+    conversation: ConversationId,
+    seq: u64,
+) -> Outcome<i64> {
     let span = span(db, caller, conversation, seq).await?;
     require(seq <= span.last, RefusalCode::NotFound)?;
     Ok(span.conversation)
 }
 
-async fn outranks_stored(db: &mut Db, conversation: i64, caller: Caller, marker: &ReadMarker) -> Outcome<bool> {
+async fn outranks_stored(
+    db: &mut Db,
+    conversation: i64,
+    caller: Caller,
+    marker: &ReadMarker,
+) -> Outcome<bool> {
     let sql = "SELECT marker FROM markers WHERE conversation = ? AND account = ? FOR UPDATE";
-    let stored = column::<Signed>(db, sql, values![conversation, caller.key]).await?.pop();
-    Ok(stored.and_then(|signed| signed.unverified::<ReadMarker>().ok()).is_none_or(|it| marker.rank() > it.rank()))
+    let stored = column::<Signed>(db, sql, values![conversation, caller.key])
+        .await?
+        .pop();
+    Ok(stored
+        .and_then(|signed| signed.unverified::<ReadMarker>().ok())
+        .is_none_or(|it| marker.rank() > it.rank()))
 }
 
-pub(super) async fn page(db: &mut Db, span: &Span, range: Range, budget: &mut Budget) -> Outcome<Page> {
-    let mut page = Page { range: Range { lowest: range.lowest.max(span.first), ..range }, ..Page::default() };
+pub(super) async fn page(
+    db: &mut Db,
+    span: &Span,
+    range: Range,
+    budget: &mut Budget,
+) -> Outcome<Page> {
+    let mut page = Page {
+        range: Range {
+            lowest: range.lowest.max(span.first),
+            ..range
+        },
+        ..Page::default()
+    };
     let mut highest = range.highest.min(span.last);
     'reading: while highest >= page.range.lowest.max(1) {
         // Sequences have no gaps, so a range is also a count.
-        let lowest = (highest + 1).saturating_sub(budget.rows.clamp(1, STRIDE) as u64).max(page.range.lowest);
+        let lowest = (highest + 1)
+            .saturating_sub(budget.rows.clamp(1, STRIDE) as u64)
+            .max(page.range.lowest);
         let found = paging::newest_first(db, span.conversation, lowest, highest).await?;
         highest = lowest.saturating_sub(1);
         if found.is_empty() {
             // The database is damaged, and what lies below is still served.
-            let sql = "SELECT COALESCE(MAX(seq), 0) FROM messages WHERE conversation = ? AND seq < ?";
+            let sql =
+                "SELECT COALESCE(MAX(seq), 0) FROM messages WHERE conversation = ? AND seq < ?";
             highest = column(db, sql, values![span.conversation, lowest]).await?[0];
         }
         for row in found {
@@ -85,8 +120,19 @@ pub(super) async fn page(db: &mut Db, span: &Span, range: Range, budget: &mut Bu
     if !span.has_marks {
         return Ok(page);
     }
-    let sql = "SELECT mark FROM marks WHERE account = ? AND conversation = ? AND seq BETWEEN ? AND ?";
-    page.marks = column(db, sql, values![span.account, span.conversation, page.range.lowest, range.highest]).await?;
+    let sql =
+        "SELECT mark FROM marks WHERE account = ? AND conversation = ? AND seq BETWEEN ? AND ?";
+    page.marks = column(
+        db,
+        sql,
+        values![
+            span.account,
+            span.conversation,
+            page.range.lowest,
+            range.highest
+        ],
+    )
+    .await?;
     Ok(page)
 }
 
@@ -105,27 +151,47 @@ pub(super) async fn markers(db: &mut Db, span: &Span, of_everyone: bool) -> Outc
 impl Messages for Sql {
     async fn accept(&self, caller: Caller, batches: Vec<Batch>) -> Outcome<Vec<BatchResult>> {
         let (reply, result) = oneshot::channel();
-        self.sends.send(Job { caller, batches, reply }).await.map_err(Failure::broken)?;
+        self.sends
+            .send(Job {
+                caller,
+                batches,
+                reply,
+            })
+            .await
+            .map_err(Failure::broken)?;
         result.await.map_err(Failure::broken)?
     }
 
-    async fn pages(&self, reader: Caller, ranges: &[Range], budget: &mut Budget) -> Outcome<Vec<Page>> {
-        // No snapshot: a span only ever ends at a later row than the last one that it was seen to have.
-        let reading = self.core.spend(Mode::Read, budget, |mut db, mut budget| async move {
-            let mut pages = Vec::new();
-            for range in ranges {
-                if budget.is_spent() {
-                    break;
+    async fn pages(
+        &self,
+        reader: Caller,
+        ranges: &[Range],
+        budget: &mut Budget,
+    ) -> Outcome<Vec<Page>> {
+        // No snapshot: a span only ever ends at a later row than the last one that it was seen to
+        // have.
+        let reading = self
+            .core
+            .spend(Mode::Read, budget, |mut db, mut budget| async move {
+                let mut pages = Vec::new();
+                for range in ranges {
+                    if budget.is_spent() {
+                        break;
+                    }
+                    let span = span(&mut db, reader, range.conversation, range.highest).await?;
+                    pages.push(page(&mut db, &span, *range, &mut budget).await?);
                 }
-                let span = span(&mut db, reader, range.conversation, range.highest).await?;
-                pages.push(page(&mut db, &span, *range, &mut budget).await?);
-            }
-            Ok((pages, budget))
-        });
+                Ok((pages, budget))
+            });
         reading.await
     }
 
-    async fn put_marker(&self, caller: Caller, marker: &ReadMarker, signed: &Signed) -> Outcome<()> {
+    async fn put_marker(
+        &self,
+        caller: Caller,
+        marker: &ReadMarker,
+        signed: &Signed,
+    ) -> Outcome<()> {
         let putting = self.core.write(|mut write| async move {
             let (db, seq) = (&mut write.db, marker.through.seq);
             let conversation = readable(db, caller, marker.conversation, seq).await?;
@@ -177,7 +243,13 @@ impl Messages for Sql {
         let sql = "SELECT mark FROM marks WHERE account = ?
                    AND (conversation, seq, kind) > (COALESCE((SELECT key FROM conversations WHERE id = ?), 0), ?, ?)
                    ORDER BY conversation, seq, kind LIMIT ?";
-        let values = values![reader.key, after.conversation, after.target.seq, after.kind, limits::ITEMS_PER_REQUEST];
+        let values = values![
+            reader.key,
+            after.conversation,
+            after.target.seq,
+            after.kind,
+            limits::ITEMS_PER_REQUEST
+        ];
         self.core.list(sql, &values).await
     }
 

@@ -1,7 +1,8 @@
 //! The store in SQL: the same statements on every engine.
 //!
-//! On SQLite one transaction both accepts and fans out. Elsewhere the two are joined by the outbox. There a writer
-//! locks accounts, then conversations, then blobs, then allowances, then the outbox, then log heads, each in the order of their keys.
+//! On SQLite one transaction both accepts and fans out. Elsewhere the two are joined by the outbox.
+//! There a writer locks accounts, then conversations, then blobs, then allowances, then the outbox,
+//! then log heads, each in the order of their keys.
 
 mod access;
 mod accounts;
@@ -55,7 +56,11 @@ impl Sql {
         clock: Clock,
         observer: Arc<dyn Observer>,
     ) -> Result<Self, Error> {
-        let core = Arc::new(Core::new(Engine::open(location, sharing).await?, clock, observer));
+        let core = Arc::new(Core::new(
+            Engine::open(location, sharing).await?,
+            clock,
+            observer,
+        ));
         // A backup from another engine may have brought some, and nothing here may overtake them.
         while core.engine.is_embedded() && core.drain_older_than(i64::MAX).await? > 0 {}
         let (sends, jobs) = mpsc::channel(1024);

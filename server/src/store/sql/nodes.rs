@@ -21,9 +21,15 @@ const ABANDONED: Micros = 2 * SECOND;
 impl Nodes for Sql {
     async fn renew_node(&self, node: i64, lease: Micros) -> Outcome<bool> {
         let values = values![node, self.core.clock.now() + lease];
-        let was_known = self.core.execute("UPDATE nodes SET alive_until = ?2 WHERE key = ?1", &values).await? > 0;
+        let was_known = self
+            .core
+            .execute("UPDATE nodes SET alive_until = ?2 WHERE key = ?1", &values)
+            .await?
+            > 0;
         if !was_known {
-            self.core.execute("INSERT INTO nodes VALUES (?, ?)", &values).await?;
+            self.core
+                .execute("INSERT INTO nodes VALUES (?, ?)", &values)
+                .await?;
         }
         Ok(was_known)
     }
@@ -36,11 +42,20 @@ impl Nodes for Sql {
                 if is_online {
                     online.push(values);
                 } else {
-                    run(&mut write.db, "DELETE FROM sessions WHERE account = ? AND device = ? AND node = ?", values)
-                        .await?;
+                    run(
+                        &mut write.db,
+                        "DELETE FROM sessions WHERE account = ? AND device = ? AND node = ?",
+                        values,
+                    )
+                    .await?;
                 }
             }
-            many(&mut write.db, "INSERT INTO sessions {rows} ON CONFLICT DO NOTHING", online).await?;
+            many(
+                &mut write.db,
+                "INSERT INTO sessions {rows} ON CONFLICT DO NOTHING",
+                online,
+            )
+            .await?;
             write.commit().await
         });
         setting.await
@@ -49,25 +64,62 @@ impl Nodes for Sql {
     async fn is_online_elsewhere(&self, device: Caller, node: i64) -> Outcome<bool> {
         let sql = "SELECT node FROM sessions CROSS JOIN nodes
                    WHERE account = ? AND device = ? AND node != ? AND key = node AND alive_until > ?";
-        Ok(!self.core.select(sql, &values![device.key, device.holder, node, self.core.clock.now()]).await?.is_empty())
+        Ok(!self
+            .core
+            .select(
+                sql,
+                &values![device.key, device.holder, node, self.core.clock.now()],
+            )
+            .await?
+            .is_empty())
     }
 
     async fn finish_fan_outs(&self) -> Outcome<()> {
-        while self.core.drain_older_than(self.core.clock.now() - ABANDONED).await? > 0 {}
+        while self
+            .core
+            .drain_older_than(self.core.clock.now() - ABANDONED)
+            .await?
+            > 0
+        {}
         Ok(())
     }
 
     async fn sweep(&self) -> Outcome<()> {
         let long_ago = values![self.core.clock.now() - SKEW];
-        self.core.execute("DELETE FROM used_tickets WHERE expires_at < ?", &long_ago).await?;
-        self.core.execute("DELETE FROM link_steps WHERE expires_at < ?", &long_ago).await?;
-        self.core.execute("DELETE FROM backups WHERE leased_until < ?", &long_ago).await?;
+        self.core
+            .execute("DELETE FROM used_tickets WHERE expires_at < ?", &long_ago)
+            .await?;
+        self.core
+            .execute("DELETE FROM link_steps WHERE expires_at < ?", &long_ago)
+            .await?;
+        self.core
+            .execute("DELETE FROM backups WHERE leased_until < ?", &long_ago)
+            .await?;
         let a_month_ago = values![self.core.clock.now() - 30 * DAY];
-        self.core.execute("DELETE FROM passphrase_tries WHERE tried_at < ?", &a_month_ago).await?;
-        for dead in self.core.list::<i64>("SELECT key FROM nodes WHERE alive_until < ?", &long_ago).await? {
+        self.core
+            .execute(
+                "DELETE FROM passphrase_tries WHERE tried_at < ?",
+                &a_month_ago,
+            )
+            .await?;
+        for dead in self
+            .core
+            .list::<i64>("SELECT key FROM nodes WHERE alive_until < ?", &long_ago)
+            .await?
+        {
             let forgetting = self.core.write(|mut write| async move {
-                run(&mut write.db, "DELETE FROM nodes WHERE key = ?", values![dead]).await?;
-                run(&mut write.db, "DELETE FROM sessions WHERE node = ?", values![dead]).await?;
+                run(
+                    &mut write.db,
+                    "DELETE FROM nodes WHERE key = ?",
+                    values![dead],
+                )
+                .await?;
+                run(
+                    &mut write.db,
+                    "DELETE FROM sessions WHERE node = ?",
+                    values![dead],
+                )
+                .await?;
                 write.commit().await
             });
             forgetting.await?;

@@ -1,6 +1,8 @@
-//! What a conversation has accepted and not yet fanned out: one row for each, which a fan-out deletes as it commits.
+//! What a conversation has accepted and not yet fanned out: one row for each, which a fan-out
+//! deletes as it commits.
 //!
-//! That makes it exactly once. It is in order because a conversation's next delivery waits for the row's lock.
+//! That makes it exactly once. It is in order because a conversation's next delivery waits for the
+//! row's lock.
 
 use std::collections::BTreeMap;
 
@@ -16,11 +18,23 @@ use crate::{
     store::engine::{Db, Mode, many, values},
 };
 
-pub(super) async fn put(db: &mut Db, conversations: &BTreeMap<i64, Deliveries>, now: Micros) -> Outcome<()> {
-    let due = conversations.iter().filter(|(_, deliveries)| !deliveries.all.is_empty());
+pub(super) async fn put(
+    db: &mut Db,
+    conversations: &BTreeMap<i64, Deliveries>,
+    now: Micros,
+) -> Outcome<()> {
+    let due = conversations
+        .iter()
+        .filter(|(_, deliveries)| !deliveries.all.is_empty());
     let sql = "INSERT INTO outbox {rows}
                ON CONFLICT (conversation) DO UPDATE SET deliveries = outbox.deliveries || excluded.deliveries";
-    many(db, sql, due.map(|(key, deliveries)| values![*key, now, deliveries.encode_to_vec()])).await.map(drop)
+    many(
+        db,
+        sql,
+        due.map(|(key, deliveries)| values![*key, now, deliveries.encode_to_vec()]),
+    )
+    .await
+    .map(drop)
 }
 
 async fn take(db: &mut Db, conversations: &[i64]) -> Outcome<FanOut> {
@@ -34,11 +48,15 @@ async fn take(db: &mut Db, conversations: &[i64]) -> Outcome<FanOut> {
 }
 
 impl Core {
-    /// Fans out all that these conversations have in the outbox, or waits for the node that is doing so.
+    /// Fans out all that these conversations have in the outbox, or waits for the node that is
+    /// doing so.
     pub(super) async fn drain(&self, conversations: &[i64], at_hand: &Rows) -> Outcome<()> {
         let news = self.persist(|| async {
             let mut db = self.engine.begin(Mode::Write).await?;
-            let news = take(&mut db, conversations).await?.write(&mut db, &mut Default::default()).await?;
+            let news = take(&mut db, conversations)
+                .await?
+                .write(&mut db, &mut Default::default())
+                .await?;
             db.commit().await.map(|()| news)
         });
         news.await?.tell(&*self.observer, at_hand);

@@ -1,4 +1,5 @@
-//! Dropping what a deleted account leaves, but for what a living member needs: its chain, and what it sent to others.
+//! Dropping what a deleted account leaves, but for what a living member needs: its chain, and what
+//! it sent to others.
 //!
 //! Each step is a short transaction that can be run again, so a large account holds up no send.
 
@@ -26,8 +27,20 @@ pub(super) async fn run(core: &Core, account: i64) -> Outcome<()> {
         }
     }
 
-    let newest = core.list::<u64>("SELECT number FROM log_heads WHERE account = ?", &values![account]).await?.pop();
-    drop_in_steps(core, "DELETE FROM log WHERE account = ? AND number <= ?", account, newest.unwrap_or(0)).await?;
+    let newest = core
+        .list::<u64>(
+            "SELECT number FROM log_heads WHERE account = ?",
+            &values![account],
+        )
+        .await?
+        .pop();
+    drop_in_steps(
+        core,
+        "DELETE FROM log WHERE account = ? AND number <= ?",
+        account,
+        newest.unwrap_or(0),
+    )
+    .await?;
     let own = [
         "UPDATE blobs SET expires_at = 0 WHERE account = ?1 AND conversation IS NULL",
         "DELETE FROM person_boxes WHERE account = ?1",
@@ -47,8 +60,18 @@ pub(super) async fn run(core: &Core, account: i64) -> Outcome<()> {
 /// Its row stays, emptied, so that its key is not given to another and a report can still name it.
 async fn drop_conversation(core: &Core, conversation: i64) -> Outcome<()> {
     let sql = "SELECT last_seq FROM conversations WHERE key = ?";
-    let last_seq = core.list::<u64>(sql, &values![conversation]).await?.pop().unwrap_or(0);
-    drop_in_steps(core, "DELETE FROM messages WHERE conversation = ? AND seq <= ?", conversation, last_seq).await?;
+    let last_seq = core
+        .list::<u64>(sql, &values![conversation])
+        .await?
+        .pop()
+        .unwrap_or(0);
+    drop_in_steps(
+        core,
+        "DELETE FROM messages WHERE conversation = ? AND seq <= ?",
+        conversation,
+        last_seq,
+    )
+    .await?;
     let rest = [
         "UPDATE conversations SET length = 0, member_count = 0, last_seq = 0, is_stale = 1 WHERE key = ?1",
         "UPDATE blobs SET expires_at = 0 WHERE conversation = ?1",

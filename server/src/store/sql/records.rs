@@ -28,25 +28,50 @@ use crate::{
 impl Records for Sql {
     async fn suspend(&self, name: &Name, is_suspended: bool) -> Outcome<bool> {
         let sql = "UPDATE accounts SET is_suspended = ? WHERE name = ?";
-        Ok(self.core.execute(sql, &values![is_suspended, name.as_str()]).await? > 0)
+        Ok(self
+            .core
+            .execute(sql, &values![is_suspended, name.as_str()])
+            .await?
+            > 0)
     }
 
     async fn reports(&self) -> Outcome<Vec<StoredReport>> {
         let sql = "SELECT a.name, c.id, r.reported_at, r.reason, r.message_key, r.row FROM reports r
                    JOIN accounts a ON a.key = r.reporter JOIN conversations c ON c.key = r.conversation ORDER BY r.reported_at";
         let report = |it: &Found| {
-            let (reporter, conversation, reported_at, reason) = (it.at(0)?, it.at(1)?, it.at(2)?, it.at(3)?);
-            Ok(StoredReport { reporter, conversation, reported_at, reason, message_key: it.at(4)?, row: it.at(5)? })
+            let (reporter, conversation, reported_at, reason) =
+                (it.at(0)?, it.at(1)?, it.at(2)?, it.at(3)?);
+            Ok(StoredReport {
+                reporter,
+                conversation,
+                reported_at,
+                reason,
+                message_key: it.at(4)?,
+                row: it.at(5)?,
+            })
         };
-        self.core.select(sql, &[]).await?.iter().map(report).collect()
+        self.core
+            .select(sql, &[])
+            .await?
+            .iter()
+            .map(report)
+            .collect()
     }
 
     async fn snapshot_to(&self, path: &Path) -> Result<(), Error> {
         if !self.core.engine.is_embedded() {
-            return self.copy_to(&DatabaseLocation::file(path), AfterCopy::GoOn).await;
+            return self
+                .copy_to(&DatabaseLocation::file(path), AfterCopy::GoOn)
+                .await;
         }
-        let path = path.to_str().ok_or_else(|| Failure::broken("the backup's path is not UTF-8"))?;
-        Ok(self.core.select("VACUUM INTO ?", &values![path]).await.map(drop)?)
+        let path = path
+            .to_str()
+            .ok_or_else(|| Failure::broken("the backup's path is not UTF-8"))?;
+        Ok(self
+            .core
+            .select("VACUUM INTO ?", &values![path])
+            .await
+            .map(drop)?)
     }
 
     async fn copy_to(&self, to: &DatabaseLocation, after: AfterCopy) -> Result<(), Error> {
@@ -54,16 +79,28 @@ impl Records for Sql {
     }
 
     async fn has_accounts(&self) -> Outcome<bool> {
-        Ok(!self.core.select("SELECT key FROM accounts LIMIT 1", &[]).await?.is_empty())
+        Ok(!self
+            .core
+            .select("SELECT key FROM accounts LIMIT 1", &[])
+            .await?
+            .is_empty())
     }
 
     async fn release_keys(&self) -> Outcome<Vec<VerifyingKey>> {
-        let keys: Vec<Bytes> = self.core.list("SELECT public_key FROM release_keys", &[]).await?;
-        Ok(keys.iter().filter_map(|key| VerifyingKey::from_slice(key).ok()).collect())
+        let keys: Vec<Bytes> = self
+            .core
+            .list("SELECT public_key FROM release_keys", &[])
+            .await?;
+        Ok(keys
+            .iter()
+            .filter_map(|key| VerifyingKey::from_slice(key).ok())
+            .collect())
     }
 
     async fn all_accounts(&self) -> Outcome<Vec<AccountId>> {
-        self.core.list("SELECT id FROM accounts ORDER BY key", &[]).await
+        self.core
+            .list("SELECT id FROM accounts ORDER BY key", &[])
+            .await
     }
 
     async fn account_records(&self, account: AccountId) -> Outcome<AccountRecords> {
@@ -71,57 +108,123 @@ impl Records for Sql {
     }
 
     async fn all_conversations(&self) -> Outcome<Vec<ConversationId>> {
-        self.core.list("SELECT id FROM conversations ORDER BY key", &[]).await
+        self.core
+            .list("SELECT id FROM conversations ORDER BY key", &[])
+            .await
     }
 
-    async fn conversation_records(&self, conversation: ConversationId) -> Outcome<ConversationRecords> {
-        self.core.snapshot(|db| conversation_records(db, conversation)).await
+    async fn conversation_records(
+        &self,
+        conversation: ConversationId,
+    ) -> Outcome<ConversationRecords> {
+        self.core
+            .snapshot(|db| conversation_records(db, conversation))
+            .await
     }
 
     async fn rows_after(&self, conversation: ConversationId, seq: u64) -> Outcome<Vec<Row>> {
-        let key =
-            self.core.list::<i64>("SELECT key FROM conversations WHERE id = ?", &values![conversation]).await?.pop();
+        let key = self
+            .core
+            .list::<i64>(
+                "SELECT key FROM conversations WHERE id = ?",
+                &values![conversation],
+            )
+            .await?
+            .pop();
         let sql = concat!(
             "SELECT ",
             row_columns!(),
             " FROM messages m WHERE conversation = ? AND seq > ? ORDER BY seq LIMIT ?"
         );
-        self.core.select(sql, &values![key, seq, STRIDE]).await?.iter().map(message_row).collect()
+        self.core
+            .select(sql, &values![key, seq, STRIDE])
+            .await?
+            .iter()
+            .map(message_row)
+            .collect()
     }
 }
 
 async fn account_records(mut db: Db, account: AccountId) -> Outcome<AccountRecords> {
     let db = &mut db;
-    let row = one(db, "SELECT key, name FROM accounts WHERE id = ?", values![account]).await?;
+    let row = one(
+        db,
+        "SELECT key, name FROM accounts WHERE id = ?",
+        values![account],
+    )
+    .await?;
     let row = row.ok_or(RefusalCode::NotFound)?;
     let key = &values![row.at::<i64>(0)?][..];
-    let log = all(db, "SELECT COUNT(*), COALESCE(MAX(number), 0) FROM log WHERE account = ?", key).await?.remove(0);
+    let log = all(
+        db,
+        "SELECT COUNT(*), COALESCE(MAX(number), 0) FROM log WHERE account = ?",
+        key,
+    )
+    .await?
+    .remove(0);
     Ok(AccountRecords {
         name: row.at(1)?,
-        links: column(db, "SELECT link FROM account_links WHERE account = ? ORDER BY position", key).await?,
-        boxes: column(db, "SELECT box FROM person_boxes WHERE account = ? ORDER BY position", key).await?,
+        links: column(
+            db,
+            "SELECT link FROM account_links WHERE account = ? ORDER BY position",
+            key,
+        )
+        .await?,
+        boxes: column(
+            db,
+            "SELECT box FROM person_boxes WHERE account = ? ORDER BY position",
+            key,
+        )
+        .await?,
         escrows: column(db, "SELECT escrow FROM escrows WHERE account = ?", key).await?,
         marks: column(db, "SELECT mark FROM marks WHERE account = ?", key).await?,
-        active_holders: column(db, "SELECT id FROM holders WHERE account = ? AND is_active = 1 ORDER BY id", key)
-            .await?,
+        active_holders: column(
+            db,
+            "SELECT id FROM holders WHERE account = ? AND is_active = 1 ORDER BY id",
+            key,
+        )
+        .await?,
         log: (log.at(0)?, log.at(1)?),
     })
 }
 
-async fn conversation_records(mut db: Db, conversation: ConversationId) -> Outcome<ConversationRecords> {
+async fn conversation_records(
+    mut db: Db,
+    conversation: ConversationId,
+) -> Outcome<ConversationRecords> {
     let db = &mut db;
-    let row = one(db, "SELECT key, last_seq FROM conversations WHERE id = ?", values![conversation]).await?;
+    let row = one(
+        db,
+        "SELECT key, last_seq FROM conversations WHERE id = ?",
+        values![conversation],
+    )
+    .await?;
     let row = row.ok_or(RefusalCode::NotFound)?;
     let key = &values![row.at::<i64>(0)?][..];
     let sql = "SELECT id, first_seq, last_seq FROM spans JOIN accounts ON key = account WHERE conversation = ?
                ORDER BY id, first_seq";
-    let span = |it: &Found| Ok((it.at(0)?, it.at(1)?..=it.at::<Option<u64>>(2)?.unwrap_or(limits::HIGHEST_NUMBER)));
-    let spans = all(db, sql, key).await?.iter().map(span).collect::<Outcome<_>>()?;
-    let members = "SELECT id FROM members JOIN accounts ON key = account WHERE conversation = ? ORDER BY id";
+    let span = |it: &Found| {
+        Ok((
+            it.at(0)?,
+            it.at(1)?..=it.at::<Option<u64>>(2)?.unwrap_or(limits::HIGHEST_NUMBER),
+        ))
+    };
+    let spans = all(db, sql, key)
+        .await?
+        .iter()
+        .map(span)
+        .collect::<Outcome<_>>()?;
+    let members =
+        "SELECT id FROM members JOIN accounts ON key = account WHERE conversation = ? ORDER BY id";
     Ok(ConversationRecords {
         last_seq: row.at(1)?,
         spans,
-        boxes: column(db, "SELECT box FROM epoch_boxes WHERE conversation = ? ORDER BY position", key).await?,
+        boxes: column(
+            db,
+            "SELECT box FROM epoch_boxes WHERE conversation = ? ORDER BY position",
+            key,
+        )
+        .await?,
         markers: column(db, "SELECT marker FROM markers WHERE conversation = ?", key).await?,
         members: column(db, members, key).await?,
     })

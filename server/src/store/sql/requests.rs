@@ -30,20 +30,40 @@ impl Requests for Sql {
             let position = write.lock_account(caller.key).await?;
             // Checked again here, so that a request cannot slip in behind its device's removal.
             let sql = "SELECT 1 FROM holders WHERE account = ? AND id = ? AND is_active = 1";
-            one(&mut write.db, sql, values![caller.key, caller.holder]).await?.ok_or(RefusalCode::DeviceRemoved)?;
+            one(&mut write.db, sql, values![caller.key, caller.holder])
+                .await?
+                .ok_or(RefusalCode::DeviceRemoved)?;
             write.end_request(caller.key, caller.holder).await?;
-            insert(&mut write.db, (caller.key, caller.holder), &pending.request, pending.ready_at, method).await?;
+            insert(
+                &mut write.db,
+                (caller.key, caller.holder),
+                &pending.request,
+                pending.ready_at,
+                method,
+            )
+            .await?;
             write.commit_requests(caller.key, position).await
         });
         opening.await
     }
 
-    async fn supply_request(&self, caller: Caller, request: &Signed, method: &PendingMethod) -> Outcome<()> {
+    async fn supply_request(
+        &self,
+        caller: Caller,
+        request: &Signed,
+        method: &PendingMethod,
+    ) -> Outcome<()> {
         let supplying = self.core.write(|mut write| async move {
             let position = write.lock_account(caller.key).await?;
             let sql = "SELECT device FROM requests CROSS JOIN accounts
                 WHERE account = ? AND request = ? AND key = account AND generation = ?";
-            let device = column(&mut write.db, sql, values![caller.key, request, method.generation]).await?.pop();
+            let device = column(
+                &mut write.db,
+                sql,
+                values![caller.key, request, method.generation],
+            )
+            .await?
+            .pop();
             let device = device.ok_or(RefusalCode::Conflict)?;
             let sql = "DELETE FROM pending_methods WHERE account = ? AND device = ?";
             run(&mut write.db, sql, values![caller.key, device]).await?;
@@ -71,7 +91,12 @@ impl Requests for Sql {
         let joined = "pending_methods p CROSS JOIN requests r WHERE r.account = p.account AND r.device = p.device";
         let found = match by {
             EscrowKey::Lookup(lookup) => {
-                self.core.select(&format!("{HELD} {joined} AND p.lookup = ?"), &values![lookup]).await?
+                self.core
+                    .select(
+                        &format!("{HELD} {joined} AND p.lookup = ?"),
+                        &values![lookup],
+                    )
+                    .await?
             }
             EscrowKey::Holder(account, holder) => {
                 let sql = format!(
@@ -83,14 +108,25 @@ impl Requests for Sql {
         found.first().map(read_held).transpose()
     }
 
-    async fn replace_requests(&self, chain: &AccountChain, state: &CustodyState, wait: Micros) -> Outcome<()> {
+    async fn replace_requests(
+        &self,
+        chain: &AccountChain,
+        state: &CustodyState,
+        wait: Micros,
+    ) -> Outcome<()> {
         let replacing = self.core.write(|mut write| async move {
             let sql = "SELECT key FROM accounts WHERE id = ?";
-            let account = column(&mut write.db, sql, values![chain.id()]).await?.pop().ok_or(RefusalCode::NotFound)?;
+            let account = column(&mut write.db, sql, values![chain.id()])
+                .await?
+                .pop()
+                .ok_or(RefusalCode::NotFound)?;
             let position = write.lock_account(account).await?;
             // Another node may have replayed this state, and served cancellations since.
             let sql = "SELECT held_since FROM custody WHERE account = ? AND replayed_version < ?";
-            let Some(held_since) = column::<Micros>(&mut write.db, sql, values![account, state.version]).await?.pop()
+            let Some(held_since) =
+                column::<Micros>(&mut write.db, sql, values![account, state.version])
+                    .await?
+                    .pop()
             else {
                 return Ok(());
             };
@@ -103,16 +139,27 @@ impl Requests for Sql {
             for held in &state.requests {
                 let request = held.request.unverified::<RecoveryRequest>()?;
                 let method = held.escrow.clone().zip(held.person_box.clone());
-                let method = method.map(|(escrow, person_box)| PendingMethod::read(escrow, person_box)).transpose()?;
+                let method = method
+                    .map(|(escrow, person_box)| PendingMethod::read(escrow, person_box))
+                    .transpose()?;
                 if chain.can_grant(&request) {
                     let device = (account, request.change.device);
-                    insert(&mut write.db, device, &held.request, held.ready_at, method.as_ref()).await?;
+                    insert(
+                        &mut write.db,
+                        device,
+                        &held.request,
+                        held.ready_at,
+                        method.as_ref(),
+                    )
+                    .await?;
                 }
             }
-            let all_held_since: Vec<Micros> = column(&mut write.db, "SELECT since FROM hold", []).await?;
+            let all_held_since: Vec<Micros> =
+                column(&mut write.db, "SELECT since FROM hold", []).await?;
             let newest_hold = all_held_since.into_iter().fold(held_since, Micros::max);
             if newest_hold > 0 {
-                custody::delay_requests(&mut write.db, account, newest_hold.saturating_add(wait)).await?;
+                custody::delay_requests(&mut write.db, account, newest_hold.saturating_add(wait))
+                    .await?;
             }
             write.commit_requests(account, position).await
         });
@@ -122,7 +169,12 @@ impl Requests for Sql {
 
 impl Write<'_> {
     pub(super) async fn end_request(&mut self, account: i64, device: HolderId) -> Outcome<()> {
-        run(&mut self.db, "DELETE FROM requests WHERE account = ? AND device = ?", values![account, device]).await?;
+        run(
+            &mut self.db,
+            "DELETE FROM requests WHERE account = ? AND device = ?",
+            values![account, device],
+        )
+        .await?;
         let sql = "DELETE FROM pending_methods WHERE account = ? AND device = ?";
         if run(&mut self.db, sql, values![account, device]).await? > 0 {
             self.note_erasure();
@@ -130,9 +182,19 @@ impl Write<'_> {
         Ok(())
     }
 
-    /// Ends the requests that `chain` could no longer grant, so that no sheet waits for a day that will not come.
-    pub(super) async fn end_requests_overtaken_by(&mut self, account: i64, chain: &AccountChain) -> Outcome<()> {
-        for row in all(&mut self.db, "SELECT device, request FROM requests WHERE account = ?", values![account]).await?
+    /// Ends the requests that `chain` could no longer grant, so that no sheet waits for a day that
+    /// will not come.
+    pub(super) async fn end_requests_overtaken_by(
+        &mut self,
+        account: i64,
+        chain: &AccountChain,
+    ) -> Outcome<()> {
+        for row in all(
+            &mut self.db,
+            "SELECT device, request FROM requests WHERE account = ?",
+            values![account],
+        )
+        .await?
         {
             let request = row.at::<Signed>(1)?.unverified::<RecoveryRequest>();
             if !request.is_ok_and(|request| chain.can_grant(&request)) {
@@ -151,7 +213,12 @@ impl Write<'_> {
 }
 
 async fn asking_devices(db: &mut Db, account: i64) -> Outcome<Vec<HolderId>> {
-    column(db, "SELECT device FROM requests WHERE account = ?", values![account]).await
+    column(
+        db,
+        "SELECT device FROM requests WHERE account = ?",
+        values![account],
+    )
+    .await
 }
 
 async fn insert(
@@ -169,11 +236,35 @@ async fn insert(
     }
 }
 
-async fn insert_method(db: &mut Db, (account, device): (i64, HolderId), method: &PendingMethod) -> Outcome<()> {
-    let PendingMethod { holder, lookup, escrow, generation, person_box } = method;
-    let sql = "INSERT INTO pending_methods (account, device, holder, lookup, escrow, generation, box)
+async fn insert_method(
+    db: &mut Db,
+    (account, device): (i64, HolderId),
+    method: &PendingMethod,
+) -> Outcome<()> {
+    let PendingMethod {
+        holder,
+        lookup,
+        escrow,
+        generation,
+        person_box,
+    } = method;
+    let sql =
+        "INSERT INTO pending_methods (account, device, holder, lookup, escrow, generation, box)
         VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING";
-    let added = run(db, sql, values![account, device, *holder, *lookup, escrow, *generation, person_box]).await?;
+    let added = run(
+        db,
+        sql,
+        values![
+            account,
+            device,
+            *holder,
+            *lookup,
+            escrow,
+            *generation,
+            person_box
+        ],
+    )
+    .await?;
     require(added == 1, RefusalCode::NotAllowed)
 }
 
@@ -182,17 +273,36 @@ pub(super) async fn held(db: &mut Db, account: i64) -> Outcome<Vec<HeldRequest>>
         "{HELD} requests r LEFT JOIN pending_methods p ON p.account = r.account AND p.device = r.device
         WHERE r.account = ? ORDER BY r.ready_at"
     );
-    all(db, &sql, values![account]).await?.iter().map(read_held).collect()
+    all(db, &sql, values![account])
+        .await?
+        .iter()
+        .map(read_held)
+        .collect()
 }
 
 fn read_held(row: &Found) -> Outcome<HeldRequest> {
-    Ok(HeldRequest { request: row.at(0)?, ready_at: row.at(1)?, escrow: row.at(2)?, person_box: row.at(3)? })
+    Ok(HeldRequest {
+        request: row.at(0)?,
+        ready_at: row.at(1)?,
+        escrow: row.at(2)?,
+        person_box: row.at(3)?,
+    })
 }
 
 /// The requests as the account's holders see them, with nothing that is held back.
 pub(super) async fn pending(db: &mut Db, account: i64) -> Outcome<Vec<PendingRequest>> {
     let sql = "SELECT r.request, r.ready_at, p.generation FROM requests r
         LEFT JOIN pending_methods p ON p.account = r.account AND p.device = r.device WHERE r.account = ?";
-    let read = |row: &Found| Ok(PendingRequest { request: row.at(0)?, ready_at: row.at(1)?, boxed: row.at(2)? });
-    all(db, sql, values![account]).await?.iter().map(read).collect()
+    let read = |row: &Found| {
+        Ok(PendingRequest {
+            request: row.at(0)?,
+            ready_at: row.at(1)?,
+            boxed: row.at(2)?,
+        })
+    };
+    all(db, sql, values![account])
+        .await?
+        .iter()
+        .map(read)
+        .collect()
 }

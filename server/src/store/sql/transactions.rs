@@ -30,10 +30,12 @@ pub(super) struct Core {
     pub(super) engine: Engine,
     pub(super) clock: Clock,
     pub(super) observer: Arc<dyn Observer>,
-    /// On SQLite, held until a commit has been announced, so that announcements keep the logs' order.
+    /// On SQLite, held until a commit has been announced, so that announcements keep the logs'
+    /// order.
     turn: Mutex<Memory>,
     unwell_until: AtomicI64,
-    /// The write-ahead log may still hold something that was erased, by this process or by one that crashed.
+    /// The write-ahead log may still hold something that was erased, by this process or by one that
+    /// crashed.
     log_has_erasures: AtomicBool,
 }
 
@@ -78,14 +80,26 @@ impl Core {
         F: Future<Output = Outcome<T>>,
     {
         self.persist(|| async {
-            let mut turn = if self.engine.is_embedded() { Some(self.turn.lock().await) } else { None };
+            let mut turn = if self.engine.is_embedded() {
+                Some(self.turn.lock().await)
+            } else {
+                None
+            };
             let mut db = self.engine.begin(Mode::Write).await?;
             let memory = match &mut turn {
                 Some(kept) => kept.take(column(&mut db, "PRAGMA data_version", []).await?[0]),
                 None => Memory::default(),
             };
             let fan_out = FanOut::new(self.engine.is_embedded());
-            work(Write { db, fan_out, now: self.clock.now(), memory, core: self, turn }).await
+            work(Write {
+                db,
+                fan_out,
+                now: self.clock.now(),
+                memory,
+                core: self,
+                turn,
+            })
+            .await
         })
         .await
     }
@@ -101,26 +115,44 @@ impl Core {
 
     /// A read of one statement.
     pub(super) async fn select(&self, sql: &str, values: &[Value]) -> Outcome<Vec<Found>> {
-        self.read(|mut db| async move { all(&mut db, sql, values).await }).await
+        self.read(|mut db| async move { all(&mut db, sql, values).await })
+            .await
     }
 
     /// Its first column.
     pub(super) async fn list<T: Column>(&self, sql: &str, values: &[Value]) -> Outcome<Vec<T>> {
-        self.select(sql, values).await?.iter().map(|row| row.at(0)).collect()
+        self.select(sql, values)
+            .await?
+            .iter()
+            .map(|row| row.at(0))
+            .collect()
     }
 
     /// The same for [`many`].
-    pub(super) async fn select_among(&self, sql: &str, list: Vec<[Value; 1]>) -> Outcome<Vec<Found>> {
+    pub(super) async fn select_among(
+        &self,
+        sql: &str,
+        list: Vec<[Value; 1]>,
+    ) -> Outcome<Vec<Found>> {
         let list = &list;
-        self.read(|mut db| async move { many(&mut db, sql, list.clone()).await }).await
+        self.read(|mut db| async move { many(&mut db, sql, list.clone()).await })
+            .await
     }
 
-    pub(super) async fn read<T, F: Future<Output = Outcome<T>>>(&self, work: impl Fn(Db) -> F) -> Outcome<T> {
-        self.persist(|| async { work(self.engine.begin(Mode::Read).await?).await }).await
+    pub(super) async fn read<T, F: Future<Output = Outcome<T>>>(
+        &self,
+        work: impl Fn(Db) -> F,
+    ) -> Outcome<T> {
+        self.persist(|| async { work(self.engine.begin(Mode::Read).await?).await })
+            .await
     }
 
-    pub(super) async fn snapshot<T, F: Future<Output = Outcome<T>>>(&self, work: impl Fn(Db) -> F) -> Outcome<T> {
-        self.persist(|| async { work(self.engine.begin(Mode::Snapshot).await?).await }).await
+    pub(super) async fn snapshot<T, F: Future<Output = Outcome<T>>>(
+        &self,
+        work: impl Fn(Db) -> F,
+    ) -> Outcome<T> {
+        self.persist(|| async { work(self.engine.begin(Mode::Snapshot).await?).await })
+            .await
     }
 
     /// A read that spends a copy of the budget, so that each try starts from the same.
@@ -134,12 +166,17 @@ impl Core {
         F: Future<Output = Outcome<(T, Budget)>>,
     {
         let before = *budget;
-        let (found, left) = self.persist(|| async { work(self.engine.begin(mode).await?, before).await }).await?;
+        let (found, left) = self
+            .persist(|| async { work(self.engine.begin(mode).await?, before).await })
+            .await?;
         *budget = left;
         Ok(found)
     }
 
-    pub(super) async fn persist<T, F: Future<Output = Outcome<T>>>(&self, attempt: impl Fn() -> F) -> Outcome<T> {
+    pub(super) async fn persist<T, F: Future<Output = Outcome<T>>>(
+        &self,
+        attempt: impl Fn() -> F,
+    ) -> Outcome<T> {
         let tries = async {
             let mut lost = 0;
             loop {
@@ -157,25 +194,37 @@ impl Core {
             tries.await
         } else {
             let late = |_| Err(Failure::broken("the database did not answer in time"));
-            tokio::time::timeout(DEADLINE, tries).await.unwrap_or_else(late)
+            tokio::time::timeout(DEADLINE, tries)
+                .await
+                .unwrap_or_else(late)
         };
         if let Err(Failure::Unwritable(_)) = outcome {
-            self.unwell_until.store(self.clock.now() + UNWELL, Ordering::Relaxed);
+            self.unwell_until
+                .store(self.clock.now() + UNWELL, Ordering::Relaxed);
         }
         outcome
     }
 }
 
 impl Write<'_> {
-    /// Says that this transaction removes a body or an envelope, of which the write-ahead log must keep no copy.
+    /// Says that this transaction removes a body or an envelope, of which the write-ahead log must
+    /// keep no copy.
     pub(super) fn note_erasure(&self) {
         self.core.log_has_erasures.store(true, Ordering::Relaxed);
     }
 
-    /// Waits for, and then holds off, whatever else changes this account. Returns its newest link's position.
+    /// Waits for, and then holds off, whatever else changes this account. Returns its newest link's
+    /// position.
     pub(super) async fn lock_account(&mut self, key: i64) -> Outcome<u32> {
-        let rows = all(&mut self.db, "SELECT length - 1 FROM accounts WHERE key = ? FOR UPDATE", values![key]).await?;
-        rows.first().ok_or_else(|| Failure::broken("an account is missing"))?.at(0)
+        let rows = all(
+            &mut self.db,
+            "SELECT length - 1 FROM accounts WHERE key = ? FOR UPDATE",
+            values![key],
+        )
+        .await?;
+        rows.first()
+            .ok_or_else(|| Failure::broken("an account is missing"))?
+            .at(0)
     }
 
     /// Returns once the logs and inboxes have it all.
@@ -184,9 +233,17 @@ impl Write<'_> {
         self.commit_remembering().await
     }
 
-    /// The same, for a transaction that changed no conversation, block or standing without its `memory`.
+    /// The same, for a transaction that changed no conversation, block or standing without its
+    /// `memory`.
     pub(super) async fn commit_remembering(self) -> Outcome<()> {
-        let Self { mut db, mut fan_out, now, mut memory, core, mut turn } = self;
+        let Self {
+            mut db,
+            mut fan_out,
+            now,
+            mut memory,
+            core,
+            mut turn,
+        } = self;
         if core.engine.is_embedded() || fan_out.conversations.is_empty() {
             let news = fan_out.write(&mut db, &mut memory.heads).await?;
             db.commit().await?;
@@ -198,7 +255,9 @@ impl Write<'_> {
         }
         outbox::put(&mut db, &fan_out.conversations, now).await?;
         db.commit().await?;
-        let conversations: Vec<_> = std::mem::take(&mut fan_out.conversations).into_keys().collect();
+        let conversations: Vec<_> = std::mem::take(&mut fan_out.conversations)
+            .into_keys()
+            .collect();
         core.drain(&conversations, &fan_out.rows).await
     }
 }
