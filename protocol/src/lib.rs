@@ -27,7 +27,7 @@ pub mod wire {
 pub use ids::{AccountId, BlobId, ConversationId, Hash, HolderId, MessageId};
 pub use invalid::Invalid;
 pub use name::Name;
-pub use signed::Record;
+pub use signed::{Record, Verified};
 pub use time::{Clock, DAY, Micros, SECOND};
 
 /// The version of every route, and of every record that a format 1 device can check.

@@ -44,9 +44,9 @@ impl Verified {
         deletion: &Signed,
         conversation: &ConversationChain,
         author: &AccountChain,
-    ) -> Result<Header, Invalid> {
-        let header = read_header(deletion)?;
-        author.check_device::<Header>(deletion, header.account, header.device)?;
+    ) -> Result<crate::Verified<Header>, Invalid> {
+        let claimed = unverified_header(deletion)?;
+        let header = author.check_device::<Header>(deletion, claimed.account, claimed.device)?;
         // Someone who left has no later links, and can check only the signature.
         if let Some(epoch) = conversation.epoch(header.epoch) {
             let seat = conversation
@@ -68,7 +68,7 @@ impl Verified {
 }
 
 /// M1: the header's shape, which is all that the server checks of a header by itself.
-pub fn read_header(signed: &Signed) -> Result<Header, Invalid> {
+pub fn unverified_header(signed: &Signed) -> Result<Header, Invalid> {
     let header = signed.unverified::<Header>()?;
     known_version(header.version)?;
     require(header.salt.len() == SALT_BYTES, Invalid::Malformed)?;
@@ -136,7 +136,7 @@ pub fn verify(
 }
 
 fn signer<'a>(claim: &Claim<'a>) -> Result<(Header, &'a VerifyingKey), Invalid> {
-    let header = read_header(claim.signed)?;
+    let header = unverified_header(claim.signed)?;
     require(header.account == claim.author.id(), Invalid::UnknownSigner)?;
     let key = &claim.author.device(header.device)?.signing_key;
     Ok((header, key))
@@ -214,7 +214,7 @@ fn check_writer(
 }
 
 /// Who claims to have put this header back, if anyone does.
-pub fn carrier_of(header: &Signed) -> Option<Carrier> {
+pub fn unverified_carrier(header: &Signed) -> Option<Carrier> {
     header.endorsement.as_ref()?.unverified().ok()
 }
 

@@ -1,3 +1,10 @@
+//! Signing a record, and the three ways to read one: verified, unverified, or reloaded from the
+//! reader's own storage.
+//!
+//! Whose key may sign which record is left to `account`, `conversation` and `message`.
+
+use std::ops::Deref;
+
 use bytes::Bytes;
 use prost::Message;
 
@@ -55,9 +62,89 @@ records! {
     CustodyState: SIGN_CUSTODY, limits::REQUEST_BYTES;
 }
 
+/// A record whose signature has been checked, with the bytes that were signed.
+///
+/// [`Signed::verify`] is the only way to make one. A chain's checks, such as
+/// [`AccountChain::check_mark`](crate::account::AccountChain::check_mark), find the right key and
+/// call it.
+///
+/// ```
+/// use heirloom_protocol::{Invalid, Record, Verified, crypto::*, wire::Mark};
+///
+/// let key = SigningKey::new(&Secret::random());
+/// let signed = Mark::default().sign(&key);
+/// let mark: Verified<Mark> = signed.verify(&key.verifying_key())?;
+/// assert_eq!(mark.signed(), &signed);
+///
+/// let stranger = SigningKey::new(&Secret::random()).verifying_key();
+/// assert_eq!(signed.verify::<Mark>(&stranger).err(), Some(Invalid::BadSignature));
+/// # Ok::<(), Invalid>(())
+/// ```
+///
+/// It cannot be put together from its parts:
+///
+/// ```compile_fail,E0451
+/// # use heirloom_protocol::{Verified, wire::{Mark, Signed}};
+/// fn forge(record: Mark, signed: Signed) -> Verified<Mark> {
+///     Verified { record, signed }
+/// }
+/// ```
+///
+/// It cannot be decoded:
+///
+/// ```compile_fail,E0277
+/// # use heirloom_protocol::{Verified, wire::{Mark, Signed}};
+/// fn forge(signed: Signed) -> Option<Verified<Mark>> {
+///     prost::Message::decode(signed.payload).ok()
+/// }
+/// ```
+///
+/// And it cannot be changed once it is checked:
+///
+/// ```compile_fail,E0594
+/// # use heirloom_protocol::{Verified, wire::Mark};
+/// fn forge(mark: &mut Verified<Mark>) {
+///     mark.counter = 1;
+/// }
+/// ```
+#[derive(Clone, Debug)]
+pub struct Verified<R> {
+    record: R,
+    signed: Signed,
+}
+
+impl<R> Verified<R> {
+    /// The record as it is stored and passed on. The signature does not cover an endorsement.
+    pub fn signed(&self) -> &Signed {
+        &self.signed
+    }
+}
+
+impl<R> Deref for Verified<R> {
+    type Target = R;
+
+    fn deref(&self) -> &R {
+        &self.record
+    }
+}
+
 impl Signed {
-    /// Decodes without checking the signature: to learn whose key to check it with, or after it was
-    /// checked.
+    /// Checks the signature against `key`, and decodes the record.
+    pub fn verify<R: Record>(&self, key: &VerifyingKey) -> Result<Verified<R>, Invalid> {
+        self.check_signature::<R>(key)?;
+        Ok(Verified {
+            record: self.unverified()?,
+            signed: self.clone(),
+        })
+    }
+
+    /// Decodes a record from the caller's own storage, which was verified on the way in.
+    pub fn reload<R: Record>(&self) -> Result<R, Invalid> {
+        self.unverified()
+    }
+
+    /// Decodes what the record claims, without checking the signature: for example, to learn whose
+    /// key to check it with.
     pub fn unverified<R: Record>(&self) -> Result<R, Invalid> {
         require(self.payload.len() <= R::MAX_BYTES, Invalid::TooLarge)?;
         require(self.signature.len() == 64, Invalid::BadSignature)?;
@@ -76,13 +163,9 @@ impl Signed {
         }
     }
 
-    pub fn check_signature<R: Record>(&self, key: &VerifyingKey) -> Result<(), Invalid> {
+    /// For links and headers, whose own checks return a chain or a `message::Verified`.
+    pub(crate) fn check_signature<R: Record>(&self, key: &VerifyingKey) -> Result<(), Invalid> {
         key.verify(R::LABEL, &self.payload, &self.signature)
-    }
-
-    pub fn verify<R: Record>(&self, key: &VerifyingKey) -> Result<R, Invalid> {
-        self.check_signature::<R>(key)?;
-        self.unverified()
     }
 }
 

@@ -159,7 +159,7 @@ impl Client {
             let sql = "SELECT record FROM messages WHERE conversation = ? AND seq = ? AND id = ? AND kind = ?";
             let header = tx
                 .one::<Signed>(sql, &[&conversation, &seq, &target.id, &Kind::Content])?
-                .and_then(|it| message::read_header(&it).ok());
+                .and_then(|it| message::unverified_header(&it).ok());
             let header = header.ok_or_else(|| Error::new(ErrorKind::NotAllowed, "that has no content to report"))?;
             Ok(tx.epoch_key(header.epoch)?.ok_or_else(|| Error::damaged("a key is gone"))?.message_key(&header))
         });

@@ -104,7 +104,7 @@ impl Tx<'_> {
             return Ok(None);
         };
         let Some(message) = self.message(conversation, seq)? else {
-            let Some(target) = message::read_header(&record)
+            let Some(target) = message::unverified_header(&record)
                 .ok()
                 .and_then(|header| header.deletes)
             else {

@@ -162,7 +162,7 @@ impl Tx<'_> {
             conversations.extend((is_cut || self.conversation(*id)?.is_none()).then_some(*id));
         }
         for (id, row) in &delivery.rows {
-            let carrier = message::carrier_of(&row.record).filter(|_| !row.is_link);
+            let carrier = message::unverified_carrier(&row.record).filter(|_| !row.is_link);
             devices.extend(carrier.as_ref().map(|it| (it.account, it.device)));
             let Some(chain) = self.conversation(*id)? else {
                 conversations.insert(*id);

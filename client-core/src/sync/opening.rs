@@ -73,7 +73,7 @@ impl Tx<'_> {
             }
             _ => (None, None),
         };
-        let carrier = message::carrier_of(&row.record).filter(|_| !row.is_link);
+        let carrier = message::unverified_carrier(&row.record).filter(|_| !row.is_link);
         let carrier = carrier.map_or(Ok(None), |carrier| self.account(carrier.account))?;
         Ok(Some(Sealed {
             row,

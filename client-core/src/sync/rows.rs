@@ -104,7 +104,7 @@ fn first_accepted_at(
                 .ok()?;
             link.is_backdated().then_some(lost.created_at)?
         }
-        Verdict::Message { .. } => message::carrier_of(&row.record)?.first_accepted_at?,
+        Verdict::Message { .. } => message::unverified_carrier(&row.record)?.first_accepted_at?,
         Verdict::Unverified(_) => return None,
     };
     Some(stated.min(row.accepted_at).clamp(0, 1 << 52))

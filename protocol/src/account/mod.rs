@@ -13,8 +13,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use bytes::Bytes;
 pub use link::{guarded_change, link_hash};
-pub use records::holder_id;
-pub use resume::accepted_at;
+pub use records::{Companions, holder_id};
+pub use resume::unverified_accepted_at;
 pub use revival::Revival;
 
 use crate::{

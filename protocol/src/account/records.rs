@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{AccountChain, Holder};
 use crate::{
-    AccountId, HolderId, Invalid, Record,
+    AccountId, HolderId, Invalid, Record, Verified,
     crypto::{self, VerifyingKey},
     invalid::{require, rule},
     labels, limits,
@@ -13,6 +13,13 @@ use crate::{
         RecoveryRequest, Signed, Undeletion,
     },
 };
+
+/// The boxes and escrows that came with a link.
+#[derive(Debug)]
+pub struct Companions {
+    pub boxes: Vec<Verified<PersonBox>>,
+    pub escrows: Vec<Verified<Escrow>>,
+}
 
 pub fn holder_id(keys: &HolderKeys) -> HolderId {
     HolderId::from_bytes(
@@ -43,7 +50,7 @@ impl RecoveryRequest {
     }
 
     /// Checks the escrow of that holder, which is in no chain yet.
-    pub fn check_escrow(&self, signed: &Signed) -> Result<Escrow, Invalid> {
+    pub fn check_escrow(&self, signed: &Signed) -> Result<Verified<Escrow>, Invalid> {
         let keys = self.new_holder().ok_or(Invalid::UnknownSigner)?;
         let escrow = signed.verify::<Escrow>(&VerifyingKey::from_slice(&keys.signing_key)?)?;
         require(
@@ -63,16 +70,18 @@ impl Undeletion {
 }
 
 impl AccountChain {
-    pub fn check_escrow(&self, signed: &Signed) -> Result<Escrow, Invalid> {
-        let escrow = signed.unverified::<Escrow>()?;
-        let holder = self.check_signer::<Escrow>(signed, escrow.account, escrow.holder)?;
+    pub fn check_escrow(&self, signed: &Signed) -> Result<Verified<Escrow>, Invalid> {
+        let claimed = signed.unverified::<Escrow>()?;
+        let holder = self.named_signer(claimed.account, claimed.holder)?;
+        let escrow = signed.verify::<Escrow>(&holder.signing_key)?;
         check_escrow_kind(&escrow, holder.kind)?;
         Ok(escrow)
     }
 
-    pub fn check_person_box(&self, signed: &Signed) -> Result<PersonBox, Invalid> {
-        let sealed = signed.unverified::<PersonBox>()?;
-        let signer = self.check_signer::<PersonBox>(signed, sealed.account, sealed.signer)?;
+    pub fn check_person_box(&self, signed: &Signed) -> Result<Verified<PersonBox>, Invalid> {
+        let claimed = signed.unverified::<PersonBox>()?;
+        let signer = self.named_signer(claimed.account, claimed.signer)?;
+        let sealed = signed.verify::<PersonBox>(&signer.signing_key)?;
         self.generation(sealed.generation)
             .ok_or(Invalid::UnknownHead)?;
         let recipient = self.holder(sealed.recipient).ok_or(Invalid::WrongPlace)?;
@@ -104,7 +113,7 @@ impl AccountChain {
         &self,
         boxes: &[Signed],
         escrows: &[Signed],
-    ) -> Result<(Vec<PersonBox>, Vec<Escrow>), Invalid> {
+    ) -> Result<Companions, Invalid> {
         let (position, current) = (self.head().position, self.current_generation());
         let mut boxed = BTreeSet::new();
         let boxes = boxes
@@ -143,13 +152,14 @@ impl AccountChain {
             methods.map(|holder| holder.id).eq(escrowed),
             "each new recovery method brings one escrow",
         )?;
-        Ok((boxes, escrows))
+        Ok(Companions { boxes, escrows })
     }
 
-    pub fn check_request(&self, signed: &Signed) -> Result<RecoveryRequest, Invalid> {
-        let request = signed.unverified::<RecoveryRequest>()?;
+    pub fn check_request(&self, signed: &Signed) -> Result<Verified<RecoveryRequest>, Invalid> {
+        let claimed = signed.unverified::<RecoveryRequest>()?.change;
+        let request =
+            self.check_device::<RecoveryRequest>(signed, claimed.account, claimed.device)?;
         let change = &request.change;
-        self.check_device::<RecoveryRequest>(signed, change.account, change.device)?;
         rule(
             change.add.len() == request.enrolments.len(),
             "each new holder countersigns",
@@ -179,9 +189,10 @@ impl AccountChain {
     }
 
     /// Checks a box of the current generation for the new holder of a pending request.
-    pub fn check_pending_box(&self, signed: &Signed) -> Result<PersonBox, Invalid> {
-        let sealed = signed.unverified::<PersonBox>()?;
-        let signer = self.check_signer::<PersonBox>(signed, sealed.account, sealed.signer)?;
+    pub fn check_pending_box(&self, signed: &Signed) -> Result<Verified<PersonBox>, Invalid> {
+        let claimed = signed.unverified::<PersonBox>()?;
+        let signer = self.named_signer(claimed.account, claimed.signer)?;
+        let sealed = signed.verify::<PersonBox>(&signer.signing_key)?;
         require(signer.is_active(), Invalid::RemovedSigner)?;
         require(
             sealed.generation == self.current_generation().id,
@@ -190,9 +201,10 @@ impl AccountChain {
         Ok(sealed)
     }
 
-    pub fn check_undeletion(&self, signed: &Signed) -> Result<Undeletion, Invalid> {
-        let undeletion = signed.unverified::<Undeletion>()?;
-        self.check_device::<Undeletion>(signed, undeletion.account, undeletion.device)?;
+    pub fn check_undeletion(&self, signed: &Signed) -> Result<Verified<Undeletion>, Invalid> {
+        let claimed = signed.unverified::<Undeletion>()?;
+        let undeletion =
+            self.check_device::<Undeletion>(signed, claimed.account, claimed.device)?;
         require(
             undeletion.since <= limits::HIGHEST_NUMBER,
             Invalid::TooLarge,
@@ -204,9 +216,9 @@ impl AccountChain {
         Ok(undeletion)
     }
 
-    pub fn check_marker(&self, signed: &Signed) -> Result<ReadMarker, Invalid> {
-        let marker = signed.unverified::<ReadMarker>()?;
-        self.check_device::<ReadMarker>(signed, marker.account, marker.device)?;
+    pub fn check_marker(&self, signed: &Signed) -> Result<Verified<ReadMarker>, Invalid> {
+        let claimed = signed.unverified::<ReadMarker>()?;
+        let marker = self.check_device::<ReadMarker>(signed, claimed.account, claimed.device)?;
         let highest = marker
             .through
             .seq
@@ -215,9 +227,9 @@ impl AccountChain {
         Ok(marker)
     }
 
-    pub fn check_mark(&self, signed: &Signed) -> Result<Mark, Invalid> {
-        let mark = signed.unverified::<Mark>()?;
-        self.check_device::<Mark>(signed, mark.account, mark.device)?;
+    pub fn check_mark(&self, signed: &Signed) -> Result<Verified<Mark>, Invalid> {
+        let claimed = signed.unverified::<Mark>()?;
+        let mark = self.check_device::<Mark>(signed, claimed.account, claimed.device)?;
         require(
             mark.target.seq.max(mark.counter) <= limits::HIGHEST_NUMBER,
             Invalid::TooLarge,
@@ -235,22 +247,16 @@ impl AccountChain {
         signed: &Signed,
         account: AccountId,
         id: HolderId,
-    ) -> Result<(), Invalid> {
-        require(
-            self.check_signer::<R>(signed, account, id)?.is_device(),
-            Invalid::UnknownSigner,
-        )
+    ) -> Result<Verified<R>, Invalid> {
+        let signer = self.named_signer(account, id)?;
+        let record = signed.verify(&signer.signing_key)?;
+        require(signer.is_device(), Invalid::UnknownSigner)?;
+        Ok(record)
     }
 
-    fn check_signer<R: Record>(
-        &self,
-        signed: &Signed,
-        account: AccountId,
-        id: HolderId,
-    ) -> Result<&Holder, Invalid> {
+    /// The holder that a record names as its signer.
+    fn named_signer(&self, account: AccountId, id: HolderId) -> Result<&Holder, Invalid> {
         require(account == self.id(), Invalid::WrongPlace)?;
-        let holder = self.holder(id).ok_or(Invalid::UnknownSigner)?;
-        signed.check_signature::<R>(&holder.signing_key)?;
-        Ok(holder)
+        self.holder(id).ok_or(Invalid::UnknownSigner)
     }
 }

@@ -51,7 +51,7 @@ impl CheckedLostLink {
 }
 
 /// The time in a link's acceptance, unverified. It is 0 for a link that a format 1 server took.
-pub fn accepted_at(link: &Signed) -> Micros {
+pub fn unverified_accepted_at(link: &Signed) -> Micros {
     let acceptance = link
         .endorsement
         .as_ref()
@@ -174,7 +174,7 @@ impl AccountChain {
                 hash,
                 overrules: revival.overrules,
                 revives: revival.holders,
-                lost_since: Some(accepted_at(signed)),
+                lost_since: Some(unverified_accepted_at(signed)),
                 ..lost.facts.clone()
             };
             self.take_effect(hash, lost, revives);

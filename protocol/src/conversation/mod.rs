@@ -16,7 +16,7 @@ use bytes::Bytes;
 pub use link::{accounts_needed, conversation_of, link_hash};
 
 use crate::{
-    AccountId, ConversationId, Hash, HolderId, Invalid, Micros,
+    AccountId, ConversationId, Hash, HolderId, Invalid, Micros, Verified,
     account::AccountChain,
     crypto,
     invalid::require,
@@ -227,16 +227,21 @@ impl ConversationChain {
 
     /// Checks that a box is for a member of its epoch, under the generation pinned there, from
     /// another member.
-    pub fn check_box(&self, signed: &Signed, accounts: &Accounts) -> Result<EpochBox, Invalid> {
-        let sealed = signed.unverified::<EpochBox>()?;
-        require(sealed.conversation == self.id, Invalid::WrongPlace)?;
-        self.known_epoch(sealed.epoch)
+    pub fn check_box(
+        &self,
+        signed: &Signed,
+        accounts: &Accounts,
+    ) -> Result<Verified<EpochBox>, Invalid> {
+        let claimed = signed.unverified::<EpochBox>()?;
+        require(claimed.conversation == self.id, Invalid::WrongPlace)?;
+        self.known_epoch(claimed.epoch)
             .and_then(|epoch| epoch.commitment)
             .ok_or(Invalid::WrongEpoch)?;
         let signer = accounts
-            .get(&sealed.signer_account)
+            .get(&claimed.signer_account)
             .ok_or(Invalid::UnknownSigner)?;
-        signer.check_device::<EpochBox>(signed, sealed.signer_account, sealed.signer)?;
+        let sealed =
+            signer.check_device::<EpochBox>(signed, claimed.signer_account, claimed.signer)?;
         let are_members =
             [sealed.signer_account, sealed.recipient].map(|it| self.is_member_of(it, sealed.epoch));
         require(are_members == [true; 2], Invalid::NotAMember)?;

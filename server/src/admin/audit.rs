@@ -182,7 +182,7 @@ fn check_account(
         if link.release.is_some_and(|it| {
             release_keys
                 .iter()
-                .all(|key| it.check_signature::<Release>(key).is_err())
+                .all(|key| it.verify::<Release>(key).is_err())
         }) {
             find(format!(
                 "link {} has a release that this server did not sign",

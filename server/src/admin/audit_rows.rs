@@ -40,8 +40,9 @@ pub(super) async fn check(
             }
             let mut checked = check_row(&row, chain, accounts);
             if checked == Err(Invalid::UnknownSigner) {
-                let author = message::read_header(&row.record).map(|header| header.account);
-                let carrier = message::carrier_of(&row.record).map(|carrier| carrier.account);
+                let author = message::unverified_header(&row.record).map(|header| header.account);
+                let carrier =
+                    message::unverified_carrier(&row.record).map(|carrier| carrier.account);
                 refresh(store, accounts, author.into_iter().chain(carrier).collect()).await?;
                 checked = check_row(&row, chain, accounts);
             }
@@ -83,9 +84,9 @@ fn check_row(
         return Ok(epoch.ok_or(Invalid::OutOfOrder)?.checkpoint);
     }
     let author = accounts
-        .get(&message::read_header(&row.record)?.account)
+        .get(&message::unverified_header(&row.record)?.account)
         .ok_or(Invalid::UnknownSigner)?;
-    let carrier = message::carrier_of(&row.record)
+    let carrier = message::unverified_carrier(&row.record)
         .and_then(|carrier| accounts.get(&carrier.account))
         .map(|it| &**it);
     let claim = message::Claim {

@@ -85,16 +85,21 @@ impl Admin {
             ..
         }: &StoredReport,
     ) -> Option<(String, Body)> {
-        let header = message::read_header(&row.record)
+        let claimed = message::unverified_header(&row.record)
             .ok()
             .filter(|it| it.conversation == *conversation)?;
         let author = AccountChain::verify(
-            header.account,
-            &self.store.account_records(header.account).await.ok()?.links,
+            claimed.account,
+            &self
+                .store
+                .account_records(claimed.account)
+                .await
+                .ok()?
+                .links,
         )
         .ok()?;
-        author
-            .check_device::<Header>(&row.record, header.account, header.device)
+        let header = author
+            .check_device::<Header>(&row.record, claimed.account, claimed.device)
             .ok()?;
         let body = message::open_body(&Secret::from_slice(message_key)?, &header, row.body())?;
         (message::body_hash(row.body()) == header.body_hash)

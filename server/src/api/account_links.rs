@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use heirloom_protocol::{
-    Hash, Micros, SECOND,
+    Hash, Micros, SECOND, Verified,
     account::{self, AccountChain},
     limits,
     wire::*,
@@ -59,32 +59,35 @@ async fn take(
     };
     require(chain.server() == node.id, RefusalCode::InvalidRecord)?;
     growth::check_account(node, &chain, &request.link).await?;
-    let (boxes, escrows) = chain.check_companions(&request.boxes, &request.escrows)?;
+    let companions = chain.check_companions(&request.boxes, &request.escrows)?;
 
     let mut extension =
         AccountExtension::new(chain, vec![request.link.endorsed(acceptance(node, hash))]);
-    extension.boxes = boxes.into_iter().zip(request.boxes.clone()).collect();
-    extension.escrows = escrows.into_iter().zip(request.escrows.clone()).collect();
+    extension.boxes = companions.boxes;
+    extension.escrows = companions.escrows;
     require(
         request.pending_boxes.len() <= limits::DEVICES,
         RefusalCode::TooLarge,
     )?;
     for signed in &request.pending_boxes {
-        extension
-            .pending_boxes
-            .push((extension.chain.check_pending_box(signed)?, signed.clone()));
+        let sealed = extension.chain.check_pending_box(signed)?;
+        extension.pending_boxes.push(sealed);
     }
 
     if let Some(before) = stored {
         let records = custody::records(node, before.id()).await?;
         let circumstances = custody::circumstances(node, stored, &records).await?;
-        let countersigner = countersigner(before, hash, request.countersignature.as_ref())?;
+        let countersignature = request
+            .countersignature
+            .as_ref()
+            .map(|signed| check_countersignature(before, hash, signed))
+            .transpose()?;
         rules::check_link(
             &circumstances,
             before,
             &extension.chain,
             link,
-            countersigner,
+            countersignature.as_ref(),
         )?;
         let signer = extension
             .chain
@@ -99,18 +102,15 @@ async fn take(
     node.store.extend_account(&extension).await
 }
 
-fn countersigner(
+fn check_countersignature(
     chain: &AccountChain,
     link: Hash,
-    signed: Option<&Signed>,
-) -> Outcome<Option<heirloom_protocol::HolderId>> {
-    let Some(signed) = signed else {
-        return Ok(None);
-    };
-    let stated = signed.unverified::<Countersignature>()?;
-    chain.check_device::<Countersignature>(signed, chain.id(), stated.device)?;
-    require(stated.link == link, RefusalCode::InvalidRecord)?;
-    Ok(Some(stated.device))
+    signed: &Signed,
+) -> Outcome<Verified<Countersignature>> {
+    let device = signed.unverified::<Countersignature>()?.device;
+    let countersignature = chain.check_device::<Countersignature>(signed, chain.id(), device)?;
+    require(countersignature.link == link, RefusalCode::InvalidRecord)?;
+    Ok(countersignature)
 }
 
 /// The request that a link completes, if it carries a release. The chain has checked that the two
@@ -123,13 +123,11 @@ fn released_request(
     let Some(release) = &link.release else {
         return Ok(None);
     };
-    let change = release
-        .verify::<Release>(&node.key.release.verifying_key())?
-        .change;
+    let release = release.verify::<Release>(&node.key.release.verifying_key())?;
     let asks_for_it = |held: &&HeldRequest| {
         held.request
-            .unverified::<RecoveryRequest>()
-            .is_ok_and(|it| it.change == change)
+            .reload::<RecoveryRequest>()
+            .is_ok_and(|request| request.change == release.change)
     };
     let held = records
         .requests
@@ -151,11 +149,7 @@ async fn give_turn(
     let signer = chain
         .holder(link.signer)
         .filter(|signer| signer.is_active() && !signer.is_device());
-    match signer.filter(|signer| {
-        signed
-            .check_signature::<AccountLink>(&signer.signing_key)
-            .is_ok()
-    }) {
+    match signer.filter(|signer| signed.verify::<AccountLink>(&signer.signing_key).is_ok()) {
         Some(signer) => {
             node.store
                 .give_turn(chain.id(), signer.kind, node.now() + TURN)

@@ -114,7 +114,7 @@ async fn bundle(
         .await?;
     let links = conversations.iter().flat_map(|chain| &chain.links);
     let mut named = BTreeSet::new();
-    for link in links.filter_map(|row| row.record.unverified::<ConversationLink>().ok()) {
+    for link in links.filter_map(|row| row.record.reload::<ConversationLink>().ok()) {
         named.extend(conversation::accounts_needed(&link).map(|(account, _)| (account, 0)));
     }
     named.remove(&(caller.account, 0));

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use heirloom_protocol::{
-    AccountId, ConversationId,
+    ConversationId, Verified,
     conversation::{self, Accounts, ConversationChain},
     limits,
     wire::*,
@@ -107,7 +107,7 @@ fn check(
         let is_the_links = (sealed.epoch, sealed.signer_account, sealed.signer)
             == (epoch, link.account, link.device);
         require(
-            is_the_links && boxed.insert(sealed.recipient, signed).is_none(),
+            is_the_links && boxed.insert(sealed.recipient, sealed).is_none(),
             RefusalCode::InvalidRecord,
         )?;
     }
@@ -121,7 +121,7 @@ fn check(
     Ok(extension(
         &chain,
         (signed, link),
-        boxed.into_iter().collect(),
+        boxed.into_values().collect(),
         accounts,
     ))
 }
@@ -130,7 +130,7 @@ fn check(
 pub(super) fn extension(
     chain: &ConversationChain,
     (signed, link): (Signed, &ConversationLink),
-    boxes: Vec<(AccountId, Signed)>,
+    boxes: Vec<Verified<EpochBox>>,
     accounts: &Accounts,
 ) -> ConversationExtension {
     let pin = |member: &Member| {
@@ -204,7 +204,7 @@ pub(super) async fn supply(node: Arc<Node>, caller: Caller, request: SupplyBoxes
             is_lost || chain.seat(caller.account).is_some(),
             RefusalCode::NotAMember,
         )?;
-        chain.check_box(signed, &accounts)?;
+        let sealed = chain.check_box(signed, &accounts)?;
         let asked = chain
             .epochs()
             .iter()
@@ -217,12 +217,7 @@ pub(super) async fn supply(node: Arc<Node>, caller: Caller, request: SupplyBoxes
             .generation(sealed.generation)
             .ok_or(RefusalCode::InvalidRecord)?;
         node.store
-            .supply_box(
-                caller,
-                sealed,
-                (epoch.position, generation.position),
-                signed,
-            )
+            .supply_box(caller, &sealed, (epoch.position, generation.position))
             .await?;
     }
     Ok(Done {})

@@ -9,7 +9,10 @@ use crate::{
     custody,
     failure::{Outcome, require},
     node::Node,
-    store::{Caller, accept::Batch},
+    store::{
+        Caller,
+        accept::{Batch, UnverifiedBatch},
+    },
 };
 
 /// Other signatures are left to recipients. A deletion's is checked here, or a token alone could
@@ -17,22 +20,17 @@ use crate::{
 pub(super) async fn check_signatures(
     node: &Node,
     caller: Caller,
-    batches: &[Batch],
-) -> Outcome<()> {
-    let messages = batches.iter().flat_map(|batch| &batch.messages);
-    let deletions: Vec<_> = messages
-        .filter(|(header, _)| header.deletes.is_some())
-        .collect();
-    if deletions.is_empty() {
-        return Ok(());
-    }
-    let chain = account_chain(node, caller.account)
-        .await?
-        .ok_or(RefusalCode::NotFound)?;
-    for (_, sealed) in deletions {
-        chain.check_device::<Header>(&sealed.header, caller.account, caller.holder)?;
-    }
-    Ok(())
+    batches: Vec<UnverifiedBatch>,
+) -> Outcome<Vec<Batch>> {
+    let sender = if batches.iter().any(UnverifiedBatch::has_deletions) {
+        account_chain(node, caller.account).await?
+    } else {
+        None
+    };
+    batches
+        .into_iter()
+        .map(|batch| batch.verify_deletions(sender.as_ref()))
+        .collect()
 }
 
 /// Leaves a tombstone and no new row, so it works for an author who has left, or is blocked.
@@ -41,7 +39,7 @@ pub(super) async fn delete(
     caller: Caller,
     request: DeleteMessage,
 ) -> Outcome<Done> {
-    let header = message::read_header(&request.deletion)?;
+    let header = message::unverified_header(&request.deletion)?;
     let target = header
         .deletes
         .filter(|_| request.deletion.endorsement.is_none())
@@ -53,7 +51,8 @@ pub(super) async fn delete(
     let author = account_chain(&node, caller.account)
         .await?
         .ok_or(RefusalCode::NotFound)?;
-    author.check_device::<Header>(&request.deletion, caller.account, caller.holder)?;
+    let deletion =
+        author.check_device::<Header>(&request.deletion, caller.account, caller.holder)?;
     // Readers would call the body withheld if its deletion named an epoch that its author was not
     // in (M6).
     let (conversation, _) = stored_chain(&node, header.conversation).await?;
@@ -62,7 +61,7 @@ pub(super) async fn delete(
         RefusalCode::NotAMember,
     )?;
     node.store
-        .delete_message(caller, header.conversation, target.id, &request.deletion)
+        .delete_message(caller, target.id, &deletion)
         .await
         .map(|()| Done {})
 }
@@ -100,7 +99,7 @@ pub(super) async fn undelete(node: Arc<Node>, caller: Caller, request: Undelete)
         .ok_or(RefusalCode::NotFound)?;
     let undeletion = chain.check_undeletion(&request.undeletion)?;
     node.store
-        .undelete(caller, &undeletion, &request.undeletion)
+        .undelete(caller, &undeletion)
         .await
         .map(|()| Done {})
 }

@@ -151,7 +151,7 @@ pub(super) async fn put_back(node: Arc<Node>, caller: Caller, request: PutBack) 
     let headers = request
         .messages
         .iter()
-        .map(|it| message::read_header(&it.header));
+        .map(|it| message::unverified_header(&it.header));
     let headers = headers.collect::<Result<Vec<_>, _>>()?;
     let accounts = account_chains(
         &node,
@@ -175,7 +175,7 @@ pub(super) async fn put_back(node: Arc<Node>, caller: Caller, request: PutBack) 
         .filter(|(_, message)| message.body.is_some());
     for id in Vec::from_iter(
         with_bodies
-            .flat_map(|(header, _)| header.blobs.iter().take(BLOBS_PER_MESSAGE))
+            .flat_map(|(verified, _)| verified.header().blobs.iter().take(BLOBS_PER_MESSAGE))
             .copied(),
     ) {
         lost.blobs
@@ -216,7 +216,7 @@ fn check_messages(
         Vec::new(),
     );
     for (header, LostMessage { header: signed, .. }) in &messages {
-        let stated = message::carrier_of(signed).ok_or(RefusalCode::Malformed)?;
+        let stated = message::unverified_carrier(signed).ok_or(RefusalCode::Malformed)?;
         require(
             (stated.account, stated.device) == (caller.account, caller.holder),
             RefusalCode::NotAllowed,
@@ -234,23 +234,28 @@ fn check_messages(
             carrier: carrier.map(Arc::as_ref),
         });
     }
-    for ((verified, claim), (_, lost)) in message::verify_all(&claims)
-        .into_iter()
-        .zip(&claims)
-        .zip(&messages)
-    {
-        match (&lost.body, &lost.deletion) {
-            (Some(body), None) if body.len() <= limits::BODY_BYTES => verified?.check_body(body)?,
+    let verdicts = message::verify_all(&claims);
+    let mut checked = Vec::new();
+    for ((verdict, claim), (_, lost)) in verdicts.into_iter().zip(&claims).zip(&messages) {
+        let verified = match (&lost.body, &lost.deletion) {
+            (Some(body), None) if body.len() <= limits::BODY_BYTES => {
+                let verified = verdict?;
+                verified.check_body(body)?;
+                verified
+            }
             (None, Some(deletion)) => {
-                drop(verified?.check_deletion(deletion, conversation, claim.author)?)
+                let verified = verdict?;
+                verified.check_deletion(deletion, conversation, claim.author)?;
+                verified
             }
             _ => return Err(RefusalCode::Malformed.into()),
-        }
+        };
+        checked.push((verified, lost.clone()));
     }
     Ok(LostMessages {
         conversation: conversation.id(),
         epoch,
-        messages,
+        messages: checked,
         blobs: Default::default(),
     })
 }

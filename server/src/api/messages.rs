@@ -8,7 +8,7 @@ use super::chains::account_chain;
 use crate::{
     failure::{Outcome, require},
     node::Node,
-    store::{Budget, Caller, accept::Batch},
+    store::{Budget, Caller, accept::UnverifiedBatch},
 };
 
 const TYPING_BYTES: usize = 256;
@@ -28,9 +28,9 @@ pub(crate) async fn send(node: Arc<Node>, caller: Caller, request: SendBatches) 
     let batches = request
         .batches
         .into_iter()
-        .map(|batch| Batch::read(caller, batch))
+        .map(|batch| UnverifiedBatch::read(caller, batch))
         .collect::<Outcome<Vec<_>>>()?;
-    super::deletions::check_signatures(&node, caller, &batches).await?;
+    let batches = super::deletions::check_signatures(&node, caller, batches).await?;
     let results = node.store.accept(caller, batches).await?;
     node.metrics.messages.inc_by(
         results
@@ -64,11 +64,7 @@ pub(super) async fn put_marker(
         .await?
         .ok_or(RefusalCode::NotFound)?;
     node.store
-        .put_marker(
-            caller,
-            &chain.check_marker(&request.marker)?,
-            &request.marker,
-        )
+        .put_marker(caller, &chain.check_marker(&request.marker)?)
         .await
         .map(|()| Done {})
 }
@@ -89,10 +85,7 @@ pub(super) async fn put_mark(node: Arc<Node>, caller: Caller, request: PutMark) 
         .ok_or(RefusalCode::NotFound)?;
     let mark = chain.check_mark(&request.mark)?;
     require(mark.kind() != MarkKind::Unknown, RefusalCode::Malformed)?;
-    node.store
-        .put_mark(caller, &mark, &request.mark)
-        .await
-        .map(|()| Done {})
+    node.store.put_mark(caller, &mark).await.map(|()| Done {})
 }
 
 pub(super) async fn marks(node: Arc<Node>, caller: Caller, request: GetMarks) -> Outcome<Marks> {
@@ -124,7 +117,7 @@ pub(super) async fn report(node: Arc<Node>, caller: Caller, request: Report) -> 
         .filter(|row| row.body.is_some())
         .ok_or(RefusalCode::NotFound)?;
     let key = Secret::from_slice(&request.message_key).ok_or(RefusalCode::Malformed)?;
-    message::open_body(&key, &message::read_header(&row.record)?, row.body())
+    message::open_body(&key, &message::unverified_header(&row.record)?, row.body())
         .ok_or(RefusalCode::InvalidRecord)?;
     node.store
         .add_report(caller, &request, &row)

@@ -45,7 +45,7 @@ async fn recovery(node: &Node, by: EscrowKey) -> Outcome<Recovery> {
     let Escrow {
         account, holder, ..
     } = escrow
-        .unverified()
+        .reload()
         .map_err(|_| Failure::broken("an escrow is damaged"))?;
     // A lookup id proves nothing, since a removed device may have kept it. It leads only to what a
     // restore needs before its holder can sign in.
@@ -76,7 +76,7 @@ async fn pending_recovery(node: &Node, by: EscrowKey) -> Outcome<Recovery> {
     let release = release_of(node, &held)?;
     let escrow = held.escrow.ok_or(RefusalCode::WrongSecret)?;
     // Such a holder cannot sign in for more of the chain, so it gets as much as a reply holds.
-    let wanted = [(escrow.unverified::<Escrow>()?.account, 0)];
+    let wanted = [(escrow.reload::<Escrow>()?.account, 0)];
     let links = node
         .store
         .account_links(&wanted, &mut Budget::bytes(limits::PAGE_BYTES))
@@ -133,7 +133,7 @@ pub(super) async fn begin_passphrase(
         .store
         .begin_try(&name, source)
         .await?
-        .and_then(|escrow| escrow.unverified::<Escrow>().ok());
+        .and_then(|escrow| escrow.reload::<Escrow>().ok());
     let Escrow {
         account,
         holder,

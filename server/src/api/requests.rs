@@ -32,16 +32,16 @@ pub(super) async fn open(
         Some((escrow, person_box)) => Some(check_method(&chain, &request, escrow, person_box)?),
         None => None,
     };
-    let pending = PendingRequest {
-        request: opening.request,
-        ready_at: node.now().saturating_add(node.recovery_delay()),
-        boxed: method.as_ref().map(|method| method.generation),
-    };
+    let ready_at = node.now().saturating_add(node.recovery_delay());
     node.store
-        .open_request(caller, &pending, method.as_ref())
+        .open_request(caller, &request, ready_at, method.as_ref())
         .await?;
     journal::record(&node, caller.account).await;
-    Ok(pending)
+    Ok(PendingRequest {
+        request: opening.request,
+        ready_at,
+        boxed: method.map(|method| method.generation),
+    })
 }
 
 pub(super) async fn supply(
@@ -54,7 +54,7 @@ pub(super) async fn supply(
         .ok_or(RefusalCode::NotFound)?;
     let recipient = supply.person_box.unverified::<PersonBox>()?.recipient;
     for held in custody::records(&node, caller.account).await?.requests {
-        let request = held.request.unverified::<RecoveryRequest>()?;
+        let request = held.request.reload::<RecoveryRequest>()?;
         if request.change.add == [recipient] {
             let escrow = held.escrow.or(supply.escrow).ok_or(RefusalCode::NotFound)?;
             let method = check_method(&chain, &request, escrow, supply.person_box)?;
@@ -74,12 +74,13 @@ fn check_method(
     escrow: Signed,
     person_box: Signed,
 ) -> Outcome<PendingMethod> {
-    let holder = request.check_escrow(&escrow)?.holder;
+    let escrow = request.check_escrow(&escrow)?;
+    let person_box = chain.check_pending_box(&person_box)?;
     require(
-        chain.check_pending_box(&person_box)?.recipient == holder,
+        person_box.recipient == escrow.holder,
         RefusalCode::InvalidRecord,
     )?;
-    PendingMethod::read(escrow, person_box)
+    Ok(PendingMethod::new(&escrow, &person_box))
 }
 
 pub(super) async fn cancel(
@@ -94,7 +95,7 @@ pub(super) async fn cancel(
 
 pub(super) async fn release(node: Arc<Node>, caller: Caller, _: ReleaseRequest) -> Outcome<Signed> {
     for held in custody::records(&node, caller.account).await?.requests {
-        if held.request.unverified::<RecoveryRequest>()?.change.device == caller.holder {
+        if held.request.reload::<RecoveryRequest>()?.change.device == caller.holder {
             return release_of(&node, &held);
         }
     }
@@ -106,7 +107,7 @@ pub(super) fn release_of(node: &Node, held: &HeldRequest) -> Outcome<Signed> {
     if node.now() < held.ready_at {
         return Err(crate::failure::Failure::not_before(held.ready_at));
     }
-    let change = held.request.unverified::<RecoveryRequest>()?.change;
+    let change = held.request.reload::<RecoveryRequest>()?.change;
     Ok(Release {
         change,
         released_at: node.now(),

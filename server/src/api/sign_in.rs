@@ -71,7 +71,7 @@ pub(super) async fn check_proof(
         .ok_or(RefusalCode::NotSignedIn)?;
     let signer = chain.holder(holder).ok_or(RefusalCode::NotSignedIn)?;
     proof
-        .check_signature::<SignInProof>(&signer.signing_key)
+        .verify::<SignInProof>(&signer.signing_key)
         .map_err(|_| RefusalCode::NotSignedIn)?;
     Ok((chain, holder, challenge))
 }

@@ -13,7 +13,7 @@
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use heirloom_protocol::{
-    AccountId, Record,
+    AccountId, Record, Verified,
     wire::{CustodyState, ExtendAccount, Signed},
 };
 use prost::Message;
@@ -131,7 +131,7 @@ pub(super) async fn read_state(
     node: &Node,
     account: AccountId,
     version: i64,
-) -> Outcome<Option<CustodyState>> {
+) -> Outcome<Option<Verified<CustodyState>>> {
     let bytes = node
         .objects
         .read(&state_name(node, account, version))

@@ -86,7 +86,7 @@ pub(crate) async fn is_passphrase_forgotten(node: &Node, chain: &AccountChain) -
         return Ok(false);
     };
     let original: Signed = link
-        .unverified::<AccountLink>()?
+        .reload::<AccountLink>()?
         .resumes
         .unwrap_or_else(|| link.clone());
     let accepted = original

@@ -8,8 +8,8 @@
 use std::collections::BTreeSet;
 
 use heirloom_protocol::{
-    Hash, HolderId, Record,
-    account::{AccountChain, Holder, accepted_at, holder_id, link_hash},
+    Hash, HolderId, Record, Verified,
+    account::{AccountChain, Holder, holder_id, link_hash, unverified_accepted_at},
     crypto::{SigningKey, VerifyingKey},
     limits,
     wire::{
@@ -58,9 +58,9 @@ pub struct Resumption {
     /// itself.
     pub links: Vec<Signed>,
     /// The boxes of active holders, among those that were offered.
-    pub boxes: Vec<(PersonBox, Signed)>,
+    pub boxes: Vec<Verified<PersonBox>>,
     /// The escrows of active holders, among those that were offered.
-    pub escrows: Vec<(Escrow, Signed)>,
+    pub escrows: Vec<Verified<Escrow>>,
 }
 
 /// Takes the offer whole, or not at all.
@@ -99,16 +99,14 @@ pub fn put_back(
     let boxes = offer
         .boxes
         .iter()
-        .filter_map(|signed| Some((chain.check_person_box(signed).ok()?, signed.clone())));
-    let boxes = boxes
-        .filter(|(sealed, _)| is_active(sealed.recipient))
+        .filter_map(|signed| chain.check_person_box(signed).ok())
+        .filter(|sealed| is_active(sealed.recipient))
         .collect();
     let escrows = offer
         .escrows
         .iter()
-        .filter_map(|signed| Some((chain.check_escrow(signed).ok()?, signed.clone())));
-    let escrows = escrows
-        .filter(|(escrow, _)| is_active(escrow.holder))
+        .filter_map(|signed| chain.check_escrow(signed).ok())
+        .filter(|escrow| is_active(escrow.holder))
         .collect();
 
     let resumption = Resumption {
@@ -139,7 +137,7 @@ fn resume(
     let came_first = |removal: &u32| {
         chain.links()[*removal as usize]
             .lost_since
-            .is_some_and(|at| at < accepted_at(lost))
+            .is_some_and(|at| at < unverified_accepted_at(lost))
     };
     if revival.overrules.iter().any(came_first) {
         return Err(RefusalCode::NotAllowed);
@@ -204,8 +202,8 @@ fn leaves_a_way_in(
     }
     let is_active = |id| chain.holder(id).is_some_and(Holder::is_active);
     let is_supplied = |id| {
-        new.escrows.iter().any(|(escrow, _)| escrow.holder == id)
-            && new.boxes.iter().any(|(sealed, _)| sealed.recipient == id)
+        new.escrows.iter().any(|escrow| escrow.holder == id)
+            && new.boxes.iter().any(|sealed| sealed.recipient == id)
     };
     let works = |id| is_active(id) && (circumstances.working.contains(&id) || is_supplied(id));
     let has_device = chain.active_holders().any(Holder::is_device);

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use heirloom_protocol::{
-    AccountId,
+    AccountId, Verified,
     account::{AccountChain, link_hash},
     wire::{CustodyState, ExtendAccount, RefusalCode, ResumeAccount},
 };
@@ -94,7 +94,7 @@ async fn replay_once(node: &Arc<Node>, account: AccountId, version: i64) -> Outc
 /// The journal's links after the last one that the database has in the same place, oldest first.
 async fn read_lacking_links(
     node: &Node,
-    state: &CustodyState,
+    state: &Verified<CustodyState>,
     stored: Option<&AccountChain>,
 ) -> Outcome<Vec<ExtendAccount>> {
     let mut lacking = Vec::new();
@@ -117,7 +117,7 @@ async fn append(
     node: &Node,
     mut chain: Option<AccountChain>,
     lacking: Vec<ExtendAccount>,
-    state: &CustodyState,
+    state: &Verified<CustodyState>,
 ) -> Outcome<()> {
     let mut links = Vec::new();
     let mut boxes = state.boxes.clone();
@@ -140,7 +140,7 @@ async fn append(
     let mut extension = AccountExtension::new(chain.ok_or(RefusalCode::NotFound)?, links);
     for signed in boxes {
         if let Ok(sealed) = extension.chain.check_person_box(&signed) {
-            extension.boxes.push((sealed, signed));
+            extension.boxes.push(sealed);
         }
     }
     for signed in &state.escrows {
@@ -150,7 +150,7 @@ async fn append(
             .holder(escrow.holder)
             .is_some_and(|holder| holder.is_active())
         {
-            extension.escrows.push((escrow, signed.clone()));
+            extension.escrows.push(escrow);
         }
     }
     node.store.extend_account(&extension).await

@@ -6,9 +6,9 @@
 use std::collections::BTreeSet;
 
 use heirloom_protocol::{
-    HolderId, Micros,
+    HolderId, Micros, Verified,
     account::{AccountChain, Holder},
-    wire::{AccountLink, HolderKind, RefusalCode},
+    wire::{AccountLink, Countersignature, HolderKind, RefusalCode},
 };
 
 /// What the server knows of an account besides its chain.
@@ -79,13 +79,13 @@ impl Circumstances {
 /// Judges `link`, which took the chain from `before` to `after`. A link with a release has served
 /// its wait.
 ///
-/// `countersigner` is a device whose countersignature of the link has been verified.
+/// `countersignature` is that of one of the account's devices, for this link.
 pub fn check_link(
     circumstances: &Circumstances,
     before: &AccountChain,
     after: &AccountChain,
     link: &AccountLink,
-    countersigner: Option<HolderId>,
+    countersignature: Option<&Verified<Countersignature>>,
 ) -> Result<(), RefusalCode> {
     let methods = || after.holders().filter(|holder| !holder.is_device());
     let added: Vec<&Holder> = methods()
@@ -109,7 +109,7 @@ pub fn check_link(
         let overrules_code = signer == Some(HolderKind::Passphrase)
             && removed.iter().any(|holder| holder.kind == HolderKind::Code);
         if overrules_code
-            && !countersigner.is_some_and(|device| circumstances.is_established(before, device))
+            && !countersignature.is_some_and(|it| circumstances.is_established(before, it.device))
         {
             return Err(RefusalCode::MustWait);
         }

@@ -4,25 +4,36 @@
 use std::collections::{HashMap, HashSet};
 
 use heirloom_protocol::{
-    BlobId, ConversationId, DAY, Hash, MessageId, Micros, limits, message,
+    BlobId, ConversationId, DAY, Hash, MessageId, Micros,
+    account::AccountChain,
+    limits, message,
     wire::{self, Header, Receipt, RefusalCode, Row, SealedMessage, Signed},
 };
 
 use super::Caller;
 use crate::failure::{Outcome, require};
 
-/// Well-formed messages of the caller's, for one conversation.
+/// Well-formed messages of the caller's, for one conversation, among which every deletion has a
+/// good signature. Other signatures are the recipients' job.
 pub(crate) struct Batch {
     pub(crate) conversation: ConversationId,
     pub(crate) messages: Vec<(Header, SealedMessage)>,
+    /// Private, so that only [`UnverifiedBatch::verify_deletions`] hands out a batch.
+    _verified: (),
 }
 
-impl Batch {
-    /// Checks shapes and sizes. Signatures are the recipients' job, but for those of deletions.
+/// A batch whose deletions may still be forged.
+pub(crate) struct UnverifiedBatch {
+    conversation: ConversationId,
+    messages: Vec<(Header, SealedMessage)>,
+}
+
+impl UnverifiedBatch {
+    /// Checks shapes and sizes.
     pub(crate) fn read(caller: Caller, batch: wire::Batch) -> Outcome<Self> {
         let mut messages = Vec::with_capacity(batch.messages.len());
         for sealed in batch.messages {
-            let header = message::read_header(&sealed.header)?;
+            let header = message::unverified_header(&sealed.header)?;
             require(
                 sealed.body.len() <= limits::BODY_BYTES,
                 RefusalCode::TooLarge,
@@ -51,6 +62,27 @@ impl Batch {
         Ok(Self {
             conversation,
             messages,
+        })
+    }
+
+    pub(crate) fn has_deletions(&self) -> bool {
+        self.messages
+            .iter()
+            .any(|(header, _)| header.deletes.is_some())
+    }
+
+    /// `sender` is the caller's chain. A batch with no deletion does not need it.
+    pub(crate) fn verify_deletions(self, sender: Option<&AccountChain>) -> Outcome<Batch> {
+        for (header, sealed) in &self.messages {
+            if header.deletes.is_some() {
+                let sender = sender.ok_or(RefusalCode::NotFound)?;
+                sender.check_device::<Header>(&sealed.header, header.account, header.device)?;
+            }
+        }
+        Ok(Batch {
+            conversation: self.conversation,
+            messages: self.messages,
+            _verified: (),
         })
     }
 }
@@ -206,7 +238,7 @@ impl Facts {
             let row = stored
                 .get(&(sender, target.id))
                 .filter(|row| row.seq == target.seq);
-            let target = message::read_header(&row.ok_or(RefusalCode::NotAllowed)?.record)?;
+            let target = message::unverified_header(&row.ok_or(RefusalCode::NotAllowed)?.record)?;
             require(target.deletes.is_none(), RefusalCode::NotAllowed)?;
         }
         Ok(())

@@ -16,7 +16,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 pub(crate) use engine::Sharing;
 use heirloom_protocol::{
-    AccountId, BlobId, Clock, ConversationId, Hash, HolderId, MessageId, Micros, Name,
+    AccountId, BlobId, Clock, ConversationId, Hash, HolderId, MessageId, Micros, Name, Verified,
     account::AccountChain, crypto::VerifyingKey, wire::*,
 };
 pub(crate) use records::*;
@@ -126,7 +126,8 @@ pub(crate) trait Requests {
     async fn open_request(
         &self,
         caller: Caller,
-        pending: &PendingRequest,
+        request: &Verified<RecoveryRequest>,
+        ready_at: Micros,
         method: Option<&PendingMethod>,
     ) -> Outcome<()>;
     /// Stores a box of the current generation for `request`, which must still stand.
@@ -145,7 +146,7 @@ pub(crate) trait Requests {
     async fn replace_requests(
         &self,
         chain: &AccountChain,
-        state: &CustodyState,
+        state: &Verified<CustodyState>,
         wait: Micros,
     ) -> Outcome<()>;
 }
@@ -187,19 +188,13 @@ pub(crate) trait Deletions {
     async fn delete_message(
         &self,
         caller: Caller,
-        conversation: ConversationId,
         id: MessageId,
-        deletion: &Signed,
+        deletion: &Verified<Header>,
     ) -> Outcome<()>;
     /// Makes room for one more, if the account has deleted as many old messages as it may today.
     async fn allow_one_deletion(&self, caller: Caller) -> Outcome<()>;
     /// Drops the marks that it voids, and refuses them from now on.
-    async fn undelete(
-        &self,
-        caller: Caller,
-        undeletion: &Undeletion,
-        signed: &Signed,
-    ) -> Outcome<()>;
+    async fn undelete(&self, caller: Caller, undeletion: &Verified<Undeletion>) -> Outcome<()>;
     /// Drops some of what only deleted accounts could read. False if there was nothing.
     async fn purge_some(&self) -> Outcome<bool>;
     /// Takes what was erased out of the database's write-ahead log, unless a backup is reading it.
@@ -218,7 +213,8 @@ pub(crate) trait Conversations {
         wanted: &[(ConversationId, u32)],
         budget: &mut Budget,
     ) -> Outcome<Vec<ConversationLinks>>;
-    /// Keeps boxes for the caller's next link, in place of any for another link.
+    /// Keeps boxes for the caller's next link, in place of any for another link. They are verified
+    /// when that link comes.
     async fn stage_boxes(
         &self,
         caller: Caller,
@@ -237,9 +233,8 @@ pub(crate) trait Conversations {
     async fn supply_box(
         &self,
         caller: Caller,
-        sealed: &EpochBox,
+        sealed: &Verified<EpochBox>,
         positions: (u32, u32),
-        signed: &Signed,
     ) -> Outcome<()>;
     /// Gives each message that is not stored a new row, if the epoch is still the newest.
     async fn put_back(&self, caller: Caller, lost: &LostMessages) -> Outcome<()>;
@@ -263,10 +258,9 @@ pub(crate) trait Messages {
         ranges: &[Range],
         budget: &mut Budget,
     ) -> Outcome<Vec<Page>>;
-    async fn put_marker(&self, caller: Caller, marker: &ReadMarker, signed: &Signed)
-    -> Outcome<()>;
+    async fn put_marker(&self, caller: Caller, marker: &Verified<ReadMarker>) -> Outcome<()>;
     async fn markers(&self, reader: Caller, conversation: ConversationId) -> Outcome<Vec<Signed>>;
-    async fn put_mark(&self, caller: Caller, mark: &Mark, signed: &Signed) -> Outcome<()>;
+    async fn put_mark(&self, caller: Caller, mark: &Verified<Mark>) -> Outcome<()>;
     /// Some of the reader's marks, in the store's order. One of an unknown conversation comes
     /// before all.
     async fn marks_after(&self, reader: Caller, after: &Mark) -> Outcome<Vec<Signed>>;

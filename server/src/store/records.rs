@@ -6,11 +6,11 @@ use std::{
 };
 
 use heirloom_protocol::{
-    AccountId, BlobId, ConversationId, Hash, HolderId, Micros, SECOND,
+    AccountId, BlobId, ConversationId, Hash, HolderId, Micros, SECOND, Verified,
     account::AccountChain,
-    limits,
+    limits, message,
     wire::{
-        CustodyState, Entry, Escrow, ExtendAccount, Header, HeldRequest, LostMessage, PersonBox,
+        CustodyState, Entry, EpochBox, Escrow, ExtendAccount, HeldRequest, LostMessage, PersonBox,
         RefusalCode, Signed,
     },
 };
@@ -130,14 +130,14 @@ pub(crate) struct AccountExtension {
     /// One, unless lost links are being put back. Then there may be none, and only boxes and
     /// escrows.
     pub(crate) links: Vec<Signed>,
-    pub(crate) boxes: Vec<(PersonBox, Signed)>,
-    pub(crate) escrows: Vec<(Escrow, Signed)>,
+    pub(crate) boxes: Vec<Verified<PersonBox>>,
+    pub(crate) escrows: Vec<Verified<Escrow>>,
     /// The hash of an invite that it uses up.
     pub(crate) invite: Option<Hash>,
     /// The request that it completes, which must still stand.
     pub(crate) request: Option<Signed>,
     /// The current generation, for the new holders of pending requests.
-    pub(crate) pending_boxes: Vec<(PersonBox, Signed)>,
+    pub(crate) pending_boxes: Vec<Verified<PersonBox>>,
     /// The hold that it starts, because lost links are being put back.
     pub(crate) hold: Option<Hold>,
 }
@@ -197,9 +197,20 @@ pub(crate) struct PendingMethod {
 }
 
 impl PendingMethod {
-    pub(crate) fn read(escrow: Signed, person_box: Signed) -> Outcome<Self> {
-        let Escrow { holder, lookup, .. } = escrow.unverified()?;
-        let generation = person_box.unverified::<PersonBox>()?.generation;
+    pub(crate) fn new(escrow: &Verified<Escrow>, person_box: &Verified<PersonBox>) -> Self {
+        Self {
+            holder: escrow.holder,
+            lookup: escrow.lookup,
+            escrow: escrow.signed().clone(),
+            generation: person_box.generation,
+            person_box: person_box.signed().clone(),
+        }
+    }
+
+    /// From the custody journal, which holds only what was verified before it was stored.
+    pub(super) fn reload(escrow: Signed, person_box: Signed) -> Outcome<Self> {
+        let Escrow { holder, lookup, .. } = escrow.reload()?;
+        let generation = person_box.reload::<PersonBox>()?.generation;
         Ok(Self {
             holder,
             lookup,
@@ -242,14 +253,14 @@ pub(crate) struct ConversationExtension {
     /// Members who join or are pinned anew, each with the position of the pinned generation.
     pub(crate) pins: Vec<(AccountId, u32)>,
     pub(crate) leaving: Vec<AccountId>,
-    pub(crate) boxes: Vec<(AccountId, Signed)>,
+    pub(crate) boxes: Vec<Verified<EpochBox>>,
 }
 
 /// Checked messages that the server had lost, to go in the epoch that their carrier named.
 pub(crate) struct LostMessages {
     pub(crate) conversation: ConversationId,
     pub(crate) epoch: Hash,
-    pub(crate) messages: Vec<(Header, LostMessage)>,
+    pub(crate) messages: Vec<(message::Verified, LostMessage)>,
     /// The blobs that they name and the object store still has, each with its size.
     pub(crate) blobs: HashMap<BlobId, u64>,
 }

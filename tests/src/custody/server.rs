@@ -222,13 +222,24 @@ impl Server {
             panic!("{}; the next link is invalid: {invalid}", self.history())
         });
         // Before the rollback, the owner's own device stands behind their passphrase.
-        let countersigner = (branch == Branch::Lost).then(|| cast.named(OWN_DEVICE).id);
+        let countersignature = (branch == Branch::Lost).then(|| {
+            let device = cast.named(OWN_DEVICE);
+            let countersignature = Countersignature {
+                link: link_hash(&signed),
+                device: device.id,
+            };
+            let key = &cast.key(device.id).signing;
+            countersignature
+                .sign(key)
+                .verify(&key.verifying_key())
+                .unwrap()
+        });
         check_link(
             &self.circumstances,
             &self.chain,
             &chain,
             &link,
-            countersigner,
+            countersignature.as_ref(),
         )?;
 
         let written = Written::new(cast, &chain, signed, self.circumstances.now);
@@ -407,7 +418,7 @@ impl Server {
         let resumption = put_back(&self.circumstances, keys, Some(&self.chain), offer).ok()?;
         let mut next = self.with_chain(
             resumption.chain,
-            resumption.escrows.iter().map(|(escrow, _)| escrow.holder),
+            resumption.escrows.iter().map(|escrow| escrow.holder),
         );
         next.history.push(what.into());
         Some(next)

@@ -33,7 +33,7 @@ fn from_device(frame: ClientFrame) {
         return;
     };
     for sealed in request.batches.iter().flat_map(|batch| &batch.messages) {
-        let _ = message::read_header(&sealed.header);
+        let _ = message::unverified_header(&sealed.header);
     }
 }
 

@@ -85,7 +85,7 @@ async fn flipping_any_byte_of_an_envelope_link_box_or_message_is_caught() {
         .unwrap();
     let unbox = |it: &Signed| {
         PersonKey::unbox(
-            &own.check_person_box(it).ok()?,
+            &*own.check_person_box(it).ok()?,
             &keys.device,
             own.current_generation(),
         )

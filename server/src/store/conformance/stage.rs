@@ -87,9 +87,18 @@ pub(super) fn link(
         leaving: leaving.iter().map(|member| member.account).collect(),
         boxes: members
             .iter()
-            .map(|member| (member.account, Signed::default()))
+            .map(|member| box_for(member.account))
             .collect(),
     }
+}
+
+fn box_for(recipient: AccountId) -> Verified<EpochBox> {
+    let key = device_key();
+    let sealed = EpochBox {
+        recipient,
+        ..Default::default()
+    };
+    sealed.sign(&key).verify(&key.verifying_key()).unwrap()
 }
 
 pub(super) async fn group(store: &dyn Store, size: usize) -> (ConversationId, Vec<Caller>) {
@@ -130,18 +139,24 @@ pub(super) async fn send(
     from: Caller,
     headers: &[&Header],
 ) -> Result<Vec<u64>, RefusalCode> {
-    let key = SigningKey::new(&Secret::random());
+    let key = device_key();
     let messages = headers.iter().map(|header| SealedMessage {
         header: header.sign(&key),
         body: "body".into(),
     });
-    let batch = accept::Batch::read(
+    let batch = accept::UnverifiedBatch::read(
         from,
         Batch {
             messages: messages.collect(),
         },
     )
     .unwrap();
+    let sender = if batch.has_deletions() {
+        Some(chain(store, from).await)
+    } else {
+        None
+    };
+    let batch = batch.verify_deletions(sender.as_ref()).unwrap();
     let result = store.accept(from, vec![batch]).await.unwrap().remove(0);
     result.refusal.map_or(
         Ok(result.receipts.iter().map(|receipt| receipt.seq).collect()),
@@ -162,10 +177,13 @@ fn device_key() -> SigningKey {
     SigningKey::new(&Secret::filled(|bytes| bytes.fill(7)))
 }
 
+async fn chain(store: &dyn Store, of: Caller) -> AccountChain {
+    AccountChain::reload(&store.account_records(of.account).await.unwrap().links).unwrap()
+}
+
 /// The second link of an account, which changes its person key.
 pub(super) async fn rotation(store: &dyn Store, of: Caller) -> AccountExtension {
-    let mut chain =
-        AccountChain::reload(&store.account_records(of.account).await.unwrap().links).unwrap();
+    let mut chain = chain(store, of).await;
     let link = AccountLink {
         version: VERSION,
         position: 1,

@@ -221,7 +221,7 @@ async fn update_holders(
     let stated = extension
         .links
         .iter()
-        .flat_map(Signed::unverified::<AccountLink>);
+        .flat_map(Signed::reload::<AccountLink>);
     let revived: Vec<_> = stated.flat_map(|link| link.revives).collect();
     for holder in extension.chain.holders() {
         if holder.added >= first {
@@ -266,19 +266,19 @@ async fn add_companions(db: &mut Db, account: i64, extension: &AccountExtension)
         pending_boxes,
         ..
     } = extension;
-    let boxes = boxes.iter().map(|(it, signed)| {
+    let boxes = boxes.iter().map(|sealed| {
         values![
             account,
-            it.recipient,
-            chain.brought(it),
-            it.generation,
-            signed
+            sealed.recipient,
+            chain.brought(sealed),
+            sealed.generation,
+            sealed.signed()
         ]
     });
     let sql = "INSERT INTO person_boxes {rows} ON CONFLICT DO NOTHING RETURNING account";
     let mut has_new = !many(db, sql, Vec::from_iter(boxes)).await?.is_empty();
 
-    for (escrow, signed) in escrows {
+    for escrow in escrows {
         let sql = "SELECT 1 FROM escrows WHERE account = ? AND holder = ?";
         if one(db, sql, values![account, escrow.holder])
             .await?
@@ -290,7 +290,7 @@ async fn add_companions(db: &mut Db, account: i64, extension: &AccountExtension)
         let added = run(
             db,
             sql,
-            values![account, escrow.holder, escrow.lookup, signed],
+            values![account, escrow.holder, escrow.lookup, escrow.signed()],
         )
         .await?;
         require(added == 1, RefusalCode::NotAllowed)?;
@@ -311,13 +311,18 @@ async fn add_companions(db: &mut Db, account: i64, extension: &AccountExtension)
             .await?;
         }
     }
-    for (sealed, signed) in pending_boxes {
+    for sealed in pending_boxes {
         let sql =
             "UPDATE pending_methods SET generation = ?, box = ? WHERE account = ? AND holder = ?";
         run(
             db,
             sql,
-            values![sealed.generation, signed, account, sealed.recipient],
+            values![
+                sealed.generation,
+                sealed.signed(),
+                account,
+                sealed.recipient
+            ],
         )
         .await?;
     }

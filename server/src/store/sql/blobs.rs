@@ -158,7 +158,7 @@ impl Blobs for Sql {
             let key: i64 = *key.first().ok_or(RefusalCode::NotFound)?;
             let sql = "SELECT seq, record FROM messages WHERE conversation = ? AND account = ? AND id = ? AND deletion IS NULL";
             let row = one(db, sql, values![key, caller.key, id]).await?.ok_or(RefusalCode::NotFound)?;
-            for blob in message::read_header(&row.at(1)?)?.blobs {
+            for blob in message::unverified_header(&row.at(1)?)?.blobs {
                 let sql = "UPDATE blobs SET conversation = ?1, seq = ?2, expires_at = NULL
                     WHERE id = ?3 AND account = ?4 AND expires_at > 0
                     AND parts = (SELECT COUNT(*) FROM blob_parts WHERE blob = ?3)";

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use async_trait::async_trait;
 use heirloom_protocol::{
-    AccountId, ConversationId, Hash, limits, message,
+    AccountId, ConversationId, Hash, Verified, limits, message,
     wire::{ConversationLinks, EpochBox, RefusalCode, Row, Signed},
 };
 
@@ -118,16 +118,15 @@ impl Conversations for Sql {
     async fn supply_box(
         &self,
         caller: Caller,
-        sealed: &EpochBox,
+        sealed: &Verified<EpochBox>,
         positions: (u32, u32),
-        signed: &Signed,
     ) -> Outcome<()> {
         let (position, generation) = positions;
         let supplying = self.core.write(|mut write| async move {
             let sql =
                 "INSERT INTO epoch_boxes SELECT c.key, a.key, ?, ?, ?, ? FROM conversations c CROSS JOIN accounts a
                        WHERE c.id = ? AND a.id = ? ON CONFLICT DO NOTHING RETURNING conversation, account";
-            let values = values![position, caller.key, generation, signed, sealed.conversation, sealed.recipient];
+            let values = values![position, caller.key, generation, sealed.signed(), sealed.conversation, sealed.recipient];
             if let Some(added) = one(&mut write.db, sql, values).await? {
                 write.fan_out.tell(vec![added.at(1)?], Pointer::supplied_box(added.at(0)?, position));
             }
@@ -220,7 +219,7 @@ async fn extend(
     let named = link
         .boxes
         .iter()
-        .map(|it| it.0)
+        .map(|sealed| sealed.recipient)
         .chain(link.pins.iter().map(|it| it.0))
         .chain(link.leaving.iter().copied());
     let named = BTreeSet::from_iter(named)
@@ -260,10 +259,10 @@ async fn extend(
     .await?;
 
     let (before, joining) = change_roster(db, caller, (key, row.seq), link, &keys).await?;
-    let boxes = link
-        .boxes
-        .iter()
-        .map(|(to, sealed)| values![key, keys.get(to).copied(), position, 0, 0, sealed]);
+    let boxes = link.boxes.iter().map(|sealed| {
+        let recipient = keys.get(&sealed.recipient).copied();
+        values![key, recipient, position, 0, 0, sealed.signed()]
+    });
     many(db, "INSERT INTO epoch_boxes {rows}", boxes).await?;
     let sql = "DELETE FROM staged_boxes WHERE account = ? AND device = ? AND epoch = ?";
     run(db, sql, values![caller.key, caller.holder, link.epoch]).await?;

@@ -3,8 +3,8 @@
 
 use async_trait::async_trait;
 use heirloom_protocol::{
-    ConversationId, MessageId, limits, message,
-    wire::{Mark, MarkKind, RefusalCode, Signed, Undeletion},
+    MessageId, Verified, limits, message,
+    wire::{Header, Mark, MarkKind, RefusalCode, Signed, Undeletion},
 };
 
 use super::{
@@ -37,16 +37,15 @@ impl Deletions for Sql {
     async fn delete_message(
         &self,
         caller: Caller,
-        conversation: ConversationId,
         id: MessageId,
-        deletion: &Signed,
+        deletion: &Verified<Header>,
     ) -> Outcome<()> {
         let deleting = self.core.write(|mut write| async move {
             let db = &mut write.db;
             let key = column(
                 db,
                 "SELECT key FROM conversations WHERE id = ? FOR UPDATE",
-                values![conversation],
+                values![deletion.conversation],
             )
             .await?;
             let key: i64 = *key.first().ok_or(RefusalCode::NotFound)?;
@@ -61,7 +60,7 @@ impl Deletions for Sql {
                     .ok_or(RefusalCode::NotFound)?,
             )?;
             require(
-                message::read_header(&row.record)?.deletes.is_none(),
+                message::unverified_header(&row.record)?.deletes.is_none(),
                 RefusalCode::NotAllowed,
             )?;
             if row.deletion.is_some() {
@@ -74,7 +73,11 @@ impl Deletions for Sql {
                 )?;
             }
             write
-                .erase(key, &[(row.seq, deletion.clone())], Told::EveryReader)
+                .erase(
+                    key,
+                    &[(row.seq, deletion.signed().clone())],
+                    Told::EveryReader,
+                )
                 .await?;
             write.commit().await
         });
@@ -95,25 +98,20 @@ impl Deletions for Sql {
         allowing.await
     }
 
-    async fn undelete(
-        &self,
-        caller: Caller,
-        undeletion: &Undeletion,
-        signed: &Signed,
-    ) -> Outcome<()> {
+    async fn undelete(&self, caller: Caller, undeletion: &Verified<Undeletion>) -> Outcome<()> {
         let undeleting = self.core.write(|mut write| async move {
             let position = write.lock_account(caller.key).await?;
             let db = &mut write.db;
             let sql = "INSERT INTO undeletions (account, removed, since, undeletion) VALUES (?, ?, ?, ?)
                 ON CONFLICT (account, removed) DO UPDATE SET since = excluded.since, undeletion = excluded.undeletion
                 WHERE excluded.since < undeletions.since";
-            if run(db, sql, values![caller.key, undeletion.removed, undeletion.since, signed]).await? == 0 {
+            if run(db, sql, values![caller.key, undeletion.removed, undeletion.since, undeletion.signed()]).await? == 0 {
                 return Ok(());
             }
             let kind = i32::from(MarkKind::Deleted);
             let sql = "SELECT conversation, seq, mark FROM marks WHERE account = ? AND kind = ?";
             for row in all(db, sql, values![caller.key, kind]).await? {
-                if row.at::<Signed>(2)?.unverified::<Mark>().is_ok_and(|mark| undeletion.voids(&mark)) {
+                if row.at::<Signed>(2)?.reload::<Mark>().is_ok_and(|mark| undeletion.voids(&mark)) {
                     let sql = "DELETE FROM marks WHERE account = ? AND conversation = ? AND seq = ? AND kind = ?";
                     run(db, sql, values![caller.key, row.at::<i64>(0)?, row.at::<i64>(1)?, kind]).await?;
                 }
@@ -167,7 +165,7 @@ pub(super) async fn is_voided(db: &mut Db, account: i64, mark: &Mark) -> Outcome
     for row in many(db, sql, Vec::from_iter(makers)).await? {
         if row
             .at::<Signed>(0)?
-            .unverified::<Undeletion>()
+            .reload::<Undeletion>()
             .is_ok_and(|undeletion| undeletion.voids(mark))
         {
             return Ok(true);

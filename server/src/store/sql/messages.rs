@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 use heirloom_protocol::{
-    ConversationId, limits,
+    ConversationId, Verified, limits,
     wire::{BatchResult, Mark, Page, Range, ReadMarker, RefusalCode, Report, Row, Signed},
 };
 use tokio::sync::oneshot;
@@ -76,7 +76,7 @@ async fn outranks_stored(
         .await?
         .pop();
     Ok(stored
-        .and_then(|signed| signed.unverified::<ReadMarker>().ok())
+        .and_then(|signed| signed.reload::<ReadMarker>().ok())
         .is_none_or(|it| marker.rank() > it.rank()))
 }
 
@@ -186,19 +186,14 @@ impl Messages for Sql {
         reading.await
     }
 
-    async fn put_marker(
-        &self,
-        caller: Caller,
-        marker: &ReadMarker,
-        signed: &Signed,
-    ) -> Outcome<()> {
+    async fn put_marker(&self, caller: Caller, marker: &Verified<ReadMarker>) -> Outcome<()> {
         let putting = self.core.write(|mut write| async move {
             let (db, seq) = (&mut write.db, marker.through.seq);
             let conversation = readable(db, caller, marker.conversation, seq).await?;
             let wins_a_tie = marker.put_back.is_some() && outranks_stored(db, conversation, caller, marker).await?;
             let sql = "INSERT INTO markers VALUES (?1, ?2, ?3, ?4) ON CONFLICT (conversation, account)
                 DO UPDATE SET seq = excluded.seq, marker = excluded.marker WHERE excluded.seq + ?5 > markers.seq";
-            if run(db, sql, values![conversation, caller.key, seq, signed, wins_a_tie]).await? > 0 {
+            if run(db, sql, values![conversation, caller.key, seq, marker.signed(), wins_a_tie]).await? > 0 {
                 let sql = "SELECT account FROM members WHERE conversation = ? LIMIT ?";
                 let mut told = column(db, sql, values![conversation, limits::SMALL_GROUP_MEMBERS + 1]).await?;
                 if told.len() > limits::SMALL_GROUP_MEMBERS || !told.contains(&caller.key) {
@@ -220,7 +215,7 @@ impl Messages for Sql {
         reading.await
     }
 
-    async fn put_mark(&self, caller: Caller, mark: &Mark, signed: &Signed) -> Outcome<()> {
+    async fn put_mark(&self, caller: Caller, mark: &Verified<Mark>) -> Outcome<()> {
         let putting = self.core.write(|mut write| async move {
             let (seq, kind) = (mark.target.seq, mark.kind);
             let conversation = readable(&mut write.db, caller, mark.conversation, seq).await?;
@@ -231,7 +226,7 @@ impl Messages for Sql {
             let sql =
                 "INSERT INTO marks VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (account, conversation, seq, kind) DO UPDATE
                        SET counter = excluded.counter, mark = excluded.mark WHERE excluded.counter > marks.counter";
-            if run(&mut write.db, sql, values![caller.key, conversation, seq, kind, mark.counter, signed]).await? > 0 {
+            if run(&mut write.db, sql, values![caller.key, conversation, seq, kind, mark.counter, mark.signed()]).await? > 0 {
                 write.fan_out.log(caller.key, Pointer::mark(conversation, seq, kind));
             }
             write.commit_remembering().await

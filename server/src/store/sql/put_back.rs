@@ -35,7 +35,7 @@ struct KnownRow {
 impl KnownRow {
     fn of(row: &Row, now: Micros) -> Self {
         let is_deletion =
-            message::read_header(&row.record).is_ok_and(|header| header.deletes.is_some());
+            message::unverified_header(&row.record).is_ok_and(|header| header.deletes.is_some());
         Self {
             seq: row.seq,
             is_deletion,
@@ -79,7 +79,8 @@ pub(super) async fn run_in(
     let (authors, mut known) = known(db, key, lost, write.now).await?;
     let mut has_put_off_deletions = false;
     let (mut inserts, mut rows, mut deletions) = (Vec::new(), Vec::new(), Vec::new());
-    for (header, it) in &lost.messages {
+    for (verified, it) in &lost.messages {
+        let header = verified.header();
         let author = *authors.get(&header.account).ok_or(RefusalCode::NotFound)?;
         if known.contains_key(&(author, header.id)) {
             continue;
@@ -152,12 +153,13 @@ async fn known(
     let named = Vec::from_iter(
         lost.messages
             .iter()
-            .map(|(header, _)| values![header.account]),
+            .map(|(verified, _)| values![verified.header().account]),
     );
     for row in many(db, "SELECT id, key FROM accounts WHERE id {list}", named).await? {
         authors.insert(row.at(0)?, row.at(1)?);
     }
-    for (header, _) in &lost.messages {
+    for (verified, _) in &lost.messages {
+        let header = verified.header();
         let ids = [header.id]
             .into_iter()
             .chain(header.deletes.map(|target| target.id));

@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 use heirloom_protocol::{
-    HolderId, Micros,
+    HolderId, Micros, Verified,
     account::AccountChain,
     wire::{CustodyState, HeldRequest, PendingRequest, RecoveryRequest, RefusalCode, Signed},
 };
@@ -23,7 +23,8 @@ impl Requests for Sql {
     async fn open_request(
         &self,
         caller: Caller,
-        pending: &PendingRequest,
+        request: &Verified<RecoveryRequest>,
+        ready_at: Micros,
         method: Option<&PendingMethod>,
     ) -> Outcome<()> {
         let opening = self.core.write(|mut write| async move {
@@ -37,8 +38,8 @@ impl Requests for Sql {
             insert(
                 &mut write.db,
                 (caller.key, caller.holder),
-                &pending.request,
-                pending.ready_at,
+                request.signed(),
+                ready_at,
                 method,
             )
             .await?;
@@ -111,7 +112,7 @@ impl Requests for Sql {
     async fn replace_requests(
         &self,
         chain: &AccountChain,
-        state: &CustodyState,
+        state: &Verified<CustodyState>,
         wait: Micros,
     ) -> Outcome<()> {
         let replacing = self.core.write(|mut write| async move {
@@ -137,10 +138,10 @@ impl Requests for Sql {
                 write.end_request(account, device).await?;
             }
             for held in &state.requests {
-                let request = held.request.unverified::<RecoveryRequest>()?;
+                let request = held.request.reload::<RecoveryRequest>()?;
                 let method = held.escrow.clone().zip(held.person_box.clone());
                 let method = method
-                    .map(|(escrow, person_box)| PendingMethod::read(escrow, person_box))
+                    .map(|(escrow, person_box)| PendingMethod::reload(escrow, person_box))
                     .transpose()?;
                 if chain.can_grant(&request) {
                     let device = (account, request.change.device);
@@ -196,7 +197,7 @@ impl Write<'_> {
         )
         .await?
         {
-            let request = row.at::<Signed>(1)?.unverified::<RecoveryRequest>();
+            let request = row.at::<Signed>(1)?.reload::<RecoveryRequest>();
             if !request.is_ok_and(|request| chain.can_grant(&request)) {
                 self.end_request(account, row.at(0)?).await?;
             }
