@@ -5,6 +5,8 @@ use std::{
 
 use tokio::sync::Notify;
 
+use crate::store::AccountKey;
+
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
@@ -32,9 +34,9 @@ impl<C: Default> Pending<C> {
     }
 }
 
-impl Pending<HashMap<i64, u64>> {
+impl Pending<HashMap<AccountKey, u64>> {
     /// Keeps the highest number for each key.
-    pub(crate) fn raise(&self, key: i64, number: u64) {
+    pub(crate) fn raise(&self, key: AccountKey, number: u64) {
         lock(&self.items)
             .entry(key)
             .and_modify(|it| *it = number.max(*it))

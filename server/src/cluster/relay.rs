@@ -18,7 +18,7 @@ use prost::Message;
 use tokio::time::timeout;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use crate::{Error, live::Sessions, location::NatsLocation, pending::lock};
+use crate::{Error, live::Sessions, location::NatsLocation, pending::lock, store::AccountKey};
 
 /// Nothing waits for NATS longer than this.
 const PATIENCE: Duration = Duration::from_secs(1);
@@ -35,7 +35,7 @@ struct Signal {
 pub(crate) struct Relay {
     client: Client,
     prefix: String,
-    followed: Arc<Mutex<HashMap<i64, Weak<Following>>>>,
+    followed: Arc<Mutex<HashMap<AccountKey, Weak<Following>>>>,
 }
 
 /// A subscription, which ends when the account's last socket here lets go of it.
@@ -91,7 +91,11 @@ impl Relay {
     }
 
     /// With NATS up, returns once whatever other nodes publish for the account will arrive.
-    pub(crate) async fn follow(&self, account: i64, sessions: &Arc<Sessions>) -> Arc<Following> {
+    pub(crate) async fn follow(
+        &self,
+        account: AccountKey,
+        sessions: &Arc<Sessions>,
+    ) -> Arc<Following> {
         let following = {
             let mut followed = lock(&self.followed);
             followed
@@ -115,7 +119,12 @@ impl Relay {
         following
     }
 
-    async fn subscribe(&self, account: i64, sessions: Arc<Sessions>, ended: CancellationToken) {
+    async fn subscribe(
+        &self,
+        account: AccountKey,
+        sessions: Arc<Sessions>,
+        ended: CancellationToken,
+    ) {
         let (client, prefix, followed) = (
             self.client.clone(),
             self.prefix.clone(),
@@ -160,7 +169,7 @@ impl Relay {
         }
     }
 
-    pub(super) async fn wake(&self, grown: HashMap<i64, u64>) {
+    pub(super) async fn wake(&self, grown: HashMap<AccountKey, u64>) {
         let signal = |number| {
             Signal {
                 log_reaches: Some(number),
@@ -178,7 +187,7 @@ impl Relay {
         .await;
     }
 
-    pub(crate) async fn pass_typing(&self, accounts: &[i64], typing: &Typing) {
+    pub(crate) async fn pass_typing(&self, accounts: &[AccountKey], typing: &Typing) {
         let signal = Bytes::from(
             Signal {
                 log_reaches: None,
@@ -196,7 +205,7 @@ impl Relay {
     }
 
     /// What NATS cannot take now is dropped.
-    async fn publish(&self, signals: Vec<(i64, Bytes)>) {
+    async fn publish(&self, signals: Vec<(AccountKey, Bytes)>) {
         let publishing = async {
             for (account, signal) in signals {
                 let _ = self

@@ -18,22 +18,21 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     pending::{Pending, lock},
-    store::{Caller, Device, Observer},
+    store::{AccountKey, Caller, Device, Observer},
 };
 
 const QUEUE: usize = 128;
 /// Several processes may share a device, and a dead socket lingers until its deadline.
 const SOCKETS_PER_DEVICE: usize = 8;
 
-/// Accounts are named by the store's keys.
 #[derive(Default)]
 pub(crate) struct Sessions {
-    online: Mutex<HashMap<i64, Vec<Arc<Session>>>>,
+    online: Mutex<HashMap<AccountKey, Vec<Arc<Session>>>>,
     /// Accounts whose offline devices are due a wake-up.
-    pub(crate) rung: Pending<HashSet<i64>>,
+    pub(crate) rung: Pending<HashSet<AccountKey>>,
     has_peers: bool,
     /// For other nodes: how far logs have grown, and the devices that came or went.
-    pub(crate) grown: Pending<HashMap<i64, u64>>,
+    pub(crate) grown: Pending<HashMap<AccountKey, u64>>,
     pub(crate) moved: Pending<HashSet<Device>>,
     pub(crate) closing: CancellationToken,
 }
@@ -108,7 +107,7 @@ impl Sessions {
         (session, pushes)
     }
 
-    pub(super) fn leave(&self, account: i64, session: &Arc<Session>) {
+    pub(super) fn leave(&self, account: AccountKey, session: &Arc<Session>) {
         let mut online = lock(&self.online);
         let sessions = online.entry(account).or_default();
         sessions.retain(|other| !Arc::ptr_eq(other, session));
@@ -137,7 +136,7 @@ impl Sessions {
     }
 
     /// Another node wrote to the account's log, up to this number.
-    pub(crate) fn log_reaches(&self, account: i64, number: u64) {
+    pub(crate) fn log_reaches(&self, account: AccountKey, number: u64) {
         lock(&self.online)
             .get(&account)
             .into_iter()
@@ -149,7 +148,7 @@ impl Sessions {
         self.closing.cancel();
     }
 
-    pub(crate) fn pass_typing(&self, accounts: &[i64], typing: &Typing) {
+    pub(crate) fn pass_typing(&self, accounts: &[AccountKey], typing: &Typing) {
         let online = lock(&self.online);
         for session in accounts
             .iter()
@@ -166,11 +165,11 @@ impl Sessions {
 }
 
 impl Observer for Sessions {
-    fn rang(&self, account: i64) {
+    fn rang(&self, account: AccountKey) {
         self.rung.add([account]);
     }
 
-    fn appended(&self, account: i64, cursor: Cursor, row: Option<&ConversationRow>) {
+    fn appended(&self, account: AccountKey, cursor: Cursor, row: Option<&ConversationRow>) {
         for session in lock(&self.online).get(&account).into_iter().flatten() {
             match row.zip(session.queue.try_reserve().ok()) {
                 Some((row, place)) => place.send(Push::Entry(Box::new(Entry {
@@ -193,11 +192,13 @@ mod tests {
 
     use super::*;
 
+    const ACCOUNT: AccountKey = AccountKey::from_stored(1);
+
     fn caller() -> Caller {
         Caller {
             account: AccountId::random(),
             holder: HolderId::random(),
-            key: 1,
+            key: ACCOUNT,
         }
     }
 
@@ -207,7 +208,7 @@ mod tests {
         let (session, pushes) = sessions.join(caller());
         let append = |number| {
             sessions.appended(
-                1,
+                ACCOUNT,
                 Cursor { number, tag: 1 },
                 Some(&ConversationRow::default()),
             )

@@ -10,7 +10,7 @@ use heirloom_protocol::{
     wire::{self, Header, Receipt, RefusalCode, Row, SealedMessage, Signed},
 };
 
-use super::Caller;
+use super::{AccountKey, Caller};
 use crate::failure::{Outcome, require};
 
 /// Well-formed messages of the caller's, for one conversation, among which every deletion has a
@@ -90,17 +90,17 @@ impl UnverifiedBatch {
 type NewRow<'a> = (&'a Header, Row);
 
 /// Blobs that are whole and that no message names yet, each with its uploader.
-pub(crate) type Uploaded = HashSet<(i64, BlobId)>;
+pub(crate) type Uploaded = HashSet<(AccountKey, BlobId)>;
 
 /// A conversation's rows among those that a commit repeats, deletes or adds, each under its sender.
-pub(crate) type Stored = HashMap<(i64, MessageId), Row>;
+pub(crate) type Stored = HashMap<(AccountKey, MessageId), Row>;
 
 /// What a commit has read for its batches, and keeps up to date as it accepts them.
 pub(crate) struct AtHand<'a> {
     pub(crate) stored: &'a mut Stored,
     pub(crate) uploaded: &'a mut Uploaded,
     /// How many more old messages each sender may delete today.
-    pub(crate) spare_deletions: &'a mut HashMap<i64, u64>,
+    pub(crate) spare_deletions: &'a mut HashMap<AccountKey, u64>,
 }
 
 /// Whether deleting this row erases an old message: one from over a day ago, or one that was put
@@ -145,22 +145,21 @@ impl Tip {
     }
 }
 
-/// A conversation as it stands inside a store's transaction. Accounts are named by the store's
-/// keys.
+/// A conversation as it stands inside a store's transaction.
 pub(crate) struct Facts {
     pub(crate) epoch: Hash,
     pub(crate) is_stale: bool,
     pub(crate) tip: Tip,
-    pub(crate) members: Vec<i64>,
+    pub(crate) members: Vec<AccountKey>,
     /// Senders whom the other one of a direct conversation has blocked.
-    pub(crate) blocked: Vec<i64>,
+    pub(crate) blocked: Vec<AccountKey>,
 }
 
 impl Facts {
     /// Returns a receipt for each message, and the new rows. A refusal changes nothing.
     pub(crate) fn accept<'a>(
         &mut self,
-        sender: i64,
+        sender: AccountKey,
         batch: &'a Batch,
         AtHand {
             stored,
@@ -227,7 +226,7 @@ impl Facts {
         Ok((receipts, rows))
     }
 
-    fn check(&self, sender: i64, header: &Header, stored: &Stored) -> Outcome<()> {
+    fn check(&self, sender: AccountKey, header: &Header, stored: &Stored) -> Outcome<()> {
         require(self.members.contains(&sender), RefusalCode::NotAMember)?;
         require(!self.blocked.contains(&sender), RefusalCode::Blocked)?;
         require(

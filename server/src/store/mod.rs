@@ -8,6 +8,7 @@ pub(crate) mod accept;
 #[cfg(test)]
 mod conformance;
 mod engine;
+mod keys;
 mod records;
 mod sql;
 
@@ -19,6 +20,7 @@ use heirloom_protocol::{
     AccountId, BlobId, Clock, ConversationId, Hash, HolderId, MessageId, Micros, Name, Verified,
     account::AccountChain, crypto::VerifyingKey, wire::*,
 };
+pub(crate) use keys::{AccountKey, ConversationKey};
 pub(crate) use records::*;
 
 use crate::{DatabaseLocation, Error, failure::Outcome};
@@ -34,13 +36,12 @@ pub(crate) async fn open(
     ))
 }
 
-/// Hears of each log entry that this process writes, once it is durable. Accounts are named by the
-/// store's keys.
+/// Hears of each log entry that this process writes, once it is durable.
 pub(crate) trait Observer: Send + Sync {
     /// A message's entry may come with its row. For any other, the log must be read.
-    fn appended(&self, account: i64, cursor: Cursor, row: Option<&ConversationRow>);
+    fn appended(&self, account: AccountKey, cursor: Cursor, row: Option<&ConversationRow>);
     /// Someone else sent the account a message that is not silent.
-    fn rang(&self, account: i64);
+    fn rang(&self, account: AccountKey);
 }
 
 pub(crate) trait Store:
@@ -238,7 +239,7 @@ pub(crate) trait Conversations {
     ) -> Outcome<()>;
     /// Gives each message that is not stored a new row, if the epoch is still the newest.
     async fn put_back(&self, caller: Caller, lost: &LostMessages) -> Outcome<()>;
-    async fn members(&self, conversation: ConversationId) -> Outcome<Vec<i64>>;
+    async fn members(&self, conversation: ConversationId) -> Outcome<Vec<AccountKey>>;
 }
 
 /// Rows, and what people attach to them.
@@ -280,7 +281,7 @@ pub(crate) trait Logs {
         budget: &mut Budget,
     ) -> Outcome<Inbox>;
     /// The newest number in each account's log.
-    async fn log_heads(&self, accounts: &[i64]) -> Outcome<Vec<(i64, u64)>>;
+    async fn log_heads(&self, accounts: &[AccountKey]) -> Outcome<Vec<(AccountKey, u64)>>;
 }
 
 /// Which blobs exist, and who may fetch them. Their bytes are in the object store.
@@ -326,7 +327,7 @@ pub(crate) trait Blobs {
 #[async_trait]
 pub(crate) trait Endpoints {
     async fn set_endpoint(&self, caller: Caller, endpoint: Option<&PushEndpoint>) -> Outcome<()>;
-    async fn endpoints(&self, accounts: &[i64]) -> Outcome<Vec<(Caller, PushEndpoint)>>;
+    async fn endpoints(&self, accounts: &[AccountKey]) -> Outcome<Vec<(Caller, PushEndpoint)>>;
     /// Unless the device has set another since.
     async fn drop_endpoint(&self, device: Caller, endpoint: &PushEndpoint) -> Outcome<()>;
 }

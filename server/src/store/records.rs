@@ -15,6 +15,7 @@ use heirloom_protocol::{
     },
 };
 
+use super::AccountKey;
 use crate::{
     Error,
     failure::{Failure, Outcome, require},
@@ -66,7 +67,7 @@ pub(crate) enum AfterCopy {
 }
 
 /// The store's key of an account, and one of its devices.
-pub(crate) type Device = (i64, HolderId);
+pub(crate) type Device = (AccountKey, HolderId);
 
 /// A holder that was active when its request began.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -74,7 +75,7 @@ pub(crate) struct Caller {
     pub(crate) account: AccountId,
     pub(crate) holder: HolderId,
     /// The store's own short name for the account.
-    pub(crate) key: i64,
+    pub(crate) key: AccountKey,
 }
 
 pub(crate) struct Standing {

@@ -8,7 +8,10 @@ use heirloom_protocol::{
 use prost::Message;
 use sqlx::{Row, TypeInfo, ValueRef, postgres::PgRow, sqlite::SqliteRow};
 
-use crate::failure::{Failure, Outcome};
+use crate::{
+    failure::{Failure, Outcome},
+    store::{AccountKey, ConversationKey},
+};
 
 /// PostgreSQL wants to know the type of a NULL too.
 #[derive(Clone)]
@@ -43,6 +46,7 @@ conversions! {
     i64 => Int |number| number;
     i32, u32, bool => Int |number| number.into();
     u64, usize => Int |number| i64::try_from(number).unwrap_or(i64::MAX);
+    AccountKey, ConversationKey => Int |key| key.stored();
     &str => Text |text| text.to_owned();
     Vec<u8> => Blob |bytes| bytes;
     &[u8], &Bytes => Blob |bytes| bytes.to_vec();
@@ -108,6 +112,7 @@ macro_rules! columns {
 columns! {
     i64 => int |number| Ok(number);
     u64, u32, usize => int |number| number.try_into().map_err(damaged);
+    AccountKey, ConversationKey => int |number| Ok(Self::from_stored(number));
     bool => int |number| Ok(number != 0);
     String => bytes |bytes| String::from_utf8(bytes.to_vec()).map_err(damaged);
     Vec<u8> => bytes |bytes| Ok(bytes.to_vec());

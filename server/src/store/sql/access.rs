@@ -12,7 +12,7 @@ use super::{Sql, Write, allowances::Allowance, journal, log::Pointer};
 use crate::{
     failure::{Failure, Outcome, logged, require},
     store::{
-        Access, Caller, Identity, Standing, State,
+        Access, AccountKey, Caller, Identity, Standing, State,
         engine::{all, column, one, run, values},
     },
 };
@@ -152,7 +152,7 @@ impl Access for Sql {
             let db = &mut write.db;
             let sql = "UPDATE accounts SET tries_in_run = 0, tries_ever = tries_ever - 1
                 WHERE id = ? AND tries_ever > 0 RETURNING key";
-            let Some(key) = column::<i64>(db, sql, values![account]).await?.pop() else {
+            let Some(key) = column::<AccountKey>(db, sql, values![account]).await?.pop() else {
                 return Ok(());
             };
             run(
@@ -231,7 +231,7 @@ async fn begin_try(mut write: Write<'_>, name: &Name, source: Hash) -> Outcome<O
     let Some(row) = one(db, sql, values![name.as_str()]).await? else {
         return Ok(None);
     };
-    let account: i64 = row.at(0)?;
+    let account: AccountKey = row.at(0)?;
 
     // A passphrase whose wait is over takes the place of the one that it replaces.
     let sql = "SELECT p.escrow FROM pending_methods p CROSS JOIN requests r

@@ -15,7 +15,7 @@ use super::{Sql, Write, custody, journal, log::Pointer, requests, rows::LINK_STR
 use crate::{
     failure::{Outcome, require},
     store::{
-        AccountExtension, Accounts, Budget, Caller, EscrowKey,
+        AccountExtension, AccountKey, Accounts, Budget, Caller, ConversationKey, EscrowKey,
         engine::{Db, Mode, all, column, many, one, run, values},
     },
 };
@@ -27,7 +27,13 @@ const TRY_IN_FLIGHT: Micros = 60 * SECOND;
 impl Accounts for Sql {
     async fn extend_account(&self, extension: &AccountExtension) -> Outcome<()> {
         self.core
-            .write(|write| extend(write, extension, self.core.engine.new_key()))
+            .write(|write| {
+                extend(
+                    write,
+                    extension,
+                    self.core.engine.new_key().map(AccountKey::from_stored),
+                )
+            })
             .await
     }
 
@@ -138,7 +144,7 @@ impl Accounts for Sql {
 async fn extend(
     mut write: Write<'_>,
     extension: &AccountExtension,
-    new_key: Option<i64>,
+    new_key: Option<AccountKey>,
 ) -> Outcome<()> {
     let AccountExtension { chain, links, .. } = extension;
     let first = chain.length() - links.len() as u32;
@@ -179,7 +185,7 @@ async fn extend(
     let db = &mut write.db;
     if chain.is_deleted() || chain.current_generation().position >= first {
         let sql = "SELECT conversation FROM spans WHERE account = ? AND last_seq IS NULL ORDER BY conversation";
-        let conversations = column::<i64>(db, sql, values![account]).await?;
+        let conversations = column::<ConversationKey>(db, sql, values![account]).await?;
         let sql = "UPDATE conversations SET is_stale = 1 WHERE key {list}";
         many(db, sql, conversations.into_iter().map(|key| values![key])).await?;
     }
@@ -214,7 +220,7 @@ fn newest_signer(chain: &AccountChain) -> Option<&Holder> {
 /// Makes the holders that may sign in those of the chain, whose links from `first` on are new.
 async fn update_holders(
     write: &mut Write<'_>,
-    account: i64,
+    account: AccountKey,
     extension: &AccountExtension,
     first: u32,
 ) -> Outcome<()> {
@@ -258,7 +264,11 @@ async fn update_holders(
 
 /// Stores boxes and escrows, and replaces none of a holder in the chain. Returns whether any of
 /// those was new.
-async fn add_companions(db: &mut Db, account: i64, extension: &AccountExtension) -> Outcome<bool> {
+async fn add_companions(
+    db: &mut Db,
+    account: AccountKey,
+    extension: &AccountExtension,
+) -> Outcome<bool> {
     let AccountExtension {
         chain,
         boxes,
@@ -334,8 +344,8 @@ async fn advance(
     db: &mut Db,
     extension: &AccountExtension,
     first: u32,
-    new_key: Option<i64>,
-) -> Outcome<i64> {
+    new_key: Option<AccountKey>,
+) -> Outcome<AccountKey> {
     let (chain, generation) = (&extension.chain, extension.chain.current_generation());
     let position = if chain.is_deleted() {
         -1
@@ -401,7 +411,7 @@ async fn state(
     let row = one(db, sql, values![now - TRY_IN_FLIGHT, account])
         .await?
         .ok_or(RefusalCode::NotFound)?;
-    let key: i64 = row.at(0)?;
+    let key: AccountKey = row.at(0)?;
     // A link brings a holder about its own size in boxes, so all fit in a page.
     let links = links(
         db,

@@ -4,7 +4,10 @@ use heirloom_protocol::{DAY, Micros, limits};
 
 use crate::{
     failure::{Failure, Outcome},
-    store::engine::{Db, one, run, values},
+    store::{
+        AccountKey,
+        engine::{Db, one, run, values},
+    },
 };
 
 /// The numbers are stored.
@@ -35,7 +38,7 @@ impl Allowance {
     pub(super) async fn remainder(
         self,
         db: &mut Db,
-        account: i64,
+        account: AccountKey,
         now: Micros,
     ) -> Outcome<Remainder> {
         let sql = "INSERT INTO allowances (account, kind, since, used) VALUES (?1, ?2, ?3, 0)
@@ -51,7 +54,12 @@ impl Allowance {
         })
     }
 
-    pub(super) async fn set_remainder(self, db: &mut Db, account: i64, count: u64) -> Outcome<()> {
+    pub(super) async fn set_remainder(
+        self,
+        db: &mut Db,
+        account: AccountKey,
+        count: u64,
+    ) -> Outcome<()> {
         let sql = "UPDATE allowances SET used = ? WHERE account = ? AND kind = ?";
         run(
             db,

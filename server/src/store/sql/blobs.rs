@@ -9,7 +9,7 @@ use super::Sql;
 use crate::{
     failure::{Outcome, require},
     store::{
-        ABANDONED_AFTER, Blobs, Caller,
+        ABANDONED_AFTER, Blobs, Caller, ConversationKey,
         engine::{all, column, many, one, run, values},
     },
 };
@@ -155,7 +155,7 @@ impl Blobs for Sql {
             let db = &mut write.db;
             // Locked, so that a deletion either comes first or finds the blobs.
             let key = column(db, "SELECT key FROM conversations WHERE id = ? FOR UPDATE", values![conversation]).await?;
-            let key: i64 = *key.first().ok_or(RefusalCode::NotFound)?;
+            let key: ConversationKey = *key.first().ok_or(RefusalCode::NotFound)?;
             let sql = "SELECT seq, record FROM messages WHERE conversation = ? AND account = ? AND id = ? AND deletion IS NULL";
             let row = one(db, sql, values![key, caller.key, id]).await?.ok_or(RefusalCode::NotFound)?;
             for blob in message::unverified_header(&row.at(1)?)?.blobs {

@@ -14,7 +14,7 @@ use super::{
 use crate::{
     failure::{Failure, Outcome},
     store::{
-        Caller,
+        Caller, ConversationKey,
         accept::{AtHand, Batch},
         engine::{many, values},
     },
@@ -83,7 +83,7 @@ async fn commit(mut write: Write<'_>, sends: &[Send]) -> Outcome<Vec<Results>> {
     let mut uploaded = loading::uploaded_blobs(&mut write.db, sends).await?;
     let mut spare_deletions = loading::spare_deletions(&mut write.db, sends, write.now).await?;
     let (mut results, mut inserts, mut attached) = (Vec::new(), Vec::new(), Vec::new());
-    let (mut deletions, mut tips) = (BTreeMap::<i64, Vec<_>>::new(), BTreeMap::new());
+    let (mut deletions, mut tips) = (BTreeMap::<ConversationKey, Vec<_>>::new(), BTreeMap::new());
     for (caller, batches) in sends {
         let device = (caller.key, caller.holder);
         if !known.in_good_standing.contains(&device) {

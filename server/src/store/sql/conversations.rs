@@ -17,7 +17,8 @@ use super::{
 use crate::{
     failure::{Failure, Outcome, require},
     store::{
-        Budget, Caller, ConversationExtension, Conversations, LostMessages,
+        AccountKey, Budget, Caller, ConversationExtension, ConversationKey, Conversations,
+        LostMessages,
         accept::Tip,
         engine::{Db, Mode, all, column, many, one, run, values},
     },
@@ -45,7 +46,7 @@ impl Conversations for Sql {
             let Some(found) = found else {
                 return Ok((Vec::new(), 0));
             };
-            let (key, last_seq): (i64, u64) = (found.at(0)?, found.at(1)?);
+            let (key, last_seq): (ConversationKey, u64) = (found.at(0)?, found.at(1)?);
             let links = all(&mut db, LINKS, values![key, 0, u64::MAX, last_seq]).await?;
             Ok((
                 links.iter().map(message_row).collect::<Outcome<_>>()?,
@@ -111,7 +112,14 @@ impl Conversations for Sql {
         extension: &ConversationExtension,
     ) -> Outcome<Row> {
         self.core
-            .write(|write| extend(write, caller, extension, self.core.engine.new_key()))
+            .write(|write| {
+                extend(
+                    write,
+                    caller,
+                    extension,
+                    self.core.engine.new_key().map(ConversationKey::from_stored),
+                )
+            })
             .await
     }
 
@@ -141,7 +149,7 @@ impl Conversations for Sql {
             .await
     }
 
-    async fn members(&self, conversation: ConversationId) -> Outcome<Vec<i64>> {
+    async fn members(&self, conversation: ConversationId) -> Outcome<Vec<AccountKey>> {
         let sql = "SELECT account FROM conversations CROSS JOIN members WHERE id = ? AND conversation = key";
         self.core.list(sql, &values![conversation]).await
     }
@@ -211,7 +219,7 @@ async fn extend(
     mut write: Write<'_>,
     caller: Caller,
     link: &ConversationExtension,
-    new_key: Option<i64>,
+    new_key: Option<ConversationKey>,
 ) -> Outcome<Row> {
     let (db, position) = (&mut write.db, link.position);
     // Locked, so that a change of person key either comes first, or finds this conversation and
@@ -225,7 +233,7 @@ async fn extend(
     let named = BTreeSet::from_iter(named)
         .into_iter()
         .map(|account| values![account]);
-    let mut keys = HashMap::<AccountId, i64>::new();
+    let mut keys = HashMap::<AccountId, AccountKey>::new();
     for row in many(
         db,
         "SELECT id, key FROM accounts WHERE id {list} ORDER BY key FOR SHARE",
@@ -299,8 +307,8 @@ async fn extend(
 async fn tip(
     db: &mut Db,
     link: &ConversationExtension,
-    new_key: Option<i64>,
-) -> Outcome<(i64, Tip)> {
+    new_key: Option<ConversationKey>,
+) -> Outcome<(ConversationKey, Tip)> {
     let ConversationExtension {
         conversation,
         is_direct,
@@ -336,10 +344,10 @@ async fn tip(
 async fn change_roster(
     db: &mut Db,
     caller: Caller,
-    (key, seq): (i64, u64),
+    (key, seq): (ConversationKey, u64),
     link: &ConversationExtension,
-    keys: &HashMap<AccountId, i64>,
-) -> Outcome<(BTreeSet<i64>, Vec<i64>)> {
+    keys: &HashMap<AccountId, AccountKey>,
+) -> Outcome<(BTreeSet<AccountKey>, Vec<AccountKey>)> {
     let before = column(
         db,
         "SELECT account FROM members WHERE conversation = ?",

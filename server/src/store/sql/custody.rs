@@ -7,7 +7,7 @@ use super::{Sql, requests};
 use crate::{
     failure::Outcome,
     store::{
-        Custody, CustodyRecords, Hold,
+        AccountKey, Custody, CustodyRecords, Hold,
         engine::{Db, column, one, run, values},
     },
 };
@@ -89,7 +89,7 @@ fn turn_of(kind: HolderKind) -> &'static str {
 }
 
 /// A recovery holder of this kind has written its link.
-pub(super) async fn end_turn(db: &mut Db, account: i64, kind: HolderKind) -> Outcome<()> {
+pub(super) async fn end_turn(db: &mut Db, account: AccountKey, kind: HolderKind) -> Outcome<()> {
     run(
         db,
         &format!("UPDATE custody SET {} = 0 WHERE account = ?", turn_of(kind)),
@@ -101,7 +101,7 @@ pub(super) async fn end_turn(db: &mut Db, account: i64, kind: HolderKind) -> Out
 
 pub(super) async fn begin_account_hold(
     db: &mut Db,
-    account: i64,
+    account: AccountKey,
     hold: Hold,
     now: Micros,
 ) -> Outcome<()> {
@@ -119,7 +119,7 @@ pub(super) async fn begin_account_hold(
     Ok(())
 }
 
-pub(super) async fn delay_requests(db: &mut Db, account: i64, until: Micros) -> Outcome<()> {
+pub(super) async fn delay_requests(db: &mut Db, account: AccountKey, until: Micros) -> Outcome<()> {
     let sql = "UPDATE requests SET ready_at = ?1 WHERE account = ?2 AND ready_at < ?1";
     run(db, sql, values![until, account]).await.map(drop)
 }
@@ -131,7 +131,7 @@ async fn records(mut db: Db, account: AccountId) -> Outcome<CustodyRecords> {
     let Some(row) = one(db, sql, values![account]).await? else {
         return Ok(CustodyRecords::default());
     };
-    let key: i64 = row.at(0)?;
+    let key: AccountKey = row.at(0)?;
     let times = "SELECT accepted_at FROM link_times WHERE account = ? ORDER BY position";
     let escrowed = column(
         db,

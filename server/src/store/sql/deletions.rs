@@ -17,7 +17,7 @@ use super::{
 use crate::{
     failure::{Outcome, require},
     store::{
-        Caller, Deletions,
+        AccountKey, Caller, ConversationKey, Deletions,
         accept::spends_allowance,
         engine::{Db, all, column, many, one, run, values},
     },
@@ -48,7 +48,7 @@ impl Deletions for Sql {
                 values![deletion.conversation],
             )
             .await?;
-            let key: i64 = *key.first().ok_or(RefusalCode::NotFound)?;
+            let key: ConversationKey = *key.first().ok_or(RefusalCode::NotFound)?;
             let sql = concat!(
                 "SELECT ",
                 row_columns!(),
@@ -113,7 +113,7 @@ impl Deletions for Sql {
             for row in all(db, sql, values![caller.key, kind]).await? {
                 if row.at::<Signed>(2)?.reload::<Mark>().is_ok_and(|mark| undeletion.voids(&mark)) {
                     let sql = "DELETE FROM marks WHERE account = ? AND conversation = ? AND seq = ? AND kind = ?";
-                    run(db, sql, values![caller.key, row.at::<i64>(0)?, row.at::<i64>(1)?, kind]).await?;
+                    run(db, sql, values![caller.key, row.at::<ConversationKey>(0)?, row.at::<i64>(1)?, kind]).await?;
                 }
             }
             write.fan_out.log(caller.key, Pointer::account(position));
@@ -142,7 +142,7 @@ impl Deletions for Sql {
 /// False if the account has deleted as many old messages as it may today.
 pub(super) async fn spend_one(
     db: &mut Db,
-    account: i64,
+    account: AccountKey,
     now: heirloom_protocol::Micros,
 ) -> Outcome<bool> {
     let left = Allowance::OldDeletions
@@ -156,7 +156,7 @@ pub(super) async fn spend_one(
 }
 
 /// Whether one of the account's undeletions voids this mark.
-pub(super) async fn is_voided(db: &mut Db, account: i64, mark: &Mark) -> Outcome<bool> {
+pub(super) async fn is_voided(db: &mut Db, account: AccountKey, mark: &Mark) -> Outcome<bool> {
     let makers = [mark.device]
         .into_iter()
         .chain(mark.first_by)
@@ -178,7 +178,7 @@ impl Write<'_> {
     /// Leaves a tombstone at each of these sequences of a conversation, and no blob or inbox copy.
     pub(super) async fn erase(
         &mut self,
-        key: i64,
+        key: ConversationKey,
         deletions: &[(u64, Signed)],
         told: Told,
     ) -> Outcome<()> {
@@ -190,14 +190,17 @@ impl Write<'_> {
             "SELECT account, first_seq, COALESCE(last_seq, ?) FROM spans WHERE conversation = ?";
         let mut spans = Vec::new();
         for row in all(&mut self.db, sql, values![limits::HIGHEST_NUMBER, key]).await? {
-            spans.push((row.at::<i64>(0)?, row.at::<u64>(1)?..=row.at::<u64>(2)?));
+            spans.push((
+                row.at::<AccountKey>(0)?,
+                row.at::<u64>(1)?..=row.at::<u64>(2)?,
+            ));
         }
         let mut readers: Vec<_> = spans.iter().map(|(account, _)| *account).collect();
         readers.sort_unstable();
         readers.dedup();
         if told == Told::FormerMembers {
             let sql = "SELECT account FROM members WHERE conversation = ? ORDER BY account";
-            let members: Vec<i64> = column(&mut self.db, sql, values![key]).await?;
+            let members: Vec<AccountKey> = column(&mut self.db, sql, values![key]).await?;
             spans.retain(|(account, _)| members.binary_search(account).is_err());
         }
 

@@ -7,7 +7,7 @@ use super::Sql;
 use crate::{
     failure::Outcome,
     store::{
-        Caller, Endpoints,
+        AccountKey, Caller, Endpoints,
         engine::{run, values},
     },
 };
@@ -29,7 +29,7 @@ impl Endpoints for Sql {
         setting.await
     }
 
-    async fn endpoints(&self, accounts: &[i64]) -> Outcome<Vec<(Caller, PushEndpoint)>> {
+    async fn endpoints(&self, accounts: &[AccountKey]) -> Outcome<Vec<(Caller, PushEndpoint)>> {
         let sql =
             "SELECT a.id, p.device, a.key, p.endpoint FROM push_endpoints p CROSS JOIN accounts a
                    WHERE p.account {list} AND a.key = p.account AND a.is_suspended = 0";

@@ -12,7 +12,7 @@ use super::log::Pointer;
 use crate::{
     failure::Outcome,
     store::{
-        Observer,
+        AccountKey, ConversationKey, Observer,
         engine::{Db, many, values},
     },
 };
@@ -21,14 +21,14 @@ use crate::{
 pub(super) const PREVIEW_BYTES: usize = 640;
 
 /// Messages by conversation and sequence, which sockets can be given without reading them back.
-pub(super) type Rows = HashMap<(i64, u64), ConversationRow>;
+pub(super) type Rows = HashMap<(ConversationKey, u64), ConversationRow>;
 
 #[derive(Default)]
 pub(super) struct FanOut {
     /// Entries that belong to no conversation's order. A transaction has these or the next, never
     /// both.
-    own: Vec<(i64, Pointer)>,
-    pub(super) conversations: BTreeMap<i64, Deliveries>,
+    own: Vec<(AccountKey, Pointer)>,
+    pub(super) conversations: BTreeMap<ConversationKey, Deliveries>,
     pub(super) rows: Rows,
     /// In one file a preview is a seek away, so inboxes need no copy of it.
     is_embedded: bool,
@@ -61,11 +61,25 @@ pub(super) struct Delivery {
     erased: Vec<u64>,
 }
 
+impl Delivery {
+    /// With no news yet.
+    fn to(accounts: &[AccountKey]) -> Self {
+        Self {
+            accounts: accounts.iter().map(|account| account.stored()).collect(),
+            ..Self::default()
+        }
+    }
+
+    fn accounts(&self) -> impl Iterator<Item = AccountKey> {
+        self.accounts.iter().copied().map(AccountKey::from_stored)
+    }
+}
+
 /// What to announce after the commit.
 #[derive(Default)]
 pub(super) struct News {
-    entries: Vec<(i64, Cursor, Pointer)>,
-    rung: BTreeSet<i64>,
+    entries: Vec<(AccountKey, Cursor, Pointer)>,
+    rung: BTreeSet<AccountKey>,
 }
 
 impl FanOut {
@@ -76,30 +90,29 @@ impl FanOut {
         }
     }
 
-    pub(super) fn log(&mut self, account: i64, pointer: Pointer) {
+    pub(super) fn log(&mut self, account: AccountKey, pointer: Pointer) {
         self.own.push((account, pointer));
     }
 
     /// Makes the commit wait for what the conversation has in the outbox, even if it adds nothing.
-    pub(super) fn await_earlier(&mut self, conversation: i64) -> &mut Vec<Delivery> {
+    pub(super) fn await_earlier(&mut self, conversation: ConversationKey) -> &mut Vec<Delivery> {
         &mut self.conversations.entry(conversation).or_default().all
     }
 
-    pub(super) fn tell(&mut self, accounts: Vec<i64>, pointer: Pointer) {
+    pub(super) fn tell(&mut self, accounts: Vec<AccountKey>, pointer: Pointer) {
         let delivery = Delivery {
-            accounts,
             pointers: vec![pointer],
-            ..Delivery::default()
+            ..Delivery::to(&accounts)
         };
-        self.await_earlier(pointer.conversation).push(delivery);
+        self.await_earlier(pointer.conversation()).push(delivery);
     }
 
     /// Each row comes with whether it is silent.
     pub(super) fn messages(
         &mut self,
-        members: &[i64],
-        (key, id): (i64, ConversationId),
-        sender: i64,
+        members: &[AccountKey],
+        (key, id): (ConversationKey, ConversationId),
+        sender: AccountKey,
         rows: Vec<(Row, bool)>,
     ) {
         let pointers = rows
@@ -107,14 +120,14 @@ impl FanOut {
             .map(|(row, _)| Pointer::message(key, row.seq))
             .collect();
         let mut delivery = Delivery {
-            accounts: members.to_vec(),
             pointers,
-            ..Delivery::default()
+            ..Delivery::to(members)
         };
         if let Some((row, _)) = rows.iter().rfind(|(_, is_silent)| !is_silent) {
             let is_small =
                 members.len() <= limits::SMALL_GROUP_MEMBERS && row.body().len() <= PREVIEW_BYTES;
-            (delivery.preview_seq, delivery.sender) = (Some(row.seq), Some(sender));
+            delivery.preview_seq = Some(row.seq);
+            delivery.sender = Some(sender.stored());
             delivery.preview = (is_small && !self.is_embedded).then(|| row.encode_to_vec());
         }
         self.await_earlier(key)
@@ -131,23 +144,32 @@ impl FanOut {
         }
     }
 
-    pub(super) fn erase(&mut self, accounts: Vec<i64>, conversation: i64, erased: Vec<u64>) {
+    pub(super) fn erase(
+        &mut self,
+        accounts: Vec<AccountKey>,
+        conversation: ConversationKey,
+        erased: Vec<u64>,
+    ) {
         self.await_earlier(conversation).push(Delivery {
-            accounts,
             erased,
-            ..Delivery::default()
+            ..Delivery::to(&accounts)
         });
     }
 
     /// `heads` are log heads that are known to be current. It keeps them so.
-    pub(super) async fn write(&self, db: &mut Db, heads: &mut HashMap<i64, u64>) -> Outcome<News> {
+    pub(super) async fn write(
+        &self,
+        db: &mut Db,
+        heads: &mut HashMap<AccountKey, u64>,
+    ) -> Outcome<News> {
         let mut news = News::default();
         let (mut entries, mut inboxes, mut erased) =
             (self.own.clone(), BTreeMap::new(), Vec::new());
         for (&conversation, deliveries) in &self.conversations {
             for delivery in &deliveries.all {
                 let last_row = delivery.pointers.iter().rfind(|pointer| pointer.is_row());
-                for &account in &delivery.accounts {
+                let sender = delivery.sender.map(AccountKey::from_stored);
+                for account in delivery.accounts() {
                     entries.extend(delivery.pointers.iter().map(|pointer| (account, *pointer)));
                     erased.extend(
                         delivery
@@ -155,12 +177,9 @@ impl FanOut {
                             .iter()
                             .map(|seq| values![account, conversation, *seq]),
                     );
-                    news.rung.extend(
-                        delivery
-                            .sender
-                            .filter(|sender| *sender != account)
-                            .and(Some(account)),
-                    );
+                    if sender.is_some_and(|sender| sender != account) {
+                        news.rung.insert(account);
+                    }
                     let Some(last_row) = last_row else { continue };
                     let inbox = inboxes
                         .entry((account, conversation))
@@ -193,17 +212,17 @@ impl FanOut {
 /// no gaps.
 async fn append(
     db: &mut Db,
-    entries: Vec<(i64, Pointer)>,
-    heads: &mut HashMap<i64, u64>,
-) -> Outcome<Vec<(i64, Cursor, Pointer)>> {
-    let mut counts = BTreeMap::<i64, u64>::new();
+    entries: Vec<(AccountKey, Pointer)>,
+    heads: &mut HashMap<AccountKey, u64>,
+) -> Outcome<Vec<(AccountKey, Cursor, Pointer)>> {
+    let mut counts = BTreeMap::<AccountKey, u64>::new();
     entries
         .iter()
         .for_each(|(account, _)| *counts.entry(*account).or_default() += 1);
     let (known, unknown): (Vec<_>, Vec<_>) = counts
         .iter()
         .partition(|(account, _)| heads.contains_key(account));
-    let rows = |counts: Vec<(&i64, &u64)>| {
+    let rows = |counts: Vec<(&AccountKey, &u64)>| {
         Vec::from_iter(counts.into_iter().map(|(key, count)| values![*key, *count]))
     };
     let sql = "INSERT INTO log_heads {rows} ON CONFLICT (account) DO UPDATE SET number = log_heads.number + excluded.number";
@@ -258,7 +277,7 @@ impl News {
     pub(super) fn tell(self, observer: &dyn Observer, at_hand: &Rows) {
         for (account, cursor, pointer) in self.entries {
             let row = at_hand
-                .get(&(pointer.conversation, pointer.seq))
+                .get(&(pointer.conversation(), pointer.seq))
                 .filter(|_| pointer.is_row());
             observer.appended(account, cursor, row);
         }

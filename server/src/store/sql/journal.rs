@@ -11,7 +11,7 @@ use super::{Sql, requests};
 use crate::{
     failure::Outcome,
     store::{
-        CustodyVersion, Journal, JournalBacklog,
+        AccountKey, CustodyVersion, Journal, JournalBacklog,
         engine::{Db, Found, all, column, one, run, values},
     },
 };
@@ -20,7 +20,7 @@ use crate::{
 ///
 /// The version follows the clock, so that after a rollback it passes those that the journal has of
 /// the lost time.
-pub(super) async fn owe(db: &mut Db, account: i64, now: Micros) -> Outcome<()> {
+pub(super) async fn owe(db: &mut Db, account: AccountKey, now: Micros) -> Outcome<()> {
     let sql =
         "INSERT INTO custody (account, version) VALUES (?, ?) ON CONFLICT (account) DO UPDATE SET is_journaled = 0,
         version = CASE WHEN excluded.version > custody.version THEN excluded.version ELSE custody.version + 1 END";
@@ -77,7 +77,7 @@ async fn backlog(mut db: Db, account: AccountId) -> Outcome<Option<JournalBacklo
     let Some(row) = one(db, sql, values![account]).await? else {
         return Ok(None);
     };
-    let key: i64 = row.at(0)?;
+    let key: AccountKey = row.at(0)?;
     let first: u32 = row.at(3)?;
 
     let mut links = Vec::new();

@@ -12,7 +12,7 @@ use super::{
 use crate::{
     failure::{Failure, Outcome},
     store::{
-        Caller, Device,
+        AccountKey, Caller, ConversationKey, Device,
         accept::{Batch, Facts, Stored, Tip, Uploaded},
         check_standing,
         engine::{Db, many, values},
@@ -22,11 +22,11 @@ use crate::{
 pub(super) type Send = (Caller, Vec<Batch>);
 
 pub(super) struct Loaded {
-    pub(super) key: i64,
+    pub(super) key: ConversationKey,
     pub(super) facts: Facts,
 }
 
-fn batches(sends: &[Send]) -> Vec<(i64, &Batch)> {
+fn batches(sends: &[Send]) -> Vec<(AccountKey, &Batch)> {
     sends
         .iter()
         .flat_map(|(caller, batches)| batches.iter().map(|batch| (caller.key, batch)))
@@ -47,7 +47,7 @@ pub(super) async fn conversations(
         .collect();
     let sql = "SELECT id, key, epoch, is_stale, last_seq, last_at, hash FROM conversations
                WHERE id {list} ORDER BY key FOR UPDATE";
-    let mut by_key = HashMap::<i64, (ConversationId, Facts)>::new();
+    let mut by_key = HashMap::<ConversationKey, (ConversationId, Facts)>::new();
     for row in many(
         db,
         sql,
@@ -103,7 +103,7 @@ pub(super) async fn stored(
     db: &mut Db,
     sends: &[Send],
     known: &Remembered,
-) -> Outcome<HashMap<i64, Stored>> {
+) -> Outcome<HashMap<ConversationKey, Stored>> {
     let mut wanted = Vec::new();
     for (sender, batch) in batches(sends) {
         let Some(&Loaded { key, .. }) = known.conversations.get(&batch.conversation) else {
@@ -173,7 +173,7 @@ pub(super) async fn spare_deletions(
     db: &mut Db,
     sends: &[Send],
     now: Micros,
-) -> Outcome<HashMap<i64, u64>> {
+) -> Outcome<HashMap<AccountKey, u64>> {
     let deletes = |batch: &Batch| {
         batch
             .messages

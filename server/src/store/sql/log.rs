@@ -18,7 +18,7 @@ use super::{
 use crate::{
     failure::{Outcome, require},
     store::{
-        Budget, Caller, LogPage, Logs,
+        AccountKey, Budget, Caller, ConversationKey, LogPage, Logs,
         engine::{Db, Found, Mode, all, column, one, values},
     },
 };
@@ -45,48 +45,48 @@ const BOX: i64 = 5;
 const TOMBSTONE: i64 = 6;
 
 impl Pointer {
-    pub(super) fn message(conversation: i64, seq: u64) -> Self {
+    pub(super) fn message(conversation: ConversationKey, seq: u64) -> Self {
         Self {
             kind: MESSAGE,
-            conversation,
+            conversation: conversation.stored(),
             seq,
             detail: 0,
         }
     }
 
     /// A reader of this entry needs the conversation's chain from `chain_from` on.
-    pub(super) fn link(conversation: i64, seq: u64, chain_from: u32) -> Self {
+    pub(super) fn link(conversation: ConversationKey, seq: u64, chain_from: u32) -> Self {
         Self {
             kind: LINK,
-            conversation,
+            conversation: conversation.stored(),
             seq,
             detail: chain_from.into(),
         }
     }
 
     /// The message at `seq` was deleted.
-    pub(super) fn tombstone(conversation: i64, seq: u64) -> Self {
+    pub(super) fn tombstone(conversation: ConversationKey, seq: u64) -> Self {
         Self {
             kind: TOMBSTONE,
-            conversation,
+            conversation: conversation.stored(),
             seq,
             detail: 0,
         }
     }
 
-    pub(super) fn marker(conversation: i64, reader: i64) -> Self {
+    pub(super) fn marker(conversation: ConversationKey, reader: AccountKey) -> Self {
         Self {
             kind: MARKER,
-            conversation,
+            conversation: conversation.stored(),
             seq: 0,
-            detail: reader,
+            detail: reader.stored(),
         }
     }
 
-    pub(super) fn mark(conversation: i64, seq: u64, kind: i32) -> Self {
+    pub(super) fn mark(conversation: ConversationKey, seq: u64, kind: i32) -> Self {
         Self {
             kind: MARK,
-            conversation,
+            conversation: conversation.stored(),
             seq,
             detail: kind.into(),
         }
@@ -96,20 +96,24 @@ impl Pointer {
     pub(super) fn account(position: u32) -> Self {
         Self {
             kind: ACCOUNT,
-            conversation: 0,
+            conversation: ConversationKey::NONE.stored(),
             seq: 0,
             detail: position.into(),
         }
+    }
+
+    pub(super) fn conversation(&self) -> ConversationKey {
+        ConversationKey::from_stored(self.conversation)
     }
 
     pub(super) fn is_row(&self) -> bool {
         self.kind <= LINK
     }
 
-    pub(super) fn supplied_box(conversation: i64, position: u32) -> Self {
+    pub(super) fn supplied_box(conversation: ConversationKey, position: u32) -> Self {
         Self {
             kind: BOX,
-            conversation,
+            conversation: conversation.stored(),
             seq: 0,
             detail: position.into(),
         }
@@ -165,7 +169,7 @@ impl Logs for Sql {
             .await
     }
 
-    async fn log_heads(&self, accounts: &[i64]) -> Outcome<Vec<(i64, u64)>> {
+    async fn log_heads(&self, accounts: &[AccountKey]) -> Outcome<Vec<(AccountKey, u64)>> {
         let accounts = accounts.iter().map(|key| values![*key]).collect();
         let heads = self
             .core
@@ -234,16 +238,16 @@ async fn inbox(
             tag: row.at(1)?,
         };
     }
-    let mut after = 0;
+    let mut after = ConversationKey::NONE;
     if let Some(id) = request.after {
-        after = column::<i64>(
+        after = column::<ConversationKey>(
             db,
             "SELECT key FROM conversations WHERE id = ?",
             values![id],
         )
         .await?
         .pop()
-        .unwrap_or(0);
+        .unwrap_or(ConversationKey::NONE);
     }
     let values = values![
         reader.key,

@@ -9,7 +9,7 @@ use std::collections::{HashMap, HashSet};
 use heirloom_protocol::ConversationId;
 
 use super::loading::Loaded;
-use crate::store::Device;
+use crate::store::{AccountKey, Device};
 
 /// Of members, devices and log heads together. Past it, all is forgotten and read again as needed.
 const MOST_REMEMBERED: usize = 100_000;
@@ -20,7 +20,7 @@ pub(super) struct Memory {
     data_version: i64,
     pub(super) facts: Remembered,
     /// The newest number in each account's log.
-    pub(super) heads: HashMap<i64, u64>,
+    pub(super) heads: HashMap<AccountKey, u64>,
 }
 
 /// What holds until a chain, a block or a suspension changes.

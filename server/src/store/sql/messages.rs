@@ -11,7 +11,7 @@ use super::{Sql, commit::Job, deletions::is_voided, log::Pointer, paging, rows::
 use crate::{
     failure::{Failure, Outcome, require},
     store::{
-        Budget, Caller, Messages,
+        AccountKey, Budget, Caller, ConversationKey, Messages,
         accept::Batch,
         engine::{Db, Mode, column, one, run, values},
     },
@@ -19,8 +19,8 @@ use crate::{
 
 /// One stretch of rows that an account may read.
 pub(super) struct Span {
-    pub(super) account: i64,
-    pub(super) conversation: i64,
+    pub(super) account: AccountKey,
+    pub(super) conversation: ConversationKey,
     pub(super) first: u64,
     pub(super) last: u64,
     pub(super) is_member: bool,
@@ -59,7 +59,7 @@ async fn readable(
     caller: Caller,
     conversation: ConversationId,
     seq: u64,
-) -> Outcome<i64> {
+) -> Outcome<ConversationKey> {
     let span = span(db, caller, conversation, seq).await?;
     require(seq <= span.last, RefusalCode::NotFound)?;
     Ok(span.conversation)
@@ -67,7 +67,7 @@ async fn readable(
 
 async fn outranks_stored(
     db: &mut Db,
-    conversation: i64,
+    conversation: ConversationKey,
     caller: Caller,
     marker: &ReadMarker,
 ) -> Outcome<bool> {

@@ -15,12 +15,15 @@ use super::{
 };
 use crate::{
     failure::{Failure, Outcome},
-    store::engine::{Db, Mode, many, values},
+    store::{
+        ConversationKey,
+        engine::{Db, Mode, many, values},
+    },
 };
 
 pub(super) async fn put(
     db: &mut Db,
-    conversations: &BTreeMap<i64, Deliveries>,
+    conversations: &BTreeMap<ConversationKey, Deliveries>,
     now: Micros,
 ) -> Outcome<()> {
     let due = conversations
@@ -37,7 +40,7 @@ pub(super) async fn put(
     .map(drop)
 }
 
-async fn take(db: &mut Db, conversations: &[i64]) -> Outcome<FanOut> {
+async fn take(db: &mut Db, conversations: &[ConversationKey]) -> Outcome<FanOut> {
     let sql = "DELETE FROM outbox WHERE conversation {list} RETURNING conversation, deliveries";
     let mut fan_out = FanOut::default();
     for row in many(db, sql, conversations.iter().map(|key| values![*key])).await? {
@@ -50,7 +53,11 @@ async fn take(db: &mut Db, conversations: &[i64]) -> Outcome<FanOut> {
 impl Core {
     /// Fans out all that these conversations have in the outbox, or waits for the node that is
     /// doing so.
-    pub(super) async fn drain(&self, conversations: &[i64], at_hand: &Rows) -> Outcome<()> {
+    pub(super) async fn drain(
+        &self,
+        conversations: &[ConversationKey],
+        at_hand: &Rows,
+    ) -> Outcome<()> {
         let news = self.persist(|| async {
             let mut db = self.engine.begin(Mode::Write).await?;
             let news = take(&mut db, conversations)

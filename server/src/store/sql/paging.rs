@@ -7,7 +7,10 @@ use prost::Message;
 use super::rows::{message_row, row_columns};
 use crate::{
     failure::{Failure, Outcome},
-    store::engine::{Db, Found, all, values},
+    store::{
+        ConversationKey,
+        engine::{Db, Found, all, values},
+    },
 };
 
 macro_rules! stretch {
@@ -31,7 +34,7 @@ pub(super) const JOINED: &str = concat!(
 
 pub(super) async fn newest_first(
     db: &mut Db,
-    conversation: i64,
+    conversation: ConversationKey,
     lowest: u64,
     highest: u64,
 ) -> Outcome<Vec<Row>> {

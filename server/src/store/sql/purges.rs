@@ -6,14 +6,17 @@
 use super::Core;
 use crate::{
     failure::Outcome,
-    store::engine::{self, values},
+    store::{
+        AccountKey, ConversationKey,
+        engine::{self, values},
+    },
 };
 
 const ROWS_PER_STEP: u64 = 5000;
 
-pub(super) async fn run(core: &Core, account: i64) -> Outcome<()> {
+pub(super) async fn run(core: &Core, account: AccountKey) -> Outcome<()> {
     let sql = "SELECT DISTINCT conversation FROM spans WHERE account = ?";
-    for conversation in core.list::<i64>(sql, &values![account]).await? {
+    for conversation in core.list::<ConversationKey>(sql, &values![account]).await? {
         let sql = "SELECT s.account FROM spans s CROSS JOIN accounts a
             WHERE s.conversation = ? AND a.key = s.account AND a.generation_position >= 0 LIMIT 1";
         if core.select(sql, &values![conversation]).await?.is_empty() {
@@ -37,7 +40,7 @@ pub(super) async fn run(core: &Core, account: i64) -> Outcome<()> {
     drop_in_steps(
         core,
         "DELETE FROM log WHERE account = ? AND number <= ?",
-        account,
+        account.into(),
         newest.unwrap_or(0),
     )
     .await?;
@@ -58,7 +61,7 @@ pub(super) async fn run(core: &Core, account: i64) -> Outcome<()> {
 }
 
 /// Its row stays, emptied, so that its key is not given to another and a report can still name it.
-async fn drop_conversation(core: &Core, conversation: i64) -> Outcome<()> {
+async fn drop_conversation(core: &Core, conversation: ConversationKey) -> Outcome<()> {
     let sql = "SELECT last_seq FROM conversations WHERE key = ?";
     let last_seq = core
         .list::<u64>(sql, &values![conversation])
@@ -68,7 +71,7 @@ async fn drop_conversation(core: &Core, conversation: i64) -> Outcome<()> {
     drop_in_steps(
         core,
         "DELETE FROM messages WHERE conversation = ? AND seq <= ?",
-        conversation,
+        conversation.into(),
         last_seq,
     )
     .await?;
@@ -85,9 +88,9 @@ async fn drop_conversation(core: &Core, conversation: i64) -> Outcome<()> {
 }
 
 /// `sql` deletes the rows of `key` up to a number.
-async fn drop_in_steps(core: &Core, sql: &str, key: i64, highest: u64) -> Outcome<()> {
+async fn drop_in_steps(core: &Core, sql: &str, key: engine::Value, highest: u64) -> Outcome<()> {
     for step in 1..=highest.div_ceil(ROWS_PER_STEP) {
-        run_together(core, &[sql], &values![key, step * ROWS_PER_STEP]).await?;
+        run_together(core, &[sql], &values![key.clone(), step * ROWS_PER_STEP]).await?;
     }
     Ok(())
 }

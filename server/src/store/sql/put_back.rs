@@ -16,14 +16,14 @@ use super::{
 use crate::{
     failure::{Outcome, require},
     store::{
-        Caller, LostMessages,
+        AccountKey, Caller, ConversationKey, LostMessages,
         accept::{Tip, spends_allowance},
         engine::{Db, column, many, one, run, values},
     },
 };
 
 /// Rows by their author's key and their id.
-type Known = HashMap<(i64, MessageId), KnownRow>;
+type Known = HashMap<(AccountKey, MessageId), KnownRow>;
 
 #[derive(Clone, Copy)]
 struct KnownRow {
@@ -56,7 +56,7 @@ pub(super) async fn run_in(
         .ok_or(RefusalCode::NotAMember)?;
     // The same epoch has the same members, so the caller is still one.
     require(lost.epoch == found.at(1)?, RefusalCode::StaleEpoch)?;
-    let (key, mut tip): (i64, _) = (
+    let (key, mut tip): (ConversationKey, _) = (
         found.at(0)?,
         Tip {
             seq: found.at(2)?,
@@ -64,7 +64,7 @@ pub(super) async fn run_in(
             hash: found.at(4)?,
         },
     );
-    let members: Vec<i64> = column(
+    let members: Vec<AccountKey> = column(
         db,
         "SELECT account FROM members WHERE conversation = ?",
         values![key],
@@ -145,10 +145,10 @@ pub(super) async fn run_in(
 /// The key of each author, and the stored rows among those that the messages repeat or delete.
 async fn known(
     db: &mut Db,
-    conversation: i64,
+    conversation: ConversationKey,
     lost: &LostMessages,
     now: Micros,
-) -> Outcome<(HashMap<AccountId, i64>, Known)> {
+) -> Outcome<(HashMap<AccountId, AccountKey>, Known)> {
     let (mut authors, mut known, mut wanted) = (HashMap::new(), Known::new(), Vec::new());
     let named = Vec::from_iter(
         lost.messages
@@ -185,8 +185,8 @@ async fn known(
 async fn attach(
     db: &mut Db,
     (id, size): (BlobId, u64),
-    author: i64,
-    (key, seq): (i64, u64),
+    author: AccountKey,
+    (key, seq): (ConversationKey, u64),
 ) -> Outcome<()> {
     let sql = "INSERT INTO blobs VALUES (?, ?, ?, ?, ?, ?, NULL) ON CONFLICT (id) DO UPDATE
                SET conversation = excluded.conversation, seq = excluded.seq, expires_at = NULL

@@ -19,7 +19,8 @@ use crate::{
     DatabaseLocation, Error,
     failure::{Failure, Outcome},
     store::{
-        AccountRecords, AfterCopy, ConversationRecords, Records, StoredReport,
+        AccountKey, AccountRecords, AfterCopy, ConversationKey, ConversationRecords, Records,
+        StoredReport,
         engine::{Db, Found, all, column, one, values},
     },
 };
@@ -125,7 +126,7 @@ impl Records for Sql {
     async fn rows_after(&self, conversation: ConversationId, seq: u64) -> Outcome<Vec<Row>> {
         let key = self
             .core
-            .list::<i64>(
+            .list::<ConversationKey>(
                 "SELECT key FROM conversations WHERE id = ?",
                 &values![conversation],
             )
@@ -154,7 +155,7 @@ async fn account_records(mut db: Db, account: AccountId) -> Outcome<AccountRecor
     )
     .await?;
     let row = row.ok_or(RefusalCode::NotFound)?;
-    let key = &values![row.at::<i64>(0)?][..];
+    let key = &values![row.at::<AccountKey>(0)?][..];
     let log = all(
         db,
         "SELECT COUNT(*), COALESCE(MAX(number), 0) FROM log WHERE account = ?",
@@ -200,7 +201,7 @@ async fn conversation_records(
     )
     .await?;
     let row = row.ok_or(RefusalCode::NotFound)?;
-    let key = &values![row.at::<i64>(0)?][..];
+    let key = &values![row.at::<ConversationKey>(0)?][..];
     let sql = "SELECT id, first_seq, last_seq FROM spans JOIN accounts ON key = account WHERE conversation = ?
                ORDER BY id, first_seq";
     let span = |it: &Found| {

@@ -11,7 +11,7 @@ use super::{Sql, Write, custody, journal, log::Pointer};
 use crate::{
     failure::{Outcome, require},
     store::{
-        Caller, EscrowKey, PendingMethod, Requests,
+        AccountKey, Caller, EscrowKey, PendingMethod, Requests,
         engine::{Db, Found, all, column, one, run, values},
     },
 };
@@ -117,7 +117,7 @@ impl Requests for Sql {
     ) -> Outcome<()> {
         let replacing = self.core.write(|mut write| async move {
             let sql = "SELECT key FROM accounts WHERE id = ?";
-            let account = column(&mut write.db, sql, values![chain.id()])
+            let account: AccountKey = column(&mut write.db, sql, values![chain.id()])
                 .await?
                 .pop()
                 .ok_or(RefusalCode::NotFound)?;
@@ -169,7 +169,11 @@ impl Requests for Sql {
 }
 
 impl Write<'_> {
-    pub(super) async fn end_request(&mut self, account: i64, device: HolderId) -> Outcome<()> {
+    pub(super) async fn end_request(
+        &mut self,
+        account: AccountKey,
+        device: HolderId,
+    ) -> Outcome<()> {
         run(
             &mut self.db,
             "DELETE FROM requests WHERE account = ? AND device = ?",
@@ -187,7 +191,7 @@ impl Write<'_> {
     /// will not come.
     pub(super) async fn end_requests_overtaken_by(
         &mut self,
-        account: i64,
+        account: AccountKey,
         chain: &AccountChain,
     ) -> Outcome<()> {
         for row in all(
@@ -206,14 +210,14 @@ impl Write<'_> {
     }
 
     /// Commits a change of the account's requests, for its devices and the journal to hear of.
-    async fn commit_requests(mut self, account: i64, newest_link: u32) -> Outcome<()> {
+    async fn commit_requests(mut self, account: AccountKey, newest_link: u32) -> Outcome<()> {
         journal::owe(&mut self.db, account, self.now).await?;
         self.fan_out.log(account, Pointer::account(newest_link));
         self.commit().await
     }
 }
 
-async fn asking_devices(db: &mut Db, account: i64) -> Outcome<Vec<HolderId>> {
+async fn asking_devices(db: &mut Db, account: AccountKey) -> Outcome<Vec<HolderId>> {
     column(
         db,
         "SELECT device FROM requests WHERE account = ?",
@@ -224,7 +228,7 @@ async fn asking_devices(db: &mut Db, account: i64) -> Outcome<Vec<HolderId>> {
 
 async fn insert(
     db: &mut Db,
-    (account, device): (i64, HolderId),
+    (account, device): (AccountKey, HolderId),
     request: &Signed,
     ready_at: Micros,
     method: Option<&PendingMethod>,
@@ -239,7 +243,7 @@ async fn insert(
 
 async fn insert_method(
     db: &mut Db,
-    (account, device): (i64, HolderId),
+    (account, device): (AccountKey, HolderId),
     method: &PendingMethod,
 ) -> Outcome<()> {
     let PendingMethod {
@@ -269,7 +273,7 @@ async fn insert_method(
     require(added == 1, RefusalCode::NotAllowed)
 }
 
-pub(super) async fn held(db: &mut Db, account: i64) -> Outcome<Vec<HeldRequest>> {
+pub(super) async fn held(db: &mut Db, account: AccountKey) -> Outcome<Vec<HeldRequest>> {
     let sql = format!(
         "{HELD} requests r LEFT JOIN pending_methods p ON p.account = r.account AND p.device = r.device
         WHERE r.account = ? ORDER BY r.ready_at"
@@ -291,7 +295,7 @@ fn read_held(row: &Found) -> Outcome<HeldRequest> {
 }
 
 /// The requests as the account's holders see them, with nothing that is held back.
-pub(super) async fn pending(db: &mut Db, account: i64) -> Outcome<Vec<PendingRequest>> {
+pub(super) async fn pending(db: &mut Db, account: AccountKey) -> Outcome<Vec<PendingRequest>> {
     let sql = "SELECT r.request, r.ready_at, p.generation FROM requests r
         LEFT JOIN pending_methods p ON p.account = r.account AND p.device = r.device WHERE r.account = ?";
     let read = |row: &Found| {

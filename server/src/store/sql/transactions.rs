@@ -15,7 +15,7 @@ use super::{fan_out::FanOut, memory::Memory, outbox};
 use crate::{
     failure::{Failure, Outcome},
     store::{
-        Budget, Observer,
+        AccountKey, Budget, Observer,
         engine::{Column, Db, Engine, Found, Mode, Value, all, column, many, run, values},
     },
 };
@@ -215,7 +215,7 @@ impl Write<'_> {
 
     /// Waits for, and then holds off, whatever else changes this account. Returns its newest link's
     /// position.
-    pub(super) async fn lock_account(&mut self, key: i64) -> Outcome<u32> {
+    pub(super) async fn lock_account(&mut self, key: AccountKey) -> Outcome<u32> {
         let rows = all(
             &mut self.db,
             "SELECT length - 1 FROM accounts WHERE key = ? FOR UPDATE",
