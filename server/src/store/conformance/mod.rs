@@ -25,7 +25,7 @@ async fn open_twice(location: DatabaseLocation) -> [Box<dyn Store>; 2] {
 }
 
 /// A new database on the PostgreSQL or CockroachDB that the environment names.
-async fn fresh_postgres() -> DatabaseLocation {
+pub(super) async fn fresh_postgres_url() -> url::Url {
     let url = std::env::var("HEIRLOOM_TEST_POSTGRES")
         .expect("HEIRLOOM_TEST_POSTGRES is not set; run this through .ci/services");
     let name = format!("test_{}", fastrand::u64(..));
@@ -35,7 +35,11 @@ async fn fresh_postgres() -> DatabaseLocation {
         .unwrap();
     let mut url = url::Url::parse(&url).unwrap();
     url.set_path(&name);
-    DatabaseLocation::parse(url.as_str()).unwrap()
+    url
+}
+
+async fn fresh_postgres() -> DatabaseLocation {
+    DatabaseLocation::parse(fresh_postgres_url().await.as_str()).unwrap()
 }
 
 macro_rules! store_suite {

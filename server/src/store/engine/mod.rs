@@ -3,8 +3,13 @@
 //!
 //! The text keeps to what all three accept, with `?` or `?N` for a value. `FOR UPDATE` and `FOR
 //! SHARE` are dropped on SQLite, which has one writer at a time.
+//!
+//! Each engine has its own schema files, in its folder. A change to the schema needs a new file in
+//! both, and the test in `same_schema.rs` holds them to the same tables, columns and indexes.
 
 mod postgres;
+#[cfg(test)]
+mod same_schema;
 mod sqlite;
 mod values;
 
@@ -18,9 +23,6 @@ use crate::{
     failure::{Failure, Outcome},
     location::Database,
 };
-
-/// Each takes the schema one version on.
-const MIGRATIONS: &[&str] = &[include_str!("schema-1.sql"), include_str!("schema-2.sql")];
 
 pub(crate) enum Engine {
     Sqlite(sqlite::Pools),

@@ -10,21 +10,33 @@ use sqlx::{
 };
 use url::Url;
 
-use super::{Found, MIGRATIONS, Value};
+use super::{Found, Value};
 use crate::{
     Error,
     failure::{Failure, Outcome},
 };
 
+/// Each takes the schema one version on.
+pub(super) const MIGRATIONS: &[&str] = &[
+    concat!(
+        include_str!("schema-1.sql"),
+        include_str!("schema-1-partitioned.sql")
+    ),
+    include_str!("schema-2.sql"),
+];
+
+/// The same without partitions.
+pub(super) const COCKROACH_MIGRATIONS: &[&str] = &[
+    concat!(
+        include_str!("schema-1.sql"),
+        include_str!("schema-1-cockroach.sql")
+    ),
+    include_str!("schema-2.sql"),
+];
+
 const CONNECTIONS: u32 = 16;
 pub(super) const PATIENCE: Duration = Duration::from_secs(5);
 const ROWS_PER_STATEMENT: usize = 4096;
-const PARTITIONS: usize = 8;
-const PARTITIONED: [(&str, &str); 3] = [
-    ("messages", "conversation"),
-    ("log", "account"),
-    ("inbox", "account"),
-];
 
 /// Every statement is a seek, whatever the statistics of a young table say. A commit is on the disk
 /// before it returns, and a node that freezes or vanishes does not keep its locks.
@@ -46,12 +58,13 @@ pub(super) async fn open(url: &Url) -> Result<PgPool, Error> {
         .await
         .map_err(Failure::broken)?;
     let mut first = first.map_err(Failure::from)?;
-    let version: String = sqlx::query_scalar("SELECT version()")
-        .fetch_one(&mut first)
-        .await
-        .map_err(Failure::from)?;
-    let is_cockroach = version.starts_with("CockroachDB");
-    migrate(&mut first, is_cockroach).await?;
+    let is_cockroach = is_cockroach(&mut first).await.map_err(Failure::from)?;
+    let migrations = if is_cockroach {
+        COCKROACH_MIGRATIONS
+    } else {
+        MIGRATIONS
+    };
+    migrate(&mut first, migrations).await?;
     let _ = first.close().await;
 
     Ok(PgPoolOptions::new()
@@ -83,6 +96,11 @@ pub(super) async fn open(url: &Url) -> Result<PgPool, Error> {
         .connect_lazy_with(options))
 }
 
+pub(super) async fn is_cockroach(db: &mut PgConnection) -> sqlx::Result<bool> {
+    let version: String = sqlx::query_scalar("SELECT version()").fetch_one(db).await?;
+    Ok(version.starts_with("CockroachDB"))
+}
+
 /// An error makes the pool drop the connection, with no goodbye to wait for.
 async fn answers(db: &mut PgConnection) -> sqlx::Result<bool> {
     tokio::time::timeout(PATIENCE / 2, db.ping())
@@ -105,12 +123,12 @@ async fn set_up(db: &mut PgConnection) -> sqlx::Result<()> {
 
 /// Of nodes that start together, one commits each migration. The others fail on its names, and look
 /// again.
-async fn migrate(db: &mut PgConnection, is_cockroach: bool) -> Result<(), Error> {
+async fn migrate(db: &mut PgConnection, migrations: &[&'static str]) -> Result<(), Error> {
     let mut tries = 0..50;
     loop {
-        match migrate_once(db, is_cockroach).await {
-            Ok(version) if version > MIGRATIONS.len() => return Err(Error::NewerSchema),
-            Ok(version) if version == MIGRATIONS.len() => return Ok(()),
+        match migrate_once(db, migrations).await {
+            Ok(version) if version > migrations.len() => return Err(Error::NewerSchema),
+            Ok(version) if version == migrations.len() => return Ok(()),
             Ok(_) => {}
             Err(error) => {
                 let code = error
@@ -129,7 +147,7 @@ async fn migrate(db: &mut PgConnection, is_cockroach: bool) -> Result<(), Error>
 }
 
 /// Returns the version that it found.
-async fn migrate_once(db: &mut PgConnection, is_cockroach: bool) -> sqlx::Result<usize> {
+async fn migrate_once(db: &mut PgConnection, migrations: &[&'static str]) -> sqlx::Result<usize> {
     let known = "SELECT COUNT(*) FROM information_schema.tables
                  WHERE table_schema = current_schema() AND table_name = 'schema_versions'";
     if sqlx::query_scalar::<_, i64>(known)
@@ -142,12 +160,11 @@ async fn migrate_once(db: &mut PgConnection, is_cockroach: bool) -> sqlx::Result
     }
     let newest = sqlx::query_scalar::<_, Option<i64>>("SELECT MAX(version) FROM schema_versions");
     let version = newest.fetch_one(&mut *db).await?.unwrap_or(0) as usize;
-    let Some(migration) = MIGRATIONS.get(version) else {
+    let Some(migration) = migrations.get(version) else {
         return Ok(version);
     };
     let mut db = db.begin().await?;
-    db.execute(AssertSqlSafe(translate(migration, is_cockroach)))
-        .await?;
+    db.execute(*migration).await?;
     query(
         "INSERT INTO schema_versions VALUES (?)",
         [(version + 1).into()],
@@ -160,37 +177,6 @@ async fn migrate_once(db: &mut PgConnection, is_cockroach: bool) -> sqlx::Result
             .await?;
     }
     db.commit().await.map(|()| version)
-}
-
-/// CockroachDB splits every table by its key, and needs no partitions.
-fn translate(schema: &str, is_cockroach: bool) -> String {
-    let code: String = schema
-        .lines()
-        .filter(|line| !line.trim_start().starts_with("--"))
-        .collect();
-    let code = code.replace(", WITHOUT ROWID", "").replace(" STRICT", "");
-    let mut script = String::new();
-    for statement in code
-        .replace("INTEGER", "BIGINT")
-        .replace("BLOB", "BYTEA")
-        .split_terminator(';')
-    {
-        script += statement;
-        let is_this =
-            |(table, _): &&(&str, &str)| statement.starts_with(&format!("CREATE TABLE {table} ("));
-        if let Some((table, column)) = PARTITIONED.iter().find(is_this).filter(|_| !is_cockroach) {
-            let _ = write!(script, " PARTITION BY HASH ({column})");
-            for part in 0..PARTITIONS {
-                let bounds = format!("FOR VALUES WITH (MODULUS {PARTITIONS}, REMAINDER {part})");
-                let _ = write!(
-                    script,
-                    "; CREATE TABLE {table}_{part} PARTITION OF {table} {bounds}"
-                );
-            }
-        }
-        script += ";";
-    }
-    script
 }
 
 pub(super) fn query(

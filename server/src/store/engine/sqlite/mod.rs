@@ -11,12 +11,17 @@ use sqlx::{
     },
 };
 
-use super::{Found, MIGRATIONS, Sharing, Value};
+use super::{Found, Sharing, Value};
 use crate::{
     Error,
     failure::{Failure, Outcome},
     location::private_folder,
 };
+
+/// Each takes the schema one version on. A released file is never edited, which is why the first
+/// still calls itself the schema of every engine.
+pub(super) const MIGRATIONS: &[&str] =
+    &[include_str!("schema-1.sql"), include_str!("schema-2.sql")];
 
 const ROWS_PER_STATEMENT: usize = 64;
 /// For another process's write.

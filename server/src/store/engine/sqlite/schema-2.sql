@@ -1,17 +1,22 @@
--- Format 2. It only adds tables, since CockroachDB cannot change a table and fill it in one transaction.
+-- Format 2 on SQLite.
 
--- When the server took each account link. Format 1 kept no such time, so its links get one that is not too early.
+-- When the server took each account link. Format 1 kept no such time, so its links get one that is
+-- not too early.
 CREATE TABLE link_times (
-    account INTEGER NOT NULL, position INTEGER NOT NULL, accepted_at INTEGER NOT NULL, PRIMARY KEY (account, position)
+    account INTEGER NOT NULL,
+    position INTEGER NOT NULL,
+    accepted_at INTEGER NOT NULL,
+    PRIMARY KEY (account, position)
 ) STRICT, WITHOUT ROWID;
 INSERT INTO link_times (account, position, accepted_at)
     SELECT l.account, l.position, COALESCE(MAX(h.last_seen), 0) FROM account_links l
     LEFT JOIN holders h ON h.account = l.account GROUP BY l.account, l.position;
 
--- `version` rises with each change of an account's chain, envelopes or requests. The custody journal has that version
--- if `is_journaled`, and in any case the first `journaled_length` links. `replayed_version` is the newest that was read
--- back from it. `held_since` is the start of the account's own hold.
--- Until a turn ends, holders of a lower rank than the code or the passphrase write no link.
+-- `version` rises with each change of an account's chain, envelopes or requests. The custody
+-- journal has that version if `is_journaled`, and in any case the first `journaled_length` links.
+-- `replayed_version` is the newest that was read back from it. `held_since` is the start of the
+-- account's own hold. Until a turn ends, holders of a lower rank than the code or the passphrase
+-- write no link.
 CREATE TABLE custody (
     account INTEGER PRIMARY KEY,
     version INTEGER NOT NULL,
@@ -25,22 +30,34 @@ CREATE TABLE custody (
 CREATE INDEX custody_by_journal ON custody (is_journaled);
 INSERT INTO custody (account, version) SELECT key, 1 FROM accounts;
 
--- One row: the hold on all accounts. The operator makes it due, and a serving node begins it. It `has_strays` until the
--- blobs that the rollback left without a row have been collected.
+-- One row: the hold on all accounts. The operator makes it due, and a serving node begins it. It
+-- `has_strays` until the blobs that the rollback left without a row have been collected.
 CREATE TABLE hold (
-    id INTEGER PRIMARY KEY, is_due INTEGER NOT NULL, since INTEGER NOT NULL, has_strays INTEGER NOT NULL
+    id INTEGER PRIMARY KEY,
+    is_due INTEGER NOT NULL,
+    since INTEGER NOT NULL,
+    has_strays INTEGER NOT NULL
 ) STRICT;
 INSERT INTO hold (id, is_due, since, has_strays) VALUES (1, 0, 0, 0);
 
 -- The recovery holder that a device's request adds. `box` has the person key of `generation`.
 CREATE TABLE pending_methods (
-    account INTEGER NOT NULL, device BLOB NOT NULL, holder BLOB NOT NULL, lookup BLOB UNIQUE, escrow BLOB NOT NULL,
-    generation BLOB NOT NULL, box BLOB NOT NULL, PRIMARY KEY (account, device)
+    account INTEGER NOT NULL,
+    device BLOB NOT NULL,
+    holder BLOB NOT NULL,
+    lookup BLOB UNIQUE,
+    escrow BLOB NOT NULL,
+    generation BLOB NOT NULL,
+    box BLOB NOT NULL,
+    PRIMARY KEY (account, device)
 ) STRICT;
 
 -- Passphrase tries from one address since its last success. `address` is a keyed hash.
 CREATE TABLE passphrase_tries (
-    account INTEGER NOT NULL, address BLOB NOT NULL, tries_in_run INTEGER NOT NULL, tried_at INTEGER NOT NULL,
+    account INTEGER NOT NULL,
+    address BLOB NOT NULL,
+    tries_in_run INTEGER NOT NULL,
+    tried_at INTEGER NOT NULL,
     PRIMARY KEY (account, address)
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX passphrase_tries_by_time ON passphrase_tries (tried_at);
@@ -53,7 +70,10 @@ CREATE TABLE allowances (
 
 -- For each removed device, the undeletion that reaches furthest back.
 CREATE TABLE undeletions (
-    account INTEGER NOT NULL, removed BLOB NOT NULL, since INTEGER NOT NULL, undeletion BLOB NOT NULL,
+    account INTEGER NOT NULL,
+    removed BLOB NOT NULL,
+    since INTEGER NOT NULL,
+    undeletion BLOB NOT NULL,
     PRIMARY KEY (account, removed)
 ) STRICT;
 
