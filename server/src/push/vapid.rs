@@ -11,12 +11,41 @@ use openssl::{
     nid::Nid,
     sha::sha256,
 };
-use serde_json::json;
+use serde::Serialize;
 use url::Url;
 use web_push_native::p256::{SecretKey, elliptic_curve::sec1::ToEncodedPoint};
 
 /// Half of the day that RFC 8292 allows, which leaves room for a wrong clock.
 const LIFETIME: Micros = 12 * 3600 * SECOND;
+
+/// The first part of a JSON Web Token.
+#[derive(Serialize)]
+struct TokenHeader {
+    typ: &'static str,
+    alg: &'static str,
+}
+
+const TOKEN_HEADER: TokenHeader = TokenHeader {
+    typ: "JWT",
+    alg: "ES256",
+};
+
+/// Its second part.
+#[derive(Serialize)]
+struct Claims<'a> {
+    #[serde(rename = "aud")]
+    audience: String,
+    /// In seconds since 1970.
+    #[serde(rename = "exp")]
+    expires_at: i64,
+    #[serde(rename = "sub", skip_serializing_if = "Option::is_none")]
+    contact: Option<&'a str>,
+}
+
+fn encode_part(part: &impl Serialize) -> String {
+    let json = serde_json::to_vec(part).expect("a struct of strings and numbers is valid JSON");
+    URL_SAFE_NO_PAD.encode(json)
+}
 
 pub(crate) struct Vapid {
     secret: SecretKey,
@@ -53,13 +82,12 @@ impl Vapid {
         contact: Option<&str>,
         now: Micros,
     ) -> Result<String, ErrorStack> {
-        let mut claims = json!({"aud": endpoint.origin().ascii_serialization(), "exp": (now + LIFETIME) / SECOND});
-        if let Some(contact) = contact {
-            claims["sub"] = contact.into();
-        }
-        let signed = [r#"{"typ":"JWT","alg":"ES256"}"#, &claims.to_string()]
-            .map(|part| URL_SAFE_NO_PAD.encode(part))
-            .join(".");
+        let claims = Claims {
+            audience: endpoint.origin().ascii_serialization(),
+            expires_at: (now + LIFETIME) / SECOND,
+            contact,
+        };
+        let signed = format!("{}.{}", encode_part(&TOKEN_HEADER), encode_part(&claims));
         let group = EcGroup::from_curve_name(Nid::X9_62_PRIME256V1)?;
         let (point, mut scalar) = (
             EcPoint::from_bytes(&group, &self.public_key, &mut *BigNumContext::new()?)?,
