@@ -1,3 +1,6 @@
+//! Generates the `wire` module from the files in `proto/`, with the ids of `ids.rs` in place of
+//! generated ones.
+
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo::rerun-if-changed=proto");
     let mut config = prost_build::Config::new();

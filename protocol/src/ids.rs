@@ -1,3 +1,6 @@
+//! The ids and hashes of the protocol, each a type of its own, with their forms in text and on the
+//! wire. How an id is derived is left to the module that owns the thing it names.
+
 use std::{fmt, str::FromStr};
 
 use bytes::{Buf, BufMut};

@@ -1,3 +1,6 @@
+//! The reasons for which a record is refused, and short ways to return one. What to tell the sender
+//! or the user is left to the server and the client.
+
 /// Why a record failed its check.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]

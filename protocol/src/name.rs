@@ -1,3 +1,6 @@
+//! Account names: which are valid, and their canonical form. Whether a name is free is left to the
+//! server.
+
 use std::fmt;
 
 use crate::limits;

@@ -1,3 +1,5 @@
+//! The unit in which times are stored and sent, and a clock that tests can replace.
+
 use std::{
     fmt,
     sync::Arc,

@@ -1,3 +1,6 @@
+//! The settings of a server, and their defaults. Reading them from flags and the environment is
+//! left to the program that embeds it.
+
 use std::{net::SocketAddr, path::PathBuf, time::Duration};
 
 use heirloom_protocol::Clock;

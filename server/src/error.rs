@@ -1,3 +1,6 @@
+//! The errors that an operator sees, each with what to do next. The failure of a single request is
+//! in `failure.rs`.
+
 use std::{io, net::SocketAddr, path::PathBuf};
 
 /// Why a server did not start, or an operator's command failed.

@@ -1,3 +1,6 @@
+//! The failure of a single request, and the refusal that its client gets. The errors that an
+//! operator sees are in `error.rs`.
+
 use axum::{
     http::{StatusCode, header},
     response::{IntoResponse, Response},

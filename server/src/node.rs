@@ -1,3 +1,6 @@
+//! Opening the database, the blob store and the server key, and holding them for the handlers.
+//! Listening for connections is left to `server.rs`.
+
 use std::{net::IpAddr, sync::Arc};
 
 use heirloom_protocol::{AccountId, Hash, HolderId, Micros, crypto::VerifyingKey};

@@ -1,3 +1,6 @@
+//! Handing work to a background task without waiting for it, and locking a mutex even after a
+//! panic.
+
 use std::{
     collections::HashMap,
     sync::{Mutex, MutexGuard, PoisonError},

@@ -1,3 +1,6 @@
+//! Starting and stopping a server: its listeners and its background tasks. Answering a request is
+//! left to `api` and `live`.
+
 use std::{
     fmt,
     net::{SocketAddr, TcpListener},

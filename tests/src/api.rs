@@ -1,3 +1,5 @@
+//! Calling a server's routes and socket directly, for tests that need to bypass the SDK.
+
 use std::sync::Arc;
 
 use bytes::Bytes;

@@ -1,3 +1,5 @@
+//! A reverse proxy between a device and its server.
+
 use std::{
     sync::{
         Arc,

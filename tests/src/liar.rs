@@ -1,3 +1,5 @@
+//! A front for the real server that rewrites its replies or cuts the connection.
+
 use std::{
     collections::HashMap,
     sync::{Arc, Mutex},

@@ -1,3 +1,5 @@
+//! Random damage to well-formed input, for the tests of parsers.
+
 use fastrand::Rng;
 
 /// Makes one to three small changes, of the kinds that break parsers.

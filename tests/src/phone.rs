@@ -1,3 +1,5 @@
+//! A device as a scenario uses it: the SDK, with verbs that panic on failure.
+
 use std::{ops::Deref, time::Duration};
 
 use heirloom_client_core::{

@@ -1,3 +1,5 @@
+//! What someone could sign and open with a stolen device's keys.
+
 use std::{collections::HashMap, ops::Deref, sync::Arc};
 
 use heirloom_client_core::{

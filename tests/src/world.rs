@@ -1,3 +1,5 @@
+//! The setting of a scenario: a real server in a scratch folder.
+
 use std::{
     path::{Path, PathBuf},
     sync::{

@@ -1,3 +1,5 @@
+//! The socket of one device under load.
+
 use std::{collections::VecDeque, time::Duration};
 
 use futures_util::{SinkExt, StreamExt};

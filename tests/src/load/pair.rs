@@ -1,3 +1,5 @@
+//! Pairs of accounts that exchange messages, and the time that each delivery takes.
+
 use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;

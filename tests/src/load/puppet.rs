@@ -1,3 +1,5 @@
+//! Accounts that are cheap enough to make by the thousand, because they store nothing.
+
 use std::sync::Arc;
 
 use heirloom_client_core::hazmat::{EpochKey, HolderKey, PersonKey};

@@ -1,3 +1,6 @@
+//! What every store must do with messages, links, cursors and names. Races between two nodes are in
+//! `races.rs`.
+
 use futures_util::future::join_all;
 
 use super::stage::{Nodes, *};
