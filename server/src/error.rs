@@ -23,7 +23,8 @@ pub enum Error {
     Database(String),
     /// There is no database to administer.
     #[error(
-        "there is no database at {0}; give the --data that the server runs with, or start the server first"
+        "there is no database at {0}; give the --data that the server runs with, or start the \
+         server first"
     )]
     NoDatabase(PathBuf),
     /// A database, a NATS server or a contact was not named as one.
@@ -47,7 +48,8 @@ pub enum Error {
     Moved,
     /// A copy into the database did not finish.
     #[error(
-        "a copy into this database did not finish; run the same `admin migrate` or `admin restore` again"
+        "a copy into this database did not finish; run the same `admin migrate` or \
+         `admin restore` again"
     )]
     Unfinished,
     /// The database that a copy would fill is in use already.
@@ -60,9 +62,9 @@ pub enum Error {
     NewerSchema,
     /// The server key is missing or another database's.
     #[error(
-        "{0} is missing, or is not this database's server key. Put the right file back, or start once with \
-         --forget-passphrases: messages, devices and recovery codes go on working, and people must set their \
-         passphrases again"
+        "{0} is missing, or is not this database's server key. Put the right file back, or start \
+         once with --forget-passphrases: messages, devices and recovery codes go on working, and \
+         people must set their passphrases again"
     )]
     WrongServerKey(PathBuf),
     /// The blob store is not named rightly, or failed.
@@ -70,7 +72,8 @@ pub enum Error {
     Blobs(String),
     /// The custody journal could not be compared with the database.
     #[error(
-        "cannot replay the custody journal: {0}; check that the blob store and the database both work"
+        "cannot replay the custody journal: {0}; check that the blob store and the database \
+         both work"
     )]
     Journal(String),
     /// A backup or a restore would overwrite something.

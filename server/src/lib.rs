@@ -5,7 +5,8 @@
 //! # async fn run() -> Result<(), heirloom_server::Error> {
 //! use heirloom_server::{Config, Server, Storage};
 //!
-//! let server = Server::start(Config::new(Storage::under("data"), ([127, 0, 0, 1], 0).into())).await?;
+//! let config = Config::new(Storage::under("data"), ([127, 0, 0, 1], 0).into());
+//! let server = Server::start(config).await?;
 //! println!("{}", server.url());
 //! server.stop().await;
 //! # Ok(()) }

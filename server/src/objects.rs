@@ -49,7 +49,9 @@ impl BlobLocation {
     pub fn parse(url: &str) -> Result<Self, Error> {
         let advice = || {
             Error::Blobs(
-                "write it as file:///PATH, or as s3://KEY:SECRET@BUCKET/PREFIX?endpoint=URL&region=REGION".into(),
+                "write it as file:///PATH, or as \
+                 s3://KEY:SECRET@BUCKET/PREFIX?endpoint=URL&region=REGION"
+                    .into(),
             )
         };
         let url = Url::parse(url.trim()).map_err(|_| advice())?;

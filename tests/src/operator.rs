@@ -95,7 +95,8 @@ fn spell_out(sql: &str) -> String {
             Some(("@", name)) => format!("(SELECT key FROM accounts WHERE name = '{name}')"),
             Some(("#", nth)) => {
                 format!(
-                    "(SELECT conversation FROM messages WHERE seq = 1 ORDER BY accepted_at LIMIT 1 OFFSET {nth} - 1)"
+                    "(SELECT conversation FROM messages WHERE seq = 1 \
+                     ORDER BY accepted_at LIMIT 1 OFFSET {nth} - 1)"
                 )
             }
             _ => word.into(),

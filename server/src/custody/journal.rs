@@ -2,8 +2,10 @@
 //! database that is restored.
 //!
 //! ```text
-//! custody/SERVER/links/ACCOUNT/POSITION   an `ExtendAccount`: one link, with the boxes that came with it
-//! custody/SERVER/states/ACCOUNT/VERSION   a signed `CustodyState`: the envelopes and requests that go with those links
+//! custody/SERVER/links/ACCOUNT/POSITION
+//!     an `ExtendAccount`: one link, with the boxes that came with it
+//! custody/SERVER/states/ACCOUNT/VERSION
+//!     a signed `CustodyState`: the envelopes and requests that go with those links
 //! ```
 //!
 //! It is written from the database after each commit, so it holds nothing that the database did

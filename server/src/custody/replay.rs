@@ -53,7 +53,11 @@ async fn replay(node: &Arc<Node>, account: AccountId, version: i64) -> Outcome<(
     }
     if let Err(Failure::Refused(refusal)) = outcome {
         let cause = refusal.code().as_str_name();
-        tracing::error!(%account, cause, "the custody journal of an account is damaged, or does not fit the database");
+        tracing::error!(
+            %account,
+            cause,
+            "the custody journal of an account is damaged, or does not fit the database"
+        );
     } else {
         outcome?;
     }

@@ -126,10 +126,13 @@ impl Connection {
                     self.answer(frame?).await?;
                     // A sender's own entry is queued by now, and shares a write with its
                     // acknowledgement.
-                    self.deliver(std::iter::from_fn(|| pushes.try_recv().ok()).take(ENTRIES_PER_FRAME).collect()).await?;
+                    let queued = std::iter::from_fn(|| pushes.try_recv().ok());
+                    self.deliver(queued.take(ENTRIES_PER_FRAME).collect()).await?;
                     silence.as_mut().reset(Instant::now() + patience.silence());
                 }
-                _ = pushes.recv_many(&mut batch, ENTRIES_PER_FRAME) => self.deliver(std::mem::take(&mut batch)).await?,
+                _ = pushes.recv_many(&mut batch, ENTRIES_PER_FRAME) => {
+                    self.deliver(std::mem::take(&mut batch)).await?;
+                }
                 () = self.session.falls_behind(self.cursor.number) => self.catch_up().await?,
                 () = &mut silence => return Err(End::Gone),
             }

@@ -20,16 +20,19 @@ fn in_hex(record: &impl Message) -> String {
 }
 
 fn case(rule: &str, of: &str, breaks: &str, accepted: &[impl Message], refused: String) -> Value {
-    json!({"rule": rule, "of": of, "breaks": breaks, "accepted": Vec::from_iter(accepted.iter().map(in_hex)), "refused": refused})
+    let accepted = Vec::from_iter(accepted.iter().map(in_hex));
+    json!({"rule": rule, "of": of, "breaks": breaks, "accepted": accepted, "refused": refused})
 }
 
 /// Keys are random, so each call gives other records that are just as good.
 pub fn refused_records() -> Value {
     let people = ["ana", "ben", "cai", "dee"].map(Person::found);
     let (rows, conversation_cases) = conversations::cases(&people);
+    let links_in_hex = |person: &Person| Vec::from_iter(person.links.iter().map(in_hex));
     json!({
-        "about": "Records that must be refused. See the last section of protocol.md. The keys are throwaways.",
-        "accounts": Vec::from_iter(people.iter().map(|person| Vec::from_iter(person.links.iter().map(in_hex)))),
+        "about": "Records that must be refused. See the last section of protocol.md. \
+            The keys are throwaways.",
+        "accounts": Vec::from_iter(people.iter().map(links_in_hex)),
         "rows": Vec::from_iter(rows.iter().map(in_hex)),
         "cases": ([accounts::cases(&people[0]), conversation_cases].concat()),
     })

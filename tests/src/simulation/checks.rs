@@ -404,7 +404,8 @@ impl Run {
         // The vault can outlive every copy of a chat that the server has lost.
         let is_gone = |id: ConversationId| {
             let sql = format!(
-                "SELECT 1 FROM conversations JOIN spans ON conversation = key WHERE id = ? AND account = @{}",
+                "SELECT 1 FROM conversations JOIN spans ON conversation = key \
+                 WHERE id = ? AND account = @{}",
                 phone.name()
             );
             !self.ledger().lost_steps.is_empty()

@@ -48,7 +48,8 @@ macro_rules! store_suite {
             $(#[tokio::test]
             async fn $case() {
                 let folder = tempfile::tempdir().unwrap();
-                let [one, other] = super::open_twice(crate::DatabaseLocation::file(folder.path().join("db"))).await;
+                let location = crate::DatabaseLocation::file(folder.path().join("db"));
+                let [one, other] = super::open_twice(location).await;
                 super::$module::$case([&*one, &*other]).await;
             })*
         }

@@ -117,10 +117,12 @@ columns! {
     String => bytes |bytes| String::from_utf8(bytes.to_vec()).map_err(damaged);
     Vec<u8> => bytes |bytes| Ok(bytes.to_vec());
     Bytes => bytes |bytes| Ok(Self::copy_from_slice(bytes));
-    AccountId, BlobId, ConversationId, Hash, HolderId, MessageId => bytes |bytes| bytes.try_into().map_err(damaged);
+    AccountId, BlobId, ConversationId, Hash, HolderId, MessageId
+        => bytes |bytes| bytes.try_into().map_err(damaged);
     // A damaged record goes out empty, and fails its reader's checks without spoiling the rest of
     // the reply.
-    Signed, SealedVault, wire::Row, wire::PushEndpoint => bytes |bytes| Ok(Self::decode(bytes).unwrap_or_default());
+    Signed, SealedVault, wire::Row, wire::PushEndpoint
+        => bytes |bytes| Ok(Self::decode(bytes).unwrap_or_default());
 }
 
 impl<T: Column> Column for Option<T> {

@@ -69,7 +69,7 @@ impl Access for Sql {
                 == [replacing]
             {
                 run(db, "UPDATE server SET key_check = ?", values![check]).await?;
-                let sql = "INSERT INTO release_keys VALUES (?) ON CONFLICT DO NOTHING";
+                let sql = "INSERT INTO release_keys (public_key) VALUES (?) ON CONFLICT DO NOTHING";
                 run(db, sql, values![&release.as_bytes()[..]]).await?;
                 // A passphrase that waits was set under the old key, and would never work.
                 for row in all(
@@ -90,13 +90,14 @@ impl Access for Sql {
 
     async fn add_invite(&self, hash: Hash) -> Outcome<()> {
         self.core
-            .execute("INSERT INTO invites VALUES (?)", &values![hash])
+            .execute("INSERT INTO invites (hash) VALUES (?)", &values![hash])
             .await
             .map(drop)
     }
 
     async fn use_ticket(&self, nonce: &[u8], expires_at: Micros) -> Outcome<bool> {
-        let sql = "INSERT INTO used_tickets VALUES (?, ?) ON CONFLICT DO NOTHING";
+        let sql =
+            "INSERT INTO used_tickets (nonce, expires_at) VALUES (?, ?) ON CONFLICT DO NOTHING";
         Ok(
             self.core.execute(sql, &values![nonce, expires_at]).await? == 1
                 && expires_at >= self.core.clock.now(),
@@ -104,8 +105,9 @@ impl Access for Sql {
     }
 
     async fn standing(&self, account: AccountId, holder: HolderId) -> Outcome<Option<Standing>> {
-        let sql = "SELECT a.key, h.is_device, h.is_active, h.last_seen, a.is_suspended, a.generation_position < 0
-                   FROM accounts a CROSS JOIN holders h WHERE a.id = ? AND h.account = a.key AND h.id = ?";
+        let sql = "SELECT a.key, h.is_device, h.is_active, h.last_seen, a.is_suspended,
+                a.generation_position < 0
+            FROM accounts a CROSS JOIN holders h WHERE a.id = ? AND h.account = a.key AND h.id = ?";
         let Some(row) = self
             .core
             .select(sql, &values![account, holder])
@@ -176,25 +178,48 @@ impl Access for Sql {
     async fn put_link_step(&self, put: &PutLinkStep) -> Outcome<()> {
         let putting = self.core.write(|mut write| async move {
             let (db, now) = (&mut write.db, write.now);
-            run(db, "DELETE FROM link_steps WHERE channel = ? AND expires_at <= ?", values![put.channel, now]).await?;
+            run(
+                db,
+                "DELETE FROM link_steps WHERE channel = ? AND expires_at <= ?",
+                values![put.channel, now],
+            )
+            .await?;
             let sql = "SELECT sealed, expires_at FROM link_steps WHERE channel = ? ORDER BY step";
             let steps = all(db, sql, values![put.channel]).await?;
             if let Some(written) = steps.get(put.step as usize) {
-                return require(written.at::<bytes::Bytes>(0)? == put.sealed, RefusalCode::Conflict);
+                return require(
+                    written.at::<bytes::Bytes>(0)? == put.sealed,
+                    RefusalCode::Conflict,
+                );
             }
             require(steps.len() == put.step as usize, RefusalCode::NotFound)?;
             if put.step == 0 {
-                let open =
-                    column::<u64>(db, "SELECT COUNT(*) FROM link_steps WHERE expires_at > ?", values![now]).await?;
+                let open = column::<u64>(
+                    db,
+                    "SELECT COUNT(*) FROM link_steps WHERE expires_at > ?",
+                    values![now],
+                )
+                .await?;
                 if open[0] >= MOST_LINK_STEPS {
                     let sql = "DELETE FROM link_steps
-                               WHERE expires_at <= (SELECT MIN(expires_at) FROM link_steps WHERE expires_at > ?)";
+                        WHERE expires_at <=
+                            (SELECT MIN(expires_at) FROM link_steps WHERE expires_at > ?)";
                     run(db, sql, values![now]).await?;
                 }
             }
-            let expires_at = steps.first().map_or(Ok(now + limits::LINK_CODE_LIFETIME), |first| first.at(1))?;
-            let sql = "INSERT INTO link_steps VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING";
-            if run(db, sql, values![put.channel, put.step, &put.sealed, expires_at]).await? == 0 {
+            let expires_at = steps
+                .first()
+                .map_or(Ok(now + limits::LINK_CODE_LIFETIME), |first| first.at(1))?;
+            let sql = "INSERT INTO link_steps (channel, step, sealed, expires_at)
+                VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING";
+            if run(
+                db,
+                sql,
+                values![put.channel, put.step, &put.sealed, expires_at],
+            )
+            .await?
+                == 0
+            {
                 return Err(Failure::Contended);
             }
             write.commit().await
@@ -235,7 +260,8 @@ async fn begin_try(mut write: Write<'_>, name: &Name, source: Hash) -> Outcome<O
 
     // A passphrase whose wait is over takes the place of the one that it replaces.
     let sql = "SELECT p.escrow FROM pending_methods p CROSS JOIN requests r
-        WHERE p.account = ? AND p.lookup IS NULL AND r.account = p.account AND r.device = p.device AND r.ready_at <= ?";
+        WHERE p.account = ? AND p.lookup IS NULL AND r.account = p.account AND r.device = p.device
+            AND r.ready_at <= ?";
     let ready = column(db, sql, values![account, now]).await?.pop();
     let active = column(
         db,
@@ -267,11 +293,13 @@ async fn begin_try(mut write: Write<'_>, name: &Name, source: Hash) -> Outcome<O
     Allowance::PassphraseTries
         .set_remainder(db, account, ceiling.count - 1)
         .await?;
-    let sql = "INSERT INTO passphrase_tries (account, address, tries_in_run, tried_at) VALUES (?, ?, 1, ?)
-        ON CONFLICT (account, address) DO UPDATE
+    let sql = "INSERT INTO passphrase_tries (account, address, tries_in_run, tried_at)
+        VALUES (?, ?, 1, ?) ON CONFLICT (account, address) DO UPDATE
         SET tries_in_run = passphrase_tries.tries_in_run + 1, tried_at = excluded.tried_at";
     run(db, sql, values![account, source, now]).await?;
-    let sql = "UPDATE accounts SET tries_in_run = tries_in_run + 1, tries_ever = tries_ever + 1, tried_at = ? WHERE key = ?";
+    let sql = "UPDATE accounts
+        SET tries_in_run = tries_in_run + 1, tries_ever = tries_ever + 1, tried_at = ?
+        WHERE key = ?";
     run(db, sql, values![now, account]).await?;
     // Only the client learns that a try failed. The server knows once another follows it.
     if row.at::<u64>(2)? > 0 {

@@ -82,8 +82,9 @@ impl Accounts for Sql {
 
     async fn recovery_boxes(&self, accounts: &[AccountId]) -> Outcome<Vec<Signed>> {
         let sql = "SELECT b.box FROM accounts a CROSS JOIN holders h CROSS JOIN person_boxes b
-                   WHERE a.id {list} AND a.generation_position > 0 AND h.account = a.key AND h.is_device = 0 AND h.is_active = 1
-                   AND b.account = a.key AND b.holder = h.id AND b.position >= a.generation_position";
+            WHERE a.id {list} AND a.generation_position > 0 AND h.account = a.key
+                AND h.is_device = 0 AND h.is_active = 1 AND b.account = a.key AND b.holder = h.id
+                AND b.position >= a.generation_position";
         let rows = self
             .core
             .select_among(sql, accounts.iter().map(|id| values![*id]).collect())
@@ -102,7 +103,8 @@ impl Accounts for Sql {
                     .await?
             }
             EscrowKey::Holder(account, holder) => {
-                let sql = "SELECT escrow FROM accounts CROSS JOIN escrows WHERE id = ? AND account = key AND holder = ?";
+                let sql = "SELECT escrow FROM accounts CROSS JOIN escrows
+                    WHERE id = ? AND account = key AND holder = ?";
                 self.core.list(sql, &values![account, holder]).await?
             }
         };
@@ -110,9 +112,10 @@ impl Accounts for Sql {
     }
 
     async fn put_vault(&self, caller: Caller, vault: &SealedVault) -> Outcome<()> {
-        let sql = "INSERT INTO vaults SELECT key, ?1, ?2 FROM accounts WHERE key = ?3 AND generation = ?4
-                   AND ?1 = 1 + COALESCE((SELECT version FROM vaults WHERE account = ?3), 0)
-                   ON CONFLICT (account) DO UPDATE SET version = excluded.version, vault = excluded.vault";
+        let sql = "INSERT INTO vaults (account, version, vault) SELECT key, ?1, ?2 FROM accounts
+            WHERE key = ?3 AND generation = ?4
+                AND ?1 = 1 + COALESCE((SELECT version FROM vaults WHERE account = ?3), 0)
+            ON CONFLICT (account) DO UPDATE SET version = excluded.version, vault = excluded.vault";
         let putting = self.core.write(|mut write| async move {
             let position = write.lock_account(caller.key).await?;
             let changed = run(
@@ -130,9 +133,11 @@ impl Accounts for Sql {
 
     async fn set_block(&self, caller: Caller, block: &SetBlock) -> Outcome<()> {
         let sql = if block.blocked {
-            "INSERT INTO blocks SELECT ?1, key FROM accounts WHERE id = ?2 AND key != ?1 ON CONFLICT DO NOTHING"
+            "INSERT INTO blocks (account, blocked) SELECT ?1, key FROM accounts
+             WHERE id = ?2 AND key != ?1 ON CONFLICT DO NOTHING"
         } else {
-            "DELETE FROM blocks WHERE account = ?1 AND blocked = (SELECT key FROM accounts WHERE id = ?2)"
+            "DELETE FROM blocks
+             WHERE account = ?1 AND blocked = (SELECT key FROM accounts WHERE id = ?2)"
         };
         self.core
             .execute(sql, &values![caller.key, block.account])
@@ -155,7 +160,12 @@ async fn extend(
             .zip(links)
             .map(|(position, link)| values![account, position, link]),
     );
-    many(&mut write.db, "INSERT INTO account_links {rows}", numbered).await?;
+    many(
+        &mut write.db,
+        "INSERT INTO account_links (account, position, link) {rows}",
+        numbered,
+    )
+    .await?;
     let times = Vec::from_iter(
         (first..chain.length()).map(|position| values![account, position, write.now]),
     );
@@ -184,7 +194,8 @@ async fn extend(
 
     let db = &mut write.db;
     if chain.is_deleted() || chain.current_generation().position >= first {
-        let sql = "SELECT conversation FROM spans WHERE account = ? AND last_seq IS NULL ORDER BY conversation";
+        let sql = "SELECT conversation FROM spans WHERE account = ? AND last_seq IS NULL
+            ORDER BY conversation";
         let conversations = column::<ConversationKey>(db, sql, values![account]).await?;
         let sql = "UPDATE conversations SET is_stale = 1 WHERE key {list}";
         many(db, sql, conversations.into_iter().map(|key| values![key])).await?;
@@ -240,7 +251,8 @@ async fn update_holders(
             ];
             run(
                 &mut write.db,
-                "INSERT INTO holders VALUES (?, ?, ?, ?, ?)",
+                "INSERT INTO holders (account, id, is_device, is_active, last_seen)
+                 VALUES (?, ?, ?, ?, ?)",
                 values,
             )
             .await?;
@@ -285,7 +297,8 @@ async fn add_companions(
             sealed.signed()
         ]
     });
-    let sql = "INSERT INTO person_boxes {rows} ON CONFLICT DO NOTHING RETURNING account";
+    let sql = "INSERT INTO person_boxes (account, holder, position, generation, box) {rows}
+        ON CONFLICT DO NOTHING RETURNING account";
     let mut has_new = !many(db, sql, Vec::from_iter(boxes)).await?.is_empty();
 
     for escrow in escrows {
@@ -296,7 +309,8 @@ async fn add_companions(
         {
             continue;
         }
-        let sql = "INSERT INTO escrows VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING";
+        let sql = "INSERT INTO escrows (account, holder, lookup, escrow) VALUES (?, ?, ?, ?)
+            ON CONFLICT DO NOTHING";
         let added = run(
             db,
             sql,
@@ -354,7 +368,7 @@ async fn advance(
     };
     if first > 0 {
         let sql = "UPDATE accounts SET length = ?1, generation = ?2, generation_position = ?3
-                   WHERE id = ?4 AND length = ?5 RETURNING key";
+            WHERE id = ?4 AND length = ?5 RETURNING key";
         let key = column(
             db,
             sql,
@@ -371,7 +385,7 @@ async fn advance(
         )?;
     }
     let sql = "INSERT INTO accounts (key, id, name, length, generation, generation_position)
-               VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING RETURNING key";
+        VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING RETURNING key";
     let values = values![
         new_key,
         chain.id(),
@@ -407,7 +421,7 @@ async fn state(
 ) -> Outcome<AccountState> {
     let db = &mut db;
     let sql = "SELECT key, length, tries_ever, tries_in_run > 0 AND tried_at > ?, vault
-               FROM accounts LEFT JOIN vaults ON account = key WHERE id = ?";
+        FROM accounts LEFT JOIN vaults ON account = key WHERE id = ?";
     let row = one(db, sql, values![now - TRY_IN_FLIGHT, account])
         .await?
         .ok_or(RefusalCode::NotFound)?;
@@ -422,8 +436,9 @@ async fn state(
     .await?;
     let end = first.saturating_add(links.links.len() as u32);
     let sql = "SELECT box FROM holders h CROSS JOIN person_boxes b
-               WHERE h.account = ? AND (h.id = ? OR (h.is_device = 0 AND h.is_active = 1))
-               AND b.account = h.account AND b.holder = h.id AND position >= ? AND position < ? ORDER BY position";
+        WHERE h.account = ? AND (h.id = ? OR (h.is_device = 0 AND h.is_active = 1))
+            AND b.account = h.account AND b.holder = h.id AND position >= ? AND position < ?
+        ORDER BY position";
     let boxes = column(db, sql, values![key, holder, first, end]).await?;
 
     let sql =
@@ -470,8 +485,8 @@ async fn links(
         first,
         links: Vec::new(),
     };
-    let sql = "SELECT link FROM accounts CROSS JOIN account_links WHERE id = ? AND account = key AND position >= ?
-               ORDER BY position LIMIT ?";
+    let sql = "SELECT link FROM accounts CROSS JOIN account_links
+        WHERE id = ? AND account = key AND position >= ? ORDER BY position LIMIT ?";
     loop {
         let next = u64::from(first) + chain.links.len() as u64;
         let links: Vec<Signed> = column(db, sql, values![account, next, LINK_STRIDE]).await?;

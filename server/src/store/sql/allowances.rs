@@ -42,9 +42,10 @@ impl Allowance {
         now: Micros,
     ) -> Outcome<Remainder> {
         let sql = "INSERT INTO allowances (account, kind, since, used) VALUES (?1, ?2, ?3, 0)
-            ON CONFLICT (account, kind) DO UPDATE SET
-            used = CASE WHEN allowances.since > ?4 THEN allowances.used ELSE 0 END,
-            since = CASE WHEN allowances.since > ?4 AND allowances.used > 0 THEN allowances.since ELSE excluded.since END
+            ON CONFLICT (account, kind) DO UPDATE
+            SET used = CASE WHEN allowances.since > ?4 THEN allowances.used ELSE 0 END,
+                since = CASE WHEN allowances.since > ?4 AND allowances.used > 0
+                    THEN allowances.since ELSE excluded.since END
             RETURNING used, since";
         let row = one(db, sql, values![account, self as i64, now, now - DAY]).await?;
         let row = row.ok_or_else(|| Failure::broken("an allowance is missing"))?;

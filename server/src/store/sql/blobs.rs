@@ -26,8 +26,8 @@ impl Blobs for Sql {
         let beginning = self.core.write(|mut write| async move {
             write.lock_account(caller.key).await?;
             let (db, expires_at) = (&mut write.db, write.now + ABANDONED_AFTER);
-            let sql =
-                "SELECT account = ? AND size = ?, COALESCE(expires_at, 1) != 0 FROM blobs WHERE id = ? FOR UPDATE";
+            let sql = "SELECT account = ? AND size = ?, COALESCE(expires_at, 1) != 0 FROM blobs
+                WHERE id = ? FOR UPDATE";
             if let Some(row) = one(db, sql, values![caller.key, size, blob]).await? {
                 require(row.at(0)?, RefusalCode::NotAllowed)?;
                 // It is being collected, and can be uploaded again once that is done.
@@ -35,15 +35,28 @@ impl Blobs for Sql {
                 let sql = "UPDATE blobs SET expires_at = ? WHERE id = ? AND expires_at > 0";
                 run(db, sql, values![expires_at, blob]).await?;
             } else {
-                let sql =
-                    "SELECT CAST(SUM(size) AS BIGINT) FROM blobs WHERE account = ? AND COALESCE(expires_at, 1) != 0";
-                let used = column::<Option<u64>>(db, sql, values![caller.key]).await?[0].unwrap_or(0);
+                let sql = "SELECT CAST(SUM(size) AS BIGINT) FROM blobs
+                    WHERE account = ? AND COALESCE(expires_at, 1) != 0";
+                let used =
+                    column::<Option<u64>>(db, sql, values![caller.key]).await?[0].unwrap_or(0);
                 require(used + size <= quota, RefusalCode::OverQuota)?;
-                let sql = "INSERT INTO blobs VALUES (?, ?, ?, ?, NULL, NULL, ?) ON CONFLICT DO NOTHING";
-                let added = run(db, sql, values![blob, caller.key, size, blob::part_count(size), expires_at]).await?;
+                let sql = "INSERT INTO blobs
+                        (id, account, size, parts, conversation, seq, expires_at)
+                    VALUES (?, ?, ?, ?, NULL, NULL, ?) ON CONFLICT DO NOTHING";
+                let added = run(
+                    db,
+                    sql,
+                    values![blob, caller.key, size, blob::part_count(size), expires_at],
+                )
+                .await?;
                 require(added == 1, RefusalCode::NotAllowed)?;
             }
-            let stored = column(db, "SELECT part FROM blob_parts WHERE blob = ? ORDER BY part", values![blob]).await?;
+            let stored = column(
+                db,
+                "SELECT part FROM blob_parts WHERE blob = ? ORDER BY part",
+                values![blob],
+            )
+            .await?;
             write.commit().await.map(|()| stored)
         });
         beginning.await
@@ -68,7 +81,7 @@ impl Blobs for Sql {
                 .ok_or(RefusalCode::NotFound)?;
             run(
                 &mut write.db,
-                "INSERT INTO blob_parts VALUES (?, ?) ON CONFLICT DO NOTHING",
+                "INSERT INTO blob_parts (blob, part) VALUES (?, ?) ON CONFLICT DO NOTHING",
                 values![blob, part],
             )
             .await?;
@@ -79,8 +92,9 @@ impl Blobs for Sql {
 
     async fn check_reader(&self, reader: Caller, blob: BlobId) -> Outcome<()> {
         let sql = "SELECT b.id FROM blobs b CROSS JOIN spans s
-                   WHERE b.id = ? AND b.expires_at IS NULL AND s.account = ? AND s.conversation = b.conversation
-                   AND b.seq BETWEEN s.first_seq AND COALESCE(s.last_seq, b.seq)";
+            WHERE b.id = ? AND b.expires_at IS NULL AND s.account = ?
+                AND s.conversation = b.conversation
+                AND b.seq BETWEEN s.first_seq AND COALESCE(s.last_seq, b.seq)";
         require(
             !self
                 .core
@@ -154,14 +168,22 @@ impl Blobs for Sql {
         let attaching = self.core.write(|mut write| async move {
             let db = &mut write.db;
             // Locked, so that a deletion either comes first or finds the blobs.
-            let key = column(db, "SELECT key FROM conversations WHERE id = ? FOR UPDATE", values![conversation]).await?;
+            let key = column(
+                db,
+                "SELECT key FROM conversations WHERE id = ? FOR UPDATE",
+                values![conversation],
+            )
+            .await?;
             let key: ConversationKey = *key.first().ok_or(RefusalCode::NotFound)?;
-            let sql = "SELECT seq, record FROM messages WHERE conversation = ? AND account = ? AND id = ? AND deletion IS NULL";
-            let row = one(db, sql, values![key, caller.key, id]).await?.ok_or(RefusalCode::NotFound)?;
+            let sql = "SELECT seq, record FROM messages
+                WHERE conversation = ? AND account = ? AND id = ? AND deletion IS NULL";
+            let row = one(db, sql, values![key, caller.key, id])
+                .await?
+                .ok_or(RefusalCode::NotFound)?;
             for blob in message::unverified_header(&row.at(1)?)?.blobs {
                 let sql = "UPDATE blobs SET conversation = ?1, seq = ?2, expires_at = NULL
                     WHERE id = ?3 AND account = ?4 AND expires_at > 0
-                    AND parts = (SELECT COUNT(*) FROM blob_parts WHERE blob = ?3)";
+                        AND parts = (SELECT COUNT(*) FROM blob_parts WHERE blob = ?3)";
                 run(db, sql, values![key, row.at::<u64>(0)?, blob, caller.key]).await?;
             }
             write.commit().await
@@ -178,8 +200,8 @@ impl Blobs for Sql {
     }
 
     async fn keep_blobs(&self, backup: i64, span: Micros) -> Outcome<()> {
-        let sql = "INSERT INTO backups (id, leased_until) VALUES (?, ?)
-            ON CONFLICT (id) DO UPDATE SET leased_until = excluded.leased_until";
+        let sql = "INSERT INTO backups (id, leased_until) VALUES (?, ?) ON CONFLICT (id) DO UPDATE
+            SET leased_until = excluded.leased_until";
         self.core
             .execute(sql, &values![backup, self.core.clock.now() + span])
             .await
@@ -198,7 +220,8 @@ impl Blobs for Sql {
 
     async fn parts_after(&self, after: Option<(BlobId, u32)>) -> Outcome<Vec<(BlobId, u32)>> {
         let sql = "SELECT blob, part FROM blob_parts CROSS JOIN blobs
-                   WHERE (blob, part) > (?, ?) AND id = blob AND COALESCE(expires_at, 1) != 0 ORDER BY blob, part LIMIT 64";
+            WHERE (blob, part) > (?, ?) AND id = blob AND COALESCE(expires_at, 1) != 0
+            ORDER BY blob, part LIMIT 64";
         let (blob, part) = after.map_or((BlobId::default(), -1), |(blob, part)| {
             (blob, i64::from(part))
         });

@@ -154,17 +154,20 @@ async fn commit(mut write: Write<'_>, sends: &[Send]) -> Outcome<Vec<Results>> {
     }
 
     let db = &mut write.db;
-    let sql = "INSERT INTO messages (conversation, seq, account, id, accepted_at, hash_before, record, body) {rows}";
+    let sql = "INSERT INTO messages
+            (conversation, seq, account, id, accepted_at, hash_before, record, body)
+        {rows}";
     many(db, sql, inserts).await?;
     let tips: Vec<_> = tips
         .into_iter()
         .map(|(key, tip)| values![key, tip.seq, tip.accepted_at, tip.hash])
         .collect();
-    let sql = "UPDATE conversations SET last_seq = t.column2, last_at = t.column3, hash = t.column4
-               FROM ({rows}) t WHERE key = t.column1";
+    let sql = "UPDATE conversations
+        SET last_seq = t.column2, last_at = t.column3, hash = t.column4 FROM ({rows}) t
+        WHERE key = t.column1";
     many(db, sql, tips).await?;
     let sql = "UPDATE blobs SET conversation = t.column2, seq = t.column3, expires_at = NULL
-               FROM ({rows}) t WHERE id = t.column1";
+        FROM ({rows}) t WHERE id = t.column1";
     many(db, sql, attached).await?;
     for (account, spare) in spare_deletions {
         Allowance::OldDeletions

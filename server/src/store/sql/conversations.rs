@@ -27,8 +27,10 @@ use crate::{
 const LINKS: &str = concat!(
     "SELECT ",
     row_columns!(),
-    " FROM conversation_links l CROSS JOIN messages m WHERE l.conversation = ? AND l.position >= ? AND l.position < ?
-      AND l.seq <= ? AND m.conversation = l.conversation AND m.seq = l.seq ORDER BY l.position"
+    " FROM conversation_links l CROSS JOIN messages m
+     WHERE l.conversation = ? AND l.position >= ? AND l.position < ? AND l.seq <= ?
+         AND m.conversation = l.conversation AND m.seq = l.seq
+     ORDER BY l.position"
 );
 /// Boxes outweigh small links, so the count is capped as well as the bytes.
 const MOST_LINKS: usize = limits::ITEMS_PER_REQUEST / 2;
@@ -90,10 +92,21 @@ impl Conversations for Sql {
             let (db, Caller { key, holder, .. }) = (&mut write.db, caller);
             let sql = "DELETE FROM staged_boxes WHERE account = ? AND device = ? AND epoch != ?";
             run(db, sql, values![key, holder, epoch]).await?;
-            let sql = "INSERT INTO staged_boxes {rows} ON CONFLICT (account, device, recipient) DO UPDATE SET box = excluded.box";
-            many(db, sql, boxes.iter().map(|(to, sealed)| values![key, holder, *to, epoch, *sealed])).await?;
+            let sql = "INSERT INTO staged_boxes (account, device, recipient, epoch, box) {rows}
+                ON CONFLICT (account, device, recipient) DO UPDATE SET box = excluded.box";
+            many(
+                db,
+                sql,
+                boxes
+                    .iter()
+                    .map(|(to, sealed)| values![key, holder, *to, epoch, *sealed]),
+            )
+            .await?;
             let sql = "SELECT COUNT(*) FROM staged_boxes WHERE account = ? AND device = ?";
-            require(column::<usize>(db, sql, values![key, holder]).await?[0] <= limits::MEMBERS, RefusalCode::TooLarge)?;
+            require(
+                column::<usize>(db, sql, values![key, holder]).await?[0] <= limits::MEMBERS,
+                RefusalCode::TooLarge,
+            )?;
             write.commit().await
         });
         staging.await
@@ -131,12 +144,23 @@ impl Conversations for Sql {
     ) -> Outcome<()> {
         let (position, generation) = positions;
         let supplying = self.core.write(|mut write| async move {
-            let sql =
-                "INSERT INTO epoch_boxes SELECT c.key, a.key, ?, ?, ?, ? FROM conversations c CROSS JOIN accounts a
-                       WHERE c.id = ? AND a.id = ? ON CONFLICT DO NOTHING RETURNING conversation, account";
-            let values = values![position, caller.key, generation, sealed.signed(), sealed.conversation, sealed.recipient];
+            let sql = "INSERT INTO epoch_boxes
+                    (conversation, account, position, supplier, generation_position, box)
+                SELECT c.key, a.key, ?, ?, ?, ? FROM conversations c CROSS JOIN accounts a
+                WHERE c.id = ? AND a.id = ? ON CONFLICT DO NOTHING RETURNING conversation, account";
+            let values = values![
+                position,
+                caller.key,
+                generation,
+                sealed.signed(),
+                sealed.conversation,
+                sealed.recipient
+            ];
             if let Some(added) = one(&mut write.db, sql, values).await? {
-                write.fan_out.tell(vec![added.at(1)?], Pointer::supplied_box(added.at(0)?, position));
+                write.fan_out.tell(
+                    vec![added.at(1)?],
+                    Pointer::supplied_box(added.at(0)?, position),
+                );
             }
             write.commit().await
         });
@@ -150,7 +174,8 @@ impl Conversations for Sql {
     }
 
     async fn members(&self, conversation: ConversationId) -> Outcome<Vec<AccountKey>> {
-        let sql = "SELECT account FROM conversations CROSS JOIN members WHERE id = ? AND conversation = key";
+        let sql = "SELECT account FROM conversations CROSS JOIN members
+            WHERE id = ? AND conversation = key";
         self.core.list(sql, &values![conversation]).await
     }
 }
@@ -192,8 +217,9 @@ async fn links(
             break;
         }
     }
-    let sql = "SELECT box FROM epoch_boxes WHERE conversation = ? AND account = ? AND position >= ? AND position < ?
-               ORDER BY supplier != 0, position DESC LIMIT ?";
+    let sql = "SELECT box FROM epoch_boxes
+        WHERE conversation = ? AND account = ? AND position >= ? AND position < ?
+        ORDER BY supplier != 0, position DESC LIMIT ?";
     let boxes: Vec<Signed> = column(
         db,
         sql,
@@ -245,7 +271,8 @@ async fn extend(
     }
     let (key, mut tip) = tip(db, link, new_key).await?;
     let row = tip.append(link.link.clone(), None, write.now);
-    let sql = "INSERT INTO messages (conversation, seq, account, accepted_at, hash_before, record) VALUES (?, ?, ?, ?, ?, ?)";
+    let sql = "INSERT INTO messages (conversation, seq, account, accepted_at, hash_before, record)
+        VALUES (?, ?, ?, ?, ?, ?)";
     run(
         db,
         sql,
@@ -261,7 +288,7 @@ async fn extend(
     .await?;
     run(
         db,
-        "INSERT INTO conversation_links VALUES (?, ?, ?)",
+        "INSERT INTO conversation_links (conversation, position, seq) VALUES (?, ?, ?)",
         values![key, position, row.seq],
     )
     .await?;
@@ -271,13 +298,21 @@ async fn extend(
         let recipient = keys.get(&sealed.recipient).copied();
         values![key, recipient, position, 0, 0, sealed.signed()]
     });
-    many(db, "INSERT INTO epoch_boxes {rows}", boxes).await?;
+    many(
+        db,
+        "INSERT INTO epoch_boxes
+             (conversation, account, position, supplier, generation_position, box)
+         {rows}",
+        boxes,
+    )
+    .await?;
     let sql = "DELETE FROM staged_boxes WHERE account = ? AND device = ? AND epoch = ?";
     run(db, sql, values![caller.key, caller.holder, link.epoch]).await?;
 
-    let sql =
-        "UPDATE conversations SET length = ?, epoch = ?, is_stale = ?, member_count = ?, last_seq = ?, last_at = ?,
-               hash = ? WHERE key = ?";
+    let sql = "UPDATE conversations
+        SET length = ?, epoch = ?, is_stale = ?, member_count = ?, last_seq = ?, last_at = ?,
+            hash = ?
+        WHERE key = ?";
     let count = (before.len() + joining.len()).saturating_sub(link.leaving.len());
     run(
         db,
@@ -317,7 +352,10 @@ async fn tip(
         ..
     } = *link;
     if position == 0 {
-        let sql = "INSERT INTO conversations VALUES (?, ?, ?, 0, ?, 0, 0, 0, 0, ?) ON CONFLICT DO NOTHING";
+        let sql = "INSERT INTO conversations
+                (key, id, is_direct, length, epoch, is_stale, member_count, last_seq, last_at,
+                hash)
+            VALUES (?, ?, ?, 0, ?, 0, 0, 0, 0, ?) ON CONFLICT DO NOTHING";
         let first_hash = message::hash_before_first_row(conversation);
         run(
             db,
@@ -326,7 +364,8 @@ async fn tip(
         )
         .await?;
     }
-    let sql = "SELECT key, last_seq, last_at, hash FROM conversations WHERE id = ? AND length = ? FOR UPDATE";
+    let sql = "SELECT key, last_seq, last_at, hash FROM conversations
+        WHERE id = ? AND length = ? FOR UPDATE";
     let row = one(db, sql, values![conversation, position])
         .await?
         .ok_or(RefusalCode::Conflict)?;
@@ -369,7 +408,8 @@ async fn change_roster(
     let reached = joining
         .iter()
         .chain(before.iter().filter(|_| link.is_direct));
-    let sql = "SELECT account FROM ({rows}) w CROSS JOIN blocks WHERE account = w.column1 AND blocked = w.column2";
+    let sql = "SELECT account FROM ({rows}) w CROSS JOIN blocks
+        WHERE account = w.column1 AND blocked = w.column2";
     let blocks = many(
         db,
         sql,
@@ -381,7 +421,8 @@ async fn change_roster(
     let added = joining
         .iter()
         .filter(|account| **account != caller.key && !link.is_resumed);
-    let sql = "INSERT INTO additions {rows} ON CONFLICT (account, adder) DO UPDATE SET times = additions.times + 1 RETURNING times";
+    let sql = "INSERT INTO additions (account, adder, times) {rows} ON CONFLICT (account, adder)
+        DO UPDATE SET times = additions.times + 1 RETURNING times";
     for row in many(
         db,
         sql,
@@ -395,8 +436,9 @@ async fn change_roster(
         )?;
     }
 
-    let sql = "INSERT INTO members {rows} ON CONFLICT (conversation, account)
-               DO UPDATE SET generation_position = excluded.generation_position";
+    let sql = "INSERT INTO members (conversation, account, generation_position) {rows}
+        ON CONFLICT (conversation, account) DO UPDATE
+        SET generation_position = excluded.generation_position";
     many(
         db,
         sql,
@@ -406,7 +448,7 @@ async fn change_roster(
     .await?;
     many(
         db,
-        "INSERT INTO spans {rows}",
+        "INSERT INTO spans (account, conversation, first_seq, last_seq) {rows}",
         joining
             .iter()
             .map(|account| values![*account, key, seq, None::<i64>]),
@@ -420,11 +462,13 @@ async fn change_roster(
             values![key, account],
         )
         .await?;
-        let sql = "UPDATE spans SET last_seq = ? WHERE account = ? AND conversation = ? AND last_seq IS NULL";
+        let sql = "UPDATE spans SET last_seq = ?
+            WHERE account = ? AND conversation = ? AND last_seq IS NULL";
         run(db, sql, values![seq, account, key]).await?;
     }
     let sql = "SELECT a.key FROM members m CROSS JOIN accounts a
-               WHERE m.conversation = ? AND a.key = m.account AND a.generation_position != m.generation_position LIMIT 1";
+        WHERE m.conversation = ? AND a.key = m.account
+            AND a.generation_position != m.generation_position LIMIT 1";
     require(
         !link.has_key || one(db, sql, values![key]).await?.is_none(),
         RefusalCode::StaleEpoch,

@@ -126,8 +126,10 @@ pub(super) async fn delay_requests(db: &mut Db, account: AccountKey, until: Micr
 
 async fn records(mut db: Db, account: AccountId) -> Outcome<CustodyRecords> {
     let db = &mut db;
-    let sql = "SELECT a.key, h.is_due, h.since, c.held_since, c.code_turn_until, c.passphrase_turn_until
-        FROM accounts a CROSS JOIN custody c CROSS JOIN hold h WHERE a.id = ? AND c.account = a.key";
+    let sql = "SELECT a.key, h.is_due, h.since, c.held_since, c.code_turn_until,
+            c.passphrase_turn_until
+        FROM accounts a CROSS JOIN custody c CROSS JOIN hold h
+        WHERE a.id = ? AND c.account = a.key";
     let Some(row) = one(db, sql, values![account]).await? else {
         return Ok(CustodyRecords::default());
     };

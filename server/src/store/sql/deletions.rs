@@ -102,18 +102,46 @@ impl Deletions for Sql {
         let undeleting = self.core.write(|mut write| async move {
             let position = write.lock_account(caller.key).await?;
             let db = &mut write.db;
-            let sql = "INSERT INTO undeletions (account, removed, since, undeletion) VALUES (?, ?, ?, ?)
-                ON CONFLICT (account, removed) DO UPDATE SET since = excluded.since, undeletion = excluded.undeletion
+            let sql = "INSERT INTO undeletions (account, removed, since, undeletion)
+                VALUES (?, ?, ?, ?) ON CONFLICT (account, removed) DO UPDATE
+                SET since = excluded.since, undeletion = excluded.undeletion
                 WHERE excluded.since < undeletions.since";
-            if run(db, sql, values![caller.key, undeletion.removed, undeletion.since, undeletion.signed()]).await? == 0 {
+            if run(
+                db,
+                sql,
+                values![
+                    caller.key,
+                    undeletion.removed,
+                    undeletion.since,
+                    undeletion.signed()
+                ],
+            )
+            .await?
+                == 0
+            {
                 return Ok(());
             }
             let kind = i32::from(MarkKind::Deleted);
             let sql = "SELECT conversation, seq, mark FROM marks WHERE account = ? AND kind = ?";
             for row in all(db, sql, values![caller.key, kind]).await? {
-                if row.at::<Signed>(2)?.reload::<Mark>().is_ok_and(|mark| undeletion.voids(&mark)) {
-                    let sql = "DELETE FROM marks WHERE account = ? AND conversation = ? AND seq = ? AND kind = ?";
-                    run(db, sql, values![caller.key, row.at::<ConversationKey>(0)?, row.at::<i64>(1)?, kind]).await?;
+                if row
+                    .at::<Signed>(2)?
+                    .reload::<Mark>()
+                    .is_ok_and(|mark| undeletion.voids(&mark))
+                {
+                    let sql = "DELETE FROM marks
+                        WHERE account = ? AND conversation = ? AND seq = ? AND kind = ?";
+                    run(
+                        db,
+                        sql,
+                        values![
+                            caller.key,
+                            row.at::<ConversationKey>(0)?,
+                            row.at::<i64>(1)?,
+                            kind
+                        ],
+                    )
+                    .await?;
                 }
             }
             write.fan_out.log(caller.key, Pointer::account(position));
@@ -161,7 +189,8 @@ pub(super) async fn is_voided(db: &mut Db, account: AccountKey, mark: &Mark) -> 
         .into_iter()
         .chain(mark.first_by)
         .map(|device| values![account, device]);
-    let sql = "SELECT undeletion FROM ({rows}) w CROSS JOIN undeletions WHERE account = w.column1 AND removed = w.column2";
+    let sql = "SELECT undeletion FROM ({rows}) w CROSS JOIN undeletions
+        WHERE account = w.column1 AND removed = w.column2";
     for row in many(db, sql, Vec::from_iter(makers)).await? {
         if row
             .at::<Signed>(0)?
@@ -207,7 +236,8 @@ impl Write<'_> {
         for (seq, deletion) in deletions {
             let sql = "UPDATE blobs SET expires_at = 0 WHERE conversation = ? AND seq = ?";
             run(&mut self.db, sql, values![key, *seq]).await?;
-            let sql = "UPDATE messages SET body = NULL, deletion = ? WHERE conversation = ? AND seq = ? AND deletion IS NULL";
+            let sql = "UPDATE messages SET body = NULL, deletion = ?
+                WHERE conversation = ? AND seq = ? AND deletion IS NULL";
             let is_news = run(&mut self.db, sql, values![deletion, key, *seq]).await? > 0;
             let holders: Vec<_> = spans
                 .iter()

@@ -20,9 +20,15 @@ impl Endpoints for Sql {
             let sql = "DELETE FROM push_endpoints WHERE account = ? AND device = ?";
             run(&mut write.db, sql, values![caller.key, caller.holder]).await?;
             if let Some(endpoint) = endpoint {
-                let sql = "INSERT INTO push_endpoints
-                           SELECT account, id, ? FROM holders WHERE account = ? AND id = ? AND is_active = 1";
-                run(&mut write.db, sql, values![endpoint, caller.key, caller.holder]).await?;
+                let sql = "INSERT INTO push_endpoints (account, device, endpoint)
+                    SELECT account, id, ? FROM holders
+                    WHERE account = ? AND id = ? AND is_active = 1";
+                run(
+                    &mut write.db,
+                    sql,
+                    values![endpoint, caller.key, caller.holder],
+                )
+                .await?;
             }
             write.commit().await
         });
@@ -30,9 +36,9 @@ impl Endpoints for Sql {
     }
 
     async fn endpoints(&self, accounts: &[AccountKey]) -> Outcome<Vec<(Caller, PushEndpoint)>> {
-        let sql =
-            "SELECT a.id, p.device, a.key, p.endpoint FROM push_endpoints p CROSS JOIN accounts a
-                   WHERE p.account {list} AND a.key = p.account AND a.is_suspended = 0";
+        let sql = "SELECT a.id, p.device, a.key, p.endpoint FROM push_endpoints p
+            CROSS JOIN accounts a
+            WHERE p.account {list} AND a.key = p.account AND a.is_suspended = 0";
         let rows = self
             .core
             .select_among(sql, accounts.iter().map(|key| values![*key]).collect())

@@ -196,13 +196,15 @@ impl FanOut {
         let inboxes: Vec<_> = (inboxes.into_iter())
             .map(|((account, key), (last, seq, preview))| values![account, key, last, seq, preview])
             .collect();
-        let sql =
-            "INSERT INTO inbox {rows} ON CONFLICT (account, conversation) DO UPDATE SET last_seq = excluded.last_seq,
-                   preview = CASE WHEN excluded.preview_seq IS NULL THEN inbox.preview ELSE excluded.preview END,
-                   preview_seq = COALESCE(excluded.preview_seq, inbox.preview_seq)";
+        let sql = "INSERT INTO inbox (account, conversation, last_seq, preview_seq, preview)
+            {rows} ON CONFLICT (account, conversation) DO UPDATE
+            SET last_seq = excluded.last_seq,
+                preview = CASE WHEN excluded.preview_seq IS NULL THEN inbox.preview
+                ELSE excluded.preview END,
+                preview_seq = COALESCE(excluded.preview_seq, inbox.preview_seq)";
         many(db, sql, inboxes).await?;
         let sql = "UPDATE inbox SET preview = NULL FROM ({rows}) w
-                   WHERE account = w.column1 AND conversation = w.column2 AND preview_seq = w.column3";
+            WHERE account = w.column1 AND conversation = w.column2 AND preview_seq = w.column3";
         many(db, sql, erased).await?;
         Ok(news)
     }
@@ -225,7 +227,8 @@ async fn append(
     let rows = |counts: Vec<(&AccountKey, &u64)>| {
         Vec::from_iter(counts.into_iter().map(|(key, count)| values![*key, *count]))
     };
-    let sql = "INSERT INTO log_heads {rows} ON CONFLICT (account) DO UPDATE SET number = log_heads.number + excluded.number";
+    let sql = "INSERT INTO log_heads (account, number) {rows} ON CONFLICT (account) DO UPDATE
+        SET number = log_heads.number + excluded.number";
     many(db, sql, rows(known)).await?;
     for head in many(
         db,
@@ -268,9 +271,13 @@ async fn append(
             pointer,
         ));
     }
-    many(db, "INSERT INTO log {rows}", rows)
-        .await
-        .map(|_| numbered)
+    many(
+        db,
+        "INSERT INTO log (account, number, tag, kind, conversation, seq, detail) {rows}",
+        rows,
+    )
+    .await
+    .map(|_| numbered)
 }
 
 impl News {

@@ -21,16 +21,19 @@ use crate::{
 /// The version follows the clock, so that after a rollback it passes those that the journal has of
 /// the lost time.
 pub(super) async fn owe(db: &mut Db, account: AccountKey, now: Micros) -> Outcome<()> {
-    let sql =
-        "INSERT INTO custody (account, version) VALUES (?, ?) ON CONFLICT (account) DO UPDATE SET is_journaled = 0,
-        version = CASE WHEN excluded.version > custody.version THEN excluded.version ELSE custody.version + 1 END";
+    let sql = "INSERT INTO custody (account, version) VALUES (?, ?) ON CONFLICT (account)
+        DO UPDATE
+        SET is_journaled = 0,
+            version = CASE WHEN excluded.version > custody.version THEN excluded.version
+            ELSE custody.version + 1 END";
     run(db, sql, values![account, now]).await.map(drop)
 }
 
 #[async_trait]
 impl Journal for Sql {
     async fn custody_versions(&self) -> Outcome<Vec<CustodyVersion>> {
-        let sql = "SELECT id, version, journaled_length FROM custody CROSS JOIN accounts WHERE key = account";
+        let sql = "SELECT id, version, journaled_length FROM custody CROSS JOIN accounts
+            WHERE key = account";
         let read = |row: &Found| {
             Ok(CustodyVersion {
                 account: row.at(0)?,
@@ -42,7 +45,8 @@ impl Journal for Sql {
     }
 
     async fn unjournaled_accounts(&self) -> Outcome<Vec<AccountId>> {
-        let sql = "SELECT id FROM custody CROSS JOIN accounts WHERE is_journaled = 0 AND key = account LIMIT 100";
+        let sql = "SELECT id FROM custody CROSS JOIN accounts
+            WHERE is_journaled = 0 AND key = account LIMIT 100";
         self.core.list(sql, &[]).await
     }
 
@@ -60,8 +64,9 @@ impl Journal for Sql {
     }
 
     async fn journal_again(&self, account: AccountId, version: i64) -> Outcome<()> {
-        let sql = "UPDATE custody SET is_journaled = 0, journaled_length = 0,
-            version = 1 + CASE WHEN version > ?1 THEN version ELSE ?1 END
+        let sql = "UPDATE custody
+            SET is_journaled = 0, journaled_length = 0,
+                version = 1 + CASE WHEN version > ?1 THEN version ELSE ?1 END
             WHERE account = (SELECT key FROM accounts WHERE id = ?2)";
         self.core
             .execute(sql, &values![version, account])
@@ -81,7 +86,8 @@ async fn backlog(mut db: Db, account: AccountId) -> Outcome<Option<JournalBacklo
     let first: u32 = row.at(3)?;
 
     let mut links = Vec::new();
-    let sql = "SELECT position, link FROM account_links WHERE account = ? AND position >= ? ORDER BY position";
+    let sql = "SELECT position, link FROM account_links WHERE account = ? AND position >= ?
+        ORDER BY position";
     for link in all(db, sql, values![key, first]).await? {
         links.push((
             link.at(0)?,
@@ -112,7 +118,8 @@ async fn backlog(mut db: Db, account: AccountId) -> Outcome<Option<JournalBacklo
     )
     .await?
     {
-        let sql = "SELECT box FROM person_boxes WHERE account = ? AND holder = ? ORDER BY position DESC LIMIT 1";
+        let sql = "SELECT box FROM person_boxes WHERE account = ? AND holder = ?
+            ORDER BY position DESC LIMIT 1";
         state.boxes.extend(
             column(db, sql, values![key, escrow.at::<Vec<u8>>(0)?])
                 .await?

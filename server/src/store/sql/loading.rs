@@ -46,7 +46,7 @@ pub(super) async fn conversations(
         .filter(|id| !known.conversations.contains_key(id))
         .collect();
     let sql = "SELECT id, key, epoch, is_stale, last_seq, last_at, hash FROM conversations
-               WHERE id {list} ORDER BY key FOR UPDATE";
+        WHERE id {list} ORDER BY key FOR UPDATE";
     let mut by_key = HashMap::<ConversationKey, (ConversationId, Facts)>::new();
     for row in many(
         db,
@@ -72,10 +72,11 @@ pub(super) async fn conversations(
 
     // Apart from the lock, so that it sees what a link that it waited for has changed.
     let sql = "SELECT m.conversation, m.account, b.blocked IS NOT NULL FROM conversations c
-               JOIN members m ON m.conversation = c.key
-               LEFT JOIN members other ON other.conversation = CASE c.is_direct WHEN 1 THEN c.key END
-                   AND other.account != m.account
-               LEFT JOIN blocks b ON b.account = other.account AND b.blocked = m.account WHERE c.key {list}";
+        JOIN members m ON m.conversation = c.key
+        LEFT JOIN members other ON other.conversation = CASE c.is_direct WHEN 1 THEN c.key END
+            AND other.account != m.account
+        LEFT JOIN blocks b ON b.account = other.account AND b.blocked = m.account
+        WHERE c.key {list}";
     for row in many(
         db,
         sql,
@@ -146,7 +147,7 @@ pub(super) async fn standings(
         .collect();
     let sql = "SELECT a.key, h.id, a.generation_position < 0, h.is_active, a.is_suspended
         FROM ({rows}) w CROSS JOIN holders h CROSS JOIN accounts a
-               WHERE h.account = w.column1 AND h.id = w.column2 AND a.key = w.column1";
+        WHERE h.account = w.column1 AND h.id = w.column2 AND a.key = w.column1";
     let mut refused = HashMap::new();
     for row in many(
         db,
@@ -207,7 +208,8 @@ pub(super) async fn uploaded_blobs(db: &mut Db, sends: &[Send]) -> Outcome<Uploa
         .flat_map(|(header, _)| &header.blobs)
         .map(|blob| values![*blob])
         .collect();
-    let sql = "SELECT account, id, parts FROM blobs WHERE id {list} AND expires_at > 0 ORDER BY id FOR UPDATE";
+    let sql = "SELECT account, id, parts FROM blobs WHERE id {list} AND expires_at > 0
+        ORDER BY id FOR UPDATE";
     let blobs = many(db, sql, named.clone()).await?;
     let mut arrived = HashMap::<BlobId, u32>::new();
     for row in many(

@@ -125,10 +125,12 @@ pub(super) const LOG: &str = concat!(
     row_columns!(),
     ", l.number, l.tag, l.kind, l.detail, c.id, COALESCE(r.marker, k.mark) FROM log l
      LEFT JOIN conversations c ON c.key = l.conversation
-     LEFT JOIN messages m ON l.kind IN (0, 1, 6) AND m.conversation = l.conversation AND m.seq = l.seq
-     LEFT JOIN markers r ON l.kind = 2 AND r.conversation = l.conversation AND r.account = l.detail
-     LEFT JOIN marks k
-         ON l.kind = 3 AND k.account = l.account AND k.conversation = l.conversation AND k.seq = l.seq AND k.kind = l.detail
+     LEFT JOIN messages m ON l.kind IN (0, 1, 6) AND m.conversation = l.conversation
+         AND m.seq = l.seq
+     LEFT JOIN markers r ON l.kind = 2 AND r.conversation = l.conversation
+         AND r.account = l.detail
+     LEFT JOIN marks k ON l.kind = 3 AND k.account = l.account AND k.conversation = l.conversation
+         AND k.seq = l.seq AND k.kind = l.detail
      WHERE l.account = ? AND l.number >= ? AND l.number < ? ORDER BY l.number"
 );
 
@@ -137,7 +139,8 @@ pub(super) const INBOX: &str = concat!(
     "SELECT ",
     row_columns!(),
     ", c.id, i.last_seq, i.preview, c.member_count, c.key, s.first_seq, s.last_seq IS NULL,
-     EXISTS (SELECT 1 FROM marks k WHERE k.account = i.account AND k.conversation = i.conversation)
+         EXISTS
+         (SELECT 1 FROM marks k WHERE k.account = i.account AND k.conversation = i.conversation)
      FROM inbox i JOIN conversations c ON c.key = i.conversation
      JOIN spans s ON s.account = i.account AND s.conversation = i.conversation
          AND s.first_seq <= i.last_seq AND i.last_seq <= COALESCE(s.last_seq, i.last_seq)

@@ -36,10 +36,10 @@ pub(super) async fn span(
     seq: u64,
 ) -> Outcome<Span> {
     let sql = "SELECT c.key, s.first_seq, COALESCE(s.last_seq, c.last_seq), s.last_seq IS NULL,
-                   EXISTS (SELECT 1 FROM marks k WHERE k.account = s.account AND k.conversation = c.key)
-               FROM conversations c CROSS JOIN spans s
-               WHERE c.id = ? AND s.account = ? AND s.conversation = c.key AND s.first_seq <= ?
-               ORDER BY s.first_seq DESC LIMIT 1";
+            EXISTS (SELECT 1 FROM marks k WHERE k.account = s.account AND k.conversation = c.key)
+        FROM conversations c CROSS JOIN spans s
+        WHERE c.id = ? AND s.account = ? AND s.conversation = c.key AND s.first_seq <= ?
+        ORDER BY s.first_seq DESC LIMIT 1";
     let row = one(db, sql, values![conversation, reader.key, seq])
         .await?
         .ok_or(RefusalCode::NotAMember)?;
@@ -140,7 +140,7 @@ pub(super) async fn page(
 pub(super) async fn markers(db: &mut Db, span: &Span, of_everyone: bool) -> Outcome<Vec<Signed>> {
     if of_everyone && span.is_member {
         let sql = "SELECT marker FROM members m CROSS JOIN markers r
-                   WHERE m.conversation = ? AND r.conversation = m.conversation AND r.account = m.account";
+            WHERE m.conversation = ? AND r.conversation = m.conversation AND r.account = m.account";
         return column(db, sql, values![span.conversation]).await;
     }
     let sql = "SELECT marker FROM markers WHERE conversation = ? AND account = ?";
@@ -190,16 +190,33 @@ impl Messages for Sql {
         let putting = self.core.write(|mut write| async move {
             let (db, seq) = (&mut write.db, marker.through.seq);
             let conversation = readable(db, caller, marker.conversation, seq).await?;
-            let wins_a_tie = marker.put_back.is_some() && outranks_stored(db, conversation, caller, marker).await?;
-            let sql = "INSERT INTO markers VALUES (?1, ?2, ?3, ?4) ON CONFLICT (conversation, account)
-                DO UPDATE SET seq = excluded.seq, marker = excluded.marker WHERE excluded.seq + ?5 > markers.seq";
-            if run(db, sql, values![conversation, caller.key, seq, marker.signed(), wins_a_tie]).await? > 0 {
+            let wins_a_tie = marker.put_back.is_some()
+                && outranks_stored(db, conversation, caller, marker).await?;
+            let sql = "INSERT INTO markers (conversation, account, seq, marker)
+                VALUES (?1, ?2, ?3, ?4) ON CONFLICT (conversation, account) DO UPDATE
+                SET seq = excluded.seq, marker = excluded.marker
+                WHERE excluded.seq + ?5 > markers.seq";
+            if run(
+                db,
+                sql,
+                values![conversation, caller.key, seq, marker.signed(), wins_a_tie],
+            )
+            .await?
+                > 0
+            {
                 let sql = "SELECT account FROM members WHERE conversation = ? LIMIT ?";
-                let mut told = column(db, sql, values![conversation, limits::SMALL_GROUP_MEMBERS + 1]).await?;
+                let mut told = column(
+                    db,
+                    sql,
+                    values![conversation, limits::SMALL_GROUP_MEMBERS + 1],
+                )
+                .await?;
                 if told.len() > limits::SMALL_GROUP_MEMBERS || !told.contains(&caller.key) {
                     told = vec![caller.key];
                 }
-                write.fan_out.tell(told, Pointer::marker(conversation, caller.key));
+                write
+                    .fan_out
+                    .tell(told, Pointer::marker(conversation, caller.key));
             }
             write.fan_out.await_earlier(conversation);
             write.commit_remembering().await
@@ -223,11 +240,28 @@ impl Messages for Sql {
             if is_voided(&mut write.db, caller.key, mark).await? {
                 return Ok(());
             }
-            let sql =
-                "INSERT INTO marks VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (account, conversation, seq, kind) DO UPDATE
-                       SET counter = excluded.counter, mark = excluded.mark WHERE excluded.counter > marks.counter";
-            if run(&mut write.db, sql, values![caller.key, conversation, seq, kind, mark.counter, mark.signed()]).await? > 0 {
-                write.fan_out.log(caller.key, Pointer::mark(conversation, seq, kind));
+            let sql = "INSERT INTO marks (account, conversation, seq, kind, counter, mark)
+                VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (account, conversation, seq, kind) DO UPDATE
+                SET counter = excluded.counter, mark = excluded.mark
+                WHERE excluded.counter > marks.counter";
+            if run(
+                &mut write.db,
+                sql,
+                values![
+                    caller.key,
+                    conversation,
+                    seq,
+                    kind,
+                    mark.counter,
+                    mark.signed()
+                ],
+            )
+            .await?
+                > 0
+            {
+                write
+                    .fan_out
+                    .log(caller.key, Pointer::mark(conversation, seq, kind));
             }
             write.commit_remembering().await
         });
@@ -235,9 +269,11 @@ impl Messages for Sql {
     }
 
     async fn marks_after(&self, reader: Caller, after: &Mark) -> Outcome<Vec<Signed>> {
-        let sql = "SELECT mark FROM marks WHERE account = ?
-                   AND (conversation, seq, kind) > (COALESCE((SELECT key FROM conversations WHERE id = ?), 0), ?, ?)
-                   ORDER BY conversation, seq, kind LIMIT ?";
+        let sql = "SELECT mark FROM marks
+            WHERE account = ?
+                AND (conversation, seq, kind) >
+                (COALESCE((SELECT key FROM conversations WHERE id = ?), 0), ?, ?)
+            ORDER BY conversation, seq, kind LIMIT ?";
         let values = values![
             reader.key,
             after.conversation,
@@ -250,11 +286,27 @@ impl Messages for Sql {
 
     async fn add_report(&self, caller: Caller, report: &Report, row: &Row) -> Outcome<()> {
         let adding = self.core.write(|mut write| async move {
-            let conversation = readable(&mut write.db, caller, report.conversation, report.seq).await?;
+            let conversation =
+                readable(&mut write.db, caller, report.conversation, report.seq).await?;
             let (reason, key) = (report.reason.as_bytes(), &report.message_key);
-            let sql = "INSERT INTO reports VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (reporter, conversation, seq)
-                       DO UPDATE SET reported_at = excluded.reported_at, reason = excluded.reason";
-            run(&mut write.db, sql, values![caller.key, conversation, report.seq, write.now, reason, key, row]).await?;
+            let sql = "INSERT INTO reports
+                    (reporter, conversation, seq, reported_at, reason, message_key, row)
+                VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (reporter, conversation, seq) DO UPDATE
+                SET reported_at = excluded.reported_at, reason = excluded.reason";
+            run(
+                &mut write.db,
+                sql,
+                values![
+                    caller.key,
+                    conversation,
+                    report.seq,
+                    write.now,
+                    reason,
+                    key,
+                    row
+                ],
+            )
+            .await?;
             write.commit().await
         });
         adding.await

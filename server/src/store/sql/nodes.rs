@@ -28,7 +28,10 @@ impl Nodes for Sql {
             > 0;
         if !was_known {
             self.core
-                .execute("INSERT INTO nodes VALUES (?, ?)", &values)
+                .execute(
+                    "INSERT INTO nodes (key, alive_until) VALUES (?, ?)",
+                    &values,
+                )
                 .await?;
         }
         Ok(was_known)
@@ -52,7 +55,7 @@ impl Nodes for Sql {
             }
             many(
                 &mut write.db,
-                "INSERT INTO sessions {rows} ON CONFLICT DO NOTHING",
+                "INSERT INTO sessions (account, device, node) {rows} ON CONFLICT DO NOTHING",
                 online,
             )
             .await?;
@@ -63,7 +66,7 @@ impl Nodes for Sql {
 
     async fn is_online_elsewhere(&self, device: Caller, node: i64) -> Outcome<bool> {
         let sql = "SELECT node FROM sessions CROSS JOIN nodes
-                   WHERE account = ? AND device = ? AND node != ? AND key = node AND alive_until > ?";
+            WHERE account = ? AND device = ? AND node != ? AND key = node AND alive_until > ?";
         Ok(!self
             .core
             .select(

@@ -29,8 +29,9 @@ pub(super) async fn put(
     let due = conversations
         .iter()
         .filter(|(_, deliveries)| !deliveries.all.is_empty());
-    let sql = "INSERT INTO outbox {rows}
-               ON CONFLICT (conversation) DO UPDATE SET deliveries = outbox.deliveries || excluded.deliveries";
+    let sql = "INSERT INTO outbox (conversation, since, deliveries) {rows}
+        ON CONFLICT (conversation) DO UPDATE
+        SET deliveries = outbox.deliveries || excluded.deliveries";
     many(
         db,
         sql,

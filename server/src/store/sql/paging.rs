@@ -26,7 +26,7 @@ const APART: &str = concat!("SELECT ", row_columns!(), stretch!());
 /// three are the lengths of its parts (-1 for none), and then each kind of part end to end.
 pub(super) const JOINED: &str = concat!(
     "SELECT group_concat(concat_ws(' ', seq, accepted_at, id IS NULL, length(record),
-                                   COALESCE(length(body), -1), COALESCE(length(deletion), -1)), ' '),
+                COALESCE(length(body), -1), COALESCE(length(deletion), -1)), ' '),
             group_concat(iif(length(hash_before) = 32, hash_before, zeroblob(32)), ''),
             group_concat(record, ''), group_concat(body, ''), group_concat(deletion, '')",
     stretch!()

@@ -76,7 +76,8 @@ async fn drop_conversation(core: &Core, conversation: ConversationKey) -> Outcom
     )
     .await?;
     let rest = [
-        "UPDATE conversations SET length = 0, member_count = 0, last_seq = 0, is_stale = 1 WHERE key = ?1",
+        "UPDATE conversations SET length = 0, member_count = 0, last_seq = 0, is_stale = 1
+         WHERE key = ?1",
         "UPDATE blobs SET expires_at = 0 WHERE conversation = ?1",
         "DELETE FROM conversation_links WHERE conversation = ?1",
         "DELETE FROM epoch_boxes WHERE conversation = ?1",

@@ -50,7 +50,8 @@ pub(super) async fn run_in(
     lost: &LostMessages,
 ) -> Outcome<()> {
     let db = &mut write.db;
-    let sql = "SELECT key, epoch, last_seq, last_at, hash, is_direct FROM conversations WHERE id = ? FOR UPDATE";
+    let sql = "SELECT key, epoch, last_seq, last_at, hash, is_direct FROM conversations
+        WHERE id = ? FOR UPDATE";
     let found = one(db, sql, values![lost.conversation])
         .await?
         .ok_or(RefusalCode::NotAMember)?;
@@ -71,7 +72,8 @@ pub(super) async fn run_in(
     )
     .await?;
     if found.at(5)? {
-        let sql = "SELECT account FROM ({rows}) w CROSS JOIN blocks WHERE account = w.column1 AND blocked = w.column2";
+        let sql = "SELECT account FROM ({rows}) w CROSS JOIN blocks
+            WHERE account = w.column1 AND blocked = w.column2";
         let pairs = Vec::from_iter(members.iter().map(|member| values![*member, caller.key]));
         require(many(db, sql, pairs).await?.is_empty(), RefusalCode::Blocked)?;
     }
@@ -130,7 +132,9 @@ pub(super) async fn run_in(
         ]);
         rows.push((row, header.silent()));
     }
-    let sql = "INSERT INTO messages (conversation, seq, account, id, accepted_at, hash_before, record, body, deletion) {rows}";
+    let sql = "INSERT INTO messages
+            (conversation, seq, account, id, accepted_at, hash_before, record, body, deletion)
+        {rows}";
     many(db, sql, inserts).await?;
     let sql = "UPDATE conversations SET last_seq = ?, last_at = ?, hash = ? WHERE key = ?";
     run(db, sql, values![tip.seq, tip.accepted_at, tip.hash, key]).await?;
@@ -170,7 +174,7 @@ async fn known(
         "SELECT ",
         row_columns!(),
         ", m.account, m.id FROM ({rows}) w CROSS JOIN messages m
-        WHERE m.conversation = w.column1 AND m.account = w.column2 AND m.id = w.column3"
+         WHERE m.conversation = w.column1 AND m.account = w.column2 AND m.id = w.column3"
     );
     for row in many(db, &sql.replace("m.body", "NULL"), wanted).await? {
         known.insert(
@@ -188,9 +192,11 @@ async fn attach(
     author: AccountKey,
     (key, seq): (ConversationKey, u64),
 ) -> Outcome<()> {
-    let sql = "INSERT INTO blobs VALUES (?, ?, ?, ?, ?, ?, NULL) ON CONFLICT (id) DO UPDATE
-               SET conversation = excluded.conversation, seq = excluded.seq, expires_at = NULL
-               WHERE blobs.account = excluded.account AND blobs.size = excluded.size AND blobs.expires_at > 0";
+    let sql = "INSERT INTO blobs (id, account, size, parts, conversation, seq, expires_at)
+        VALUES (?, ?, ?, ?, ?, ?, NULL) ON CONFLICT (id) DO UPDATE
+        SET conversation = excluded.conversation, seq = excluded.seq, expires_at = NULL
+        WHERE blobs.account = excluded.account AND blobs.size = excluded.size
+            AND blobs.expires_at > 0";
     if run(
         db,
         sql,
@@ -202,7 +208,7 @@ async fn attach(
         let parts = Vec::from_iter((0..blob::part_count(size)).map(|part| values![id, part]));
         many(
             db,
-            "INSERT INTO blob_parts {rows} ON CONFLICT DO NOTHING",
+            "INSERT INTO blob_parts (blob, part) {rows} ON CONFLICT DO NOTHING",
             parts,
         )
         .await?;

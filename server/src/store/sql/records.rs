@@ -37,8 +37,9 @@ impl Records for Sql {
     }
 
     async fn reports(&self) -> Outcome<Vec<StoredReport>> {
-        let sql = "SELECT a.name, c.id, r.reported_at, r.reason, r.message_key, r.row FROM reports r
-                   JOIN accounts a ON a.key = r.reporter JOIN conversations c ON c.key = r.conversation ORDER BY r.reported_at";
+        let sql = "SELECT a.name, c.id, r.reported_at, r.reason, r.message_key, r.row
+            FROM reports r JOIN accounts a ON a.key = r.reporter
+            JOIN conversations c ON c.key = r.conversation ORDER BY r.reported_at";
         let report = |it: &Found| {
             let (reporter, conversation, reported_at, reason) =
                 (it.at(0)?, it.at(1)?, it.at(2)?, it.at(3)?);
@@ -202,8 +203,8 @@ async fn conversation_records(
     .await?;
     let row = row.ok_or(RefusalCode::NotFound)?;
     let key = &values![row.at::<ConversationKey>(0)?][..];
-    let sql = "SELECT id, first_seq, last_seq FROM spans JOIN accounts ON key = account WHERE conversation = ?
-               ORDER BY id, first_seq";
+    let sql = "SELECT id, first_seq, last_seq FROM spans JOIN accounts ON key = account
+        WHERE conversation = ? ORDER BY id, first_seq";
     let span = |it: &Found| {
         Ok((
             it.at(0)?,

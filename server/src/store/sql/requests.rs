@@ -89,7 +89,8 @@ impl Requests for Sql {
     }
 
     async fn pending_method(&self, by: EscrowKey) -> Outcome<Option<HeldRequest>> {
-        let joined = "pending_methods p CROSS JOIN requests r WHERE r.account = p.account AND r.device = p.device";
+        let joined = "pending_methods p CROSS JOIN requests r
+            WHERE r.account = p.account AND r.device = p.device";
         let found = match by {
             EscrowKey::Lookup(lookup) => {
                 self.core
@@ -101,7 +102,8 @@ impl Requests for Sql {
             }
             EscrowKey::Holder(account, holder) => {
                 let sql = format!(
-                    "{HELD} accounts a CROSS JOIN {joined} AND a.id = ? AND p.account = a.key AND p.holder = ?"
+                    "{HELD} accounts a
+                     CROSS JOIN {joined} AND a.id = ? AND p.account = a.key AND p.holder = ?"
                 );
                 self.core.select(&sql, &values![account, holder]).await?
             }
@@ -253,8 +255,8 @@ async fn insert_method(
         generation,
         person_box,
     } = method;
-    let sql =
-        "INSERT INTO pending_methods (account, device, holder, lookup, escrow, generation, box)
+    let sql = "INSERT INTO pending_methods
+            (account, device, holder, lookup, escrow, generation, box)
         VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING";
     let added = run(
         db,
@@ -275,8 +277,9 @@ async fn insert_method(
 
 pub(super) async fn held(db: &mut Db, account: AccountKey) -> Outcome<Vec<HeldRequest>> {
     let sql = format!(
-        "{HELD} requests r LEFT JOIN pending_methods p ON p.account = r.account AND p.device = r.device
-        WHERE r.account = ? ORDER BY r.ready_at"
+        "{HELD} requests r
+         LEFT JOIN pending_methods p ON p.account = r.account AND p.device = r.device
+         WHERE r.account = ? ORDER BY r.ready_at"
     );
     all(db, &sql, values![account])
         .await?
@@ -297,7 +300,8 @@ fn read_held(row: &Found) -> Outcome<HeldRequest> {
 /// The requests as the account's holders see them, with nothing that is held back.
 pub(super) async fn pending(db: &mut Db, account: AccountKey) -> Outcome<Vec<PendingRequest>> {
     let sql = "SELECT r.request, r.ready_at, p.generation FROM requests r
-        LEFT JOIN pending_methods p ON p.account = r.account AND p.device = r.device WHERE r.account = ?";
+        LEFT JOIN pending_methods p ON p.account = r.account AND p.device = r.device
+        WHERE r.account = ?";
     let read = |row: &Found| {
         Ok(PendingRequest {
             request: row.at(0)?,

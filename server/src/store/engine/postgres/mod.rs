@@ -41,11 +41,20 @@ const ROWS_PER_STATEMENT: usize = 4096;
 /// Every statement is a seek, whatever the statistics of a young table say. A commit is on the disk
 /// before it returns, and a node that freezes or vanishes does not keep its locks.
 const SETTINGS: &str = "
-    SET enable_seqscan = off; SET enable_bitmapscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off;
-    SET join_collapse_limit = 1; SET plan_cache_mode = force_generic_plan; SET jit = off;
-    SET client_min_messages = warning; SET idle_in_transaction_session_timeout = '30s';
-    SET tcp_keepalives_idle = 15; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3;
-    SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'";
+    SET enable_seqscan = off;
+    SET enable_bitmapscan = off;
+    SET enable_hashjoin = off;
+    SET enable_mergejoin = off;
+    SET join_collapse_limit = 1;
+    SET plan_cache_mode = force_generic_plan;
+    SET jit = off;
+    SET client_min_messages = warning;
+    SET idle_in_transaction_session_timeout = '30s';
+    SET tcp_keepalives_idle = 15;
+    SET tcp_keepalives_interval = 5;
+    SET tcp_keepalives_count = 3;
+    SELECT set_config('synchronous_commit', 'on', false)
+    WHERE current_setting('synchronous_commit') = 'off'";
 
 pub(super) async fn open(url: &Url) -> Result<PgPool, Error> {
     let options = PgConnectOptions::from_url(url).map_err(Failure::from)?;
@@ -149,7 +158,7 @@ async fn migrate(db: &mut PgConnection, migrations: &[&'static str]) -> Result<(
 /// Returns the version that it found.
 async fn migrate_once(db: &mut PgConnection, migrations: &[&'static str]) -> sqlx::Result<usize> {
     let known = "SELECT COUNT(*) FROM information_schema.tables
-                 WHERE table_schema = current_schema() AND table_name = 'schema_versions'";
+        WHERE table_schema = current_schema() AND table_name = 'schema_versions'";
     if sqlx::query_scalar::<_, i64>(known)
         .fetch_one(&mut *db)
         .await?
@@ -166,7 +175,7 @@ async fn migrate_once(db: &mut PgConnection, migrations: &[&'static str]) -> sql
     let mut db = db.begin().await?;
     db.execute(*migration).await?;
     query(
-        "INSERT INTO schema_versions VALUES (?)",
+        "INSERT INTO schema_versions (version) VALUES (?)",
         [(version + 1).into()],
     )
     .execute(&mut *db)
