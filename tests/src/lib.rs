@@ -111,3 +111,13 @@ pub fn http() -> reqwest::Client {
         .build()
         .unwrap()
 }
+
+/// Compiles the Rust examples of the manual, so that they cannot fall behind the SDK.
+#[cfg(doctest)]
+mod manual {
+    #[doc = include_str!("../../docs/sdk.md")]
+    struct Sdk;
+
+    #[doc = include_str!("../../docs/push.md")]
+    struct Push;
+}
