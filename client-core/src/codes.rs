@@ -1,3 +1,5 @@
+//! The macro behind `ErrorKind`, `ProblemKind` and `NoticeKind`.
+
 /// An open set of kinds, each with a stable code for scripts and for the device's database.
 macro_rules! codes {
     ($(#[$doc:meta])* $name:ident { $($variant:ident = $code:literal: $meaning:literal,)* }) => {
@@ -22,17 +24,9 @@ macro_rules! codes {
                     $(Self::$variant => $meaning,)*
                 }
             }
-        }
 
-        impl crate::store::Argument for $name {
-            fn value(&self) -> rusqlite::types::ToSqlOutput<'_> {
-                self.code().into()
-            }
-        }
-
-        impl crate::store::Column for $name {
-            fn read(value: rusqlite::types::ValueRef<'_>) -> Option<Self> {
-                match value.as_str().ok()? {
+            pub(crate) fn from_code(code: &str) -> Option<Self> {
+                match code {
                     $($code => Some(Self::$variant),)*
                     _ => None,
                 }
@@ -40,4 +34,5 @@ macro_rules! codes {
         }
     };
 }
+
 pub(crate) use codes;

@@ -1,5 +1,9 @@
+//! The one error type, and how refusals and failures below this crate are put into words for the
+//! user.
+
 use std::{
     fmt,
+    path::Path,
     time::{Duration, SystemTime},
 };
 
@@ -7,9 +11,8 @@ use heirloom_protocol::{
     Invalid,
     wire::{Refusal, RefusalCode},
 };
-use rusqlite::ErrorCode;
 
-use crate::{codes::codes, model::time};
+use crate::{codes::codes, timestamp::system_time};
 
 /// What every call returns.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -28,7 +31,8 @@ codes! {
         Ambiguous = "ambiguous": "A word fits more than one thing.",
         NameTaken = "name_taken": "Someone else has that name.",
         BadInvite = "bad_invite": "The server wants an unused invite.",
-        FolderInUse = "folder_in_use": "The folder already holds a device, or another process has it open.",
+        FolderInUse = "folder_in_use":
+            "The folder already holds a device, or another process has it open.",
         NoAccount = "no_account": "The folder holds no enrolled device.",
         NotAMember = "not_a_member": "The account is not in that chat.",
         NotAllowed = "not_allowed": "The account may not do that.",
@@ -64,6 +68,16 @@ pub struct Error {
     kind: ErrorKind,
     message: String,
     refusal: Option<Refusal>,
+    signal: Option<Signal>,
+}
+
+/// Marks an error that `flows::driver` acts on before the caller hears of it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Signal {
+    /// The gate refused a request, because the server has restarted and may have lost something.
+    ServerRestarted,
+    /// The server refused this device's own request, saying that its account is deleted.
+    OwnAccountDeleted,
 }
 
 impl Error {
@@ -72,11 +86,13 @@ impl Error {
             kind,
             message: message.into(),
             refusal: None,
+            signal: None,
         }
     }
 
     pub(crate) fn tampered(what: impl fmt::Display) -> Self {
-        let advice = "nothing from it was believed. Try again later, and ask the server's operator what happened";
+        let advice = "nothing from it was believed. Try again later, and ask the server's \
+                      operator what happened";
         Self::new(ErrorKind::Tampered, format!("{what}; {advice}"))
     }
 
@@ -106,16 +122,50 @@ impl Error {
         )
     }
 
-    pub(crate) fn database(error: rusqlite::Error) -> Self {
-        match error.sqlite_error_code() {
-            Some(ErrorCode::NotADatabase) => {
-                Self::damaged("the start of its database fails its check")
-            }
-            Some(ErrorCode::DatabaseCorrupt) => {
-                Self::damaged("a page of its database fails its check")
-            }
-            _ => Self::storage(error),
+    pub(crate) fn file(path: &Path, cause: impl fmt::Display) -> Self {
+        let advice = "check the path, its permissions and the free space";
+        Self::new(
+            ErrorKind::File,
+            format!("cannot use {}: {cause}; {advice}", path.display()),
+        )
+    }
+
+    pub(crate) fn unreachable(cause: impl fmt::Display) -> Self {
+        let advice = "check the network and its address";
+        Self::new(
+            ErrorKind::Unreachable,
+            format!("cannot reach the server: {cause}; {advice}"),
+        )
+    }
+
+    pub(crate) fn server_restarted() -> Self {
+        Self::unreachable("it has just started again").with_signal(Signal::ServerRestarted)
+    }
+
+    pub(crate) fn closed() -> Self {
+        Self::new(ErrorKind::Closed, "the client was closed; open it again")
+    }
+
+    pub(crate) fn with_signal(self, signal: Signal) -> Self {
+        Self {
+            signal: Some(signal),
+            ..self
         }
+    }
+
+    pub(crate) fn without_signal(self) -> Self {
+        Self {
+            signal: None,
+            ..self
+        }
+    }
+
+    pub(crate) fn signal(&self) -> Option<Signal> {
+        self.signal
+    }
+
+    pub(crate) fn is_refusal(&self) -> bool {
+        self.refusal.is_some()
     }
 
     pub(crate) fn busy() -> Self {
@@ -142,7 +192,7 @@ impl Error {
 
     /// For a new recovery code that was tried too early: when it begins to work.
     pub fn ready_at(&self) -> Option<SystemTime> {
-        self.refusal?.ready_at.map(time)
+        self.refusal?.ready_at.map(system_time)
     }
 
     /// Whether it is lasting, and leaves the account's other chats working.
@@ -205,14 +255,16 @@ impl From<Refusal> for Error {
         use ErrorKind as Kind;
         use RefusalCode::*;
         if let Some(ready_at) = refusal.ready_at.filter(|_| refusal.code() == NotReady) {
-            let ready_at = humantime::format_rfc3339_seconds(time(ready_at));
+            let ready_at = humantime::format_rfc3339_seconds(system_time(ready_at));
             let message = format!(
-                "that secret is still waiting, and works from {ready_at}; until then use the earlier one"
+                "that secret is still waiting, and works from {ready_at}; until then use the \
+                 earlier one"
             );
             return Self {
                 kind: Kind::WrongSecret,
                 message,
                 refusal: Some(refusal),
+                signal: None,
             };
         }
         let (kind, message) = match refusal.code() {
@@ -258,11 +310,13 @@ impl From<Refusal> for Error {
             ),
             MustWait => (
                 Kind::NotAllowed,
-                "that has to wait just now; use the recovery code, or try again after the waiting period",
+                "that has to wait just now; use the recovery code, or try again after the waiting \
+                 period",
             ),
             NeedsProof => (
                 Kind::NeedsProof,
-                "this account has deleted 100 old messages for everyone in a day; give the recovery code, or wait until tomorrow",
+                "this account has deleted 100 old messages for everyone in a day; give the \
+                 recovery code, or wait until tomorrow",
             ),
             NotAMember => (
                 Kind::NotAMember,
@@ -278,7 +332,8 @@ impl From<Refusal> for Error {
             ),
             WrongSecret => (
                 Kind::WrongSecret,
-                "no account on this server has that secret; check the server's address, and use the newest code or passphrase if it was replaced",
+                "no account on this server has that secret; check the server's address, and use \
+                 the newest code or passphrase if it was replaced",
             ),
             TooManyTries => (Kind::TooManyTries, "too many requests; wait, and try again"),
             Unavailable => (
@@ -302,6 +357,7 @@ impl From<Refusal> for Error {
             kind,
             message: message.to_owned(),
             refusal: Some(refusal),
+            signal: None,
         }
     }
 }
@@ -336,12 +392,6 @@ pub(crate) trait OrStorage<T> {
 impl<T> OrStorage<T> for std::io::Result<T> {
     fn or_storage(self) -> Result<T> {
         self.map_err(Error::storage)
-    }
-}
-
-impl<T> OrStorage<T> for rusqlite::Result<T> {
-    fn or_storage(self) -> Result<T> {
-        self.map_err(Error::database)
     }
 }
 

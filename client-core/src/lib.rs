@@ -48,53 +48,48 @@
 
 #![warn(missing_docs, missing_debug_implementations)]
 
-mod account;
-mod chats;
-mod client;
-mod code_guard;
+// These are the layers, lowest first. Each uses only those above it in this list, and
+// `tests/structure` checks that.
 mod codes;
-mod contacts;
+
+mod timestamp;
+
 mod error;
-mod files;
-mod heal;
+
+mod model;
+
 #[allow(missing_docs, missing_debug_implementations)] // Public only as `hazmat`.
 mod keys;
-mod live;
-mod model;
-mod net;
-mod options;
-mod push;
-mod search;
-mod send;
-mod store;
-mod sync;
-mod threads;
-mod trust;
-mod verify;
 
-pub use account::{
-    AddedMember, Approval, BrokenMethod, Device, DeviceLink, Leaving, PendingChange,
-    RecoveryChange, RecoveryOutcome, RecoverySecret, RecoveryStatus, Removal, Restore, SignUp,
-    TakeBack,
-};
-pub use chats::{ChatRef, GroupChange, History, HistoryQuery, MessageRef};
-pub use client::Client;
-pub use contacts::Contact;
+mod platform;
+
+mod files;
+
+mod store;
+
+mod ledger;
+
+mod views;
+
+mod remote;
+
+mod flows;
+
+mod api;
+
+pub use api::{Approval, Client, DeviceLink, Listener, Watch};
 pub use error::{Error, ErrorKind, Result};
-pub use files::{Attachment, File, safe_file_name};
+pub use files::file_names::safe_file_name;
 pub use heirloom_escrow::RecoveryCode;
 pub use heirloom_protocol::{AccountId, ConversationId, HolderId as DeviceId, MessageId};
-pub use live::{Event, Listen, Listener, Timeline, Watch};
 pub use model::{
-    Chat, Content, Cursor, GroupEvent, Member, Message, Notice, NoticeKind, Person, Problem,
-    ProblemKind, Role, SendState,
+    AddedMember, Attachment, BrokenMethod, Chat, ChatRef, Contact, Content, Cursor, DatabaseKey,
+    Device, Draft, Event, File, GroupChange, GroupEvent, History, HistoryQuery, Hit, Leaving,
+    Listen, Member, Message, MessageRef, Notice, NoticeKind, Notification, Options, PendingChange,
+    Person, Problem, ProblemKind, Progress, PushEndpoint, Receipt, RecoveryChange, RecoveryOutcome,
+    RecoverySecret, RecoveryStatus, Removal, Restore, RestoreReport, Role, Search, SearchResults,
+    SendState, SignUp, Synced, TakeBack, Timeline, Verification,
 };
-pub use options::{DatabaseKey, Options};
-pub use push::{Notification, PushEndpoint};
-pub use search::{Hit, Search, SearchResults};
-pub use send::{Draft, Receipt};
-pub use sync::{Progress, RestoreReport, Synced};
-pub use verify::Verification;
 /// Holds a secret that a call returns, and wipes it when it is dropped.
 #[doc(no_inline)]
 pub use zeroize::Zeroizing;
@@ -107,5 +102,8 @@ pub const LONGEST_TEXT: usize = heirloom_protocol::limits::TEXT_BYTES;
 #[cfg(feature = "hazmat")]
 #[allow(missing_docs)]
 pub mod hazmat {
-    pub use crate::keys::{EpochKey, HolderKey, KemKey, PersonKey, StolenKeys};
+    pub use crate::{
+        keys::{EpochKey, HolderKey, KemKey, PersonKey},
+        views::stolen::StolenKeys,
+    };
 }

@@ -40,6 +40,7 @@ pub fn hash(label: Label, parts: &[&[u8]]) -> Hash {
 }
 
 /// [`hash`], for parts that do not fit in memory at once.
+#[derive(Clone)]
 pub struct Hasher(Sha256);
 
 impl Hasher {

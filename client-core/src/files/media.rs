@@ -141,11 +141,12 @@ const SIGNATURES: &[Signature] = &[
     },
 ];
 
-const PICTURE_ENDINGS: &str = "3fr apng ari arw avif avifs bay bpg cr2 cr3 crw dcr djv djvu dng erf exr fff gif gpr \
-    hdp heic heics heif hif iiq insp j2c j2k jfif jp2 jpe jpeg jpf jpg jpm jpx jxl jxr k25 kdc kra mef mng mos mpo mrw \
-    nef nrw ora orf ori pef png psb psd raf rw2 rwl sr2 srf srw thm tif tiff wdp webp x3f xcf";
-const VIDEO_ENDINGS: &str = "360 3g2 3gp 3gpp asf avi braw crm divx dv f4v flv insv lrf lrv m2t m2ts m2v m4v mj2 mkv \
-    mov mp4 mpeg mpg mxf ogv qt r3d rm rmvb tod vob webm wmv";
+const PICTURE_ENDINGS: &str = "3fr apng ari arw avif avifs bay bpg cr2 cr3 crw dcr djv djvu dng \
+    erf exr fff gif gpr hdp heic heics heif hif iiq insp j2c j2k jfif jp2 jpe jpeg jpf jpg jpm \
+    jpx jxl jxr k25 kdc kra mef mng mos mpo mrw nef nrw ora orf ori pef png psb psd raf rw2 rwl \
+    sr2 srf srw thm tif tiff wdp webp x3f xcf";
+const VIDEO_ENDINGS: &str = "360 3g2 3gp 3gpp asf avi braw crm divx dv f4v flv insv lrf lrv m2t \
+    m2ts m2v m4v mj2 mkv mov mp4 mpeg mpg mxf ogv qt r3d rm rmvb tod vob webm wmv";
 /// Cameras write these. So do programmers, as in `main.ts` and `go.mod`, and their files are text.
 const ENDINGS_SHARED_WITH_TEXT: &str = "mod mts raw ts";
 

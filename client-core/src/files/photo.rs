@@ -11,11 +11,13 @@ use image::{
     },
 };
 
-use super::{
-    media::{self, Media},
-    source::Opened,
+use crate::{
+    error::{Error, ErrorKind, Result},
+    files::{
+        media::{self, Media},
+        source::OpenSource,
+    },
 };
-use crate::{Error, ErrorKind, Result};
 
 /// Enough for a 50-megapixel photo. A file that claims more is refused before anything is
 /// allocated.
@@ -33,7 +35,7 @@ pub(super) struct Photo {
 /// `None` for a file that goes as it is, with no preview. One that may say where it was taken never
 /// goes so unasked.
 pub(super) fn prepare(
-    file: &mut Opened<'_>,
+    file: &mut OpenSource<'_>,
     media: Media,
     is_original: bool,
 ) -> Result<Option<Photo>> {
@@ -42,8 +44,8 @@ pub(super) fn prepare(
             return Ok(None);
         }
         let problem = "this file may say where it was taken, and its metadata cannot be removed";
-        let advice =
-            "send it as the original, metadata and all, or save a picture as a smaller JPEG";
+        let advice = "send it as the original, metadata and all, or save a picture as a smaller \
+                      JPEG";
         Err(Error::new(
             ErrorKind::CannotStrip,
             format!("{problem}, because {why}; {advice}"),
@@ -106,8 +108,9 @@ fn read(bytes: &[u8], format: ImageFormat, keeps_bytes: bool) -> ImageResult<Pho
     let mut image = DynamicImage::from_decoder(decoder)?;
     image.apply_orientation(orientation);
 
-    let (size, mut thumbnail, mut stripped) =
-        ((image.width(), image.height()), Vec::new(), Vec::new());
+    let size = (image.width(), image.height());
+    let mut thumbnail = Vec::new();
+    let mut stripped = Vec::new();
     let side = THUMBNAIL_SIDE.min(size.0.max(size.1));
     let scaled = image.thumbnail(side, side).into_rgba8();
     // JPEG has no transparency, so that shows as white.

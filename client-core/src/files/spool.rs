@@ -1,143 +1,125 @@
-//! Sealed blobs in the device's folder: those that wait to be sent, and the newest that were.
+//! The spool: sealed blobs in the device's folder, which wait to be sent or were sent lately.
 //!
-//! Whoever writes one, or uploads it for the first time, holds a lock on its file.
+//! Whoever writes a blob, or uploads it for the first time, holds a lock on its file. Which blobs
+//! are still needed is left to the database. Everything here blocks.
 
 use std::{
-    collections::HashSet,
-    fs::{self, File},
-    io::{self, Read, Write},
-    path::PathBuf,
+    io::{self, Read},
+    path::{Path, PathBuf},
 };
 
 use heirloom_protocol::{
     BlobId, blob,
     crypto::{Hasher, Secret},
     labels,
-    wire::{BlobKey, Body},
+    wire::BlobKey,
 };
 
-use crate::{Client, Error, Result, error::OrStorage, threads::blocking};
+use crate::{
+    error::{Error, OrStorage, Result},
+    platform::disk::{self, LockedFile, NewFile},
+};
 
 #[derive(Clone)]
-pub(crate) struct Spool(pub(crate) PathBuf);
+pub(crate) struct Spool {
+    folder: PathBuf,
+}
 
-pub(crate) struct Spooled {
+pub(crate) struct SpooledBlob {
     pub(super) key: BlobKey,
-    _locked: File,
+    _lock: LockedFile,
+}
+
+/// A file in the spool that nobody else is using.
+pub(crate) struct IdleFile {
+    pub(crate) path: PathBuf,
+    _lock: LockedFile,
 }
 
 impl Spool {
-    pub(super) fn path(&self, blob: BlobId) -> PathBuf {
-        self.0.join(blob.to_string())
+    pub(crate) fn of_device(folder: &Path) -> Self {
+        Self {
+            folder: folder.join("device.spool"),
+        }
+    }
+
+    pub(crate) fn path(&self, blob: BlobId) -> PathBuf {
+        self.folder.join(blob.to_string())
     }
 
     pub(crate) fn has(&self, blob: BlobId) -> bool {
-        self.path(blob).exists()
+        disk::exists(&self.path(blob))
     }
 
-    /// Seals the first `size` bytes of `source` under a new key.
+    pub(crate) fn files(&self) -> Vec<PathBuf> {
+        disk::list_folder(&self.folder)
+    }
+
+    /// Seals the first `size` bytes of `source` under a new key. `unreadable` words a failure of
+    /// the source.
     pub(super) fn seal(
         &self,
         mut source: impl Read,
         size: u64,
         unreadable: impl Fn(io::Error) -> Error,
-    ) -> Result<Spooled> {
-        let (id, key, mut hasher) = (
-            BlobId::random(),
-            Secret::random(),
-            Hasher::new(labels::HASH_BLOB),
-        );
-        fs::create_dir_all(&self.0).or_storage()?;
-        // Locked before it has a name that a sweep would look at.
-        let mut file = tempfile::NamedTempFile::new_in(&self.0).or_storage()?;
-        file.as_file().lock().or_storage()?;
-        let padded = blob::padded_size(size);
-        for (part, start) in (0..).zip((0..padded).step_by(blob::PART_PLAIN_BYTES)) {
-            let length =
+    ) -> Result<SpooledBlob> {
+        let id = BlobId::random();
+        let key = Secret::random();
+        let mut hasher = Hasher::new(labels::HASH_BLOB);
+        let mut file = NewFile::create_in(&self.folder).or_storage()?;
+        let padded_size = blob::padded_size(size);
+        for (part, start) in (0..).zip((0..padded_size).step_by(blob::PART_PLAIN_BYTES)) {
+            let length_until =
                 |end: u64| end.saturating_sub(start).min(blob::PART_PLAIN_BYTES as u64) as usize;
-            let mut plaintext = vec![0; length(padded)];
-            source
-                .read_exact(&mut plaintext[..length(size)])
-                .map_err(&unreadable)?;
-            hasher.update(&plaintext[..length(size)]);
-            file.write_all(&blob::seal_part(&key, id, part, &plaintext))
+            let mut padded = vec![0; length_until(padded_size)];
+            let content = &mut padded[..length_until(size)];
+            source.read_exact(content).map_err(&unreadable)?;
+            hasher.update(content);
+            file.append(&blob::seal_part(&key, id, part, &padded))
                 .or_storage()?;
         }
-        file.as_file().sync_all().or_storage()?;
-        let _locked = file.persist(self.path(id)).map_err(crate::Error::storage)?;
-        #[cfg(unix)]
-        File::open(&self.0)
-            .and_then(|folder| folder.sync_all())
-            .or_storage()?;
-        Ok(Spooled {
+        Ok(SpooledBlob {
+            _lock: file.finish(&self.path(id)).or_storage()?,
             key: BlobKey {
                 id,
                 key: key.expose_secret().to_vec().into(),
                 size,
                 digest: hasher.finish(),
             },
-            _locked,
         })
     }
 
-    fn files(&self) -> Vec<PathBuf> {
-        fs::read_dir(&self.0)
-            .into_iter()
-            .flatten()
-            .flatten()
-            .map(|entry| entry.path())
-            .collect()
+    /// Returns `None` if another task or process has the blob locked.
+    pub(crate) fn try_lock(&self, blob: BlobId) -> Result<Option<LockedFile>> {
+        LockedFile::try_open(&self.path(blob)).or_storage()
+    }
+
+    pub(crate) fn read_part(&self, blob: BlobId, part: u32, length: usize) -> Result<Vec<u8>> {
+        let offset = u64::from(part) * blob::PART_BYTES as u64;
+        disk::read_part(&self.path(blob), offset, length).or_storage()
+    }
+
+    pub(crate) fn erase(&self) {
+        // The folder exists only if a file was ever sent.
+        let _ = disk::remove_folder(&self.folder);
     }
 }
 
-/// The file, locked, unless someone is using it. An empty one may have been made a moment ago.
-fn lock_if_idle(path: PathBuf) -> Option<(PathBuf, File)> {
-    let file = File::open(&path).ok()?;
-    let is_idle = file.metadata().is_ok_and(|facts| facts.len() > 0) && file.try_lock().is_ok();
-    is_idle.then_some((path, file))
-}
-
-impl Client {
-    pub(crate) fn spool(&self) -> Spool {
-        Spool(self.0.options.folder.join("device.spool"))
+impl IdleFile {
+    /// Locks the file, unless someone is using it.
+    pub(crate) fn claim(path: PathBuf) -> Option<Self> {
+        // An empty file may have been made a moment ago, by someone who is about to lock it.
+        if disk::file_size(&path).ok()?? == 0 {
+            return None;
+        }
+        let lock = LockedFile::try_open(&path).ok()??;
+        Some(Self { path, _lock: lock })
     }
 
-    /// Deletes the spooled blobs that are neither queued nor kept: cancelled, deleted, old, or left
-    /// by a crash.
-    pub(crate) async fn sweep_spool(&self) -> Result<()> {
-        let spool = self.spool();
-        let mut files = blocking(move || Ok(spool.files())).await?;
-        if files.is_empty() {
-            return Ok(());
+    pub(crate) fn remove(self) -> Result<()> {
+        if disk::exists(&self.path) {
+            disk::remove_file(&self.path).or_storage()?;
         }
-        let needed = self.needed_blobs().await?;
-        files.retain(|path| !needed.contains(path));
-        if files.is_empty() {
-            return Ok(());
-        }
-        let idle: Vec<_> =
-            blocking(|| Ok(files.into_iter().filter_map(lock_if_idle).collect())).await?;
-        // Read again after locking: whoever queues a file lets go of it only once its message is
-        // stored.
-        let needed = self.needed_blobs().await?;
-        blocking(move || {
-            let mut unneeded = idle
-                .iter()
-                .filter(|(path, _)| !needed.contains(path) && path.exists());
-            unneeded.try_for_each(|(path, _)| fs::remove_file(path).or_storage())
-        })
-        .await
-    }
-
-    async fn needed_blobs(&self) -> Result<HashSet<PathBuf>> {
-        let spool = self.spool();
-        self.read(move |tx| {
-            let mut blobs = tx.all::<BlobId>("SELECT blob FROM kept_blobs", &[])?;
-            for body in tx.all::<Body>("SELECT body FROM outbox WHERE has_file", &[])? {
-                blobs.extend(super::blobs_of(&body).iter().map(|blob| blob.id));
-            }
-            Ok(blobs.into_iter().map(|blob| spool.path(blob)).collect())
-        })
-        .await
+        Ok(())
     }
 }

@@ -1,3 +1,6 @@
+//! An epoch key, and all that is sealed or boxed with it. Whether it may be used is left to
+//! `ledger::trust::sealing`.
+
 use bytes::Bytes;
 use heirloom_protocol::{
     AccountId, ConversationId, Hash, Record,
@@ -8,7 +11,7 @@ use heirloom_protocol::{
     wire::{Body, EpochBox, Header, SealedMessage, Signed, Typing},
 };
 
-use super::{HolderKey, KemKey, PersonKey};
+use crate::keys::{boxes::KemKey, holder::HolderKey, person::PersonKey};
 
 /// The key of one epoch of a conversation.
 #[derive(Debug)]
@@ -61,16 +64,15 @@ impl EpochKey {
         recipient: &AccountChain,
         (signer_account, signer): (AccountId, &HolderKey),
     ) -> Signed {
-        let (current, recipient, ciphertext) =
-            (recipient.current_generation(), recipient.id(), Bytes::new());
+        let current = recipient.current_generation();
         let mut sealed = EpochBox {
             conversation,
             epoch,
-            recipient,
+            recipient: recipient.id(),
             generation: current.id,
             signer_account,
             signer: signer.id,
-            ciphertext,
+            ciphertext: Bytes::new(),
         };
         sealed.ciphertext =
             KemKey::seal_to(&current.kem_key, &box_info(&sealed), &self.0).unwrap_or_default();

@@ -1,3 +1,5 @@
+//! The keys of a device or a recovery method, derived from its seed.
+
 use heirloom_protocol::{
     AccountId, HolderId, Record,
     account::holder_id,
@@ -6,7 +8,7 @@ use heirloom_protocol::{
     wire::{Enrolment, HolderKeys, HolderKind, Signed},
 };
 
-use super::KemKey;
+use crate::keys::boxes::KemKey;
 
 /// The private side of a device or a recovery method.
 #[derive(Debug)]

@@ -13,12 +13,8 @@ mod boxes;
 mod epoch;
 mod holder;
 mod person;
-#[cfg(feature = "hazmat")]
-mod stolen;
 
 pub use boxes::KemKey;
 pub use epoch::EpochKey;
 pub use holder::HolderKey;
 pub use person::PersonKey;
-#[cfg(feature = "hazmat")]
-pub use stolen::StolenKeys;

@@ -1,3 +1,6 @@
+//! A person key, and all that is sealed or boxed with it. Which generation is current is left to
+//! the account's chain.
+
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -11,7 +14,7 @@ use heirloom_protocol::{
 use prost::Message;
 use zeroize::Zeroizing;
 
-use super::{HolderKey, KemKey};
+use crate::keys::{boxes::KemKey, holder::HolderKey};
 
 /// One generation of an account's key.
 #[derive(Debug)]

@@ -1,261 +1,41 @@
-//! What apps see: chats, messages, and what is wrong.
+//! The values that apps hand to the client and get back from it.
+//!
+//! Nothing here reads the database, the disk or the network. `views` fills these types, and `flows`
+//! acts on them.
 
+mod account;
+mod attachment;
+mod chat;
+pub(crate) mod code_guard;
+mod contact;
+mod draft;
+mod event;
+mod message;
+mod options;
 mod problem;
+mod queries;
+mod recovery;
+mod references;
+mod reports;
+mod secret;
+mod setup;
 
-use std::{
-    fmt,
-    str::FromStr,
-    time::{Duration, SystemTime, UNIX_EPOCH},
-};
-
-use heirloom_protocol::{AccountId, ConversationId, MessageId, Micros, SECOND, wire};
+pub use account::{AddedMember, Device, Leaving, Removal, TakeBack};
+pub use attachment::{Attachment, File};
+pub(crate) use attachment::{Reader, Source, blobs_of};
+pub use chat::{Chat, GroupChange, Member, Role, Timeline};
+pub use contact::{Contact, Person};
+pub use draft::{Draft, Receipt};
+pub use event::{Cursor, Event, Listen, Notification, PushEndpoint};
+pub use message::{Content, GroupEvent, Message, SendState};
+pub use options::{DatabaseKey, Options};
 pub use problem::{Notice, NoticeKind, Problem, ProblemKind};
-
-use crate::{Error, ErrorKind};
-
-/// An account and its name. A second account under a pinned name is shown as `name~` and the start
-/// of its id.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Person {
-    /// The name to show.
-    pub name: String,
-    /// What identifies the account.
-    pub account: AccountId,
-}
-
-/// What a member may do.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Role {
-    /// Writes, and may leave.
-    Member,
-    /// Also adds, removes, promotes, demotes and renames.
-    Admin,
-}
-
-/// Someone in a chat.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Member {
-    /// Who.
-    pub person: Person,
-    /// What they may do.
-    pub role: Role,
-}
-
-/// A conversation, as the inbox shows it.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Chat {
-    /// Its id.
-    pub conversation: ConversationId,
-    /// A group's title, or the other person's name.
-    pub title: String,
-    /// Whether it is a group.
-    pub is_group: bool,
-    /// Whether this account is still in it.
-    pub is_member: bool,
-    /// Whether this account muted it.
-    pub is_muted: bool,
-    /// Its members, by name.
-    pub members: Vec<Member>,
-    /// The sequence of its newest row, listed or not.
-    pub last_seq: u64,
-    /// Others' messages after the read marker, events and deleted ones aside.
-    pub unread: u64,
-    /// Its newest message.
-    pub last: Option<Message>,
-}
-
-/// One line of a chat.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Message {
-    /// Its chat.
-    pub conversation: ConversationId,
-    /// Its place in the chat, once the server has it.
-    pub seq: Option<u64>,
-    /// The same on every device, from the moment that it is queued.
-    pub id: MessageId,
-    /// Its author, unless the signature failed.
-    pub from: Option<Person>,
-    /// What it says.
-    pub content: Content,
-    /// When it was written, by the sender's clock.
-    pub sent_at: SystemTime,
-    /// When the server took it, by the server's clock.
-    pub accepted_at: Option<SystemTime>,
-    /// When it was put back, if the server had lost it. `accepted_at` is then on the word of
-    /// whoever put it back.
-    pub put_back_at: Option<SystemTime>,
-    /// The sequence of the message that it answers.
-    pub reply_to: Option<u64>,
-    /// Whether this account starred it.
-    pub is_starred: bool,
-    /// Members other than its author who have read it. `None` in a large group: ask
-    /// [`crate::Client::seen_by`].
-    pub seen_by: Option<Vec<String>>,
-    /// Its device was later removed, and nobody vouches that it came before that.
-    pub is_unconfirmed: bool,
-    /// How far it has come.
-    pub state: SendState,
-}
-
-impl Message {
-    /// Its text, a file's caption, or a custom message's fallback.
-    pub fn text(&self) -> Option<&str> {
-        match &self.content {
-            Content::Text(text) => Some(text),
-            Content::File(file) => file.caption.as_deref(),
-            Content::Custom { fallback, .. } => fallback.as_deref(),
-            _ => None,
-        }
-    }
-}
-
-/// How far a message has come.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum SendState {
-    /// It waits in the outbox.
-    Queued,
-    /// It stays in the outbox until it is retried or cancelled.
-    Failed(Error),
-    /// The server has it.
-    Sent,
-}
-
-impl SendState {
-    /// A name for its variant that never changes, such as `queued`.
-    pub fn code(&self) -> &'static str {
-        match self {
-            Self::Queued => "queued",
-            Self::Failed(_) => "failed",
-            Self::Sent => "sent",
-        }
-    }
-}
-
-/// What a message says.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Content {
-    /// Text, exactly as sent.
-    Text(String),
-    /// A file. [`crate::Client::save_file`] fetches it.
-    File(crate::File),
-    /// An app's own content. A kind from a later version has an empty `kind`.
-    #[non_exhaustive]
-    Custom {
-        /// The app's name for it.
-        kind: String,
-        /// The app's bytes.
-        data: Vec<u8>,
-        /// What to show where the kind is not known.
-        fallback: Option<String>,
-    },
-    /// Its author deleted it for everyone.
-    Deleted,
-    /// Its author changed the group.
-    Event(Vec<GroupEvent>),
-    /// It failed a check, or its key is lacking.
-    Unreadable(ProblemKind),
-}
-
-impl Content {
-    /// A name for its variant that never changes, such as `text`.
-    pub fn code(&self) -> &'static str {
-        match self {
-            Self::Text(_) => "text",
-            Self::File(_) => "file",
-            Self::Custom { .. } => "custom",
-            Self::Deleted => "deleted",
-            Self::Event(_) => "event",
-            Self::Unreadable(_) => "unreadable",
-        }
-    }
-}
-
-/// A change to a group that people see.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum GroupEvent {
-    /// The group was made.
-    Created,
-    /// Someone was added.
-    Added(Person),
-    /// Someone was removed.
-    Removed(Person),
-    /// Someone left.
-    Left(Person),
-    /// Someone deleted their account. The event's author is the member who noticed.
-    AccountDeleted(Person),
-    /// Someone became an admin.
-    Promoted(Person),
-    /// Someone stopped being an admin.
-    Demoted(Person),
-    /// The group got this title.
-    Renamed(String),
-}
-
-impl GroupEvent {
-    /// A name for its variant that never changes, such as `added`.
-    pub fn code(&self) -> &'static str {
-        match self {
-            Self::Created => "created",
-            Self::Added(_) => "added",
-            Self::Removed(_) => "removed",
-            Self::Left(_) => "left",
-            Self::AccountDeleted(_) => "account_deleted",
-            Self::Promoted(_) => "promoted",
-            Self::Demoted(_) => "demoted",
-            Self::Renamed(_) => "renamed",
-        }
-    }
-
-    /// Whom it concerns.
-    pub fn person(&self) -> Option<&Person> {
-        use GroupEvent::*;
-        match self {
-            Added(who) | Removed(who) | Left(who) | AccountDeleted(who) | Promoted(who)
-            | Demoted(who) => Some(who),
-            Created | Renamed(_) => None,
-        }
-    }
-}
-
-/// A place in an account's log. Store it as text, and parse it back.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Cursor(pub(crate) wire::Cursor);
-
-impl fmt::Display for Cursor {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}-{:x}", self.0.number, self.0.tag)
-    }
-}
-
-impl FromStr for Cursor {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self, Error> {
-        let parse = || {
-            let (number, tag) = text.trim().split_once('-')?;
-            Some(Self(wire::Cursor {
-                number: number.parse().ok()?,
-                tag: u64::from_str_radix(tag, 16).ok()?,
-            }))
-        };
-        parse().ok_or_else(|| {
-            Error::new(
-                ErrorKind::BadInput,
-                "that is not a cursor; give one exactly as it was printed",
-            )
-        })
-    }
-}
-
-/// Any number becomes a time that can be written down: from 1970 to the year 9999.
-pub(crate) fn time(micros: Micros) -> SystemTime {
-    UNIX_EPOCH + Duration::from_micros(micros.clamp(0, 253_000_000_000 * SECOND).unsigned_abs())
-}
+pub use queries::{History, HistoryQuery, Hit, Search, SearchResults};
+pub use recovery::{BrokenMethod, PendingChange, RecoveryChange, RecoveryOutcome, RecoveryStatus};
+pub use references::{ChatRef, MessageRef};
+pub(crate) use references::{MessageName, quoted, typed_name};
+pub use reports::{Progress, RestoreReport, Synced, Verification};
+pub use secret::RecoverySecret;
+pub(crate) use secret::SecretForm;
+pub(crate) use setup::checked_device_name;
+pub use setup::{Restore, SignUp};

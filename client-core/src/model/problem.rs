@@ -1,3 +1,5 @@
+//! What can be wrong with the server's copy, and the notices that the account's owner gets.
+
 use std::{fmt, ops::RangeInclusive, time::SystemTime};
 
 use heirloom_protocol::ConversationId;
@@ -21,11 +23,16 @@ codes! {
         Checkpoint = "checkpoint": "Its author saw other rows before it than the server shows.",
         BadLink = "bad_link": "A change to the chat's members failed its check, and was ignored.",
         ForgedMark = "forged_mark": "A mark or read marker was not its owner's, and was ignored.",
-        OmittedChat = "omitted_chat": "The account was in this chat, and the server does not list it.",
-        OlderChain = "older_chain": "The server lacks a change of keys or devices that this device has seen.",
-        OlderVault = "older_vault": "The server's vault is older than one that this account has used.",
-        BrokenRecovery = "broken_recovery": "A recovery method of the account does not work; its status says which.",
-        DamagedVault = "damaged_vault": "The vault does not open; pins, blocks and mutes may be lost.",
+        OmittedChat = "omitted_chat":
+            "The account was in this chat, and the server does not list it.",
+        OlderChain = "older_chain":
+            "The server lacks a change of keys or devices that this device has seen.",
+        OlderVault = "older_vault":
+            "The server's vault is older than one that this account has used.",
+        BrokenRecovery = "broken_recovery":
+            "A recovery method of the account does not work; its status says which.",
+        DamagedVault = "damaged_vault":
+            "The vault does not open; pins, blocks and mutes may be lost.",
     }
 }
 
@@ -59,16 +66,20 @@ codes! {
         DeviceAdded = "device_added": "A device added another.",
         DeviceGone = "device_gone": "A device was removed, or logged out.",
         RecoveryChanged = "recovery_changed": "A recovery method was added or removed.",
-        RecoveryRequested = "recovery_requested": "A device asked to change recovery, or to delete the account.",
+        RecoveryRequested = "recovery_requested":
+            "A device asked to change recovery, or to delete the account.",
         RequestEnded = "request_ended": "A request was cancelled, or has otherwise ended.",
         RecoveryBroken = "recovery_broken": "A recovery method no longer works, and has to be set again.",
         TookBack = "took_back": "This device removed all others, and says what they had done.",
-        AccountDeleted = "account_deleted": "The account was deleted. This device keeps its history, to read and export.",
+        AccountDeleted = "account_deleted":
+            "The account was deleted. This device keeps its history, to read and export.",
         FailedTries = "failed_tries": "Someone tried wrong passphrases.",
-        KeyChanged = "key_changed": "A contact's name or chain is not the one that was seen before.",
+        KeyChanged = "key_changed":
+            "A contact's name or chain is not the one that was seen before.",
         BadKey = "bad_key": "Someone boxed a key that does not open.",
         Tampering = "tampering": "Something from the server failed verification.",
-        ServerWentBack = "server_went_back": "The server has lost what this device had seen, which the device puts back.",
+        ServerWentBack = "server_went_back":
+            "The server has lost what this device had seen, which the device puts back.",
     }
 }
 

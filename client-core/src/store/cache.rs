@@ -25,9 +25,11 @@ pub(crate) struct Cache {
 
 impl Cache {
     /// `link_bytes` is the size of those links that the cache did not have.
-    pub(crate) fn keep_conversation(&mut self, chain: Arc<ConversationChain>, link_bytes: usize) {
+    pub(crate) fn add_conversation(&mut self, chain: Arc<ConversationChain>, link_bytes: usize) {
         if self.link_bytes > MOST_LINK_BYTES && link_bytes > 0 {
-            (self.conversations, self.epoch_keys, self.link_bytes) = Default::default();
+            self.conversations = HashMap::new();
+            self.epoch_keys = HashMap::new();
+            self.link_bytes = 0;
         }
         self.link_bytes += link_bytes;
         self.conversations.insert(chain.id(), chain);
@@ -43,7 +45,7 @@ mod tests {
         let mut cache = Cache::default();
         for count in 1..100 {
             let id = ConversationId::random();
-            cache.keep_conversation(Arc::new(ConversationChain::new(id)), MOST_LINK_BYTES / 8);
+            cache.add_conversation(Arc::new(ConversationChain::new(id)), MOST_LINK_BYTES / 8);
             assert!(cache.conversations.contains_key(&id));
             assert_eq!(cache.conversations.len(), (count - 1) % 9 + 1);
         }

@@ -6,8 +6,6 @@
 //! kept beside the database.
 
 use std::{
-    fs,
-    io::Write,
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -17,17 +15,22 @@ use rusqlite::{Connection, ErrorCode};
 use sha2::{Digest, Sha256};
 use zeroize::Zeroizing;
 
-use super::Sql;
-use crate::{Error, ErrorKind, Result, error::OrStorage};
+use crate::{
+    error::{Error, ErrorKind, OrStorage, Result},
+    platform::disk,
+    store::sql::{Sql, database_error},
+};
 
 const PAGE_BYTES: u64 = 4096;
 const CHECK_LABEL: &[u8] = b"heirloom/device/key-check\0";
+/// How long to wait for another process's write.
+pub(super) const PATIENCE: Duration = Duration::from_secs(60);
 /// Long enough for a short command in another process to end.
 const PATIENCE_FOR_SOLE_USE: Duration = Duration::from_secs(1);
 
 /// Opens the database, or creates it, and makes sure that `key` is its key.
-pub(super) fn open(database: &Path, key: &Secret, patience: Duration) -> Result<Connection> {
-    let connection = connect(database, key, patience)?;
+pub(super) fn open(database: &Path, key: &Secret) -> Result<Connection> {
+    let connection = connect(database, key, PATIENCE)?;
     read_first_page(&connection).map_err(|error| explain(error, database, key))?;
     write_check(database, key);
     Ok(connection)
@@ -45,7 +48,8 @@ pub(crate) fn change(database: &Path, old: &Secret, new: &Secret) -> Result<()> 
     read_first_page(&connection).map_err(|error| match error.sqlite_error_code() {
         Some(ErrorCode::DatabaseBusy) => Error::new(
             ErrorKind::FolderInUse,
-            "another process has this device open; stop it, such as the app or a listener, and try again",
+            "another process has this device open; stop it, such as the app or a listener, and \
+             try again",
         ),
         _ => explain(error, database, old),
     })?;
@@ -61,7 +65,7 @@ pub(crate) fn change(database: &Path, old: &Secret, new: &Secret) -> Result<()> 
     drop(connection);
 
     // SQLCipher does not report every failure to change a key, such as a full disk.
-    match read_first_page(&connect(database, new, super::PATIENCE)?) {
+    match read_first_page(&connect(database, new, PATIENCE)?) {
         Ok(()) => Ok(()),
         Err(_) => Err(Error::storage(
             "the database could not be rewritten under a new key",
@@ -70,8 +74,8 @@ pub(crate) fn change(database: &Path, old: &Secret, new: &Secret) -> Result<()> 
 }
 
 /// Deletes the hash of the key, when the database goes.
-pub(crate) fn forget_check(database: &Path) {
-    let _ = fs::remove_file(check_path(database));
+pub(super) fn forget_check(database: &Path) {
+    let _ = disk::remove_file(&check_path(database));
 }
 
 fn connect(database: &Path, key: &Secret, patience: Duration) -> Result<Connection> {
@@ -104,7 +108,7 @@ fn explain(error: rusqlite::Error, database: &Path, key: &Secret) -> Error {
             format!("this is not the key of this device's database; {advice}"),
         );
     }
-    Error::database(error)
+    database_error(error)
 }
 
 fn is_another_key(database: &Path, key: &Secret) -> bool {
@@ -113,7 +117,7 @@ fn is_another_key(database: &Path, key: &Secret) -> bool {
     }
     // A format 1 folder has no hash until it is first opened. The right key still passes the pages
     // that are whole.
-    let length = fs::metadata(database).map_or(0, |facts| facts.len());
+    let length = disk::file_size(database).ok().flatten().unwrap_or(0);
     if !length.is_multiple_of(PAGE_BYTES) {
         return false;
     }
@@ -138,16 +142,13 @@ fn check_of(key: &Secret) -> [u8; 32] {
 }
 
 fn read_check(database: &Path) -> Option<[u8; 32]> {
-    fs::read(check_path(database)).ok()?.try_into().ok()
+    disk::read(&check_path(database)).ok()?.try_into().ok()
 }
 
 /// The hash only serves to word an error, so a disk too full for it stops nothing.
 fn write_check(database: &Path, key: &Secret) {
     let check = check_of(key);
-    if read_check(database) == Some(check) {
-        return;
-    }
-    if let Ok(mut file) = fs::File::create(check_path(database)) {
-        let _ = file.write_all(&check).and_then(|()| file.sync_all());
+    if read_check(database) != Some(check) {
+        let _ = disk::write_durably(&check_path(database), &check);
     }
 }

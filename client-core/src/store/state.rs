@@ -1,11 +1,14 @@
-//! The device's single values.
+//! The `state` table: the device's single values, each in a slot that fixes its name and type.
 
 use std::marker::PhantomData;
 
 use heirloom_protocol::{AccountId, Hash, HolderId, crypto::Secret, wire};
+use zeroize::Zeroizing;
 
-use super::{Argument, Column, Sql};
-use crate::Result;
+use crate::{
+    error::Result,
+    store::sql::{Argument, Column, Sql},
+};
 
 pub(crate) struct Slot<T>(&'static str, PhantomData<T>);
 
@@ -21,8 +24,8 @@ slots! {
     NAME: String = "name";
     SERVER_ID: Hash = "server_id";
     SERVER_URL: String = "server_url";
-    TOKEN: String = "token";
-    /// The newest start of the server that the device has compared notes with.
+    TOKEN: Zeroizing<String> = "token";
+    /// The newest start of the server that the device has compared its state with.
     SERVER_START: i64 = "server_start";
     /// How often the server was found to have gone back, and whether the device is still dealing
     /// with that.
@@ -39,7 +42,7 @@ slots! {
     REQUEST_ESCROW: wire::Signed = "request_escrow";
     /// The newest recovery code that this device made.
     OWN_CODE: HolderId = "own_code";
-    /// The server's waiting period, in microseconds, as it was when this device was set up.
+    /// The server's recovery delay, in microseconds, as it was when this device was set up.
     RECOVERY_WAIT: i64 = "recovery_wait";
     /// The length of the account's chain when this device began to take the account back.
     TOOK_BACK_FROM: u32 = "took_back_from";
@@ -69,18 +72,29 @@ impl Sql<'_> {
     }
 
     pub(crate) fn set<T: Argument>(&self, slot: Slot<T>, value: &T) -> Result<()> {
-        let sql = "INSERT INTO state VALUES (?, ?) ON CONFLICT DO UPDATE SET value = excluded.value WHERE value != excluded.value";
-        self.run(sql, &[&slot.0, value]).map(drop)
+        let sql = "INSERT INTO state (name, value)
+                   VALUES (?, ?)
+                   ON CONFLICT DO UPDATE
+                   SET value = excluded.value
+                   WHERE value != excluded.value";
+        self.execute(sql, &[&slot.0, value])
+    }
+
+    pub(crate) fn is_set<T: Column>(&self, slot: Slot<T>) -> Result<bool> {
+        Ok(self.get(slot)?.is_some())
     }
 
     /// Sets a number unless the stored one is higher.
     pub(crate) fn raise<T: Argument>(&self, slot: Slot<T>, value: &T) -> Result<()> {
-        let sql = "INSERT INTO state VALUES (?, ?) ON CONFLICT DO UPDATE SET value = excluded.value WHERE value < excluded.value";
-        self.run(sql, &[&slot.0, value]).map(drop)
+        let sql = "INSERT INTO state (name, value)
+                   VALUES (?, ?)
+                   ON CONFLICT DO UPDATE
+                   SET value = excluded.value
+                   WHERE value < excluded.value";
+        self.execute(sql, &[&slot.0, value])
     }
 
     pub(crate) fn clear<T>(&self, slot: Slot<T>) -> Result<()> {
-        self.run("DELETE FROM state WHERE name = ?", &[&slot.0])
-            .map(drop)
+        self.execute("DELETE FROM state WHERE name = ?", &[&slot.0])
     }
 }

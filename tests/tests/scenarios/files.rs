@@ -354,6 +354,38 @@ async fn a_member_who_has_a_files_key_cannot_help_the_server_swap_its_bytes() {
     assert_eq!(refusal(ana.opens("@ben", seq).await), ErrorKind::Tampered);
 }
 
+#[tokio::test]
+async fn a_restart_just_after_a_download_has_failed_its_check_does_not_make_it_pass() {
+    let (mut world, [ana, ben]) = World::with(["ana", "ben"]).await;
+    let seq = ana
+        .sends_file("@ben", world.file("scan", noise(PART + 1)))
+        .await;
+    ben.catch_up().await.unwrap();
+    // An earlier try has left a first part that is not the file's.
+    let blob = world.records("SELECT record FROM messages WHERE seq = 2")[0]
+        .unverified::<wire::Header>()
+        .unwrap()
+        .blobs[0];
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(
+        folder.path().join(format!(".heirloom-{blob}.part")),
+        vec![0; PART],
+    )
+    .unwrap();
+
+    // The device reads its log before it calls a file damaged.
+    let front = Liar::to(&world, &ben).await;
+    let reads_log = front.hold::<wire::GetLog>();
+    let restart = async {
+        let _held = reads_log.await.unwrap();
+        world.stop().await;
+        world.start().await;
+    };
+    let (saved, ()) = tokio::join!(ben.save_file("@ana", seq, folder.path(), |_| {}), restart);
+    assert_eq!(refusal(saved), ErrorKind::Tampered);
+    assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 0);
+}
+
 /// Queues a file and a text, and holds the file for a moment as another process does that uploads
 /// it.
 async fn queue_behind_an_upload(world: &World, phone: &Phone, chat: ConversationId, text: &str) {

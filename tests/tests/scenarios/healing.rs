@@ -323,6 +323,42 @@ async fn a_contact_alone_puts_back_a_removal_and_what_the_thief_added_meanwhile_
 }
 
 #[tokio::test]
+async fn the_owner_hears_that_a_device_whose_link_came_back_was_refused() {
+    let (mut world, [ben]) = World::with(["ben"]).await;
+    let stolen = world.link(&ben, "stolen").await;
+    let backup = world.back_up().await;
+    let accomplice = world.link(&stolen, "accomplice").await;
+
+    world.go_back_to(&backup).await;
+    ben.remove_device(stolen.device()).await.unwrap();
+    ben.take_notices().await.unwrap();
+    assert!(accomplice.sync().await.is_err());
+    ben.sync().await.unwrap();
+    let mut notices = ben.take_notices().await.unwrap();
+    notices.retain(|notice| notice.message.contains("accomplice"));
+    assert_eq!(
+        notices.last().map(|notice| notice.kind),
+        Some(NoticeKind::DeviceGone)
+    );
+}
+
+#[tokio::test]
+async fn a_new_code_is_requested_although_the_server_goes_back_just_before_the_request() {
+    let (mut world, [ana]) = World::with(["ana"]).await;
+    let backup = world.back_up().await;
+    ana.tells("@ana", "lost").await;
+    let front = Liar::to(&world, &ana).await;
+    let asks = front.hold::<heirloom_protocol::wire::OpenRequest>();
+    let go_back = async {
+        let _held = asks.await.unwrap();
+        world.go_back_to(&backup).await;
+    };
+    let (outcome, ()) = tokio::join!(ana.change_recovery(RecoveryChange::NewCode, None), go_back);
+    assert!(matches!(outcome.unwrap(), RecoveryOutcome::Pending { .. }));
+    assert_eq!(ana.reads("@ana").await, ["lost"]);
+}
+
+#[tokio::test]
 async fn when_each_branch_removes_a_device_neither_of_their_keys_is_used_again() {
     let (mut world, [ana, ben]) = World::with(["ana", "ben"]).await;
     let (one, other, laptop) = (

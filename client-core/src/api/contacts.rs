@@ -1,0 +1,54 @@
+//! Other people: who a name is pinned to, checking that with them, and blocking.
+
+use crate::{
+    api::{boxing::Boxed, client::Client},
+    error::Result,
+    flows::{chats::people, core::Core},
+    model::Contact,
+    views::contacts,
+};
+
+impl Client {
+    /// Everyone whose name is pinned, by name. It reads the device only.
+    pub async fn contacts(&self) -> Result<Vec<Contact>> {
+        fn boxed(core: &Core) -> Boxed<'_, Vec<Contact>> {
+            Box::pin(core.db.read(contacts::all))
+        }
+        boxed(&self.core).await
+    }
+
+    /// One person. A name that the device does not know yet is looked up, and pinned.
+    pub async fn contact(&self, name: &str) -> Result<Contact> {
+        fn boxed<'a>(core: &'a Core, name: &'a str) -> Boxed<'a, Contact> {
+            Box::pin(people::contact(core, name))
+        }
+        boxed(&self.core, name).await
+    }
+
+    /// Marks a contact as verified if `number`, read out by them, is the safety number. Only its
+    /// digits matter.
+    pub async fn verify_contact(&self, name: &str, number: &str) -> Result<Contact> {
+        fn boxed<'a>(core: &'a Core, name: &'a str, number: &'a str) -> Boxed<'a, Contact> {
+            Box::pin(people::verify(core, name, number))
+        }
+        boxed(&self.core, name, number).await
+    }
+
+    /// Accepts whoever the server now shows under this name, and accepts them in groups where they
+    /// are unconfirmed.
+    pub async fn trust_contact(&self, name: &str) -> Result<Contact> {
+        fn boxed<'a>(core: &'a Core, name: &'a str) -> Boxed<'a, Contact> {
+            Box::pin(people::trust(core, name))
+        }
+        boxed(&self.core, name).await
+    }
+
+    /// Blocks someone, or unblocks them. The server refuses their direct messages and invitations
+    /// from then on.
+    pub async fn block_contact(&self, name: &str, is_blocked: bool) -> Result<Contact> {
+        fn boxed<'a>(core: &'a Core, name: &'a str, is_blocked: bool) -> Boxed<'a, Contact> {
+            Box::pin(people::block(core, name, is_blocked))
+        }
+        boxed(&self.core, name, is_blocked).await
+    }
+}

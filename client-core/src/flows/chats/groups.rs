@@ -1,0 +1,111 @@
+//! Creates and changes groups, from the names that people type. What each link says is left to
+//! `ledger::plans`.
+
+use heirloom_protocol::{AccountId, ConversationId, Name, limits, wire::Role};
+
+use crate::{
+    error::{Error, ErrorKind, Result, ensure},
+    flows::{
+        chats::reading,
+        core::Core,
+        driver,
+        fetch::lookups,
+        publish::conversation_links,
+        send::{flush, uploads},
+    },
+    ledger::plans::conversation_plan::{self, ChatEdit},
+    model::{Chat, ChatRef, GroupChange, code_guard, quoted, typed_name},
+    views::inbox,
+};
+
+pub(crate) async fn create(core: &Core, title: &str, names: Vec<String>) -> Result<Chat> {
+    let edit = ChatEdit::FoundGroup {
+        title: checked_title(title)?,
+        members: look_up_newcomers(core, &names).await?,
+    };
+    apply(core, ConversationId::default(), &edit).await
+}
+
+pub(crate) async fn change(core: &Core, chat: ChatRef, change: GroupChange) -> Result<Chat> {
+    let id = reading::existing_chat(core, chat).await?;
+    let edit = match change {
+        GroupChange::Add(names) => ChatEdit::Add(look_up_newcomers(core, &names).await?),
+        GroupChange::Remove(names) => ChatEdit::Remove(members_named(core, id, &names).await?),
+        GroupChange::Promote(names) => {
+            ChatEdit::SetRole(members_named(core, id, &names).await?, Role::Admin)
+        }
+        GroupChange::Demote(names) => {
+            ChatEdit::SetRole(members_named(core, id, &names).await?, Role::Member)
+        }
+        GroupChange::Rename(title) => ChatEdit::Rename(checked_title(&title)?),
+        GroupChange::Leave => ChatEdit::Leave,
+    };
+    // What was written before the change is for those who were members before it. Only a removal
+    // and the like do not wait for files.
+    match edit {
+        ChatEdit::Add(_) | ChatEdit::Leave => {
+            driver::run(core, |cx| uploads::flush_and_wait(cx, Some(id))).await?
+        }
+        _ => driver::run(core, flush::send_ready).await?,
+    }
+    apply(core, id, &edit).await
+}
+
+async fn apply(core: &Core, id: ConversationId, edit: &ChatEdit) -> Result<Chat> {
+    let id = driver::run(core, |cx| conversation_links::extend(cx, id, edit)).await?;
+    core.db.read(move |tx| inbox::chat(tx, id)).await
+}
+
+async fn look_up_newcomers(core: &Core, typed: &[String]) -> Result<Vec<AccountId>> {
+    conversation_plan::check_size(typed.len())?;
+    let names: Vec<Name> = typed
+        .iter()
+        .map(|name| typed_name(name))
+        .collect::<Result<_>>()?;
+    driver::run(core, |cx| lookups::resolve(cx, &names)).await
+}
+
+/// It goes by the names that the chat shows, so that a namesake can be removed too.
+async fn members_named(
+    core: &Core,
+    id: ConversationId,
+    typed: &[String],
+) -> Result<Vec<AccountId>> {
+    let members = core.db.read(move |tx| inbox::chat(tx, id)).await?.members;
+    let mut accounts = Vec::new();
+    for name in typed {
+        let name = name.trim().trim_start_matches('@');
+        let Some(member) = members
+            .iter()
+            .find(|member| member.person.name.eq_ignore_ascii_case(name))
+        else {
+            let message = format!(
+                "nobody in the group is called {}; check its members",
+                quoted(name)
+            );
+            return Err(Error::new(ErrorKind::NotFound, message));
+        };
+        accounts.push(member.person.account);
+    }
+    Ok(accounts)
+}
+
+fn checked_title(typed: &str) -> Result<String> {
+    let title = typed.trim();
+    ensure(
+        !title.is_empty(),
+        ErrorKind::BadInput,
+        "the title is empty; give the group one",
+    )?;
+    code_guard::check_text("the title", title, code_guard::LEAVE_OUT)?;
+    let advice = format!(
+        "the title is longer than {} bytes; shorten it",
+        limits::LABEL_BYTES
+    );
+    ensure(
+        title.len() <= limits::LABEL_BYTES,
+        ErrorKind::TooLarge,
+        advice,
+    )?;
+    Ok(title.to_owned())
+}

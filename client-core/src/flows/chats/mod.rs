@@ -1,0 +1,9 @@
+//! The calls by which people use their chats: sending, reading, acting on a message, and managing
+//! groups and contacts.
+
+pub(crate) mod acting;
+pub(crate) mod downloads;
+pub(crate) mod groups;
+pub(crate) mod people;
+pub(crate) mod reading;
+pub(crate) mod sending;

@@ -1,0 +1,128 @@
+//! Looks a contact up, and records what the user decides about them: verified, trusted or blocked.
+
+use heirloom_protocol::{Name, wire::SetBlock};
+use unicode_normalization::UnicodeNormalization;
+
+use crate::{
+    error::{ErrorKind, Result, ensure},
+    flows::{
+        core::Core,
+        driver,
+        fetch::{chain_updates, lookups},
+        publish::records,
+    },
+    ledger::trust::{
+        contact_trust, names,
+        vault::{self, VaultKey},
+    },
+    model::{Contact, typed_name},
+    store::Tx,
+    views::contacts,
+};
+
+const SAFETY_NUMBER_DIGITS: usize = 60;
+
+pub(crate) async fn contact(core: &Core, typed: &str) -> Result<Contact> {
+    let name = typed_name(typed)?;
+    let looked_up = driver::run(core, |cx| lookups::look_up(cx, std::slice::from_ref(&name))).await;
+    let stored = core.db.read(move |tx| contacts::named(tx, &name));
+    match looked_up {
+        Ok(_) => stored.await,
+        // With no network, a contact whom the device knows is shown all the same.
+        Err(error) if error.is_retryable() => stored.await.map_err(|_| error),
+        Err(error) => Err(error),
+    }
+}
+
+pub(crate) async fn verify(core: &Core, typed: &str, number: &str) -> Result<Contact> {
+    let digits = |text: &str| text.nfkc().filter(char::is_ascii_digit).collect::<String>();
+    let contact = contact(core, typed).await?;
+    let number = digits(number);
+    let advice = format!(
+        "a safety number has {SAFETY_NUMBER_DIGITS} digits, and that has {}; give all 12 groups",
+        number.len()
+    );
+    ensure(
+        number.len() == SAFETY_NUMBER_DIGITS,
+        ErrorKind::BadInput,
+        advice,
+    )?;
+    let advice = if contact
+        .new_safety_number
+        .is_some_and(|new| digits(&new) == number)
+    {
+        "that is the number of the new identity; trust the contact, and then verify again"
+    } else {
+        "the safety numbers differ; check for a typo. If there is none, someone else may hold \
+         that name, so send nothing private"
+    };
+    ensure(
+        digits(&contact.safety_number) == number,
+        ErrorKind::KeyChanged,
+        advice,
+    )?;
+    let key = VaultKey::Verified(contact.person.account);
+    decide(core, typed_name(typed)?, move |tx, _| {
+        vault::set_flag(tx, key, true)
+    })
+    .await
+}
+
+pub(crate) async fn trust(core: &Core, typed: &str) -> Result<Contact> {
+    let name = typed_name(typed)?;
+    check_is_other(core, &name)?;
+    let shown = driver::run(core, |cx| lookups::look_up(cx, std::slice::from_ref(&name))).await?;
+    let account = *shown.last().ok_or_else(|| names::unknown_name(&name))?;
+    let mut got = driver::run_unless_lost(core, |cx| {
+        chain_updates::account_links_after(cx, account, 0)
+    })
+    .await?;
+    let links = got.accounts.pop().unwrap_or_default().links;
+    decide(core, name, move |tx, name| {
+        contact_trust::trust(tx, name, account, &links)
+    })
+    .await
+}
+
+pub(crate) async fn block(core: &Core, typed: &str, is_blocked: bool) -> Result<Contact> {
+    let account = contact(core, typed).await?.person.account;
+    let name = typed_name(typed)?;
+    check_is_other(core, &name)?;
+    driver::call(
+        core,
+        &SetBlock {
+            account,
+            blocked: is_blocked,
+        },
+    )
+    .await?;
+    decide(core, name, move |tx, _| {
+        vault::set_flag(tx, VaultKey::Block(account), is_blocked)
+    })
+    .await
+}
+
+fn check_is_other(core: &Core, name: &Name) -> Result<()> {
+    ensure(
+        name.as_str() != core.me.name,
+        ErrorKind::BadInput,
+        "that is your own name; name a contact",
+    )
+}
+
+/// Stores a decision, uploads the vault, and returns the contact as it is then.
+async fn decide(
+    core: &Core,
+    name: Name,
+    decision: impl FnOnce(&Tx, &Name) -> Result<()> + Send + 'static,
+) -> Result<Contact> {
+    let contact = core
+        .db
+        .write(move |tx| {
+            decision(tx, &name)?;
+            contacts::named(tx, &name)
+        })
+        .await?;
+    driver::run(core, records::upload_vault).await?;
+    Ok(contact)
+}

@@ -1,0 +1,156 @@
+//! Reads the account's log from the device's cursor. A device with no cursor reads the inbox
+//! instead.
+
+use std::collections::HashSet;
+
+use heirloom_protocol::wire::{self, GetInbox, GetLog, GetMarks, RefusalCode};
+
+use crate::{
+    error::{Error, Result},
+    flows::{context::Context, fetch::own_state, ingest::arrival},
+    ledger::{
+        intake::delivery::Delivery,
+        rollback::losses,
+        trust::{problems, removals, vault, vault_merge},
+    },
+    model::ProblemKind,
+    store::{self, state},
+};
+
+/// How many of each chat's messages a restore fetches before the app is usable.
+const NEWEST: u32 = 20;
+
+/// Reads the log to its end, and returns how many entries that was.
+pub(crate) async fn read(cx: Context<'_>) -> Result<u64> {
+    let mut entries = 0;
+    loop {
+        let (cursor, unsettled) = cx
+            .db
+            .read(|tx| Ok((tx.get(state::CURSOR)?, removals::unsettled(tx)?)))
+            .await?;
+        let Some(after) = cursor else {
+            read_inbox(cx).await?;
+            return Ok(entries);
+        };
+        let log = match cx.call(&GetLog { after, limit: None }).await {
+            Ok(log) => log,
+            Err(error) if error.is(RefusalCode::UnknownCursor) => {
+                note_unannounced_loss(cx).await?;
+                continue;
+            }
+            Err(error) => return Err(error),
+        };
+        let has_more = log.more && !log.entries.is_empty();
+        entries += log.entries.len() as u64;
+        arrival::take_in(cx, Delivery::from_log(after, log)?).await?;
+        if has_more {
+            continue;
+        }
+        if let Some(newest_link) = unsettled {
+            cx.db
+                .write_cache(move |tx| tx.raise(state::SETTLED_LINKS, &newest_link))
+                .await?;
+        }
+        return Ok(entries);
+    }
+}
+
+/// The server does not know the cursor, so it has gone back without a restart. This drops the
+/// cursor, and has the driver heal unless it is healing already.
+async fn note_unannounced_loss(cx: Context<'_>) -> Result<()> {
+    cx.db.write(losses::note).await?;
+    if cx.is_healing() {
+        return Ok(());
+    }
+    cx.session.gate.close();
+    Err(Error::server_restarted())
+}
+
+/// Reads the log if that settles a removal. A listener needs this, because its socket never comes
+/// to an end of the log.
+pub(crate) async fn settle_removals(cx: Context<'_>) -> Result<()> {
+    if cx.db.read(removals::unsettled).await?.is_some() {
+        read(cx).await?;
+    }
+    Ok(())
+}
+
+/// Fetches every chat with its newest rows, and sets the cursor to where the log stood before them.
+pub(crate) async fn read_inbox(cx: Context<'_>) -> Result<()> {
+    // The vault comes first, so that its pins judge the names in the inbox.
+    own_state::refresh(cx).await?;
+    let (expected, had_rows) = cx
+        .db
+        .read(|tx| Ok((vault::omitted_chats(tx)?, store::rows::has_any(tx)?)))
+        .await?;
+    let cursor = read_inbox_pages(cx).await?;
+    if had_rows {
+        read_marks(cx).await?;
+    }
+    // A change between the first refresh and the cursor would otherwise be in neither.
+    own_state::refresh(cx).await?;
+    cx.db
+        .write(move |tx| {
+            tx.set(state::CURSOR, &cursor)?;
+            if !tx.is_set(state::HEALING)? {
+                for id in vault::omitted_chats(tx)? {
+                    if expected.contains(&id) {
+                        problems::add_for_conversation(tx, id, ProblemKind::OmittedChat)?;
+                    }
+                }
+            }
+            vault_merge::check_against_messages(tx)
+        })
+        .await
+}
+
+/// Returns the first page's cursor.
+async fn read_inbox_pages(cx: Context<'_>) -> Result<wire::Cursor> {
+    let mut after = None;
+    let mut first_cursor = None;
+    let mut page_ends = HashSet::new();
+    loop {
+        let inbox = cx
+            .call(&GetInbox {
+                after,
+                newest: NEWEST,
+            })
+            .await?;
+        let cursor = *first_cursor.get_or_insert(inbox.cursor);
+        after = inbox
+            .entries
+            .last()
+            .map(|entry| entry.conversation)
+            .filter(|_| inbox.more);
+        arrival::take_in(cx, Delivery::from_inbox(inbox)).await?;
+        let Some(last) = after else { return Ok(cursor) };
+        if !page_ends.insert(last) {
+            return Err(Error::tampered("the server's inbox never ends"));
+        }
+    }
+}
+
+/// Fetches all of the account's marks. They otherwise come with their rows or through the log, so a
+/// device that has rows and no cursor would miss some.
+pub(crate) async fn read_marks(cx: Context<'_>) -> Result<()> {
+    let mut after = None;
+    let mut page_ends = HashSet::new();
+    loop {
+        let marks = cx.call(&GetMarks { after }).await?.marks;
+        let Some(last) = marks.last().cloned() else {
+            return Ok(());
+        };
+        if !page_ends.insert(last.signature.to_vec()) {
+            return Err(Error::tampered("the server's list of marks never ends"));
+        }
+        arrival::take_in(
+            cx,
+            Delivery {
+                marks,
+                ..Delivery::default()
+            },
+        )
+        .await?;
+        after = Some(last);
+    }
+}

@@ -1,0 +1,84 @@
+//! Uploads the parts of spooled blobs that the server lacks. Which blobs are due is left to `send`.
+
+use std::collections::HashSet;
+
+use futures_util::{StreamExt, stream};
+use heirloom_protocol::{
+    BlobId, blob,
+    wire::{BeginBlob, BlobKey, PutBlobPart},
+};
+
+use crate::{
+    error::Result,
+    flows::{
+        context::{Callback, Context},
+        fetch::blob_parts::PARTS_AT_ONCE,
+    },
+    model::Progress,
+    platform::tasks::blocking,
+};
+
+struct BlobPart {
+    blob: BlobId,
+    number: u32,
+    length: usize,
+}
+
+/// Progress is in bytes.
+pub(crate) async fn upload(
+    cx: Context<'_>,
+    blobs: &[BlobKey],
+    progress: Callback<'_, Progress>,
+) -> Result<()> {
+    let mut lacking = Vec::new();
+    let mut total = 0;
+    // Room is asked for all of them first, so that an account over its quota is refused before any
+    // byte is sent.
+    for key in blobs {
+        let size = blob::sealed_size(key.size);
+        let stored: HashSet<u32> = cx
+            .call(&BeginBlob { blob: key.id, size })
+            .await?
+            .stored
+            .into_iter()
+            .collect();
+        for number in 0..blob::part_count(size) {
+            if !stored.contains(&number) {
+                lacking.push(BlobPart {
+                    blob: key.id,
+                    number,
+                    length: blob::part_size(size, number),
+                });
+            }
+        }
+        total += size;
+    }
+    let mut done = total - lacking.iter().map(|part| part.length as u64).sum::<u64>();
+    progress(Progress { done, total });
+    let mut uploads = stream::iter(lacking)
+        .map(|part| upload_part(cx, part))
+        .buffer_unordered(PARTS_AT_ONCE);
+    while let Some(length) = uploads.next().await {
+        done += length?;
+        progress(Progress { done, total });
+    }
+    Ok(())
+}
+
+/// Returns the part's length.
+async fn upload_part(cx: Context<'_>, part: BlobPart) -> Result<u64> {
+    let BlobPart {
+        blob,
+        number,
+        length,
+    } = part;
+    let spool = cx.spool.clone();
+    let data = blocking(move || spool.read_part(blob, number, length)).await?;
+    cx.call(&PutBlobPart {
+        blob,
+        part: number,
+        data: data.into(),
+    })
+    .await?;
+    Ok(length as u64)
+}

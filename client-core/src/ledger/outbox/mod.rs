@@ -1,0 +1,10 @@
+//! The durable queue of messages that the server does not have yet.
+//!
+//! A message is queued in the clear, and sealed only when it goes out. So one that waited offline
+//! is never sealed to a device that was removed meanwhile. Sending is left to `flows`.
+
+pub(crate) mod addressing;
+pub(crate) mod outcomes;
+pub(crate) mod queue;
+pub(crate) mod rounds;
+pub(crate) mod tombstones;

@@ -1,0 +1,134 @@
+//! The inverted index. It has each letter and each pair of letters of the folded text, so that any
+//! substring can be found.
+//!
+//! It only narrows a search. Whether a message matches is decided on its folded text.
+
+use heirloom_protocol::{
+    AccountId, ConversationId,
+    wire::{Body, body::Content},
+};
+
+use crate::{
+    error::Result,
+    ledger::text::folding,
+    store::{
+        self, Tx,
+        rows::RowKey,
+        search::{IndexedText, QueuedText},
+    },
+};
+
+/// More pairs would narrow little further.
+const MOST_QUERY_TOKENS: usize = 24;
+
+/// A text that is ready to be added.
+pub(crate) struct IndexEntry {
+    pub(crate) text: IndexedText,
+    tokens: String,
+}
+
+/// This is the slow part of indexing, and needs no database.
+pub(crate) fn prepare(queued: QueuedText) -> IndexEntry {
+    let scope = format!(
+        "{} {}",
+        chat_token(queued.conversation),
+        author_token(queued.author)
+    );
+    let text = IndexedText {
+        at: queued.at,
+        scope,
+        folded: folding::fold(searched_text(&queued.content)),
+    };
+    IndexEntry {
+        tokens: tokens(&text),
+        text,
+    }
+}
+
+/// Leaves out what has been deleted, or indexed by another process, since it was prepared.
+pub(crate) fn add(tx: &Tx, entries: &[IndexEntry]) -> Result<()> {
+    for entry in entries {
+        if store::search::dequeue(tx, entry.text.at)? {
+            store::search::add(tx, &entry.text, &entry.tokens)?;
+        }
+    }
+    Ok(())
+}
+
+pub(crate) fn remove(tx: &Tx, at: RowKey) -> Result<()> {
+    store::search::dequeue(tx, at)?;
+    if let Some(text) = store::search::get(tx, at)? {
+        store::search::remove(tx, at, &tokens(&text))?;
+    }
+    Ok(())
+}
+
+/// An FTS5 expression that every message with all the terms satisfies. No letter of a term reaches
+/// it as syntax.
+pub(crate) fn expression(
+    terms: &[String],
+    chat: Option<ConversationId>,
+    author: Option<AccountId>,
+) -> String {
+    let mut tokens = Vec::new();
+    tokens.extend(chat.map(chat_token));
+    tokens.extend(author.map(author_token));
+    for term in terms {
+        let letters: Vec<char> = term.chars().collect();
+        for window in letters.windows(letters.len().min(2)) {
+            let token: String = window.iter().copied().map(escape).collect();
+            if tokens.len() < MOST_QUERY_TOKENS && !tokens.contains(&token) {
+                tokens.push(token);
+            }
+        }
+    }
+    let quoted: Vec<_> = tokens.iter().map(|token| format!("\"{token}\"")).collect();
+    quoted.join(" ")
+}
+
+fn searched_text(body: &Body) -> &str {
+    match &body.content {
+        Some(Content::Text(text)) => text,
+        Some(Content::File(file)) => file.caption(),
+        _ => body.fallback(),
+    }
+}
+
+/// This and [`author_token`] are longer than any pair of letters, so that no text can pose as one.
+fn chat_token(id: ConversationId) -> String {
+    format!("c{id:.16}")
+}
+
+fn author_token(id: AccountId) -> String {
+    format!("a{id:.16}")
+}
+
+/// Gives each token once, because the index keeps no counts, and takes longer over a repeat than
+/// sorting does.
+fn tokens(text: &IndexedText) -> String {
+    let mut grams = Vec::with_capacity(2 * text.folded.len());
+    for word in text.folded.split_whitespace() {
+        grams.extend(word.chars().map(|letter| (letter, None)));
+        grams.extend(word.chars().zip(word.chars().skip(1).map(Some)));
+    }
+    grams.sort_unstable();
+    grams.dedup();
+    let mut tokens = String::with_capacity(text.scope.len() + 4 * grams.len());
+    tokens.push_str(&text.scope);
+    for (first, second) in grams {
+        tokens.push(' ');
+        tokens.push(escape(first));
+        if let Some(second) = second {
+            tokens.push(escape(second));
+        }
+    }
+    tokens
+}
+
+/// The tokenizer splits at ASCII punctuation, so that moves to the private use area.
+fn escape(letter: char) -> char {
+    if !letter.is_ascii() || letter.is_ascii_alphanumeric() {
+        return letter;
+    }
+    char::from_u32(0xE000 + u32::from(letter)).unwrap_or(letter)
+}

@@ -1,0 +1,5 @@
+//! How text is made comparable, and how it enters and leaves the search index. Running a search is
+//! left to `views`.
+
+pub(crate) mod folding;
+pub(crate) mod index;

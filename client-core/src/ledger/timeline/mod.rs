@@ -1,0 +1,19 @@
+//! A conversation's rows on this device: opening them, classifying them, checking their order, and
+//! applying what one does to another.
+//!
+//! A row goes through `opening`, `classify` and `rows`, in that order. Whom to believe is left to
+//! `trust`, and what the arrival of one's own message means for the outbox to `outbox`.
+
+pub(crate) mod classify;
+pub(crate) mod effects;
+pub(crate) mod gaps;
+pub(crate) mod markers;
+pub(crate) mod marks;
+pub(crate) mod opening;
+pub(crate) mod order;
+pub(crate) mod rows;
+pub(crate) mod targets;
+pub(crate) mod undeletions;
+
+#[cfg(test)]
+mod tests;

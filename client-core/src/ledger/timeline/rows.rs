@@ -1,0 +1,414 @@
+//! Stores opened rows, and decides between two that claim one place or one message.
+//!
+//! What a row counts as is left to `classify`, what it does to others to `effects`, and whether it
+//! is in order to `order`.
+
+use std::collections::HashSet;
+
+use heirloom_protocol::{
+    ConversationId, MessageId, Micros,
+    conversation::ConversationChain,
+    wire::{Body, Header, Row, VaultStamp},
+};
+
+use crate::{
+    error::Result,
+    ledger::{
+        text::index,
+        timeline::{
+            classify, effects, gaps, marks,
+            opening::{self, OpenedBody, OpenedRow, SealedRow, Verdict},
+            order,
+        },
+        trust::{chains, keyring, problems},
+    },
+    model::ProblemKind,
+    store::{
+        self, Tx,
+        rows::{RowFacts, RowKind, RowPayload, SET_ASIDE_FROM},
+        state,
+    },
+};
+
+/// A message of this account's that has arrived as a verified row. It may be waiting in the outbox.
+pub(crate) struct OwnMessage {
+    pub(crate) conversation: ConversationId,
+    pub(crate) id: MessageId,
+    /// What it says, if it opened.
+    pub(crate) body: Option<Body>,
+}
+
+/// Prepares those of the rows from which the device can learn something, to be opened.
+pub(crate) fn prepare_new(tx: &Tx, rows: Vec<(ConversationId, Row)>) -> Result<Vec<SealedRow>> {
+    let places: Vec<_> = rows
+        .iter()
+        .map(|(conversation, row)| (*conversation, row.seq))
+        .collect();
+    let taken = taken_places(tx, &places)?;
+    let mut sealed = Vec::with_capacity(rows.len());
+    for (conversation, row) in rows {
+        // No honest server comes near the numbers of rows that are set aside.
+        if row.seq >= SET_ASIDE_FROM {
+            continue;
+        }
+        if taken.contains(&(conversation, row.seq)) && is_known(tx, conversation, &row)? {
+            continue;
+        }
+        sealed.extend(opening::prepare(tx, conversation, row)?);
+    }
+    Ok(sealed)
+}
+
+/// Stores one conversation's rows. Returns those that may be waiting in the outbox.
+pub(crate) fn add(
+    tx: &Tx,
+    chain: &ConversationChain,
+    mut rows: Vec<OpenedRow>,
+) -> Result<Vec<OwnMessage>> {
+    let id = chain.id();
+    rows.sort_by_key(|opened| opened.row.seq);
+    let places: Vec<_> = rows.iter().map(|opened| (id, opened.row.seq)).collect();
+    let mut taken = taken_places(tx, &places)?;
+    let mut batch = RowBatch::new(tx, chain)?;
+    let mut added = Vec::with_capacity(rows.len());
+    for opened in rows {
+        let Some(mut opened) = judge_again_if_outdated(tx, chain, opened)? else {
+            continue;
+        };
+        let is_free = taken.insert((id, opened.row.seq));
+        if is_free || make_room(tx, &opened)? {
+            batch.insert(&mut opened)?;
+            added.push(opened);
+        }
+    }
+    let Some(newest) = added.last() else {
+        return Ok(Vec::new());
+    };
+    let own_messages = batch.finish()?;
+    gaps::extend_to(tx, chain, newest.row.seq)?;
+    for run in added.chunk_by(|one, next| one.row.seq + 1 == next.row.seq) {
+        gaps::close(tx, id, run[0].row.seq..=run[run.len() - 1].row.seq)?;
+        order::check_run(tx, chain, run)?;
+    }
+    order::check_waiting(tx, id)?;
+    Ok(own_messages)
+}
+
+/// Tries the rows again that lacked a key. Returns those that may be waiting in the outbox.
+pub(crate) fn reopen(tx: &Tx, conversation: ConversationId) -> Result<Vec<OwnMessage>> {
+    reopen_set_aside(tx, conversation)?;
+    let mut sealed = Vec::new();
+    for seq in store::problems::keyless(tx, conversation)? {
+        let Some(facts) = store::rows::get(tx, conversation, seq)? else {
+            continue;
+        };
+        let RowPayload {
+            is_link,
+            record,
+            body,
+            ..
+        } = store::rows::payload(tx, facts.at)?;
+        let row = Row {
+            seq,
+            accepted_at: facts.accepted_at,
+            hash_before: facts.hash_before,
+            is_link,
+            record,
+            body,
+            deletion: None,
+        };
+        sealed.extend(opening::prepare(tx, conversation, row)?);
+    }
+    if sealed.is_empty() {
+        return Ok(Vec::new());
+    }
+    let chain = chains::known_conversation(tx, conversation)?;
+    add(tx, &chain, opening::open_all(sealed))
+}
+
+/// A row that is set aside has no place in the chain to be checked against. Its header and sealed
+/// body were verified when it came.
+fn reopen_set_aside(tx: &Tx, conversation: ConversationId) -> Result<()> {
+    for at in store::set_aside::keyless_rows(tx, conversation)? {
+        let payload = store::rows::payload(tx, at)?;
+        let header = payload.record.reload::<Header>().unwrap_or_default();
+        let key = keyring::epoch_key(tx, header.epoch)?;
+        let body = opening::open_body(key.as_deref(), &header, &payload.body.unwrap_or_default());
+        if let OpenedBody::Open(content) = &body
+            && classify::message_kind(&header, &body) == RowKind::Content
+        {
+            store::rows::set_content(tx, at, content)?;
+            store::search::enqueue(tx, at)?;
+        }
+    }
+    Ok(())
+}
+
+/// Those of the places that have a row. Neighbours are looked up together.
+fn taken_places(
+    tx: &Tx,
+    places: &[(ConversationId, u64)],
+) -> Result<HashSet<(ConversationId, u64)>> {
+    let mut taken = HashSet::new();
+    for run in places.chunk_by(|(chat, seq), (next_chat, next_seq)| {
+        chat == next_chat && seq.abs_diff(*next_seq) == 1
+    }) {
+        let (conversation, _) = run[0];
+        let seqs = run.iter().map(|(_, seq)| *seq);
+        let range = seqs.clone().min().unwrap_or(0)..=seqs.max().unwrap_or(0);
+        for seq in store::rows::seqs_in(tx, conversation, range)? {
+            taken.insert((conversation, seq));
+        }
+    }
+    Ok(taken)
+}
+
+/// Whether the device has this very row, and can learn nothing more from it.
+fn is_known(tx: &Tx, conversation: ConversationId, row: &Row) -> Result<bool> {
+    let Some(stored) = store::rows::get(tx, conversation, row.seq)? else {
+        return Ok(false);
+    };
+    let is_newly_deleted = stored.kind == RowKind::Content && row.deletion.is_some();
+    Ok(stored.hash_after == row.hash_after()
+        && stored.kind != RowKind::Unreadable
+        && !is_newly_deleted)
+}
+
+/// Rows are opened outside the transaction, so a link or a key may have arrived since one was
+/// judged.
+fn judge_again_if_outdated(
+    tx: &Tx,
+    chain: &ConversationChain,
+    opened: OpenedRow,
+) -> Result<Option<OpenedRow>> {
+    let is_past_its_epoch = match opened.verdict {
+        Verdict::Message { epoch, .. } => chain
+            .epochs()
+            .get(epoch as usize + 1)
+            .is_some_and(|next| next.seq <= opened.row.seq),
+        _ => false,
+    };
+    if !is_past_its_epoch && opened.verdict.problem().is_none() {
+        return Ok(Some(opened));
+    }
+    let Some(sealed) = opening::prepare(tx, chain.id(), opened.row)? else {
+        return Ok(None);
+    };
+    Ok(opening::open_all(vec![sealed]).pop())
+}
+
+/// Returns whether the row's place is free now. Only an unreadable row gives way, and never to a
+/// worse one.
+fn make_room(tx: &Tx, opened: &OpenedRow) -> Result<bool> {
+    let OpenedRow {
+        conversation,
+        row,
+        verdict,
+        ..
+    } = opened;
+    let Some(stored) = store::rows::get(tx, *conversation, row.seq)? else {
+        return Ok(true);
+    };
+    if stored.author.is_some() && stored.hash_after != opened.hash_after {
+        problems::add_for_row(tx, *conversation, row.seq, ProblemKind::Replaced)?;
+        return Ok(false);
+    }
+    if let Verdict::Message {
+        body: OpenedBody::Deleted,
+        ..
+    } = verdict
+        && let Some(deletion) = &row.deletion
+    {
+        effects::apply_deletion(tx, deletion)?;
+    }
+    let reveals_author = stored.author.is_none() && !matches!(verdict, Verdict::Unverified(_));
+    let is_better = verdict.problem().is_none() || reveals_author;
+    if stored.kind != RowKind::Unreadable || !is_better {
+        return Ok(false);
+    }
+    store::rows::remove(tx, stored.at)?;
+    if let Some(problem) = stored.problem {
+        store::problems::remove(tx, *conversation, row.seq, problem)?;
+    }
+    Ok(true)
+}
+
+/// Of two rows with one message, the earlier counts, whichever arrives first. Returns whether the
+/// new row at `seq` is the replay.
+///
+/// A row that was set aside makes no replay of its successor. It gives way, unless the new row is
+/// the worse of the two.
+fn is_replay(tx: &Tx, header: &Header, seq: u64, is_readable: bool) -> Result<bool> {
+    let rows = store::rows::with_id(tx, header.conversation, Some(header.account), header.id)?;
+    let Some(other) = rows
+        .iter()
+        .filter(|row| !row.is_replay())
+        .min_by_key(|row| row.seq)
+    else {
+        return Ok(false);
+    };
+    if other.seq <= seq {
+        return Ok(true);
+    }
+    if other.seq < SET_ASIDE_FROM {
+        effects::void(tx, header.conversation, other, ProblemKind::Replayed)?;
+    } else if is_readable || other.kind == RowKind::Unreadable {
+        replace_set_aside(tx, header.conversation, other, seq)?;
+    }
+    Ok(false)
+}
+
+/// A row that was set aside is back at `seq`. Its copy goes, and its marks and read state move
+/// there.
+fn replace_set_aside(
+    tx: &Tx,
+    conversation: ConversationId,
+    copy: &RowFacts,
+    seq: u64,
+) -> Result<()> {
+    index::remove(tx, copy.at)?;
+    // It may come back deleted, and then its text must leave the write-ahead log too.
+    tx.note_erasure();
+    store::rows::remove(tx, copy.at)?;
+    store::markers::move_read_row(tx, conversation, copy.seq, seq)?;
+    marks::move_to(tx, conversation, copy.seq, seq)
+}
+
+/// What one conversation's rows share while they are stored, so that most rows take three
+/// statements and not ten.
+struct RowBatch<'a> {
+    tx: &'a Tx<'a>,
+    chain: &'a ConversationChain,
+    has_deletions: bool,
+    has_marks: bool,
+    has_outbox: bool,
+    has_displaced: bool,
+    /// The time of the first row that puts the chat in the inbox.
+    first_active: Option<Micros>,
+    last_listed: Option<Micros>,
+    /// The highest vault version and generation that the account's own messages state.
+    stamp: Option<VaultStamp>,
+    own_messages: Vec<OwnMessage>,
+}
+
+impl<'a> RowBatch<'a> {
+    fn new(tx: &'a Tx<'a>, chain: &'a ConversationChain) -> Result<Self> {
+        Ok(Self {
+            tx,
+            chain,
+            has_deletions: store::deletions::has_any(tx, chain.id())?,
+            has_marks: store::marks::has_any(tx, chain.id())?,
+            has_outbox: store::outbox::has_any(tx)?,
+            has_displaced: false,
+            first_active: None,
+            last_listed: None,
+            stamp: None,
+            own_messages: Vec::new(),
+        })
+    }
+
+    fn insert(&mut self, opened: &mut OpenedRow) -> Result<()> {
+        let tx = self.tx;
+        if let Verdict::Message { header, body, .. } = &mut opened.verdict {
+            self.reconcile(&opened.row, header, body)?;
+        }
+        let seq = opened.row.seq;
+        let mut row = classify::classify(tx.me.account, self.chain, opened);
+        self.has_displaced |= row.first_at.is_some();
+        // Even a hidden row puts a chat in the inbox, except for the link that opens a direct one.
+        if row.is_listed || seq > 1 {
+            self.first_active.get_or_insert(row.shown_at());
+        }
+        if row.is_listed {
+            self.last_listed = self.last_listed.max(Some(row.shown_at()));
+        }
+        if self.has_marks && marks::is_deleted(tx, row.conversation, seq, row.id)? {
+            classify::hide(&mut row, &opened.verdict);
+        }
+        let at = store::rows::insert(tx, &row)?;
+        if row.is_listed && row.kind == RowKind::Content {
+            store::search::enqueue(tx, at)?;
+        }
+        if let Some(problem) = row.problem {
+            problems::add_for_row(tx, row.conversation, seq, problem)?;
+        }
+        Ok(())
+    }
+
+    /// Lets a message act on the stored rows, and lets them act on it: it may turn out to be a
+    /// replay, or deleted already.
+    fn reconcile(&mut self, row: &Row, header: &Header, body: &mut OpenedBody) -> Result<()> {
+        let tx = self.tx;
+        if classify::is_for_others(tx.me.account, self.chain, row, header) {
+            *body = OpenedBody::Deleted;
+        }
+        // This is the deletion that the server shows in place of the body.
+        let deletion = match (&*body, &row.body) {
+            (OpenedBody::Deleted, None) => row.deletion.as_ref(),
+            _ => None,
+        };
+        let is_readable = match deletion {
+            Some(deletion) => !effects::is_too_late_to_delete(tx, deletion)?,
+            None => !matches!(body, OpenedBody::Unreadable(_)),
+        };
+        if is_replay(tx, header, row.seq, is_readable)? {
+            *body = OpenedBody::Unreadable(ProblemKind::Replayed);
+            return Ok(());
+        }
+        effects::apply(tx, row, header, body)?;
+        if header.account == tx.me.account {
+            self.note_own(row, header, body);
+        }
+        if let Some(deletion) = deletion {
+            effects::apply_deletion(tx, deletion)?;
+        }
+        if header.deletes.is_some() {
+            self.has_deletions = true;
+        } else if self.has_deletions
+            && store::deletions::get(tx, header.conversation, header.account, header.id)?.is_some()
+        {
+            *body = OpenedBody::Deleted;
+        }
+        Ok(())
+    }
+
+    fn note_own(&mut self, row: &Row, header: &Header, body: &OpenedBody) {
+        let body = match body {
+            OpenedBody::Open(body) => Some(body),
+            _ => None,
+        };
+        if let Some(stated) = body.and_then(|body| body.vault)
+            && !classify::is_put_back(row)
+        {
+            let highest = self.stamp.get_or_insert_default();
+            highest.version = highest.version.max(stated.version);
+            highest.generation = highest.generation.max(stated.generation);
+        }
+        if self.has_outbox {
+            self.own_messages.push(OwnMessage {
+                conversation: header.conversation,
+                id: header.id,
+                body: body.cloned(),
+            });
+        }
+    }
+
+    fn finish(self) -> Result<Vec<OwnMessage>> {
+        let tx = self.tx;
+        let id = self.chain.id();
+        if let Some(first_active) = self.first_active {
+            store::conversations::raise_activity(tx, id, first_active, self.last_listed)?;
+        }
+        // A row that is not listed may have dated the chat at the time of the rollback.
+        if self.has_displaced
+            && let Some(last_listed) = store::pages::last_listed_at(tx, id)?
+        {
+            store::conversations::set_activity(tx, id, last_listed)?;
+        }
+        if let Some(stamp) = self.stamp {
+            tx.raise(state::STAMPED_VERSION, &stamp.version)?;
+            tx.raise(state::STAMPED_GENERATION, &stamp.generation)?;
+        }
+        Ok(self.own_messages)
+    }
+}

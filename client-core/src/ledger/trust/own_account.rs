@@ -1,0 +1,142 @@
+//! Stores this account's own links and state, and tells its owner of each change.
+
+use heirloom_protocol::{
+    account::{AccountChain, Holder},
+    wire::{AccountLinks, AccountState, Signed},
+};
+
+use crate::{
+    error::{Error, Result},
+    keys::HolderKey,
+    ledger::trust::{
+        account_chains, chains, escrows, holders, learned::Learned, person_boxes, requests,
+        vault_merge,
+    },
+    model::NoticeKind,
+    store::{self, Tx, state},
+};
+
+/// Whether the account's links passed. Those before the first that failed are stored either way, so
+/// the caller commits first and fails afterwards.
+pub(crate) type OwnVerdict = Result<()>;
+
+/// Stores the links that pass, opens the boxes that are for `holder`, and announces the changes.
+pub(crate) fn add_links(
+    tx: &Tx,
+    links: &AccountLinks,
+    boxes: &[Signed],
+    holder: &HolderKey,
+) -> Result<(OwnVerdict, Learned)> {
+    if links.account != tx.me.account {
+        return Ok((
+            Err(Error::tampered("the server sent another account's chain")),
+            Learned::default(),
+        ));
+    }
+    let known = chains::account_length(tx, tx.me.account)?;
+    let verdict = account_chains::add_links(tx, links)?
+        .map_err(|invalid| Error::invalid("this account's chain", invalid));
+    let Some(own) = chains::account(tx, tx.me.account)? else {
+        return Ok((verdict, Learned::default()));
+    };
+    let learned = person_boxes::add(tx, boxes, holder)?;
+    // What came before this device is history, not news.
+    if let Some(me) = own.holder(tx.me.device.id) {
+        announce_from(tx, &own, known.max(me.added + 1))?;
+    }
+    Ok((verdict, learned))
+}
+
+/// Stores what comes with the whole chain: the vault, escrows, requests, and the server's counts.
+/// `own_request` is this device's request as of before the server was asked.
+pub(crate) fn set_state(
+    tx: &Tx,
+    own: &AccountChain,
+    got: &AccountState,
+    own_request: Option<&Signed>,
+) -> Result<()> {
+    if let Some(vault) = &got.vault {
+        vault_merge::merge(tx, own, vault)?;
+    }
+    escrows::set_all(tx, own, got)?;
+    requests::set_all(tx, own, &got.requests, own_request)?;
+    for seen in &got.last_seen {
+        if own.device(seen.device).is_ok() {
+            store::accounts::set_last_seen(tx, seen.device, seen.at)?;
+        }
+    }
+    if let Some(known) = tx.get(state::FAILED_TRIES)?
+        && got.failed_tries > known
+    {
+        let new = got.failed_tries - known;
+        let message = format!(
+            "Wrong passphrases tried on this account: {new} more. If that was not you, set a \
+             stronger one or remove it."
+        );
+        store::notices::add(tx, NoticeKind::FailedTries, got.failed_tries, &message)?;
+    }
+    tx.raise(state::FAILED_TRIES, &got.failed_tries)
+}
+
+fn announce_from(tx: &Tx, own: &AccountChain, first_position: u32) -> Result<()> {
+    for holder in own.holders() {
+        if holder.added >= first_position {
+            announce(tx, own, holder, holder.added, true)?;
+        }
+        if let Some(removed) = holder.removed
+            && removed >= first_position
+        {
+            announce(tx, own, holder, removed, false)?;
+        }
+    }
+    Ok(())
+}
+
+/// Tells the user that the link at `position` added or removed `holder`, unless this device made
+/// it. A resume link does both to a holder that it refuses.
+fn announce(
+    tx: &Tx,
+    own: &AccountChain,
+    holder: &Holder,
+    position: u32,
+    is_added: bool,
+) -> Result<()> {
+    let sponsor = own.links()[position as usize].sponsor;
+    if sponsor == tx.me.device.id {
+        return Ok(());
+    }
+
+    let who = holders::describe(tx, own, holder.id)?;
+    let by = holders::describe(tx, own, sponsor)?;
+    let advice = "If that was not you, restore with your recovery code and remove all others.";
+    let (kind, message) = match (holder.is_device(), is_added) {
+        (true, true) if own.device(sponsor).is_err() => (
+            NoticeKind::Restored,
+            format!(
+                "The account was restored on {who} with {by}. If that was not you, remove the \
+                 device and replace that secret."
+            ),
+        ),
+        (true, true) => (
+            NoticeKind::DeviceAdded,
+            format!("The account was linked to {who} by {by}. {advice}"),
+        ),
+        (true, false) if sponsor == holder.id => (
+            NoticeKind::DeviceGone,
+            format!("There was a logout on {who}."),
+        ),
+        (true, false) => (
+            NoticeKind::DeviceGone,
+            format!("The account lost {who}, removed by {by}. {advice}"),
+        ),
+        (false, true) => (
+            NoticeKind::RecoveryChanged,
+            format!("There is a new version of {who}, set by {by}."),
+        ),
+        (false, false) => (
+            NoticeKind::RecoveryChanged,
+            format!("The earlier version of {who} no longer works, by the word of {by}."),
+        ),
+    };
+    store::notices::add(tx, kind, format!("{is_added} {}", holder.id), &message)
+}

@@ -1,0 +1,67 @@
+//! One transaction, with what every rule needs at hand: who this device is, the time, and the
+//! cache.
+
+use std::{
+    cell::{Cell, RefCell},
+    ops::Deref,
+    sync::Arc,
+};
+
+use heirloom_protocol::{AccountId, Hash, Micros};
+
+use crate::{
+    keys::HolderKey,
+    store::{cache::Cache, sql::Sql},
+};
+
+/// Who this device is. It never changes.
+pub(crate) struct Identity {
+    pub(crate) account: AccountId,
+    pub(crate) name: String,
+    pub(crate) server: Hash,
+    pub(crate) device: Arc<HolderKey>,
+}
+
+pub(crate) struct Tx<'a> {
+    sql: Sql<'a>,
+    pub(crate) cache: &'a RefCell<Cache>,
+    pub(crate) me: &'a Identity,
+    /// The time at which the transaction began.
+    pub(crate) now: Micros,
+    has_erased: Cell<bool>,
+}
+
+impl<'a> Tx<'a> {
+    pub(super) fn new(
+        sql: Sql<'a>,
+        cache: &'a RefCell<Cache>,
+        me: &'a Identity,
+        now: Micros,
+    ) -> Self {
+        Self {
+            sql,
+            cache,
+            me,
+            now,
+            has_erased: Cell::new(false),
+        }
+    }
+
+    /// Says that this transaction removes a secret or a text, so that the write-ahead log is
+    /// emptied after it.
+    pub(crate) fn note_erasure(&self) {
+        self.has_erased.set(true);
+    }
+
+    pub(super) fn has_erased(&self) -> bool {
+        self.has_erased.get()
+    }
+}
+
+impl<'a> Deref for Tx<'a> {
+    type Target = Sql<'a>;
+
+    fn deref(&self) -> &Sql<'a> {
+        &self.sql
+    }
+}

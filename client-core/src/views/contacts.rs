@@ -1,0 +1,60 @@
+//! The people whose names are pinned, with their safety numbers.
+
+use heirloom_protocol::{AccountId, Name, crypto, labels};
+
+use crate::{
+    error::Result,
+    ledger::trust::{
+        chains, names, removals,
+        vault::{self, VaultKey},
+    },
+    model::{Contact, Person},
+    store::{self, Tx},
+};
+
+/// In the order of their names.
+pub(crate) fn all(tx: &Tx) -> Result<Vec<Contact>> {
+    vault::pinned_names(tx)?
+        .iter()
+        .map(|name| named(tx, name))
+        .collect()
+}
+
+pub(crate) fn named(tx: &Tx, name: &Name) -> Result<Contact> {
+    let account = names::existing_account(tx, name)?;
+    let lacks_a_removal = match chains::account(tx, account)? {
+        Some(chain) => removals::lacks_a_removal(tx, &chain)?,
+        None => false,
+    };
+    let is_changed = lacks_a_removal || store::accounts::is_name_changed(tx, name.as_str())?;
+    let newest_namesake = store::accounts::newest_namesake(tx, name.as_str(), account)?;
+    Ok(Contact {
+        person: Person {
+            name: name.to_string(),
+            account,
+        },
+        safety_number: safety_number(tx.me.account, account),
+        is_verified: vault::is_set(tx, VaultKey::Verified(account))?,
+        is_blocked: vault::is_set(tx, VaultKey::Block(account))?,
+        is_changed,
+        new_safety_number: newest_namesake
+            .filter(|_| is_changed)
+            .map(|other| safety_number(tx.me.account, other)),
+    })
+}
+
+/// Each account gives thirty digits of its own, so that a forger must match one half and cannot
+/// search both.
+fn safety_number(one: AccountId, other: AccountId) -> String {
+    let mut groups = Vec::new();
+    for account in [one.min(other), one.max(other)] {
+        let hash = crypto::hash(labels::HASH_SAFETY_NUMBER, &[account.as_ref()]);
+        for bytes in hash.as_ref().chunks_exact(5) {
+            let number = bytes
+                .iter()
+                .fold(0, |number, byte| number << 8 | u64::from(*byte));
+            groups.push(format!("{:05}", number % 100_000));
+        }
+    }
+    groups.join(" ")
+}

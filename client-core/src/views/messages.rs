@@ -1,0 +1,256 @@
+//! Turns stored rows and queued messages into [`Message`]s. Which rows to show is left to the other
+//! views.
+
+use std::{
+    collections::{HashMap, hash_map::Entry},
+    sync::Arc,
+};
+
+use heirloom_protocol::{
+    AccountId, ConversationId, HolderId, Micros,
+    conversation::{Change, ConversationChain, Epoch},
+    limits,
+    wire::{MarkKind, Target},
+};
+
+use crate::{
+    error::Result,
+    ledger::{
+        timeline::targets,
+        trust::{chains, chat_names::Resolved, keyring, names, unconfirmed},
+    },
+    model::{Content, GroupEvent, Message, Person, ProblemKind, SendState},
+    store::{
+        self, Tx,
+        markers::ReadState,
+        outbox::Outgoing,
+        pages::ShownRow,
+        rows::{RowKind, SET_ASIDE_FROM},
+    },
+    timestamp::system_time,
+};
+
+/// Keeps the order of the rows.
+pub(crate) fn render(tx: &Tx, rows: Vec<ShownRow>) -> Result<Vec<Message>> {
+    let mut chats = HashMap::new();
+    let mut messages = Vec::with_capacity(rows.len());
+    for row in rows {
+        let chat = match chats.entry(row.conversation) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(place) => place.insert(ChatFacts::load(tx, row.conversation)?),
+        };
+        messages.push(chat.render(tx, row)?);
+    }
+    Ok(messages)
+}
+
+/// One message, silent or listed, unless its row has nothing to show.
+pub(crate) fn at_seq(tx: &Tx, conversation: ConversationId, seq: u64) -> Result<Option<Message>> {
+    Ok(render(tx, store::pages::visible(tx, conversation, seq)?)?.pop())
+}
+
+/// One message, wherever it is by now.
+pub(crate) fn get(tx: &Tx, conversation: ConversationId, target: Target) -> Result<Message> {
+    at_seq(
+        tx,
+        conversation,
+        targets::current_seq(tx, conversation, target)?,
+    )?
+    .ok_or_else(targets::gone)
+}
+
+pub(crate) fn starred(tx: &Tx) -> Result<Vec<Message>> {
+    render(tx, store::pages::starred(tx)?)
+}
+
+/// Who has read a message, by the markers that the device has.
+pub(crate) fn seen_by(
+    tx: &Tx,
+    conversation: ConversationId,
+    target: Target,
+) -> Result<Vec<String>> {
+    let chain = chains::known_conversation(tx, conversation)?;
+    let seq = targets::current_seq(tx, conversation, target)?;
+    let first_at = store::rows::get(tx, conversation, seq)?.and_then(|row| row.first_at);
+    Ok(Readers::load(tx, &chain)?.of(Some(target.author), seq, first_at))
+}
+
+/// Every message that waits in the outbox or has failed, oldest first.
+pub(crate) fn outbox(tx: &Tx) -> Result<Vec<Message>> {
+    store::outbox::all(tx)?
+        .into_iter()
+        .map(|queued| render_queued(tx, queued))
+        .collect()
+}
+
+/// Local echo: one chat's queued messages that are not silent.
+pub(crate) fn queued_in(tx: &Tx, chat: &Resolved) -> Result<Vec<Message>> {
+    let mut messages = Vec::new();
+    for queued in store::outbox::all(tx)? {
+        let is_in_chat = match chat {
+            Resolved::Chat(id) => queued.conversation == Some(*id),
+            Resolved::Stranger(name) => queued.recipient.as_deref() == Some(name.as_str()),
+        };
+        if is_in_chat && !queued.is_silent {
+            messages.push(render_queued(tx, queued)?);
+        }
+    }
+    Ok(messages)
+}
+
+fn render_queued(tx: &Tx, queued: Outgoing) -> Result<Message> {
+    Ok(Message {
+        conversation: queued.conversation.unwrap_or_default(),
+        seq: None,
+        id: queued.id,
+        from: Some(names::person(tx, tx.me.account)?),
+        sent_at: system_time(queued.body.composed_at),
+        accepted_at: None,
+        put_back_at: None,
+        reply_to: queued.body.reply_to.map(|target| target.seq),
+        is_starred: false,
+        seen_by: Some(Vec::new()),
+        is_unconfirmed: false,
+        state: queued.error().map_or(SendState::Queued, SendState::Failed),
+        content: Content::of(queued.body),
+    })
+}
+
+/// How far each member has read, in the order of their names.
+struct Readers(Vec<(Person, ReadState)>);
+
+impl Readers {
+    fn load(tx: &Tx, chain: &ConversationChain) -> Result<Self> {
+        let mut readers = Vec::new();
+        for account in store::markers::readers(tx, chain.id())? {
+            if chain.seat(account).is_some()
+                && let Some(read) = store::markers::get(tx, chain.id(), account)?
+            {
+                readers.push((names::person(tx, account)?, read));
+            }
+        }
+        readers.sort_by(|(one, _), (other, _)| one.name.cmp(&other.name));
+        Ok(Self(readers))
+    }
+
+    /// The names of those who have read a row, other than its author.
+    fn of(&self, author: Option<AccountId>, seq: u64, first_at: Option<Micros>) -> Vec<String> {
+        self.0
+            .iter()
+            .filter(|(person, read)| Some(person.account) != author && read.covers(seq, first_at))
+            .map(|(person, _)| person.name.clone())
+            .collect()
+    }
+}
+
+/// What the messages of one chat share, so that it is looked up once.
+struct ChatFacts {
+    chain: Arc<ConversationChain>,
+    /// The server does not send a large group's markers unasked, so there this is `None`.
+    readers: Option<Readers>,
+    confirmed_through: HashMap<(AccountId, HolderId), u64>,
+}
+
+impl ChatFacts {
+    fn load(tx: &Tx, conversation: ConversationId) -> Result<Self> {
+        let chain = chains::known_conversation(tx, conversation)?;
+        let is_small = chain
+            .current()
+            .is_some_and(|epoch| epoch.member_count <= limits::SMALL_GROUP_MEMBERS);
+        let readers = if is_small {
+            Some(Readers::load(tx, &chain)?)
+        } else {
+            None
+        };
+        Ok(Self {
+            chain,
+            readers,
+            confirmed_through: HashMap::new(),
+        })
+    }
+
+    fn render(&mut self, tx: &Tx, row: ShownRow) -> Result<Message> {
+        let ShownRow {
+            conversation,
+            seq,
+            id,
+            author,
+            first_at,
+            ..
+        } = row;
+        let shown_at = row.shown_at();
+        let is_put_back = first_at.is_some() && seq < SET_ASIDE_FROM;
+        let mut message = Message {
+            conversation,
+            seq: Some(seq),
+            id,
+            from: author.map(|author| names::person(tx, author)).transpose()?,
+            content: Content::Unreadable(row.problem.unwrap_or(ProblemKind::Garbled)),
+            sent_at: shown_at,
+            accepted_at: Some(shown_at),
+            put_back_at: is_put_back.then(|| system_time(row.accepted_at)),
+            reply_to: None,
+            is_starred: false,
+            seen_by: self
+                .readers
+                .as_ref()
+                .map(|readers| readers.of(author, seq, first_at)),
+            is_unconfirmed: self.is_unconfirmed(tx, &row)?,
+            state: SendState::Sent,
+        };
+        match (row.kind, row.content) {
+            (RowKind::Link, _) => {
+                let epochs = self.chain.epochs();
+                let link = &epochs[epochs.partition_point(|epoch| epoch.seq < seq)];
+                let events = link
+                    .changes
+                    .iter()
+                    .map(|change| group_event(tx, link, *change));
+                message.sent_at = system_time(link.created_at);
+                message.content = Content::Event(events.collect::<Result<_>>()?);
+            }
+            (RowKind::Content, Some(body)) => {
+                let star = store::marks::get(tx, conversation, seq, MarkKind::Starred)?;
+                message.is_starred = star.is_some_and(|star| star.id == id && star.is_set);
+                message.sent_at = system_time(body.composed_at);
+                if let Some(target) = body.reply_to {
+                    message.reply_to = Some(targets::current_seq(tx, conversation, target)?);
+                }
+                message.content = Content::of(body);
+            }
+            (RowKind::Deleted, _) => message.content = Content::Deleted,
+            _ => {}
+        }
+        Ok(message)
+    }
+
+    fn is_unconfirmed(&mut self, tx: &Tx, row: &ShownRow) -> Result<bool> {
+        let (Some(account), Some(device)) = (row.author, row.device) else {
+            return Ok(false);
+        };
+        let through = match self.confirmed_through.entry((account, device)) {
+            Entry::Occupied(known) => *known.get(),
+            Entry::Vacant(place) => *place.insert(unconfirmed::confirmed_through(
+                tx,
+                &self.chain,
+                account,
+                device,
+            )?),
+        };
+        Ok(row.seq > through)
+    }
+}
+
+fn group_event(tx: &Tx, link: &Epoch, change: Change) -> Result<GroupEvent> {
+    let person = |account| names::person(tx, account);
+    Ok(match change {
+        Change::Created => GroupEvent::Created,
+        Change::Added(account) => GroupEvent::Added(person(account)?),
+        Change::Removed(account) => GroupEvent::Removed(person(account)?),
+        Change::Left(account) if account == link.account => GroupEvent::Left(person(account)?),
+        Change::Left(account) => GroupEvent::AccountDeleted(person(account)?),
+        Change::Promoted(account) => GroupEvent::Promoted(person(account)?),
+        Change::Demoted(account) => GroupEvent::Demoted(person(account)?),
+        Change::Renamed => GroupEvent::Renamed(keyring::open_title(tx, link)?.unwrap_or_default()),
+    })
+}
