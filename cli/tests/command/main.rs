@@ -21,5 +21,6 @@ mod memory;
 mod proxies;
 mod rollbacks;
 mod serving;
+mod shapes;
 mod stage;
 mod theft;
