@@ -3,6 +3,7 @@
 use std::{fmt::Display, io, path::Path, time::SystemTime};
 
 use heirloom_client_core::{Error, ErrorKind};
+use heirloom_rpc::Time;
 
 pub(crate) type Outcome<T = ()> = Result<T, Failure>;
 
@@ -59,6 +60,16 @@ impl Failure {
             "file",
             format!("cannot use {}: {error}; {advice}", path.display()),
         )
+    }
+
+    /// The same failure, as scripts and the app are told it.
+    pub(crate) fn object(&self) -> heirloom_rpc::Failure {
+        heirloom_rpc::Failure {
+            error: self.code,
+            message: self.message.clone(),
+            retry_after: self.retry_after,
+            ready_at: self.ready_at.map(Time),
+        }
     }
 
     /// Adds what became of the work, if the server could not be reached or asked for a pause.

@@ -1,11 +1,13 @@
-//! Messages and chats, as people read them.
+//! Messages, chats and pending changes, as people read them.
 
-use heirloom_client_core::{Chat, Content, GroupEvent, Hit, Message, Role, SendState};
+use heirloom_client_core::{
+    Chat, Content, GroupEvent, Hit, Message, PendingChange, Role, SendState,
+};
+use heirloom_rpc::words::local_time;
 
 use crate::{
     output::inline,
     text::{BAD, FAINT, NAME, NOTABLE, STRONG, Text, joined, plain, styled, table},
-    views::local_time,
 };
 
 const PREVIEW_COLUMNS: usize = 44;
@@ -165,4 +167,18 @@ pub(crate) fn group_text(chat: &Chat) -> Text {
         + joined(members, ", ")
         + "\n"
         + styled(FAINT, format_args!("id: {}", chat.conversation))
+}
+
+/// What a pending change means for the user until it is made.
+pub(crate) fn pending_text(change: &PendingChange) -> String {
+    let (device, what, ready_at) = (change.device, &change.what, local_time(change.ready_at));
+    if change.needs_device {
+        format!(
+            "device {device:.8} has asked to {what}, which it does once it is online after {ready_at}"
+        )
+    } else {
+        format!(
+            "device {device:.8} has asked to {what}; until {ready_at} only the earlier secrets work"
+        )
+    }
 }

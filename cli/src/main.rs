@@ -6,13 +6,13 @@ mod args;
 mod commands;
 mod failure;
 mod home;
+mod host;
 mod input;
-mod leaving;
 mod lines;
+mod objects;
 mod output;
 mod sheet;
 mod text;
-mod views;
 
 use std::process::ExitCode;
 

@@ -13,12 +13,12 @@ use anstream::{
 };
 use heirloom_client_core::Progress;
 use indicatif::{ProgressBar, ProgressStyle};
-use serde_json::{Value, json};
+use serde::Serialize;
 
 use crate::{
     failure::{Exit, Failure, Outcome},
+    objects::Warning,
     text::{BAD, NOTABLE, Text, plain, styled},
-    views::rfc3339,
 };
 
 #[derive(Clone, Copy)]
@@ -51,24 +51,42 @@ pub(crate) fn escaped(text: &str) -> String {
     safe
 }
 
+/// A reader that has stopped reading is no fault of the command's.
+pub(crate) fn output_failure(error: io::Error) -> Failure {
+    match error.kind() {
+        io::ErrorKind::BrokenPipe => Failure::new(Exit::Done, "closed", ""),
+        _ => Failure::refused("output", format!("cannot write the output: {error}")),
+    }
+}
+
+/// An object as one line of JSON, without its end.
+pub(crate) fn json_line(object: &impl Serialize) -> io::Result<String> {
+    Ok(escaped(&serde_json::to_string(object)?))
+}
+
 impl Output {
     /// One result: an object for scripts, or else text for people.
-    pub(crate) fn show<T: Display>(self, object: Value, text: impl FnOnce() -> T) -> Outcome {
+    pub(crate) fn show<T: Display>(
+        self,
+        object: impl Serialize,
+        text: impl FnOnce() -> T,
+    ) -> Outcome {
         self.show_styled(object, || plain(text()))
     }
 
-    pub(crate) fn show_styled(self, object: Value, text: impl FnOnce() -> Text) -> Outcome {
+    pub(crate) fn show_styled(
+        self,
+        object: impl Serialize,
+        text: impl FnOnce() -> Text,
+    ) -> Outcome {
         self.write(io::stdout(), object, text)
-            .map_err(|error| match error.kind() {
-                io::ErrorKind::BrokenPipe => Failure::new(Exit::Done, "closed", ""),
-                _ => Failure::refused("output", format!("cannot write the output: {error}")),
-            })
+            .map_err(output_failure)
     }
 
     /// Results that were laid out together, or else a word to people that there are none.
     pub(crate) fn show_all(
         self,
-        objects: impl Iterator<Item = Value>,
+        objects: impl Iterator<Item = impl Serialize>,
         lines: impl IntoIterator<Item = Text>,
         if_none: &str,
     ) -> Outcome {
@@ -83,11 +101,11 @@ impl Output {
     fn write(
         self,
         mut stream: impl RawStream + AsLockedWrite,
-        object: Value,
+        object: impl Serialize,
         text: impl FnOnce() -> Text,
     ) -> io::Result<()> {
         if self.json {
-            return stream.write_all((escaped(&object.to_string()) + "\n").as_bytes());
+            return stream.write_all((json_line(&object)? + "\n").as_bytes());
         }
         match AutoStream::choice(&stream) {
             ColorChoice::Never => stream.write_all(format!("{}\n", text()).as_bytes()),
@@ -106,35 +124,31 @@ impl Output {
         if self.json {
             Ok(())
         } else {
-            self.show_styled(Value::Null, || text)
+            self.show_styled((), || text)
         }
     }
 
     pub(crate) fn warn(self, code: &str, message: impl Display) {
         self.complain(
-            json!({"warning": code, "message": message.to_string()}),
+            Warning {
+                warning: code,
+                message: message.to_string(),
+            },
             styled(NOTABLE, "warning:") + " " + plain(inline(&message.to_string())),
         );
     }
 
     pub(crate) fn fail(self, failure: &Failure) -> ExitCode {
-        let mut object = json!({"error": failure.code, "message": failure.message});
-        if let Some(seconds) = failure.retry_after {
-            object["retry_after"] = seconds.into();
-        }
-        if let Some(ready_at) = failure.ready_at {
-            object["ready_at"] = rfc3339(ready_at).into();
-        }
         if failure.exit != Exit::Done {
             self.complain(
-                object,
+                failure.object(),
                 styled(BAD, "error:") + " " + plain(inline(&failure.message)),
             );
         }
         ExitCode::from(failure.exit as u8)
     }
 
-    fn complain(self, object: Value, text: Text) {
+    fn complain(self, object: impl Serialize, text: Text) {
         // With stderr gone there is nobody left to tell.
         let _ = self.write(io::stderr(), object, || text);
     }

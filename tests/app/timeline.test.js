@@ -125,7 +125,14 @@ scene("a message that arrives as the reader scrolls up does not pull the view ba
     const timeline = new Timeline("", { isGroup: () => false }, document.createElement("div"), life, () => {});
     Object.assign(timeline.element.style, { height: "400px", width: "400px" });
     document.body.replaceChildren(timeline.element);
-    const line = (_, seq) => ({ seq, kind: "text", text: "x", reply_to: null, accepted_at: "2031-01-01T00:00Z" });
+    const line = (_, seq) => ({
+      seq,
+      id: `${seq}`,
+      kind: "text",
+      text: "x",
+      reply_to: null,
+      accepted_at: "2031-01-01T00:00Z",
+    });
     const arrive = (length) => timeline.takeTail({ whole: true, messages: Array.from({ length }, line) });
     await arrive(60);
     const view = timeline.element.querySelector(".timeline");
@@ -144,7 +151,16 @@ scene("days are separated at the reader's midnight", async (stage) => {
   const times = ["2030-12-31T14:59", "2030-12-31T15:00", "2031-03-09T14:58", "2031-03-09T14:59", "2031-03-09T15:00"];
   const lines = await page.evaluate(async (times) => {
     const rows = new (await import("/js/chat/rows.js")).Rows({ isGroup: () => false });
-    rows.draw(times.map((time, seq) => ({ seq, kind: "text", text: "", reply_to: null, accepted_at: `${time}Z` })));
+    rows.draw(
+      times.map((time, seq) => ({
+        seq,
+        id: `${seq}`,
+        kind: "text",
+        text: "",
+        reply_to: null,
+        accepted_at: `${time}Z`,
+      })),
+    );
     return [...rows.element.children].map((row) => (row.querySelector("time") ?? row).textContent.replace(",", ""));
   }, times);
   assert.deepEqual(lines, [

@@ -1,28 +1,31 @@
 #![no_main]
 
-#[allow(dead_code)] // Only the app reads what is parsed.
-#[path = "../../../cli/src/app/calls/requests.rs"]
-mod requests;
+#[allow(dead_code)] // Only the sessions write responses.
+#[path = "../../../rpc/src/wire.rs"]
+mod wire;
 
-use requests::{Account, Chats, People, Setup};
-use serde_json::{Map, Value, from_slice};
+use serde_json::value::RawValue;
+use wire::{Entry, Incoming};
 
-/// A route and a call on each line.
+/// A call on each line.
 const CALLS: &str = include_str!("../../../cli/tests/command/app-calls.txt");
 
 libfuzzer_sys::fuzz_target!(
-    init: heirloom_fuzz::sow("app", CALLS.lines().filter_map(|line| Some(line.split_once(' ')?.1))),
+    init: heirloom_fuzz::sow("app", CALLS.lines()),
     |input: &[u8]| {
-        let routes = [
-            from_slice::<Setup>(input).is_ok(),
-            from_slice::<Account>(input).is_ok(),
-            from_slice::<Chats>(input).is_ok(),
-            from_slice::<People>(input).is_ok(),
-        ];
-        // Serde skips an unknown field without looking at its text, which may then be no JSON
-        // value.
-        if let (true, Ok(call)) = (routes.contains(&true), from_slice::<Value>(input)) {
-            assert_eq!(call.as_object().map(Map::len), Some(1), "what was taken is not one call");
+        let entries = match wire::parse(input) {
+            Incoming::One(entry) => vec![entry],
+            Incoming::Batch(entries) => entries,
+            Incoming::NotJson | Incoming::OversizedBatch => Vec::new(),
+        };
+        let ids = entries.iter().map(|entry| match entry {
+            Entry::Request(request) => request.id,
+            Entry::Invalid { id } => *id,
+        });
+        // An id goes into its response as it came, so it has to be one value on one line.
+        for id in ids.chain([wire::find_id(input)]).flatten() {
+            assert!(serde_json::from_str::<&RawValue>(id.get()).is_ok());
+            assert!(!id.get().contains('\n'));
         }
     }
 );

@@ -6,6 +6,7 @@ use axum::{
 };
 use include_dir::{Dir, include_dir};
 
+/// `web` in this crate is a link to the repository's, which Cargo follows when it packages.
 static WEB: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/web");
 
 pub(super) async fn serve(uri: Uri) -> Response {

@@ -5,13 +5,13 @@ use std::io;
 
 use axum::{
     body::{Body, Bytes},
-    http::{HeaderMap, header},
+    http::{HeaderMap, StatusCode, header},
     response::{IntoResponse, Response},
 };
 use futures_util::{StreamExt, TryStreamExt, stream};
-use heirloom_client_core::{Attachment, Client, Draft, MessageRef};
+use heirloom_client_core::{Attachment, Client};
+use heirloom_rpc::{LONGEST_CALL, MessageRef, Outgoing};
 use serde::Deserialize;
-use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt};
 use tokio_util::{
     io::{ReaderStream, StreamReader, SyncIoBridge},
@@ -19,9 +19,8 @@ use tokio_util::{
 };
 
 use super::{
-    LONGEST_CALL, Named,
-    calls::{Answer, Call, Outgoing, Shown},
-    refusal::Refusal,
+    Named,
+    refusal::{Refusal, json_response},
 };
 
 /// The SDK refuses a file past 2 GiB exactly. This spares reading one that is far past it.
@@ -40,9 +39,9 @@ struct Upload {
 }
 
 #[derive(Deserialize)]
-pub(super) struct Download {
+struct Download {
     chat: String,
-    message: Shown,
+    message: MessageRef,
     thumbnail: bool,
 }
 
@@ -50,7 +49,7 @@ pub(super) async fn upload(
     Named(device): Named,
     headers: HeaderMap,
     body: Body,
-) -> Result<Answer, Refusal> {
+) -> Result<Response, Refusal> {
     let client = device.client()?;
     let length = headers
         .get(header::CONTENT_LENGTH)
@@ -62,10 +61,8 @@ pub(super) async fn upload(
             "the file is larger than 2 GiB; split it",
         ));
     }
-    let (mut body, mut line) = (
-        StreamReader::new(body.into_data_stream().map_err(io::Error::other)),
-        Vec::new(),
-    );
+    let mut body = StreamReader::new(body.into_data_stream().map_err(io::Error::other));
+    let mut line = Vec::new();
     (&mut body)
         .take(LONGEST_CALL as u64)
         .read_until(b'\n', &mut line)
@@ -88,38 +85,22 @@ pub(super) async fn upload(
         // If the SDK stops early, the browser reads its refusal only once it has sent everything.
         let _ = tokio::io::copy_buf(&mut body, &mut tokio::io::sink()).await;
     };
-    let draft = |caption: String| {
-        let attachment = Attachment::from_reader(name, size, SyncIoBridge::new(from_browser));
-        let attachment = if caption.is_empty() {
-            attachment
-        } else {
-            attachment.caption(caption)
-        };
-        Draft::file(if original {
-            attachment.original()
-        } else {
-            attachment
-        })
-    };
-    let (queued, ()) = tokio::join!(message.queue(&client, draft), pass_on);
-    queued?;
-    Ok(Answer(Value::Null))
+    let mut file = Attachment::from_reader(name, size, SyncIoBridge::new(from_browser));
+    if original {
+        file = file.original();
+    }
+    let (queued, ()) = tokio::join!(message.queue(&client, Some(file)), pass_on);
+    Ok(json_response(StatusCode::OK, &queued?))
 }
 
 /// Whatever its sender calls it, a file leaves here as bytes that no browser shows.
-pub(super) async fn download(
-    Named(device): Named,
-    Call(wanted): Call<Download>,
-) -> Result<Response, Refusal> {
-    let (
-        client,
-        Download {
-            chat,
-            message,
-            thumbnail,
-        },
-    ) = (device.client()?, wanted);
-    let message = message.message()?;
+pub(super) async fn download(Named(device): Named, request: Bytes) -> Result<Response, Refusal> {
+    let client = device.client()?;
+    let Download {
+        chat,
+        message,
+        thumbnail,
+    } = serde_json::from_slice(&request).map_err(|_| Refusal::malformed())?;
     let body = if thumbnail {
         let none = || Refusal::new("not_found", "that file has no preview; save it instead");
         Body::from(client.thumbnail(&chat, message).await?.ok_or_else(none)?)

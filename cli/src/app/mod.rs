@@ -1,22 +1,18 @@
 //! The web app: a page, served on loopback, through which a browser uses this process's devices.
 //!
-//! Keys stay here. The page gets plaintext, so every request passes [`guard`] first. The routes and
-//! their JSON are private to the embedded page, and change with it.
+//! Keys stay here. The page gets plaintext, so every request passes [`guard`] first. Its calls are
+//! those of `heirloom-rpc`. The routes that carry them are private to the page, and change with it.
 
 mod assets;
-mod calls;
-mod device;
 mod files;
 mod guard;
-mod online;
 mod refusal;
-mod socket;
-mod views;
+mod transport;
 
 use std::{
     net::Ipv4Addr,
-    path::{Path, PathBuf},
-    sync::Arc,
+    path::Path,
+    sync::{Arc, OnceLock},
 };
 
 use axum::{
@@ -27,21 +23,20 @@ use axum::{
     routing::{get, post},
     serve::ListenerExt,
 };
-use heirloom_client_core::LONGEST_TEXT;
-use tokio::{net::TcpListener, sync::watch};
+use heirloom_rpc::{LONGEST_CALL, Service};
+use tokio::net::TcpListener;
 use tokio_util::task::AbortOnDropHandle;
 use zeroize::Zeroizing;
 
-use self::{device::Device, guard::Guard, refusal::Refusal};
+use self::{guard::Guard, refusal::Refusal};
 use crate::{
     failure::{Failure, Outcome},
     home::Home,
+    host::{self, LocalServer},
 };
 
 /// How many devices `up` has room for, each in a tab of its own.
 const LOCAL_DEVICES: usize = 8;
-/// The longest text with every byte escaped, and the rest of its call.
-const LONGEST_CALL: usize = 7 * LONGEST_TEXT;
 
 pub(crate) struct WebApp {
     app: Arc<App>,
@@ -50,28 +45,15 @@ pub(crate) struct WebApp {
 }
 
 struct App {
-    devices: Vec<Arc<Device>>,
-    local: Option<LocalServer>,
-    /// Bumped whenever something in [`views::standing`] may have changed.
-    changes: watch::Sender<()>,
-}
-
-/// The server that `up` runs.
-struct LocalServer {
-    url: String,
-    /// A file that exists once the newcomer's tour is over.
-    tour_mark: PathBuf,
+    devices: Vec<Arc<Service>>,
 }
 
 impl WebApp {
     pub(crate) async fn for_device(home: Home) -> Outcome<Self> {
-        let changes = watch::Sender::new(());
-        let device = Device::new(&home, changes.clone());
-        device.open(&home).await?;
+        let device = host::service(&home, None);
+        host::open(&device, &home).await?;
         Self::serve(App {
             devices: vec![device],
-            local: None,
-            changes,
         })
         .await
     }
@@ -82,24 +64,23 @@ impl WebApp {
         homes.extend(
             (2..=LOCAL_DEVICES).map(|number| first.sibling(folder.join(number.to_string()))),
         );
-        let (mut devices, changes) = (Vec::new(), watch::Sender::new(()));
+        let local = Arc::new(LocalServer {
+            url: url.replace("//0.0.0.0:", "//127.0.0.1:"),
+            tour_mark: folder.join("toured"),
+            devices: OnceLock::new(),
+        });
+        let mut devices = Vec::new();
         for home in homes {
-            let device = Device::new(&home, changes.clone());
-            if let Err(failure) = device.open(&home).await {
+            let device = host::service(&home, Some(local.clone()));
+            if let Err(failure) = host::open(&device, &home).await {
                 home.out.warn(failure.code, failure.message);
             }
             devices.push(device);
         }
-        let local = LocalServer {
-            url: url.replace("//0.0.0.0:", "//127.0.0.1:"),
-            tour_mark: folder.join("toured"),
-        };
-        Self::serve(App {
-            devices,
-            local: Some(local),
-            changes,
-        })
-        .await
+        local
+            .devices
+            .get_or_init(|| devices.iter().map(Arc::downgrade).collect());
+        Self::serve(App { devices }).await
     }
 
     async fn serve(app: App) -> Outcome<Self> {
@@ -113,13 +94,10 @@ impl WebApp {
             Arc::new(Guard::new(listener.local_addr().map_err(failed)?)?),
         );
         let router = Router::new()
-            .route("/api/{device}/setup", post(calls::setup))
-            .route("/api/{device}/account", post(calls::account))
-            .route("/api/{device}/chats", post(calls::chats))
-            .route("/api/{device}/people", post(calls::people))
+            .route("/api/{device}/rpc", post(transport::one_call))
             .route("/api/{device}/upload", post(files::upload))
             .route("/api/{device}/download", post(files::download))
-            .route("/api/{device}/socket", get(socket::connect))
+            .route("/api/{device}/socket", get(transport::socket))
             .route_layer(middleware::from_fn_with_state(
                 guard.clone(),
                 guard::require_secret,
@@ -163,7 +141,7 @@ impl WebApp {
 }
 
 /// The device that a route names.
-struct Named(Arc<Device>);
+struct Named(Arc<Service>);
 
 impl FromRequestParts<Arc<App>> for Named {
     type Rejection = Refusal;

@@ -1,4 +1,4 @@
-//! Why a call failed, for the page to show.
+//! How a request that is no JSON-RPC call is refused: by a guard, or on a route for files.
 
 use std::fmt::Display;
 
@@ -6,28 +6,18 @@ use axum::{
     http::{StatusCode, header},
     response::{IntoResponse, Response},
 };
-use heirloom_client_core::Error;
-use serde_json::{Value, json};
+use heirloom_rpc::Failure;
+use serde::Serialize;
 
-use crate::failure::Failure;
-
-/// Unlike a [`Failure`], it names no commands or flags.
-#[derive(Clone)]
+/// A failure, and the HTTP status that goes with it.
 pub(super) struct Refusal {
     status: StatusCode,
-    pub(super) code: &'static str,
-    message: String,
-    retry_after: Option<u64>,
+    failure: Failure,
 }
 
 impl Refusal {
     pub(super) fn new(code: &'static str, message: impl Display) -> Self {
-        Self {
-            status: StatusCode::BAD_REQUEST,
-            code,
-            message: message.to_string(),
-            retry_after: None,
-        }
+        Failure::new(code, message).into()
     }
 
     /// The parser's own words are left out: they may quote a secret.
@@ -41,34 +31,26 @@ impl Refusal {
     pub(super) fn status(self, status: StatusCode) -> Self {
         Self { status, ..self }
     }
-
-    pub(super) fn json(&self) -> Value {
-        json!({"error": self.code, "message": self.message, "retry_after": self.retry_after})
-    }
 }
 
-impl From<Error> for Refusal {
-    fn from(error: Error) -> Self {
+impl<Cause: Into<Failure>> From<Cause> for Refusal {
+    fn from(cause: Cause) -> Self {
         Self {
-            retry_after: error.retry_after().map(|wait| wait.as_secs()),
-            ..Self::new(error.kind().code(), error)
+            status: StatusCode::BAD_REQUEST,
+            failure: cause.into(),
         }
-    }
-}
-
-impl From<Failure> for Refusal {
-    fn from(failure: Failure) -> Self {
-        Self::new(failure.code, failure.message)
     }
 }
 
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
-        (
-            self.status,
-            [(header::CONTENT_TYPE, "application/json")],
-            self.json().to_string(),
-        )
-            .into_response()
+        json_response(self.status, &self.failure)
+    }
+}
+
+pub(super) fn json_response(status: StatusCode, object: &impl Serialize) -> Response {
+    match serde_json::to_string(object) {
+        Ok(text) => (status, [(header::CONTENT_TYPE, "application/json")], text).into_response(),
+        Err(_) => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
     }
 }

@@ -51,6 +51,11 @@ pub(super) const LISTEN: &str = r#"Examples:
   heirloom listen --open @ben
   heirloom listen --json --after CURSOR"#;
 
+pub(super) const RPC: &str = r#"Example:
+  echo '{"jsonrpc": "2.0", "id": 1, "method": "whoami"}' | heirloom rpc
+
+The method rpc.discover describes all the others."#;
+
 pub(super) const DELETE: &str = r#"Examples:
   heirloom delete @ben 12 --for me
   heirloom delete @ben 13 --for everyone

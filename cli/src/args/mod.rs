@@ -58,6 +58,9 @@ pub(crate) enum Command {
     Up(Up),
     /// Open the web app for this device
     App(Browser),
+    /// Stay online, and answer JSON-RPC 2.0 on stdin and stdout, one call a line
+    #[command(after_help = examples::RPC)]
+    Rpc,
     /// Run a server
     Serve(Serve),
     /// Make an account, with this folder as its first device
@@ -85,6 +88,8 @@ pub(crate) enum Command {
 /// Commands that need an enrolled device.
 #[derive(Subcommand)]
 pub(crate) enum OnDevice {
+    /// Show whose device this is
+    Whoami,
     /// Send a message
     Send(Send),
     #[command(flatten)]

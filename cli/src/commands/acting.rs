@@ -1,14 +1,14 @@
 //! Acting on a chat, a message or a group.
 
 use heirloom_client_core::{Error, GroupChange, Message};
-use serde_json::json;
+use heirloom_rpc::objects::Chat;
 
 use super::{Context, setup::recovery_secret};
 use crate::{
     args::{Action, Group, OneMessage, People, Proof, Whom},
     failure::{Failure, Outcome},
     lines::{group_text, preview},
-    views::chat_json,
+    objects::Seen,
 };
 
 fn named(seq: u64, message: &Message) -> String {
@@ -52,7 +52,13 @@ impl Context {
                         format!("Seen by {}", names.join(", "))
                     }
                 };
-                out.show(json!({"seq": seq, "seen_by": names}), text)
+                out.show(
+                    Seen {
+                        seq,
+                        seen_by: &names,
+                    },
+                    text,
+                )
             }
             Action::Read { chat, through } => {
                 self.tell_saved(self.mark_read(&chat, through).await, "Marked as read.")
@@ -154,6 +160,7 @@ impl Context {
             Group::Leave { chat } => change(chat, GroupChange::Leave).await,
             Group::Rename { chat, title } => change(chat, GroupChange::Rename(title)).await,
         }?;
-        self.out.show_styled(chat_json(&chat), || group_text(&chat))
+        self.out
+            .show_styled(Chat::from(&chat), || group_text(&chat))
     }
 }

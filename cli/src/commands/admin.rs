@@ -1,15 +1,18 @@
 //! `admin`.
 
+use heirloom_rpc::{
+    Time,
+    words::{count, local_time},
+};
 use heirloom_server::{Admin, Backup, BlobLocation, DatabaseLocation, Error, Migration, Storage};
-use serde_json::json;
 
 use super::serving::{default_storage, storage};
 use crate::{
     args::{self, AdminTask},
     failure::{Exit, Failure, Outcome},
+    objects::{AuditEvent, Copied, Invite, Migrated, Report, Status, Suspended},
     output::{Output, inline},
     text::{BAD, plain, styled},
-    views::{count, local_time, rfc3339},
 };
 
 pub(super) async fn admin(args: args::Admin, out: Output) -> Outcome {
@@ -48,7 +51,7 @@ pub(super) async fn admin(args: args::Admin, out: Output) -> Outcome {
             AdminTask::Invite => admin
                 .invite()
                 .await
-                .map(|invite| out.show(json!({"invite": invite}), || &invite))?,
+                .map(|invite| out.show(Invite { invite: &invite }, || &invite))?,
             AdminTask::Audit => audit(&admin, out).await,
             AdminTask::Backup { to } => {
                 copied(out, &storage, "Backed up", admin.backup(&to).await?)
@@ -56,14 +59,14 @@ pub(super) async fn admin(args: args::Admin, out: Output) -> Outcome {
             AdminTask::Hold => {
                 admin.hold().await?;
                 out.show(
-                    json!({"status": "done"}),
+                    Status { status: "done" },
                     || "For one waiting period, changing a recovery method or deleting an account has to wait.",
                 )
             }
             AdminTask::Reports => reports(&admin, out).await,
             AdminTask::Suspend { name, undo } => {
                 admin.suspend(&name, !undo).await?;
-                out.show(json!({"suspended": !undo}), || {
+                out.show(Suspended { suspended: !undo }, || {
                     if undo {
                         "No longer suspended."
                     } else {
@@ -80,8 +83,7 @@ pub(super) async fn admin(args: args::Admin, out: Output) -> Outcome {
 }
 
 fn copied(out: Output, storage: &Storage, verb: &str, backup: Backup) -> Outcome {
-    let object = json!({"blob_bytes": backup.blob_bytes, "missing_parts": backup.missing_parts});
-    out.show(object, || {
+    out.show(Copied::from(backup), || {
         format!(
             "{verb} the database and {} of attachments.",
             bytesize::ByteSize(backup.blob_bytes)
@@ -99,7 +101,11 @@ fn copied(out: Output, storage: &Storage, verb: &str, backup: Backup) -> Outcome
 
 fn migrated(out: Output, migration: Migration) -> Outcome {
     let blobs = migration.blobs.unwrap_or_default();
-    let object = json!({"status": "done", "moved_database": migration.moved_database, "blob_bytes": blobs.blob_bytes, "missing_parts": blobs.missing_parts});
+    let object = Migrated {
+        status: "done",
+        moved_database: migration.moved_database,
+        blobs: blobs.into(),
+    };
     out.show(object, || {
         let database = if migration.moved_database {
             "Moved the database."
@@ -133,17 +139,17 @@ async fn reports(admin: &Admin, out: Output) -> Outcome {
         out.say("Nothing was reported.")?;
     }
     reports.iter().try_for_each(|it| {
-        let object = json!({
-            "reporter": it.reporter,
-            "reported_at": rfc3339(it.reported_at),
-            "reason": it.reason,
-            "conversation": it.conversation,
-            "seq": it.seq,
-            "verified": it.author.is_some(),
-            "author": it.author,
-            "text": it.text,
-            "file": it.file,
-        });
+        let object = Report {
+            reporter: &it.reporter,
+            reported_at: Time(it.reported_at),
+            reason: &it.reason,
+            conversation: &it.conversation,
+            seq: it.seq,
+            verified: it.author.is_some(),
+            author: it.author.as_deref(),
+            text: it.text.as_deref(),
+            file: it.file.as_deref(),
+        };
         out.show(object, || {
             let file = it
                 .file
@@ -169,18 +175,32 @@ async fn reports(admin: &Admin, out: Output) -> Outcome {
 async fn audit(admin: &Admin, out: Output) -> Outcome {
     let mut shown = Ok(());
     let audit = admin.audit(|grant| {
-        let object = json!({"event": "grant", "key": grant.key, "of": grant.of, "position": grant.position, "to": grant.to, "by": grant.by});
+        let object = AuditEvent::Grant {
+            key: grant.key,
+            of: &grant.of,
+            position: grant.position,
+            to: &grant.to,
+            by: &grant.by,
+        };
         if shown.is_ok() {
             // Grants come one at a time, so the columns are fixed. A conversation's id is cut to a
             // name's length.
-            shown = out.show(object, || format!("{:<6} key {:<3} of {:<32.32}  to {:<39}  by {}", grant.key, grant.position, grant.of, grant.to, grant.by));
+            shown = out.show(object, || {
+                format!(
+                    "{:<6} key {:<3} of {:<32.32}  to {:<39}  by {}",
+                    grant.key, grant.position, grant.of, grant.to, grant.by
+                )
+            });
         }
     });
     let audit = audit.await?;
     shown?;
     for finding in &audit.findings {
         out.show_styled(
-            json!({"event": "problem", "subject": finding.subject, "problem": finding.problem}),
+            AuditEvent::Problem {
+                subject: &finding.subject,
+                problem: &finding.problem,
+            },
             || {
                 styled(BAD, "PROBLEM")
                     + plain(format_args!(" in {}: {}", finding.subject, finding.problem))
@@ -193,7 +213,12 @@ async fn audit(admin: &Admin, out: Output) -> Outcome {
         audit.rows,
         audit.findings.len(),
     );
-    let summary = json!({"event": "summary", "accounts": accounts, "conversations": conversations, "rows": rows, "problems": problems});
+    let summary = AuditEvent::Summary {
+        accounts,
+        conversations,
+        rows,
+        problems,
+    };
     out.show(summary, || {
         let (accounts, conversations) = (
             count(accounts, "account"),

@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use heirloom_server::{Config, Registration, Server, Storage};
-use serde_json::json;
 
 use super::serving::stop_signal;
 use crate::{
@@ -11,13 +10,18 @@ use crate::{
     args::{Browser, Up},
     failure::Outcome,
     home::{Home, default_folder},
+    objects::AppStarted,
     output::Output,
 };
 
 pub(super) async fn app(home: Home, browser: Browser) -> Outcome {
     let (stop, out) = (stop_signal()?, home.out);
     let app = WebApp::for_device(home).await?;
-    out.show(json!({"app_url": *app.url()}), || {
+    let started = AppStarted {
+        url: None,
+        app_url: app.url().into(),
+    };
+    out.show(started, || {
         format!("{}\n\nCtrl-C stops it.", invitation(&app))
     })?;
     run(app, browser, out, stop).await;
@@ -46,7 +50,11 @@ pub(super) async fn up(
         None => Home::managed(devices.join("1"), password_file, out),
     };
     let app = WebApp::beside_server(url, &devices, first).await?;
-    out.show(json!({"url": url, "app_url": *app.url()}), || {
+    let started = AppStarted {
+        url: Some(url),
+        app_url: app.url().into(),
+    };
+    out.show(started, || {
         let invites = if is_local { "" } else { "\nMaking an account needs a code from `heirloom admin invite`." };
         let (data, app) = (data.display(), invitation(&app));
         format!("Heirloom is serving at {url}, with its data in {data}.{invites}\n\n{app}\n\nCtrl-C stops both.")

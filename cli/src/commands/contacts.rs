@@ -1,11 +1,12 @@
 //! `contact`.
 
+use heirloom_rpc::objects;
+
 use super::Context;
 use crate::{
     args::Contact,
     failure::Outcome,
     text::{BAD, FAINT, GOOD, STRONG, Text, joined, plain, styled},
-    views::contact_json,
 };
 
 impl Context {
@@ -33,7 +34,7 @@ impl Context {
             Contact::Block { name, undo } => vec![client.block_contact(&name, !undo).await?],
         };
         self.out.show_all(
-            contacts.iter().map(contact_json),
+            contacts.iter().map(objects::Contact::from),
             contacts.iter().map(contact_text),
             "No contacts yet. Writing to someone makes them one.",
         )

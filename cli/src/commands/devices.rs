@@ -1,7 +1,11 @@
 //! `device` on an enrolled device, and `logout`.
 
 use heirloom_client_core::Device;
-use serde_json::json;
+use heirloom_rpc::{
+    Id,
+    objects::{self, Approved, Removal, Undeleted},
+    words::{count, local_time, losses},
+};
 
 use super::{
     Context,
@@ -13,10 +17,9 @@ use crate::{
     failure::{Failure, Outcome},
     home::Home,
     input,
-    leaving::losses,
+    objects::{Locked, Moved},
     output::inline,
     text::{FAINT, GOOD, STRONG, plain, styled, table},
-    views::{count, device_json, local_time},
 };
 
 pub(super) fn lock(home: &Home, undo: bool) -> Outcome {
@@ -25,7 +28,7 @@ pub(super) fn lock(home: &Home, undo: bool) -> Outcome {
     } else {
         home.lock()?;
     }
-    home.out.show(json!({"locked": !undo}), || {
+    home.out.show(Locked { locked: !undo }, || {
         if undo {
             "The device needs no password now."
         } else {
@@ -92,7 +95,7 @@ impl Context {
                     ]
                 });
                 out.show_all(
-                    devices.iter().map(device_json),
+                    devices.iter().map(objects::Device::from),
                     table(rows),
                     "The account has no devices.",
                 )
@@ -115,11 +118,8 @@ impl Context {
                         inline(&name)
                     ),
                 )?;
-                let id = approval.approve().await?;
-                out.show(
-                    json!({"device": id.to_string(), "name": name}),
-                    || "Approved.",
-                )
+                let device = Id(approval.approve().await?);
+                out.show(Approved { device, name }, || "Approved.")
             }
             EnrolledDevice::Remove { device } => self.remove_device(&device).await,
             EnrolledDevice::Vouch { device } => {
@@ -150,7 +150,7 @@ impl Context {
                     }
                 })?;
                 let messages = client.undelete(device.id, since).await?;
-                out.show(json!({"messages": messages}), || {
+                out.show(Undeleted { messages }, || {
                     format!("Brought back {}.", count(messages, "message"))
                 })
             }
@@ -164,7 +164,8 @@ impl Context {
                     client.set_server(&url).await?;
                 }
                 warn_if_unencrypted(out, client);
-                out.show(json!({"url": client.server_url()}), || {
+                let url = client.server_url();
+                out.show(Moved { url }, || {
                     format!("This device now uses {}.", client.server_url())
                 })
             }
@@ -214,20 +215,7 @@ impl Context {
             ));
         }
         lines.extend(removal.choices.iter().map(|choice| inline(choice)));
-        let members = removal
-            .added_members
-            .iter()
-            .map(|it| json!({"conversation": it.conversation.to_string(), "name": it.person.name}));
-        let object = json!({
-            "device": device.id.to_string(),
-            "name": device.name,
-            "added_devices": removal.added_devices.iter().map(device_json).collect::<Vec<_>>(),
-            "added_members": members.collect::<Vec<_>>(),
-            "unconfirmed": removal.unconfirmed,
-            "removed": [device.id.to_string()],
-            "deleted": removal.deleted,
-        });
-        out.show(object, || lines.join("\n"))
+        out.show(Removal::from(&removal), || lines.join("\n"))
     }
 
     pub(super) async fn logout(&self) -> Outcome {

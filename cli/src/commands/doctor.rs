@@ -3,14 +3,15 @@
 use std::{fmt::Display, time::Duration};
 
 use heirloom_client_core::{Client, Event, Listen, SendState};
-use serde_json::json;
+use heirloom_rpc::words::count;
 
 use crate::{
     failure::{Exit, Failure, Outcome},
     home::Home,
+    lines::pending_text,
+    objects::Check,
     output::Output,
     text::{BAD, GOOD, plain, styled},
-    views::{count, pending_text},
 };
 
 struct Checkup {
@@ -28,7 +29,11 @@ impl Checkup {
                 (false, failure.message)
             }
         };
-        let object = json!({"check": check, "ok": is_well, "message": message});
+        let object = Check {
+            check,
+            ok: is_well,
+            message: &message,
+        };
         let verdict = if is_well {
             styled(GOOD, "ok  ")
         } else {

@@ -6,16 +6,16 @@ use std::{
     path::Path,
 };
 
-use heirloom_client_core::{Chat, Content, ErrorKind, HistoryQuery, Message, safe_file_name};
-use serde_json::json;
+use heirloom_client_core::{Chat, ErrorKind, HistoryQuery, Message, safe_file_name};
+use heirloom_rpc::{objects, words::count};
 
 use super::Context;
 use crate::{
     args::OneMessage,
     failure::{Exit, Failure, Outcome},
     lines::{group_text, message_text, name_width},
-    output::{escaped, inline},
-    views::{chat_json, count, message_json},
+    objects::{Export, Saved},
+    output::{escaped, inline, json_line},
 };
 
 #[derive(Default)]
@@ -46,7 +46,7 @@ impl Context {
             .unwrap_or(path)
             .to_string_lossy()
             .into_owned();
-        self.out.show(json!({"path": path}), || {
+        self.out.show(Saved { path: &path }, || {
             format!("Saved as {}", inline(&path))
         })
     }
@@ -86,7 +86,13 @@ impl Context {
             files,
             lacking: (lacking, reason),
         } = exported;
-        let object = json!({"path": to.to_string_lossy(), "chats": chats.len(), "messages": messages, "files": files, "files_lacking": lacking});
+        let object = Export {
+            path: &to.to_string_lossy(),
+            chats: chats.len(),
+            messages,
+            files,
+            files_lacking: lacking,
+        };
         self.out.show(object, || {
             let (chats, messages, files) = (
                 count(chats.len(), "chat"),
@@ -142,8 +148,9 @@ impl Context {
         }
         let unwritable = |error| Failure::file(folder, error);
         fs::create_dir(folder).map_err(unwritable)?;
-        fs::write(folder.join("chat.json"), format!("{:#}\n", chat_json(chat)))
-            .map_err(unwritable)?;
+        let facts = serde_json::to_string_pretty(&objects::Chat::from(chat))
+            .map_err(|error| unwritable(error.into()))?;
+        fs::write(folder.join("chat.json"), facts + "\n").map_err(unwritable)?;
         let create = |name| {
             File::create_new(folder.join(name))
                 .map(BufWriter::new)
@@ -153,11 +160,9 @@ impl Context {
         writeln!(text, "{}\n", group_text(chat)).map_err(unwritable)?;
         let width = name_width(&history.messages);
         for message in &history.messages {
-            let (mut object, mut line) = (
-                message_json(message),
-                message_text(message, width).to_string(),
-            );
-            if matches!(message.content, Content::File(_)) {
+            let mut object = objects::Message::from(message);
+            let mut line = message_text(message, width).to_string();
+            if let Some(file) = &mut object.file {
                 let path = if is_online {
                     self.export_file(message, folder, exported).await?
                 } else {
@@ -173,10 +178,10 @@ impl Context {
                     .map_or("\n      > not fetched".into(), |path| {
                         format!("\n      > {path}")
                     });
-                object["file"]["path"] = path.into();
+                file.path = Some(path);
             }
             writeln!(text, "{}", escaped(&line))
-                .and_then(|()| writeln!(lines, "{}", escaped(&object.to_string())))
+                .and_then(|()| writeln!(lines, "{}", json_line(&object)?))
                 .map_err(unwritable)?;
         }
         exported.messages += history.messages.len();

@@ -1,7 +1,7 @@
 //! `listen`.
 
 use heirloom_client_core::{ConversationId, Cursor, Event, Listen};
-use serde_json::{Value, json};
+use heirloom_rpc::objects;
 
 use super::{Context, reading::Names, serving::stop_signal};
 use crate::{
@@ -10,7 +10,6 @@ use crate::{
     lines::message_text,
     output::inline,
     text::{FAINT, NOTABLE, STRONG, Text, plain, styled},
-    views::message_json,
 };
 
 /// Who will write is not known, so this is room for most names.
@@ -56,21 +55,10 @@ impl Context {
             }
         };
         let aside = |what: String| styled(FAINT, format_args!("       {what}"));
-        let name = event.code();
-        let (fields, text) = match event {
-            Event::Ready => (json!({}), plain("Listening. Ctrl-C stops.")),
-            Event::Message {
-                message, alerts, ..
-            } => {
-                let text = under(message.conversation, message_text(&message, NAME_WIDTH)).await;
-                (
-                    json!({"message": message_json(&message), "alert": alerts}),
-                    text,
-                )
-            }
-            Event::Deleted { message, .. } => {
-                let text = under(message.conversation, message_text(&message, NAME_WIDTH)).await;
-                (json!({"message": message_json(&message)}), text)
+        let text = match &event {
+            Event::Ready => plain("Listening. Ctrl-C stops."),
+            Event::Message { message, .. } | Event::Deleted { message, .. } => {
+                under(message.conversation, message_text(message, NAME_WIDTH)).await
             }
             Event::Seen {
                 conversation,
@@ -78,29 +66,15 @@ impl Context {
                 seq,
                 ..
             } => {
-                let text = under(
-                    conversation,
-                    aside(format!("{} has read up to {seq}", by.name)),
-                )
-                .await;
-                (
-                    json!({"conversation": conversation.to_string(), "by": by.name, "seq": seq}),
-                    text,
-                )
+                let line = aside(format!("{} has read up to {seq}", by.name));
+                under(*conversation, line).await
             }
             Event::Typing {
                 conversation, by, ..
-            } => {
-                let text = under(conversation, aside(format!("{} is typing", by.name))).await;
-                (
-                    json!({"conversation": conversation.to_string(), "by": by.name}),
-                    text,
-                )
+            } => under(*conversation, aside(format!("{} is typing", by.name))).await,
+            Event::Security(notice) => {
+                styled(NOTABLE, "Security:") + " " + plain(inline(&notice.message))
             }
-            Event::Security(notice) => (
-                json!({"kind": notice.kind.code(), "notice": notice.message}),
-                styled(NOTABLE, "Security:") + " " + plain(inline(&notice.message)),
-            ),
             Event::Disconnected(error) => {
                 self.out
                     .warn(error.kind().code(), format_args!("{error}. Reconnecting"));
@@ -108,11 +82,9 @@ impl Context {
             }
             _ => return Ok(()),
         };
-        let mut object = serde_json::Map::from_iter([
-            ("event".into(), name.into()),
-            ("cursor".into(), cursor.to_string().into()),
-        ]);
-        object.extend(fields.as_object().cloned().unwrap_or_default());
-        self.out.show_styled(Value::Object(object), || text)
+        match objects::Event::new(cursor, &event) {
+            Some(object) => self.out.show_styled(object, || text),
+            None => Ok(()),
+        }
     }
 }

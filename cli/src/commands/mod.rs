@@ -10,16 +10,19 @@ mod files;
 mod listening;
 mod reading;
 mod recovery;
+mod rpc;
 mod sending;
 mod serving;
 mod setup;
 
 use heirloom_client_core::{Client, Error, ErrorKind, NoticeKind};
+use heirloom_rpc::objects::Identity;
 
 use crate::{
     args::{Account, Cli, Command, Device, OnDevice},
     failure::Outcome,
     home::Home,
+    objects::Completions,
     output::Output,
 };
 
@@ -54,6 +57,7 @@ pub(crate) async fn run(cli: Cli, out: Output) -> Outcome {
     let (context, outcome) = match command {
         Command::Up(args) => return app::up(args, folder, password_file, out).await,
         Command::App(browser) => return app::app(home()?, browser).await,
+        Command::Rpc => return rpc::rpc(home()?).await,
         Command::Serve(args) => return serving::serve(args, out).await,
         Command::Admin(args) => return admin::admin(args, out).await,
         Command::Doctor => return doctor::doctor(&home()?).await,
@@ -66,7 +70,7 @@ pub(crate) async fn run(cli: Cli, out: Output) -> Outcome {
                 &mut script,
             );
             let script = String::from_utf8_lossy(&script);
-            return out.show(serde_json::json!({"script": script}), || &script);
+            return out.show(Completions { script: &script }, || &script);
         }
         Command::Init(args) => {
             return setup::on_new_device(home()?, async |home| setup::init(home, args).await).await;
@@ -97,6 +101,7 @@ pub(crate) async fn run(cli: Cli, out: Output) -> Outcome {
 impl Context {
     async fn run(&self, command: OnDevice) -> Outcome {
         match command {
+            OnDevice::Whoami => self.whoami(),
             OnDevice::Send(args) => self.send(args).await,
             OnDevice::Reading(command) => self.read(command).await,
             OnDevice::Save { message, to } => self.save(message, &to).await,
@@ -112,6 +117,16 @@ impl Context {
             OnDevice::Logout => self.logout().await,
             OnDevice::Account(Account::Delete(proof)) => self.delete_account(proof).await,
         }
+    }
+
+    fn whoami(&self) -> Outcome {
+        let me = Identity::from(&self.client);
+        self.out.show(&me, || {
+            format!(
+                "You are {} on {}, and this is device {:.8}.",
+                me.name, me.server, me.device.0
+            )
+        })
     }
 
     /// Catches up for a command that can answer from the device. Returns whether the server is

@@ -3,7 +3,11 @@
 use std::collections::HashMap;
 
 use heirloom_client_core::{ConversationId, Error, HistoryQuery, Message, Search};
-use serde_json::{Value, json};
+use heirloom_rpc::{
+    objects,
+    words::{count, local_time},
+};
+use serde::Serialize;
 
 use super::{Context, setup::warn_of_pending};
 use crate::{
@@ -12,7 +16,6 @@ use crate::{
     lines::{chat_name, hit_text, inbox_lines, message_text, name_width},
     output::inline,
     text::{BAD, FAINT, GOOD, STRONG, Text, plain, styled, table},
-    views::{self, chat_json, message_json},
 };
 
 /// Chats' names, looked up once.
@@ -53,7 +56,11 @@ impl Context {
                 warn_of_pending(out, client).await?;
                 let chats = client.inbox().await?;
                 let if_none = "No chats yet. Start one with: heirloom send @name \"hello\"";
-                out.show_all(chats.iter().map(chat_json), inbox_lines(&chats), if_none)
+                out.show_all(
+                    chats.iter().map(objects::Chat::from),
+                    inbox_lines(&chats),
+                    if_none,
+                )
             }
             Reading::History {
                 chat,
@@ -78,7 +85,7 @@ impl Context {
                     .iter()
                     .map(|message| message_text(message, width));
                 out.show_all(
-                    history.messages.iter().map(message_json),
+                    history.messages.iter().map(objects::Message::from),
                     lines,
                     "No messages.",
                 )?;
@@ -125,12 +132,7 @@ impl Context {
                 }
                 let width = name_width(results.hits.iter().map(|hit| &hit.message));
                 let hits = results.hits.iter().map(|hit| {
-                    let mut object = message_json(&hit.message);
-                    object["highlights"] = hit
-                        .highlights
-                        .iter()
-                        .map(|range| json!([range.start, range.end]))
-                        .collect();
+                    let object = objects::Hit::from(hit);
                     (hit.message.conversation, object, hit_text(hit, width))
                 });
                 self.under_their_chats(hits, "No message matches.").await
@@ -142,12 +144,10 @@ impl Context {
             Reading::Notices => {
                 client.take_notices().await?;
                 let notices = client.notices().await?;
-                let objects = notices
+                let objects = notices.iter().map(objects::Notice::from);
+                let lines = notices
                     .iter()
-                    .map(|it| json!({"kind": it.kind.code(), "message": it.message, "at": views::rfc3339(it.at)}));
-                let lines = notices.iter().map(|it| {
-                    styled(FAINT, views::local_time(it.at)) + "  " + plain(inline(&it.message))
-                });
+                    .map(|it| styled(FAINT, local_time(it.at)) + "  " + plain(inline(&it.message)));
                 out.show_all(objects, lines, "No security notices.")
             }
         }
@@ -171,15 +171,19 @@ impl Context {
     /// Messages from several chats.
     pub(super) async fn list(&self, messages: &[Message], if_none: &str) -> Outcome {
         let width = name_width(messages);
-        let results = messages
-            .iter()
-            .map(|it| (it.conversation, message_json(it), message_text(it, width)));
+        let results = messages.iter().map(|it| {
+            (
+                it.conversation,
+                objects::Message::from(it),
+                message_text(it, width),
+            )
+        });
         self.under_their_chats(results, if_none).await
     }
 
     async fn under_their_chats(
         &self,
-        results: impl Iterator<Item = (ConversationId, Value, Text)>,
+        results: impl Iterator<Item = (ConversationId, impl Serialize, Text)>,
         if_none: &str,
     ) -> Outcome {
         let (mut names, mut last_chat) = (Names::default(), None);
@@ -219,13 +223,7 @@ impl Context {
                 None => [verdict, styled(STRONG, "The account"), Text::default()],
             });
         }
-        let objects = all.iter().map(|checked| {
-            json!({
-                "conversation": checked.conversation.map(|id| id.to_string()),
-                "verified_through": checked.verified_through,
-                "problems": checked.problems.iter().map(views::problem_json).collect::<Vec<_>>(),
-            })
-        });
+        let objects = all.iter().map(objects::Verification::from);
         let lines = table(rows).into_iter().zip(&all).map(|(heading, checked)| {
             checked
                 .problems
@@ -237,7 +235,7 @@ impl Context {
         let problems: usize = all.iter().map(|checked| checked.problems.len()).sum();
         let message = format!(
             "the server's copy has {}; show this to its operator, and keep this device",
-            views::count(problems, "problem")
+            count(problems, "problem")
         );
         if problems == 0 {
             Ok(())

@@ -1,7 +1,7 @@
 //! `recovery`, and `account delete`, which is guarded in the same way.
 
 use heirloom_client_core::{RecoveryChange, RecoveryOutcome};
-use serde_json::json;
+use heirloom_rpc::{objects, words::local_time};
 
 use super::{
     Context,
@@ -11,9 +11,10 @@ use crate::{
     args::{Proof, Recovery},
     failure::Outcome,
     input,
+    lines::pending_text,
+    objects::{NewCode, OutcomeAndCode, Status, StatusAndCode},
     sheet::Sheet,
     text::{BAD, GOOD, NOTABLE, joined, plain, styled, table},
-    views::{local_time, pending_text, rfc3339},
 };
 
 impl Context {
@@ -26,7 +27,7 @@ impl Context {
                     .check_recovery(&recovery_secret(out, &proof, Some(client.name()))?)
                     .await?;
                 out.show(
-                    json!({"status": "ok"}),
+                    Status { status: "ok" },
                     || "That secret restores this account.",
                 )
             }
@@ -56,7 +57,7 @@ impl Context {
                 }
                 client.cancel_recovery_changes().await?;
                 out.show(
-                    json!({"status": "done", "ready_at": null}),
+                    objects::RecoveryOutcome::from(&RecoveryOutcome::Done),
                     || "Cancelled. If the request was not yours, remove the device that made it.",
                 )
             }
@@ -99,7 +100,8 @@ impl Context {
         let makes_code = matches!(change, RecoveryChange::NewCode);
         let deletes = matches!(change, RecoveryChange::DeleteAccount);
         let needs_device = deletes || matches!(change, RecoveryChange::RemovePassphrase);
-        let (object, text) = match client.change_recovery(change, proof.as_ref()).await? {
+        let outcome = client.change_recovery(change, proof.as_ref()).await?;
+        let text = match outcome {
             RecoveryOutcome::Pending { ready_at, .. } => {
                 let time = local_time(ready_at);
                 let when = if needs_device {
@@ -127,18 +129,19 @@ impl Context {
                         "until it is completed {meanwhile}; `heirloom recovery cancel` stops it"
                     ),
                 );
-                (
-                    json!({"status": "pending", "ready_at": rfc3339(ready_at)}),
-                    format!("Requested. {when}"),
-                )
+                format!("Requested. {when}")
             }
-            _ => (json!({"status": "done", "ready_at": null}), "Done.".into()),
+            _ => "Done.".into(),
         };
-        if makes_code {
-            show_with_code(out, client, sheet, object, plain(text)).await
-        } else {
-            out.show(object, || text)
+        let outcome = objects::RecoveryOutcome::from(&outcome);
+        if !makes_code {
+            return out.show(outcome, || text);
         }
+        let object = |code: Option<NewCode>| OutcomeAndCode {
+            outcome,
+            recovery_code: code.map(|code| code.recovery_code),
+        };
+        show_with_code(out, client, sheet, object, plain(text)).await
     }
 
     async fn recovery_status(&self) -> Outcome {
@@ -176,23 +179,10 @@ impl Context {
                 styled(NOTABLE, pending_text(it)) + ". `heirloom recovery cancel` stops it.",
             ]);
         }
-        let broken = status
-            .broken
-            .iter()
-            .map(|it| json!({"method": it.method, "message": it.message}));
-        let pending = status
-            .pending
-            .iter()
-            .map(|it| json!({"device": it.device.to_string(), "change": it.what, "ready_at": rfc3339(it.ready_at), "needs_device": it.needs_device}));
-        let object = json!({
-            "code": status.code_since.is_some(),
-            "code_since": status.code_since.map(rfc3339),
-            "passphrase": status.passphrase_since.is_some(),
-            "passphrase_since": status.passphrase_since.map(rfc3339),
-            "pending": pending.collect::<Vec<_>>(),
-                        "broken": broken.collect::<Vec<_>>(),
-        "failed_tries": status.failed_tries,
-        });
+        let object = |code| StatusAndCode {
+            status: (&status).into(),
+            code,
+        };
         show_with_code(
             self.out,
             &self.client,

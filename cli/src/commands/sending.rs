@@ -1,7 +1,10 @@
 //! `send`, `outbox` and `sync`.
 
-use heirloom_client_core::{Attachment, ChatRef, Draft, Message, MessageId, MessageRef, SendState};
-use serde_json::json;
+use heirloom_client_core::{Attachment, ChatRef, Draft, MessageId, MessageRef, SendState};
+use heirloom_rpc::{
+    objects::{Synced, UnsentMessage},
+    words::count,
+};
 
 use super::{Context, setup::refuse_damage};
 use crate::{
@@ -9,8 +12,8 @@ use crate::{
     failure::{Failure, Outcome},
     input,
     lines::{message_text, name_width},
-    text::{BAD, plain, styled},
-    views::{count, message_json},
+    objects::Sent,
+    text::{BAD, Text, plain, styled},
 };
 
 const QUEUED: &str =
@@ -85,15 +88,19 @@ impl Context {
         let (out, mut shown) = (self.out, Ok(()));
         let (mut waiting, mut first_unsent) = (ids.iter().zip(lines), None);
         let delivery = self.client.deliver(&ids, |receipt| {
-            let mut object = json!({"conversation": receipt.conversation.to_string(), "seq": receipt.seq, "id": receipt.id.to_string()});
-            let mut text = format!("Sent as message {}.", receipt.seq);
             let is_this = |(id, line): &(&MessageId, Option<usize>)| {
                 first_unsent = first_unsent.or(line.filter(|_| **id != receipt.id));
                 **id == receipt.id
             };
-            if let Some((_, Some(line))) = waiting.find(is_this) {
-                (object["line"], text) = (line.into(), format!("Line {line}: {text}"));
-            }
+            let line = waiting.find(is_this).and_then(|(_, line)| line);
+            let text = match line {
+                Some(line) => format!("Line {line}: Sent as message {}.", receipt.seq),
+                None => format!("Sent as message {}.", receipt.seq),
+            };
+            let object = Sent {
+                receipt: receipt.into(),
+                line,
+            };
             if shown.is_ok() {
                 shown = out.show(object, || text);
             }
@@ -171,26 +178,14 @@ impl Context {
             }
             None => {
                 let messages = self.client.outbox().await?;
-                let failure = |it: &Message| {
-                    if let SendState::Failed(error) = &it.state {
-                        Some(error.to_string())
-                    } else {
-                        None
-                    }
-                };
-                let objects = messages.iter().map(|message| {
-                    let mut object = message_json(message);
-                    object["failure"] = failure(message).into();
-                    object
-                });
+                let objects = messages.iter().map(UnsentMessage::from);
                 let width = name_width(&messages);
                 let lines = messages.iter().map(|message| {
-                    let failure =
-                        failure(message).map(|failure| styled(BAD, " failed: ") + plain(failure));
-                    plain(message.id)
-                        + failure.unwrap_or_default()
-                        + "\n"
-                        + message_text(message, width)
+                    let failure = match &message.state {
+                        SendState::Failed(error) => styled(BAD, " failed: ") + plain(error),
+                        _ => Text::default(),
+                    };
+                    plain(message.id) + failure + "\n" + message_text(message, width)
                 });
                 self.out
                     .show_all(objects, lines, "Nothing waits to be sent.")
@@ -220,8 +215,7 @@ impl Context {
 
     pub(super) async fn sync(&self) -> Outcome {
         let synced = self.client.sync().await?;
-        let object = json!({"entries": synced.entries, "cursor": synced.cursor.to_string()});
-        self.out.show(object, || {
+        self.out.show(Synced::from(&synced), || {
             format!("Up to date. New log entries: {}.", synced.entries)
         })?;
         if synced.is_account_deleted {

@@ -1,12 +1,12 @@
 //! `serve`.
 
 use heirloom_server::{BlobLocation, Config, DatabaseLocation, Registration, Server, Storage};
-use serde_json::json;
 
 use crate::{
     args,
     failure::{Failure, Outcome},
     home::default_folder,
+    objects::Serving,
     output::Output,
 };
 
@@ -43,7 +43,11 @@ pub(super) async fn serve(args: args::Serve, out: Output) -> Outcome {
             let advice = "Keep a copy apart from the database's backups: passphrases need it, and it keeps a stolen database from being guessed at";
             out.warn("new_server_key", format_args!("made the server key {}. {advice}", path.display()));
         }
-        out.show(json!({"url": server.url(), "metrics_url": server.metrics_url()}), || format!("Serving at {}", server.url()))
+        let serving = Serving {
+            url: server.url(),
+            metrics_url: server.metrics_url(),
+        };
+        out.show(serving, || format!("Serving at {}", server.url()))
     })
     .await
 }

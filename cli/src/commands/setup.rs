@@ -1,10 +1,12 @@
 //! Giving a folder a device: `init`, `restore` and `device link`.
 
-use heirloom_client_core::{
-    Client, DeviceLink, RecoverySecret, Restore, RestoreReport, SignUp, TakeBack,
+use heirloom_client_core::{Client, DeviceLink, RecoverySecret, Restore, RestoreReport, SignUp};
+use heirloom_rpc::{
+    Id, Time,
+    words::{self, count, local_time},
 };
 use qrcode::{QrCode, render::unicode::Dense1x2};
-use serde_json::{Value, json};
+use serde::Serialize;
 
 use super::Context;
 use crate::{
@@ -12,10 +14,11 @@ use crate::{
     failure::{Exit, Failure, Outcome},
     home::Home,
     input,
+    lines::pending_text,
+    objects::{NewAccount, NewCode, SetupEvent, TakeBack},
     output::{Output, inline},
-    sheet::{self, Sheet},
+    sheet::Sheet,
     text::{STRONG, Text, plain, styled},
-    views::{count, local_time, pending_text, problem_json, rfc3339},
 };
 
 pub(super) async fn on_new_device(
@@ -49,11 +52,11 @@ pub(super) fn warn_if_unencrypted(out: Output, client: &Client) {
 ///
 /// A person at a terminal who has no sheet is first asked for the code, to show that they wrote it
 /// down.
-pub(super) async fn show_with_code(
+pub(super) async fn show_with_code<Object: Serialize>(
     out: Output,
     client: &Client,
     sheet: Option<Sheet>,
-    mut object: Value,
+    object: impl FnOnce(Option<NewCode>) -> Object,
     text: Text,
 ) -> Outcome {
     let Some(code) = client
@@ -61,12 +64,12 @@ pub(super) async fn show_with_code(
         .await?
         .map(|code| code.expose_secret())
     else {
-        return out.show_styled(object, || text);
+        return out.show_styled(object(None), || text);
     };
     let asks_back = sheet.is_none() && out.is_watched();
-    let pending_until = sheet::pending_until(client).await?;
+    let pending_until = words::pending_until(client).await?;
     let keep = match sheet
-        .map(|sheet| sheet.fill(&sheet::text(client, &code, pending_until)))
+        .map(|sheet| sheet.fill(&words::sheet(client, &code, pending_until)))
         .transpose()?
     {
         Some(path) => format!(
@@ -75,11 +78,13 @@ pub(super) async fn show_with_code(
         ),
         None => "Write it down now, with the server's address: it is not shown again.".into(),
     };
-    object["recovery_code"] = code.as_str().into();
+    let object = object(Some(NewCode {
+        recovery_code: code.clone().into(),
+        ready_at: pending_until.map(Time),
+    }));
     let power = "alone brings back all your history, for you or for anyone who gets it.";
     let meaning = match pending_until {
         Some(time) => {
-            object["ready_at"] = rfc3339(time).into();
             format!(
                 "It is pending until {}, and works only from then on. Then it {power}",
                 local_time(time)
@@ -108,12 +113,12 @@ fn is_given_back(out: Output, code: &str) -> Outcome<bool> {
         if copy.trim().is_empty() {
             return Ok(false);
         }
-        match sheet::check_copy(&copy, code) {
+        match words::check_copy(&copy, code) {
             Ok(()) => {
                 out.say("Your copy is right.")?;
                 return Ok(true);
             }
-            Err(failure) => out.warn(failure.code, failure.message),
+            Err(failure) => out.warn(failure.error, failure.message),
         }
     }
 }
@@ -150,7 +155,12 @@ pub(super) async fn init(home: &Home, args: args::Init) -> Outcome<(Client, Outc
             "losing every device now loses all history; `heirloom recovery new-code` changes that",
         );
     }
-    let object = json!({"name": client.name(), "account": client.account().to_string(), "device": client.device().to_string(), "recovery_code": null});
+    let object = |code: Option<NewCode>| NewAccount {
+        name: client.name(),
+        account: Id(client.account()),
+        device: Id(client.device()),
+        recovery_code: code.map(|code| code.recovery_code),
+    };
     let shown = show_with_code(
         out,
         &client,
@@ -246,7 +256,7 @@ pub(super) async fn link(home: &Home, args: NewDevice) -> Outcome<(Client, Outco
     let options = home.options_for_setup(args.allow_plain_http)?;
     let link = DeviceLink::start(options, &args.server, &args.device_name).await?;
     let code = link.code();
-    home.out.show(json!({"event": "code", "link_code": *code}), || {
+    home.out.show(SetupEvent::Code { link_code: &code }, || {
         let picture = QrCode::new(code.as_bytes())
             .map(|it| it.render().dark_color(Dense1x2::Light).light_color(Dense1x2::Dark).build());
         let steps = "On a device that is already yours, run `heirloom device approve` within ten minutes, and give it:";
@@ -264,18 +274,17 @@ pub(super) async fn link(home: &Home, args: NewDevice) -> Outcome<(Client, Outco
 async fn usable(out: Output, client: &Client) -> Outcome {
     warn_if_unencrypted(out, client);
     let chats = client.inbox().await?.len();
-    let mut object = json!({"event": "usable", "conversations": chats, "name": client.name(), "device": client.device().to_string()});
+
     let mut text = format!(
         "You are {} again, with {} ready to use.",
         client.name(),
         count(chats, "chat")
     );
-    if let Some(TakeBack {
-        removed, deleted, ..
-    }) = client.take_back().await?
-    {
-        object["removed"] = removed.iter().map(|device| device.id.to_string()).collect();
-        object["deleted"] = deleted.into();
+    let mut take_back = None;
+    if let Some(taken) = client.take_back().await? {
+        let deleted = taken.deleted;
+        let removed = taken.removed.iter().map(|device| Id(device.id)).collect();
+        take_back = Some(TakeBack { removed, deleted });
         if deleted > 0 {
             let messages = count(deleted, "message");
             text += &format!(
@@ -284,6 +293,13 @@ async fn usable(out: Output, client: &Client) -> Outcome {
         }
     }
     warn_of_pending(out, client).await?;
+    let object = |code| SetupEvent::Usable {
+        conversations: chats,
+        name: client.name(),
+        device: Id(client.device()),
+        take_back,
+        code,
+    };
     show_with_code(out, client, None, object, plain(text)).await
 }
 
@@ -304,9 +320,7 @@ async fn complete(out: Output, client: &Client) -> Outcome {
         .await;
     let report = report
         .map_err(|error| Failure::from(error).if_waiting("`heirloom sync` goes on from here"))?;
-    let damaged: Vec<_> = report.damaged.iter().map(problem_json).collect();
-    let object = json!({"event": "complete", "messages": report.messages, "damaged": damaged});
-    out.show(object, || {
+    out.show(SetupEvent::Complete((&report).into()), || {
         format!(
             "Restored and verified {}.",
             count(report.messages, "message")

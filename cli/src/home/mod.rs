@@ -81,6 +81,10 @@ impl Home {
         }
     }
 
+    pub(crate) fn reads_password_from_stdin(&self) -> bool {
+        self.password_file.as_deref() == Some(Path::new("-"))
+    }
+
     pub(crate) fn is_key_private(&self) -> bool {
         #[cfg(unix)]
         return fs::metadata(self.key_path())

@@ -9,11 +9,12 @@ use std::{
 };
 
 use serde_json::{Value, json};
+use tokio_tungstenite::tungstenite::{self, ClientRequestBuilder, WebSocket};
 
 use crate::stage::{Running, Stage};
 
-const ROUTES: [&str; 6] = ["setup", "account", "chats", "people", "upload", "download"];
-const PING: &str = r#"{"ping": {}}"#;
+const ROUTES: [&str; 3] = ["rpc", "upload", "download"];
+const PING: &str = r#"{"jsonrpc": "2.0", "id": 1, "method": "standing"}"#;
 
 pub struct App {
     host: String,
@@ -35,8 +36,19 @@ impl Reply {
             .find_map(|line| line.strip_prefix(name)?.strip_prefix(": "))
     }
 
+    /// The code of a refusal, or of a call's failure.
     pub fn error(&self) -> Value {
-        serde_json::from_str::<Value>(&self.body).unwrap()["error"].take()
+        let mut body: Value = serde_json::from_str(&self.body).unwrap();
+        match body["error"].take() {
+            Value::Object(error) => error["data"]["error"].clone(),
+            code => code,
+        }
+    }
+
+    #[track_caller]
+    pub fn result(&self) -> Value {
+        let body: Value = serde_json::from_str(&self.body).unwrap();
+        body.get("result").expect(&self.body).clone()
     }
 }
 
@@ -111,8 +123,28 @@ impl App {
         }
     }
 
-    pub fn call(&self, route: &str, call: Value) -> Reply {
-        self.ask(&format!("POST /api/1/{route}"), &[], &call.to_string())
+    pub fn call(&self, method: &str, params: Value) -> Reply {
+        let call = json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params});
+        self.ask("POST /api/1/rpc", &[], &call.to_string())
+    }
+
+    pub fn download(&self, chat: &str, message: &Value) -> Reply {
+        let wanted = json!({"chat": chat, "message": message, "thumbnail": false});
+        self.ask("POST /api/1/download", &[], &wanted.to_string())
+    }
+
+    /// The socket that the page would open.
+    pub fn socket(&self) -> WebSocket<TcpStream> {
+        let url = format!("ws://{}/api/1/socket", self.host);
+        let request = ClientRequestBuilder::new(url.parse().unwrap())
+            .with_header("Origin", format!("http://{}", self.host))
+            .with_sub_protocol("heirloom")
+            .with_sub_protocol(&self.secret);
+        let stream = TcpStream::connect(&self.host).unwrap();
+        stream
+            .set_read_timeout(Some(Duration::from_secs(60)))
+            .unwrap();
+        tungstenite::client(request, stream).unwrap().0
     }
 
     fn open_socket(&self, secret: &str, changes: &[(&str, &str)]) -> Reply {
@@ -177,8 +209,7 @@ fn the_app_refuses_every_host_but_its_own() {
             "{host}"
         );
         assert_eq!(
-            app.ask("POST /api/1/setup", &[("Host", host)], PING)
-                .error(),
+            app.ask("POST /api/1/rpc", &[("Host", host)], PING).error(),
             "wrong_host",
             "{host}"
         );
@@ -192,7 +223,7 @@ fn the_app_refuses_every_host_but_its_own() {
         .status,
         403
     );
-    assert_eq!(app.ask("POST /api/1/setup", &[], PING).status, 200);
+    assert_eq!(app.ask("POST /api/1/rpc", &[], PING).status, 200);
 }
 
 #[test]
@@ -213,12 +244,12 @@ fn the_app_refuses_every_origin_but_its_own_even_with_the_secret() {
     ] {
         let changes = [("Origin", origin)];
         assert_eq!(
-            app.ask("POST /api/1/setup", &changes, PING).error(),
+            app.ask("POST /api/1/rpc", &changes, PING).error(),
             "wrong_origin",
             "{origin}"
         );
         assert_eq!(
-            app.ask("OPTIONS /api/1/setup", &changes, "").status,
+            app.ask("OPTIONS /api/1/rpc", &changes, "").status,
             403,
             "{origin}"
         );
@@ -264,7 +295,7 @@ fn no_route_of_the_app_reaches_a_device_without_the_secret_in_a_header() {
     ];
     assert_eq!(
         app.ask(
-            &format!("POST /api/1/setup?secret={}", app.secret),
+            &format!("POST /api/1/rpc?secret={}", app.secret),
             &elsewhere,
             PING
         )
@@ -283,14 +314,14 @@ fn every_response_of_the_app_has_a_strict_policy_and_is_neither_stored_nor_share
         app.ask("GET /js/main.js", &[], ""),
         app.ask("GET /../Cargo.toml", &[], ""),
         app.ask("GET /", &[("Host", "rebound.example")], ""),
-        app.ask("POST /api/1/setup", &[("Authorization", "")], PING),
+        app.ask("POST /api/1/rpc", &[("Authorization", "")], PING),
         app.ask(
-            "OPTIONS /api/1/setup",
+            "OPTIONS /api/1/rpc",
             &[("Access-Control-Request-Method", "POST")],
             "",
         ),
-        app.ask("POST /api/2/setup", &[], PING),
-        app.ask("POST /api/1/setup", &[], PING),
+        app.ask("POST /api/2/rpc", &[], PING),
+        app.ask("POST /api/1/rpc", &[], PING),
         app.open_socket(&app.secret, &[]),
     ];
     assert_eq!(
@@ -335,10 +366,7 @@ fn the_app_gives_out_an_attachment_only_as_bytes_to_save_and_keeps_no_copy() {
     fs::create_dir(stage.path("ana/app-transit")).unwrap();
     stage.file("ana/app-transit/left-by-a-crash", page);
     let app = App::of(&stage, "ana");
-    let reply = app.call(
-        "download",
-        json!({"chat": "@ben", "message": message, "thumbnail": false}),
-    );
+    let reply = app.download("@ben", &message);
     assert_eq!((reply.status, &*reply.body), (200, page));
     assert_eq!(
         reply.header("content-type"),
@@ -389,7 +417,7 @@ fn a_browser_is_started_with_a_ticket_that_buys_the_secret_once() {
 
     let ticket = format!("Bearer {}", url.split_once("/#ticket=").unwrap().1);
     let with_ticket = |line| app.ask(line, &[("Authorization", &ticket)], PING);
-    assert_eq!(with_ticket("POST /api/1/setup").status, 401);
+    assert_eq!(with_ticket("POST /api/1/rpc").status, 401);
     assert_eq!(
         app.ask("POST /api/launch", &[("Authorization", "Bearer 00")], "")
             .status,
@@ -404,18 +432,18 @@ fn the_app_refuses_bad_calls_at_once_and_repeats_no_secret() {
     let mut stage = Stage::with(&["ana"]);
     stage.environment.push(("HEIRLOOM_LOG", "trace".into()));
     let (app, code) = (App::of(&stage, "ana"), stage.read("ana.code"));
-    assert_eq!(
-        app.call("account", json!({"check_recovery": {"secret": code}}))
-            .status,
-        200
-    );
-    let misplaced = app.call("account", json!({"dismiss_notices": {"ids": code}}));
-    assert_eq!(misplaced.error(), "malformed");
+    let checked = app.call("check_recovery", json!({"secret": code}));
+    assert_eq!(checked.result(), json!({"repair": null}));
+    let misplaced = app.call("dismiss_notices", json!({"ids": code}));
+    assert_eq!(misplaced.error(), "bad_params");
     assert!(!misplaced.body.contains(&code));
-    let far = json!({"history": {"chat": "@ana", "before": {"seq": u64::MAX}, "limit": u16::MAX}});
-    assert_eq!(app.call("chats", far).error(), "not_found");
-    let long = json!({"send": {"chat": "@ana", "text": "a".repeat(65_537), "force": false}});
-    assert_eq!(app.call("chats", long).error(), "too_large");
+    let unknown = json!({"id": "00".repeat(16), "from_account": null});
+    let far = json!({"chat": "@ana", "before": unknown, "limit": 1000});
+    assert_eq!(app.call("history", far).error(), "not_found");
+    for length in [65_537, 3 << 20] {
+        let long = json!({"chat": "@ana", "text": "a".repeat(length)});
+        assert_eq!(app.call("queue", long).error(), "too_large");
+    }
     // No byte of the body follows, so only a refusal by its length can answer.
     assert_eq!(
         app.ask(
@@ -440,12 +468,9 @@ fn the_app_answers_every_damaged_call_and_loses_nothing() {
     let stage = Stage::with(&["ana", "ben"]);
     stage.run("ana", &["send", "@ana", "keep this"]).one();
     let app = App::of(&stage, "ana");
-    for (route, call) in include_str!("app-calls.txt")
-        .lines()
-        .map(|line| line.split_once(' ').unwrap())
-    {
-        let ask = |call: &str| app.ask(&format!("POST /api/1/{route}"), &[], call);
-        assert!(!ask(call).body.contains("malformed"), "{call}");
+    for call in include_str!("app-calls.txt").lines() {
+        let ask = |call: &str| app.ask("POST /api/1/rpc", &[], call);
+        assert!(!ask(call).body.contains(r#""code":-32"#), "{call}");
         for seed in 0..60 {
             let damaged =
                 heirloom_tests::mutated(call.as_bytes(), &mut fastrand::Rng::with_seed(seed));
@@ -453,10 +478,9 @@ fn the_app_answers_every_damaged_call_and_loses_nothing() {
                 continue;
             };
             let reply = ask(&damaged);
-            assert!(
-                reply.status == 200 || reply.error().is_string(),
-                "{damaged}"
-            );
+            // The damage may have made it a notification, which has no response.
+            let is_answered = reply.body.starts_with(r#"{"jsonrpc":"2.0","id":"#);
+            assert!(is_answered || reply.status == 204, "{damaged}");
         }
     }
     assert_eq!(
@@ -480,5 +504,5 @@ fn the_app_opens_a_locked_device_only_with_its_password() {
         "ana",
         &[&["app", "--no-browser"][..], &password].concat(),
     );
-    assert_eq!(app.call("account", json!({"notices": {}})).body, "[]");
+    assert_eq!(app.call("notices", json!({})).result(), json!([]));
 }

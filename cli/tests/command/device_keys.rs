@@ -54,8 +54,8 @@ fn a_device_made_with_a_password_is_locked_from_its_first_byte() {
     assert!(stage.read("linked/device.key").starts_with("locked "));
 
     let app = App::start(&stage, "in-app", &with_password(&["app", "--no-browser"]));
-    let sign_up = json!({"sign_up": {"server": stage.url, "device_name": "laptop", "name": "cy"}});
-    assert_eq!(app.call("setup", sign_up).status, 200);
+    let sign_up = json!({"server": stage.url, "device_name": "laptop", "name": "cy"});
+    assert_eq!(app.call("sign_up", sign_up).result()["name"], "cy");
     assert_locked(&stage, "in-app");
 }
 

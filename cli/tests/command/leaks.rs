@@ -79,14 +79,11 @@ fn a_mistyped_code_costs_no_passphrase_try_in_the_app_at_a_prompt_or_in_a_file()
     let ruined = mistyped(&stage.read("ana.code"), &[1, 7, 13, 19]);
 
     let app = App::of(&stage, "ana");
-    assert_eq!(
-        app.call("account", json!({"check_recovery": {"secret": repairable}}))
-            .status,
-        200
-    );
+    let checked = app.call("check_recovery", json!({"secret": repairable}));
+    assert!(checked.result()["repair"].is_string());
     let refused = app.call(
-        "account",
-        json!({"change_recovery": {"change": "new_code", "proof": ruined}}),
+        "change_recovery",
+        json!({"change": "new_code", "proof": ruined}),
     );
     assert!(
         refused.body.contains("more typos than can be repaired"),
@@ -263,23 +260,9 @@ fn the_app_passes_a_large_file_both_ways_and_explains_a_refusal_of_one() {
         .run("ana", &["send", "@ana", "that was the file"])
         .one();
     let mut message = stage.run("ana", &["history", "@ana"]).one();
-    assert!(
-        app.call(
-            "download",
-            json!({"chat": "@ana", "message": message, "thumbnail": false})
-        )
-        .body
-            == content
-    );
+    assert!(app.download("@ana", &message).body == content);
     message["id"] = "00".repeat(16).into();
-    assert_eq!(
-        app.call(
-            "download",
-            json!({"chat": "@ana", "message": message, "thumbnail": false})
-        )
-        .error(),
-        "not_found"
-    );
+    assert_eq!(app.download("@ana", &message).error(), "not_found");
 }
 
 #[test]

@@ -20,6 +20,7 @@ mod looks;
 mod memory;
 mod proxies;
 mod rollbacks;
+mod rpc;
 mod serving;
 mod shapes;
 mod stage;

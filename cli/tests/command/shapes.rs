@@ -118,6 +118,9 @@ fn accounts(it: &mut Recorder) {
     it.run("ana", "no-such-command");
     it.run("ana", "completions bash");
     it.run("ana", "doctor");
+    it.run("ana", "whoami");
+    // Its objects are those of `docs/openrpc.json`. With no call it prints nothing.
+    it.run("ana", "rpc");
     it.start("ana", "app --no-browser");
     it.start("up", "up --data up-data --listen 127.0.0.1:0 --no-browser");
     it.start("-", "serve --data other --listen 127.0.0.1:0");

@@ -1,0 +1,142 @@
+//! Chats, parts of their history, and the people in them.
+
+use heirloom_client_core::{self as sdk, AccountId, ConversationId};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{Hit, Message, ShownMessage, list};
+use crate::Id;
+
+/// A conversation, as the inbox shows it.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Chat {
+    /// Its id.
+    pub conversation: Id<ConversationId>,
+    /// A group's title, or the other person's name.
+    pub title: String,
+    /// Its members, by name.
+    pub members: Vec<Member>,
+    /// The number of its newest row, listed or not.
+    pub last_seq: u64,
+    /// How many of the others' messages come after the read marker.
+    pub unread: u64,
+    /// Its newest message.
+    pub last: Option<Message>,
+    /// Whether it is a group.
+    pub group: bool,
+    /// Whether this account is still in it.
+    pub member: bool,
+    /// Whether this account muted it.
+    pub muted: bool,
+}
+
+impl From<&sdk::Chat> for Chat {
+    fn from(chat: &sdk::Chat) -> Self {
+        Self {
+            conversation: Id(chat.conversation),
+            title: chat.title.clone(),
+            members: list(&chat.members),
+            last_seq: chat.last_seq,
+            unread: chat.unread,
+            last: chat.last.as_ref().map(Message::from),
+            group: chat.is_group,
+            member: chat.is_member,
+            muted: chat.is_muted,
+        }
+    }
+}
+
+/// Someone in a chat.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Member {
+    /// Their name.
+    pub name: String,
+    /// Their account.
+    pub account: Id<AccountId>,
+    /// `admin` or `member`.
+    pub role: &'static str,
+}
+
+impl From<&sdk::Member> for Member {
+    fn from(member: &sdk::Member) -> Self {
+        Self {
+            name: member.person.name.clone(),
+            account: Id(member.person.account),
+            role: match member.role {
+                sdk::Role::Admin => "admin",
+                _ => "member",
+            },
+        }
+    }
+}
+
+/// Someone whose name this account has pinned.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Contact {
+    /// Their name.
+    pub name: String,
+    /// Their account.
+    pub account: Id<AccountId>,
+    /// Sixty digits that both people see alike, unless someone is between them.
+    pub safety_number: String,
+    /// Whether the user has compared that number.
+    pub verified: bool,
+    /// Whether the user has blocked them.
+    pub blocked: bool,
+    /// Whether the server shows another identity than the pinned one.
+    pub changed: bool,
+    /// The safety number of that other identity.
+    pub new_safety_number: Option<String>,
+}
+
+impl From<&sdk::Contact> for Contact {
+    fn from(contact: &sdk::Contact) -> Self {
+        Self {
+            name: contact.person.name.clone(),
+            account: Id(contact.person.account),
+            safety_number: contact.safety_number.clone(),
+            verified: contact.is_verified,
+            blocked: contact.is_blocked,
+            changed: contact.is_changed,
+            new_safety_number: contact.new_safety_number.clone(),
+        }
+    }
+}
+
+/// A part of a chat.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct History {
+    /// Oldest first.
+    pub messages: Vec<ShownMessage>,
+    /// False if some of this part has not been fetched yet.
+    pub complete: bool,
+}
+
+/// A part of a chat that is being watched.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Stretch {
+    /// Oldest first.
+    pub messages: Vec<ShownMessage>,
+    /// Whether the device has a message before these.
+    pub has_older: bool,
+}
+
+/// The end of a chat.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Timeline {
+    /// The newest messages, oldest first, and then those that the server does not have yet.
+    pub messages: Vec<ShownMessage>,
+    /// The names of those who are typing.
+    pub typing: Vec<String>,
+    /// Whether the device has no older messages.
+    pub whole: bool,
+}
+
+/// What a search found.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct SearchResults {
+    /// Newest first.
+    pub messages: Vec<Hit>,
+    /// False while history is still arriving.
+    pub complete: bool,
+}

@@ -1,0 +1,25 @@
+//! The objects that calls return and that commands print, each made from the SDK's own.
+//!
+//! Scripts rely on these fields and on their order. Add fields at the end, and remove none. The doc
+//! comments become the descriptions in the OpenRPC document.
+
+mod account;
+mod chat;
+mod event;
+mod message;
+mod recovery;
+mod standing;
+
+pub use account::*;
+pub use chat::*;
+pub use event::*;
+pub use message::*;
+pub use recovery::*;
+pub use standing::*;
+
+/// The objects for a list of the SDK's.
+pub fn list<'a, Source: 'a, Object: From<&'a Source>>(
+    sources: impl IntoIterator<Item = &'a Source>,
+) -> Vec<Object> {
+    sources.into_iter().map(Object::from).collect()
+}

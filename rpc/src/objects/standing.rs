@@ -1,0 +1,90 @@
+//! How things stand with a device: what decides an app's screen and its banners.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{Identity, OpenNotice, RestoreReport};
+use crate::Failure;
+
+/// How things stand with this device.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Standing {
+    /// Null until the device is set up.
+    pub account: Option<Account>,
+    /// The server that runs in the same program, as under `heirloom up`.
+    pub local: Option<LocalServer>,
+    /// Where the device is stored.
+    pub location: String,
+    /// Whether the server is there.
+    pub connection: Connection,
+    /// Why the connection has stopped.
+    pub stopped: Option<Failure>,
+    /// The fetching of older history, as after a restore.
+    pub backfill: Option<Backfill>,
+    /// Oldest first.
+    pub notices: Vec<OpenNotice>,
+    /// Whether this program has deleted an earlier device here.
+    pub wiped: bool,
+}
+
+/// The account on this device.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Account {
+    /// Whose it is.
+    #[serde(flatten)]
+    pub identity: Identity,
+    /// Whether the server is reached through TLS, or on this machine.
+    pub private: bool,
+    /// Whether the device holds a new recovery code that the user has yet to keep.
+    pub unsaved_code: bool,
+}
+
+/// A server that runs in the same program as its devices.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct LocalServer {
+    /// Its address.
+    pub server: String,
+    /// Whether the newcomer's tour is over.
+    pub toured: bool,
+    /// The account's name on each of the program's devices, or null for an empty one.
+    pub names: Vec<Option<String>>,
+}
+
+/// Whether the server is there.
+#[derive(Clone, Copy, Debug, Default, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Connection {
+    /// The device has not reached it yet.
+    #[default]
+    Connecting,
+    /// Messages come and go at once.
+    Online,
+    /// The device keeps trying.
+    Offline,
+    /// Trying again would not help.
+    Stopped,
+}
+
+/// The fetching of older history.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[serde(tag = "is", rename_all = "snake_case")]
+pub enum Backfill {
+    /// It is under way.
+    Running {
+        /// How many rows it has fetched.
+        done: u64,
+        /// How many there are, or 0 until that is known.
+        total: u64,
+    },
+    /// It is over.
+    Done(RestoreReport),
+    /// It has stopped. `dismiss_backfill` starts it again.
+    Failed {
+        /// Why.
+        failure: Failure,
+    },
+}
+
+impl Backfill {
+    pub(crate) const STARTING: Self = Self::Running { done: 0, total: 0 };
+}

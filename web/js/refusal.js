@@ -1,0 +1,18 @@
+// The error that a failed call throws.
+
+/** @import { Failure } from "./types.js" */
+
+export class Refusal extends Error {
+  /** @param {Failure} failure */
+  constructor({ error, message, retry_after }) {
+    super(message);
+    this.code = error;
+    this.retryAfter = retry_after;
+  }
+}
+
+/** @param {unknown} error @param {string} code */
+export const isRefusal = (error, code) => error instanceof Refusal && error.code === code;
+
+/** @param {string} code @param {string} message */
+export const refusal = (code, message) => new Refusal({ error: code, message });

@@ -1,0 +1,1228 @@
+// Generated from the crate heirloom-rpc. docs/rpc.md says how to write it again.
+
+/** A secret was accepted. */
+export type Accepted = {
+  /** The typo that was repaired in it, for the user to correct in their copy. */
+  repair: string | null;
+};
+
+/** The account on this device. */
+export type Account = {
+  /** The account's name. */
+  name: string;
+  /** The account's id. */
+  account: string;
+  /** This device's id. */
+  device: string;
+  /** The server's address. */
+  server: string;
+  /** Whether the server is reached through TLS, or on this machine. */
+  private: boolean;
+  /** Whether the device holds a new recovery code that the user has yet to keep. */
+  unsaved_code: boolean;
+};
+
+/** Someone whom a removed device added to a group. */
+export type AddedMember = {
+  /** The group. */
+  conversation: string;
+  /** Their name. */
+  name: string;
+};
+
+/** A device that was let in. */
+export type Approved = {
+  /** Its id. */
+  device: string;
+  /** What it calls itself. */
+  name: string;
+};
+
+/** The fetching of older history. */
+export type Backfill = {
+  is: "running";
+  /** How many rows it has fetched. */
+  done: number;
+  /** How many there are, or 0 until that is known. */
+  total: number;
+} | {
+  is: "done";
+} & RestoreReport | {
+  is: "failed";
+  /** Why. */
+  failure: Failure;
+};
+
+/** A recovery method that does not work. */
+export type BrokenMethod = {
+  /** `code` or `passphrase`. */
+  method: string;
+  /** Why, and what to do. */
+  message: string;
+};
+
+/** A conversation, as the inbox shows it. */
+export type Chat = {
+  /** Its id. */
+  conversation: string;
+  /** A group's title, or the other person's name. */
+  title: string;
+  /** Its members, by name. */
+  members: Array<Member>;
+  /** The number of its newest row, listed or not. */
+  last_seq: number;
+  /** How many of the others' messages come after the read marker. */
+  unread: number;
+  /** Its newest message. */
+  last: Message | null;
+  /** Whether it is a group. */
+  group: boolean;
+  /** Whether this account is still in it. */
+  member: boolean;
+  /** Whether this account muted it. */
+  muted: boolean;
+};
+
+/** Whether the server is there. */
+export type Connection = "connecting" | "online" | "offline" | "stopped";
+
+/** Someone whose name this account has pinned. */
+export type Contact = {
+  /** Their name. */
+  name: string;
+  /** Their account. */
+  account: string;
+  /** Sixty digits that both people see alike, unless someone is between them. */
+  safety_number: string;
+  /** Whether the user has compared that number. */
+  verified: boolean;
+  /** Whether the user has blocked them. */
+  blocked: boolean;
+  /** Whether the server shows another identity than the pinned one. */
+  changed: boolean;
+  /** The safety number of that other identity. */
+  new_safety_number: string | null;
+};
+
+/** An app's own content. */
+export type Custom = {
+  /** The app's name for it. */
+  type: string;
+  /** Its bytes. */
+  hex: string;
+};
+
+/** A device of this account. */
+export type Device = {
+  /** Its id. */
+  device: string;
+  /** What it called itself. */
+  name: string;
+  /** Whether it is the one asking. */
+  this: boolean;
+  /** When it was added. */
+  added_at: Time;
+  /** When the server last heard from it, to within five minutes. */
+  last_seen: Time | null;
+};
+
+/** The account's devices. */
+export type Devices = {
+  /** Those that can read, oldest first. */
+  active: Array<Device>;
+  /** Removed ones that have left something for the user to decide. */
+  doubted: Array<DoubtedDevice>;
+};
+
+/** A removed device, and what it has left for the user to decide. */
+export type DoubtedDevice = {
+  /** Its id. */
+  device: string;
+  /** What it called itself. */
+  name: string;
+  /** Whether it is the one asking. */
+  this: boolean;
+  /** When it was added. */
+  added_at: Time;
+  /** When the server last heard from it, to within five minutes. */
+  last_seen: Time | null;
+  /** How many of its messages are unconfirmed. */
+  unconfirmed: number;
+  /** How many messages it deleted for this account. */
+  deleted: number;
+};
+
+/** Something that happened. Store its `cursor` once it is handled. Later versions add events. */
+export type Event = {
+  event: "ready";
+  cursor: string;
+} | {
+  event: "message";
+  cursor: string;
+  message: Message;
+  alert: boolean;
+} | {
+  event: "deleted";
+  cursor: string;
+  message: Message;
+} | {
+  event: "seen";
+  cursor: string;
+  conversation: string;
+  by: string;
+  seq: number;
+} | {
+  event: "typing";
+  cursor: string;
+  conversation: string;
+  by: string;
+} | {
+  event: "security";
+  cursor: string;
+  kind: string;
+  notice: string;
+};
+
+/** What went wrong, and what to do next. It never holds a secret. */
+export type Failure = {
+  /** A code that never changes, such as `not_found`. Later versions add codes. */
+  error: string;
+  /** For people. */
+  message: string;
+  /** How many seconds the server asks to wait. */
+  retry_after?: number | null;
+  /** When a secret that is still pending starts to work. */
+  ready_at?: Time | null;
+};
+
+/** A file in a message, as its sender describes it. */
+export type File = {
+  /** Exactly as sent, so it is not safe as a path. */
+  name: string;
+  /** In bytes. */
+  size: number;
+  /** Such as `image/jpeg`. */
+  content_type: string;
+  /** A picture's width. */
+  width: number | null;
+  /** A picture's height. */
+  height: number | null;
+  /** Only in an export: where the file is in the chat's folder, or null if it was not fetched. */
+  path?: string | null;
+};
+
+/** A change to a group. People are given by name. Each but leaving needs an admin. */
+export type GroupChange = "leave" | {
+  add: Array<string>;
+} | {
+  remove: Array<string>;
+} | {
+  promote: Array<string>;
+} | {
+  demote: Array<string>;
+} | {
+  rename: string;
+};
+
+/** One change to a group. */
+export type GroupEvent = {
+  /** `created`, `added`, `removed`, `left`, `account_deleted`, `promoted`, `demoted` or `renamed`. */
+  change: string;
+  /** Whom it concerns. */
+  name?: string | null;
+  /** The new title. */
+  title?: string | null;
+};
+
+/** A part of a chat. */
+export type History = {
+  /** Oldest first. */
+  messages: Array<ShownMessage>;
+  /** False if some of this part has not been fetched yet. */
+  complete: boolean;
+};
+
+/** A message that a search found. */
+export type Hit = {
+  /** Its chat. */
+  conversation: string;
+  /** Its number in the chat, or null until the server has it. A rollback can change it. */
+  seq: number | null;
+  /** With `from_account`, this names the message for good. */
+  id: string;
+  /** `text`, `file`, `custom`, `event`, `deleted` or `unreadable`. Later versions add kinds. */
+  kind: string;
+  /** Its author's name, or null if its signature does not hold. */
+  from: string | null;
+  /** Its author's account. */
+  from_account: string | null;
+  /** Its text, a file's caption, or a custom message's fallback. */
+  text: string | null;
+  /** When it was written, by the sender's clock. */
+  sent_at: Time;
+  /** When the server took it, by the server's clock. */
+  accepted_at: Time | null;
+  /** When it was put back, if the server had lost it. */
+  put_back_at: Time | null;
+  /** The `seq` of the message that it answers. */
+  reply_to: number | null;
+  /** Whether this account starred it. */
+  starred: boolean;
+  /** The other members who have read it, or null in a large group. */
+  seen_by: Array<string> | null;
+  /** Whether its device was later removed, and nobody vouches for it. */
+  unconfirmed: boolean;
+  /** For the kind `file`. */
+  file?: File | null;
+  /** For the kind `event`. */
+  changes?: Array<GroupEvent> | null;
+  /** For the kind `unreadable`: a problem's code. */
+  reason?: string | null;
+  /** For the kind `custom`. */
+  custom?: Custom | null;
+  /** Where each match starts and ends, in bytes of the text's UTF-8. */
+  highlights: Array<[number, number]>;
+};
+
+/** Whose device this is. */
+export type Identity = {
+  /** The account's name. */
+  name: string;
+  /** The account's id. */
+  account: string;
+  /** This device's id. */
+  device: string;
+  /** The server's address. */
+  server: string;
+};
+
+/** What a logout or a wipe would cost. */
+export type Leaving = {
+  /** Sentences to show the user first. */
+  losses: Array<string>;
+  /** Whether a recovery code or passphrase works now. */
+  has_way_back: boolean;
+};
+
+/** How many messages are wanted: 50 by default, and at most 1,000. */
+export type Limit = number;
+
+/** The one-time code that a new device shows. */
+export type LinkCode = {
+  /** The code. */
+  code: Secret;
+  /** Its QR code: rows of `1` for dark and `0` for light. */
+  qr: Array<Secret>;
+};
+
+/** A server that runs in the same program as its devices. */
+export type LocalServer = {
+  /** Its address. */
+  server: string;
+  /** Whether the newcomer's tour is over. */
+  toured: boolean;
+  /** The account's name on each of the program's devices, or null for an empty one. */
+  names: Array<string | null>;
+};
+
+/** Someone in a chat. */
+export type Member = {
+  /** Their name. */
+  name: string;
+  /** Their account. */
+  account: string;
+  /** `admin` or `member`. */
+  role: string;
+};
+
+/** One line of a chat. */
+export type Message = {
+  /** Its chat. */
+  conversation: string;
+  /** Its number in the chat, or null until the server has it. A rollback can change it. */
+  seq: number | null;
+  /** With `from_account`, this names the message for good. */
+  id: string;
+  /** `text`, `file`, `custom`, `event`, `deleted` or `unreadable`. Later versions add kinds. */
+  kind: string;
+  /** Its author's name, or null if its signature does not hold. */
+  from: string | null;
+  /** Its author's account. */
+  from_account: string | null;
+  /** Its text, a file's caption, or a custom message's fallback. */
+  text: string | null;
+  /** When it was written, by the sender's clock. */
+  sent_at: Time;
+  /** When the server took it, by the server's clock. */
+  accepted_at: Time | null;
+  /** When it was put back, if the server had lost it. */
+  put_back_at: Time | null;
+  /** The `seq` of the message that it answers. */
+  reply_to: number | null;
+  /** Whether this account starred it. */
+  starred: boolean;
+  /** The other members who have read it, or null in a large group. */
+  seen_by: Array<string> | null;
+  /** Whether its device was later removed, and nobody vouches for it. */
+  unconfirmed: boolean;
+  /** For the kind `file`. */
+  file?: File | null;
+  /** For the kind `event`. */
+  changes?: Array<GroupEvent> | null;
+  /** For the kind `unreadable`: a problem's code. */
+  reason?: string | null;
+  /** For the kind `custom`. */
+  custom?: Custom | null;
+};
+
+/** Names a message for good. Other fields are ignored, so a whole message will do. */
+export type MessageRef = {
+  /** The message's `id`. */
+  id: string;
+  /** The message's `from_account`. Authors choose their ids, so an id alone is not enough. */
+  from_account: string | null;
+};
+
+/** Something that the account's owner should know. */
+export type Notice = {
+  /** A code, such as `device_added`. */
+  kind: string;
+  /** What happened, and what to do. */
+  message: string;
+  /** When this device learned of it. */
+  at: Time;
+};
+
+/** A notice that is still true, and that the user has not dismissed. */
+export type OpenNotice = {
+  /** A code, such as `device_added`. */
+  kind: string;
+  /** What happened, and what to do. */
+  message: string;
+  /** When this device learned of it. */
+  at: Time;
+  /** Names it in `dismiss_notices`. */
+  id: number;
+};
+
+/** A change of recovery that waits. */
+export type PendingChange = {
+  /** The device that asked. */
+  device: string;
+  /** What it asked for, such as "replace the recovery code". */
+  change: string;
+  /** When the wait ends. */
+  ready_at: Time;
+  /** Whether it happens only if that device is online after the wait. */
+  needs_device: boolean;
+};
+
+/** Something damaged or withheld. */
+export type Problem = {
+  /** A code, such as `altered`. */
+  problem: string;
+  /** Its chat, or null if it concerns the account. */
+  conversation: string | null;
+  /** Its first row, or null if it concerns the whole. */
+  seq: number | null;
+  /** Its last row. */
+  through: number | null;
+  /** For people. */
+  message: string;
+};
+
+/** The device has a message, durably, and sends it when it can. */
+export type Queued = {
+  /** The message's id. */
+  id: string;
+};
+
+/** The server has a message, durably. */
+export type Receipt = {
+  /** Its chat. */
+  conversation: string;
+  /** Its number there. */
+  seq: number;
+  /** Its id. */
+  id: string;
+};
+
+/** A change that a stolen device must not be able to make at once. */
+export type RecoveryChange = "new_code" | "remove_passphrase" | "delete_account" | {
+  set_passphrase: Secret;
+};
+
+/** Whether a change of recovery holds yet. */
+export type RecoveryOutcome = {
+  /** `done` or `pending`. */
+  status: string;
+  /** When the wait ends, if it is pending. */
+  ready_at: Time | null;
+};
+
+/** How the account can be recovered. */
+export type RecoveryStatus = {
+  /** Whether a recovery code works. */
+  code: boolean;
+  /** When it was made. */
+  code_since: Time | null;
+  /** Whether a passphrase works. */
+  passphrase: boolean;
+  /** When it was set. */
+  passphrase_since: Time | null;
+  /** The changes that are waiting. */
+  pending: Array<PendingChange>;
+  /** The methods that were set, and would not restore the account now. */
+  broken: Array<BrokenMethod>;
+  /** How many wrong passphrases were tried, over the account's life. */
+  failed_tries: number;
+};
+
+/** A removal, with the settings that the user should look over. */
+export type RemovalReview = {
+  /** Its id. */
+  device: string;
+  /** Its name. */
+  name: string;
+  /** The devices that it added, and that are still active. */
+  added_devices: Array<Device>;
+  /** The people whom it added to groups, and who are still there. */
+  added_members: Array<AddedMember>;
+  /** How many of its messages are now unconfirmed. */
+  unconfirmed: number;
+  /** The ids of the devices that are gone. */
+  removed: Array<string>;
+  /** How many messages it deleted for this account. */
+  deleted: number;
+  /** What was verified, trusted, blocked or muted on other devices, as sentences. */
+  choices: Array<string>;
+};
+
+/** What a restore verified, and what it could not. */
+export type RestoreReport = {
+  /** How many messages the device now has. */
+  messages: number;
+  /** What was damaged or withheld. The rest is restored. */
+  damaged: Array<Problem>;
+};
+
+export type Schema = Record<string, unknown> | boolean;
+
+/** What a search found. */
+export type SearchResults = {
+  /** Newest first. */
+  messages: Array<Hit>;
+  /** False while history is still arriving. */
+  complete: boolean;
+};
+
+/** A recovery code, a passphrase, a link code or an invite. Keep it out of logs. */
+export type Secret = string;
+
+/** A new recovery code, for the user to keep. */
+export type Sheet = {
+  /** The code. */
+  code: Secret;
+  /** Its QR code: rows of `1` for dark and `0` for light. */
+  qr: Array<Secret>;
+  /** The whole sheet, to save or print. */
+  text: Secret;
+  /** When the code starts to work, or null if it works already. */
+  ready_at: Time | null;
+};
+
+/** A message, with what a screen needs to draw it. */
+export type ShownMessage = {
+  /** Its chat. */
+  conversation: string;
+  /** Its number in the chat, or null until the server has it. A rollback can change it. */
+  seq: number | null;
+  /** With `from_account`, this names the message for good. */
+  id: string;
+  /** `text`, `file`, `custom`, `event`, `deleted` or `unreadable`. Later versions add kinds. */
+  kind: string;
+  /** Its author's name, or null if its signature does not hold. */
+  from: string | null;
+  /** Its author's account. */
+  from_account: string | null;
+  /** Its text, a file's caption, or a custom message's fallback. */
+  text: string | null;
+  /** When it was written, by the sender's clock. */
+  sent_at: Time;
+  /** When the server took it, by the server's clock. */
+  accepted_at: Time | null;
+  /** When it was put back, if the server had lost it. */
+  put_back_at: Time | null;
+  /** The `seq` of the message that it answers. */
+  reply_to: number | null;
+  /** Whether this account starred it. */
+  starred: boolean;
+  /** The other members who have read it, or null in a large group. */
+  seen_by: Array<string> | null;
+  /** Whether its device was later removed, and nobody vouches for it. */
+  unconfirmed: boolean;
+  /** For the kind `file`. */
+  file?: File | null;
+  /** For the kind `event`. */
+  changes?: Array<GroupEvent> | null;
+  /** For the kind `unreadable`: a problem's code. */
+  reason?: string | null;
+  /** For the kind `custom`. */
+  custom?: Custom | null;
+  /** The message that it answers, if that is on this device. */
+  quote?: Message | null;
+  /** Why it was not sent. It stays in the outbox until it is retried or cancelled. */
+  failure?: Failure | null;
+  /** Why it is unreadable, as a sentence. */
+  meaning?: string | null;
+  /** Whether its file has a preview. */
+  has_thumbnail?: boolean | null;
+  /** A name under which its file can be saved on any system. */
+  safe_file_name?: string | null;
+};
+
+/** How things stand with this device. */
+export type Standing = {
+  /** Null until the device is set up. */
+  account: Account | null;
+  /** The server that runs in the same program, as under `heirloom up`. */
+  local: LocalServer | null;
+  /** Where the device is stored. */
+  location: string;
+  /** Whether the server is there. */
+  connection: Connection;
+  /** Why the connection has stopped. */
+  stopped: Failure | null;
+  /** The fetching of older history, as after a restore. */
+  backfill: Backfill | null;
+  /** Oldest first. */
+  notices: Array<OpenNotice>;
+  /** Whether this program has deleted an earlier device here. */
+  wiped: boolean;
+};
+
+/** A part of a chat that is being watched. */
+export type Stretch = {
+  /** Oldest first. */
+  messages: Array<ShownMessage>;
+  /** Whether the device has a message before these. */
+  has_older: boolean;
+};
+
+/** The result of a call that starts a subscription. */
+export type Subscribed = {
+  /** Names the subscription in its notifications, and in `unsubscribe`. */
+  subscription: number;
+};
+
+/** What a sync did. */
+export type Synced = {
+  /** How many log entries it fetched. */
+  entries: number;
+  /** Where the device now stands in the log. */
+  cursor: string;
+};
+
+/** A time in RFC 3339, in UTC and to the microsecond. */
+export type Time = string;
+
+/** The end of a chat. */
+export type Timeline = {
+  /** The newest messages, oldest first, and then those that the server does not have yet. */
+  messages: Array<ShownMessage>;
+  /** The names of those who are typing. */
+  typing: Array<string>;
+  /** Whether the device has no older messages. */
+  whole: boolean;
+};
+
+/** What an undeletion brought back. */
+export type Undeleted = {
+  /** How many messages. */
+  messages: number;
+};
+
+/** A message in the outbox. */
+export type UnsentMessage = {
+  /** Its chat. */
+  conversation: string;
+  /** Its number in the chat, or null until the server has it. A rollback can change it. */
+  seq: number | null;
+  /** With `from_account`, this names the message for good. */
+  id: string;
+  /** `text`, `file`, `custom`, `event`, `deleted` or `unreadable`. Later versions add kinds. */
+  kind: string;
+  /** Its author's name, or null if its signature does not hold. */
+  from: string | null;
+  /** Its author's account. */
+  from_account: string | null;
+  /** Its text, a file's caption, or a custom message's fallback. */
+  text: string | null;
+  /** When it was written, by the sender's clock. */
+  sent_at: Time;
+  /** When the server took it, by the server's clock. */
+  accepted_at: Time | null;
+  /** When it was put back, if the server had lost it. */
+  put_back_at: Time | null;
+  /** The `seq` of the message that it answers. */
+  reply_to: number | null;
+  /** Whether this account starred it. */
+  starred: boolean;
+  /** The other members who have read it, or null in a large group. */
+  seen_by: Array<string> | null;
+  /** Whether its device was later removed, and nobody vouches for it. */
+  unconfirmed: boolean;
+  /** For the kind `file`. */
+  file?: File | null;
+  /** For the kind `event`. */
+  changes?: Array<GroupEvent> | null;
+  /** For the kind `unreadable`: a problem's code. */
+  reason?: string | null;
+  /** For the kind `custom`. */
+  custom?: Custom | null;
+  /** Why it failed, or null while it only waits. */
+  failure: string | null;
+};
+
+/** What the server's copy of one chat proves. */
+export type Verification = {
+  /** The chat, or null for the account itself. */
+  conversation: string | null;
+  /** Every row up to this one is there, signed and in order. */
+  verified_through: number;
+  /** What is missing, altered or withheld. */
+  problems: Array<Problem>;
+};
+
+export interface Calls {
+  /** Returns the OpenRPC document. */
+  "rpc.discover": {
+    params: Record<string, never>;
+    result: Record<string, unknown>;
+  };
+  /** Ends a subscription, and returns whether it was running. */
+  "unsubscribe": {
+    params: {
+      subscription: number;
+    };
+    result: boolean;
+  };
+  /** Says whose device this is. */
+  "whoami": {
+    params: Record<string, never>;
+    result: Identity;
+  };
+  /** Says how things stand with the device. It needs no account. */
+  "standing": {
+    params: Record<string, never>;
+    result: Standing;
+  };
+  /** Catches up with the server, sends what is queued, and finishes a restore. */
+  "sync": {
+    params: Record<string, never>;
+    result: Synced;
+  };
+  /** Fetches chats afresh, and checks every signature. */
+  "verify": {
+    params: {
+      /** One chat. By default, all of them. */
+      chat?: string | null;
+    };
+    result: Array<Verification>;
+  };
+  /** Lists every security notice, oldest first. */
+  "notices": {
+    params: Record<string, never>;
+    result: Array<Notice>;
+  };
+  /** Takes notices out of the standing. */
+  "dismiss_notices": {
+    params: {
+      ids: Array<number>;
+    };
+    result: null;
+  };
+  /** Takes a backfill that is over out of the standing. */
+  "dismiss_backfill": {
+    params: Record<string, never>;
+    result: null;
+  };
+  /** Ends the newcomer's tour of a local server. */
+  "end_tour": {
+    params: Record<string, never>;
+    result: null;
+  };
+  /** Makes an account. Show the user its `sheet` next. */
+  "sign_up": {
+    params: {
+      /** What the account's other devices call this one. */
+      device_name: string;
+      name: string;
+      server: string;
+      /** Accepts an `http://` address beyond this machine. */
+      allow_plain_http?: boolean;
+      invite?: Secret | null;
+    };
+    result: Identity;
+  };
+  /** Gets an account back. Older history then arrives in the background. */
+  "restore": {
+    params: {
+      device_name: string;
+      /** The recovery code or, with `name`, the passphrase. */
+      secret: Secret;
+      server: string;
+      allow_plain_http?: boolean;
+      name?: string | null;
+      /** Takes the account back from a thief: every other device and recovery method goes. */
+      remove_others?: boolean;
+    };
+    result: Accepted;
+  };
+  /** Returns a code for another device of the account to approve. */
+  "start_link": {
+    params: {
+      device_name: string;
+      server: string;
+      allow_plain_http?: boolean;
+    };
+    result: LinkCode;
+  };
+  /** Waits for that approval, for up to ten minutes. */
+  "await_link": {
+    params: Record<string, never>;
+    result: Identity;
+  };
+  /** Stops waiting for that approval. */
+  "cancel_link": {
+    params: Record<string, never>;
+    result: null;
+  };
+  /** Moves to a new address of the same server. */
+  "set_server": {
+    params: {
+      url: string;
+      allow_plain_http?: boolean;
+    };
+    result: null;
+  };
+  /** Says what a logout or a wipe would cost. */
+  "leaving": {
+    params: Record<string, never>;
+    result: Leaving;
+  };
+  /** Removes this device from its account, and deletes its data. */
+  "logout": {
+    params: Record<string, never>;
+    result: null;
+  };
+  /** Deletes this device's data, and tells nobody. */
+  "wipe": {
+    params: Record<string, never>;
+    result: null;
+  };
+  /** Lists the account's devices. */
+  "devices": {
+    params: Record<string, never>;
+    result: Devices;
+  };
+  /** Returns the name of the device that shows a link code. */
+  "inspect_link": {
+    params: {
+      /** The link code that the new device shows. */
+      code: Secret;
+    };
+    result: string;
+  };
+  /** Lets that device in. It will read all history. */
+  "approve_link": {
+    params: {
+      /** The link code that the new device shows. */
+      code: Secret;
+    };
+    result: Approved;
+  };
+  /** Cuts another device off, and changes the keys that it knew. */
+  "remove_device": {
+    params: {
+      device: string;
+    };
+    result: RemovalReview;
+  };
+  /** Brings back what a removed device deleted for this account. */
+  "undelete": {
+    params: {
+      device: string;
+    };
+    result: Undeleted;
+  };
+  /** Lists a removed device's messages that nobody vouches for. */
+  "unconfirmed": {
+    params: {
+      device: string;
+    };
+    result: Array<Message>;
+  };
+  /** Confirms all of those messages as the user's own. */
+  "vouch": {
+    params: {
+      /** How many messages the user was shown. If there are more or fewer by now, the call fails. */
+      count: number;
+      device: string;
+    };
+    result: null;
+  };
+  /** Says how the account can be recovered. */
+  "recovery_status": {
+    params: Record<string, never>;
+    result: RecoveryStatus;
+  };
+  /** Returns the new recovery code, for as long as the device holds it. */
+  "sheet": {
+    params: Record<string, never>;
+    result: Sheet;
+  };
+  /** Checks the user's copy of that code. The device then forgets it. */
+  "confirm_sheet": {
+    params: {
+      /** The user's copy of the code. */
+      code: Secret;
+    };
+    result: null;
+  };
+  /** Succeeds if a secret would restore the account now. */
+  "check_recovery": {
+    params: {
+      /** The recovery code or the passphrase. */
+      secret: Secret;
+    };
+    result: Accepted;
+  };
+  /** Changes a recovery method, or deletes the account. */
+  "change_recovery": {
+    params: {
+      change: RecoveryChange;
+      /** The current code or passphrase. Without it, the change waits. */
+      proof?: Secret | null;
+    };
+    result: RecoveryOutcome;
+  };
+  /** Cancels every pending change of recovery. */
+  "cancel_recovery_changes": {
+    params: Record<string, never>;
+    result: null;
+  };
+  /** Lists the chats, most recently active first. */
+  "inbox": {
+    params: Record<string, never>;
+    result: Array<Chat>;
+  };
+  /** Reads a chat backwards. */
+  "history": {
+    params: {
+      chat: string;
+      /** By default, the part ends with the chat's newest message. */
+      before?: MessageRef | null;
+      limit?: Limit;
+    };
+    result: History;
+  };
+  /** Reads a chat forwards. */
+  "history_after": {
+    params: {
+      chat: string;
+      /** By default, the part starts with the chat's first message. */
+      after?: MessageRef | null;
+      limit?: Limit;
+    };
+    result: History;
+  };
+  /** Returns one message, as it is now. */
+  "message": {
+    params: {
+      chat: string;
+      message: MessageRef;
+    };
+    result: ShownMessage;
+  };
+  /** Returns the message that this one answers, and fetches it if need be. */
+  "quoted_message": {
+    params: {
+      chat: string;
+      message: MessageRef;
+    };
+    result: ShownMessage;
+  };
+  /** Searches what the device has. */
+  "search": {
+    params: {
+      /** A message matches if it contains every word. Case, width and accents do not matter. */
+      query: string;
+      /** Only in this chat. */
+      chat?: string | null;
+      /** Only by the person with this name. */
+      from?: string | null;
+      limit?: Limit;
+    };
+    result: SearchResults;
+  };
+  /** Lists the starred messages, newest first. */
+  "starred": {
+    params: Record<string, never>;
+    result: Array<Message>;
+  };
+  /** Queues a message, and waits until the server has it. */
+  "send": {
+    params: {
+      /** A conversation's id, `@name`, or a group's title. */
+      chat: string;
+      /** Up to 64 KiB, delivered exactly as it is. */
+      text: string;
+      /** Sends it even though it holds a recovery code. */
+      force?: boolean;
+      /** Sends once for this key and chat, however often the call is repeated. */
+      once?: string | null;
+      /** The message that it answers. */
+      reply_to?: MessageRef | null;
+    };
+    result: Receipt;
+  };
+  /** Queues a message. It goes out in the background. */
+  "queue": {
+    params: {
+      /** A conversation's id, `@name`, or a group's title. */
+      chat: string;
+      /** Up to 64 KiB, delivered exactly as it is. */
+      text: string;
+      /** Sends it even though it holds a recovery code. */
+      force?: boolean;
+      /** Sends once for this key and chat, however often the call is repeated. */
+      once?: string | null;
+      /** The message that it answers. */
+      reply_to?: MessageRef | null;
+    };
+    result: Queued;
+  };
+  /** Lists the messages that wait or have failed. */
+  "outbox": {
+    params: Record<string, never>;
+    result: Array<UnsentMessage>;
+  };
+  /** Queues a failed message again. */
+  "retry": {
+    params: {
+      id: string;
+    };
+    result: null;
+  };
+  /** Takes a message out of the outbox. */
+  "cancel": {
+    params: {
+      id: string;
+    };
+    result: null;
+  };
+  /** Shows this account as typing, for five seconds. */
+  "typing": {
+    params: {
+      /** A conversation's id, `@name`, or a group's title. */
+      chat: string;
+    };
+    result: null;
+  };
+  /** Moves the read marker forward. */
+  "mark_read": {
+    params: {
+      chat: string;
+      /** The last message that was read. By default, the chat's newest. */
+      message?: MessageRef | null;
+    };
+    result: null;
+  };
+  /** Mutes a chat, or unmutes it. */
+  "mute": {
+    params: {
+      chat: string;
+      on: boolean;
+    };
+    result: null;
+  };
+  /** Stars a message, or takes the star off. */
+  "star": {
+    params: {
+      chat: string;
+      message: MessageRef;
+      on: boolean;
+    };
+    result: null;
+  };
+  /** Deletes a message, for good. */
+  "delete": {
+    params: {
+      chat: string;
+      /** Otherwise it is deleted only on this account's devices. */
+      for_everyone: boolean;
+      message: MessageRef;
+      /** The recovery code or passphrase, after the failure `needs_proof`. */
+      proof?: Secret | null;
+    };
+    result: null;
+  };
+  /** Reports a message, which lets the server's operator read it. */
+  "report": {
+    params: {
+      chat: string;
+      message: MessageRef;
+      reason?: string;
+    };
+    result: null;
+  };
+  /** Lists who has read a message, in a group of any size. */
+  "seen_by": {
+    params: {
+      chat: string;
+      message: MessageRef;
+    };
+    result: Array<string>;
+  };
+  /** Lists everyone whose name is pinned. */
+  "contacts": {
+    params: Record<string, never>;
+    result: Array<Contact>;
+  };
+  /** Returns one person. A new name is looked up, and pinned. */
+  "contact": {
+    params: {
+      name: string;
+    };
+    result: Contact;
+  };
+  /** Marks a contact as verified, if the safety number is right. */
+  "verify_contact": {
+    params: {
+      name: string;
+      /** The safety number, as they read it out. */
+      number: string;
+    };
+    result: Contact;
+  };
+  /** Accepts whoever the server now shows under a name. */
+  "trust_contact": {
+    params: {
+      name: string;
+    };
+    result: Contact;
+  };
+  /** Blocks someone, or unblocks them. */
+  "block_contact": {
+    params: {
+      name: string;
+      on: boolean;
+    };
+    result: Contact;
+  };
+  /** Makes a group, with this account as its admin. */
+  "create_group": {
+    params: {
+      /** The other members. */
+      names: Array<string>;
+      title: string;
+    };
+    result: Chat;
+  };
+  /** Changes a group, and returns it as it is then. */
+  "change_group": {
+    params: {
+      change: GroupChange;
+      chat: string;
+    };
+    result: Chat;
+  };
+}
+
+export interface Subscriptions {
+  /** Follows `standing`. */
+  "watch_standing": {
+    params: Record<string, never>;
+    value: Standing;
+  };
+  /** Tells each event of the account once, and in order. */
+  "listen": {
+    params: {
+      /** The cursor of the last event that was handled. By default, events start from now. */
+      after?: string | null;
+      /** The chats whose typing is wanted. */
+      open?: Array<string>;
+    };
+    value: Event;
+  };
+  /** Follows `notices`. */
+  "watch_notices": {
+    params: Record<string, never>;
+    value: Array<Notice>;
+  };
+  /** Follows `devices`. */
+  "watch_devices": {
+    params: Record<string, never>;
+    value: Devices;
+  };
+  /** Follows `recovery_status`. */
+  "watch_recovery_status": {
+    params: Record<string, never>;
+    value: RecoveryStatus;
+  };
+  /** Follows `inbox`. */
+  "watch_inbox": {
+    params: Record<string, never>;
+    value: Array<Chat>;
+  };
+  /** Follows a part of a chat, as far as the device has it. */
+  "watch_history": {
+    params: {
+      chat: string;
+      /** The first message of the part. If it leaves the chat, the subscription ends. */
+      from: MessageRef;
+      limit?: Limit;
+    };
+    value: Stretch;
+  };
+  /** Follows a chat's newest messages, its outbox, and who is typing. */
+  "watch_timeline": {
+    params: {
+      /** It need not have a message yet. */
+      chat: string;
+      limit?: Limit;
+    };
+    value: Timeline;
+  };
+  /** Follows `search`. */
+  "watch_search": {
+    params: {
+      /** A message matches if it contains every word. Case, width and accents do not matter. */
+      query: string;
+      /** Only in this chat. */
+      chat?: string | null;
+      /** Only by the person with this name. */
+      from?: string | null;
+      limit?: Limit;
+    };
+    value: SearchResults;
+  };
+  /** Follows `starred`. */
+  "watch_starred": {
+    params: Record<string, never>;
+    value: Array<Message>;
+  };
+  /** Follows `contacts`. */
+  "watch_contacts": {
+    params: Record<string, never>;
+    value: Array<Contact>;
+  };
+  /** Follows `contact`. */
+  "watch_contact": {
+    params: {
+      name: string;
+    };
+    value: Contact;
+  };
+}

@@ -1,0 +1,78 @@
+// Who and where this device is, and the ways to leave.
+
+import { call } from "../api.js";
+import { me, standing } from "../live.js";
+import { askingAboutPlainHttp } from "../setup/plain-http.js";
+import { ask } from "../ui/dialog.js";
+import { button, fill, h, portrait } from "../ui/dom.js";
+import { field, note } from "../ui/form.js";
+import { icon } from "../ui/icons.js";
+import { item } from "../ui/item.js";
+import { change, drill } from "./recovery.js";
+
+/** @param {AbortSignal} life */
+export function accountSection(life) {
+  const element = h("div.stack");
+  standing.followPart(life, me, () => fill(element, details()));
+  return element;
+}
+
+function details() {
+  const { name = "", server, private: isPrivate } = me() ?? {};
+  const forGood = h("p", "Nothing restores it, and its name cannot be used again. Others keep what you sent them.");
+  const deleteAccount = () =>
+    change("Delete your account?", forGood, "Delete account", () => "delete_account", "danger");
+  return [
+    !isPrivate && note("warning", "This server’s address has no TLS, so the network sees who talks to whom."),
+    h(
+      "ul.items",
+      item(portrait(name), name, `Stored in ${standing.value?.location}`),
+      item(icon("server"), "Server", server, button("Change", moveServer)),
+      item(
+        icon("device"),
+        "Log out",
+        "Removes this device from your account, and deletes its data.",
+        button("Log out", logOut),
+      ),
+      item(
+        icon("trash"),
+        "Wipe this device",
+        "Deletes its data and tells nobody, as if it were lost.",
+        button("Wipe", wipe),
+      ),
+      item(icon("alert"), "Delete your account", "On every device, for good.", button("Delete", deleteAccount)),
+    ),
+  ];
+}
+
+function moveServer() {
+  const url = field("Address", {
+    value: me()?.server,
+    hint: "For when the same server has moved. No other is accepted.",
+  });
+  return ask("Change the server’s address", url.element, { submit: "Change address" }, () =>
+    askingAboutPlainHttp((consent) => call("set_server", { url: url.input.value.trim(), ...consent })),
+  );
+}
+
+/** Says what stands between the user and losing their history. */
+async function wayBack() {
+  const { losses, has_way_back } = await call("leaving", {});
+  return note(
+    has_way_back ? "warning" : "problem",
+    losses.map((loss) => h("p", loss)),
+    has_way_back && h("div.note-actions", button("Check it first", drill, "small")),
+  );
+}
+
+export async function wipe() {
+  const words = h("p", "Its keys and messages are deleted.");
+  await ask("Wipe this device?", [words, await wayBack()], { submit: "Wipe device", look: "danger" }, () =>
+    call("wipe", {}),
+  );
+}
+
+async function logOut() {
+  const words = h("p", "This device is removed from your account, and its data is deleted.");
+  await ask("Log out?", [words, await wayBack()], { submit: "Log out", look: "danger" }, () => call("logout", {}));
+}

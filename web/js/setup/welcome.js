@@ -1,0 +1,84 @@
+// The screens of a device that has no account yet.
+
+/** @import { Child } from "../types.js" */
+import { call, deviceNumber, isRefusal } from "../api.js";
+import { succession } from "../cell.js";
+import { standing } from "../live.js";
+import { button, fill, h, panel } from "../ui/dom.js";
+import { field, form, note } from "../ui/form.js";
+import { newDeviceFields, tourHint } from "./new-device.js";
+import { askingAboutPlainHttp } from "./plain-http.js";
+import { restorePanel } from "./restore.js";
+
+/** @param {AbortSignal} life */
+export function welcomeScreen(life) {
+  const [element, nextLife] = [h("main.setup"), succession(life)];
+  const show = (/** @type {(back: Child, life: AbortSignal) => Node} */ build) => {
+    fill(
+      element,
+      build(
+        button("Back", () => show(choices)),
+        nextLife(),
+      ),
+    );
+    const first = element.querySelector("form :is(input, textarea)") ?? element.querySelector("h1");
+    /** @type {HTMLElement | null} */ (first)?.focus();
+  };
+  const choices = () => {
+    const { wiped, local, stopped } = standing.value ?? {};
+    const create = button("Create an account", () => show(signUpPanel), wiped ? "plain" : "primary");
+    const restore = button("Restore my account", () => show(restorePanel), wiped ? "primary" : "plain");
+    const [title, lead] = wiped
+      ? [
+          "This device is empty",
+          "Its keys and messages are gone. If the account is still there, a restore brings all of them back.",
+        ]
+      : deviceNumber > 1
+        ? [
+            "Another device",
+            "This tab shares no keys with the others. Make an account for a second person, and say hello.",
+          ]
+        : ["Welcome to Heirloom", "Private messaging in which losing every device costs a download, not your history."];
+    return panel(
+      title,
+      h("p.lead", lead),
+      stopped && note("warning", "Setting this device up was cut short. Do the same again to finish it."),
+      h("div.choices", wiped ? [restore, create] : [create, restore]),
+      tourHint(
+        wiped
+          ? "Step 6 of 6: restore, with the code on your sheet."
+          : `A server of your own is running at ${local?.server}. In six short steps you will make an account, talk, lose this device, and get everything back.`,
+      ),
+    );
+  };
+  show(choices);
+  return element;
+}
+
+/** @param {Child} back */
+function signUpPanel(back) {
+  const name = field("Your name", { hint: "People find you by it. Letters a to z, digits, dots and dashes." });
+  const [device, invite] = [
+    newDeviceFields(),
+    field("Invite", { required: false, hint: "From whoever runs the server." }),
+  ];
+  invite.element.hidden = true;
+  const signUp = async () => {
+    try {
+      const request = { ...device.values(), name: name.input.value, invite: invite.input.value.trim() || null };
+      await askingAboutPlainHttp((consent) => call("sign_up", { ...request, ...consent }));
+    } catch (error) {
+      if (isRefusal(error, "bad_invite")) {
+        invite.element.hidden = false;
+        invite.input.focus();
+      }
+      throw error;
+    }
+  };
+  return panel(
+    "Create an account",
+    h("p.lead", "It needs no phone number and no email address."),
+    form([name.element, device.element, invite.element], { submit: "Create account", beside: back }, signUp),
+    tourHint("Step 1 of 6"),
+  );
+}

@@ -1,0 +1,68 @@
+// What the user should know now: the connection, and security notices.
+
+/** @import { Child } from "../types.js" */
+import { call } from "../api.js";
+import { count } from "../format.js";
+import { standing } from "../live.js";
+import { openSettings } from "../settings/settings.js";
+import { button, fill, h } from "../ui/dom.js";
+import { note } from "../ui/form.js";
+import { explain } from "../ui/toast.js";
+
+/** @param {AbortSignal} life */
+export function connectionBanner(life) {
+  const element = h("div.connection", { role: "status" });
+  standing.followPart(
+    life,
+    (it) => ({ isOffline: it?.connection === "offline", stopped: it?.stopped }),
+    ({ isOffline, stopped }) =>
+      fill(
+        element,
+        isOffline &&
+          note(
+            "warning",
+            h("strong", "Offline. "),
+            "You can read, search and write. Messages go out when the server is back.",
+          ),
+        stopped &&
+          note(
+            "problem",
+            h("strong", stopped.error === "account_deleted" ? "Read only. " : "Disconnected. "),
+            explain(stopped),
+            stopped.error === "account_deleted" && [
+              " To export it, run ",
+              h("code", "heirloom export --to FOLDER"),
+              ".",
+            ],
+            actions(button("This device", () => openSettings("Account"), "small")),
+          ),
+      ),
+  );
+  return element;
+}
+
+/** @param {AbortSignal} life */
+export function banners(life) {
+  const security = h("div", { role: "alert" });
+  standing.followPart(
+    life,
+    (it) => it?.notices ?? [],
+    (notices) => {
+      const [newest, earlier] = [notices.at(-1), notices.length - 1];
+      if (!newest) return fill(security);
+      const section = newest.kind.includes("recovery")
+        ? "Recovery"
+        : /device|restored|took_back/.test(newest.kind)
+          ? "Devices"
+          : "Security";
+      const review = button("Review", () => openSettings(earlier ? "Security" : section), "small");
+      const dismiss = button("Dismiss", () => call("dismiss_notices", { ids: notices.map((it) => it.id) }), "small");
+      const more = earlier > 0 && ` And ${count(earlier, "earlier notice")}.`;
+      fill(security, note("warning", h("strong", "Security notice. "), newest.message, more, actions(review, dismiss)));
+    },
+  );
+  return [connectionBanner(life), security];
+}
+
+/** @param {...Child} buttons */
+export const actions = (...buttons) => h("div.note-actions", buttons);

@@ -1,0 +1,90 @@
+// How this page reaches its device: over loopback, with the launch's secret in a header.
+// No other module knows that. What the lines mean is left to api.js.
+
+import { isRefusal, Refusal, refusal } from "./refusal.js";
+
+const SECRET = "secret";
+const RETRY_MS = 1000;
+/** The socket takes a line in pieces, so that even one which is too long gets an answer. */
+const PIECE_BYTES = 65_536;
+
+/** Which of the process's devices this tab is. */
+export const deviceNumber = Number(new URLSearchParams(location.search).get("device") ?? 1);
+
+/** A tab opened this way starts with a copy of this one's storage. @param {number} number */
+export function openDevice(number) {
+  open(`/?device=${number}`);
+}
+
+/**
+ * @typedef {object} Peer
+ * @property {(send: (line: string) => void) => void} onOpen Called for each new connection.
+ * @property {(line: string) => void} onLine
+ * @property {() => void} onClose
+ * @property {(why: "stopped" | "refused") => void} onGiveUp No connection will follow.
+ */
+
+/** Connects, and connects again for as long as the process answers. @param {Peer} peer */
+export async function connect(peer) {
+  // A used ticket leaves any secret that the tab has already.
+  await takeSecret().catch(() => {});
+  openSocket(peer);
+}
+
+/** @param {Peer} peer */
+function openSocket(peer) {
+  const socket = new WebSocket(`ws://${location.host}/api/${deviceNumber}/socket`, ["heirloom", storedSecret()]);
+  const send = (/** @type {string} */ line) => {
+    const bytes = new TextEncoder().encode(`${line}\n`);
+    for (let at = 0; at < bytes.length; at += PIECE_BYTES) socket.send(bytes.subarray(at, at + PIECE_BYTES));
+  };
+  socket.onopen = () => peer.onOpen(send);
+  socket.onmessage = ({ data }) => peer.onLine(data);
+  socket.onclose = async () => {
+    peer.onClose();
+    try {
+      // The next launch has another port and secret, so only a process that still answers is tried again.
+      await post(`${deviceNumber}/rpc`, JSON.stringify({ jsonrpc: "2.0", method: "standing" }));
+      setTimeout(() => openSocket(peer), RETRY_MS);
+    } catch (error) {
+      peer.onGiveUp(isRefusal(error, "app_gone") ? "stopped" : "refused");
+    }
+  };
+}
+
+/** @param {string} details One line of JSON. @param {Blob} bytes */
+export async function sendFile(details, bytes) {
+  await post(`${deviceNumber}/upload`, new Blob([details, "\n", bytes]));
+}
+
+/** The bytes have a type that no browser shows. @param {string} details */
+export async function fetchFile(details) {
+  const response = await post(`${deviceNumber}/download`, details);
+  return response.blob().catch(() => {
+    throw refusal("file", "the file did not arrive whole; try again, or ask its sender to send it again");
+  });
+}
+
+export const appGone = () => refusal("app_gone", "Heirloom is not running; start it again in the terminal");
+
+/** Moves the secret from the address, where it would be seen and bookmarked, to this tab's storage. */
+async function takeSecret() {
+  const fragment = location.hash.slice(1);
+  history.replaceState(null, "", location.pathname + location.search);
+  const [, ticket, given] = /^(ticket=)?([0-9a-f]{64})$/.exec(fragment) ?? [];
+  if (!given) return;
+  const secret = ticket ? await (await post("launch", "", given)).text() : given;
+  sessionStorage.setItem(SECRET, secret);
+}
+
+const storedSecret = () => sessionStorage.getItem(SECRET) ?? "none";
+
+/** @param {string} path @param {BodyInit} body */
+async function post(path, body, secret = storedSecret()) {
+  const headers = { Authorization: `Bearer ${secret}` };
+  const response = await fetch(`/api/${path}`, { method: "POST", headers, body }).catch(() => {
+    throw appGone();
+  });
+  if (!response.ok) throw new Refusal(await response.json());
+  return response;
+}
