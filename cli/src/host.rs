@@ -1,4 +1,4 @@
-//! Gives the typed API what it needs of this machine: a device's folder, and Tokio's tasks and time.
+//! Gives the typed API what it needs of this machine: a device's folder, tasks and time.
 
 use std::{
     fs,

@@ -3,11 +3,10 @@
 //! This crate turns JSON into calls of the SDK, and their results into JSON. It leaves two things
 //! to the program that uses it: a [`Host`] keeps the device's key and runs tasks, and a transport
 //! moves the bytes, over a pipe, a socket or a worker's messages.
-//!
 //! ```text
-//! transport ─ Lines ─► serve ──► methods ──► calls ──► Service ──► heirloom-client-core
-//!    ▲                   │                     │          │
-//!    └───── objects ─────┴─────────────────────┘          └──► Host
+//! transport -> Lines -> serve -> methods -> calls -> Service -> heirloom-client-core
+//!     ^                   |                   |         |
+//!     +----- objects -----+-------------------+         +-> Host
 //! ```
 //!
 //! `methods.rs` lists every call and subscription. [`discover`] describes them as an OpenRPC

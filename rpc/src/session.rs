@@ -145,7 +145,7 @@ impl Session {
         let request = match entry {
             Entry::Request(request) => request,
             Entry::Invalid { id } => {
-                let advice = r#"that is no request; write one like {"jsonrpc": "2.0", "id": 1, "method": "whoami"}"#;
+                let advice = r#"that is no request; give "jsonrpc": "2.0", a "method" and an "id""#;
                 let failure = Failure::new("malformed", advice);
                 return Answer::refusal(id, Code::InvalidRequest, failure);
             }

@@ -345,6 +345,9 @@ fn notifications_are_done_and_not_answered_and_a_batch_has_one_response() {
         assert_eq!(responses[0]["result"]["name"], "ana");
         assert_eq!(responses[1]["error"]["code"], -32600);
         assert_eq!(responses[2]["id"], "x");
+
+        let largest = json!(vec![request(1, "whoami", json!({})); 64]);
+        assert_eq!(ana.ask(largest.to_string())[63]["result"]["name"], "ana");
     });
 }
 
@@ -367,6 +370,35 @@ fn a_call_that_waits_holds_up_no_other_and_is_answered_when_the_input_ends() {
     new.write(request("slow", "await_link", json!({})).to_string());
     Caller::of_command(&stage, "ana").call("approve_link", json!({"code": code}));
     assert_eq!(new.read()["result"]["name"], "ana");
+}
+
+#[test]
+fn with_the_server_stalled_other_calls_are_answered_until_64_are_running() {
+    let stage = Stage::with(&["ana"]);
+    let server = stage.server.as_ref().unwrap().id();
+    let signal_server = |name| {
+        let mut shell = stage.command("/bin/sh");
+        let sent = shell
+            .args(["-c", &format!("kill -{name} {server}")])
+            .status();
+        assert!(sent.unwrap().success());
+    };
+    let mut ana = Caller::of_command(&stage, "ana");
+    let slow = request("slow", "sync", json!({})).to_string();
+    signal_server("STOP");
+    for _ in 0..63 {
+        ana.write(&slow);
+    }
+    ana.call("whoami", json!({}));
+
+    ana.write(&slow);
+    ana.write(request("late", "whoami", json!({})).to_string());
+    // Only time can show that the last call is not being answered.
+    std::thread::sleep(Duration::from_millis(500));
+    signal_server("CONT");
+    let responses: Vec<_> = (0..65).map(|_| ana.read()).collect();
+    assert_eq!(responses[0]["id"], "slow");
+    assert!(responses.iter().all(|it| it["result"].is_object()));
 }
 
 #[test]

@@ -125,7 +125,8 @@ impl From<&sdk::File> for File {
 /// One change to a group.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct GroupEvent {
-    /// `created`, `added`, `removed`, `left`, `account_deleted`, `promoted`, `demoted` or `renamed`.
+    /// `created`, `added`, `removed`, `left`, `account_deleted`, `promoted`, `demoted` or
+    /// `renamed`.
     pub change: &'static str,
     /// Whom it concerns.
     #[serde(skip_serializing_if = "Option::is_none")]

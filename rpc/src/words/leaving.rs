@@ -36,11 +36,13 @@ pub fn losses(leaving: &Leaving) -> Vec<Loss> {
         let (what, ready_at) = (&pending.what, local_time(pending.ready_at));
         let message = if pending.needs_device {
             format!(
-                "It has asked to {what}. That happens only if this device is online after {ready_at}."
+                "It has asked to {what}. That happens only if this device is online after \
+                 {ready_at}."
             )
         } else {
             format!(
-                "It has asked to {what}. Until {ready_at} only your earlier code or passphrase works."
+                "It has asked to {what}. Until {ready_at} only your earlier code or passphrase \
+                 works."
             )
         };
         losses.push(Loss {
@@ -54,32 +56,36 @@ pub fn losses(leaving: &Leaving) -> Vec<Loss> {
 fn loss_of_history(leaving: &Leaving) -> Loss {
     let others = count(leaving.other_devices, "other device");
     let (code, message) = match (leaving.other_devices, leaving.has_way_back) {
-        _ if leaving.is_last_copy => {
-            ("last_device", "The account is deleted, so nothing brings this history back. Export it first.".into())
-        }
+        _ if leaving.is_last_copy => (
+            "last_device",
+            "The account is deleted, so nothing brings this history back. Export it first.".into(),
+        ),
         (0, true) => (
             "last_device",
-            "This is your only device, so only your recovery code or passphrase brings your history back.".into(),
+            "This is your only device, so only your recovery code or passphrase brings your \
+             history back."
+                .into(),
         ),
         (0, false) => (
             "last_device",
-            "This is your only device and you have no recovery code that works. All your history will be lost for \
-             good, and the account with it."
+            "This is your only device and you have no recovery code that works. All your \
+             history will be lost for good, and the account with it."
                 .into(),
         ),
         // A device that was wiped or lost stays on the list, so the list is no comfort.
         (_, true) => (
             "maybe_last_device",
             format!(
-                "The account lists {others}, but a wiped or lost one still counts. If none is left, only your \
-                 recovery code or passphrase brings your history back."
+                "The account lists {others}, but a wiped or lost one still counts. If none is \
+                 left, only your recovery code or passphrase brings your history back."
             ),
         ),
         (_, false) => (
             "maybe_last_device",
             format!(
-                "The account lists {others}, but a wiped or lost one still counts. You have no recovery code that \
-                 works, so if none is left, all your history will be lost for good."
+                "The account lists {others}, but a wiped or lost one still counts. You have no \
+                 recovery code that works, so if none is left, all your history will be lost \
+                 for good."
             ),
         ),
     };

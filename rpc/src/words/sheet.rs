@@ -35,7 +35,8 @@ pub fn sheet(client: &Client, code: &str, pending_until: Option<SystemTime>) -> 
     // A sheet may be read in another time zone.
     let wait = pending_until.map_or(String::new(), |time| {
         format!(
-            "PENDING: this code works only from {}, unless it is cancelled first.\nKeep your earlier sheet until you have checked this one.\n\n",
+            "PENDING: this code works only from {}, unless it is cancelled first.\nKeep your \
+             earlier sheet until you have checked this one.\n\n",
             humantime::format_rfc3339_seconds(time + Duration::from_secs(1))
         )
     });
