@@ -456,13 +456,13 @@ fn subscriptions_follow_the_server_and_other_processes_until_they_are_ended() {
     stage
         .run("ana", &["star", "@ben", &message["seq"].to_string()])
         .lines();
-    stage.run("ben", &["send", "@ana", "unheard"]).one();
     let update = ana.until(|_| true);
     assert_eq!(
         (&update["subscription"], &update["value"][0]["id"]),
         (&starred, &message["id"])
     );
 
+    stage.run("ben", &["send", "@ana", "unheard"]).one();
     let (stretch, _) = ana.watch("watch_history", json!({"chat": "@ben", "from": message}));
     ana.call(
         "delete",
@@ -477,7 +477,7 @@ fn subscriptions_follow_the_server_and_other_processes_until_they_are_ended() {
         (&stretch, &json!("not_found"))
     );
 
-    let (_, _) = ana.watch("listen", json!({"after": ready["cursor"]}));
+    ana.watch("listen", json!({"after": ready["cursor"]}));
     ana.until(|it| it["value"]["message"]["text"] == "unheard");
 }
 
