@@ -20,6 +20,8 @@ mod looks;
 mod memory;
 mod proxies;
 mod rollbacks;
+mod rpc;
 mod serving;
+mod shapes;
 mod stage;
 mod theft;
