@@ -1,13 +1,9 @@
-//! The page and its parts, compiled in. They hold no secret.
+//! Serves the page and its parts. They hold no secret, so they need none.
 
 use axum::{
     http::{StatusCode, Uri, header},
     response::{IntoResponse, Response},
 };
-use include_dir::{Dir, include_dir};
-
-/// `web` in this crate is a link to the repository's, which Cargo follows when it packages.
-static WEB: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/web");
 
 pub(super) async fn serve(uri: Uri) -> Response {
     let path = uri
@@ -22,9 +18,9 @@ pub(super) async fn serve(uri: Uri) -> Response {
         Some("svg") => Some("image/svg+xml"),
         _ => None,
     };
-    match content_type.zip(WEB.get_file(path)) {
-        Some((content_type, file)) => {
-            ([(header::CONTENT_TYPE, content_type)], file.contents()).into_response()
+    match content_type.zip(heirloom_web::file(path)) {
+        Some((content_type, bytes)) => {
+            ([(header::CONTENT_TYPE, content_type)], bytes).into_response()
         }
         None => StatusCode::NOT_FOUND.into_response(),
     }

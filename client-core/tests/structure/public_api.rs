@@ -1,6 +1,6 @@
 //! A snapshot of all that an app can name, so that no change to it goes unseen.
 //!
-//! After a change that is meant, run this test with `HEIRLOOM_UPDATE_SNAPSHOTS=1`, and read the
+//! After a change that is meant, run this test with `HEIRLOOM_REWRITE=1`, and read the
 //! difference. A line that goes or changes breaks apps, and needs its step in `CHANGELOG.md`.
 
 use std::{collections::BTreeSet, fs, path::Path};
@@ -13,7 +13,7 @@ use crate::source::{add_leaves, has_attribute, modules, text};
 fn the_public_api_is_as_recorded() {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/structure/public-api.txt");
     let current = public_api();
-    if std::env::var_os("HEIRLOOM_UPDATE_SNAPSHOTS").is_some() {
+    if std::env::var_os("HEIRLOOM_REWRITE").is_some() {
         fs::write(
             &path,
             Vec::from_iter(current.iter().map(String::as_str)).join("\n") + "\n",
@@ -116,7 +116,11 @@ fn describe(item: &Item) -> Option<(String, Vec<String>)> {
 fn describe_impl(block: &ItemImpl) -> (String, Vec<String>) {
     let name = text(&block.self_ty).split('<').next().unwrap().to_owned();
     let mut facts = Vec::new();
-    if let Some((_, implemented, _)) = &block.trait_ {
+    // `OrStorage` is this crate's one trait that is implemented for a public type, and it is
+    // private.
+    if let Some((_, implemented, _)) = &block.trait_
+        && !text(implemented).starts_with("OrStorage")
+    {
         facts.push(format!(
             "impl{} {}",
             text(&block.generics),
@@ -127,7 +131,6 @@ fn describe_impl(block: &ItemImpl) -> (String, Vec<String>) {
         if let ImplItem::Fn(method) = item
             && is_public(&method.vis)
             && !has_attribute(&method.attrs, "cfg(feature = \"hazmat\")")
-            && method.sig.ident != "steal_keys"
         {
             facts.push(signature(&method.sig));
         }

@@ -61,6 +61,7 @@ pub fn text(syntax: &impl ToTokens) -> String {
     for (spaced, tight) in [
         (" :: ", "::"),
         (" < ", "<"),
+        ("< ", "<"),
         (" >", ">"),
         (" ,", ","),
         (" : ", ": "),

@@ -173,7 +173,7 @@ pub(super) async fn add_method(
 
 pub(super) async fn open_request(core: &Core, change: AccountChange) -> Result<RecoveryOutcome> {
     core.db.read(request_plan::check_has_not_asked).await?;
-    driver::run_unless_lost(core, |cx| post_request(cx, &change)).await
+    driver::run(core, |cx| post_request(cx, &change)).await
 }
 
 async fn post_request(cx: Context<'_>, change: &AccountChange) -> Result<RecoveryOutcome> {
