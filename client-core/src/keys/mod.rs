@@ -14,6 +14,7 @@ mod epoch;
 mod holder;
 mod person;
 
+#[cfg(feature = "hazmat")]
 pub use boxes::KemKey;
 pub use epoch::EpochKey;
 pub use holder::HolderKey;
