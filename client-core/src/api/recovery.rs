@@ -55,7 +55,7 @@ impl Client {
     }
 
     /// Makes a change: at once with a current secret as `proof`, and otherwise after the server's
-    /// waiting period.
+    /// recovery delay.
     ///
     /// Even with proof it waits during the hold after a rollback, and if a passphrase would
     /// overrule the code from a device that a passphrase has only just enrolled.

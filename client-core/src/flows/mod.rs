@@ -2,8 +2,8 @@
 //! and has `ledger` check and store it.
 //!
 //! Each module uses only those before it. Those before `driver` take a `Context`, make requests,
-//! and never heal: when the server has restarted, they fail. Those after it take a `Core`, which
-//! can make no request, and have the driver run their steps.
+//! and never heal: when the server has restarted, they fail. Those after it take a `Core`, and have
+//! the driver run their steps.
 
 pub(crate) mod core;
 
