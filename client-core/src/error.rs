@@ -107,7 +107,11 @@ impl Error {
     }
 
     pub(crate) fn storage(cause: impl fmt::Display) -> Self {
-        let advice = "free some disk space, and check the folder's permissions";
+        let advice = if cfg!(target_family = "wasm") {
+            "free some space on this device, and try again"
+        } else {
+            "free some disk space, and check the folder's permissions"
+        };
         Self::new(
             ErrorKind::Storage,
             format!("the device's storage failed: {cause}; {advice}"),

@@ -90,6 +90,8 @@ pub use model::{
     RecoverySecret, RecoveryStatus, Removal, Restore, RestoreReport, Role, Search, SearchResults,
     SendState, SignUp, Synced, TakeBack, Timeline, Verification,
 };
+#[cfg(target_family = "wasm")]
+pub use platform::storage::open_browser_storage;
 /// Holds a secret that a call returns, and wipes it when it is dropped.
 #[doc(no_inline)]
 pub use zeroize::Zeroizing;

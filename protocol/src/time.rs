@@ -1,10 +1,8 @@
 //! The unit in which times are stored and sent, and a clock that tests can replace.
 
-use std::{
-    fmt,
-    sync::Arc,
-    time::{SystemTime, UNIX_EPOCH},
-};
+use std::{fmt, sync::Arc};
+
+use web_time::{SystemTime, UNIX_EPOCH};
 
 /// Microseconds since 1970, or a span of them.
 pub type Micros = i64;

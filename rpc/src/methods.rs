@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 
 use crate::{
     Failure,
-    calls::{acting, devices, meta, people, reading, recovery, sending, setup, standing},
+    calls::{acting, alerts, devices, meta, people, reading, recovery, sending, setup, standing},
     method::{Error, Method},
     wire::Code,
 };
@@ -22,6 +22,7 @@ static ALL: LazyLock<Vec<Method>> = LazyLock::new(|| {
         chats(),
         messages(),
         contacts_and_groups(),
+        notifications(),
     ];
     families.into_iter().flatten().collect()
 });
@@ -193,5 +194,16 @@ fn contacts_and_groups() -> Vec<Method> {
             .about("Makes a group, with this account as its admin."),
         Method::action("change_group", people::change_group)
             .about("Changes a group, and returns it as it is then."),
+    ]
+}
+
+fn notifications() -> Vec<Method> {
+    vec![
+        Method::query("notifications", alerts::notifications)
+            .about("Fetches what is new, and returns each message that is worth an alert, once."),
+        Method::query("push_key", alerts::push_key)
+            .about("Returns the server's VAPID key in hex, for subscribing to a push service."),
+        Method::query("set_push", alerts::set_push)
+            .about("Has the server wake this device through Web Push while it has no socket."),
     ]
 }

@@ -1,12 +1,18 @@
 //! The settings of a server, and their defaults. Reading them from flags and the environment is
 //! left to the program that embeds it.
 
-use std::{net::SocketAddr, path::PathBuf, time::Duration};
+use std::{
+    net::SocketAddr,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use axum::http::HeaderValue;
 
 use heirloom_protocol::Clock;
 use ipnet::IpNet;
 
-use crate::{BlobLocation, DatabaseLocation, Error, location::NatsLocation};
+use crate::{BlobLocation, DatabaseLocation, Error, browsers, location::NatsLocation};
 
 pub(crate) const DATABASE: &str = "server.db";
 
@@ -71,6 +77,8 @@ pub struct Config {
     pub(crate) nats: Option<NatsLocation>,
     pub(crate) push_networks: Vec<IpNet>,
     pub(crate) trusted_proxies: Vec<IpNet>,
+    pub(crate) allowed_origins: Vec<HeaderValue>,
+    pub(crate) web_app: Option<PathBuf>,
     pub(crate) clock: Clock,
     pub(crate) patience: crate::connection::Patience,
 }
@@ -92,6 +100,8 @@ impl Config {
             nats: None,
             push_networks: Vec::new(),
             trusted_proxies: Vec::new(),
+            allowed_origins: Vec::new(),
+            web_app: None,
             clock: Clock::default(),
             patience: Default::default(),
         }
@@ -123,6 +133,19 @@ impl Config {
     /// one's own.
     pub fn allow_push_to(&mut self, network: &str) -> Result<(), Error> {
         read_network(network).map(|network| self.push_networks.push(network))
+    }
+
+    /// Lets a browser app from this origin, such as `https://app.example.org`, use the server.
+    pub fn allow_origin(&mut self, origin: &str) -> Result<(), Error> {
+        self.allowed_origins.push(browsers::read_origin(origin)?);
+        Ok(())
+    }
+
+    /// Serves the browser app from a folder that `web/build` made. Whoever controls this server can
+    /// then change the app's code, and so take the keys of those who use it.
+    pub fn serve_web_app(&mut self, folder: &Path) -> Result<(), Error> {
+        self.web_app = Some(browsers::check_app(folder)?);
+        Ok(())
     }
 
     /// Replaces the time of day.

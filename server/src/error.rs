@@ -27,7 +27,7 @@ pub enum Error {
          server first"
     )]
     NoDatabase(PathBuf),
-    /// A database, a NATS server or a contact was not named as one.
+    /// A database, a NATS server, a contact or an origin was not named as one.
     #[error("that does not name {0}; write it as {1}")]
     NotAUrl(&'static str, &'static str),
     /// A setting in a PostgreSQL URL, or in a `PG` variable, would not have the effect that it has
@@ -82,6 +82,9 @@ pub enum Error {
     /// The folder holds no finished backup.
     #[error("{0} holds no finished backup; give a folder that `admin backup` made")]
     NotABackup(PathBuf),
+    /// The folder holds no build of the browser app.
+    #[error("{0} holds no build of the browser app; give a folder that `web/build` made")]
+    NotAWebApp(PathBuf),
     /// No account has that name.
     #[error("no account is called {0:?}; check the spelling")]
     NoSuchAccount(String),

@@ -16,6 +16,7 @@
 
 mod admin;
 mod api;
+mod browsers;
 mod chores;
 mod cluster;
 mod config;

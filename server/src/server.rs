@@ -17,7 +17,7 @@ use hyper_util::rt::TokioTimer;
 use openssl::ssl::{SslAcceptor, SslFiletype, SslMethod};
 use tokio::task::JoinHandle;
 
-use crate::{Config, Error, api, chores, cluster, custody, monitoring, node::Node, push};
+use crate::{Config, Error, api, browsers, chores, cluster, custody, monitoring, node::Node, push};
 
 const GRACE: Duration = Duration::from_secs(10);
 /// The most that a connection reads ahead, and so the longest head of a request.
@@ -88,7 +88,8 @@ impl Server {
         metrics
             .into_iter()
             .for_each(|listener| node.in_background(monitoring::serve(node.clone(), listener)));
-        let service = api::router(node.clone()).into_make_service_with_connect_info::<SocketAddr>();
+        let service = browsers::add_to(api::router(node.clone()), &node.config)
+            .into_make_service_with_connect_info::<SocketAddr>();
         let handle = Handle::new();
         let mut server = axum_server::from_tcp(listener)
             .map_err(cannot_listen)?

@@ -133,6 +133,18 @@ pub(crate) struct Serve {
     /// A mailto: or https: address at which push services can reach you
     #[arg(long, env = "HEIRLOOM_PUSH_CONTACT", value_name = "URL")]
     pub(crate) push_contact: Option<String>,
+    /// Serve the browser app from this folder, which `web/build` made. Its users then trust this
+    /// server with their keys
+    #[arg(long, env = "HEIRLOOM_WEB", value_name = "DIR")]
+    pub(crate) web: Option<PathBuf>,
+    /// Let a browser app from this origin use the server, such as https://app.example.org
+    #[arg(
+        long,
+        env = "HEIRLOOM_ALLOW_ORIGIN",
+        value_name = "ORIGIN",
+        value_delimiter = ','
+    )]
+    pub(crate) allow_origin: Vec<String>,
     /// Do not limit requests. Passphrase tries stay limited
     #[arg(long, env = "HEIRLOOM_NO_RATE_LIMITS", value_parser = BoolishValueParser::new())]
     pub(crate) no_rate_limits: bool,

@@ -36,6 +36,12 @@ pub(super) async fn serve(args: args::Serve, out: Output) -> Outcome {
         .iter()
         .try_for_each(|address| config.set_push_contact(address))
         .map_err(Failure::usage)?;
+    for origin in &args.allow_origin {
+        config.allow_origin(origin).map_err(Failure::usage)?;
+    }
+    if let Some(folder) = &args.web {
+        config.serve_web_app(folder).map_err(Failure::usage)?;
+    }
     (config.quota, config.metrics) = (args.quota.as_u64(), args.metrics_listen);
     let new_key = Some(config.storage.server_key.clone()).filter(|path| !path.exists());
     run(config, |server| {

@@ -87,6 +87,13 @@ fn connect(database: &Path, key: &Secret, patience: Duration) -> Result<Connecti
     // Pages are authenticated with SHA-256, which phones and most computers do in hardware.
     let settings = "PRAGMA cipher_log_level = NONE; PRAGMA cipher_hmac_algorithm = HMAC_SHA256;";
     connection.execute_batch(settings).or_storage()?;
+    // A browser has no memory to share between connections, and without that a write-ahead log
+    // works only for a connection that has the database to itself.
+    if cfg!(target_family = "wasm") {
+        connection
+            .execute_batch("PRAGMA locking_mode = EXCLUSIVE")
+            .or_storage()?;
+    }
     Ok(connection)
 }
 

@@ -4,6 +4,7 @@
 //! everything else. `methods` gives each its name and its summary.
 
 pub(crate) mod acting;
+pub(crate) mod alerts;
 pub(crate) mod devices;
 pub(crate) mod meta;
 pub(crate) mod people;

@@ -37,7 +37,7 @@ use heirloom_protocol::{
 use http_body_util::{BodyExt, Limited};
 pub(crate) use messages::send;
 use prost::Message;
-pub(crate) use sign_in::{Who, admit, bearer, spend_request, standing};
+pub(crate) use sign_in::{Who, admit, bearer, holder_of, spend_request, standing};
 
 use crate::{failure::Outcome, limiter, live, monitoring, node::Node, store::Caller, turns::Turn};
 
@@ -159,7 +159,7 @@ impl Routes {
     }
 }
 
-fn address(node: &Node, parts: &Parts) -> IpAddr {
+pub(crate) fn address(node: &Node, parts: &Parts) -> IpAddr {
     let peer = parts
         .extensions
         .get::<ConnectInfo<SocketAddr>>()
@@ -172,7 +172,7 @@ fn address(node: &Node, parts: &Parts) -> IpAddr {
     limiter::client_address(peer, forwarded_for, &node.config.trusted_proxies)
 }
 
-async fn strangers_turn(node: &Node, address: IpAddr) -> Outcome<Turn> {
+pub(crate) async fn strangers_turn(node: &Node, address: IpAddr) -> Outcome<Turn> {
     if node.config.rate_limits {
         node.per_address.spend(address, node.now())?;
     }

@@ -102,12 +102,15 @@ pub(super) async fn sign_in(node: Arc<Node>, request: SignIn) -> Outcome<Token> 
 
 /// Whose token it is. The holder may have been removed since.
 pub(crate) fn bearer(node: &Node, headers: &HeaderMap) -> Outcome<(AccountId, HolderId)> {
+    let token = headers
+        .get(header::AUTHORIZATION)
+        .and_then(|value| value.to_str().ok()?.strip_prefix("Bearer "));
+    holder_of(node, token.ok_or(RefusalCode::NotSignedIn)?)
+}
+
+/// Whom a token was issued to.
+pub(crate) fn holder_of(node: &Node, token: &str) -> Outcome<(AccountId, HolderId)> {
     let named = || {
-        let token = headers
-            .get(header::AUTHORIZATION)?
-            .to_str()
-            .ok()?
-            .strip_prefix("Bearer ")?;
         let ticket =
             node.key
                 .open_ticket(labels::SEAL_TOKEN, &hex::decode(token).ok()?, node.now())?;

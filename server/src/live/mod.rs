@@ -1,7 +1,8 @@
 //! Devices that are online: who they are, and the socket of each.
 
+mod admission;
 mod sessions;
 mod socket;
 
+pub(crate) use admission::upgrade;
 pub(crate) use sessions::Sessions;
-pub(crate) use socket::upgrade;

@@ -3,14 +3,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use axum::{
-    extract::{
-        State,
-        ws::{Message, WebSocket, WebSocketUpgrade},
-    },
-    http::HeaderMap,
-    response::Response,
-};
+use axum::extract::ws::{Message, WebSocket};
 use futures_util::SinkExt;
 use heirloom_protocol::{
     ConversationId, limits,
@@ -27,7 +20,7 @@ use tokio::{
 
 use super::sessions::{Push, Session};
 use crate::{
-    api::{self, Who},
+    api,
     failure::{Failure, Outcome, require},
     node::Node,
     store::Caller,
@@ -35,22 +28,6 @@ use crate::{
 
 /// A socket keeps a buffer as large as its largest frame.
 const ENTRIES_PER_FRAME: usize = 64;
-
-pub(crate) async fn upgrade(
-    State(node): State<Arc<Node>>,
-    headers: HeaderMap,
-    socket: WebSocketUpgrade,
-) -> Outcome<Response> {
-    let (account, holder) = api::bearer(&node, &headers)?;
-    let caller = api::admit(&node, account, holder, Who::Device).await?;
-    let socket = socket
-        .max_message_size(limits::REQUEST_BYTES)
-        .max_frame_size(limits::REQUEST_BYTES);
-    // Small buffers: most sockets are idle.
-    let socket = socket.read_buffer_size(2 << 10).write_buffer_size(4 << 10);
-    Ok(socket
-        .on_upgrade(move |socket| node.clone().tasks.track_future(serve(node, caller, socket))))
-}
 
 struct Connection {
     node: Arc<Node>,
@@ -72,7 +49,7 @@ impl From<Failure> for End {
     }
 }
 
-async fn serve(node: Arc<Node>, caller: Caller, socket: WebSocket) {
+pub(super) async fn serve(node: Arc<Node>, caller: Caller, socket: WebSocket) {
     // Joined before the log is read, so that nothing falls between the two.
     let (session, pushes) = node.sessions.join(caller);
     let mut connection = Connection {

@@ -1,0 +1,4 @@
+// What `web/build` puts before the service worker's text.
+
+declare const BUILD: string;
+declare const FILES: Record<string, string>;

@@ -1,0 +1,3 @@
+// `web/build` replaces this file, and puts the hash of the app's other files here.
+
+export const BUILD = "unbuilt";

@@ -1,0 +1,42 @@
+// What tabs and the worker say to each other. Each tab has a BroadcastChannel of its own, and all share one more.
+
+import type { Failure } from "../rpc.js";
+
+/** How things stand with the worker. `failure` is why the device is not open, such as `locked`. */
+export interface WorkerState {
+  /** Changes whenever connections must start again. */
+  generation: string;
+  build: string;
+  failure?: Failure;
+}
+
+/** On the shared channel. A worker that starts calls the roll, and each tab answers with its id. */
+export type Announcement = { is: "roll_call" } | { is: "here"; tab: string };
+
+/** What a tab can ask of the worker, beside JSON-RPC. */
+export interface Requests {
+  unlock(password: string): Promise<void>;
+  hasPassword(): Promise<boolean>;
+  changePassword(old: string | undefined, next: string | undefined): Promise<void>;
+  erase(): Promise<void>;
+  queueFile(details: string, bytes: Blob, preview: Uint8Array | undefined): Promise<string>;
+  /** Starts a download, and returns its number. */
+  openFile(details: string): Promise<number>;
+  /** Its next piece, or null at its end. */
+  readFile(download: number): Promise<Uint8Array | null>;
+  closeFile(download: number): Promise<void>;
+  readQrCode(width: number, rgba: Uint8Array): Promise<string | undefined>;
+}
+
+export type ToWorker = { generation: string } & (
+  | { is: "line"; line: string }
+  | { is: "request"; id: number; method: keyof Requests; params: unknown[] }
+);
+
+export type ToTab =
+  | { is: "state"; state: WorkerState }
+  | { is: "line"; generation: string; line: string }
+  | { is: "response"; id: number; result?: unknown; failure?: Failure };
+
+/** From the worker to the tab that runs it. */
+export type ToOwner = "restart";

@@ -1,0 +1,50 @@
+// Hands a file to the browser's downloads through the service worker, a piece at a time. So a file of any size is
+// neither held in memory nor left in the browser's own storage.
+
+import { refusal } from "../refusal.js";
+
+/** A browser stops a service worker that has had no message for 30 seconds. */
+const KEEP_AWAKE_MS = 10_000;
+
+/**
+ * @param {ServiceWorker} serviceWorker
+ * @param {string} name
+ * @param {ReadableStream<Uint8Array>} pieces
+ */
+export async function saveStream(serviceWorker, name, pieces) {
+  const reader = pieces.getReader();
+  // Most failures come before the first piece, and can then be explained with no broken download beside them.
+  let next = await reader.read();
+
+  const path = `save/${crypto.randomUUID()}`;
+  const { port1, port2 } = new MessageChannel();
+  const answers = new ReadableStream({
+    start(controller) {
+      port1.onmessage = ({ data }) => controller.enqueue(data);
+    },
+  }).getReader();
+  const pass = (/** @type {object} */ piece) => serviceWorker.postMessage({ is: "piece", path, ...piece });
+  serviceWorker.postMessage({ is: "save", path, name }, [port2]);
+  await answers.read();
+  location.assign(path);
+
+  const keepAwake = setInterval(() => pass({}), KEEP_AWAKE_MS);
+  const breakOff = () => pass({ end: "broken" });
+  addEventListener("pagehide", breakOff);
+  try {
+    while ((await answers.read()).value === "more") {
+      if (next.done) return pass({ end: "whole" });
+      pass({ bytes: next.value });
+      next = await reader.read();
+    }
+    await reader.cancel();
+    throw refusal("cancelled", "the browser's download was cancelled; save the file again if you want it");
+  } catch (error) {
+    breakOff();
+    throw error;
+  } finally {
+    clearInterval(keepAwake);
+    removeEventListener("pagehide", breakOff);
+    port1.close();
+  }
+}

@@ -1,0 +1,159 @@
+// The device. One tab runs this worker, and it serves every tab alike. Its name is the device's.
+
+/** @import { Failure } from "../rpc.js" */
+/** @import { Announcement, Requests, ToOwner, ToTab, ToWorker } from "./messages.js" */
+/** @import { Connection, Device } from "./wasm/heirloom.js" */
+import { BUILD } from "./build.js";
+import { hold, namesOf, released } from "./names.js";
+import { failureOf, openStorage } from "./opening.js";
+import { readQrCode } from "./wasm/heirloom.js";
+
+const names = namesOf(self.name);
+const everyone = new BroadcastChannel(names.device);
+/** @type {Map<string, Tab>} */
+const tabs = new Map();
+
+/** @type {Awaited<ReturnType<typeof openStorage>>} */
+let storage;
+/** @type {Device} */
+let device;
+/** Why the device is not open. @type {Failure | undefined} */
+let failure;
+let generation = "";
+let endGeneration = () => {};
+
+class Tab {
+  #channel;
+  /** @type {Connection | undefined} */
+  #connection;
+  /** @type {Map<number, ReadableStreamDefaultReader<Uint8Array>>} */
+  #downloads = new Map();
+  #lastDownload = 0;
+
+  /** @param {string} id */
+  constructor(id) {
+    this.#channel = new BroadcastChannel(names.tab(id));
+    this.#channel.onmessage = ({ data }) => this.#take(data);
+    released(names.tab(id)).then(() => {
+      tabs.delete(id);
+      this.disconnect();
+      for (const download of this.#downloads.keys()) this.#requests.closeFile(download);
+      this.#channel.onmessage = null;
+    });
+  }
+
+  tellState() {
+    this.#post({ is: "state", state: { generation, build: BUILD, failure } });
+  }
+
+  disconnect() {
+    this.#connection?.free();
+    this.#connection = undefined;
+  }
+
+  /** @param {ToTab} message */
+  #post(message) {
+    this.#channel.postMessage(message);
+  }
+
+  /** @param {ToWorker} message */
+  async #take(message) {
+    // The tab has given up on whatever it asked of an earlier generation.
+    if (message.generation !== generation) return;
+    if (message.is === "line") {
+      this.#connection ??= device.connect((/** @type {string} */ line) =>
+        this.#post({ is: "line", generation: message.generation, line }),
+      );
+      this.#connection.send(message.line);
+      return;
+    }
+    const { id, method, params } = message;
+    try {
+      this.#post({ is: "response", id, result: await Reflect.apply(this.#requests[method], null, params) });
+    } catch (thrown) {
+      this.#post({ is: "response", id, failure: failureOf(thrown) });
+    }
+    if (method === "changePassword" || (method === "unlock" && !failure)) await beginGeneration();
+    if (method === "erase") askForRestart();
+  }
+
+  /** @type {Requests} */
+  #requests = {
+    async unlock(password) {
+      await device.open(password);
+      failure = undefined;
+    },
+    hasPassword: () => device.hasPassword(),
+    changePassword: (old, next) => device.changePassword(old, next),
+    async erase() {
+      await storage.askForErasure();
+    },
+    queueFile: (details, bytes, preview) => device.queueFile(details, bytes, preview),
+    openFile: async (details) => {
+      this.#downloads.set(++this.#lastDownload, download(details).getReader());
+      return this.#lastDownload;
+    },
+    readFile: async (number) => (await this.#downloads.get(number)?.read())?.value ?? null,
+    closeFile: async (number) => {
+      // Cancelling rejects with the failure that the tab has had already, if there was one.
+      this.#downloads.get(number)?.cancel().catch(Boolean);
+      this.#downloads.delete(number);
+    },
+    readQrCode: async (width, rgba) => readQrCode(width, rgba),
+  };
+}
+
+/** The file's pieces. The next is fetched only as the last is read. @param {string} details */
+function download(details) {
+  /** @type {TransformStream<Uint8Array, Uint8Array>} */
+  const { readable, writable } = new TransformStream();
+  const writer = writable.getWriter();
+  device
+    .fetchFile(details, (/** @type {Uint8Array} */ piece) => writer.write(piece))
+    .then(
+      () => writer.close(),
+      (thrown) => writer.abort(thrown),
+    )
+    // Closing fails if the reader has left, and then nobody needs to know.
+    .catch(Boolean);
+  return readable;
+}
+
+/** Has every tab connect again. */
+async function beginGeneration() {
+  const id = crypto.randomUUID();
+  const end = await hold(names.generation(id));
+  endGeneration();
+  generation = id;
+  endGeneration = end;
+  for (const tab of tabs.values()) {
+    tab.disconnect();
+    tab.tellState();
+  }
+}
+
+function askForRestart() {
+  postMessage(/** @satisfies {ToOwner} */ ("restart"));
+}
+
+async function start() {
+  try {
+    storage = await openStorage(names);
+    device = await storage.mount();
+    await device.open();
+  } catch (thrown) {
+    failure = failureOf(thrown);
+  }
+  await beginGeneration();
+  everyone.onmessage = (/** @type {MessageEvent<Announcement>} */ { data }) => {
+    if (data.is !== "here") return;
+    const tab = tabs.get(data.tab) ?? new Tab(data.tab);
+    tabs.set(data.tab, tab);
+    tab.tellState();
+  };
+  everyone.postMessage(/** @satisfies {Announcement} */ ({ is: "roll_call" }));
+}
+
+// A trap, as when memory runs out, leaves the module unusable. The owner hears of an uncaught error, and starts another.
+addEventListener("unhandledrejection", ({ reason }) => reportError(reason));
+start();
