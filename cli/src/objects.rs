@@ -159,6 +159,8 @@ pub(crate) struct Serving<'a> {
 #[derive(Serialize)]
 pub(crate) struct Invite<'a> {
     pub(crate) invite: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) link: Option<&'a str>,
 }
 
 /// `admin suspend`.

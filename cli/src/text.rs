@@ -4,6 +4,7 @@
 use std::{fmt, ops::Add};
 
 use anstyle::{AnsiColor, Style};
+use qrcode::{QrCode, render::unicode::Dense1x2};
 use unicode_width::UnicodeWidthStr;
 
 use crate::output::escaped;
@@ -25,6 +26,17 @@ pub(crate) fn styled(style: Style, words: impl fmt::Display) -> Text {
 
 pub(crate) fn plain(words: impl fmt::Display) -> Text {
     styled(Style::new(), words)
+}
+
+/// Drawn in block characters, for a dark terminal. It is empty if the text does not fit one.
+pub(crate) fn qr_code(text: &str) -> String {
+    let Ok(code) = QrCode::new(text) else {
+        return String::new();
+    };
+    code.render()
+        .dark_color(Dense1x2::Light)
+        .light_color(Dense1x2::Dark)
+        .build()
 }
 
 impl Text {

@@ -1,6 +1,7 @@
 use std::{net::SocketAddr, path::PathBuf, time::Duration};
 
 use clap::{Args, Subcommand, ValueEnum, builder::BoolishValueParser};
+use url::Url;
 
 use super::examples;
 
@@ -165,7 +166,20 @@ pub(crate) struct Admin {
 #[derive(Subcommand)]
 pub(crate) enum AdminTask {
     /// Make an invite, good for one account
-    Invite,
+    Invite {
+        /// Where the browser app is. With this, the invite is a link and a QR code
+        #[arg(long, env = "HEIRLOOM_APP_URL", value_name = "URL", value_parser = web_address)]
+        app_url: Option<Url>,
+        /// The server's address for the link, if it is not the app's
+        #[arg(
+            long,
+            env = "HEIRLOOM_PUBLIC_URL",
+            value_name = "URL",
+            value_parser = web_address,
+            requires = "app_url"
+        )]
+        public_url: Option<Url>,
+    },
     /// Check every signature, chain and sequence, and list who was granted which key. It needs no
     /// secret
     Audit,
@@ -221,4 +235,11 @@ fn address(typed: &str) -> Result<SocketAddr, String> {
 fn duration(typed: &str) -> Result<Duration, String> {
     humantime::parse_duration(&typed.trim().to_lowercase())
         .map_err(|_| "write a number and s, m, h or d, like 7d".into())
+}
+
+fn web_address(typed: &str) -> Result<Url, &'static str> {
+    Url::parse(typed.trim())
+        .ok()
+        .filter(|url| matches!(url.scheme(), "http" | "https"))
+        .ok_or("write it like https://chat.example.org")
 }

@@ -12,8 +12,9 @@ use crate::{
     failure::{Exit, Failure, Outcome},
     objects::{AuditEvent, Copied, Invite, Migrated, Report, Status, Suspended},
     output::{Output, inline},
-    text::{BAD, plain, styled},
+    text::{BAD, plain, qr_code, styled},
 };
+use url::{Url, form_urlencoded};
 
 pub(super) async fn admin(args: args::Admin, out: Output) -> Outcome {
     let storage = storage(&args.storage)?;
@@ -43,15 +44,15 @@ pub(super) async fn admin(args: args::Admin, out: Output) -> Outcome {
                 .map_err(Failure::usage)?;
             return migrated(out, Admin::migrate(&from, &storage).await?);
         }
-        AdminTask::Invite => Admin::open_or_create(&storage).await?,
+        AdminTask::Invite { .. } => Admin::open_or_create(&storage).await?,
         _ => Admin::open(&storage).await?,
     };
     let outcome = async {
         match args.task {
-            AdminTask::Invite => admin
-                .invite()
-                .await
-                .map(|invite| out.show(Invite { invite: &invite }, || &invite))?,
+            AdminTask::Invite {
+                app_url,
+                public_url,
+            } => show_invite(out, &admin.invite().await?, app_url, public_url),
             AdminTask::Audit => audit(&admin, out).await,
             AdminTask::Backup { to } => {
                 copied(out, &storage, "Backed up", admin.backup(&to).await?)
@@ -238,4 +239,22 @@ async fn audit(admin: &Admin, out: Output) -> Outcome {
         )
     };
     if problems == 0 { Ok(()) } else { Err(failed()) }
+}
+
+fn show_invite(out: Output, invite: &str, app: Option<Url>, server: Option<Url>) -> Outcome {
+    let Some(mut link) = app else {
+        return out.show(Invite { invite, link: None }, || invite);
+    };
+    // A browser sends the fragment to no server, so the invite reaches no log.
+    let mut fragment = form_urlencoded::Serializer::new(String::new());
+    fragment.append_pair("invite", invite);
+    if let Some(server) = server {
+        fragment.append_pair("server", server.as_str().trim_end_matches('/'));
+    }
+    link.set_fragment(Some(&fragment.finish()));
+    let object = Invite {
+        invite,
+        link: Some(link.as_str()),
+    };
+    out.show(object, || format!("{}\n{link}", qr_code(link.as_str())))
 }

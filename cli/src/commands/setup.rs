@@ -5,7 +5,7 @@ use heirloom_rpc::{
     Id, Time,
     words::{self, count, local_time},
 };
-use qrcode::{QrCode, render::unicode::Dense1x2};
+
 use serde::Serialize;
 
 use super::Context;
@@ -18,7 +18,7 @@ use crate::{
     objects::{NewAccount, NewCode, SetupEvent, TakeBack},
     output::{Output, inline},
     sheet::Sheet,
-    text::{STRONG, Text, plain, styled},
+    text::{self, STRONG, Text, plain, styled},
 };
 
 pub(super) async fn on_new_device(
@@ -257,10 +257,9 @@ pub(super) async fn link(home: &Home, args: NewDevice) -> Outcome<(Client, Outco
     let link = DeviceLink::start(options, &args.server, &args.device_name).await?;
     let code = link.code();
     home.out.show(SetupEvent::Code { link_code: &code }, || {
-        let picture = QrCode::new(code.as_bytes())
-            .map(|it| it.render().dark_color(Dense1x2::Light).light_color(Dense1x2::Dark).build());
+        
         let steps = "On a device that is already yours, run `heirloom device approve` within ten minutes, and give it:";
-        format!("{}\n\n{steps}\n\n    {}\n", picture.unwrap_or_default(), *code)
+        format!("{}\n\n{steps}\n\n    {}\n", text::qr_code(&code), *code)
     })?;
     let client = link.finish().await?;
     let outcome = async {

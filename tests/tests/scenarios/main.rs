@@ -1,5 +1,6 @@
 //! Scenarios across the SDK and a real server. One binary, so that it links once.
 
+mod browsers;
 mod chain_rules;
 mod contacts;
 mod custody;
