@@ -21,6 +21,8 @@ pub struct Device {
     pub name: String,
     /// Whether it is the one asking.
     pub is_this: bool,
+    /// Whether a recovery secret let it in. Any other made the account, or was linked.
+    pub is_restored: bool,
     /// When it was added, by the clock of whoever added it.
     pub added_at: SystemTime,
     /// When the server last heard from it, on the server's word.
@@ -33,6 +35,7 @@ impl From<sdk::Device> for Device {
             id,
             name,
             is_this,
+            is_restored,
             added_at,
             last_seen,
             ..
@@ -41,6 +44,7 @@ impl From<sdk::Device> for Device {
             id: id.to_string(),
             name,
             is_this,
+            is_restored,
             added_at,
             last_seen,
         }

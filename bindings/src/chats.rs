@@ -31,6 +31,33 @@ pub struct Chat {
     pub unread: u64,
     /// Its newest message.
     pub last: Option<Message>,
+    /// How many of this device's messages to it are queued or have failed.
+    pub unsent: u64,
+    /// The oldest of those that has failed or, if none has, the newest.
+    pub unsent_preview: Option<Message>,
+    /// Who becomes a group's admin if this account leaves it, as its only admin.
+    pub next_admin: Option<Person>,
+}
+
+/// A direct chat that does not exist yet, because no message to it has been sent.
+#[derive(uniffi::Record)]
+pub struct NewChat {
+    /// The other person's name.
+    pub name: String,
+    /// How many messages to them are queued or have failed.
+    pub unsent: u64,
+    /// The oldest of those that has failed or, if none has, the newest.
+    pub unsent_preview: Message,
+}
+
+impl From<sdk::NewChat> for NewChat {
+    fn from(it: sdk::NewChat) -> Self {
+        Self {
+            name: it.name,
+            unsent: it.unsent,
+            unsent_preview: it.unsent_preview.into(),
+        }
+    }
 }
 
 /// Someone in a chat.
@@ -53,6 +80,9 @@ impl From<sdk::Chat> for Chat {
             members,
             unread,
             last,
+            unsent,
+            unsent_preview,
+            next_admin,
             ..
         } = it;
         let member = |it: sdk::Member| Member {
@@ -72,6 +102,9 @@ impl From<sdk::Chat> for Chat {
             members,
             unread,
             last,
+            unsent,
+            unsent_preview: unsent_preview.map(Into::into),
+            next_admin: next_admin.map(Into::into),
         }
     }
 }
@@ -90,6 +123,13 @@ impl Client {
     /// Every chat, most recently active first. It reads the device only.
     pub async fn inbox(&self) -> Result<Vec<Chat>> {
         self.call(async |client| client.inbox().await)
+            .await
+            .map(each)
+    }
+
+    /// The direct chats that the inbox lacks because their first message is queued or has failed.
+    pub async fn new_chats(&self) -> Result<Vec<NewChat>> {
+        self.call(async |client| client.new_chats().await)
             .await
             .map(each)
     }
@@ -272,7 +312,7 @@ impl Client {
     }
 }
 
-fn named(message: &Message) -> Result<sdk::MessageRef> {
+pub(crate) fn named(message: &Message) -> Result<sdk::MessageRef> {
     let author = message
         .sender
         .as_ref()

@@ -21,6 +21,7 @@ mod live;
 mod message;
 mod push;
 mod recovery;
+mod resuming;
 mod runtime;
 mod search;
 mod secrets;

@@ -95,6 +95,8 @@ pub struct Timeline {
     pub messages: Vec<Message>,
     /// Who is typing.
     pub typists: Vec<Person>,
+    /// The sequence number of the first unread message, however old.
+    pub first_unread: Option<u64>,
 }
 
 /// Keeps the device online: it receives, sends what is queued, and reconnects. Keep calling `next`.
@@ -144,6 +146,7 @@ impl TimelineWatch {
         Ok(self.0.next().await?.map(|it| Timeline {
             messages: each(it.messages),
             typists: each(it.typing),
+            first_unread: it.first_unread,
         }))
     }
 

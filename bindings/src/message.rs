@@ -41,6 +41,8 @@ pub struct Message {
     pub seen_by: Option<Vec<String>>,
     /// Its device was later removed, and nobody vouches that it came before that.
     pub is_unconfirmed: bool,
+    /// Its deletion for everyone waits in this device's outbox.
+    pub is_being_deleted: bool,
     /// `queued`, `failed` or `sent`. Later versions may add more.
     pub state: String,
     /// With the state `failed`. The message waits for `retry` or `cancel`.
@@ -76,6 +78,7 @@ impl From<sdk::Message> for Message {
             is_starred: it.is_starred,
             seen_by: it.seen_by,
             is_unconfirmed: it.is_unconfirmed,
+            is_being_deleted: it.is_being_deleted,
             state: it.state.code().into(),
             failure: if let sdk::SendState::Failed(error) = it.state {
                 Some(error.into())

@@ -140,6 +140,7 @@ pub(crate) fn inbox_lines(chats: &[Chat]) -> Vec<Text> {
     table(chats.iter().map(|chat| {
         let notes = [
             (chat.unread > 0).then(|| styled(NOTABLE, format_args!("{} unread", chat.unread))),
+            (chat.unsent > 0).then(|| styled(NOTABLE, format_args!("{} unsent", chat.unsent))),
             chat.is_muted.then(|| styled(FAINT, "muted")),
             (!chat.is_member).then(|| styled(FAINT, "left")),
         ];

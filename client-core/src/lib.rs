@@ -85,10 +85,10 @@ pub use heirloom_protocol::{AccountId, ConversationId, HolderId as DeviceId, Mes
 pub use model::{
     AddedMember, Attachment, BrokenMethod, Chat, ChatRef, Contact, Content, Cursor, DatabaseKey,
     Device, Draft, Event, File, GroupChange, GroupEvent, History, HistoryQuery, Hit, Leaving,
-    Listen, Member, Message, MessageRef, Notice, NoticeKind, Notification, Options, PendingChange,
-    Person, Problem, ProblemKind, Progress, PushEndpoint, Receipt, RecoveryChange, RecoveryOutcome,
-    RecoverySecret, RecoveryStatus, Removal, Restore, RestoreReport, Role, Search, SearchResults,
-    SendState, SignUp, Synced, TakeBack, Timeline, Verification,
+    Listen, Member, Message, MessageRef, NewChat, Notice, NoticeKind, Notification, Options,
+    PendingChange, Person, Problem, ProblemKind, Progress, PushEndpoint, Receipt, RecoveryChange,
+    RecoveryOutcome, RecoverySecret, RecoveryStatus, Removal, Restore, RestoreReport, Role,
+    SavedDraft, Search, SearchResults, SendState, SignUp, Synced, TakeBack, Timeline, Verification,
 };
 /// Holds a secret that a call returns, and wipes it when it is dropped.
 #[doc(no_inline)]

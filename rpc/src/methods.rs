@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 
 use crate::{
     Failure,
-    calls::{acting, devices, meta, people, reading, recovery, sending, setup, standing},
+    calls::{acting, devices, meta, people, reading, recovery, resuming, sending, setup, standing},
     method::{Error, Method},
     wire::Code,
 };
@@ -68,6 +68,8 @@ fn device() -> Vec<Method> {
             .about("Takes notices out of the standing."),
         Method::action("dismiss_backfill", standing::dismiss_backfill)
             .about("Takes a backfill that is over out of the standing."),
+        Method::action("dismiss_repair", standing::dismiss_repair)
+            .about("Takes a repaired typo out of the standing."),
         Method::action("end_tour", standing::end_tour)
             .about("Ends the newcomer's tour of a local server."),
     ]
@@ -87,6 +89,7 @@ fn set_up() -> Vec<Method> {
         Method::action("set_server", setup::set_server)
             .about("Moves to a new address of the same server."),
         Method::action("leaving", setup::leaving).about("Says what a logout or a wipe would cost."),
+        Method::subscription("watch_leaving", setup::watch_leaving).about("Follows `leaving`."),
         Method::action("logout", setup::logout)
             .about("Removes this device from its account, and deletes its data."),
         Method::action("wipe", setup::wipe).about("Deletes this device's data, and tells nobody."),
@@ -136,6 +139,16 @@ fn chats() -> Vec<Method> {
         Method::query("inbox", reading::inbox)
             .about("Lists the chats, most recently active first."),
         Method::subscription("watch_inbox", reading::watch_inbox).about("Follows `inbox`."),
+        Method::query("new_chats", reading::new_chats)
+            .about("Lists the direct chats whose first message is queued or has failed."),
+        Method::subscription("watch_new_chats", reading::watch_new_chats)
+            .about("Follows `new_chats`."),
+        Method::query("first_unread", resuming::first_unread)
+            .about("Returns a chat's first unread message, and fetches it if need be."),
+        Method::query("saved_draft", resuming::saved_draft)
+            .about("Returns what was typed in a chat, and not sent."),
+        Method::query("save_draft", resuming::save_draft)
+            .about("Stores what is typed in a chat, on this device alone."),
         Method::query("history", reading::history).about("Reads a chat backwards."),
         Method::query("history_after", reading::history_after).about("Reads a chat forwards."),
         Method::subscription("watch_history", reading::watch_history)
@@ -166,6 +179,9 @@ fn messages() -> Vec<Method> {
         Method::query("typing", sending::typing)
             .about("Shows this account as typing, for five seconds."),
         Method::action("mark_read", acting::mark_read).about("Moves the read marker forward."),
+        Method::action("queue_read", resuming::queue_read).about(
+            "Moves the read marker over what the device has. It goes out in the background.",
+        ),
         Method::action("mute", acting::mute).about("Mutes a chat, or unmutes it."),
         Method::action("star", acting::star).about("Stars a message, or takes the star off."),
         Method::action("delete", acting::delete).about("Deletes a message, for good."),

@@ -32,6 +32,8 @@ pub(crate) struct State {
     pub(crate) backfill: Option<Backfill>,
     /// Whether this service has deleted an earlier device.
     pub(crate) was_wiped: bool,
+    /// The typo in the code that restored this device, until the user has seen it.
+    pub(crate) repair: Option<String>,
     /// Ends the background work when it is dropped.
     _online: Option<DropGuard>,
 }

@@ -36,7 +36,8 @@ pub(crate) struct Session {
     pub(crate) service: Arc<Service>,
     /// Cancelled when the caller has no more to ask. That ends whatever would wait for ever.
     pub(crate) ending: CancellationToken,
-    /// Held while a message is queued. It is fair, so messages keep the order of their calls.
+    /// Held while a message is queued or a draft is saved. It is fair, so they keep the order of
+    /// their calls.
     pub(crate) queueing: tokio::sync::Mutex<()>,
     linking: Mutex<Linking>,
     output: mpsc::Sender<String>,

@@ -20,6 +20,8 @@ export type Account = {
   private: boolean;
   /** Whether the device holds a new recovery code that the user has yet to keep. */
   unsaved_code: boolean;
+  /** Whether a recovery secret let this device in, so that earlier devices may be lost. */
+  restored: boolean;
 };
 
 /** Someone whom a removed device added to a group. */
@@ -81,6 +83,12 @@ export type Chat = {
   member: boolean;
   /** Whether this account muted it. */
   muted: boolean;
+  /** How many of this device's messages to it are queued or have failed. */
+  unsent: number;
+  /** The oldest of those that has failed or, if none has, the newest. */
+  unsent_preview: UnsentMessage | null;
+  /** Who becomes a group's admin if this account leaves it, as its only admin. */
+  next_admin: string | null;
 };
 
 /** Whether the server is there. */
@@ -383,6 +391,16 @@ export type MessageRef = {
   from_account: string | null;
 };
 
+/** A direct chat that does not exist yet, because no message to it has been sent. */
+export type NewChat = {
+  /** The other person's name. */
+  name: string;
+  /** How many messages to them are queued or have failed. */
+  unsent: number;
+  /** The oldest of those that has failed or, if none has, the newest. */
+  unsent_preview: UnsentMessage;
+};
+
 /** Something that the account's owner should know. */
 export type Notice = {
   /** A code, such as `device_added`. */
@@ -506,6 +524,14 @@ export type RestoreReport = {
   damaged: Array<Problem>;
 };
 
+/** What the user has typed in a chat, and not sent. */
+export type SavedDraft = {
+  /** Exactly as it was saved. */
+  text: string;
+  /** The message that it answers, if that is still in the chat. */
+  reply_to: Message | null;
+};
+
 export type Schema = Record<string, unknown> | boolean;
 
 /** What a search found. */
@@ -579,6 +605,10 @@ export type ShownMessage = {
   has_thumbnail?: boolean | null;
   /** A name under which its file can be saved on any system. */
   safe_file_name?: string | null;
+  /** Where each web address starts and ends, in bytes of the text's UTF-8. */
+  links?: Array<[number, number]> | null;
+  /** Whether its deletion for everyone waits in the outbox. */
+  being_deleted?: boolean | null;
 };
 
 /** How things stand with this device. */
@@ -599,6 +629,8 @@ export type Standing = {
   notices: Array<OpenNotice>;
   /** Whether this program has deleted an earlier device here. */
   wiped: boolean;
+  /** The typo in the code that restored this device, until `dismiss_repair`. */
+  repair: string | null;
 };
 
 /** A part of a chat that is being watched. */
@@ -634,6 +666,8 @@ export type Timeline = {
   typing: Array<string>;
   /** Whether the device has no older messages. */
   whole: boolean;
+  /** The `seq` of the first unread message, however old. During a restore it may be that of a row which has yet to be fetched. */
+  first_unread: number | null;
 };
 
 /** What an undeletion brought back. */
@@ -744,6 +778,11 @@ export interface Calls {
   };
   /** Takes a backfill that is over out of the standing. */
   "dismiss_backfill": {
+    params: Record<string, never>;
+    result: null;
+  };
+  /** Takes a repaired typo out of the standing. */
+  "dismiss_repair": {
     params: Record<string, never>;
     result: null;
   };
@@ -917,6 +956,37 @@ export interface Calls {
     params: Record<string, never>;
     result: Array<Chat>;
   };
+  /** Lists the direct chats whose first message is queued or has failed. */
+  "new_chats": {
+    params: Record<string, never>;
+    result: Array<NewChat>;
+  };
+  /** Returns a chat's first unread message, and fetches it if need be. */
+  "first_unread": {
+    params: {
+      /** A conversation's id, `@name`, or a group's title. */
+      chat: string;
+    };
+    result: Message | null;
+  };
+  /** Returns what was typed in a chat, and not sent. */
+  "saved_draft": {
+    params: {
+      /** A conversation's id, `@name`, or a group's title. */
+      chat: string;
+    };
+    result: SavedDraft | null;
+  };
+  /** Stores what is typed in a chat, on this device alone. */
+  "save_draft": {
+    params: {
+      chat: string;
+      /** With no text and no `reply_to`, the draft is removed. */
+      text: string;
+      reply_to?: MessageRef | null;
+    };
+    result: null;
+  };
   /** Reads a chat backwards. */
   "history": {
     params: {
@@ -924,6 +994,8 @@ export interface Calls {
       /** By default, the part ends with the chat's newest message. */
       before?: MessageRef | null;
       limit?: Limit;
+      /** Reads only what the device has, and never waits for the server. */
+      offline?: boolean;
     };
     result: History;
   };
@@ -934,6 +1006,8 @@ export interface Calls {
       /** By default, the part starts with the chat's first message. */
       after?: MessageRef | null;
       limit?: Limit;
+      /** Reads only what the device has, and never waits for the server. */
+      offline?: boolean;
     };
     result: History;
   };
@@ -1036,6 +1110,14 @@ export interface Calls {
       chat: string;
       /** The last message that was read. By default, the chat's newest. */
       message?: MessageRef | null;
+    };
+    result: null;
+  };
+  /** Moves the read marker over what the device has. It goes out in the background. */
+  "queue_read": {
+    params: {
+      chat: string;
+      message: MessageRef;
     };
     result: null;
   };
@@ -1161,6 +1243,11 @@ export interface Subscriptions {
     params: Record<string, never>;
     value: Array<Notice>;
   };
+  /** Follows `leaving`. */
+  "watch_leaving": {
+    params: Record<string, never>;
+    value: Leaving;
+  };
   /** Follows `devices`. */
   "watch_devices": {
     params: Record<string, never>;
@@ -1175,6 +1262,11 @@ export interface Subscriptions {
   "watch_inbox": {
     params: Record<string, never>;
     value: Array<Chat>;
+  };
+  /** Follows `new_chats`. */
+  "watch_new_chats": {
+    params: Record<string, never>;
+    value: Array<NewChat>;
   };
   /** Follows a part of a chat, as far as the device has it. */
   "watch_history": {

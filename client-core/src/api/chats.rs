@@ -9,8 +9,8 @@ use crate::{
         core::Core,
     },
     model::{
-        Chat, ChatRef, GroupChange, History, HistoryQuery, Message, MessageRef, RecoverySecret,
-        Search, SearchResults,
+        Chat, ChatRef, GroupChange, History, HistoryQuery, Message, MessageRef, NewChat,
+        RecoverySecret, Search, SearchResults,
     },
     views::{inbox, messages},
 };
@@ -20,6 +20,15 @@ impl Client {
     pub async fn inbox(&self) -> Result<Vec<Chat>> {
         fn boxed(core: &Core) -> Boxed<'_, Vec<Chat>> {
             Box::pin(core.db.read(inbox::chats))
+        }
+        boxed(&self.core).await
+    }
+
+    /// The direct chats that the inbox lacks because their first message is queued or has failed,
+    /// newest first.
+    pub async fn new_chats(&self) -> Result<Vec<NewChat>> {
+        fn boxed(core: &Core) -> Boxed<'_, Vec<NewChat>> {
+            Box::pin(core.db.read(inbox::new_chats))
         }
         boxed(&self.core).await
     }

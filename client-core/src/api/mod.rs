@@ -15,6 +15,7 @@ mod live;
 mod options;
 mod outbox;
 mod recovery;
+mod resuming;
 mod setup;
 
 pub use client::Client;

@@ -16,6 +16,8 @@ pub struct Device {
     pub name: String,
     /// Whether it is the one asking.
     pub is_this: bool,
+    /// Whether a recovery secret let it in. Any other made the account, or was linked.
+    pub is_restored: bool,
     /// When it was added, by the clock of whoever added it.
     pub added_at: SystemTime,
     /// When the server last heard from it, to within five minutes, on the server's word.

@@ -46,6 +46,34 @@ pub struct Chat {
     pub unread: u64,
     /// Its newest message.
     pub last: Option<Message>,
+    /// How many of this device's messages to it are queued or have failed, silent ones aside.
+    pub unsent: u64,
+    /// The oldest of those that has failed or, if none has, the newest.
+    pub unsent_preview: Option<Message>,
+    /// Who becomes a group's admin if this account leaves it, as its only admin.
+    pub next_admin: Option<Person>,
+}
+
+/// A direct chat that does not exist yet, because no message to it has been sent.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct NewChat {
+    /// The other person's name.
+    pub name: String,
+    /// How many messages to them are queued or have failed, silent ones aside.
+    pub unsent: u64,
+    /// The oldest of those that has failed or, if none has, the newest.
+    pub unsent_preview: Message,
+}
+
+/// What the user has typed in a chat, and not sent.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct SavedDraft {
+    /// Exactly as it was saved.
+    pub text: String,
+    /// The message that it answers, if that is still in the chat.
+    pub reply_to: Option<Message>,
 }
 
 /// A chat's screen.
@@ -56,6 +84,9 @@ pub struct Timeline {
     pub messages: Vec<Message>,
     /// Who is typing.
     pub typing: Vec<Person>,
+    /// The sequence number of the first unread message, however old. During a restore it may be
+    /// that of a row which has yet to be fetched.
+    pub first_unread: Option<u64>,
 }
 
 /// A change to a group. Each but leaving needs an admin, and brings a new key.

@@ -42,6 +42,8 @@ pub struct Message {
     pub seen_by: Option<Vec<String>>,
     /// Its device was later removed, and nobody vouches that it came before that.
     pub is_unconfirmed: bool,
+    /// Its deletion for everyone waits in this device's outbox.
+    pub is_being_deleted: bool,
     /// How far it has come.
     pub state: SendState,
 }

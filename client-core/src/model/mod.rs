@@ -23,7 +23,7 @@ mod setup;
 pub use account::{AddedMember, Device, Leaving, Removal, TakeBack};
 pub use attachment::{Attachment, File};
 pub(crate) use attachment::{Reader, Source, blobs_of};
-pub use chat::{Chat, GroupChange, Member, Role, Timeline};
+pub use chat::{Chat, GroupChange, Member, NewChat, Role, SavedDraft, Timeline};
 pub use contact::{Contact, Person};
 pub use draft::{Draft, Receipt};
 pub use event::{Cursor, Event, Listen, Notification, PushEndpoint};

@@ -60,6 +60,12 @@ pub(crate) fn least_active_first(tx: &Tx) -> Result<Vec<ConversationId>> {
     tx.all("SELECT id FROM conversations ORDER BY active_at", &[])
 }
 
+/// `None` while the conversation has no row that puts it in the inbox.
+pub(crate) fn active_at(tx: &Tx, id: ConversationId) -> Result<Option<Micros>> {
+    let sql = "SELECT active_at FROM conversations WHERE id = ?1";
+    Ok(tx.one(sql, &[&id])?.flatten())
+}
+
 /// The most recently active comes first.
 pub(crate) fn inbox(tx: &Tx) -> Result<Vec<ConversationId>> {
     let sql = "SELECT id FROM conversations

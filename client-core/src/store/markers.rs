@@ -140,6 +140,28 @@ pub(crate) fn first_unread_in_place(
     Ok(tx.one(sql, &[&conversation, &seq])?.flatten())
 }
 
+/// The unread row that is shown first, of those that a rollback displaced.
+pub(crate) fn first_unread_displaced(
+    tx: &Tx,
+    conversation: ConversationId,
+    read: ReadState,
+) -> Result<Option<u64>> {
+    let sql = "SELECT seq FROM messages INDEXED BY displaced_messages
+               WHERE conversation = ?1 AND first_at IS NOT NULL AND can_be_unread
+                   AND seq > ?2 AND NOT (seq <= ?3 AND first_at <= ?4)
+                   AND seq NOT IN (SELECT seq FROM read_rows WHERE conversation = ?1)
+               ORDER BY first_at, seq LIMIT 1";
+    tx.one(
+        sql,
+        &[
+            &conversation,
+            &read.seq,
+            &read.put_back_seq,
+            &read.put_back_until,
+        ],
+    )
+}
+
 row_struct! {
     /// A row above the marker that may be read although an earlier one is not. It `was_read` if it
     /// is in `read_rows`.

@@ -25,6 +25,7 @@ pub(crate) mod pages;
 pub(crate) mod problems;
 pub(crate) mod recovery;
 pub(crate) mod rows;
+pub(crate) mod saved_drafts;
 pub(crate) mod search;
 pub(crate) mod sent_blobs;
 pub(crate) mod set_aside;

@@ -127,9 +127,11 @@ pub(crate) fn dismiss(tx: &Tx, id: u64) -> Result<()> {
     )
 }
 
-pub(crate) fn dismiss_after(tx: &Tx, id: u64, kind: NoticeKind) -> Result<()> {
-    let sql = "UPDATE notices SET is_shown = 1, is_dismissed = 1 WHERE id > ?1 AND kind = ?2";
-    tx.execute(sql, &[&id, &kind])
+/// Dismisses the notices of one kind that came after `id`, and adds `postscript` to each.
+pub(crate) fn dismiss_after(tx: &Tx, id: u64, kind: NoticeKind, postscript: &str) -> Result<()> {
+    let sql = "UPDATE notices SET is_shown = 1, is_dismissed = 1, message = message || ' ' || ?3
+               WHERE id > ?1 AND kind = ?2";
+    tx.execute(sql, &[&id, &kind, &postscript])
 }
 
 /// Forgets at which entry each notice was raised, because that log is gone.

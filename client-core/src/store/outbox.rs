@@ -75,6 +75,36 @@ pub(crate) fn count(tx: &Tx) -> Result<u64> {
     tx.number("SELECT COUNT(*) FROM outbox", &[])
 }
 
+row_struct! {
+    /// The listed messages that wait for one chat. It is named by `recipient` until it exists.
+    pub(crate) struct Backlog {
+        conversation: Option<ConversationId>,
+        recipient: Option<String>,
+        count: u64,
+        // The oldest that has failed or, if none has, the newest.
+        preview: MessageId,
+    }
+}
+
+pub(crate) fn backlogs(tx: &Tx) -> Result<Vec<Backlog>> {
+    let sql = "SELECT chat AS conversation, name AS recipient, count, id AS preview
+               FROM (SELECT c.id AS chat, IIF(c.id IS NULL, recipient, NULL) AS name,
+                         COUNT(*) AS count,
+                         COALESCE(MIN(number) FILTER (WHERE failure IS NOT NULL), MAX(number))
+                             AS number
+                     FROM outbox o LEFT JOIN conversations c ON c.id = o.conversation
+                     WHERE NOT is_silent GROUP BY chat, name)
+               JOIN outbox USING (number) ORDER BY number DESC";
+    tx.all(sql, &[])
+}
+
+/// The messages whose deletion for everyone waits to be sent.
+pub(crate) fn deletion_targets(tx: &Tx, conversation: ConversationId) -> Result<Vec<Target>> {
+    let sql = "SELECT deletes FROM outbox
+               WHERE conversation = ?1 AND deletes IS NOT NULL AND failure IS NULL";
+    tx.all(sql, &[&conversation])
+}
+
 pub(crate) fn has_any(tx: &Tx) -> Result<bool> {
     tx.any("SELECT 1 FROM outbox", &[])
 }

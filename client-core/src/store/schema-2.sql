@@ -41,6 +41,10 @@ CREATE TABLE kept_blobs (
 );
 CREATE INDEX kept_blobs_by_message ON kept_blobs (conversation, message);
 
+-- What the user has typed in a chat and not sent. `chat` is a group's id, or `@` and a name.
+CREATE TABLE saved_drafts (chat TEXT PRIMARY KEY, text TEXT NOT NULL, reply_to BLOB);
+CREATE INDEX queued_deletions ON outbox (conversation) WHERE deletes IS NOT NULL;
+
 -- Format 1 took a chat's link for bad if it pinned an account link of version 2. A sync fetches altered rows again.
 UPDATE messages SET problem = 'altered'
     WHERE (conversation, seq) IN (SELECT conversation, seq FROM problems WHERE kind = 'bad_link') AND problem = 'bad_link';

@@ -28,10 +28,12 @@ pub(crate) fn matching(tx: &Tx, is_wanted: impl Fn(&Holder) -> bool) -> Result<V
     wanted.sort_by_key(|holder| holder.added);
     let mut devices = Vec::new();
     for holder in wanted {
+        let sponsor = own.holder(own.links()[holder.added as usize].sponsor);
         devices.push(Device {
             id: holder.id,
             name: holders::device_name(tx, &own, holder)?,
             is_this: holder.id == tx.me.device.id,
+            is_restored: sponsor.is_some_and(|sponsor| !sponsor.is_device()),
             added_at: system_time(own.links()[holder.added as usize].created_at),
             last_seen: store::accounts::last_seen(tx, holder.id)?.map(system_time),
         });

@@ -1,6 +1,8 @@
 //! The inbox, and each chat in it.
 
-use heirloom_protocol::{ConversationId, wire};
+use std::{cmp::Reverse, collections::HashMap};
+
+use heirloom_protocol::{AccountId, ConversationId, conversation::ConversationChain, wire};
 
 use crate::{
     error::Result,
@@ -11,20 +13,63 @@ use crate::{
             vault::{self, VaultKey},
         },
     },
-    model::{Chat, HistoryQuery, Member, Role},
-    store::{self, Tx},
-    views::history,
+    model::{Chat, HistoryQuery, Member, NewChat, Role},
+    store::{self, Tx, outbox::Backlog},
+    timestamp::system_time,
+    views::{history, messages},
 };
 
-/// Most recently active first.
+/// Most recently active first. Writing in a chat is activity even before the message is sent.
 pub(crate) fn chats(tx: &Tx) -> Result<Vec<Chat>> {
-    store::conversations::inbox(tx)?
-        .into_iter()
-        .map(|id| chat(tx, id))
-        .collect()
+    let mut backlogs = backlogs_by_chat(tx)?;
+    let mut chats = Vec::new();
+    for id in store::conversations::inbox(tx)? {
+        chats.push(with_backlog(tx, id, backlogs.remove(&id))?);
+    }
+    // These chats have begun, and their first message has not gone through.
+    for (id, backlog) in backlogs {
+        chats.push(with_backlog(tx, id, Some(backlog))?);
+    }
+    let mut dated = Vec::new();
+    for chat in chats {
+        let active_at = store::conversations::active_at(tx, chat.conversation)?.map(system_time);
+        let written_at = chat.unsent_preview.as_ref().map(|it| it.sent_at);
+        dated.push((active_at.max(written_at), chat));
+    }
+    dated.sort_by_key(|(time, chat)| (Reverse(*time), chat.conversation));
+    Ok(dated.into_iter().map(|(_, chat)| chat).collect())
+}
+
+/// The people for whom messages wait, though no chat with them exists yet. Newest first.
+pub(crate) fn new_chats(tx: &Tx) -> Result<Vec<NewChat>> {
+    let mut chats = Vec::new();
+    for backlog in store::outbox::backlogs(tx)? {
+        if let Some(name) = backlog.recipient
+            && let Some(unsent_preview) = messages::queued(tx, backlog.preview)?
+        {
+            chats.push(NewChat {
+                name,
+                unsent: backlog.count,
+                unsent_preview,
+            });
+        }
+    }
+    Ok(chats)
 }
 
 pub(crate) fn chat(tx: &Tx, conversation: ConversationId) -> Result<Chat> {
+    let backlog = backlogs_by_chat(tx)?.remove(&conversation);
+    with_backlog(tx, conversation, backlog)
+}
+
+fn backlogs_by_chat(tx: &Tx) -> Result<HashMap<ConversationId, Backlog>> {
+    let backlogs = store::outbox::backlogs(tx)?.into_iter();
+    Ok(backlogs
+        .filter_map(|backlog| Some((backlog.conversation?, backlog)))
+        .collect())
+}
+
+fn with_backlog(tx: &Tx, conversation: ConversationId, backlog: Option<Backlog>) -> Result<Chat> {
     let chain = chains::known_conversation(tx, conversation)?;
     let mut members = Vec::new();
     for (account, seat) in chain.members() {
@@ -52,5 +97,24 @@ pub(crate) fn chat(tx: &Tx, conversation: ConversationId) -> Result<Chat> {
         last: history::read(tx, conversation, HistoryQuery::newest(1))?
             .messages
             .pop(),
+        unsent: backlog.as_ref().map_or(0, |backlog| backlog.count),
+        unsent_preview: match backlog {
+            Some(backlog) => messages::queued(tx, backlog.preview)?,
+            None => None,
+        },
+        next_admin: match next_admin(&chain, tx.me.account) {
+            Some(account) => Some(names::person(tx, account)?),
+            None => None,
+        },
     })
+}
+
+/// Whom the protocol's rule C9 makes admin if `leaver` leaves the group.
+fn next_admin(chain: &ConversationChain, leaver: AccountId) -> Option<AccountId> {
+    let others = || chain.members().filter(|(account, _)| *account != leaver);
+    if chain.is_direct() || others().any(|(_, seat)| seat.role == wire::Role::Admin) {
+        return None;
+    }
+    let (account, _) = others().min_by_key(|(_, seat)| seat.since)?;
+    Some(account)
 }

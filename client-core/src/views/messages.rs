@@ -2,12 +2,12 @@
 //! views.
 
 use std::{
-    collections::{HashMap, hash_map::Entry},
+    collections::{HashMap, HashSet, hash_map::Entry},
     sync::Arc,
 };
 
 use heirloom_protocol::{
-    AccountId, ConversationId, HolderId, Micros,
+    AccountId, ConversationId, HolderId, MessageId, Micros,
     conversation::{Change, ConversationChain, Epoch},
     limits,
     wire::{MarkKind, Target},
@@ -83,6 +83,12 @@ pub(crate) fn outbox(tx: &Tx) -> Result<Vec<Message>> {
         .collect()
 }
 
+/// One message of the outbox, if it is still there.
+pub(crate) fn queued(tx: &Tx, id: MessageId) -> Result<Option<Message>> {
+    let queued = store::outbox::get(tx, id)?;
+    queued.map(|queued| render_queued(tx, queued)).transpose()
+}
+
 /// Local echo: one chat's queued messages that are not silent.
 pub(crate) fn queued_in(tx: &Tx, chat: &Resolved) -> Result<Vec<Message>> {
     let mut messages = Vec::new();
@@ -111,6 +117,7 @@ fn render_queued(tx: &Tx, queued: Outgoing) -> Result<Message> {
         is_starred: false,
         seen_by: Some(Vec::new()),
         is_unconfirmed: false,
+        is_being_deleted: false,
         state: queued.error().map_or(SendState::Queued, SendState::Failed),
         content: Content::of(queued.body),
     })
@@ -149,6 +156,8 @@ struct ChatFacts {
     /// The server does not send a large group's markers unasked, so there this is `None`.
     readers: Option<Readers>,
     confirmed_through: HashMap<(AccountId, HolderId), u64>,
+    /// This account's messages whose deletion for everyone waits in the outbox.
+    being_deleted: HashSet<MessageId>,
 }
 
 impl ChatFacts {
@@ -162,9 +171,11 @@ impl ChatFacts {
         } else {
             None
         };
+        let deletions = store::outbox::deletion_targets(tx, conversation)?;
         Ok(Self {
             chain,
             readers,
+            being_deleted: deletions.iter().map(|target| target.id).collect(),
             confirmed_through: HashMap::new(),
         })
     }
@@ -196,6 +207,7 @@ impl ChatFacts {
                 .as_ref()
                 .map(|readers| readers.of(author, seq, first_at)),
             is_unconfirmed: self.is_unconfirmed(tx, &row)?,
+            is_being_deleted: author == Some(tx.me.account) && self.being_deleted.contains(&id),
             state: SendState::Sent,
         };
         match (row.kind, row.content) {

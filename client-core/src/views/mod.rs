@@ -7,9 +7,11 @@ pub(crate) mod events;
 pub(crate) mod history;
 pub(crate) mod inbox;
 pub(crate) mod messages;
+pub(crate) mod saved_drafts;
 pub(crate) mod search;
 pub(crate) mod status;
 #[cfg(feature = "hazmat")]
 #[allow(missing_docs, missing_debug_implementations)] // Public only as `hazmat`.
 pub(crate) mod stolen;
+pub(crate) mod unread;
 pub(crate) mod verification;

@@ -9,6 +9,7 @@ pub(crate) mod meta;
 pub(crate) mod people;
 pub(crate) mod reading;
 pub(crate) mod recovery;
+pub(crate) mod resuming;
 pub(crate) mod sending;
 pub(crate) mod setup;
 pub(crate) mod standing;

@@ -10,7 +10,9 @@ use serde::Deserialize;
 use super::{MessageRef, NoParams, OneMessage};
 use crate::{
     Failure, Result,
-    objects::{Chat, History, Message, SearchResults, ShownMessage, Stretch, Timeline, list},
+    objects::{
+        Chat, History, Message, NewChat, SearchResults, ShownMessage, Stretch, Timeline, list,
+    },
     session::Session,
     subscription::Updates,
 };
@@ -54,12 +56,29 @@ pub(crate) async fn watch_inbox(
     }
 }
 
+pub(crate) async fn new_chats(session: Arc<Session>, _: NoParams) -> Result<Vec<NewChat>> {
+    Ok(list(&session.client()?.new_chats().await?))
+}
+
+pub(crate) async fn watch_new_chats(
+    session: Arc<Session>,
+    _: NoParams,
+    updates: Updates<Vec<NewChat>>,
+) -> Result {
+    updates
+        .follow(|| new_chats(session.clone(), NoParams {}))
+        .await
+}
+
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct HistoryBefore {
     chat: String,
     /// By default, the part ends with the chat's newest message.
     before: Option<MessageRef>,
+    /// Reads only what the device has, and never waits for the server.
+    #[serde(default)]
+    offline: bool,
     #[serde(default)]
     limit: Limit,
 }
@@ -70,6 +89,9 @@ pub(crate) async fn history(session: Arc<Session>, params: HistoryBefore) -> Res
     if let Some(message) = params.before {
         query = query.before(current_seq(&client, &params.chat, message).await?);
     }
+    if params.offline {
+        query = query.offline();
+    }
     read_history(&client, &params.chat, query).await
 }
 
@@ -79,6 +101,9 @@ pub(crate) struct HistoryAfter {
     chat: String,
     /// By default, the part starts with the chat's first message.
     after: Option<MessageRef>,
+    /// Reads only what the device has, and never waits for the server.
+    #[serde(default)]
+    offline: bool,
     #[serde(default)]
     limit: Limit,
 }
@@ -89,7 +114,10 @@ pub(crate) async fn history_after(session: Arc<Session>, params: HistoryAfter) -
         Some(message) => current_seq(&client, &params.chat, message).await?,
         None => 0,
     };
-    let query = HistoryQuery::after(seq, params.limit.0.into());
+    let mut query = HistoryQuery::after(seq, params.limit.0.into());
+    if params.offline {
+        query = query.offline();
+    }
     read_history(&client, &params.chat, query).await
 }
 
@@ -157,6 +185,7 @@ pub(crate) async fn watch_timeline(
                 messages,
                 typing,
                 whole,
+                first_unread: timeline.first_unread,
             })
             .await?;
         tokio::select! {

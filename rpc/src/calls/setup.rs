@@ -6,11 +6,12 @@ use heirloom_client_core::{self as sdk, Client, DeviceLink, ErrorKind, Options, 
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{NoParams, qr_code, refresh};
+use super::{NoParams, qr_code, refresh, while_refreshing};
 use crate::{
     Failure, Result, Secret,
     objects::{Accepted, Backfill, Identity, Leaving, LinkCode},
     session::{Linking, Session},
+    subscription::Updates,
     words,
 };
 
@@ -69,6 +70,7 @@ pub(crate) async fn restore(session: Arc<Session>, params: Restore) -> Result<Ac
     let options = options(&session, &params.server, params.allow_plain_http).await?;
     let client = unless_taken(&session, Client::restore(options, request).await).await?;
     session.service.adopt(client, Some(Backfill::STARTING));
+    session.service.state().repair = repair.clone();
     Ok(Accepted { repair })
 }
 
@@ -168,9 +170,20 @@ pub(crate) async fn set_server(session: Arc<Session>, params: SetServer) -> Resu
 }
 
 pub(crate) async fn leaving(session: Arc<Session>, _: NoParams) -> Result<Leaving> {
-    let client = session.client()?;
-    refresh(&client).await;
-    let leaving = client.leaving().await?;
+    refresh(&session.client()?).await;
+    stored_leaving(&session).await
+}
+
+pub(crate) async fn watch_leaving(
+    session: Arc<Session>,
+    _: NoParams,
+    updates: Updates<Leaving>,
+) -> Result {
+    while_refreshing(&session, updates.follow(|| stored_leaving(&session))).await
+}
+
+async fn stored_leaving(session: &Session) -> Result<Leaving> {
+    let leaving = session.client()?.leaving().await?;
     let losses = words::losses(&leaving).into_iter();
     Ok(Leaving {
         losses: losses.map(|loss| loss.message).collect(),

@@ -23,7 +23,9 @@ pub(crate) async fn standing(session: Arc<Session>, _: NoParams) -> Result<Stand
     let mut notices = Vec::new();
     // The device may be closed at any moment, and its standing is wanted most of all then.
     if let Ok(client) = session.client() {
+        let devices = client.devices().await.unwrap_or_default();
         account = Some(Account {
+            restored: devices.iter().any(|it| it.is_this && it.is_restored),
             identity: Identity::from(&client),
             private: client.is_connection_private(),
             unsaved_code: matches!(client.unsaved_code().await, Ok(Some(_))),
@@ -42,6 +44,7 @@ pub(crate) async fn standing(session: Arc<Session>, _: NoParams) -> Result<Stand
         backfill: state.backfill.clone(),
         notices: list(&notices),
         wiped: state.was_wiped,
+        repair: state.repair.clone(),
     })
 }
 
@@ -60,6 +63,11 @@ pub(crate) async fn dismiss_backfill(session: Arc<Session>, _: NoParams) -> Resu
     if !matches!(state.backfill, Some(Backfill::Running { .. })) {
         state.backfill = None;
     }
+    Ok(())
+}
+
+pub(crate) async fn dismiss_repair(session: Arc<Session>, _: NoParams) -> Result {
+    session.service.state().repair = None;
     Ok(())
 }
 

@@ -4,7 +4,7 @@ use heirloom_client_core::{self as sdk, AccountId, ConversationId};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Hit, Message, ShownMessage, list};
+use super::{Hit, Message, ShownMessage, UnsentMessage, list};
 use crate::Id;
 
 /// A conversation, as the inbox shows it.
@@ -28,6 +28,12 @@ pub struct Chat {
     pub member: bool,
     /// Whether this account muted it.
     pub muted: bool,
+    /// How many of this device's messages to it are queued or have failed.
+    pub unsent: u64,
+    /// The oldest of those that has failed or, if none has, the newest.
+    pub unsent_preview: Option<UnsentMessage>,
+    /// Who becomes a group's admin if this account leaves it, as its only admin.
+    pub next_admin: Option<String>,
 }
 
 impl From<&sdk::Chat> for Chat {
@@ -42,8 +48,41 @@ impl From<&sdk::Chat> for Chat {
             group: chat.is_group,
             member: chat.is_member,
             muted: chat.is_muted,
+            unsent: chat.unsent,
+            unsent_preview: chat.unsent_preview.as_ref().map(UnsentMessage::from),
+            next_admin: chat.next_admin.as_ref().map(|it| it.name.clone()),
         }
     }
+}
+
+/// A direct chat that does not exist yet, because no message to it has been sent.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct NewChat {
+    /// The other person's name.
+    pub name: String,
+    /// How many messages to them are queued or have failed.
+    pub unsent: u64,
+    /// The oldest of those that has failed or, if none has, the newest.
+    pub unsent_preview: UnsentMessage,
+}
+
+impl From<&sdk::NewChat> for NewChat {
+    fn from(chat: &sdk::NewChat) -> Self {
+        Self {
+            name: chat.name.clone(),
+            unsent: chat.unsent,
+            unsent_preview: (&chat.unsent_preview).into(),
+        }
+    }
+}
+
+/// What the user has typed in a chat, and not sent.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct SavedDraft {
+    /// Exactly as it was saved.
+    pub text: String,
+    /// The message that it answers, if that is still in the chat.
+    pub reply_to: Option<Message>,
 }
 
 /// Someone in a chat.
@@ -130,6 +169,9 @@ pub struct Timeline {
     pub typing: Vec<String>,
     /// Whether the device has no older messages.
     pub whole: bool,
+    /// The `seq` of the first unread message, however old. During a restore it may be that of a row
+    /// which has yet to be fetched.
+    pub first_unread: Option<u64>,
 }
 
 /// What a search found.

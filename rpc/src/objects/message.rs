@@ -1,6 +1,7 @@
 //! A message, alone and with what a screen or a search adds to it.
 
 use heirloom_client_core::{self as sdk, AccountId, Content, ConversationId, MessageId};
+use linkify::{LinkFinder, LinkKind};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -179,6 +180,12 @@ pub struct ShownMessage {
     /// A name under which its file can be saved on any system.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub safe_file_name: Option<String>,
+    /// Where each web address starts and ends, in bytes of the text's UTF-8.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub links: Option<Vec<[usize; 2]>>,
+    /// Whether its deletion for everyone waits in the outbox.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub being_deleted: Option<bool>,
 }
 
 impl ShownMessage {
@@ -190,6 +197,8 @@ impl ShownMessage {
             meaning: None,
             has_thumbnail: None,
             safe_file_name: None,
+            links: message.text().map(web_addresses),
+            being_deleted: message.is_being_deleted.then_some(true),
         };
         if let sdk::SendState::Failed(error) = &message.state {
             shown.failure = Some(error.clone().into());
@@ -204,6 +213,18 @@ impl ShownMessage {
         }
         shown
     }
+}
+
+/// Other schemes are left out, since a link to one may start a program.
+fn web_addresses(text: &str) -> Vec<[usize; 2]> {
+    let mut ranges = Vec::new();
+    for link in LinkFinder::new().kinds(&[LinkKind::Url]).links(text) {
+        let scheme = link.as_str().split(':').next().unwrap_or_default();
+        if scheme.eq_ignore_ascii_case("https") || scheme.eq_ignore_ascii_case("http") {
+            ranges.push([link.start(), link.end()]);
+        }
+    }
+    ranges
 }
 
 /// A message in the outbox.

@@ -25,6 +25,8 @@ pub struct Standing {
     pub notices: Vec<OpenNotice>,
     /// Whether this program has deleted an earlier device here.
     pub wiped: bool,
+    /// The typo in the code that restored this device, until `dismiss_repair`.
+    pub repair: Option<String>,
 }
 
 /// The account on this device.
@@ -37,6 +39,8 @@ pub struct Account {
     pub private: bool,
     /// Whether the device holds a new recovery code that the user has yet to keep.
     pub unsaved_code: bool,
+    /// Whether a recovery secret let this device in, so that earlier devices may be lost.
+    pub restored: bool,
 }
 
 /// A server that runs in the same program as its devices.

@@ -30,6 +30,7 @@ mod photos;
 mod push;
 mod recovery;
 mod restore;
+mod resuming;
 mod routes;
 mod search;
 mod services;

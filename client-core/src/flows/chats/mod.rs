@@ -6,4 +6,5 @@ pub(crate) mod downloads;
 pub(crate) mod groups;
 pub(crate) mod people;
 pub(crate) mod reading;
+pub(crate) mod resuming;
 pub(crate) mod sending;

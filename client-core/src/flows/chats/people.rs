@@ -123,6 +123,9 @@ async fn decide(
             contacts::named(tx, &name)
         })
         .await?;
-    driver::run(core, records::upload_vault).await?;
-    Ok(contact)
+    match driver::run(core, records::upload_vault).await {
+        // The decision holds here already, and goes out when the device next catches up.
+        Err(error) if error.is_retryable() => Ok(contact),
+        uploaded => uploaded.map(|()| contact),
+    }
 }

@@ -21,7 +21,7 @@ use crate::{
         time::{self, Instant},
     },
     store::Tx,
-    views::{history, inbox, messages},
+    views::{history, inbox, messages, unread},
 };
 
 /// Another process's writes, and typing that runs out, wake nobody, so a view is also read this
@@ -87,10 +87,12 @@ pub(crate) async fn timeline(
         let mut timeline = Timeline {
             messages: Vec::new(),
             typing: Vec::new(),
+            first_unread: None,
         };
         if let Resolved::Chat(id) = chat {
             open_chat.set_id(id);
             timeline.messages = history::read(tx, id, HistoryQuery::newest(limit))?.messages;
+            timeline.first_unread = unread::first(tx, id)?.seq();
             timeline.typing = typists(tx, &open_chat.core, id)?;
         }
         timeline.messages.extend(messages::queued_in(tx, &chat)?);

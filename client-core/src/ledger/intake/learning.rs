@@ -94,7 +94,8 @@ pub(crate) fn add_written_link(tx: &Tx, position: u32, written: ExtendAccount) -
     };
     add_own_links(tx, &links, &written.boxes, &tx.me.device)??;
     // What the user has just done here is no news to them.
-    store::notices::dismiss_after(tx, newest_notice, NoticeKind::RecoveryChanged)
+    let postscript = "That was done on this device.";
+    store::notices::dismiss_after(tx, newest_notice, NoticeKind::RecoveryChanged, postscript)
 }
 
 fn apply(tx: &Tx, learned: Learned) -> Result<()> {

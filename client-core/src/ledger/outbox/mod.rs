@@ -7,4 +7,5 @@ pub(crate) mod addressing;
 pub(crate) mod outcomes;
 pub(crate) mod queue;
 pub(crate) mod rounds;
+pub(crate) mod saved_drafts;
 pub(crate) mod tombstones;

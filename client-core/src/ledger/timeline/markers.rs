@@ -77,6 +77,20 @@ pub(crate) fn read_through_row(tx: &Tx, conversation: ConversationId, seq: u64) 
     }
 }
 
+/// As [`read_through_row`], but the marker stops before rows that the device lacks, which nobody
+/// can have seen here.
+pub(crate) fn read_stored_through_row(
+    tx: &Tx,
+    conversation: ConversationId,
+    seq: u64,
+) -> Result<()> {
+    let marker = own(tx, conversation)?.seq;
+    match store::gaps::oldest_between(tx, conversation, marker, seq)? {
+        Some(gap) => read_through_row(tx, conversation, gap.lowest.saturating_sub(1)),
+        None => read_through_row(tx, conversation, seq),
+    }
+}
+
 /// Moves the marker over rows that were read before they were lost, but never over one that is
 /// unread.
 pub(crate) fn read_again(tx: &Tx, conversation: ConversationId) -> Result<()> {

@@ -113,6 +113,10 @@ fn store_mark(tx: &Tx, mark: &Mark, signed: &Signed, is_unsent: bool) -> Result<
         && row.kind != RowKind::Hidden
     {
         effects::erase_content(tx, row.at, RowKind::Hidden, None)?;
+        // The inbox dates a chat by the message that it previews, which may be an older one now.
+        if let Some(last_listed) = store::pages::last_listed_at(tx, mark.conversation)? {
+            store::conversations::set_activity(tx, mark.conversation, last_listed)?;
+        }
     }
     Ok(())
 }

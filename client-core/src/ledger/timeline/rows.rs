@@ -319,11 +319,11 @@ impl<'a> RowBatch<'a> {
         if row.is_listed || seq > 1 {
             self.first_active.get_or_insert(row.shown_at());
         }
-        if row.is_listed {
-            self.last_listed = self.last_listed.max(Some(row.shown_at()));
-        }
         if self.has_marks && marks::is_deleted(tx, row.conversation, seq, row.id)? {
             classify::hide(&mut row, &opened.verdict);
+        }
+        if row.is_listed {
+            self.last_listed = self.last_listed.max(Some(row.shown_at()));
         }
         let at = store::rows::insert(tx, &row)?;
         if row.is_listed && row.kind == RowKind::Content {

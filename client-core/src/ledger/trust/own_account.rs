@@ -2,7 +2,7 @@
 
 use heirloom_protocol::{
     account::{AccountChain, Holder},
-    wire::{AccountLinks, AccountState, Signed},
+    wire::{AccountLinks, AccountState, HolderKind, Signed},
 };
 
 use crate::{
@@ -108,6 +108,14 @@ fn announce(
 
     let who = holders::describe(tx, own, holder.id)?;
     let by = holders::describe(tx, own, sponsor)?;
+    let how = match own.device(sponsor) {
+        Ok(_) => format!("from {by}"),
+        Err(_) => format!("with {by} as proof"),
+    };
+    let method = match holder.kind {
+        HolderKind::Passphrase => "passphrase",
+        _ => "recovery code",
+    };
     let advice = "If that was not you, restore with your recovery code and remove all others.";
     let (kind, message) = match (holder.is_device(), is_added) {
         (true, true) if own.device(sponsor).is_err() => (
@@ -127,15 +135,15 @@ fn announce(
         ),
         (true, false) => (
             NoticeKind::DeviceGone,
-            format!("The account lost {who}, removed by {by}. {advice}"),
+            format!("Someone removed {who}, {how}. {advice}"),
         ),
         (false, true) => (
             NoticeKind::RecoveryChanged,
-            format!("There is a new version of {who}, set by {by}."),
+            format!("A new {method} was set, {how}."),
         ),
         (false, false) => (
             NoticeKind::RecoveryChanged,
-            format!("The earlier version of {who} no longer works, by the word of {by}."),
+            format!("The earlier {method} no longer works. It was removed {how}."),
         ),
     };
     store::notices::add(tx, kind, format!("{is_added} {}", holder.id), &message)

@@ -1,0 +1,49 @@
+//! Where a chat's unread messages begin. Fetching what is lacking there is left to `flows`.
+
+use heirloom_protocol::{ConversationId, wire::Range};
+
+use crate::{
+    error::Result,
+    ledger::timeline::markers,
+    store::{self, Tx},
+};
+
+pub(crate) enum FirstUnread {
+    /// Everything is read.
+    None,
+    /// The sequence number of the unread message that is shown first.
+    Stored(u64),
+    /// These rows come after the marker and before any stored message that is unread.
+    Lacking(Range),
+}
+
+impl FirstUnread {
+    pub(crate) fn seq(&self) -> Option<u64> {
+        match self {
+            Self::None => None,
+            Self::Stored(seq) => Some(*seq),
+            Self::Lacking(rows) => Some(rows.lowest),
+        }
+    }
+}
+
+pub(crate) fn first(tx: &Tx, conversation: ConversationId) -> Result<FirstUnread> {
+    let read = markers::own(tx, conversation)?;
+    let in_place = store::markers::first_unread_in_place(tx, conversation, read.seq)?;
+    let end = in_place.unwrap_or(u64::MAX);
+    if let Some(gap) = store::gaps::oldest_between(tx, conversation, read.seq, end)? {
+        return Ok(FirstUnread::Lacking(Range {
+            lowest: gap.lowest.max(read.seq + 1),
+            ..gap
+        }));
+    }
+    let displaced = store::markers::first_unread_displaced(tx, conversation, read)?;
+    let mut rows = Vec::new();
+    for seq in in_place.into_iter().chain(displaced) {
+        rows.extend(store::pages::visible(tx, conversation, seq)?);
+    }
+    Ok(match rows.iter().min_by_key(|row| row.shown_at()) {
+        Some(row) => FirstUnread::Stored(row.seq),
+        None => FirstUnread::None,
+    })
+}
