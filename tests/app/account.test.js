@@ -10,6 +10,9 @@ import {
   choose,
   click,
   dialog,
+  composer,
+  gone,
+  hasFocus,
   isAccessible,
   keepSheet,
   message,
@@ -94,6 +97,10 @@ scene("a saved sheet restores, and what the lost device wrote last is confirmed"
   await sees(dialog(ana, "Was this you?"), "My last words");
   await sees(message(ana, "My last words"), "Unconfirmed");
   await isAccessible(ana);
+  await answer(ana, "Was this you?", "No, or not sure");
+  await answer(ana, "Nothing was confirmed", "Got it");
+  assert.equal((await stage.run("ben", "history", "@ana"))[0].unconfirmed, true);
+  await click(await settings(ana, "Devices"), "Review");
   await answer(ana, "Was this you?", "Yes, that was me");
   await message(ana, "My last words").getByText("Unconfirmed").waitFor({ state: "detached" });
   assert.equal((await stage.run("ben", "history", "@ana"))[0].unconfirmed, false);
@@ -113,6 +120,9 @@ scene("another device links this one, which then logs out", async (stage) => {
   await sees(dialog(phone, "Approve this device?"), "Linux computer");
   await answer(phone, "Approve this device?", "Approve");
   await sees(chatRow(laptop, "ben"), "Hello");
+  await laptop.reload();
+  await sees(laptop, "Restored and verified 1 message");
+  assert.equal(await button(laptop, "Remove lost devices").count(), 0, "the device that linked it is not lost");
   await sees(dialog(phone, "Settings"), "Linux computer");
   await isAccessible(phone);
 
@@ -195,11 +205,65 @@ scene("a safety number is compared, and a contact is blocked", async (stage) => 
   await click(ana, "Verify");
   await sees(ana.getByRole("alert"), "The safety numbers differ");
   await isAccessible(ana);
-  await type(ana, "The number that ben sees", number);
+  const inArabic = number.replace(/\d/g, (digit) => "٠١٢٣٤٥٦٧٨٩"[digit]);
+  await type(ana, "The number that ben sees", inArabic);
   await click(ana, "Verify");
   await sees(ana, "You have compared this number");
+  await hasFocus(dialog(ana, "ben").locator(".stack .stack"));
   await click(ana, "Block");
-  await button(ana, "Unblock").waitFor();
+  await hasFocus(button(dialog(ana, "ben"), "Unblock"));
   const [{ verified, blocked }] = await stage.run("ana", "contact", "show", "ben");
   assert.ok(verified && blocked);
+});
+
+scene("a removed device takes no message, and is led to a wipe and a restore", async (stage) => {
+  await stage.with("ana", "ben");
+  await stage.run("ben", "send", "@ana", "Hello");
+  const [{ device }] = await stage.run("ana", "device", "list");
+  await stage.addDevice("ana", "laptop");
+  const ana = await stage.app("ana");
+  await openChat(ana, "ben");
+  await stage.run("laptop", "device", "remove", device);
+  await sees(ana, "To use it again, wipe it and then restore");
+  await sees(ana, "This device can no longer send");
+  await gone(composer(ana));
+  await click(ana, "Wipe this device…");
+  await answer(ana, "Wipe this device?", "Wipe device");
+  await startRestore(ana, stage.server.url);
+  await type(ana, "Recovery code", stage.codes.ana);
+  await click(ana, "Restore");
+  await sees(chatRow(ana, "ben"), "Hello");
+});
+
+scene("a repaired typo is pointed out through a reload, and not after a wipe", async (stage) => {
+  await stage.with("ana");
+  const code = stage.codes.ana;
+  const ana = await stage.app("new");
+  await startRestore(ana, stage.server.url);
+  await type(ana, "Recovery code", code.slice(0, 7) + (code[7] === "7" ? "8" : "7") + code.slice(8));
+  await click(ana, "Restore");
+  await sees(ana, "A typo was repaired");
+  await ana.reload();
+  await sees(ana, "A typo was repaired");
+  await click(await settings(ana, "Account"), "Wipe");
+  await answer(ana, "Wipe this device?", "Wipe device");
+  await click(ana, "Create an account");
+  await type(ana, "Your name", "ben");
+  await type(ana, "Server", stage.server.url);
+  await click(ana, "Create account");
+  await keepSheet(ana);
+  assert.equal(await ana.getByText("A typo was repaired").count(), 0);
+});
+
+scene("one's own change of recovery raises no alarm, and is listed in plain words", async (stage) => {
+  await stage.with("ana");
+  const ana = await stage.app("ana");
+  await click(await settings(ana, "Recovery"), "Replace");
+  await answer(ana, "Make a new recovery code", "Make code", { [PROOF]: stage.codes.ana });
+  await button(ana, "I have kept it").waitFor();
+  assert.equal(await ana.locator(".toast").isVisible(), false);
+  await keepSheet(ana);
+  const pages = await settings(ana, "Security");
+  await sees(pages, "A new recovery code was set, with the recovery code as proof. That was done on this device.");
+  assert.equal(await ana.getByText("Security notice.").count(), 0);
 });

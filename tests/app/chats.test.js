@@ -16,7 +16,9 @@ import {
   dialog,
   downloaded,
   hits,
+  holds,
   isAccessible,
+  isSent,
   message,
   openChat,
   picture,
@@ -28,10 +30,6 @@ import {
   type,
 } from "./steps.js";
 
-const isSent = (page, text) =>
-  message(page, text)
-    .getByRole("img", { name: /^(Sent|Seen)$/ })
-    .waitFor();
 const texts = async (stage, home, chat) => (await stage.run(home, "history", chat)).map((it) => it.text);
 
 scene("a message is answered, starred, reported and deleted", async (stage) => {
@@ -211,14 +209,13 @@ scene("what cannot be sent says why, and is not lost", async (stage) => {
   await click(ana, "Start chat");
   await sees(ana.getByRole("alert"), "bne");
   await answer(ana, "New chat", "Start chat", { Name: " @BEN " });
-  const holds = (text) => ana.waitForFunction((text) => document.querySelector("textarea").value === text, text);
 
   await say(ana, "é".repeat(33_000));
   await sees(ana, "longer than 65536 bytes");
-  await holds("é".repeat(33_000));
+  await holds(ana, "é".repeat(33_000));
   await say(ana, `My code is ${stage.codes.ana}`);
   await answer(ana, "This is a recovery code", "Cancel");
-  await holds(`My code is ${stage.codes.ana}`);
+  await holds(ana, `My code is ${stage.codes.ana}`);
 
   await say(ana, "Hello");
   await isSent(ana, "Hello");

@@ -2,19 +2,12 @@
 
 import assert from "node:assert/strict";
 import { scene } from "./stage.js";
-import { button, chatRow, choose, click, composer, dialog, hits, message } from "./steps.js";
+import { button, chatRow, choose, click, composer, dialog, gone, hits, message } from "./steps.js";
 import { openChat, search, sees, settings, timeline } from "./steps.js";
-
-const gone = (locator) => locator.waitFor({ state: "detached" });
-
-async function addDevice(stage, name, home) {
-  const code = stage.file(`${name}.code`, stage.codes[name]);
-  await stage.run(home, "restore", "--server", stage.server.url, "--code-file", code, "--device-name", home);
-}
 
 scene("search results and stars follow what happens elsewhere", async (stage) => {
   await stage.with("ana", "ben");
-  await addDevice(stage, "ana", "laptop");
+  await stage.addDevice("ana", "laptop");
   await stage.run("ana", "group", "create", "Club", "ben");
   const [first] = await stage.run("ben", "send", "Club", "naïve 🎂 otter");
   const ana = await stage.app("ana");
@@ -38,7 +31,7 @@ scene("search results and stars follow what happens elsewhere", async (stage) =>
 
 scene("messages far above the newest, and quotes of them, follow too", async (stage) => {
   await stage.with("ana", "ben");
-  await addDevice(stage, "ana", "laptop");
+  await stage.addDevice("ana", "laptop");
   const texts = Array.from({ length: 300 }, (_, at) => `Line ${at}.`);
   const sent = await stage.sendAll("ben", "@ana", texts);
   const seq = (at) => String(sent[at].seq);
@@ -66,7 +59,7 @@ scene("the settings and a contact's dialog follow", async (stage) => {
   const ana = await stage.app("ana");
   const pages = await settings(ana, "Devices");
   await sees(pages, "This device");
-  await addDevice(stage, "ana", "laptop");
+  await stage.addDevice("ana", "laptop");
   await sees(pages, "laptop");
 
   await click(pages, "Recovery");
@@ -78,7 +71,7 @@ scene("the settings and a contact's dialog follow", async (stage) => {
 
   await click(pages, "Security");
   await sees(pages, "Everyone you talk to is listed here");
-  await addDevice(stage, "ana", "tablet");
+  await stage.addDevice("ana", "tablet");
   await sees(pages, "tablet");
   await stage.run("laptop", "send", "@ben", "Hello");
   await click(pages, "View");
@@ -107,7 +100,7 @@ scene("subscriptions outlast a broken socket and a call that is too long", async
       WebSocket.prototype.send = send;
       this.close();
     };
-    await (await import("/js/api.js")).call("whoami", {}).catch(() => {});
+    await (await import("./js/api.js")).call("whoami", {}).catch(() => {});
   });
   await stage.run("ben", "send", "@ana", "After");
   await message(ana, "After").waitFor();

@@ -19,11 +19,6 @@ async function loseData(stage) {
   await stage.run("-", "admin", "restore", "--data", "server", "--from", "backup");
 }
 
-async function addDevice(stage, name, home) {
-  const code = stage.file(`${name}.code`, stage.codes[name]);
-  await stage.run(home, "restore", "--server", stage.server.url, "--code-file", code, "--device-name", home);
-}
-
 /** The server comes back at another address first, so that `home` writes before the page can put anything back. */
 async function writeFirst(stage, home, chat, texts) {
   const early = await stage.start("serve", "--data", "server", "--listen", "127.0.0.1:0");
@@ -36,7 +31,7 @@ async function writeFirst(stage, home, chat, texts) {
 scene("after a rollback, deleting, replying and a search hit each reach the message that was shown", async (stage) => {
   await stage.with("ana", "ben");
   await stage.run("ana", "send", "@ben", "backed up");
-  await addDevice(stage, "ana", "laptop");
+  await stage.addDevice("ana", "laptop");
   await backUp(stage);
   for (const text of ["regretted", "a question"]) await stage.run("ana", "send", "@ben", text);
   const ana = await stage.app("ana");
@@ -80,7 +75,7 @@ scene("an app that starts during the outage carries on", async (stage) => {
 scene("a chat that stays open through a rollback goes on marking messages as read", async (stage) => {
   await stage.with("ana", "ben");
   await stage.run("ben", "send", "@ana", "backed up");
-  await addDevice(stage, "ben", "laptop");
+  await stage.addDevice("ben", "laptop");
   await backUp(stage);
   await stage.sendAll("ben", "@ana", ["lost 1", "lost 2", "lost 3"]);
   const ana = await stage.app("ana");
@@ -98,7 +93,7 @@ scene("a chat that stays open through a rollback goes on marking messages as rea
 
 scene("a notice stays through a restart until it is dismissed", async (stage) => {
   await stage.with("ana");
-  await addDevice(stage, "ana", "laptop");
+  await stage.addDevice("ana", "laptop");
   let ana = await stage.app("ana");
   await sees(ana, "Security notice.");
   await ana.stopApp();
@@ -112,7 +107,7 @@ scene(
   "a wipe names what is lost though another device is listed, and a pending sheet says until when",
   async (stage) => {
     await stage.with("ana");
-    await addDevice(stage, "ana", "wiped");
+    await stage.addDevice("ana", "wiped");
     await stage.run("ana", "account", "delete");
     const ana = await stage.app("ana");
     const pages = await settings(ana, "Account");
@@ -134,7 +129,7 @@ scene(
 scene("removing a device offers to undo its deletions, and deleting the account empties the page", async (stage) => {
   await stage.with("ana", "ben");
   const [{ seq }] = await stage.run("ben", "send", "@ana", "precious");
-  await addDevice(stage, "ana", "stolen");
+  await stage.addDevice("ana", "stolen");
   await stage.run("stolen", "delete", "@ben", String(seq), "--for", "me");
   const ana = await stage.app("ana");
   await click(await settings(ana, "Devices"), "Remove");
@@ -143,7 +138,7 @@ scene("removing a device offers to undo its deletions, and deleting the account 
   await sees(ana, "Brought back 1 message.");
   assert.equal((await history(stage, "ana", "@ben"))[0].text, "precious");
 
-  await addDevice(stage, "ana", "laptop");
+  await stage.addDevice("ana", "laptop");
   await stage.run("laptop", "account", "delete", "--code-file", "ana.code");
   await button(ana, "Restore my account").waitFor();
 });

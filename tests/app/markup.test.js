@@ -96,6 +96,34 @@ scene("only a plain web address becomes a link, and a name cannot hide its endin
   assert.equal(await ana.locator(".file-name").textContent(), "photogpj.exe");
 });
 
+scene("a link is whole, and says where it leads if that is not as written", async (stage) => {
+  await stage.with("ana", "ben");
+  const whole = [
+    "https://de.example.org/wiki/Müller",
+    "https://example.org/Hell's_Kitchen",
+    "https://example.org/?tags[]=a&tags[]=b",
+    "https://example.org/Otter_(animal)",
+  ];
+  const wrapped = whole.flatMap((link) => [`🎂 ${link}.`, `(${link})`, `[${link}]`]);
+  const odd = ["https://exаmple.org/", "https://0x7f.1/", "https://example.org/\u202egpj.exe", "file:///etc/passwd"];
+  await stage.run("ben", "send", "@ana", [...wrapped, ...odd].join("\n"));
+  const ana = await stage.app("ana");
+  await openChat(ana, "ben");
+  const links = await timeline(ana)
+    .getByRole("link")
+    .evaluateAll((all) => all.map((it) => [it.textContent, it.href]));
+  assert.deepEqual(links, [
+    ...whole.flatMap((link) => Array(3).fill([link, new URL(link).href])),
+    [`${odd[0]} (opens xn--exmple-4nf.org)`, "https://xn--exmple-4nf.org/"],
+    [`${odd[1]} (opens 127.0.0.1)`, "https://127.0.0.1/"],
+  ]);
+
+  // Safari before version 18 lacks this.
+  await ana.evaluate(() => delete URL.parse);
+  await stage.run("ben", "send", "@ana", "https://example.org/later");
+  await message(ana, "later").getByRole("link").waitFor();
+});
+
 scene("no attachment gets an address at which it would run as a page", async (stage) => {
   await stage.with("ana", "ben");
   const ana = await stage.app("ana");

@@ -76,7 +76,13 @@ export class Stage {
     });
     this.#children.add(child);
     const [line] = await once(createInterface(child.stdout), "line", { signal: AbortSignal.timeout(PATIENCE_MS) });
-    return { ...JSON.parse(line), stop: () => this.#stop(child) };
+    return {
+      ...JSON.parse(line),
+      stop: () => this.#stop(child),
+      // A suspended server still has its connections accepted, and answers nothing.
+      hang: () => child.kill("SIGSTOP"),
+      resume: () => child.kill("SIGCONT"),
+    };
   }
 
   /** A second call uses the first one's port. */
@@ -112,6 +118,25 @@ export class Stage {
     }
   }
 
+  /** Restores an account in another home, which is also the device's name. */
+  async addDevice(name, home) {
+    const code = this.file(`${name}.code`, this.codes[name]);
+    await this.run(home, "restore", "--server", this.server.url, "--code-file", code, "--device-name", home);
+  }
+
+  /** The texts of a chat, as a device has them after catching up. */
+  async texts(home, chat) {
+    return (await this.run(home, "history", chat, "--all")).map((it) => it.file?.name ?? it.text);
+  }
+
+  /** Keeps files on their way from the page to its device, as a large one would be, until the result is called. */
+  async holdFiles(page) {
+    let release;
+    const released = new Promise((resolve) => (release = resolve));
+    await page.route("**/upload", (route) => released.then(() => route.continue()));
+    return release;
+  }
+
   async sendAll(home, chat, texts) {
     const batch = this.file("batch.jsonl", texts.map((text) => JSON.stringify({ chat, text })).join("\n"));
     return this.run(home, "send", "--batch", batch);
@@ -141,6 +166,7 @@ export class Stage {
 
   async #stop(child) {
     this.#children.delete(child);
+    child.kill("SIGCONT");
     if (child.kill()) await once(child, "exit");
   }
 }

@@ -4,6 +4,8 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import axe from "axe-core";
 
+export const PHONE = { viewport: { width: 360, height: 640 }, hasTouch: true, isMobile: true };
+
 export const button = (within, name) => within.getByRole("button", { name, exact: true });
 export const click = (within, name) => button(within, name).click();
 export const type = (within, label, text) => within.getByLabel(label, { exact: true }).fill(text);
@@ -19,12 +21,46 @@ export const chatRow = (page, title) =>
     .getByRole("list", { name: "Inbox" })
     .getByRole("button")
     .filter({ has: page.locator(".row-title", { hasText: title }) });
+export const gone = (locator) => locator.waitFor({ state: "detached" });
+export const hasFocus = (locator) => locator.and(locator.page().locator(":focus")).waitFor();
+export const mark = (within, name) => within.getByRole("img", { name, exact: true });
+export const isSent = (page, text) =>
+  message(page, text)
+    .getByRole("img", { name: /^(Sent|Seen)$/ })
+    .waitFor();
 export const composer = (page) => page.getByRole("textbox", { name: "Message", exact: true });
 export const search = (page, query) => page.getByRole("searchbox").fill(query);
 export const hits = (page) => page.getByRole("list", { name: "Messages found" }).getByRole("button");
 
+export const holds = (page, text) =>
+  page.waitForFunction((text) => document.querySelector(".composer textarea")?.value === text, text);
+
+/** Waits until the message that begins with `text` is wholly on the screen. */
+export const inView = (page, text) =>
+  page.waitForFunction((text) => {
+    const box = [...document.querySelectorAll(".text")]
+      .find((it) => it.textContent.startsWith(text))
+      ?.getBoundingClientRect();
+    return box?.top > 0 && box.bottom < innerHeight;
+  }, text);
+
+/** A driven browser never hides a tab, so this tells the page what a browser would. */
+export const setHidden = (page, isHidden) =>
+  page.evaluate((value) => {
+    Object.defineProperty(document, "hidden", { value, configurable: true });
+    document.dispatchEvent(new Event("visibilitychange", { bubbles: true }));
+  }, isHidden);
+
+/** At phone width an open chat covers the inbox. */
+export async function toInbox(page) {
+  const back = button(page.locator(".chat"), "Back to chats");
+  if (await back.isVisible()) await back.click();
+}
+
 export async function openChat(page, title) {
+  await toInbox(page);
   await chatRow(page, title).click();
+  await page.locator(".identity", { hasText: title }).waitFor();
   await timeline(page).getByRole("article").first().waitFor();
 }
 
@@ -98,6 +134,8 @@ export async function picture(page, name, width, height) {
   );
   return { name, mimeType: "image/png", buffer: Buffer.from(address.split(",")[1], "base64") };
 }
+
+export const smallFile = (name, content = name) => ({ name, mimeType: "", buffer: Buffer.from(content) });
 
 export async function attach(page, files) {
   const [chooser] = await Promise.all([page.waitForEvent("filechooser"), click(page, "Attach files")]);

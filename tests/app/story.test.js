@@ -138,6 +138,27 @@ scene("two people talk, and one wipes her device, restores it and searches", asy
   assert.equal(await button(again, "End the tour").count(), 0, "the tour is for the first run");
 });
 
+scene("the tour stays at its step through a restart", async (stage) => {
+  let up = await stage.start(...UP, "127.0.0.1:0");
+  const restart = async () => {
+    await up.stop();
+    up = await stage.start(...UP, new URL(up.url).host);
+    return stage.visit(up.app_url);
+  };
+  const [{ recovery_code: code }] = await stage.run("data/devices/1", "init", "ana", "--server", up.url);
+  await stage.run("data/devices/2", "init", "ben", "--server", up.url);
+  await stage.run("data/devices/1", "send", "@ben", "Hello");
+  let ana = await restart();
+  await click(ana, "Wipe this device…");
+  await answer(ana, "Wipe this device?", "Wipe device");
+  await sees(ana, "Step 6 of 6");
+
+  ana = await restart();
+  await sees(ana, "Step 6 of 6");
+  await stage.run("data/devices/1", "restore", "--server", up.url, "--code-file", stage.file("code", code));
+  await sees(await restart(), "Everything is back");
+});
+
 scene("the address that a browser is started with opens one tab, which survives a reload", async (stage) => {
   for (const opener of ["xdg-open", "open"]) stage.file(opener, `#!/bin/sh\necho "$*" >> opened`, { mode: 0o700 });
   const opened = stage.file("opened", "");

@@ -8,6 +8,7 @@ import {
   chatRow,
   click,
   hits,
+  inView,
   message,
   openChat,
   say,
@@ -43,14 +44,6 @@ async function scrollTo(page, goal, step) {
     );
   }
 }
-
-const inView = (page, text) =>
-  page.waitForFunction((text) => {
-    const box = [...document.querySelectorAll(".text")]
-      .find((it) => it.textContent.startsWith(text))
-      ?.getBoundingClientRect();
-    return box?.top > 0 && box.bottom < innerHeight;
-  }, text);
 
 scene("a long chat is restored, scrolled both ways and searched, with few rows on the page", async (stage) => {
   await stage.with("ana", "ben");
@@ -95,34 +88,30 @@ scene("a long chat is restored, scrolled both ways and searched, with few rows o
   await inView(ana, "An answer");
 });
 
-scene(
-  "a chat opens at its first unread message, reads only what was seen, and keeps up with a flood",
-  async (stage) => {
-    await stage.with("ana", "ben");
-    await stage.sendAll("ben", "@ana", numbered(0, 100));
-    await stage.run("ana", "read", "@ben");
-    await stage.sendAll("ben", "@ana", numbered(100, 80));
-    const ana = await stage.app("ana");
-    await sees(chatRow(ana, "ben"), "80 unread");
-    await openChat(ana, "ben");
-    await inView(ana, "Line 100.");
-    await sees(chatRow(ana, "ben"), /^[67]\d unread/);
-
-    await click(ana, "Go to the newest message");
-    await chatRow(ana, "ben").getByText("unread").waitFor({ state: "detached" });
-    await stage.sendAll("ben", "@ana", numbered(180, 400));
-    await inView(ana, "Line 579.");
-    await scrollTo(ana, 170, -700);
-  },
-);
+scene("after a flood the chat can be scrolled through with no hole", async (stage) => {
+  await stage.with("ana", "ben");
+  await stage.sendAll("ben", "@ana", numbered(0, 5));
+  const ana = await stage.app("ana");
+  await openChat(ana, "ben");
+  await stage.sendAll("ben", "@ana", numbered(5, 400));
+  await sees(chatRow(ana, "ben"), "Line 404.");
+  await timeline(ana).press("End");
+  await inView(ana, "Line 404.");
+  await scrollTo(ana, 0, -700);
+});
 
 // Only from inside the page can a message be made to arrive in the very frame of a scroll.
 scene("a message that arrives as the reader scrolls up does not pull the view back", async (stage) => {
   const page = await stage.app("ana");
   const [wanted, found] = await page.evaluate(async () => {
-    const { Timeline } = await import("/js/chat/timeline.js");
+    const { Timeline } = await import("./js/chat/timeline.js");
     const life = new AbortController().signal;
-    const timeline = new Timeline("", { isGroup: () => false }, document.createElement("div"), life, () => {});
+    const timeline = new Timeline(
+      "",
+      { isGroup: () => false, canWrite: () => true },
+      document.createElement("div"),
+      life,
+    );
     Object.assign(timeline.element.style, { height: "400px", width: "400px" });
     document.body.replaceChildren(timeline.element);
     const line = (_, seq) => ({
@@ -150,7 +139,7 @@ scene("days are separated at the reader's midnight", async (stage) => {
   await page.clock.setFixedTime("2031-03-10T03:00:00Z");
   const times = ["2030-12-31T14:59", "2030-12-31T15:00", "2031-03-09T14:58", "2031-03-09T14:59", "2031-03-09T15:00"];
   const lines = await page.evaluate(async (times) => {
-    const rows = new (await import("/js/chat/rows.js")).Rows({ isGroup: () => false });
+    const rows = new (await import("./js/chat/rows.js")).Rows({ isGroup: () => false, canWrite: () => true });
     rows.draw(
       times.map((time, seq) => ({
         seq,

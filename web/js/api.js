@@ -5,7 +5,7 @@ import { Cell } from "./cell.js";
 import { Refusal } from "./refusal.js";
 import * as transport from "./transport.js";
 
-export { isRefusal, Refusal, refusal } from "./refusal.js";
+export { isPassing, isRefusal, Refusal, refusal } from "./refusal.js";
 export { deviceNumber, openDevice } from "./transport.js";
 
 /** Why this page cannot reach its device, if it cannot. */
@@ -75,6 +75,19 @@ export function subscribe(method, params, life, onValue, onFailure = showUnlessC
   if (send) start(subscription);
 }
 
+/**
+ * A view's first value. That is what the device knows, where the call of the same name would ask the server first.
+ * @template {keyof Subscriptions} Method
+ * @param {Method} method
+ * @param {Subscriptions[Method]["params"]} params
+ * @returns {Promise<Subscriptions[Method]["value"]>}
+ */
+export function firstValue(method, params) {
+  const life = new AbortController();
+  const value = new Promise((resolve, reject) => subscribe(method, params, life.signal, resolve, reject));
+  return value.finally(() => life.abort());
+}
+
 /** What names a message in a call. Its sequence does not, since a rollback can change that. @param {MessageRef} message */
 export const reference = ({ id, from_account }) => ({ id, from_account });
 
@@ -85,9 +98,9 @@ export const messageKey = ({ id, from_account }) => `${from_account} ${id}`;
 export const upload = (message, file, original) =>
   transport.sendFile(json({ message, name: file.name, original }), file);
 
-/** @param {Message} message @param {boolean} thumbnail */
-export const download = (message, thumbnail) =>
-  transport.fetchFile(json({ chat: message.conversation, message: reference(message), thumbnail }));
+/** @param {Message} message @param {boolean} thumbnail @param {(bytes: number) => unknown} [onProgress] */
+export const download = (message, thumbnail, onProgress) =>
+  transport.fetchFile(json({ chat: message.conversation, message: reference(message), thumbnail }), onProgress);
 
 /** @param {string} method @param {unknown} params @returns {Promise<any>} */
 async function request(method, params) {

@@ -1,7 +1,9 @@
 // Times, sizes and messages as words.
 
-/** @import { Chat, Message } from "./types.js" */
+/** @import { Chat, Message as ShownMessage } from "./types.js" */
 import { me } from "./live.js";
+
+/** Words need nothing of what a screen or the outbox adds to a message. @typedef {Omit<ShownMessage, "failure">} Message */
 
 const DAY_MS = 86_400_000;
 
@@ -72,12 +74,18 @@ export const isNotes = (chat) => !chat.group && chat.title === me()?.name;
 /** @param {Pick<Chat, "group" | "title">} chat */
 export const chatTitle = (chat) => (isNotes(chat) ? "Notes to self" : undirected(chat.title));
 
+/** Going by the type that its sender gave it. @param {{ content_type: string }} file */
+export function fileKind({ content_type: type }) {
+  if (type.startsWith("video/")) return "Video";
+  return type.startsWith("image/") && !type.includes("svg") ? "Photo" : "File";
+}
+
 /** One line for any kind of message. @param {Message} message */
 export function summary(message) {
   if (message.kind === "event") return eventText(message);
   if (message.kind === "deleted") return "This message was deleted";
   if (message.kind === "unreadable") return "This message cannot be read";
-  const file = message.file && (message.file.width ? "Photo" : undirected(message.file.name) || "File");
+  const file = message.file && (message.file.width ? fileKind(message.file) : undirected(message.file.name) || "File");
   return message.text?.trimStart().slice(0, 300) || file || "This version cannot show this message";
 }
 

@@ -1,30 +1,44 @@
 // The subscriptions that many screens share. A screen that alone needs one starts it itself.
 
-/** @import { Chat, Standing, Tail } from "./types.js" */
-import { subscribe } from "./api.js";
+/** @import { Chat, Contact, Message, NewChat, Standing, Tail } from "./types.js" */
+import { messageKey, reference, subscribe } from "./api.js";
 import { Cell, succession } from "./cell.js";
 
 /** How many of the open chat's newest messages are watched. */
 const TAIL = 50;
+/** A request can fail while the connection seems to stand, so it is tried again after this long in any case. */
+const RETRY_MS = 15_000;
 
 export const standing = new Cell(/** @type {Standing | null} */ (null));
 export const inbox = new Cell(/** @type {Chat[] | null} */ (null));
+export const newChats = new Cell(/** @type {NewChat[] | null} */ (null));
+export const contacts = new Cell(/** @type {Contact[] | null} */ (null));
 export const tail = new Cell(/** @type {Tail | null} */ (null));
 
 export const me = () => standing.value?.account ?? null;
+
+/** Whether this device will never send again. */
+export const isCutOff = () => ["device_removed", "account_deleted"].includes(standing.value?.stopped?.error ?? "");
+
+/** @param {string | null} account */
+export const isBlocked = (account) => contacts.value?.some((it) => it.blocked && it.account === account) ?? false;
 
 /** By its id or, before its first message, by `@name`. @param {string} chat */
 export const findChat = (chat) =>
   inbox.value?.find((it) => it.conversation === chat || (!it.group && `@${it.title}` === chat));
 
-/** Has `standing` follow the device, and `inbox` whichever account is on it. @param {AbortSignal} life */
+/** Has `standing` follow the device, and the lists whichever account is on it. @param {AbortSignal} life */
 export function watchDevice(life) {
   const nextAccountLife = succession(life);
   subscribe("watch_standing", {}, life, (now) => {
     if (now.account?.device !== me()?.device) {
       const accountLife = nextAccountLife();
-      inbox.set(null);
-      if (now.account) subscribe("watch_inbox", {}, accountLife, (chats) => inbox.set(chats));
+      for (const list of [inbox, newChats, contacts]) list.set(null);
+      if (now.account) {
+        subscribe("watch_contacts", {}, accountLife, (all) => contacts.set(all));
+        subscribe("watch_inbox", {}, accountLife, (all) => inbox.set(all));
+        subscribe("watch_new_chats", {}, accountLife, (all) => newChats.set(all));
+      }
     }
     standing.set(now);
   });
@@ -34,4 +48,29 @@ export function watchDevice(life) {
 export function watchTail(chat, life) {
   subscribe("watch_timeline", { chat, limit: TAIL }, life, (now) => tail.set(now));
   life.addEventListener("abort", () => tail.set(null));
+}
+
+/** Follows one message. It is null once it has left its chat. @param {Message} message @param {AbortSignal} life @param {(now: Message | null) => unknown} onValue */
+export function watchMessage(message, life, onValue) {
+  subscribe(
+    "watch_history",
+    { chat: message.conversation, from: reference(message), limit: 1 },
+    life,
+    ({ messages }) => messages.forEach((it) => messageKey(it) === messageKey(message) && onValue(it)),
+    (error) => error.code === "not_found" && onValue(null),
+  );
+}
+
+/** Resolves when something that needed the server is worth trying again. @returns {Promise<void>} */
+export function nextChance() {
+  return new Promise((resolve) => {
+    const waiting = new AbortController();
+    waiting.signal.addEventListener("abort", () => resolve());
+    setTimeout(() => waiting.abort(), RETRY_MS);
+    let wasAway = false;
+    standing.follow(waiting.signal, (it) => {
+      if (it?.connection !== "online") wasAway = true;
+      else if (wasAway) waiting.abort();
+    });
+  });
 }

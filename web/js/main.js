@@ -41,7 +41,6 @@ function detachedScreen(why) {
 document.body.append(screen, liveRegions);
 // Whatever fails outside a form is shown here.
 addEventListener("unhandledrejection", (event) => complain(event.reason) && event.preventDefault());
-addEventListener("hashchange", () => location.reload());
 // A file dropped beside its target would replace the page.
 for (const type of ["dragover", "drop"]) {
   addEventListener(type, (event) => {

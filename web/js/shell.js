@@ -1,11 +1,13 @@
 // The main screen: the sidebar, and the open chat beside it.
 
 import { succession } from "./cell.js";
-import { forgetThumbnails } from "./chat/attachment.js";
-import { forgetDrafts } from "./chat/composer.js";
+import { guardDrafts } from "./chat/drafts.js";
+import { saves } from "./chat/saving.js";
+import { forgetThumbnails } from "./chat/thumbnails.js";
 import { chatView } from "./chat/view.js";
 import { inbox, me } from "./live.js";
-import { opened } from "./navigation.js";
+import { followAddress, opened } from "./navigation.js";
+import { followSettings } from "./settings/settings.js";
 import { newChat } from "./sidebar/new-chat.js";
 import { sidebar } from "./sidebar/sidebar.js";
 import { button, h, logo } from "./ui/dom.js";
@@ -13,7 +15,7 @@ import { button, h, logo } from "./ui/dom.js";
 /** @param {AbortSignal} life */
 export function shell(life) {
   const pane = h("div.pane");
-  const element = h("main.shell", sidebar(life), pane);
+  const element = h("main.shell", sidebar(life), pane, saves);
   const nextLife = succession(life);
   /** @type {ReturnType<typeof chatView> | null} */
   let view = null;
@@ -30,10 +32,12 @@ export function shell(life) {
     const unread = (chats ?? []).reduce((sum, chat) => sum + (chat.muted ? 0 : chat.unread), 0);
     document.title = `${unread ? `(${unread}) ` : ""}${me()?.name} · Heirloom`;
   });
-  life.addEventListener("abort", () => {
-    opened.set(null);
-    forgetDrafts();
-    forgetThumbnails();
+  guardDrafts(life);
+  life.addEventListener("abort", () => forgetThumbnails());
+  // A dialog and a chat can be shown only once the shell is on the page.
+  queueMicrotask(() => {
+    followAddress(life);
+    followSettings(life);
   });
   return element;
 }

@@ -4,6 +4,8 @@
 import { isRefusal, Refusal, refusal } from "./refusal.js";
 
 const SECRET = "secret";
+/** The fragment of an address that the command printed, or started a browser with. Any other is a screen's. */
+const LAUNCH_FRAGMENT = /^#(ticket=)?([0-9a-f]{64})$/;
 const RETRY_MS = 1000;
 /** The socket takes a line in pieces, so that even one which is too long gets an answer. */
 const PIECE_BYTES = 65_536;
@@ -26,6 +28,8 @@ export function openDevice(number) {
 
 /** Connects, and connects again for as long as the process answers. @param {Peer} peer */
 export async function connect(peer) {
+  // Pasting that address into a tab which shows this page already would load nothing.
+  addEventListener("hashchange", () => LAUNCH_FRAGMENT.test(location.hash) && location.reload());
   // A used ticket leaves any secret that the tab has already.
   await takeSecret().catch(() => {});
   openSocket(peer);
@@ -57,10 +61,18 @@ export async function sendFile(details, bytes) {
   await post(`${deviceNumber}/upload`, new Blob([details, "\n", bytes]));
 }
 
-/** The bytes have a type that no browser shows. @param {string} details */
-export async function fetchFile(details) {
-  const response = await post(`${deviceNumber}/download`, details);
-  return response.blob().catch(() => {
+/** The bytes have a type that no browser shows. @param {string} details @param {(bytes: number) => unknown} [onProgress] */
+export async function fetchFile(details, onProgress) {
+  const { body } = await post(`${deviceNumber}/download`, details);
+  let bytes = 0;
+  const counting = new TransformStream({
+    transform(chunk, controller) {
+      bytes += chunk.length;
+      onProgress?.(bytes);
+      controller.enqueue(chunk);
+    },
+  });
+  return new Response(body?.pipeThrough(counting)).blob().catch(() => {
     throw refusal("file", "the file did not arrive whole; try again, or ask its sender to send it again");
   });
 }
@@ -69,10 +81,9 @@ export const appGone = () => refusal("app_gone", "Heirloom is not running; start
 
 /** Moves the secret from the address, where it would be seen and bookmarked, to this tab's storage. */
 async function takeSecret() {
-  const fragment = location.hash.slice(1);
-  history.replaceState(null, "", location.pathname + location.search);
-  const [, ticket, given] = /^(ticket=)?([0-9a-f]{64})$/.exec(fragment) ?? [];
+  const [, ticket, given] = LAUNCH_FRAGMENT.exec(location.hash) ?? [];
   if (!given) return;
+  history.replaceState(null, "", location.pathname + location.search);
   const secret = ticket ? await (await post("launch", "", given)).text() : given;
   sessionStorage.setItem(SECRET, secret);
 }

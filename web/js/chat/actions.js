@@ -4,13 +4,15 @@
 /** @import { MessageContext } from "./message.js" */
 import { call, isRefusal, reference } from "../api.js";
 import { dateAndTime, isMine, list } from "../format.js";
+import { isCutOff, watchMessage } from "../live.js";
+import { briefly } from "../patience.js";
 import { ask, openDialog, openMenu } from "../ui/dialog.js";
-import { h } from "../ui/dom.js";
+import { fill, h } from "../ui/dom.js";
 import { checkbox, field, note } from "../ui/form.js";
 import { icon } from "../ui/icons.js";
 import { item } from "../ui/item.js";
-import { toast } from "../ui/toast.js";
-import { saveAttachment } from "./attachment.js";
+import { complain, explain, toast } from "../ui/toast.js";
+import { saveAttachment } from "./saving.js";
 import { isSent } from "./window.js";
 
 /** @param {Message} message */
@@ -32,13 +34,13 @@ export function messageMenu(anchor, message, context, point) {
   openMenu(
     anchor,
     [
-      hasContent && ["reply", "Reply", () => context.reply(message)],
+      hasContent && context.canWrite() && ["reply", "Reply", () => context.reply(message)],
       text && ["copy", "Copy text", copy],
       file && ["download", "Save file", () => saveAttachment(message)],
-      hasContent && ["star", starred ? "Remove star" : "Star", star],
+      hasContent && !isCutOff() && ["star", starred ? "Remove star" : "Star", star],
       ["info", "Details", () => details(message)],
-      hasContent && !isMine(message) && ["flag", "Report…", () => report(message)],
-      ["trash", "Delete…", () => remove(message)],
+      hasContent && !isCutOff() && !isMine(message) && ["flag", "Report…", () => report(message)],
+      !isCutOff() && ["trash", "Delete…", () => remove(message)],
     ],
     point,
   );
@@ -49,18 +51,20 @@ function remove(message) {
   const everyone = checkbox("Delete it for everyone", "Others see that a message was deleted.");
   const content = [
     h("p", "It is deleted on all your devices, for good."),
-    isMine(message) && canAnswer(message) && everyone.element,
+    isMine(message) && canAnswer(message) && !message.being_deleted && everyone.element,
   ];
-  const proof = field("Recovery code or passphrase", { type: "password", required: false });
-  const proofPlace = h("div");
-  return ask("Delete this message?", [content, proofPlace], { submit: "Delete", look: "danger" }, async () => {
-    const wanted = { chat: message.conversation, message: reference(message), for_everyone: everyone.input.checked };
-    try {
-      await call("delete", { ...wanted, proof: proof.input.value || null });
-    } catch (error) {
-      if (isRefusal(error, "needs_proof")) proofPlace.replaceChildren(proof.element);
-      throw error;
-    }
+  const wanted = { chat: message.conversation, message: reference(message) };
+  const askForProof = (/** @type {Error} */ error) => {
+    const proof = field("Recovery code or passphrase", { type: "password" });
+    const why = note("warning", explain(error));
+    ask("Prove that this is you", [why, proof.element], { submit: "Delete", look: "danger" }, () =>
+      call("delete", { ...wanted, for_everyone: true, proof: proof.input.value }),
+    );
+  };
+  return ask("Delete this message?", content, { submit: "Delete", look: "danger" }, () => {
+    const deleting = call("delete", { ...wanted, for_everyone: everyone.input.checked });
+    // The device has the deletion at once, and the chat shows it, so the dialog need not wait for a slow server.
+    return briefly(deleting.catch((error) => (isRefusal(error, "needs_proof") ? askForProof(error) : complain(error))));
   });
 }
 
@@ -75,18 +79,36 @@ function report(message) {
 }
 
 /** @param {Sent} message */
-async function details(message) {
-  const { conversation: chat, seen_by, sent_at, accepted_at, put_back_at } = message;
-  const names = await call("seen_by", { chat, message: reference(message) }).catch(
-    (error) => seen_by ?? Promise.reject(error),
-  );
-  openDialog("Message details", () =>
-    h(
-      "ul.items",
-      item(icon("compose"), "Written, by the sender’s clock", dateAndTime(sent_at)),
-      item(icon("check"), "Accepted by the server", dateAndTime(accepted_at ?? sent_at)),
-      put_back_at && item(icon("server"), "Put back, after the server had lost it", dateAndTime(put_back_at)),
-      item(icon("checks"), "Seen by", list(names) || "Nobody yet"),
-    ),
-  );
+function details(message) {
+  openDialog("Message details", ({ close, life }) => {
+    const element = h("ul.items");
+    /** @type {Message} */
+    let shown = message;
+    /** In a large group only the server knows who has read a message. */
+    let serversWord = "Asking the server…";
+    const readers = (/** @type {string[]} */ names) => list(names) || "Nobody yet";
+    const draw = () => {
+      const { seen_by, sent_at, accepted_at, put_back_at } = shown;
+      fill(
+        element,
+        item(icon("compose"), "Written, by the sender’s clock", dateAndTime(sent_at)),
+        item(icon("check"), "Accepted by the server", dateAndTime(accepted_at ?? sent_at)),
+        put_back_at && item(icon("server"), "Put back, after the server had lost it", dateAndTime(put_back_at)),
+        item(icon("checks"), "Seen by", seen_by ? readers(seen_by) : serversWord),
+      );
+    };
+    draw();
+    watchMessage(message, life, (now) => {
+      if (!now) return close();
+      shown = now;
+      draw();
+    });
+    call("seen_by", { chat: message.conversation, message: reference(message) })
+      .then(readers, explain)
+      .then((words) => {
+        serversWord = words;
+        draw();
+      });
+    return element;
+  });
 }

@@ -3,11 +3,11 @@
 /** @import { Chat, GroupChange } from "../types.js" */
 import { call } from "../api.js";
 import { chatTitle, count, quoted } from "../format.js";
-import { findChat, inbox, me, tail } from "../live.js";
+import { contacts, findChat, inbox, isBlocked, me, tail } from "../live.js";
 import { membersField } from "../sidebar/new-chat.js";
 import { ask, openDialog, openMenu } from "../ui/dialog.js";
 import { avatar, button, fill, h, iconButton, portrait } from "../ui/dom.js";
-import { field } from "../ui/form.js";
+import { field, note } from "../ui/form.js";
 import { icon } from "../ui/icons.js";
 import { item } from "../ui/item.js";
 import { contactDialog } from "./contact.js";
@@ -16,14 +16,12 @@ import { contactDialog } from "./contact.js";
 export function groupDialog(id) {
   openDialog("Group details", ({ life }) => {
     const element = h("div.stack");
-    inbox.followPart(
-      life,
-      () => [findChat(id)?.title, findChat(id)?.members],
-      () => {
-        const chat = findChat(id);
-        fill(element, chat && details(chat));
-      },
-    );
+    const shownPart = () => [findChat(id)?.title, findChat(id)?.members.map((it) => [it, isBlocked(it.account)])];
+    const draw = () => {
+      const chat = findChat(id);
+      fill(element, chat && details(chat));
+    };
+    for (const source of [inbox, contacts]) source.followPart(life, shownPart, draw);
     return element;
   });
 }
@@ -33,7 +31,7 @@ function details(chat) {
   const change = (/** @type {GroupChange} */ change) => call("change_group", { chat: chat.conversation, change });
   const isAdmin = chat.members.some((it) => it.account === me()?.account && it.role === "admin");
   const add = async () => {
-    const people = await membersField(chat.members.map((it) => it.name));
+    const people = membersField(chat.members.map((it) => it.name));
     const content = [people.element, h("p.hint", "They read from now on, and nothing earlier.")];
     await ask("Add people", content, { submit: "Add" }, () => change({ add: people.names() }));
   };
@@ -44,7 +42,14 @@ function details(chat) {
   const leave = () =>
     ask(
       "Leave this group?",
-      h("p", `You keep what you have read in ${quoted(chat.title)}.`),
+      [
+        h("p", `You keep what you have read in ${quoted(chat.title)}.`),
+        chat.next_admin &&
+          note(
+            "warning",
+            `You are its only admin, so ${chat.next_admin} takes over. To choose someone else, make them admin first.`,
+          ),
+      ],
       { submit: "Leave", look: "danger" },
       () => change("leave"),
     );
@@ -78,7 +83,7 @@ function details(chat) {
     return item(
       portrait(name),
       isMe ? "You" : name,
-      role === "admin" && "Admin",
+      [role === "admin" && "Admin", isBlocked(account) && "Blocked"].filter(Boolean).join(" · "),
       !isMe && iconButton("more", `Actions for ${name}`, menu),
     );
   };

@@ -3,6 +3,7 @@
 /** @import { Highlights, Message, MessageRef, Sent } from "../types.js" */
 import { call, reference } from "../api.js";
 import { author, clock, dateAndTime, isMine, summary, timeOf } from "../format.js";
+import { isBlocked } from "../live.js";
 import { button, forScreenReaders, h, iconButton, portrait, tinted } from "../ui/dom.js";
 import { icon } from "../ui/icons.js";
 import { linked } from "../ui/text.js";
@@ -17,6 +18,7 @@ const FEW_EMOJI = /^\p{RGI_Emoji}{1,3}$/v;
  * What a message needs of its chat.
  * @typedef {object} MessageContext
  * @property {() => boolean} isGroup
+ * @property {() => boolean} canWrite
  * @property {(message: Sent) => unknown} reply
  * @property {(message: MessageRef) => unknown} show
  * @property {() => unknown} showDetails
@@ -30,22 +32,25 @@ export function messageContent(message, highlights, context) {
   const isNamed = context.isGroup() && !isMine(message);
   const isBare =
     !file && message.reply_to === null && !isNamed && text !== null && text.length < 40 && FEW_EMOJI.test(text);
+  const name = author(message) + (isNamed && isBlocked(message.from_account) ? " (blocked)" : "");
   const bubble = h(
     isBare ? "div.bubble.bare" : "div.bubble",
-    isNamed && tinted(author(message), h("div.author", { "aria-hidden": "true" }, author(message))),
-    forScreenReaders(`${author(message)}: `),
+    isNamed && tinted(author(message), h("div.author", { "aria-hidden": "true" }, name)),
+    forScreenReaders(`${name}: `),
     message.reply_to !== null && quote(message, async () => context.show(await quoted(message))),
     file && attachment(message, file),
     h(
       "div.said",
-      text !== null && h("div.text", { dir: "auto" }, linked(text, highlights)),
+      text !== null && h("div.text", { dir: "auto" }, linked(text, message.links ?? [], highlights)),
       text === null && !file && h("div.text.absent", summary(message), message.meaning && `. ${message.meaning}`),
       facts(message),
     ),
     message.unconfirmed && h("div.caution", icon("alert"), "Unconfirmed: from a device that was later removed"),
+    message.being_deleted && h("div.caution", icon("clock"), "Deleting for everyone, once the server is reached"),
   );
   const menu = iconButton("more", "Message actions", (anchor) => messageMenu(anchor, message, context));
-  const reply = isSent(message) && canAnswer(message) && iconButton("reply", "Reply", () => context.reply(message));
+  const canReply = isSent(message) && canAnswer(message) && context.canWrite();
+  const reply = canReply && iconButton("reply", "Reply", () => context.reply(message));
   menu.classList.add("message-menu");
   // Enter on the row opens the menu, so Tab need not stop twice at every message.
   for (const tool of [menu, reply]) if (tool) tool.tabIndex = -1;

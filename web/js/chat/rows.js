@@ -4,17 +4,18 @@
 /** @import { MessageContext } from "./message.js" */
 import { messageKey } from "../api.js";
 import { count, dayName, isMine, list, timeOf } from "../format.js";
+import { isBlocked } from "../live.js";
 import { arrange, fill, h } from "../ui/dom.js";
 import { messageContent } from "./message.js";
 
 /** Messages this close together, by one person, are drawn as one run. */
 const RUN_MS = 3 * 60_000;
 
-/** @typedef {{ element: HTMLElement, message?: Message, highlights?: Highlights, drawn?: string }} Row */
+/** @typedef {{ element: HTMLElement, message?: Message, highlights?: Highlights, setting?: string, drawn?: string }} Row */
 
 export class Rows {
   element = h("div.rows");
-  /** The first unread message, and how many there were, when the chat was opened. @type {{ key: string, count: number } | null} */
+  /** The first unread message, and how many there were if that is known. @type {{ key: string, count?: number } | null} */
   unread = null;
   /** @type {{ key?: string, highlights?: Highlights }} */
   hit = {};
@@ -61,7 +62,10 @@ export class Rows {
         keep(`${day} ${key}`, () => h("h2.day", day));
       }
       const { unread } = this;
-      if (unread?.key === key) keep("unread", () => h("p.unread-line", count(unread.count, "unread message")));
+      if (unread?.key === key) {
+        const words = unread.count ? count(unread.count, "unread message") : "Unread messages";
+        keep(words, () => h("p.unread-line", words));
+      }
 
       const row = keep(key, () => h("article", { tabindex: -1, "data-key": key }));
       this.#fill(row, message);
@@ -93,13 +97,14 @@ export class Rows {
   /** @param {Row} row @param {Message} message */
   #fill(row, message) {
     const highlights = this.#isHit(message) ? this.hit.highlights : undefined;
-    if (row.message === message && row.highlights === highlights) return;
+    const setting = `${this.#context.isGroup()} ${this.#context.canWrite()} ${isBlocked(message.from_account)}`;
+    if (row.message === message && row.highlights === highlights && row.setting === setting) return;
     const isSeen = isMine(message) && Boolean(message.seen_by?.length);
     const quote = message.quote && [message.quote.kind, message.quote.text];
     // Drawing again would drop a selection, so what does not show does not count.
-    const drawn = JSON.stringify([{ ...message, seen_by: isSeen, quote }, highlights]);
+    const drawn = JSON.stringify([{ ...message, seen_by: isSeen, quote }, highlights, setting]);
     if (drawn !== row.drawn) fill(row.element, messageContent(message, highlights ?? [], this.#context));
-    Object.assign(row, { message, highlights, drawn });
+    Object.assign(row, { message, highlights, setting, drawn });
   }
 }
 

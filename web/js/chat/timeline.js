@@ -1,18 +1,22 @@
 // Scrolling: loads what comes into reach, and holds the view still while rows come and go.
 
-/** @import { Highlights, MessageRef, Tail } from "../types.js" */
+/** @import { Highlights, Message, MessageRef, Tail } from "../types.js" */
 /** @import { MessageContext } from "./message.js" */
-import { messageKey, reference, subscribe } from "../api.js";
+import { call, messageKey, reference, subscribe } from "../api.js";
 import { succession } from "../cell.js";
-import { dayName, isMine, timeOf } from "../format.js";
-import { fill, h, iconButton, moveFocus } from "../ui/dom.js";
+import { dayName, timeOf } from "../format.js";
+import { briefly } from "../patience.js";
+import { button, fill, h, iconButton, moveFocus } from "../ui/dom.js";
 import { icon } from "../ui/icons.js";
 import { Rows } from "./rows.js";
+import { Reading } from "./unread.js";
 import { isSent, MessageWindow, MOST_HELD, PAGE } from "./window.js";
 
 /** How near an end of the window the view may come before more is loaded, in pixels. */
 const REACH = 1000;
 const AT_BOTTOM = 24;
+/** A row is in view once this much of it shows, in pixels. */
+const LEAST_SHOWN = 20;
 const DAY_SHOWN_MS = 1200;
 /** While the window slides, its subscription is renewed no more often than this. */
 const WATCH_AFTER_MS = 500;
@@ -21,7 +25,16 @@ export class Timeline {
   #start = h("div.timeline-start");
   #day = h("div.floating-day", { "aria-hidden": "true" });
   #toBottom = iconButton("down", "Go to the newest message", () => this.showNewest());
+  #skipped = h(
+    "div.skipped",
+    { hidden: true },
+    button([icon("send"), "Unread messages above"], () => this.showUnread(), "small"),
+    button("Mark as read", () => call("mark_read", { chat: this.#chat }), "small"),
+  );
+  /** Whether the view is at the end, and stays there as messages arrive. */
   #isFollowing = true;
+  /** Whether the user went there past unread messages, and so is not to be taken back to them. */
+  #hasSkipped = true;
   #lastTop = 0;
   /** Loads happen one at a time, in the order asked. */
   #queue = Promise.resolve();
@@ -36,19 +49,16 @@ export class Timeline {
   #window;
   #rows;
   #scroller;
-  #onView;
+  #reading;
 
-  /**
-   * @param {string} chat @param {MessageContext} context @param {Node} footer
-   * @param {AbortSignal} life @param {() => unknown} onView Called when other messages may have come into view.
-   */
-  constructor(chat, context, footer, life, onView) {
+  /** @param {string} chat @param {MessageContext} context @param {Node} footer @param {AbortSignal} life */
+  constructor(chat, context, footer, life) {
     this.#chat = chat;
     this.#life = life;
     this.#nextWatchLife = succession(life);
     this.#window = new MessageWindow(chat);
     this.#rows = new Rows(context);
-    this.#onView = onView;
+    this.#reading = new Reading(chat);
     const content = h("div.timeline-content", this.#start, this.#rows.element, footer);
     const listeners = {
       onscroll: () => this.#scrolled(),
@@ -57,29 +67,56 @@ export class Timeline {
     this.#scroller = h("section.timeline", { tabindex: 0, "aria-label": "Messages", ...listeners }, content);
     this.#toBottom.classList.add("to-bottom");
     this.#toBottom.hidden = true;
-    this.element = h("div.timeline-frame", this.#scroller, this.#day, this.#toBottom);
+    this.element = h("div.timeline-frame", this.#scroller, this.#day, this.#skipped, this.#toBottom);
     const resizes = new ResizeObserver(() => {
       this.#letGoIfScrolled();
       if (this.#isFollowing) this.#scrollToBottom();
+      this.#read();
     });
     [content, this.#scroller].forEach((it) => resizes.observe(it));
     life.addEventListener("abort", () => resizes.disconnect());
+    // What is in view counts as seen when the user comes back to the tab, or closes a dialog.
+    for (const type of ["focus", "visibilitychange", "close"]) {
+      addEventListener(type, () => this.#read(), { capture: true, signal: life });
+    }
   }
 
-  /** Opens at the first of `unread` messages, if it is within reach, and otherwise at the newest. */
-  showNewest(unread = 0) {
+  /** Goes to the first unread message, or else to the newest. @param {number} [count] How many are unread, if that is known. */
+  showUnread(count) {
+    /** @type {MessageRef | null | undefined} */
+    let first;
     return this.#load(
-      () => this.#window.loadNewest(Math.min(MOST_HELD, PAGE + unread)),
-      () => {
-        const others = this.#window.messages.filter((it) => !isMine(it) && !["event", "deleted"].includes(it.kind));
-        const first = others[others.length - unread];
-        this.#rows.unread = first ? { key: messageKey(first), count: unread } : null;
+      async () => {
+        // A chat that has not begun has none, and one that cannot be fetched now is offered above the view later.
+        if (count !== 0) first = await briefly(call("first_unread", { chat: this.#chat })).catch(() => null);
+        if (!first) await this.#window.loadNewest();
+        else if (!this.#window.holds(first)) await this.#window.loadAround(first);
       },
+      () => (this.#rows.unread = first ? { key: messageKey(first), count } : null),
       () => {
         this.#scrollToBottom();
         this.#rows.element.querySelector(".unread-line")?.scrollIntoView({ block: "start" });
+        this.#isFollowing = true;
+        this.#hasSkipped = !first && typeof this.#reading.firstUnread === "number";
       },
     );
+  }
+
+  showNewest() {
+    return this.#load(
+      () => this.#window.loadNewest(),
+      () => this.#noteSkip(),
+      () => this.#scrollToBottom(),
+    );
+  }
+
+  /** For when something that the rows show has changed, other than their messages. */
+  redraw() {
+    if (this.#window.messages.length > 0) this.#load(() => {});
+  }
+
+  #noteSkip() {
+    this.#hasSkipped = this.#reading.firstUnread !== null;
   }
 
   /** Shows a message among its neighbours. @param {MessageRef} message @param {Highlights} [highlights] */
@@ -102,6 +139,7 @@ export class Timeline {
 
   /** @param {HTMLElement | undefined} row */
   #centre(row) {
+    this.#noteSkip();
     (row?.querySelector("mark") ?? row)?.scrollIntoView({ block: "center" });
     row?.focus({ preventScroll: true });
   }
@@ -109,6 +147,7 @@ export class Timeline {
   /** For the user's own message, which they expect to see. */
   follow() {
     this.#rows.unread = null;
+    this.#noteSkip();
     if (!this.#window.isLive) return this.showNewest();
     this.#isFollowing = true;
     this.#draw();
@@ -142,22 +181,35 @@ export class Timeline {
   }
 
   /** In turn with loads, so that neither undoes the other. @param {Tail} tail */
-  takeTail(tail) {
-    return this.#load(() => this.#window.takeTail(tail, this.#isFollowing));
-  }
-
-  /** The newest message that has come into view, of those that the server has. */
-  newestInView() {
-    const row = this.#newestRowInView();
-    return row && this.#rows.messageOf(row);
-  }
-
-  #newestRowInView() {
-    const { bottom } = this.#scroller.getBoundingClientRect();
-    return this.#rows.all().findLast((row) => {
-      const message = this.#rows.messageOf(row);
-      return message && isSent(message) && row.getBoundingClientRect().top < bottom;
+  async takeTail(tail) {
+    await this.#load(() => {
+      this.#reading.firstUnread = tail.first_unread;
+      if (tail.first_unread === null) this.#hasSkipped = false;
+      this.#window.takeTail(tail, this.#isFollowing);
     });
+    // More has arrived than the user has seen go by, as in a tab that was hidden.
+    if (this.#isFollowing && !this.#hasSkipped && !this.#skipped.hidden) {
+      this.#hasSkipped = true;
+      await this.showUnread();
+    }
+  }
+
+  /** Oldest first. */
+  #rowsInView() {
+    const { top, bottom } = this.#scroller.getBoundingClientRect();
+    const rows = [];
+    for (let row = /** @type {Element | null | undefined} */ (this.#firstInView()); row; row = row.nextElementSibling) {
+      const box = row.getBoundingClientRect();
+      if (box.top > bottom - LEAST_SHOWN) break;
+      if (row.matches("article") && box.bottom > top + LEAST_SHOWN) rows.push(/** @type {HTMLElement} */ (row));
+    }
+    return rows;
+  }
+
+  #read() {
+    if (this.#life.aborted) return;
+    const inView = /** @type {Message[]} */ (this.#rowsInView().map((row) => this.#rows.messageOf(row)));
+    this.#skipped.hidden = !this.#reading.look(this.#window.messages, inView.filter(isSent));
   }
 
   /** @param {() => unknown} load @param {() => unknown} [prepare] @param {() => unknown} [place] Moves the view. */
@@ -238,9 +290,12 @@ export class Timeline {
     if (!this.#scroller.isConnected) return;
     const { scrollTop: above, scrollHeight, clientHeight } = this.#scroller;
     const [below, held] = [scrollHeight - above - clientHeight, this.#window];
-    [this.#isFollowing, this.#lastTop] = [held.isLive && below < AT_BOTTOM, above];
+    const isAtEnd = held.isLive && below < AT_BOTTOM;
+    if (isAtEnd && !this.#isFollowing) this.#noteSkip();
+    this.#isFollowing = isAtEnd;
+    this.#lastTop = above;
     this.#toBottom.toggleAttribute("hidden", held.isLive && below < clientHeight / 2);
-    this.#onView();
+    this.#read();
     if (this.#waiting > 0) return;
     // Towards the nearer end only, or a full window of short rows would swing between the two.
     const isFull = held.messages.length > MOST_HELD - PAGE;
@@ -256,7 +311,7 @@ export class Timeline {
     else if (event.key === "End") this.showNewest().then(() => this.#rows.all().at(-1)?.focus());
     else if (event.key === "Enter" && target.matches("article"))
       /** @type {HTMLElement | null} */ (target.querySelector(".message-menu"))?.click();
-    else if (event.key.startsWith("Arrow") && target === this.#scroller) this.#newestRowInView()?.focus();
+    else if (event.key.startsWith("Arrow") && target === this.#scroller) this.#rowsInView().at(-1)?.focus();
     else return moveFocus(event, this.#rows.all());
     event.preventDefault();
   }

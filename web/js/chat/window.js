@@ -3,6 +3,7 @@
 
 /** @import { History, Message, MessageRef, Sent, Stretch, Tail } from "../types.js" */
 import { call, isRefusal, messageKey, reference } from "../api.js";
+import { briefly } from "../patience.js";
 
 export const PAGE = 50;
 export const MOST_HELD = 200;
@@ -31,10 +32,10 @@ export class MessageWindow {
     return this.isLive ? (this.#tail?.messages.filter((it) => !isSent(it)) ?? []) : [];
   }
 
-  async loadNewest(limit = PAGE) {
-    const page = await this.#before(null, limit);
+  async loadNewest() {
+    const page = await this.#before(null, PAGE);
     [this.messages, this.isLive] = [page.messages, true];
-    this.#noteStart(page, limit);
+    this.#noteStart(page, PAGE);
     this.#join();
   }
 
@@ -128,16 +129,22 @@ export class MessageWindow {
   /** @param {MessageRef | null} message @param {number} limit */
   #before(message, limit) {
     const chat = this.#chat;
-    if (!message) return call("history", { chat, limit }).catch(emptyIfNew);
-    return call("history", { chat, before: reference(message), limit });
+    if (!message) return readPage((offline) => call("history", { chat, limit, offline })).catch(emptyIfNew);
+    return readPage((offline) => call("history", { chat, before: reference(message), limit, offline }));
   }
 
   /** @param {MessageRef | null} message @param {number} limit */
   #after(message, limit) {
     const chat = this.#chat;
-    if (!message) return call("history_after", { chat, limit }).catch(emptyIfNew);
-    return call("history_after", { chat, after: reference(message), limit });
+    if (!message) return readPage((offline) => call("history_after", { chat, limit, offline })).catch(emptyIfNew);
+    return readPage((offline) => call("history_after", { chat, after: reference(message), limit, offline }));
   }
+}
+
+/** What a restore has yet to bring is fetched. If the server is slow, what the device has is shown meanwhile. @param {(offline: boolean) => Promise<History>} read */
+async function readPage(read) {
+  const stored = await read(true);
+  return stored.complete ? stored : ((await briefly(read(false))) ?? stored);
 }
 
 /** A chat exists from its first message. @param {unknown} error @returns {History} */

@@ -1,6 +1,7 @@
 // Who and where this device is, and the ways to leave.
 
-import { call } from "../api.js";
+/** @import { Leaving } from "../types.js" */
+import { call, subscribe } from "../api.js";
 import { me, standing } from "../live.js";
 import { askingAboutPlainHttp } from "../setup/plain-http.js";
 import { ask } from "../ui/dialog.js";
@@ -55,24 +56,33 @@ function moveServer() {
   );
 }
 
-/** Says what stands between the user and losing their history. */
-async function wayBack() {
-  const { losses, has_way_back } = await call("leaving", {});
+export const wipe = () => leave("Wipe this device?", "Its keys and messages are deleted.", "Wipe device", "wipe");
+
+const logOut = () =>
+  leave("Log out?", "This device is removed from your account, and its data is deleted.", "Log out", "logout");
+
+/**
+ * Asks first, saying what stands between the user and losing their history: at once what the device knows, and then what the server adds.
+ * @param {string} title @param {string} words @param {string} submit @param {"wipe" | "logout"} method
+ */
+async function leave(title, words, submit, method) {
+  const cost = h("div");
+  const asking = new AbortController();
+  try {
+    await new Promise((resolve, reject) =>
+      subscribe("watch_leaving", {}, asking.signal, (now) => resolve(fill(cost, wayBack(now))), reject),
+    );
+    await ask(title, [h("p", words), cost], { submit, look: "danger" }, () => call(method, {}));
+  } finally {
+    asking.abort();
+  }
+}
+
+/** @param {Leaving} leaving */
+function wayBack({ losses, has_way_back }) {
   return note(
     has_way_back ? "warning" : "problem",
     losses.map((loss) => h("p", loss)),
     has_way_back && h("div.note-actions", button("Check it first", drill, "small")),
   );
-}
-
-export async function wipe() {
-  const words = h("p", "Its keys and messages are deleted.");
-  await ask("Wipe this device?", [words, await wayBack()], { submit: "Wipe device", look: "danger" }, () =>
-    call("wipe", {}),
-  );
-}
-
-async function logOut() {
-  const words = h("p", "This device is removed from your account, and its data is deleted.");
-  await ask("Log out?", [words, await wayBack()], { submit: "Log out", look: "danger" }, () => call("logout", {}));
 }

@@ -31,12 +31,19 @@ function details({ active, doubted }) {
   ];
 }
 
+/** A restore may have replaced the devices that came before it. @param {Device[]} active Oldest first. */
+export const maybeLost = (active) =>
+  active.slice(
+    0,
+    active.findIndex((device) => device.this),
+  );
+
 /** @param {() => unknown} onNoneLeft */
 export function offerRemoval(onNoneLeft) {
   openDialog("Remove lost devices", ({ close, life }) => {
     const list = h("ul.items");
     subscribe("watch_devices", {}, life, ({ active }) => {
-      const others = active.filter((device) => !device.this);
+      const others = maybeLost(active);
       fill(list, others.map(deviceItem));
       if (others.length > 0) return;
       close();
@@ -138,9 +145,18 @@ async function vouch({ device }, traces = []) {
       h("ul.items.scrolls", { tabindex: 0, "aria-label": "Unconfirmed messages" }, shown),
     ],
   ];
-  await ask("Was this you?", content, { submit: "Yes, that was me" }, () =>
+  await ask("Was this you?", content, { submit: "Yes, that was me", refuse: ["No, or not sure", adviseOnThief] }, () =>
     call("vouch", { device, count: messages.length }),
   );
+}
+
+function adviseOnThief() {
+  openDialog("Nothing was confirmed", ({ close }) => [
+    h("p", "What that device wrote keeps its warning, for you and for everyone who reads it."),
+    h("p", "Tell them what was not yours. You can delete each such message for everyone, from its menu."),
+    h("p", "If someone may have seen your recovery code or passphrase, replace it under Recovery."),
+    h("div.buttons", button("Got it", close, "primary")),
+  ]);
 }
 
 async function link() {

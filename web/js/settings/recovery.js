@@ -1,7 +1,7 @@
 // The recovery code and the passphrase.
 
 /** @import { Child, RecoveryChange, RecoveryStatus } from "../types.js" */
-import { call, refusal, subscribe } from "../api.js";
+import { call, firstValue, refusal, subscribe } from "../api.js";
 import { count, dateAndTime } from "../format.js";
 import { me } from "../live.js";
 import { ask } from "../ui/dialog.js";
@@ -64,13 +64,15 @@ function details({ code_since: code, passphrase_since: passphrase, pending, brok
  * @param {string} title @param {Child} content @param {string} submit @param {() => RecoveryChange} wanted
  */
 export async function change(title, content, submit, wanted, look = "primary") {
-  const { code_since, passphrase_since } = await call("recovery_status", {});
+  const { code_since, passphrase_since } = await firstValue("watch_recovery_status", {});
   const hint =
     "With it the change is usually made now. Without it there is a waiting period, so that a thief cannot lock you out.";
   const proof = field("Current recovery code or passphrase", { type: "password", required: false, hint });
   await ask(title, [content, (code_since || passphrase_since) && proof.element], { submit, look }, async () => {
     const change = wanted();
     const { ready_at: readyAt } = await call("change_recovery", { change, proof: proof.input.value || null });
+    // The sheet follows, and says it all.
+    if (change === "new_code") return;
     if (!readyAt) return toast("Done.");
     const needsDevice = change === "delete_account" || change === "remove_passphrase";
     const how = needsDevice ? "It happens only if this device is online after" : "It holds from";

@@ -2,18 +2,12 @@
 
 /** @import { Child } from "../types.js" */
 import { call } from "../api.js";
-import { Cell, succession } from "../cell.js";
+import { succession } from "../cell.js";
 import { button, fill, h, panel } from "../ui/dom.js";
 import { checkbox, field, form } from "../ui/form.js";
 import { qrCode } from "../ui/icons.js";
 import { codeField, newDeviceFields } from "./new-device.js";
 import { askingAboutPlainHttp } from "./plain-http.js";
-
-/** The typo that the last restore repaired, for the user to correct on their sheet. */
-export const repaired = new Cell(/** @type {string | null} */ (null));
-
-/** Whether another device let this one in, in which case none was lost. */
-export let wasLinked = false;
 
 /** @param {Child} back @param {AbortSignal} life */
 export function restorePanel(back, life) {
@@ -27,9 +21,7 @@ export function restorePanel(back, life) {
   const bySecret = (fields, secret) =>
     form([fields, stolen.element, device.element], { submit: "Restore", beside: back }, async () => {
       const request = { ...device.values(), ...secret(), remove_others: stolen.input.checked };
-      wasLinked = false;
-      const { repair } = await askingAboutPlainHttp((consent) => call("restore", { ...request, ...consent }));
-      repaired.set(repair);
+      await askingAboutPlainHttp((consent) => call("restore", { ...request, ...consent }));
     });
 
   const byCode = () => {
@@ -65,8 +57,6 @@ export function restorePanel(back, life) {
         h("p.code", code),
         h("p.hint", "Waiting for approval, for up to ten minutes."),
       );
-      wasLinked = true;
-      repaired.set(null);
       // A user who turns to another way of restoring has given this one up.
       life.addEventListener("abort", () => call("cancel_link", {}).catch(() => {}));
       await call("await_link", {}).finally(() => fill(shown));

@@ -4,6 +4,7 @@
 import { call, deviceNumber, isRefusal } from "../api.js";
 import { succession } from "../cell.js";
 import { standing } from "../live.js";
+import { correct, go, screen } from "../navigation.js";
 import { button, fill, h, panel } from "../ui/dom.js";
 import { field, form, note } from "../ui/form.js";
 import { newDeviceFields, tourHint } from "./new-device.js";
@@ -17,7 +18,7 @@ export function welcomeScreen(life) {
     fill(
       element,
       build(
-        button("Back", () => show(choices)),
+        button("Back", () => go({ setup: undefined })),
         nextLife(),
       ),
     );
@@ -25,9 +26,12 @@ export function welcomeScreen(life) {
     /** @type {HTMLElement | null} */ (first)?.focus();
   };
   const choices = () => {
-    const { wiped, local, stopped } = standing.value ?? {};
-    const create = button("Create an account", () => show(signUpPanel), wiped ? "plain" : "primary");
-    const restore = button("Restore my account", () => show(restorePanel), wiped ? "primary" : "plain");
+    const { local, stopped } = standing.value ?? {};
+    // In the tour, the first device is empty beside another only once it was wiped, be it before a restart.
+    const isTourWipe = deviceNumber === 1 && local?.toured === false && local.names.some(Boolean);
+    const wiped = standing.value?.wiped || isTourWipe;
+    const create = button("Create an account", () => go({ setup: "create" }), wiped ? "plain" : "primary");
+    const restore = button("Restore my account", () => go({ setup: "restore" }), wiped ? "primary" : "plain");
     const [title, lead] = wiped
       ? [
           "This device is empty",
@@ -51,7 +55,12 @@ export function welcomeScreen(life) {
       ),
     );
   };
-  show(choices);
+  screen.followPart(
+    life,
+    (it) => it.setup,
+    (step) => show(step === "create" ? signUpPanel : step === "restore" ? restorePanel : choices),
+  );
+  life.addEventListener("abort", () => correct({ setup: undefined }));
   return element;
 }
 

@@ -4,13 +4,14 @@
 import { call } from "../api.js";
 import { count } from "../format.js";
 import { standing } from "../live.js";
-import { openSettings } from "../settings/settings.js";
+import { go } from "../navigation.js";
+import { wipe } from "../settings/account.js";
 import { button, fill, h } from "../ui/dom.js";
 import { note } from "../ui/form.js";
 import { explain } from "../ui/toast.js";
 
 /** @param {AbortSignal} life */
-export function connectionBanner(life) {
+function connectionBanner(life) {
   const element = h("div.connection", { role: "status" });
   standing.followPart(
     life,
@@ -34,7 +35,11 @@ export function connectionBanner(life) {
               h("code", "heirloom export --to FOLDER"),
               ".",
             ],
-            actions(button("This device", () => openSettings("Account"), "small")),
+            actions(
+              stopped.error === "device_removed"
+                ? button("Wipe this device…", wipe, "small")
+                : button("This device", () => go({ settings: "account" }), "small"),
+            ),
           ),
       ),
   );
@@ -51,11 +56,11 @@ export function banners(life) {
       const [newest, earlier] = [notices.at(-1), notices.length - 1];
       if (!newest) return fill(security);
       const section = newest.kind.includes("recovery")
-        ? "Recovery"
+        ? "recovery"
         : /device|restored|took_back/.test(newest.kind)
-          ? "Devices"
-          : "Security";
-      const review = button("Review", () => openSettings(earlier ? "Security" : section), "small");
+          ? "devices"
+          : "security";
+      const review = button("Review", () => go({ settings: earlier ? "security" : section }), "small");
       const dismiss = button("Dismiss", () => call("dismiss_notices", { ids: notices.map((it) => it.id) }), "small");
       const more = earlier > 0 && ` And ${count(earlier, "earlier notice")}.`;
       fill(security, note("warning", h("strong", "Security notice. "), newest.message, more, actions(review, dismiss)));

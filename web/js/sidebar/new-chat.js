@@ -1,10 +1,9 @@
 // Starting a chat or a group.
 
-/** @import { Contact } from "../types.js" */
-import { call, subscribe } from "../api.js";
+import { call } from "../api.js";
 import { chatTitle } from "../format.js";
-import { findChat, me, standing } from "../live.js";
-import { opened } from "../navigation.js";
+import { contacts, findChat, me, standing } from "../live.js";
+import { openChat } from "../navigation.js";
 import { ask, openDialog } from "../ui/dialog.js";
 import { avatar, button, fill, h } from "../ui/dom.js";
 import { field, form } from "../ui/form.js";
@@ -12,23 +11,26 @@ import { icon } from "../ui/icons.js";
 
 const MOST_SUGGESTIONS = 8;
 
-/** Contacts, and under `up` the people in other tabs. @param {Contact[]} everyone */
-function knownNames(everyone) {
-  const contacts = everyone.filter((it) => !it.blocked).map((it) => it.name);
+/** Contacts, and under `up` the people in other tabs. */
+function knownNames() {
+  const pinned = (contacts.value ?? []).filter((it) => !it.blocked).map((it) => it.name);
   const neighbours = standing.value?.local?.names.filter((name) => name !== null) ?? [];
-  return [...new Set([...contacts, ...neighbours])].filter((name) => name !== me()?.name).sort();
+  return [...new Set([...pinned, ...neighbours])].filter((name) => name !== me()?.name).sort();
 }
 
 /** @param {string} typed */
+const bareName = (typed) => typed.trim().replace(/^@/, "").toLowerCase();
+
+/** Only a name that is new needs the server. @param {string} typed */
 export async function writeTo(typed) {
-  const chat = `@${(await call("contact", { name: typed })).name}`;
-  opened.set({ chat: findChat(chat)?.conversation ?? chat });
+  const known = contacts.value?.find((it) => it.name === bareName(typed));
+  const { name, account } = known ?? (await call("contact", { name: typed }));
+  const chat = findChat(`@${name}`);
+  openChat(chat ? { chat: chat.conversation } : { chat: `@${name}`, person: account });
 }
 
 export function newChat() {
   openDialog("New chat", ({ close, life }) => {
-    /** @type {string[]} */
-    let names = [];
     const [name, people] = [field("Name", { hint: "Anyone on your server." }), h("ul.people")];
     const start = async (/** @type {string} */ typed) => {
       await writeTo(typed);
@@ -46,31 +48,28 @@ export function newChat() {
         ),
       );
     const suggest = () => {
-      const typed = name.input.value.trim().replace(/^@/, "").toLowerCase();
+      const typed = bareName(name.input.value);
       fill(
         people,
-        [...names, me()?.name ?? ""]
+        [...knownNames(), me()?.name ?? ""]
           .filter((it) => it.includes(typed))
           .slice(0, MOST_SUGGESTIONS)
           .map(person),
       );
     };
     name.input.oninput = suggest;
-    subscribe("watch_contacts", {}, life, (contacts) => {
-      names = knownNames(contacts);
-      suggest();
-    });
+    contacts.follow(life, suggest);
     const group = button([icon("people"), "New group"], () => (close(), newGroup()));
     return [form(name.element, { submit: "Start chat", beside: group }, () => start(name.input.value)), people];
   });
 }
 
 /** A field for several names, with known ones to click. @param {string[]} [except] */
-export async function membersField(except = []) {
+export function membersField(except = []) {
   const { element, input } = field("People", { hint: "Names, with spaces or commas between them." });
   const names = () => input.value.split(/[\s,;，、]+/).filter(Boolean);
   const add = (/** @type {string} */ name) => (input.value = [...new Set([...names(), name])].join(", "));
-  const known = knownNames(await call("contacts", {}))
+  const known = knownNames()
     .filter((name) => !except.includes(name))
     .slice(0, 2 * MOST_SUGGESTIONS);
   element.append(
@@ -83,11 +82,10 @@ export async function membersField(except = []) {
 }
 
 export async function newGroup() {
-  const [title, members] = [field("Title", { autocapitalize: "sentences" }), await membersField()];
+  const [title, members] = [field("Title", { autocapitalize: "sentences" }), membersField()];
   let chat = "";
   const create = async () => {
     chat = (await call("create_group", { title: title.input.value, names: members.names() })).conversation;
   };
-  if (await ask("New group", [title.element, members.element], { submit: "Create group" }, create))
-    opened.set({ chat });
+  if (await ask("New group", [title.element, members.element], { submit: "Create group" }, create)) openChat({ chat });
 }

@@ -4,10 +4,9 @@
 import { call, subscribe } from "../api.js";
 import { succession } from "../cell.js";
 import { count } from "../format.js";
-import { standing } from "../live.js";
-import { offerRemoval } from "../settings/devices.js";
+import { me, standing } from "../live.js";
+import { maybeLost, offerRemoval } from "../settings/devices.js";
 import { problemList } from "../settings/security.js";
-import { repaired, wasLinked } from "../setup/restore.js";
 import { openDialog } from "../ui/dialog.js";
 import { button, fill, h } from "../ui/dom.js";
 import { note } from "../ui/form.js";
@@ -18,14 +17,18 @@ import { actions } from "./banners.js";
 export function restoreCard(life) {
   const [typo, card] = [h("div", { role: "status" }), h("div", { role: "status" })];
   const [bar, figure] = [h("progress", { "aria-label": "History restored" }), h("span", { "aria-hidden": "true" })];
-  repaired.follow(life, (repair) => {
-    const dismiss = actions(button("Got it", () => repaired.set(null), "small"));
-    fill(
-      typo,
-      repair &&
-        note("warning", h("strong", "A typo was repaired. "), `The code had ${repair}. Check your copy.`, dismiss),
-    );
-  });
+  standing.followPart(
+    life,
+    (it) => it?.repair,
+    (repair) => {
+      const dismiss = actions(button("Got it", () => call("dismiss_repair", {}), "small"));
+      fill(
+        typo,
+        repair &&
+          note("warning", h("strong", "A typo was repaired. "), `The code had ${repair}. Check your copy.`, dismiss),
+      );
+    },
+  );
   standing.follow(life, (it) => {
     if (it?.backfill?.is !== "running" || !it.backfill.total) return;
     bar.value = it.backfill.done / it.backfill.total;
@@ -43,8 +46,10 @@ export function restoreCard(life) {
       } else if (backfill.is === "running") {
         const heading = h("strong", "Restoring your history…", figure);
         fill(card, note("good", heading, bar, "Your chats are ready to use meanwhile."));
-      } else if (backfill.is === "done" && !wasLinked) {
-        subscribe("watch_devices", {}, stageLife, ({ active }) => fill(card, outcome(backfill, active.length - 1)));
+      } else if (backfill.is === "done" && me()?.restored) {
+        subscribe("watch_devices", {}, stageLife, ({ active }) =>
+          fill(card, outcome(backfill, maybeLost(active).length)),
+        );
       } else {
         fill(card, outcome(backfill, 0));
       }

@@ -1,183 +1,150 @@
-// Search as you type, and starred messages. Both take the inbox's place.
+// The search box, and which list shows in the inbox's place. results.js draws those.
 
-/** @import { Child, Highlights, Hit, Message, SearchResults } from "../types.js" */
+/** @import { Child, Message, SearchResults } from "../types.js" */
 import { isRefusal, messageKey, subscribe } from "../api.js";
 import { succession } from "../cell.js";
-import { author, chatTitle, count, quoted, summary, timeOf } from "../format.js";
+import { chatTitle, count } from "../format.js";
 import { findChat, inbox } from "../live.js";
-import { opened, searching } from "../navigation.js";
-import { button, fill, h, iconButton } from "../ui/dom.js";
+import { correct, go, openChat, screen, searching } from "../navigation.js";
+import { today } from "../today.js";
+import { button, fill, h, iconButton, isForInputMethod } from "../ui/dom.js";
 import { note } from "../ui/form.js";
 import { icon } from "../ui/icons.js";
-import { excerpt } from "../ui/text.js";
 import { announce, explain } from "../ui/toast.js";
-import { chatRow, rowParts } from "./inbox.js";
+import { chatsTitled, searchResults, starredMessages } from "./results.js";
 
 const PAUSE_MS = 80;
 const FIRST_HITS = 50;
 const MOST_HITS = 800;
 
-/** @param {AbortSignal} life @param {(isShown: boolean) => unknown} onShown */
-export function searchPane(life, onShown) {
-  const [results, chip, nextLife] = [h("div.results"), h("span"), succession(life)];
-  const input = h("input", {
-    type: "search",
-    placeholder: "Search",
-    "aria-label": "Search",
-    dir: "auto",
-  });
-  /** @type {string | null} */
+/** @param {AbortSignal} life @param {(list: string | null) => unknown} onList Is told which list shows, or null for the inbox. */
+export function searchPane(life, onList) {
+  const results = h("div.results");
+  const chip = h("span");
+  const input = h("input", { type: "search", placeholder: "Search", "aria-label": "Search", dir: "auto" });
+  const nextLife = succession(life);
+  /** The one chat that is searched. @type {string | null} */
   let scope = null;
+  /** It is in no address, so Back and Forward take it from here. */
+  let lastQuery = "";
   let timer = 0;
-  let shown = "";
+  let drawn = "";
 
-  /** Drawing the same answer again would only lose the focus. @param {unknown} answer */
-  const isNew = (answer) => shown !== (shown = JSON.stringify(answer));
-  const show = (/** @type {Child} */ content) => {
-    fill(results, content);
-    onShown(content !== null);
+  /** Drawing the same again would lose a click that is under way. @param {string | null} list @param {unknown} facts @param {() => Child} build */
+  const show = (list, facts, build) => {
+    const now = JSON.stringify([list, facts, today.value]);
+    if (now === drawn) return;
+    drawn = now;
+    fill(results, build());
+    onList(list);
   };
-  /**
-   * Follows a view. Its rows show their chats' titles, so it is drawn again when the inbox changes too.
-   * @template View
-   * @param {AbortSignal} viewLife @param {(view: View) => unknown} draw
-   */
-  const withInbox = (viewLife, draw) => {
-    /** @type {View | undefined} */
-    let latest;
-    inbox.follow(viewLife, () => latest && draw(latest));
-    return (/** @type {View} */ view) => draw((latest = view));
-  };
+  const showInbox = () => show(null, null, () => null);
 
-  const search = (limit = FIRST_HITS) => {
-    const query = input.value.trim();
+  /** @param {number} limit @param {() => unknown} [onFirstAnswer] */
+  const search = (limit = FIRST_HITS, onFirstAnswer) => {
+    clearTimeout(timer);
+    const query = lastQuery;
+    const list = `search ${scope} ${query}`;
+    const draw = (/** @type {SearchResults} */ found) => {
+      const chats = scope ? [] : chatsTitled(query);
+      const hasMore = found.messages.length === limit;
+      show(list, [limit, found.complete, chats, found.messages.map(shownPart)], () => {
+        announce(`${count(found.messages.length, "message")}${hasMore ? " or more" : ""} found`);
+        return [searchResults(query, chats, found), hasMore && h("div.empty", moreButton(limit))];
+      });
+      onFirstAnswer?.();
+      onFirstAnswer = undefined;
+    };
     const searchLife = nextLife();
-    if (!query) return isNew(null) && show(null);
-    const onResults = withInbox(searchLife, (/** @type {SearchResults} */ found) => showResults(query, limit, found));
-    subscribe("watch_search", { query, chat: scope, limit }, searchLife, onResults, (error) => {
-      isNew(String(error));
+    subscribe("watch_search", { query, chat: scope, limit }, searchLife, withInbox(searchLife, draw), (error) => {
       // Marks that search ignores, such as a lone accent, leave an empty query.
-      show(isRefusal(error, "bad_input") ? null : note("problem", explain(error)));
+      if (isRefusal(error, "bad_input")) showInbox();
+      else show(list, String(error), () => note("problem", explain(error)));
     });
   };
-  /** @param {string} query @param {number} limit @param {SearchResults} found */
-  const showResults = (query, limit, { messages, complete }) => {
-    const chats = (scope ? [] : (inbox.value ?? [])).filter((chat) => fold(chatTitle(chat)).includes(fold(query)));
-    if (!isNew([query, scope, complete, chats, messages.map(shownPart)])) return;
-    const hasMore = messages.length === limit;
-    const more =
-      limit < MOST_HITS ? button("Show more", () => search(limit * 4)) : h("p", "Add a word to find older ones.");
-    show([
-      !complete && note("warning", "History is still arriving, so there may be more."),
-      section(
-        "Chats",
-        chats.map((chat) => h("button.row", { onclick: () => opened.set({ chat: chat.conversation }) }, chatRow(chat))),
-      ),
-      section(
-        "Messages",
-        messages.map((hit) => messageRow(hit, inUtf16(hit))),
-      ),
-      hasMore && h("div.empty", more),
-      chats.length + messages.length === 0 &&
-        h("div.empty", h("h2", "No results"), h("p", `Nothing contains ${quoted(query)}.`)),
-    ]);
-    announce(`${count(messages.length, "message")}${hasMore ? " or more" : ""} found`);
-  };
-  const narrowTo = (/** @type {string | null} */ chat) => {
-    const found = findChat((scope = chat) ?? "");
-    fill(
-      chip,
-      found &&
-        h(
-          "span.chip",
-          h("bdi", chatTitle(found)),
-          iconButton("close", "Search all chats", () => narrowTo(null)),
-        ),
-    );
-    input.focus();
-    input.select();
-    return search();
-  };
+  const hit = (/** @type {number} */ index) => /** @type {HTMLElement} */ (results.querySelectorAll(".hit")[index]);
+  const moreButton = (/** @type {number} */ limit) =>
+    limit < MOST_HITS
+      ? button("Show more", () => search(limit * 4, () => (hit(limit) ?? hit(limit - 1))?.focus()))
+      : h("p", "Add a word to find older ones.");
+
   const showStarred = () => {
     const starredLife = nextLife();
-    input.value = "";
-    subscribe("watch_starred", {}, starredLife, withInbox(starredLife, drawStarred));
+    const draw = (/** @type {Message[]} */ all) => show("starred", all.map(shownPart), () => starredMessages(all));
+    subscribe("watch_starred", {}, starredLife, withInbox(starredLife, draw));
   };
-  const drawStarred = (/** @type {Message[]} */ messages) => {
-    if (!isNew(messages.map(shownPart))) return;
-    show([
-      h(
-        "div.results-head",
-        iconButton("back", "Back to chats", () => search()),
-        h("h2", "Starred messages"),
-      ),
-      h(
-        "ul",
-        messages.map((message) => h("li", messageRow(message))),
-      ),
-      messages.length === 0 && h("div.empty", h("p", "Star a message from its menu, and it is kept here.")),
-    ]);
+
+  const narrowTo = (/** @type {string | null} */ chat) => {
+    scope = chat;
+    const found = findChat(chat ?? "");
+    const widen = iconButton("close", "Search all chats", () => narrowTo(null));
+    fill(chip, found && h("span.chip", h("bdi", chatTitle(found)), widen));
+    input.focus();
+    input.select();
+    if (screen.value.list === "search") search();
+  };
+
+  /** It goes by what is typed now, since the rows that show may answer an earlier query. */
+  const openBest = () => {
+    if (screen.value.list !== "search") return;
+    const [chat] = scope ? [] : chatsTitled(lastQuery);
+    if (chat) openChat({ ...chat.place });
+    else search(FIRST_HITS, () => hit(0)?.click());
   };
 
   input.oninput = () => {
+    const query = input.value.trim();
+    if (!query) return go({ list: undefined });
+    lastQuery = query;
+    go({ list: "search" });
     nextLife();
     clearTimeout(timer);
-    timer = setTimeout(search, PAUSE_MS);
+    timer = setTimeout(() => search(), PAUSE_MS);
   };
-  input.addEventListener("keydown", (event) => event.key === "Escape" && !input.value && narrowTo(null));
+  input.addEventListener("keydown", (event) => {
+    if (isForInputMethod(event)) return;
+    if (event.key === "Escape" && !input.value) narrowTo(null);
+    if (event.key !== "Enter") return;
+    // The focus may move to the composer, where this key would start a line.
+    event.preventDefault();
+    openBest();
+  });
+  screen.followPart(
+    life,
+    (it) => it.list,
+    (list) => {
+      clearTimeout(timer);
+      nextLife();
+      const query = list === "search" ? lastQuery : "";
+      if (input.value.trim() !== query) input.value = query;
+      if (query) search();
+      else if (list === "starred") showStarred();
+      else if (list) correct({ list: undefined });
+      else showInbox();
+    },
+  );
   searching.set(null);
   searching.follow(life, (wanted) => {
+    if (!wanted) return;
     // At phone width the open chat covers the box.
-    if (wanted && !input.checkVisibility()) opened.set(null);
-    return wanted && narrowTo(wanted.chat);
+    if (getComputedStyle(input).visibility === "hidden") openChat(null);
+    narrowTo(wanted.chat);
   });
 
-  return { box: h("div.search", { role: "search" }, icon("search"), chip, input), input, results, showStarred };
+  return { box: h("div.search", { role: "search" }, icon("search"), chip, input), input, results };
+}
+
+/**
+ * Follows a view. Its rows show their chats' titles and their days, so it is drawn again when those change too.
+ * @template View
+ * @param {AbortSignal} life @param {(view: View) => unknown} draw
+ */
+function withInbox(life, draw) {
+  /** @type {View | undefined} */
+  let latest;
+  for (const source of [inbox, today]) source.follow(life, () => latest && draw(latest));
+  return (/** @type {View} */ view) => draw((latest = view));
 }
 
 /** @param {Message} message */
 const shownPart = (message) => [message.conversation, findChat(message.conversation)?.title, messageKey(message)];
-
-/** A hit's highlights count bytes of UTF-8, and the page's strings count UTF-16 units. @param {Hit} hit @returns {Highlights} */
-function inUtf16({ text, highlights }) {
-  const bytes = new TextEncoder().encode(text ?? "");
-  const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
-  let byte = 0;
-  let unit = 0;
-  const advanceTo = (/** @type {number} */ next) => {
-    unit += decoder.decode(bytes.subarray(byte, next)).length;
-    byte = next;
-    return unit;
-  };
-  return highlights.map(([start, end]) => [advanceTo(start), advanceTo(end)]);
-}
-
-/** @param {string} text */
-const fold = (text) =>
-  text
-    .normalize("NFKD")
-    .replace(/\p{Diacritic}/gu, "")
-    .toLowerCase();
-
-/** @param {string} title @param {HTMLElement[]} rows */
-const section = (title, rows) =>
-  rows.length > 0 && [
-    h("h2.results-title", title),
-    h(
-      "ul",
-      { "aria-label": `${title} found` },
-      rows.map((row) => h("li", row)),
-    ),
-  ];
-
-/** @param {Message} message @param {Highlights} highlights */
-function messageRow(message, highlights = []) {
-  const { conversation: chat, text } = message;
-  const preview = [`${author(message)}: `, h("bdi", text ? excerpt(text, highlights) : summary(message))];
-  const onclick = () => opened.set({ chat, message, highlights });
-  return h(
-    "button.row.hit",
-    { onclick },
-    rowParts(findChat(chat) ?? { group: true, title: "" }, timeOf(message), preview),
-  );
-}

@@ -1,13 +1,12 @@
 // The sidebar: its toolbar, and the inbox or whatever takes its place.
 
 import { deviceNumber, openDevice } from "../api.js";
-import { findChat, inbox, me, standing } from "../live.js";
-import { opened, searching } from "../navigation.js";
-import { openSettings } from "../settings/settings.js";
+import { me, standing } from "../live.js";
+import { go, openChat, opened, searching } from "../navigation.js";
 import { openMenu } from "../ui/dialog.js";
-import { h, iconButton, moveFocus, portrait } from "../ui/dom.js";
+import { h, iconButton, isForInputMethod, moveFocus, portrait } from "../ui/dom.js";
 import { banners } from "./banners.js";
-import { inboxList } from "./inbox.js";
+import { inboxList, isOpen, listedChats } from "./inbox.js";
 import { newChat, newGroup } from "./new-chat.js";
 import { restoreCard } from "./restore-card.js";
 import { searchPane } from "./search.js";
@@ -17,21 +16,34 @@ import { tour } from "./tour.js";
 
 /** @param {AbortSignal} life */
 export function sidebar(life) {
-  const [chats, name] = [inboxList(life), me()?.name ?? ""];
-  const search = searchPane(life, (isShown) => (chats.hidden = isShown));
-  const lists = h("div.lists", chats, search.results);
-  const rows = () => [...lists.querySelectorAll(".row")].filter((row) => row.checkVisibility());
+  const name = me()?.name ?? "";
+  const chats = inboxList(life);
+  const lists = h("div.lists", chats);
+  /** @type {string | null} */
+  let shownList = null;
+  let inboxTop = 0;
+  // Any other list starts at its top, and the inbox where it was left.
+  const search = searchPane(life, (list) => {
+    if (list === shownList) return;
+    if (shownList === null) inboxTop = lists.scrollTop;
+    shownList = list;
+    chats.hidden = list !== null;
+    lists.scrollTop = list === null ? inboxTop : 0;
+  });
+  lists.append(search.results);
+  const rows = () => [...lists.querySelectorAll(".row")].filter((row) => !row.closest("[hidden]"));
   lists.addEventListener("keydown", (event) => moveFocus(event, [search.input, ...rows()]));
   search.input.addEventListener("keydown", (event) => {
-    if (event.key === "ArrowDown") moveFocus(event, rows());
-    if (event.key === "Enter") /** @type {HTMLElement | undefined} */ (rows()[0])?.click();
+    if (event.key === "ArrowDown" && !isForInputMethod(event)) moveFocus(event, rows());
   });
+  returnFocus(lists, life);
+  const openSettings = () => go({ settings: "devices" });
 
   const more = (/** @type {HTMLElement} */ anchor) =>
     openMenu(anchor, [
       ["people", "New group", newGroup],
-      ["star", "Starred messages", search.showStarred],
-      ["settings", "Settings", () => openSettings()],
+      ["star", "Starred messages", () => go({ list: "starred" })],
+      ["settings", "Settings", openSettings],
       ...otherDevices(),
     ]);
   addEventListener("keydown", shortcut, { signal: life });
@@ -42,7 +54,7 @@ export function sidebar(life) {
       "div.bar",
       h(
         "button.own",
-        { "aria-label": `Settings for ${name}`, title: "Settings", onclick: () => openSettings() },
+        { "aria-label": `Settings for ${name}`, title: "Settings", onclick: openSettings },
         portrait(name),
       ),
       h("h1", name),
@@ -54,6 +66,20 @@ export function sidebar(life) {
     lists,
     tour(life),
   );
+}
+
+/** When a chat is closed, the focus goes back to the row that opened it. @param {HTMLElement} lists @param {AbortSignal} life */
+function returnFocus(lists, life) {
+  /** @type {HTMLElement | null} */
+  let row = null;
+  opened.follow(life, (place) => {
+    if (place) {
+      row = lists.querySelector(".row:focus") ?? lists.querySelector(".row[aria-current]");
+    } else {
+      // At phone width the list shows again only once the shell has heard of this too.
+      queueMicrotask(() => document.activeElement === document.body && row?.focus({ preventScroll: true }));
+    }
+  });
 }
 
 /** Under `up`: those that have an account, and the first that has none. @returns {MenuItem[]} */
@@ -72,9 +98,10 @@ function shortcut(event) {
   if ((event.ctrlKey || event.metaKey) && event.key.toLowerCase() === "k") {
     searching.set({ chat: null });
   } else if (step) {
-    const [chats, open] = [inbox.value ?? [], opened.value && findChat(opened.value.chat)];
-    const next = chats[open ? chats.indexOf(open) + step : 0];
-    if (next) opened.set({ chat: next.conversation });
+    const chats = listedChats();
+    const open = chats.findIndex(isOpen);
+    const next = chats[open < 0 ? 0 : open + step];
+    if (next) openChat(next.place);
   } else return;
   event.preventDefault();
 }

@@ -12,9 +12,9 @@ const STEPS = 6;
 /** @param {AbortSignal} life */
 export function tour(life) {
   const element = h("aside.tour", { "aria-label": "Tour", "aria-live": "polite", hidden: true });
-  const { local, wiped, backfill } = standing.value ?? {};
+  const local = standing.value?.local;
   if (!local || local.toured || local.server !== me()?.server) return element;
-  const isRestored = deviceNumber === 1 && Boolean(wiped && backfill);
+  const isRestored = deviceNumber === 1 && me()?.restored;
   if (isRestored) call("end_tour", {});
 
   let [shown, isClosed] = ["", false];

@@ -31,7 +31,7 @@ export function closeDialogs() {
 
 /**
  * A dialog that is one form. It stays open if the action fails, and resolves to whether the action was done.
- * @param {string} title @param {Child} content @param {{ submit: string, look?: string }} buttons @param {() => unknown} [action]
+ * @param {string} title @param {Child} content @param {{ submit: string, look?: string, refuse?: [label: string, action: () => unknown] }} buttons @param {() => unknown} [action]
  * @returns {Promise<boolean>}
  */
 export function ask(title, content, buttons, action) {
@@ -40,7 +40,12 @@ export function ask(title, content, buttons, action) {
     let isDone = false;
     openDialog(title, ({ close, life }) => {
       life.addEventListener("abort", () => resolve(isDone));
-      return form(content, { ...buttons, beside: button("Cancel", close) }, async () => {
+      const [label, onRefusal] = buttons.refuse ?? ["Cancel", () => {}];
+      const refuse = () => {
+        close();
+        onRefusal();
+      };
+      return form(content, { ...buttons, beside: button(label, refuse) }, async () => {
         const doing = Promise.resolve(action?.());
         isDone = doing.then(
           () => true,

@@ -41,10 +41,25 @@ export function h(selector, ...parts) {
 /** @param {Child} child @returns {(Node | string)[]} */
 const flatten = (child) => (Array.isArray(child) ? child.flatMap(flatten) : child ? [child] : []);
 
-/** @param {Element} element @param {...Child} children */
+/**
+ * Replaces an element's children. If one of them had the focus, its like among the new ones gets it, or else the element.
+ * @param {HTMLElement} element @param {...Child} children
+ */
 export function fill(element, ...children) {
+  const focused = document.activeElement;
+  if (!focused || focused === element || !element.contains(focused)) {
+    return element.replaceChildren(...flatten(children));
+  }
+  const likes = () => [...element.querySelectorAll(focused.tagName)].filter((it) => nameOf(it) === nameOf(focused));
+  const place = likes().indexOf(focused);
   element.replaceChildren(...flatten(children));
+  const successor = /** @type {HTMLElement} */ (likes()[place] ?? element);
+  if (successor.tabIndex < 0) successor.tabIndex = -1;
+  successor.focus({ preventScroll: true });
 }
+
+/** A control whose label changes has a `name` that does not. @param {Element} control */
+const nameOf = (control) => control.getAttribute("name") ?? control.ariaLabel ?? control.textContent;
 
 /** Gives `parent` these children, moving none that is in place: a moved element loses focus. @param {Element} parent @param {Element[]} children */
 export function arrange(parent, children) {
@@ -87,7 +102,7 @@ export function iconButton(name, label, action) {
 /** @param {Child} words */
 export const forScreenReaders = (words) => h("span.unseen", words);
 
-export const logo = () => h("img.logo", { src: "/icon.svg", alt: "" });
+export const logo = () => h("img.logo", { src: "icon.svg", alt: "" });
 
 /** A screen of its own, with the focus on its title. @param {string} title @param {...Child} children */
 export const panel = (title, ...children) =>
@@ -107,6 +122,9 @@ export const portrait = (name, face = name.charAt(0).toUpperCase()) =>
 /** A group's never has a letter, so that no title makes it pass for a person. @param {Pick<Chat, "group" | "title">} chat */
 export const avatar = (chat) =>
   portrait(chat.title, chat.group ? icon("people") : isNotes(chat) ? icon("note") : undefined);
+
+/** Safari ends an input method's word before it reports the key that confirmed it, and tells only by this code. @param {KeyboardEvent} event */
+export const isForInputMethod = (event) => event.isComposing || event.keyCode === 229;
 
 /** Arrow keys, Home and End move the focus among `items`. @param {KeyboardEvent} event @param {Element[]} items */
 export function moveFocus(event, items) {

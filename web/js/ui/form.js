@@ -2,7 +2,7 @@
 
 /** @import { Attributes, Child } from "../types.js" */
 import { Refusal } from "../api.js";
-import { fill, h, whileBusy } from "./dom.js";
+import { fill, h, isForInputMethod, whileBusy } from "./dom.js";
 import { icon } from "./icons.js";
 import { explain } from "./toast.js";
 
@@ -54,8 +54,8 @@ export function form(content, { submit, look = "primary", beside }, action) {
   };
   // A code is one line, though its field takes a whole sheet.
   const onkeydown = (/** @type {KeyboardEvent} */ event) => {
-    if (event.key !== "Enter" || event.shiftKey || event.isComposing || !(event.target instanceof HTMLTextAreaElement))
-      return;
+    if (event.key !== "Enter" || event.shiftKey || isForInputMethod(event)) return;
+    if (!(event.target instanceof HTMLTextAreaElement)) return;
     event.preventDefault();
     go.click();
   };

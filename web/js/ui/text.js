@@ -3,8 +3,23 @@
 /** @import { Highlights } from "../types.js" */
 import { h } from "./dom.js";
 
-/** Plain ASCII only, so that a link leads where it appears to. Closing punctuation belongs to the sentence. */
-const LINK = /\bhttps?:\/\/[\w.~:/?#@!$&*+,;=%()-]*[\w/#=&%+~)-]/gi;
+/**
+ * The device counts bytes of UTF-8, and the page's strings count UTF-16 units.
+ * @param {string} text @param {Highlights} ranges In order. @returns {Highlights}
+ */
+export function inUtf16(text, ranges) {
+  if (ranges.length === 0) return [];
+  const bytes = new TextEncoder().encode(text);
+  const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
+  let byte = 0;
+  let unit = 0;
+  const advanceTo = (/** @type {number} */ next) => {
+    unit += decoder.decode(bytes.subarray(byte, next)).length;
+    byte = next;
+    return unit;
+  };
+  return ranges.map(([start, end]) => [advanceTo(start), advanceTo(end)]);
+}
 
 /** `text` starts at `offset` of the text that `highlights` index. @param {string} text @param {Highlights} highlights */
 export function marked(text, highlights, offset = 0) {
@@ -19,20 +34,31 @@ export function marked(text, highlights, offset = 0) {
   return [...parts, text.slice(at)];
 }
 
-/** @param {string} text @param {Highlights} highlights */
-export function linked(text, highlights) {
+/** @param {string} text @param {Highlights} links As the device found them. @param {Highlights} highlights */
+export function linked(text, links, highlights) {
   const parts = [];
   let at = 0;
-  for (const { 0: match, index } of text.matchAll(LINK)) {
-    const href = match.includes("(") ? match : match.replace(/[.,;:!?]*\).*$/, "");
-    const url = URL.parse(href);
-    // `https://bank.example@elsewhere` is not the bank.
-    if (!url || url.username || url.password) continue;
-    const attributes = { href, target: "_blank", rel: "noopener noreferrer", dir: "ltr" };
-    parts.push(marked(text.slice(at, index), highlights, at), h("a", attributes, marked(href, highlights, index)));
-    at = index + href.length;
+  for (const [start, end] of inUtf16(text, links)) {
+    const written = text.slice(start, end);
+    const url = destination(written);
+    if (!url) continue;
+    const attributes = { href: url.href, target: "_blank", rel: "noopener noreferrer", dir: "ltr" };
+    // A browser reads some hosts as others, and letters of another script can pass for Latin ones.
+    const isPlain = /^\w+:\/\/([^/?#:]*)/.exec(written)?.[1]?.toLowerCase() === url.hostname;
+    const trueHost = !isPlain && h("span.true-host", ` (opens ${url.host})`);
+    const link = h("a", attributes, marked(written, highlights, start), trueHost);
+    parts.push(marked(text.slice(at, start), highlights, at), link);
+    at = end;
   }
   return [...parts, marked(text.slice(at), highlights, at)];
+}
+
+/** Null if the address is none, or would not lead where it appears to. @param {string} written */
+function destination(written) {
+  if (!URL.canParse(written) || /\p{Bidi_Control}/u.test(written)) return null;
+  const url = new URL(written);
+  // `https://bank.example@elsewhere` is not the bank.
+  return /^https?:$/.test(url.protocol) && !url.username && !url.password ? url : null;
 }
 
 /** The part of a text around its first match. @param {string} text @param {Highlights} highlights */

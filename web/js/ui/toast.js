@@ -26,8 +26,16 @@ export function toast(words) {
   timer = setTimeout(() => shown.hidePopover(), TOAST_MS);
 }
 
-/** @param {{ message: string, retryAfter?: number | null }} error */
-export function explain({ message, retryAfter }) {
+/** For these the device's own advice is about folders, which the app does not have. @type {Record<string, string>} */
+const OWN_WORDS = {
+  device_removed: "This device was removed from its account. To use it again, wipe it and then restore.",
+  damaged_device: "This device’s data is damaged. The server has all that was sent, so wipe it and then restore.",
+};
+
+/** @param {{ message: string, code?: string, error?: string, retryAfter?: number | null }} failure A call's error, or one within a view. */
+export function explain({ message, code, error, retryAfter }) {
+  const ownWords = OWN_WORDS[code ?? error ?? ""];
+  if (ownWords) return ownWords;
   const wait = retryAfter && new Intl.RelativeTimeFormat("en").format(Math.ceil(retryAfter / 60), "minute");
   return sentence(message) + (wait ? ` You can try again ${wait}.` : "");
 }

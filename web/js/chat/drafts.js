@@ -1,0 +1,101 @@
+// What is being written in each chat, and what was sent there and is not yet in the device's outbox.
+// The device keeps the text. Files stay in the page until they are queued, so leaving it asks first.
+
+/** @import { Message } from "../types.js" */
+import { call, reference } from "../api.js";
+import { Cell } from "../cell.js";
+import { findChat } from "../live.js";
+
+const SAVE_AFTER_MS = 400;
+
+/** One message on its way to the outbox. @typedef {{ text: string, file?: File, replyTo: Message | null }} Sending */
+/** @typedef {{ text: string, files: File[], replyTo: Message | null, sending: Sending[] }} Writing */
+
+/** @type {Map<string, Draft>} */
+const drafts = new Map();
+
+/** It outlasts its chat's view, so that whatever goes on in the background is shown by the next one. */
+export class Draft {
+  state = new Cell(/** @type {Writing} */ ({ text: "", files: [], replyTo: null, sending: [] }));
+  /** Whether the device refused the last save, so that only the page has the text. */
+  #isRefused = false;
+  #isLoaded = false;
+  #timer = 0;
+
+  /** @param {string} chat */
+  constructor(chat) {
+    this.chat = chat;
+    this.#load();
+  }
+
+  /** @param {Partial<Writing>} changes */
+  change(changes) {
+    this.state.set({ ...this.state.value, ...changes });
+    this.#timer ||= setTimeout(() => this.save(), SAVE_AFTER_MS);
+  }
+
+  /** Saves at once, if anything has changed. */
+  save() {
+    if (this.#timer === 0 || !this.#isLoaded) return;
+    clearTimeout(this.#timer);
+    this.#timer = 0;
+    const { text, replyTo, sending } = this.state.value;
+    // Text that waits behind a file comes back as a draft, should the page be closed after all.
+    const all = joinTexts([...sending.map((it) => it.text), text]);
+    call("save_draft", { chat: this.chat, text: all, reply_to: replyTo && reference(replyTo) }).then(
+      () => (this.#isRefused = false),
+      () => (this.#isRefused = all !== ""),
+    );
+  }
+
+  /** Whether closing the page now would lose something. */
+  get isAtRisk() {
+    const { files, sending } = this.state.value;
+    return this.#isRefused || files.length > 0 || sending.length > 0;
+  }
+
+  /** For when the account leaves this device. */
+  discard() {
+    this.#isLoaded = false;
+    this.state.set({ text: "", files: [], replyTo: null, sending: [] });
+  }
+
+  async #load() {
+    const saved = await call("saved_draft", { chat: this.chat }).catch(() => null);
+    const { text, replyTo } = this.state.value;
+    this.#isLoaded = true;
+    if (saved) {
+      this.state.set({ ...this.state.value, text: joinTexts([saved.text, text]), replyTo: replyTo ?? saved.reply_to });
+    }
+    this.save();
+  }
+}
+
+/** @param {string[]} texts */
+export const joinTexts = (texts) => texts.filter(Boolean).join("\n");
+
+/** @param {string} chat A chat's id, or `@name`. */
+export function draftOf(chat) {
+  const known = findChat(chat);
+  const key = known && !known.group ? `@${known.title}` : chat;
+  const draft = drafts.get(key) ?? new Draft(chat);
+  drafts.set(key, draft);
+  return draft;
+}
+
+/** Saves drafts when the page may be about to go, and forgets them when `life` ends. @param {AbortSignal} life */
+export function guardDrafts(life) {
+  const saveAll = () => drafts.forEach((draft) => draft.save());
+  const onLeaving = (/** @type {Event} */ event) => {
+    saveAll();
+    if ([...drafts.values()].some((draft) => draft.isAtRisk)) event.preventDefault();
+  };
+  addEventListener("beforeunload", onLeaving, { signal: life });
+  // A phone closes a hidden page with no further event.
+  document.addEventListener("visibilitychange", saveAll, { signal: life });
+  life.addEventListener("abort", () => {
+    saveAll();
+    drafts.forEach((draft) => draft.discard());
+    drafts.clear();
+  });
+}
