@@ -31,6 +31,9 @@ pub struct Chat {
     pub unread: u64,
     /// Its newest message.
     pub last: Option<Message>,
+    /// Whether it is a direct chat with someone whom this account has blocked.
+    #[uniffi(default = false)]
+    pub is_blocked: bool,
 }
 
 /// Someone in a chat.
@@ -50,6 +53,7 @@ impl From<sdk::Chat> for Chat {
             is_group,
             is_member,
             is_muted,
+            is_blocked,
             members,
             unread,
             last,
@@ -69,6 +73,7 @@ impl From<sdk::Chat> for Chat {
             is_group,
             is_member,
             is_muted,
+            is_blocked,
             members,
             unread,
             last,
@@ -147,6 +152,12 @@ impl Client {
     /// Who has read the message at `seq`. It asks the server, so it also serves large groups.
     pub async fn seen_by(&self, chat: String, seq: u64) -> Result<Vec<String>> {
         self.call(async move |client| client.seen_by(chat, seq).await)
+            .await
+    }
+
+    /// The same, from the device alone.
+    pub async fn stored_seen_by(&self, chat: String, seq: u64) -> Result<Vec<String>> {
+        self.call(async move |client| client.stored_seen_by(chat, seq).await)
             .await
     }
 

@@ -144,6 +144,12 @@ impl Client {
         self.0.is_connection_private()
     }
 
+    /// Sets how long later requests wait for a server that says nothing, and returns how long that
+    /// was.
+    pub fn set_patience(&self, patience: std::time::Duration) -> std::time::Duration {
+        self.0.set_patience(patience)
+    }
+
     /// Moves to a new address of the same server.
     pub async fn set_server(&self, url: String) -> Result<()> {
         self.call(async move |client| client.set_server(&url).await)

@@ -69,6 +69,13 @@ impl Client {
             .map(each)
     }
 
+    /// One person, from the device alone.
+    pub async fn stored_contact(&self, name: String) -> Result<Contact> {
+        self.call(async move |client| client.stored_contact(&name).await)
+            .await
+            .map(Contact::from)
+    }
+
     /// One person. A name that the device does not know yet is looked up, and pinned.
     pub async fn contact(&self, name: String) -> Result<Contact> {
         self.call(async move |client| client.contact(&name).await)

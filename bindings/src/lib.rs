@@ -10,6 +10,8 @@
 #![warn(missing_docs)]
 
 mod account;
+#[cfg(target_os = "android")]
+mod android;
 mod chats;
 mod client;
 mod contacts;

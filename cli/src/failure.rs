@@ -106,6 +106,7 @@ impl From<Error> for Failure {
             ),
             ErrorKind::Damaged => (Exit::Refused, Some(RESTORE_ELSEWHERE)),
             ErrorKind::FolderInUse => (Exit::Refused, Some("--home DIR")),
+            ErrorKind::UnfinishedSignUp => (Exit::Refused, Some("--yes discards it")),
             ErrorKind::NoAccount => (
                 Exit::Refused,
                 Some("`heirloom init`, `heirloom restore` or `heirloom device link`"),

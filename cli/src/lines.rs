@@ -1,9 +1,12 @@
 //! Messages, chats and pending changes, as people read them.
 
+use std::time::SystemTime;
+
 use heirloom_client_core::{
     Chat, Content, GroupEvent, Hit, Message, PendingChange, Role, SendState,
 };
 use heirloom_rpc::words::local_time;
+use jiff::{Timestamp, tz::TimeZone};
 
 use crate::{
     output::inline,
@@ -37,11 +40,12 @@ pub(crate) fn name_width<'a>(messages: impl IntoIterator<Item = &'a Message>) ->
         .unwrap_or(0)
 }
 
+fn shown_at(message: &Message) -> SystemTime {
+    message.accepted_at.unwrap_or(message.sent_at)
+}
+
 fn time(message: &Message) -> Text {
-    styled(
-        FAINT,
-        local_time(message.accepted_at.unwrap_or(message.sent_at)),
-    )
+    styled(FAINT, local_time(shown_at(message)))
 }
 
 /// Who said what. A colon starts their own words, and a star ours.
@@ -85,7 +89,17 @@ pub(crate) fn preview(message: &Message) -> Text {
 }
 
 pub(crate) fn message_text(message: &Message, name_width: usize) -> Text {
-    laid_out(message, words(message), name_width)
+    laid_out(message, time(message), words(message), name_width)
+}
+
+/// An export is read elsewhere and years later, and spans changes of the clocks. So each of its
+/// times names its zone.
+pub(crate) fn exported_text(message: &Message, name_width: usize) -> Text {
+    let time = Timestamp::try_from(shown_at(message))
+        .unwrap_or(Timestamp::MAX)
+        .to_zoned(TimeZone::system());
+    let time = plain(time.strftime("%Y-%m-%d %H:%M %Z"));
+    laid_out(message, time, words(message), name_width)
 }
 
 /// Matches are marked as well as coloured, so that they show in a pipe.
@@ -100,15 +114,14 @@ pub(crate) fn hit_text(hit: &Hit, name_width: usize) -> Text {
         }
     };
     let words = (!pieces.is_empty()).then(|| joined(pieces.iter().enumerate().map(piece), ""));
-    laid_out(&hit.message, words, name_width)
+    laid_out(&hit.message, time(&hit.message), words, name_width)
 }
 
 /// Later lines of a text are marked, so that it cannot pose as another message or as a note.
-fn laid_out(message: &Message, words: Option<Text>, name_width: usize) -> Text {
+fn laid_out(message: &Message, time: Text, words: Option<Text>, name_width: usize) -> Text {
     let seq = message.seq.map_or("-".into(), |seq| seq.to_string());
     let padding = " ".repeat(name_width.saturating_sub(author(message).len()));
-    let start =
-        styled(FAINT, format_args!("{seq:>5}")) + "  " + time(message) + "  " + padding.as_str();
+    let start = styled(FAINT, format_args!("{seq:>5}")) + "  " + time + "  " + padding.as_str();
     let margin = plain(" ".repeat(start.width() + author(message).len()));
     let notes = [
         message
@@ -141,6 +154,7 @@ pub(crate) fn inbox_lines(chats: &[Chat]) -> Vec<Text> {
         let notes = [
             (chat.unread > 0).then(|| styled(NOTABLE, format_args!("{} unread", chat.unread))),
             chat.is_muted.then(|| styled(FAINT, "muted")),
+            chat.is_blocked.then(|| styled(FAINT, "blocked")),
             (!chat.is_member).then(|| styled(FAINT, "left")),
         ];
         let last = chat.last.as_ref();

@@ -26,7 +26,8 @@ use crate::{
 };
 
 /// The server frees on one thread what it allocated on another, at which the system's allocator is
-/// slow.
+/// slow. It does not replace C's `malloc`: a preloaded library such as faketime calls that before
+/// this allocator is ready.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

@@ -33,6 +33,8 @@ codes! {
         BadInvite = "bad_invite": "The server wants an unused invite.",
         FolderInUse = "folder_in_use":
             "The folder already holds a device, or another process has it open.",
+        UnfinishedSignUp = "unfinished_sign_up":
+            "The folder holds another sign-up, which was cut short. Finish it, or open and erase it.",
         NoAccount = "no_account": "The folder holds no enrolled device.",
         NotAMember = "not_a_member": "The account is not in that chat.",
         NotAllowed = "not_allowed": "The account may not do that.",
@@ -55,7 +57,7 @@ codes! {
         CannotStrip = "cannot_strip": "A picture's or video's metadata cannot be removed.",
         File = "file": "A file outside the device's folder could not be read or written.",
         NewerFormat = "newer_format": "A later version of Heirloom wrote it.",
-        Storage = "storage": "The device's disk is full, or failed.",
+        Storage = "storage": "The device's disk is full or failed, or another process keeps its database locked.",
         Damaged = "damaged_device": "The device's database is damaged. Offer a restore.",
         WrongKey = "wrong_key": "The device's database is under another key.",
         Closed = "closed": "The client was closed.",

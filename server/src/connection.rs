@@ -8,9 +8,15 @@ use std::{
     time::Duration,
 };
 
+use axum::body::Body;
 use axum_server::accept::Accept;
-use tokio::net::TcpStream;
+use futures_util::StreamExt;
+use heirloom_protocol::{limits, wire::RefusalCode};
+use http_body_util::{BodyExt, Limited};
+use tokio::{net::TcpStream, time::timeout};
 use tokio_io_timeout::TimeoutWriter;
+
+use crate::failure::Outcome;
 
 /// The unit of every wait for a client, which tests shorten.
 #[derive(Clone, Copy, Debug)]
@@ -34,8 +40,8 @@ impl Patience {
         3 * self.0
     }
 
-    /// For a socket's next frame, which pings bring well within it, and for a reader to take any of
-    /// what is sent.
+    /// For a socket's next frame, which pings bring well within it, for the next piece of a request's
+    /// body, and for a reader to take any of what is sent.
     pub(crate) fn silence(self) -> Duration {
         9 * self.0
     }
@@ -45,9 +51,23 @@ impl Patience {
         self.0
     }
 
-    /// For the whole body of a request.
-    pub(crate) fn body(self) -> Duration {
+    /// For a request to get its turn, behind others of the same caller.
+    pub(crate) fn queue(self) -> Duration {
         12 * self.0
+    }
+
+    /// Gives `take` each piece of a request's body. On a slow uplink that may take any time, as long
+    /// as pieces keep coming. A caller's turns bound the memory that slow bodies hold.
+    pub(crate) async fn read_body(self, body: Body, mut take: impl FnMut(&[u8])) -> Outcome<()> {
+        let mut pieces = Limited::new(body, limits::REQUEST_BYTES).into_data_stream();
+        loop {
+            match timeout(self.silence(), pieces.next()).await {
+                Ok(Some(Ok(piece))) => take(&piece),
+                Ok(Some(Err(_))) => return Err(RefusalCode::TooLarge.into()),
+                Ok(None) => return Ok(()),
+                Err(_) => return Err(RefusalCode::Unavailable.into()),
+            }
+        }
     }
 }
 

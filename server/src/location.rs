@@ -1,7 +1,7 @@
 //! Where a database or a NATS server is. `Debug` and errors show no credentials.
 
 use std::{
-    env, fmt, fs,
+    env, fmt, fs, io,
     path::{Path, PathBuf},
 };
 
@@ -118,6 +118,21 @@ pub(crate) fn private_folder(path: &Path) -> Result<(), Error> {
         .recursive(true)
         .create(path)
         .map_err(|error| Error::File(path.to_owned(), error))
+}
+
+/// Puts a file's bytes on the disk. Windows does that only through a handle that may write.
+pub(crate) fn sync_file(path: &Path) -> io::Result<()> {
+    fs::File::options().write(true).open(path)?.sync_all()
+}
+
+/// Puts the names in a folder on the disk. Windows does not open a folder as a file, and has its
+/// file system's journal do this.
+pub(crate) fn sync_folder(path: &Path) -> io::Result<()> {
+    if cfg!(unix) {
+        fs::File::open(path)?.sync_all()
+    } else {
+        Ok(())
+    }
 }
 
 /// The folder that a file is in.

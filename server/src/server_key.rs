@@ -17,7 +17,7 @@ use zeroize::Zeroizing;
 
 use crate::{
     Error,
-    location::{folder_of, private_folder},
+    location::{folder_of, private_folder, sync_folder},
     push::Vapid,
 };
 
@@ -65,7 +65,7 @@ impl ServerKey {
             writeln!(file, "{FIRST_WORD} {}", *text)?;
             file.as_file().sync_all()?;
             file.persist_noclobber(path)?;
-            fs::File::open(folder)?.sync_all()
+            sync_folder(folder)
         };
         match write() {
             Ok(()) => Ok(Self::new(&seed, opaque)),

@@ -13,6 +13,7 @@ mod phone;
 mod programs;
 mod refusals;
 mod simulation;
+mod slow_link;
 mod thief;
 mod world;
 
@@ -29,6 +30,7 @@ pub use phone::{Folder, Phone};
 pub use programs::{Nats, Postgres, SmallDisk, free_port, peak_mib};
 pub use refusals::{judge_refused, refused_records};
 pub use simulation::{Tally, simulate};
+pub use slow_link::SlowLink;
 pub use thief::Thief;
 pub use world::World;
 

@@ -43,8 +43,7 @@ impl Context {
                 out.say("Reported.")
             }
             Action::Seen(OneMessage { chat, seq }) => {
-                let (message, _) = self.meant(&chat, seq).await?;
-                let names = client.seen_by(message.conversation, &message).await?;
+                let names = self.seen_by(&chat, seq).await?;
                 let text = || {
                     if names.is_empty() {
                         "Nobody has seen it yet.".into()
@@ -90,6 +89,19 @@ impl Context {
                     if undo { "No longer muted." } else { "Muted." },
                 )
             }
+        }
+    }
+
+    async fn seen_by(&self, chat: &str, seq: u64) -> Outcome<Vec<String>> {
+        let (message, waiting) = self.meant(chat, seq).await?;
+        let chat = message.conversation;
+        let answer = match waiting {
+            Some(error) => Err(error),
+            None => self.briefly(self.client.seen_by(chat, &message)).await,
+        };
+        match self.or_from_device(answer)? {
+            Some(names) => Ok(names),
+            None => Ok(self.client.stored_seen_by(chat, &message).await?),
         }
     }
 

@@ -11,22 +11,15 @@ use crate::{
 
 impl Context {
     pub(super) async fn contact(&self, command: Contact) -> Outcome {
-        let (client, is_online) = (&self.client, self.catch_up_if_possible().await?);
+        let client = &self.client;
+        let is_online = self.briefly(self.catch_up_if_possible()).await?;
         let contacts = match command {
             Contact::List => client.contacts().await?,
-            Contact::Show { name } => {
-                let is_it = |it: &heirloom_client_core::Contact| {
-                    !is_online
-                        && name
-                            .trim()
-                            .trim_start_matches('@')
-                            .eq_ignore_ascii_case(&it.person.name)
-                };
-                match client.contacts().await?.into_iter().find(is_it) {
-                    Some(pinned) => vec![pinned],
-                    None => vec![client.contact(&name).await?],
-                }
-            }
+            Contact::Show { name } => match client.stored_contact(&name).await {
+                Ok(stored) if !is_online => vec![stored],
+                Ok(_) => vec![self.briefly(client.contact(&name)).await?],
+                Err(_) => vec![client.contact(&name).await?],
+            },
             Contact::Verify { name, number } => {
                 vec![client.verify_contact(&name, &number.concat()).await?]
             }

@@ -75,9 +75,7 @@ impl Context {
         let (client, out) = (&self.client, self.out);
         match command {
             EnrolledDevice::List => {
-                if self.catch_up_if_possible().await? {
-                    client.refresh().await?;
-                }
+                self.refresh_if_possible().await?;
                 let devices = client.devices().await?;
                 let rows = devices.iter().map(|device| {
                     let seen = device

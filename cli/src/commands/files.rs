@@ -13,7 +13,7 @@ use super::Context;
 use crate::{
     args::OneMessage,
     failure::{Exit, Failure, Outcome},
-    lines::{group_text, message_text, name_width},
+    lines::{exported_text, group_text, name_width},
     objects::{Export, Saved},
     output::{escaped, inline, json_line},
 };
@@ -28,8 +28,7 @@ struct Exported {
 
 impl Context {
     pub(super) async fn save(&self, OneMessage { chat, seq }: OneMessage, to: &Path) -> Outcome {
-        let (message, waiting) = self.meant(&chat, seq).await?;
-        waiting.map_or(Ok(()), Err)?;
+        let (message, _) = self.meant(&chat, seq).await?;
         let saved = self
             .client
             .save_file(
@@ -161,7 +160,7 @@ impl Context {
         let width = name_width(&history.messages);
         for message in &history.messages {
             let mut object = objects::Message::from(message);
-            let mut line = message_text(message, width).to_string();
+            let mut line = exported_text(message, width).to_string();
             if let Some(file) = &mut object.file {
                 let path = if is_online {
                     self.export_file(message, folder, exported).await?

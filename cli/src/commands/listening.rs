@@ -1,5 +1,7 @@
 //! `listen`.
 
+use std::{process, thread, time::Duration};
+
 use heirloom_client_core::{ConversationId, Cursor, Event, Listen};
 use heirloom_rpc::objects;
 
@@ -14,6 +16,24 @@ use crate::{
 
 /// Who will write is not known, so this is room for most names.
 const NAME_WIDTH: usize = 8;
+/// How long after a signal the command has to end by itself.
+const GRACE: Duration = Duration::from_secs(2);
+
+/// Ends the process soon after a signal, from a thread of its own. The command's thread cannot act on
+/// one while it writes to a pipe that nobody reads.
+fn exit_after_signal() -> Outcome {
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_io()
+        .build()
+        .map_err(|error| Failure::refused("system", format!("cannot start: {error}")))?;
+    let stop = stop_signal()?;
+    thread::spawn(move || {
+        runtime.block_on(stop);
+        thread::sleep(GRACE);
+        process::exit(0);
+    });
+    Ok(())
+}
 
 impl Context {
     pub(super) async fn listen(&self, args: args::Listen) -> Outcome {
@@ -27,6 +47,7 @@ impl Context {
             Listen::after,
         );
         let (mut listener, mut stop) = (self.client.listen(listen), Box::pin(stop_signal()?));
+        exit_after_signal()?;
         let mut last_chat = None;
         loop {
             tokio::select! {

@@ -15,6 +15,8 @@ mod sending;
 mod serving;
 mod setup;
 
+use std::time::Duration;
+
 use heirloom_client_core::{Client, Error, ErrorKind, NoticeKind};
 use heirloom_rpc::objects::Identity;
 
@@ -25,6 +27,9 @@ use crate::{
     objects::Completions,
     output::Output,
 };
+
+/// How long a command that can do without the server waits for one that says nothing.
+const BRIEF_PATIENCE: Duration = Duration::from_secs(4);
 
 /// An open device, and the flags that go with any command.
 struct Context {
@@ -103,7 +108,7 @@ impl Context {
         match command {
             OnDevice::Whoami => self.whoami(),
             OnDevice::Send(args) => self.send(args).await,
-            OnDevice::Reading(command) => self.read(command).await,
+            OnDevice::Reading(command) => self.briefly(self.read(command)).await,
             OnDevice::Save { message, to } => self.save(message, &to).await,
             OnDevice::Export { to, chat } => self.export(&to, chat).await,
             OnDevice::Sync => self.sync().await,
@@ -129,6 +134,40 @@ impl Context {
         })
     }
 
+    /// Does work that the command can do without. It goes on for as long as the server keeps
+    /// answering, and gives up soon on one that is silent.
+    async fn briefly<T>(&self, work: impl Future<Output = T>) -> T {
+        let usual = self.client.set_patience(BRIEF_PATIENCE);
+        let output = work.await;
+        self.client.set_patience(usual);
+        output
+    }
+
+    /// Brings what the device knows of its own account up to date, if the server is there.
+    async fn refresh_if_possible(&self) -> Outcome {
+        if self.briefly(self.catch_up_if_possible()).await? {
+            let refreshed = self.briefly(self.client.refresh()).await;
+            self.or_from_device(refreshed)?;
+        }
+        Ok(())
+    }
+
+    /// The server's answer, or else `None` and a warning if it is away.
+    fn or_from_device<T>(&self, answer: Result<T, Error>) -> Result<Option<T>, Error> {
+        match answer {
+            Err(error) if error.is_retryable() => {
+                self.out.warn(
+                    error.kind().code(),
+                    format_args!(
+                        "{error}. This is what the device had; `heirloom sync` waits longer"
+                    ),
+                );
+                Ok(None)
+            }
+            answer => answer.map(Some),
+        }
+    }
+
     /// Catches up for a command that can answer from the device. Returns whether the server is
     /// there.
     async fn catch_up_if_possible(&self) -> Outcome<bool> {
@@ -136,13 +175,6 @@ impl Context {
             return Ok(false);
         }
         match self.client.catch_up().await {
-            Err(error) if error.is_retryable() => {
-                self.out.warn(
-                    error.kind().code(),
-                    format_args!("{error}. This is what the device had"),
-                );
-                Ok(false)
-            }
             // A device that the deletion has not erased keeps its history to read and to export.
             Err(error) if error.kind() == ErrorKind::AccountDeleted && !self.client.is_closed() => {
                 self.out.warn(
@@ -151,14 +183,14 @@ impl Context {
                 );
                 Ok(false)
             }
-            outcome => Ok(outcome.map(|_| true)?),
+            outcome => Ok(self.or_from_device(outcome)?.is_some()),
         }
     }
 
     /// Catches up for a command whose work is saved on the device if the server is away. Returns
     /// why it is away.
     async fn catch_up_or_wait(&self) -> Result<Option<Error>, Error> {
-        match self.client.catch_up().await {
+        match self.briefly(self.client.catch_up()).await {
             Err(error) if !error.is_retryable() => Err(error),
             outcome => Ok(outcome.err()),
         }

@@ -145,9 +145,7 @@ impl Context {
     }
 
     async fn recovery_status(&self) -> Outcome {
-        if self.catch_up_if_possible().await? {
-            self.client.refresh().await?;
-        }
+        self.refresh_if_possible().await?;
         let status = self.client.recovery_status().await?;
         let since = |what, time: Option<_>| {
             [

@@ -1,6 +1,10 @@
 //! `send`, `outbox` and `sync`.
 
-use heirloom_client_core::{Attachment, ChatRef, Draft, MessageId, MessageRef, SendState};
+use std::collections::HashSet;
+
+use heirloom_client_core::{
+    Attachment, ChatRef, Draft, ErrorKind, MessageId, MessageRef, SendState,
+};
 use heirloom_rpc::{
     objects::{Synced, UnsentMessage},
     words::count,
@@ -21,6 +25,8 @@ const QUEUED: &str =
 
 impl Context {
     pub(super) async fn send(&self, args: args::Send) -> Outcome {
+        let is_to_a_name = args.chat.as_ref().is_some_and(|chat| chat.starts_with('@'));
+        let needs_its_chats = args.batch.is_some() || (args.once.is_some() && !is_to_a_name);
         // Before catching up, since after a rollback on the server the number may become another
         // message's.
         let answered = match (&args.chat, args.reply_to) {
@@ -60,22 +66,23 @@ impl Context {
                 )
             }
         };
-        let waiting = self.catch_up_or_wait().await?;
-        if args.batch.is_some() {
-            self.check_batch(&lines, &drafts).await?;
+        if needs_its_chats {
+            self.learn_of_new_chats(&lines, &drafts).await?;
         }
-        if let (Some(answered), Some((chat, _)), None) = (answered, drafts.first(), &waiting) {
-            // A restore may not have come to it yet.
-            self.client.message(chat.clone(), answered).await?;
-        }
-        let ids = self.client.queue_all(drafts).await?;
+        let ids = self.queue(drafts, answered).await?;
         if args.original {
             self.out.warn(
                 "original",
                 "the file goes as it is; a picture's or video's metadata can tell where and when it was taken",
             );
         }
-        if let Some(error) = waiting {
+        if let Err(error) = self.client.catch_up().await {
+            if !error.is_retryable() {
+                for id in ids {
+                    // The message may have left the outbox already, or the device may be erased.
+                    let _ = self.client.cancel(id).await;
+                }
+            }
             return Err(Failure::from(error).if_waiting(QUEUED));
         }
         if args.file.is_some() {
@@ -129,6 +136,46 @@ impl Context {
         shown
     }
 
+    /// Queues before it uses the network, so that nothing is lost if the user gives up waiting. It
+    /// catches up first only if the device cannot tell which chat or message is meant.
+    async fn queue(
+        &self,
+        drafts: Vec<(ChatRef, Draft)>,
+        answered: Option<MessageRef>,
+    ) -> Outcome<Vec<MessageId>> {
+        match self.client.queue_all(drafts.clone()).await {
+            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::Ambiguous) => {
+                match self.client.catch_up().await {
+                    Err(away) if away.is_retryable() => return Err(error.into()),
+                    outcome => outcome?,
+                };
+            }
+            outcome => return Ok(outcome?),
+        }
+        if let (Some(answered), Some((chat, _))) = (answered, drafts.first()) {
+            // A restore may not have come to it yet.
+            self.client.message(chat.clone(), answered).await?;
+        }
+        Ok(self.client.queue_all(drafts).await?)
+    }
+
+    /// Asks a server that answers about the chats that the device does not know. A batch is refused
+    /// whole for one unknown name, and a once key depends on whether a word is a name or a title.
+    async fn learn_of_new_chats(
+        &self,
+        lines: &[Option<usize>],
+        drafts: &[(ChatRef, Draft)],
+    ) -> Outcome {
+        let chats: HashSet<&ChatRef> = drafts.iter().map(|(chat, _)| chat).collect();
+        for chat in chats {
+            if self.client.chat(chat.clone()).await.is_err() {
+                self.catch_up_or_wait().await?;
+                return self.briefly(self.check_batch(lines, drafts)).await;
+            }
+        }
+        Ok(())
+    }
+
     /// Refuses the file at the first line whose chat is unknown, before anything is queued.
     async fn check_batch(&self, lines: &[Option<usize>], drafts: &[(ChatRef, Draft)]) -> Outcome {
         let check = async |chats: Vec<ChatRef>| {
@@ -144,7 +191,7 @@ impl Context {
         {
             return Ok(());
         }
-        let mut seen = std::collections::HashSet::new();
+        let mut seen = HashSet::new();
         for (line, (chat, _)) in lines
             .iter()
             .zip(drafts)

@@ -1,6 +1,8 @@
 //! Giving a folder a device: `init`, `restore` and `device link`.
 
-use heirloom_client_core::{Client, DeviceLink, RecoverySecret, Restore, RestoreReport, SignUp};
+use heirloom_client_core::{
+    Client, DeviceLink, Error, ErrorKind, Options, RecoverySecret, Restore, RestoreReport, SignUp,
+};
 use heirloom_rpc::{
     Id, Time,
     words::{self, count, local_time},
@@ -36,6 +38,29 @@ pub(super) async fn on_new_device(
     .finish()
     .await;
     outcome
+}
+
+/// Runs `set_up`. If a sign-up that was cut short is in its way, this offers to discard that.
+async fn in_free_folder<T>(
+    home: &Home,
+    device: &NewDevice,
+    set_up: impl AsyncFn(Options) -> Result<T, Error>,
+) -> Outcome<T> {
+    let out = home.out;
+    let options = home.options_for_setup(device.allow_plain_http)?;
+    let obstacle = match set_up(options.clone()).await {
+        Err(error) if error.kind() == ErrorKind::UnfinishedSignUp => error,
+        outcome => return Ok(outcome?),
+    };
+    if !out.yes && !out.can_prompt() {
+        return Err(obstacle.into());
+    }
+    out.confirm(
+        out.yes,
+        format_args!("In this folder, {obstacle}. Discard it?"),
+    )?;
+    Client::open(options.clone()).await?.erase().await?;
+    Ok(set_up(options).await?)
 }
 
 pub(super) fn warn_if_unencrypted(out: Output, client: &Client) {
@@ -143,11 +168,8 @@ pub(super) async fn init(home: &Home, args: args::Init) -> Outcome<(Client, Outc
         request = request.without_code();
     }
     let sheet = args.sheet.as_deref().map(Sheet::claim).transpose()?;
-    let client = Client::sign_up(
-        home.options_for_setup(args.device.allow_plain_http)?,
-        request,
-    )
-    .await?;
+    let sign_up = async |options| Client::sign_up(options, request.clone()).await;
+    let client = in_free_folder(home, &args.device, sign_up).await?;
     warn_if_unencrypted(out, &client);
     if args.no_recovery {
         out.warn(
@@ -218,17 +240,13 @@ pub(super) fn recovery_secret(
 
 pub(super) async fn restore(home: &Home, args: args::Restore) -> Outcome<(Client, Outcome)> {
     let secret = recovery_secret(home.out, &args.proof, args.name.as_deref())?;
-    let request = Restore::new(&args.device.server, secret).device_name(&args.device.device_name);
-    let options = home.options_for_setup(args.device.allow_plain_http)?;
-    let client = Client::restore(
-        options,
-        if args.remove_others {
-            request.remove_others()
-        } else {
-            request
-        },
-    )
-    .await?;
+    let mut request =
+        Restore::new(&args.device.server, secret).device_name(&args.device.device_name);
+    if args.remove_others {
+        request = request.remove_others();
+    }
+    let restore = async |options| Client::restore(options, request.clone()).await;
+    let client = in_free_folder(home, &args.device, restore).await?;
     let outcome = async {
         usable(home.out, &client).await?;
         for device in client
@@ -253,8 +271,8 @@ pub(super) async fn restore(home: &Home, args: args::Restore) -> Outcome<(Client
 }
 
 pub(super) async fn link(home: &Home, args: NewDevice) -> Outcome<(Client, Outcome)> {
-    let options = home.options_for_setup(args.allow_plain_http)?;
-    let link = DeviceLink::start(options, &args.server, &args.device_name).await?;
+    let start = async |options| DeviceLink::start(options, &args.server, &args.device_name).await;
+    let link = in_free_folder(home, &args, start).await?;
     let code = link.code();
     home.out.show(SetupEvent::Code { link_code: &code }, || {
         let picture = QrCode::new(code.as_bytes())

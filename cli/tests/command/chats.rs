@@ -28,7 +28,8 @@ fn messages_and_chats_have_the_documented_fields() {
             "last",
             "group",
             "member",
-            "muted"
+            "muted",
+            "blocked"
         ]
     );
     let sent = stage
@@ -272,4 +273,37 @@ fn ten_sends_beside_a_listener_on_one_folder_are_each_delivered_once() {
     stage.restore("thief", &["--code-file", "ben.code"]).one();
     assert_eq!(theirs.event("security")["kind"], "restored");
     assert_eq!(own.terminate(), Some(0));
+}
+
+#[test]
+fn the_inbox_says_who_is_blocked() {
+    let stage = Stage::with(&["ana", "ben"]);
+    stage.run("ben", &["send", "@ana", "hello"]).one();
+    stage.run("ana", &["contact", "block", "ben"]).one();
+    assert_eq!(stage.run("ana", &["inbox"]).one()["blocked"], true);
+    assert!(
+        stage
+            .plainly("ana", &["inbox"], b"")
+            .stdout
+            .contains("blocked")
+    );
+}
+
+#[test]
+fn an_export_names_the_zone_of_each_time() {
+    let mut stage = Stage::with(&["ana"]);
+    stage.run("ana", &["send", "@ana", "hello"]).one();
+    stage
+        .environment
+        .push(("TZ", "CET-1CEST,M3.5.0,M10.5.0/3".into()));
+    stage.run("ana", &["export", "--to", "out"]).one();
+    let chat = std::fs::read_dir(stage.path("out"))
+        .unwrap()
+        .next()
+        .unwrap();
+    let text = std::fs::read_to_string(chat.unwrap().path().join("messages.txt")).unwrap();
+    assert!(
+        text.contains(" CET  ana: hello") || text.contains(" CEST  ana: hello"),
+        "{text}"
+    );
 }

@@ -61,6 +61,12 @@ fn shows_everything(stage: &Stage, run: impl Fn(&[&str]) -> Ran) {
     assert_eq!(run(&["search", "火锅"]).texts(), ["明天一起吃火锅吧 🎂"]);
     assert_eq!(run(&["search", "SERVER"]).texts(), ["Lost by the server"]);
     assert!(run(&["search", "deleted"]).lines().is_empty());
+    // Format 1 indexed no file's name.
+    assert_eq!(
+        run(&["search", "plan.txt"]).one()["file"]["name"],
+        "plan.txt"
+    );
+    assert!(!run(&["history", "bóok club"]).lines().is_empty());
 }
 
 fn restores_and_goes_on(mut stage: Stage) {

@@ -18,6 +18,7 @@ mod leaks;
 mod looks;
 #[cfg(target_os = "linux")]
 mod memory;
+mod networks;
 mod proxies;
 mod rollbacks;
 mod rpc;

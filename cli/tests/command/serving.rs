@@ -87,8 +87,12 @@ fn requests_and_the_socket_work_over_tls_but_only_with_a_trusted_certificate() {
     ]);
     stage
         .run("ana", &["init", "ana", "--server", &stage.url])
-        .fails(3, "unreachable", "certificate");
+        .fails(3, "unreachable", "an authority that this device trusts");
     stage.environment.push(("SSL_CERT_FILE", "cert.pem".into()));
+    let another_name = stage.url.replace("127.0.0.1", "localhost");
+    stage
+        .run("ana", &["init", "ana", "--server", &another_name])
+        .fails(3, "unreachable", "for another name");
     stage.init("ana", &[]);
     let listener = stage.start("ana", &["listen"]);
     listener.event("ready");

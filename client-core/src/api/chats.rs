@@ -94,6 +94,18 @@ impl Client {
         boxed(&self.core, chat.into(), message.into()).await
     }
 
+    /// The same, from the device alone. In a large group that is what the server last said.
+    pub async fn stored_seen_by(
+        &self,
+        chat: impl Into<ChatRef>,
+        message: impl Into<MessageRef>,
+    ) -> Result<Vec<String>> {
+        fn boxed(core: &Core, chat: ChatRef, message: MessageRef) -> Boxed<'_, Vec<String>> {
+            Box::pin(reading::stored_seen_by(core, chat, message))
+        }
+        boxed(&self.core, chat.into(), message.into()).await
+    }
+
     /// Moves this account's read marker forward to `through`, or to the chat's newest message.
     pub async fn mark_read(&self, chat: impl Into<ChatRef>, through: Option<u64>) -> Result<()> {
         fn boxed(core: &Core, chat: ChatRef, through: Option<u64>) -> Boxed<'_, ()> {

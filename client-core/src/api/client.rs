@@ -1,6 +1,6 @@
 //! The client itself: who it is, where its server is, and closing it.
 
-use std::{fmt, sync::Arc};
+use std::{fmt, sync::Arc, time::Duration};
 
 use futures_util::future::BoxFuture;
 use heirloom_protocol::{AccountId, HolderId as DeviceId};
@@ -48,6 +48,12 @@ impl Client {
     /// the server sees.
     pub fn is_connection_private(&self) -> bool {
         self.core.session.server().is_private()
+    }
+
+    /// Sets how long later requests, of any clone, wait for a server that says nothing. Returns how
+    /// long that was: at first, a minute. A slow transfer may take longer, as long as it goes on.
+    pub fn set_patience(&self, patience: Duration) -> Duration {
+        self.core.session.set_patience(patience)
     }
 
     /// Moves to a new address of the same server. It is kept only if that server answers there.

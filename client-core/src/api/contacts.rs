@@ -25,6 +25,14 @@ impl Client {
         boxed(&self.core, name).await
     }
 
+    /// The same, from the device alone.
+    pub async fn stored_contact(&self, name: &str) -> Result<Contact> {
+        fn boxed<'a>(core: &'a Core, name: &'a str) -> Boxed<'a, Contact> {
+            Box::pin(people::stored_contact(core, name))
+        }
+        boxed(&self.core, name).await
+    }
+
     /// Marks a contact as verified if `number`, read out by them, is the safety number. Only its
     /// digits matter.
     pub async fn verify_contact(&self, name: &str, number: &str) -> Result<Contact> {
@@ -44,7 +52,8 @@ impl Client {
     }
 
     /// Blocks someone, or unblocks them. The server refuses their direct messages and invitations
-    /// from then on.
+    /// from then on. What they write in a shared group stays in its history, but is not unread, and
+    /// raises no event. A second account under a known name is named as it is shown, with its `~`.
     pub async fn block_contact(&self, name: &str, is_blocked: bool) -> Result<Contact> {
         fn boxed<'a>(core: &'a Core, name: &'a str, is_blocked: bool) -> Boxed<'a, Contact> {
             Box::pin(people::block(core, name, is_blocked))

@@ -18,9 +18,6 @@ use crate::{
     store::state,
 };
 
-/// How often a change is tried while others keep getting there first.
-pub(crate) const MOST_CONFLICTS: usize = 16;
-
 /// Where a flow reports progress or results as it goes.
 pub(crate) type Callback<'a, T> = &'a (dyn Fn(T) + Sync);
 

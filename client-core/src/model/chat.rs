@@ -38,11 +38,14 @@ pub struct Chat {
     pub is_member: bool,
     /// Whether this account muted it.
     pub is_muted: bool,
+    /// Whether it is a direct chat with someone whom this account has blocked.
+    pub is_blocked: bool,
     /// Its members, by name.
     pub members: Vec<Member>,
     /// The sequence of its newest row, listed or not.
     pub last_seq: u64,
-    /// Others' messages after the read marker, events and deleted ones aside.
+    /// Others' messages after the read marker, but for events, deleted ones, those of blocked
+    /// people, and those from before the user left.
     pub unread: u64,
     /// Its newest message.
     pub last: Option<Message>,

@@ -12,7 +12,8 @@ use crate::{
 ///
 /// Text is `@name` (your own is notes to self), a group's title, an id, or a bare name. Of the
 /// chats that a word fits, one that you take part in wins over a stranger's, and that over one that
-/// you left or blocked. A tie is refused.
+/// you left or blocked. A title is compared as a search compares it, and its exact
+/// spelling breaks a tie. Any other tie is refused.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct ChatRef(pub(crate) String);
 

@@ -1,5 +1,10 @@
-//! HTTP requests to one server, with the environment's proxy and the system's TLS. What a reply
-//! means is left to `remote`.
+//! HTTP requests to one server, with the user's proxy and the system's TLS. What a reply means is
+//! left to `remote`.
+//!
+//! A request is given up when it makes no progress, and not because it is slow. A reply may take
+//! any time, as long as its bytes keep coming. A request's own bytes vanish into buffers, in the
+//! kernel and in proxies, so their progress is watched by those who can see it: TCP ends a
+//! connection on which nothing is acknowledged, and the server refuses a body that has stopped.
 
 use std::{
     error::Error as _,
@@ -15,8 +20,14 @@ use url::{Host, Url};
 
 use crate::{
     error::{Error, Result},
-    platform::{proxy::Proxy, tls, websocket::WebSocket},
+    platform::{proxy::Proxy, time, tls, websocket::WebSocket},
 };
+
+/// How long the server may be silent, unless the app says otherwise.
+const USUAL_PATIENCE: Duration = Duration::from_secs(60);
+/// The wait for a reply to begin is longer by one patience for each this many bytes of the request,
+/// which may still be in buffers. With the usual patience, that suits an uplink of about 1 kB/s.
+const BYTES_PER_PATIENCE: usize = 64 << 10;
 
 pub(crate) type Status = reqwest::StatusCode;
 
@@ -39,6 +50,8 @@ pub(crate) struct Http {
     base: Url,
     /// It is made at first use, since many commands need no network.
     client: Arc<OnceLock<Result<reqwest::Client>>>,
+    /// How long the server may be silent.
+    pub(crate) patience: Duration,
 }
 
 impl Http {
@@ -47,6 +60,7 @@ impl Http {
         Self {
             base,
             client: Arc::default(),
+            patience: USUAL_PATIENCE,
         }
     }
 
@@ -63,6 +77,7 @@ impl Http {
     }
 
     pub(crate) async fn post(&self, path: &str, token: Option<&str>, body: Bytes) -> Result<Reply> {
+        let patiences = u32::try_from(1 + body.len() / BYTES_PER_PATIENCE).unwrap_or(u32::MAX);
         let mut request = self
             .client()?
             .post(format!("{}{path}", self.base))
@@ -71,7 +86,8 @@ impl Http {
         if let Some(token) = token {
             request = request.bearer_auth(token);
         }
-        read_reply(request.send().await.map_err(failed)?).await
+        let response = within(self.patience.saturating_mul(patiences), request.send()).await?;
+        read_reply(response, self.patience).await
     }
 
     /// It goes through the same client as other requests, so that TLS, proxies and the base path
@@ -85,11 +101,11 @@ impl Http {
             .header(header::UPGRADE, "websocket")
             .header(header::SEC_WEBSOCKET_VERSION, "13")
             .header(header::SEC_WEBSOCKET_KEY, generate_key());
-        let response = request.send().await.map_err(failed)?;
+        let response = within(self.patience, request.send()).await?;
         if response.status() != Status::SWITCHING_PROTOCOLS {
-            return Ok(Upgrade::Refused(read_reply(response).await?));
+            return Ok(Upgrade::Refused(read_reply(response, self.patience).await?));
         }
-        let connection = response.upgrade().await.map_err(failed)?;
+        let connection = within(self.patience, response.upgrade()).await?;
         Ok(Upgrade::Accepted(Box::new(
             WebSocket::over(connection).await,
         )))
@@ -103,7 +119,7 @@ impl Http {
         let proxy = if self.is_loopback() {
             None
         } else {
-            Proxy::from_environment(&self.base)?
+            Proxy::for_server(&self.base)?
         };
         let mut builder = reqwest::Client::builder()
             // Left to itself, reqwest would go around a proxy that it does not understand.
@@ -112,8 +128,12 @@ impl Http {
             // This is sooner than the server closes an idle connection, so no request is sent on
             // one that is closing.
             .pool_idle_timeout(Duration::from_secs(20))
-            .connect_timeout(Duration::from_secs(10))
-            .read_timeout(Duration::from_secs(60));
+            // Behind an upload on a slow link, each round trip of a handshake takes seconds.
+            .connect_timeout(Duration::from_secs(30));
+        #[cfg(any(target_os = "linux", target_os = "android"))]
+        {
+            builder = builder.tcp_user_timeout(USUAL_PATIENCE);
+        }
         let mut needs_tls = self.base.scheme() == "https";
         if let Some(proxy) = proxy {
             needs_tls |= proxy.has_tls;
@@ -131,7 +151,14 @@ impl Http {
     }
 }
 
-async fn read_reply(mut response: Response) -> Result<Reply> {
+async fn within<T>(limit: Duration, step: impl Future<Output = reqwest::Result<T>>) -> Result<T> {
+    match time::timeout(limit, step).await {
+        Some(outcome) => outcome.map_err(failed),
+        None => Err(Error::unreachable("it does not answer")),
+    }
+}
+
+async fn read_reply(mut response: Response, patience: Duration) -> Result<Reply> {
     let status = response.status();
     let content_type = response.headers().get(header::CONTENT_TYPE);
     if content_type.is_none_or(|kind| kind != routes::CONTENT_TYPE) {
@@ -142,7 +169,7 @@ async fn read_reply(mut response: Response) -> Result<Reply> {
         .unwrap_or(0)
         .min(limits::REPLY_BYTES as u64);
     let mut body = BytesMut::with_capacity(expected as usize);
-    while let Some(chunk) = response.chunk().await.map_err(failed)? {
+    while let Some(chunk) = within(patience, response.chunk()).await? {
         if body.len() + chunk.len() > limits::REPLY_BYTES {
             return Err(Error::tampered(
                 "the server's reply is larger than any page",
@@ -159,6 +186,87 @@ async fn read_reply(mut response: Response) -> Result<Reply> {
 /// Names the root cause, which says most to a user.
 fn failed(error: reqwest::Error) -> Error {
     let error = error.without_url();
-    let root = std::iter::successors(error.source(), |cause| (*cause).source()).last();
-    Error::unreachable(root.unwrap_or(&error))
+    let causes: Vec<String> = std::iter::successors(error.source(), |cause| (*cause).source())
+        .map(ToString::to_string)
+        .collect();
+    match (tls::explain(&causes.join(": ")), causes.last()) {
+        (Some(explained), _) => explained,
+        (None, Some(root)) => Error::unreachable(root),
+        (None, None) => Error::unreachable(error),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::{
+        io::{AsyncReadExt, AsyncWriteExt},
+        net::{TcpListener, TcpStream},
+    };
+
+    use super::*;
+
+    const PATIENCE: Duration = Duration::from_secs(2);
+    /// Thirty of these outlast the patience.
+    const PAUSE: Duration = Duration::from_millis(100);
+
+    /// Posts `length` bytes to a server that does `serve`, and then keeps its connection open.
+    async fn post(length: usize, serve: impl AsyncFnOnce(&mut TcpStream)) -> Result<Reply> {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let url = format!("http://{}/", listener.local_addr().unwrap());
+        let mut http = Http::new(url.parse().unwrap());
+        http.patience = PATIENCE;
+        let serving = async {
+            let (mut stream, _) = listener.accept().await.unwrap();
+            stream.readable().await.unwrap();
+            serve(&mut stream).await;
+            std::future::pending().await
+        };
+        tokio::select! {
+            biased;
+            never = serving => never,
+            reply = http.post("path", None, vec![0; length].into()) => reply,
+        }
+    }
+
+    async fn begin_reply(stream: &mut TcpStream, length: usize) {
+        let kind = routes::CONTENT_TYPE;
+        let head =
+            format!("HTTP/1.1 200 OK\r\nContent-Type: {kind}\r\nContent-Length: {length}\r\n\r\n");
+        stream.write_all(head.as_bytes()).await.unwrap();
+    }
+
+    #[tokio::test]
+    async fn a_slow_request_outlasts_the_patience() {
+        let reply = post(30 << 15, async |stream| {
+            for _ in 0..30 {
+                stream.read_exact(&mut vec![0; 1 << 15]).await.unwrap();
+                time::sleep(PAUSE).await;
+            }
+            begin_reply(stream, 0).await;
+        });
+        assert_eq!(reply.await.unwrap().status, Status::OK);
+    }
+
+    #[tokio::test]
+    async fn a_slow_reply_outlasts_the_patience() {
+        let reply = post(0, async |stream| {
+            begin_reply(stream, 30).await;
+            for _ in 0..30 {
+                stream.write_all(b"x").await.unwrap();
+                time::sleep(PAUSE).await;
+            }
+        });
+        assert_eq!(reply.await.unwrap().body.unwrap().len(), 30);
+    }
+
+    #[tokio::test]
+    async fn a_reply_that_never_begins_or_that_stops_is_given_up() {
+        let (silent, stopped) = tokio::join!(
+            post(0, async |_| {}),
+            post(0, async |stream| begin_reply(stream, 30).await)
+        );
+        let expected = Some(Error::unreachable("it does not answer"));
+        assert_eq!(silent.err(), expected);
+        assert_eq!(stopped.err(), expected);
+    }
 }

@@ -1,4 +1,4 @@
-//! The proxy that the environment names. It is used or refused, and never passed over.
+//! The proxy that the environment names or, on macOS and Windows, the system's settings. It is used or refused, and never passed over.
 //!
 //! Someone who sets a proxy may be hiding their address, so a direct connection is worse for them
 //! than an error.
@@ -23,13 +23,13 @@ struct Variable {
 
 impl Proxy {
     /// The proxy for `server`, or `None` if none is set or `NO_PROXY` lists the server.
-    pub(super) fn from_environment(server: &Url) -> Result<Option<Self>> {
+    pub(super) fn for_server(server: &Url) -> Result<Option<Self>> {
         let names = match server.scheme() {
             "https" => ["HTTPS_PROXY", "ALL_PROXY", "HTTP_PROXY"],
             _ => ["HTTP_PROXY", "ALL_PROXY", "HTTPS_PROXY"],
         };
         let Some(Variable { name, value }) = names.into_iter().find_map(variable) else {
-            return Ok(None);
+            return Self::from_settings(&Matcher::from_system(), server);
         };
         if is_exempt(server) {
             return Ok(None);
@@ -41,6 +41,19 @@ impl Proxy {
             "{name} does not name a proxy that Heirloom can use, so nothing was sent; {advice}"
         );
         match value.to_str().and_then(|typed| Self::parse(typed, server)) {
+            Some(proxy) => Ok(Some(proxy)),
+            None => Err(Error::new(ErrorKind::BadInput, refusal)),
+        }
+    }
+
+    fn from_settings(settings: &Matcher, server: &Url) -> Result<Option<Self>> {
+        let uri = server.as_str().parse().ok();
+        let Some(proxy) = uri.and_then(|uri| settings.intercept(&uri)) else {
+            return Ok(None);
+        };
+        let refusal = "the system's settings name a proxy that Heirloom cannot use, so nothing \
+                       was sent; correct them, or set ALL_PROXY";
+        match Self::parse(&proxy.uri().to_string(), server) {
             Some(proxy) => Ok(Some(proxy)),
             None => Err(Error::new(ErrorKind::BadInput, refusal)),
         }
@@ -104,4 +117,24 @@ fn intercepts(matcher: &Matcher, server: &Url) -> bool {
         .as_str()
         .parse()
         .is_ok_and(|uri| matcher.intercept(&uri).is_some())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_systems_proxy_is_used_but_for_the_servers_that_it_exempts() {
+        // macOS and Windows give a proxy with no scheme.
+        let settings = Matcher::builder()
+            .https("proxy.invalid:3128")
+            .no("home.invalid")
+            .build();
+        let has_proxy = |server: &str| {
+            let proxy = Proxy::from_settings(&settings, &server.parse().unwrap());
+            proxy.unwrap().is_some()
+        };
+        assert!(has_proxy("https://chat.invalid/"));
+        assert!(!has_proxy("https://home.invalid/"));
+    }
 }

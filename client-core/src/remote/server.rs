@@ -58,6 +58,14 @@ impl Server {
         }
     }
 
+    pub(super) fn patience(&self) -> Duration {
+        self.http.patience
+    }
+
+    pub(super) fn set_patience(&mut self, patience: Duration) {
+        self.http.patience = patience;
+    }
+
     pub(crate) fn url(&self) -> String {
         self.http.base().as_str().trim_end_matches('/').to_owned()
     }

@@ -4,9 +4,12 @@
 //! A server takes no token from before its start. So the first request after a restart is refused,
 //! the session signs in again, and that is how the gate learns of the new start.
 
-use std::sync::{
-    Arc, Mutex,
-    atomic::{AtomicBool, Ordering},
+use std::{
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
 };
 
 use bytes::Bytes;
@@ -73,8 +76,17 @@ impl Session {
         lock(&self.server).clone()
     }
 
+    /// Sets how long later requests wait for a silent server, and returns how long that was.
+    pub(crate) fn set_patience(&self, patience: Duration) -> Duration {
+        let mut server = lock(&self.server);
+        let before = server.patience();
+        server.set_patience(patience);
+        before
+    }
+
     /// Moves to another address of the same server, having signed in there.
-    pub(crate) async fn move_to(&self, server: Server) -> Result<()> {
+    pub(crate) async fn move_to(&self, mut server: Server) -> Result<()> {
+        server.set_patience(self.server().patience());
         self.sign_in(&server).await?;
         *lock(&self.server) = server.known();
         Ok(())

@@ -25,6 +25,10 @@ use crate::{
     },
 };
 
+/// More than this goes by HTTP. On a slow uplink a long frame would keep pings waiting behind it,
+/// and both ends would take the connection for dead.
+const MOST_SENT_BYTES: usize = 16 << 10;
+
 /// Messages to send, and where the server's answer goes.
 struct Submission {
     batches: SendBatches,
@@ -36,8 +40,12 @@ struct Submission {
 pub(crate) struct SocketSlot(Mutex<Option<mpsc::Sender<Submission>>>);
 
 impl SocketSlot {
-    /// Returns `None` if there is no connection, or if it breaks before the answer.
+    /// Returns `None` if the batches are too large for a frame, if there is no connection, or if it
+    /// breaks before the answer.
     pub(crate) async fn send(&self, batches: &SendBatches) -> Option<Result<Sent>> {
+        if batches.encoded_len() > MOST_SENT_BYTES {
+            return None;
+        }
         let connection = lock(&self.0).clone()?;
         let (answer, answered) = oneshot::channel();
         connection

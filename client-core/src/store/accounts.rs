@@ -27,6 +27,10 @@ pub(crate) fn first_named(tx: &Tx, name: &str) -> Result<Option<AccountId>> {
     tx.one(sql, &[&name])
 }
 
+pub(crate) fn all_named(tx: &Tx, name: &str) -> Result<Vec<AccountId>> {
+    tx.all("SELECT id FROM accounts WHERE name = ?1", &[&name])
+}
+
 /// The last account that the device met under this name, other than `account`.
 pub(crate) fn newest_namesake(
     tx: &Tx,

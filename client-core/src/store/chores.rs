@@ -19,7 +19,7 @@ pub(crate) enum ChoreKind {
     Supply = 0,
     /// This account's box of the epoch at the position did not open.
     Ask = 1,
-    /// This device started a generation.
+    /// This device started a generation, or the group's last admin has deleted their account.
     Rekey = 2,
     /// The device has links or rows that the server has lost.
     PutBack = 3,

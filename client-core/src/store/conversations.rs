@@ -67,9 +67,17 @@ pub(crate) fn inbox(tx: &Tx) -> Result<Vec<ConversationId>> {
     tx.all(sql, &[])
 }
 
-pub(crate) fn titled(tx: &Tx, folded_title: &str) -> Result<Vec<ConversationId>> {
+row_struct! {
+    pub(crate) struct Titled {
+        id: ConversationId,
+        title: String,
+    }
+}
+
+/// The groups with this folded title, and those whose title is not stored folded.
+pub(crate) fn perhaps_titled(tx: &Tx, folded_title: &str) -> Result<Vec<Titled>> {
     tx.all(
-        "SELECT id FROM conversations WHERE folded_title = ?1",
+        "SELECT id, title FROM conversations WHERE folded_title IN (?1, '')",
         &[&folded_title],
     )
 }

@@ -128,6 +128,28 @@ pub(crate) fn count_unread(tx: &Tx, conversation: ConversationId, read: ReadStat
     Ok(after_marker - put_back_and_read)
 }
 
+/// How many of the rows that [`count_unread`] counts are by `author`.
+pub(crate) fn count_unread_by(
+    tx: &Tx,
+    conversation: ConversationId,
+    read: ReadState,
+    author: AccountId,
+) -> Result<u64> {
+    let sql = "SELECT COUNT(*) FROM messages INDEXED BY unread_messages
+               WHERE conversation = ?1 AND seq > ?2 AND can_be_unread AND author = ?5
+                   AND (first_at IS NULL OR first_at > ?4 OR seq > ?3)";
+    tx.number(
+        sql,
+        &[
+            &conversation,
+            &read.seq,
+            &read.put_back_seq,
+            &read.put_back_until,
+            &author,
+        ],
+    )
+}
+
 /// The first row after `seq` that is unread and was never put back.
 pub(crate) fn first_unread_in_place(
     tx: &Tx,

@@ -45,3 +45,10 @@ CREATE INDEX kept_blobs_by_message ON kept_blobs (conversation, message);
 UPDATE messages SET problem = 'altered'
     WHERE (conversation, seq) IN (SELECT conversation, seq FROM problems WHERE kind = 'bad_link') AND problem = 'bad_link';
 UPDATE OR REPLACE problems SET kind = 'altered' WHERE kind = 'bad_link' AND seq > 0;
+
+-- Texts fold in more ways, and files are found by their names, so everything is indexed again.
+INSERT OR IGNORE INTO index_queue (at) SELECT at FROM indexed;
+DELETE FROM indexed;
+INSERT INTO search (search) VALUES ('delete-all');
+-- Titles fold in more ways too. An empty `folded_title` says that the title has to be folded when it is read.
+UPDATE conversations SET folded_title = '' WHERE title IS NOT NULL;

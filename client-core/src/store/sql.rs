@@ -269,6 +269,12 @@ pub(super) fn database_error(error: rusqlite::Error) -> Error {
         Some(ErrorCode::DatabaseCorrupt) => {
             Error::damaged("a page of its database fails its check")
         }
+        // This is not `Busy`, since a caller takes that to mean that its work is saved.
+        Some(ErrorCode::DatabaseBusy) => Error::new(
+            ErrorKind::Storage,
+            "another process keeps this device's database locked, such as a command that was \
+             suspended while it wrote; resume or end that process, and try again",
+        ),
         _ => Error::storage(error),
     }
 }
@@ -276,5 +282,23 @@ pub(super) fn database_error(error: rusqlite::Error) -> Error {
 impl<T> OrStorage<T> for rusqlite::Result<T> {
     fn or_storage(self) -> Result<T> {
         self.map_err(database_error)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_database_that_another_process_keeps_locked_is_not_called_a_full_disk() {
+        let folder = tempfile::tempdir().unwrap();
+        let open = || Connection::open(folder.path().join("device.db")).unwrap();
+        let (suspended, waiting) = (open(), open());
+        suspended.execute_batch("BEGIN IMMEDIATE").unwrap();
+        waiting.busy_timeout(std::time::Duration::ZERO).unwrap();
+        let error = waiting.execute_batch("BEGIN IMMEDIATE").or_storage();
+        let error = error.unwrap_err();
+        assert!(error.to_string().contains("suspended"), "{error}");
+        assert!(!error.is_retryable());
     }
 }

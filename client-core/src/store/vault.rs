@@ -29,8 +29,13 @@ pub(crate) fn all(tx: &Tx) -> Result<Vec<StoredEntry>> {
 
 pub(crate) fn with_prefix(tx: &Tx, prefix: &str) -> Result<Vec<StoredEntry>> {
     let sql = "SELECT key, value, counter, is_unsent, is_own FROM vault
-               WHERE SUBSTR(key, 1, LENGTH(?1)) = ?1";
-    tx.all(sql, &[&prefix.as_bytes().to_vec()])
+               WHERE key >= ?1 AND key < ?2";
+    // A prefix is text, so its last byte is never the highest.
+    let mut end = prefix.as_bytes().to_vec();
+    if let Some(last) = end.last_mut() {
+        *last += 1;
+    }
+    tx.all(sql, &[&prefix.as_bytes().to_vec(), &end])
 }
 
 pub(crate) fn value(tx: &Tx, key: Vec<u8>) -> Result<Option<Vec<u8>>> {

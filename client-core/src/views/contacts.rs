@@ -8,7 +8,7 @@ use crate::{
         chains, names, removals,
         vault::{self, VaultKey},
     },
-    model::{Contact, Person},
+    model::{Contact, Person, typed_name},
     store::{self, Tx},
 };
 
@@ -40,6 +40,27 @@ pub(crate) fn named(tx: &Tx, name: &Name) -> Result<Contact> {
         new_safety_number: newest_namesake
             .filter(|_| is_changed)
             .map(|other| safety_number(tx.me.account, other)),
+    })
+}
+
+/// The person whom a name means on this device. A namesake has a safety number and a block of their
+/// own, and counts as changed, since nothing is sent to them.
+pub(crate) fn shown_as(tx: &Tx, typed: &str) -> Result<Contact> {
+    if !names::is_namesake(typed) {
+        return named(tx, &typed_name(typed)?);
+    }
+    let account = names::namesake(tx, typed)?;
+    let person = names::person(tx, account)?;
+    if let Some(name) = Name::canonical(&person.name) {
+        return named(tx, &name);
+    }
+    Ok(Contact {
+        person,
+        safety_number: safety_number(tx.me.account, account),
+        is_verified: false,
+        is_blocked: vault::is_set(tx, VaultKey::Block(account))?,
+        is_changed: true,
+        new_safety_number: None,
     })
 }
 

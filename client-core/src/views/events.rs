@@ -10,12 +10,12 @@ use crate::{
     error::Result,
     ledger::{
         timeline::{markers, targets},
-        trust::{chains, keyring, names},
+        trust::{chains, keyring, names, vault},
     },
     model::{Content, Event, Message, Notification, Person},
     store::{
         self, Tx,
-        rows::{RowKey, RowPlace},
+        rows::{RowKey, RowKind, RowPlace},
     },
     views::messages,
 };
@@ -41,6 +41,10 @@ fn row_event(tx: &Tx, conversation: ConversationId, seq: u64) -> Result<Option<E
     let Some(row) = store::rows::get(tx, conversation, seq)? else {
         return Ok(None);
     };
+    // A change to the group concerns every member, whoever made it.
+    if row.kind == RowKind::Content && markers::is_by_blocked(tx, &row)? {
+        return Ok(None);
+    }
     match messages::at_seq(tx, conversation, seq)? {
         Some(message) if row.is_listed => Ok(Some(Event::Message {
             message,
@@ -83,7 +87,7 @@ fn seen_event(tx: &Tx, signed: &Signed) -> Result<Option<Event>> {
         chains::conversation(tx, conversation)?.is_some_and(|chain| chain.seat(account).is_some());
     let is_stored =
         store::markers::get(tx, conversation, account)?.is_some_and(|read| read.seq >= through.seq);
-    if !is_member || !is_stored {
+    if !is_member || !is_stored || vault::is_blocked(tx, account)? {
         return Ok(None);
     }
     Ok(Some(Event::Seen {
@@ -93,7 +97,7 @@ fn seen_event(tx: &Tx, signed: &Signed) -> Result<Option<Event>> {
     }))
 }
 
-/// Who is typing, if a member sealed it under the conversation's current key.
+/// Who is typing, if a member who is not blocked sealed it under the conversation's current key.
 pub(crate) fn typist(tx: &Tx, typing: &Typing) -> Result<Option<Person>> {
     let Some(chain) = chains::conversation(tx, typing.conversation)? else {
         return Ok(None);
@@ -101,7 +105,8 @@ pub(crate) fn typist(tx: &Tx, typing: &Typing) -> Result<Option<Person>> {
     let is_current = chain
         .current()
         .is_some_and(|epoch| epoch.id == typing.epoch);
-    if !is_current || chain.seat(typing.account).is_none() {
+    if !is_current || chain.seat(typing.account).is_none() || vault::is_blocked(tx, typing.account)?
+    {
         return Ok(None);
     }
     match keyring::epoch_key(tx, typing.epoch)? {

@@ -46,9 +46,13 @@ pub(crate) fn chat(tx: &Tx, conversation: ConversationId) -> Result<Chat> {
         is_group: !chain.is_direct(),
         is_member: on_server.is_some_and(|chain| chain.seat(tx.me.account).is_some()),
         is_muted: vault::is_set(tx, VaultKey::Mute(conversation))?,
+        is_blocked: match store::conversations::peer(tx, conversation)? {
+            Some(peer) => vault::is_blocked(tx, peer)?,
+            None => false,
+        },
         members,
         last_seq: store::conversations::last_seq(tx, conversation)?,
-        unread: store::markers::count_unread(tx, conversation, markers::own(tx, conversation)?)?,
+        unread: markers::count_unread(tx, &chain)?,
         last: history::read(tx, conversation, HistoryQuery::newest(1))?
             .messages
             .pop(),

@@ -7,7 +7,7 @@ use std::{
 };
 
 use heirloom_protocol::{
-    AccountId, ConversationId, HolderId, Micros,
+    AccountId, ConversationId, HolderId,
     conversation::{Change, ConversationChain, Epoch},
     limits,
     wire::{MarkKind, Target},
@@ -19,15 +19,15 @@ use crate::{
         timeline::targets,
         trust::{chains, chat_names::Resolved, keyring, names, unconfirmed},
     },
-    model::{Content, GroupEvent, Message, Person, ProblemKind, SendState},
+    model::{Content, GroupEvent, Message, ProblemKind, SendState},
     store::{
         self, Tx,
-        markers::ReadState,
         outbox::Outgoing,
         pages::ShownRow,
         rows::{RowKind, SET_ASIDE_FROM},
     },
     timestamp::system_time,
+    views::readers::Readers,
 };
 
 /// Keeps the order of the rows.
@@ -72,7 +72,7 @@ pub(crate) fn seen_by(
     let chain = chains::known_conversation(tx, conversation)?;
     let seq = targets::current_seq(tx, conversation, target)?;
     let first_at = store::rows::get(tx, conversation, seq)?.and_then(|row| row.first_at);
-    Ok(Readers::load(tx, &chain)?.of(Some(target.author), seq, first_at))
+    Readers::load(tx, &chain)?.of(tx, &chain, Some(target.author), seq, first_at)
 }
 
 /// Every message that waits in the outbox or has failed, oldest first.
@@ -114,33 +114,6 @@ fn render_queued(tx: &Tx, queued: Outgoing) -> Result<Message> {
         state: queued.error().map_or(SendState::Queued, SendState::Failed),
         content: Content::of(queued.body),
     })
-}
-
-/// How far each member has read, in the order of their names.
-struct Readers(Vec<(Person, ReadState)>);
-
-impl Readers {
-    fn load(tx: &Tx, chain: &ConversationChain) -> Result<Self> {
-        let mut readers = Vec::new();
-        for account in store::markers::readers(tx, chain.id())? {
-            if chain.seat(account).is_some()
-                && let Some(read) = store::markers::get(tx, chain.id(), account)?
-            {
-                readers.push((names::person(tx, account)?, read));
-            }
-        }
-        readers.sort_by(|(one, _), (other, _)| one.name.cmp(&other.name));
-        Ok(Self(readers))
-    }
-
-    /// The names of those who have read a row, other than its author.
-    fn of(&self, author: Option<AccountId>, seq: u64, first_at: Option<Micros>) -> Vec<String> {
-        self.0
-            .iter()
-            .filter(|(person, read)| Some(person.account) != author && read.covers(seq, first_at))
-            .map(|(person, _)| person.name.clone())
-            .collect()
-    }
 }
 
 /// What the messages of one chat share, so that it is looked up once.
@@ -194,7 +167,8 @@ impl ChatFacts {
             seen_by: self
                 .readers
                 .as_ref()
-                .map(|readers| readers.of(author, seq, first_at)),
+                .map(|readers| readers.of(tx, &self.chain, author, seq, first_at))
+                .transpose()?,
             is_unconfirmed: self.is_unconfirmed(tx, &row)?,
             state: SendState::Sent,
         };

@@ -7,6 +7,7 @@ pub(crate) mod events;
 pub(crate) mod history;
 pub(crate) mod inbox;
 pub(crate) mod messages;
+mod readers;
 pub(crate) mod search;
 pub(crate) mod status;
 #[cfg(feature = "hazmat")]

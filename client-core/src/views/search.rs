@@ -5,7 +5,7 @@ use heirloom_protocol::AccountId;
 use crate::{
     error::{Error, ErrorKind, Result, ensure},
     ledger::{
-        text::{folding, index},
+        text::{index, matching},
         trust::{chat_names, names},
     },
     model::{Hit, Search, SearchResults, typed_name},
@@ -23,10 +23,7 @@ pub(crate) fn terms(search: &Search) -> Result<Vec<String>> {
         ErrorKind::TooLarge,
         advice,
     )?;
-    let terms: Vec<_> = folding::fold(&search.query)
-        .split_whitespace()
-        .map(String::from)
-        .collect();
+    let terms = matching::terms(&search.query);
     ensure(
         !terms.is_empty(),
         ErrorKind::BadInput,
@@ -66,7 +63,7 @@ pub(crate) fn run(tx: &Tx, search: &Search, terms: &[String]) -> Result<SearchRe
     let mut hits = Vec::new();
     for message in messages::render(tx, rows)? {
         hits.push(Hit {
-            highlights: folding::highlights(message.text().unwrap_or(""), terms),
+            highlights: matching::highlights(message.text().unwrap_or(""), terms),
             message,
         });
     }

@@ -28,6 +28,8 @@ pub struct Chat {
     pub member: bool,
     /// Whether this account muted it.
     pub muted: bool,
+    /// Whether it is a direct chat with someone whom this account has blocked.
+    pub blocked: bool,
 }
 
 impl From<&sdk::Chat> for Chat {
@@ -42,6 +44,7 @@ impl From<&sdk::Chat> for Chat {
             group: chat.is_group,
             member: chat.is_member,
             muted: chat.is_muted,
+            blocked: chat.is_blocked,
         }
     }
 }

@@ -15,7 +15,7 @@ use crate::{
     BlobLocation, DatabaseLocation, Error, Storage,
     config::DATABASE,
     failure::{Failure, Outcome, logged},
-    location::{folder_of, private_folder},
+    location::{folder_of, private_folder, sync_file, sync_folder},
     objects::Objects,
     store::{AfterCopy, Sharing},
 };
@@ -69,15 +69,12 @@ impl Admin {
             let listing = Self::open(&copy).await?;
             let copied = listing.copy_blobs(&self.storage.blobs, &copy.blobs).await;
             listing.close().await;
-            let (copied, sync) = (copied?, |path: &Path| {
-                File::open(path)
-                    .and_then(|it| it.sync_all())
-                    .map_err(at(path))
-            });
+            let copied = copied?;
             check_whole(&database)?;
-            sync(&database)?;
+            sync_file(&database).map_err(at(&database))?;
             File::create(to.join(FINISHED)).map_err(at(to))?;
-            sync(to).map(|()| copied)
+            sync_folder(to).map_err(at(to))?;
+            Ok(copied)
         };
         // Before the snapshot, so that nothing which it names is collected before it is copied.
         let id = fastrand::i64(1..);
@@ -119,7 +116,10 @@ impl Admin {
         let folder = file.map_or_else(std::env::temp_dir, |file| folder_of(file).to_owned());
         private_folder(&folder)?;
         let staged = tempfile::NamedTempFile::new_in(&folder).map_err(at(&folder))?;
-        fs::copy(&saved, staged.path()).map_err(at(&saved))?;
+        // The bytes go through the open handle, because Windows copies to no file that is open.
+        File::open(&saved)
+            .and_then(|mut saved| io::copy(&mut saved, &mut staged.as_file()))
+            .map_err(at(&saved))?;
         let copy = Self::open(&Storage {
             database: DatabaseLocation::file(staged.path()),
             ..storage.clone()
@@ -149,10 +149,7 @@ impl Admin {
         staged
             .persist_noclobber(file)
             .map_err(|error| at(file)(error.error))?;
-        File::open(&folder)
-            .and_then(|folder| folder.sync_all())
-            .map_err(at(&folder))
-            .and(copied)
+        sync_folder(&folder).map_err(at(&folder)).and(copied)
     }
 
     /// Copies the parts that this database names, other than those that are there already.

@@ -21,20 +21,18 @@ use std::{
 pub(crate) use account_links::take_back;
 use axum::{
     Router,
-    body::{Body, Bytes},
+    body::{Body, Bytes, HttpBody},
     extract::{self, ConnectInfo, State},
     http::{header, request::Parts},
     response::{IntoResponse, Response},
     routing::{get, post},
 };
 pub(crate) use chains::{account_chain, log};
-use futures_util::{TryStreamExt, future::ok};
 use heirloom_protocol::{
     limits,
     routes::{self, Request},
     wire::RefusalCode,
 };
-use http_body_util::{BodyExt, Limited};
 pub(crate) use messages::send;
 use prost::Message;
 pub(crate) use sign_in::{Who, admit, bearer, spend_request, standing};
@@ -185,26 +183,25 @@ async fn read<R: Request>(
     turn: impl Future<Output = Outcome<Turn>>,
     body: Body,
 ) -> Outcome<(R, Turn)> {
-    let reading = async {
-        let turn = match turn.await {
-            Ok(turn) => turn,
-            Err(refusal) => {
-                // Closing on a client that is still sending could lose it the refusal.
-                let _ = Limited::new(body, limits::REQUEST_BYTES)
-                    .into_data_stream()
-                    .try_for_each(|_| ok(()))
-                    .await;
-                return Err(refusal);
-            }
-        };
-        let bytes = axum::body::to_bytes(body, limits::REQUEST_BYTES)
-            .await
-            .map_err(|_| RefusalCode::TooLarge)?;
-        Ok((R::decode(bytes).map_err(|_| RefusalCode::Malformed)?, turn))
-    };
-    tokio::time::timeout(node.config.patience.body(), reading)
+    let patience = node.config.patience;
+    let turn = tokio::time::timeout(patience.queue(), turn)
         .await
-        .map_err(|_| RefusalCode::Unavailable)?
+        .map_err(|_| RefusalCode::Unavailable)?;
+    let turn = match turn {
+        Ok(turn) => turn,
+        Err(refusal) => {
+            // Closing on a client that is still sending could lose it the refusal.
+            let _ = patience.read_body(body, |_| {}).await;
+            return Err(refusal);
+        }
+    };
+    let expected = body.size_hint().lower().min(limits::REQUEST_BYTES as u64);
+    let mut bytes = Vec::with_capacity(expected as usize);
+    patience
+        .read_body(body, |piece| bytes.extend_from_slice(piece))
+        .await?;
+    let request = R::decode(Bytes::from(bytes)).map_err(|_| RefusalCode::Malformed)?;
+    Ok((request, turn))
 }
 
 /// A reply's bytes, which hold their request's turn until they are sent.

@@ -22,7 +22,7 @@ use heirloom_protocol::{
 use prost::Message as _;
 use tokio::{
     sync::mpsc,
-    time::{Instant, sleep, timeout},
+    time::{Instant, timeout, timeout_at},
 };
 
 use super::sessions::{Push, Session};
@@ -119,22 +119,24 @@ impl Connection {
         self.admit().await?;
         self.catch_up().await?;
         self.send(0, What::Ready(Done {})).await?;
-        let (mut silence, mut batch) = (std::pin::pin!(sleep(patience.silence())), Vec::new());
+        let mut deadline = Instant::now() + patience.silence();
+        let mut batch = Vec::new();
         loop {
             tokio::select! {
-                frame = next_frame(&mut self.socket) => {
-                    self.answer(frame?).await?;
+                // A frame that came while a slow reader was being written to counts, even if the
+                // deadline has passed since.
+                frame = timeout_at(deadline, next_frame(&mut self.socket)) => {
+                    self.answer(frame.map_err(|_| End::Gone)??).await?;
                     // A sender's own entry is queued by now, and shares a write with its
                     // acknowledgement.
                     let queued = std::iter::from_fn(|| pushes.try_recv().ok());
                     self.deliver(queued.take(ENTRIES_PER_FRAME).collect()).await?;
-                    silence.as_mut().reset(Instant::now() + patience.silence());
+                    deadline = Instant::now() + patience.silence();
                 }
                 _ = pushes.recv_many(&mut batch, ENTRIES_PER_FRAME) => {
                     self.deliver(std::mem::take(&mut batch)).await?;
                 }
                 () = self.session.falls_behind(self.cursor.number) => self.catch_up().await?,
-                () = &mut silence => return Err(End::Gone),
             }
         }
     }

@@ -159,7 +159,10 @@ impl Run {
                     (admin, change)
                 };
                 actor.catch_up().await.unwrap();
-                actor.change_group(chat.id, change).await.unwrap();
+                let changed = actor.change_group(chat.id, change).await.unwrap();
+                if leaves {
+                    chat.read_through.insert(other, changed.last_seq);
+                }
             }
             (18 | 19, _) => {
                 let (lost, code) = (phone.device(), phone.code.clone());

@@ -43,6 +43,16 @@ const FINDS: &[(&str, &str, &str)] = &[
     ("kuchen", "Geburtstagskuchen", "kuchen"),
     ("hotel", "l’hôtel", "hôtel"),
     ("l'hotel", "l’hôtel", "l’hôtel"),
+    ("2024", "سال ۲۰۲۴", "۲۰۲۴"),
+    ("२०२५", "in 2025", "2025"),
+    ("5550100123", "call 555-010-0123 now", "555-010-0123"),
+    ("5550100124", "call (555) 010 0124", "555) 010 0124"),
+    ("555-010-0125", "call 5550100125", "5550100125"),
+    ("010-", "call 555-010-0126", "010-"),
+    ("जरूर", "ज\u{93C}रूर", "ज\u{93C}रूर"),
+    ("जरा", "\u{95B}रा", "\u{95B}रा"),
+    ("e-mail", "e\u{2011}mail", "e\u{2011}mail"),
+    ("9-5", "9\u{2013}5", "9\u{2013}5"),
 ];
 
 const MISSES: &[(&str, &str)] = &[
@@ -51,6 +61,7 @@ const MISSES: &[(&str, &str)] = &[
     ("мои", "мой"),
     ("C++", "c+"),
     ("100%", "1000"),
+    ("15", "1.5"),
 ];
 
 #[tokio::test]
@@ -233,13 +244,7 @@ async fn deleted_text_leaves_the_database_even_for_someone_with_its_key() {
         std::fs::metadata(path.with_extension("db-wal")).map_or(0, |wal| wal.len() / 20_000),
         0
     );
-    let database = rusqlite::Connection::open(path).unwrap();
-    database
-        .execute_batch(&format!(
-            "PRAGMA key = \"x'{}'\"; PRAGMA cipher_hmac_algorithm = HMAC_SHA256",
-            hex::encode(ana.folder.key)
-        ))
-        .unwrap();
+    let database = database_of(&ana);
     let is_somewhere = |letter: &str| {
         let sql = "SELECT COUNT(*) FROM (SELECT content AS it FROM messages UNION ALL SELECT folded FROM indexed
                    UNION ALL SELECT block FROM search_data UNION ALL SELECT body FROM outbox) WHERE INSTR(CAST(it AS BLOB), ?)";
@@ -252,4 +257,48 @@ async fn deleted_text_leaves_the_database_even_for_someone_with_its_key() {
         ["ΩΨ", "ωψ", "ЖЩ", "жщ", "þð"].map(is_somewhere),
         [false, false, false, false, true]
     );
+}
+
+fn database_of(phone: &Phone) -> rusqlite::Connection {
+    let path = phone.folder.directory.path().join("device.db");
+    let database = rusqlite::Connection::open(path).unwrap();
+    let key = hex::encode(phone.folder.key);
+    let unlock = format!("PRAGMA key = \"x'{key}'\"; PRAGMA cipher_hmac_algorithm = HMAC_SHA256");
+    database.execute_batch(&unlock).unwrap();
+    database
+}
+
+#[tokio::test]
+async fn a_file_is_found_by_its_name() {
+    let (world, [ana]) = World::with(["ana"]).await;
+    let file = Attachment::new(world.file("Lease-2031.pdf", "terms")).caption("signed");
+    let seq = ana.tells("@ana", Draft::file(file)).await;
+    for query in ["lease", "2031.pdf", "signed lease"] {
+        let hits = ana.search(query).await.unwrap().hits;
+        assert_eq!(hits.len(), 1, "{query}");
+        assert_eq!(hits[0].message.seq, Some(seq));
+    }
+}
+
+/// Erasing a text costs a page of the index for each of its tokens.
+#[tokio::test]
+async fn a_long_and_varied_text_is_found_but_adds_few_tokens_to_erase() {
+    let (_world, [ana, _ben]) = World::with(["ana", "ben"]).await;
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut text: String = (0..21_000).map(|_| random.char('一'..'龥')).collect();
+    text.push_str(" needle");
+    let seq = ana.tells("@ana", text.as_str()).await;
+    ana.tells("@ben", "another needle").await;
+    assert_eq!(ana.finds("needle").await, ["another needle", &text]);
+    assert_eq!(ana.finds("haystack").await, [""; 0]);
+    let elsewhere = ana.search(Search::new("needle").in_chat("@ben")).await;
+    assert_eq!(elsewhere.unwrap().hits.len(), 1);
+
+    let database = database_of(&ana);
+    let list = "CREATE VIRTUAL TABLE temp.tokens USING fts5vocab(main, search, row)";
+    database.execute_batch(list).unwrap();
+    let count = database.query_row("SELECT COUNT(*) FROM tokens", [], |row| row.get(0));
+    assert!(count.is_ok_and(|tokens: u32| tokens < 100));
+    ana.delete_for_everyone("@ana", seq).await.unwrap();
+    assert_eq!(ana.finds("needle").await, ["another needle"]);
 }

@@ -18,6 +18,7 @@ use heirloom_protocol::{
 use crate::{
     error::{Error, ErrorKind, Result},
     flows::{
+        account::unfinished,
         core::Core,
         driver,
         fetch::{holder_access::HolderAccess, own_state},
@@ -31,7 +32,7 @@ use crate::{
     },
     model::{Options, checked_device_name},
     platform::time,
-    remote::server::Server,
+    remote::{retry::Backoff, server::Server},
     store::state,
 };
 
@@ -40,10 +41,8 @@ const GRANT: u32 = 1;
 const ENROLMENT: u32 = 2;
 const DONE: u32 = 3;
 
-/// The pause between looks doubles from the first to the longest, which stays within the server's
-/// limit for one address.
-const FIRST_PAUSE: Duration = Duration::from_millis(20);
-const LONGEST_PAUSE: Duration = Duration::from_secs(1);
+/// The pauses between looks stay within the server's limit for one address.
+const LOOKING: Backoff = Backoff::new(Duration::from_millis(20), Duration::from_secs(1));
 const CODE_LIFETIME: Duration = Duration::from_micros(limits::LINK_CODE_LIFETIME.unsigned_abs());
 /// The new device answers by itself, so it takes this long only if it is gone.
 const ANSWER_DEADLINE: Duration = Duration::from_secs(30);
@@ -57,9 +56,6 @@ pub(crate) struct Joining {
 
 impl Joining {
     pub(crate) async fn start(options: Options, server: &str, name: &str) -> Result<Self> {
-        if let Some(core) = Core::open_if_set_up(options.clone()).await? {
-            return Err(core.folder_in_use());
-        }
         let channel = Channel {
             server: Server::at(server)?,
             code: LinkCode::generate(),
@@ -67,6 +63,9 @@ impl Joining {
         channel
             .server
             .check_private(options.allows_plain_http, None)?;
+        if let Some(core) = Core::open_if_set_up(options.clone()).await? {
+            unfinished::discard(&core).await?;
+        }
         let seed = Secret::random();
         let offer = DeviceOffer {
             keys: HolderKey::new(&seed, HolderKind::Device).public,
@@ -217,14 +216,13 @@ impl Channel {
         patience: Duration,
     ) -> Result<M> {
         let keep_looking = async {
-            let mut pause = FIRST_PAUSE;
+            let mut backoff = LOOKING;
             loop {
                 match self.get(step).await {
                     Ok(Some(message)) => return Ok(message),
                     Err(error) if !error.is_retryable() => return Err(error),
-                    _ => time::sleep(pause).await,
+                    _ => time::sleep(backoff.next_pause()).await,
                 }
-                pause = LONGEST_PAUSE.min(pause * 2);
             }
         };
         time::timeout(patience, keep_looking)

@@ -10,3 +10,4 @@ pub(crate) mod recovery;
 pub(crate) mod removing;
 pub(crate) mod restore;
 pub(crate) mod sign_up;
+mod unfinished;

@@ -10,10 +10,10 @@ use heirloom_protocol::{
 };
 
 use crate::{
-    error::{Error, ErrorKind, Result, ensure},
+    error::{ErrorKind, Result, ensure},
     flows::{
         chats::{reading, sending},
-        context::{Context, MOST_CONFLICTS},
+        context::Context,
         core::Core,
         driver,
         fetch::{
@@ -35,6 +35,7 @@ use crate::{
         trust::{chains, escrows, requests},
     },
     model::{ChatRef, MessageRef, RecoveryChange, RecoveryOutcome, RecoverySecret},
+    remote::retry,
     timestamp::system_time,
 };
 
@@ -177,23 +178,18 @@ pub(super) async fn open_request(core: &Core, change: AccountChange) -> Result<R
 }
 
 async fn post_request(cx: Context<'_>, change: &AccountChange) -> Result<RecoveryOutcome> {
-    for _ in 0..MOST_CONFLICTS {
+    let attempt = || async {
         account_links::renew_generation(cx).await?;
         let change = change.clone();
         let opening = cx.db.read(|tx| request_plan::plan(tx, change)).await?;
-        match cx.call(&opening).await {
-            Ok(pending) => {
-                let ready_at = system_time(pending.ready_at);
-                cx.db
-                    .write(move |tx| requests::set_own(tx, &opening, pending))
-                    .await?;
-                return Ok(RecoveryOutcome::Pending { ready_at });
-            }
-            Err(error) if error.is(RefusalCode::Conflict) => own_state::refresh(cx).await?,
-            Err(error) => return Err(error),
-        }
-    }
-    Err(Error::busy())
+        let pending = cx.call(&opening).await?;
+        let ready_at = system_time(pending.ready_at);
+        cx.db
+            .write(move |tx| requests::set_own(tx, &opening, pending))
+            .await?;
+        Ok(RecoveryOutcome::Pending { ready_at })
+    };
+    retry::on_conflict(attempt, || own_state::refresh(cx)).await
 }
 
 pub(crate) async fn cancel_requests(core: &Core) -> Result<()> {

@@ -12,7 +12,7 @@ use heirloom_protocol::{
 use crate::{
     error::{Error, ErrorKind, Result},
     flows::{
-        account::recovery,
+        account::{recovery, unfinished},
         core::Core,
         driver,
         fetch::{envelopes, holder_access::HolderAccess, own_state},
@@ -45,7 +45,7 @@ pub(crate) async fn run(options: Options, request: Restore) -> Result<Core> {
     if let Some(core) = &earlier
         && !catch_up::is_restoring(core).await?
     {
-        return Err(core.folder_in_use());
+        unfinished::check_never_usable(core).await?;
     }
 
     let (method, escrow) = envelopes::open(&server, &request.secret).await?;
@@ -56,12 +56,14 @@ pub(crate) async fn run(options: Options, request: Restore) -> Result<Core> {
         .filter(|holder| holder.is_device())
         .count();
     let core = match earlier {
-        Some(core) if core.me.account != account => return Err(core.folder_in_use()),
-        Some(core) => core,
-        None if !request.removes_others && device_count >= limits::DEVICES => {
+        Some(core) if core.me.account == account && catch_up::is_restoring(&core).await? => core,
+        _ if !request.removes_others && device_count >= limits::DEVICES => {
             return Err(account_plan::too_many_devices());
         }
-        None => {
+        other => {
+            if let Some(core) = other {
+                unfinished::discard(&core).await?;
+            }
             Core::create(options, &server, &method.chain, Secret::random(), |sql| {
                 sql.set(state::RESTORING, &true)
             })

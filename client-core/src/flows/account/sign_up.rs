@@ -11,6 +11,7 @@ use heirloom_protocol::{
 use crate::{
     error::{Error, ErrorKind, Result},
     flows::{
+        account::unfinished,
         core::Core,
         driver,
         fetch::{
@@ -43,17 +44,15 @@ pub(crate) async fn run(options: Options, request: SignUp) -> Result<Core> {
         earlier.as_ref().map(|core| core.session.server()),
     )?;
     let core = match earlier {
-        Some(core) => core,
-        None => create_device(options, &server, &name, &request, passphrase.as_ref()).await?,
+        Some(core) if is_same_sign_up(&core, &name, &server).await? => core,
+        other => {
+            if let Some(core) = other {
+                unfinished::discard(&core).await?;
+            }
+            create_device(options, &server, &name, &request, passphrase.as_ref()).await?
+        }
     };
-    let is_same_sign_up =
-        core.me.name == name.as_str() && core.session.server().url() == server.url();
-    let Some(founding) = core
-        .db
-        .read(|tx| tx.get(state::FOUNDING))
-        .await?
-        .filter(|_| is_same_sign_up)
-    else {
+    let Some(founding) = core.db.read(|tx| tx.get(state::FOUNDING)).await? else {
         return Err(core.folder_in_use());
     };
     register(
@@ -83,6 +82,12 @@ pub(crate) async fn run(options: Options, request: SignUp) -> Result<Core> {
         core.db.write(|tx| tx.clear(state::FOUNDING)).await?;
     }
     Ok(core)
+}
+
+async fn is_same_sign_up(core: &Core, name: &Name, server: &Server) -> Result<bool> {
+    Ok(core.me.name == name.as_str()
+        && core.session.server().url() == server.url()
+        && core.db.read(|tx| tx.is_set(state::FOUNDING)).await?)
 }
 
 /// Has the server accept the first link, and stores it.

@@ -13,7 +13,11 @@ use crate::{
         publish::conversation_links,
         send::{flush, uploads},
     },
-    ledger::plans::conversation_plan::{self, ChatEdit},
+    ledger::{
+        plans::conversation_plan::{self, ChatEdit},
+        text::titles,
+        trust::succession,
+    },
     model::{Chat, ChatRef, GroupChange, code_guard, quoted, typed_name},
     views::inbox,
 };
@@ -48,7 +52,17 @@ pub(crate) async fn change(core: &Core, chat: ChatRef, change: GroupChange) -> R
         }
         _ => driver::run(core, flush::send_ready).await?,
     }
-    apply(core, id, &edit).await
+    match apply(core, id, &edit).await {
+        // The try has fetched the members' chains, which may show that no admin is left.
+        Err(error) if error.kind() == ErrorKind::NotAllowed => {
+            if !core.db.read(move |tx| succession::is_due(tx, id)).await? {
+                return Err(error);
+            }
+            apply(core, id, &ChatEdit::Rekey { refused: None }).await?;
+            apply(core, id, &edit).await
+        }
+        outcome => outcome,
+    }
 }
 
 async fn apply(core: &Core, id: ConversationId, edit: &ChatEdit) -> Result<Chat> {
@@ -93,9 +107,14 @@ async fn members_named(
 fn checked_title(typed: &str) -> Result<String> {
     let title = typed.trim();
     ensure(
-        !title.is_empty(),
+        !titles::is_blank(title),
         ErrorKind::BadInput,
         "the title is empty; give the group one",
+    )?;
+    ensure(
+        !titles::has_hidden_letter(title),
+        ErrorKind::BadInput,
+        "the title has an invisible character, so it would pass for another; type it again",
     )?;
     code_guard::check_text("the title", title, code_guard::LEAVE_OUT)?;
     let advice = format!(

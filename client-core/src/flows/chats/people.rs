@@ -1,7 +1,6 @@
 //! Looks a contact up, and records what the user decides about them: verified, trusted or blocked.
 
-use heirloom_protocol::{Name, wire::SetBlock};
-use unicode_normalization::UnicodeNormalization;
+use heirloom_protocol::wire::SetBlock;
 
 use crate::{
     error::{ErrorKind, Result, ensure},
@@ -11,18 +10,30 @@ use crate::{
         fetch::{chain_updates, lookups},
         publish::records,
     },
-    ledger::trust::{
-        contact_trust, names,
-        vault::{self, VaultKey},
+    ledger::{
+        text::folding,
+        trust::{
+            contact_trust, names,
+            vault::{self, VaultKey},
+        },
     },
-    model::{Contact, typed_name},
+    model::{Contact, Person, typed_name},
     store::Tx,
     views::contacts,
 };
 
 const SAFETY_NUMBER_DIGITS: usize = 60;
 
+pub(crate) async fn stored_contact(core: &Core, typed: &str) -> Result<Contact> {
+    let typed = typed.to_owned();
+    core.db.read(move |tx| contacts::shown_as(tx, &typed)).await
+}
+
 pub(crate) async fn contact(core: &Core, typed: &str) -> Result<Contact> {
+    // The server's answer for the name would say nothing about a namesake.
+    if names::is_namesake(typed) {
+        return stored_contact(core, typed).await;
+    }
     let name = typed_name(typed)?;
     let looked_up = driver::run(core, |cx| lookups::look_up(cx, std::slice::from_ref(&name))).await;
     let stored = core.db.read(move |tx| contacts::named(tx, &name));
@@ -35,7 +46,8 @@ pub(crate) async fn contact(core: &Core, typed: &str) -> Result<Contact> {
 }
 
 pub(crate) async fn verify(core: &Core, typed: &str, number: &str) -> Result<Contact> {
-    let digits = |text: &str| text.nfkc().filter(char::is_ascii_digit).collect::<String>();
+    let digits = |text: &str| folding::fold(text).replace(|it: char| !it.is_ascii_digit(), "");
+    let name = typed_name(typed)?;
     let contact = contact(core, typed).await?;
     let number = digits(number);
     let advice = format!(
@@ -62,7 +74,7 @@ pub(crate) async fn verify(core: &Core, typed: &str, number: &str) -> Result<Con
         advice,
     )?;
     let key = VaultKey::Verified(contact.person.account);
-    decide(core, typed_name(typed)?, move |tx, _| {
+    decide(core, name.as_str(), move |tx| {
         vault::set_flag(tx, key, true)
     })
     .await
@@ -70,7 +82,7 @@ pub(crate) async fn verify(core: &Core, typed: &str, number: &str) -> Result<Con
 
 pub(crate) async fn trust(core: &Core, typed: &str) -> Result<Contact> {
     let name = typed_name(typed)?;
-    check_is_other(core, &name)?;
+    check_is_other(core, name.as_str())?;
     let shown = driver::run(core, |cx| lookups::look_up(cx, std::slice::from_ref(&name))).await?;
     let account = *shown.last().ok_or_else(|| names::unknown_name(&name))?;
     let mut got = driver::run_unless_lost(core, |cx| {
@@ -78,15 +90,14 @@ pub(crate) async fn trust(core: &Core, typed: &str) -> Result<Contact> {
     })
     .await?;
     let links = got.accounts.pop().unwrap_or_default().links;
-    decide(core, name, move |tx, name| {
-        contact_trust::trust(tx, name, account, &links)
+    decide(core, typed, move |tx| {
+        contact_trust::trust(tx, &name, account, &links)
     })
     .await
 }
 
 pub(crate) async fn block(core: &Core, typed: &str, is_blocked: bool) -> Result<Contact> {
-    let account = contact(core, typed).await?.person.account;
-    let name = typed_name(typed)?;
+    let Person { name, account } = contact(core, typed).await?.person;
     check_is_other(core, &name)?;
     driver::call(
         core,
@@ -96,15 +107,15 @@ pub(crate) async fn block(core: &Core, typed: &str, is_blocked: bool) -> Result<
         },
     )
     .await?;
-    decide(core, name, move |tx, _| {
+    decide(core, typed, move |tx| {
         vault::set_flag(tx, VaultKey::Block(account), is_blocked)
     })
     .await
 }
 
-fn check_is_other(core: &Core, name: &Name) -> Result<()> {
+fn check_is_other(core: &Core, name: &str) -> Result<()> {
     ensure(
-        name.as_str() != core.me.name,
+        name != core.me.name,
         ErrorKind::BadInput,
         "that is your own name; name a contact",
     )
@@ -113,14 +124,15 @@ fn check_is_other(core: &Core, name: &Name) -> Result<()> {
 /// Stores a decision, uploads the vault, and returns the contact as it is then.
 async fn decide(
     core: &Core,
-    name: Name,
-    decision: impl FnOnce(&Tx, &Name) -> Result<()> + Send + 'static,
+    typed: &str,
+    decision: impl FnOnce(&Tx) -> Result<()> + Send + 'static,
 ) -> Result<Contact> {
+    let typed = typed.to_owned();
     let contact = core
         .db
         .write(move |tx| {
-            decision(tx, &name)?;
-            contacts::named(tx, &name)
+            decision(tx)?;
+            contacts::shown_as(tx, &typed)
         })
         .await?;
     driver::run(core, records::upload_vault).await?;

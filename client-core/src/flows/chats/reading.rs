@@ -152,6 +152,19 @@ pub(crate) async fn seen_by(
         .await
 }
 
+pub(crate) async fn stored_seen_by(
+    core: &Core,
+    chat: ChatRef,
+    message: MessageRef,
+) -> Result<Vec<String>> {
+    core.db
+        .read(move |tx| {
+            let conversation = chat_names::existing(tx, &chat)?;
+            messages::seen_by(tx, conversation, targets::find(tx, conversation, message)?)
+        })
+        .await
+}
+
 pub(crate) async fn search(core: &Core, query: Search) -> Result<SearchResults> {
     let terms = search::terms(&query)?;
     indexing::drain(core).await?;

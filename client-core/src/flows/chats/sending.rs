@@ -154,6 +154,8 @@ pub(crate) async fn retry(core: &Core, id: MessageId) -> Result<()> {
 pub(crate) async fn cancel(core: &Core, id: MessageId) -> Result<()> {
     let _no_round_is_under_way = core.sending.lock().await;
     core.db.write(move |tx| outcomes::cancel(tx, id)).await?;
+    // What waited behind a file can go now.
+    core.wake_listener();
     sweep::spool(core).await
 }
 

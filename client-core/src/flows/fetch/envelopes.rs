@@ -18,13 +18,11 @@ use heirloom_protocol::{
 
 use crate::{
     error::{Error, ErrorKind, Result},
-    flows::{
-        context::MOST_CONFLICTS,
-        fetch::{completion::Unsealed, holder_access::HolderAccess},
-    },
+    flows::fetch::{completion::Unsealed, holder_access::HolderAccess},
     keys::HolderKey,
     model::{RecoverySecret, SecretForm},
     platform::tasks::blocking,
+    remote::retry,
     remote::server::Server,
 };
 
@@ -51,18 +49,28 @@ pub(crate) async fn unseal(server: &Server, secret: &RecoverySecret) -> Result<U
 pub(crate) async fn enter(
     server: &Server,
     secret: &RecoverySecret,
-    mut unsealed: Unsealed,
+    unsealed: Unsealed,
 ) -> Result<(HolderAccess, Signed)> {
-    for _ in 0..MOST_CONFLICTS {
-        let Some(completion) = &unsealed.completion else {
-            return Ok((unsealed.verify(server).await?, unsealed.escrow));
-        };
-        match unsealed.complete(server, completion).await {
-            Err(error) if !error.is(RefusalCode::Conflict) => return Err(error),
-            _ => unsealed = unseal(server, secret).await?,
-        }
+    if let Some(entered) = try_to_enter(server, unsealed).await? {
+        return Ok(entered);
     }
-    Err(Error::busy())
+    retry::until_settled(|| async { try_to_enter(server, unseal(server, secret).await?).await })
+        .await
+}
+
+/// Returns `None` if the chain has changed, because this holder has added itself or another was
+/// faster. The envelope then has to be fetched again.
+async fn try_to_enter(
+    server: &Server,
+    unsealed: Unsealed,
+) -> Result<Option<(HolderAccess, Signed)>> {
+    let Some(completion) = &unsealed.completion else {
+        return Ok(Some((unsealed.verify(server).await?, unsealed.escrow)));
+    };
+    match unsealed.complete(server, completion).await {
+        Err(error) if !error.is(RefusalCode::Conflict) => Err(error),
+        _ => Ok(None),
+    }
 }
 
 /// [`unseal`], and then [`enter`].

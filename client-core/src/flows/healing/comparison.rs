@@ -10,7 +10,7 @@ use heirloom_protocol::wire::{GetLog, RefusalCode};
 use crate::{
     error::{Error, Result},
     flows::{
-        context::{Context, MOST_CONFLICTS, tolerate},
+        context::{Context, tolerate},
         core::Core,
         healing::{lost_accounts, lost_keys, put_back, rewind},
         ingest::log,
@@ -20,7 +20,7 @@ use crate::{
         rollback::losses,
         trust::{chains, vault},
     },
-    remote::gate::DueComparison,
+    remote::{gate::DueComparison, retry::MOST_CONFLICTS},
     store::state,
 };
 

@@ -12,12 +12,13 @@ use heirloom_protocol::{
 use crate::{
     error::{Error, Result},
     flows::{
-        context::{Context, MOST_CONFLICTS, tolerate},
+        context::{Context, tolerate},
         fetch::chain_updates,
         healing::{lost_keys, offers},
         ingest::{backfill, log},
     },
     ledger::{rollback::lost_rows, timeline::markers, trust::chains},
+    remote::retry::MOST_CONFLICTS,
     store::{
         self,
         chores::{Chore, ChoreKind},

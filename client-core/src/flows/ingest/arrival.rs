@@ -1,12 +1,12 @@
 //! Takes in a delivery: its chains first, then its rows, which are checked on every core, and then
 //! one transaction for the rows and the cursor.
 
-use heirloom_protocol::wire::AccountState;
+use heirloom_protocol::{ConversationId, wire::AccountState};
 
 use crate::{
     error::Result,
     flows::{
-        context::Context,
+        context::{Context, tolerate},
         fetch::{chain_updates, own_state},
     },
     ledger::{
@@ -18,9 +18,10 @@ use crate::{
             opening::{self, SealedRow},
             rows,
         },
-        trust::chains,
+        trust::{chains, succession},
     },
     platform::tasks::blocking,
+    store::{self, chores::ChoreKind},
 };
 
 pub(crate) async fn take_in(cx: Context<'_>, mut delivery: Delivery) -> Result<()> {
@@ -31,6 +32,9 @@ pub(crate) async fn take_in(cx: Context<'_>, mut delivery: Delivery) -> Result<(
     if let Some(chains) = delivery.chains.take() {
         were_chains_cut = chains.more;
         chain_updates::learn(cx, chains).await?;
+    }
+    for conversation in std::mem::take(&mut delivery.with_deleted_member) {
+        tolerate(learn_of_deleted_member(cx, conversation).await)?;
     }
     if delivery.is_empty() {
         return Ok(());
@@ -67,6 +71,19 @@ pub(crate) async fn take_in(cx: Context<'_>, mut delivery: Delivery) -> Result<(
 enum Readiness {
     Prepared(Vec<SealedRow>),
     Lacking(Lacking),
+}
+
+/// The server's word is only a hint. The member's own chain shows whether they are deleted.
+async fn learn_of_deleted_member(cx: Context<'_>, conversation: ConversationId) -> Result<()> {
+    chain_updates::members(cx, conversation).await?;
+    cx.db
+        .write(move |tx| {
+            if succession::is_due(tx, conversation)? {
+                store::chores::add(tx, conversation, ChoreKind::Rekey, 0)?;
+            }
+            Ok(())
+        })
+        .await
 }
 
 async fn take_in_account(cx: Context<'_>, got: AccountState) -> Result<()> {

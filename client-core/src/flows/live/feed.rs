@@ -33,15 +33,16 @@ use crate::{
         tasks::lock,
         time::{self, Instant},
     },
-    remote::socket::{self, Subscription},
+    remote::{
+        retry::Backoff,
+        socket::{self, Subscription},
+    },
     views::events,
 };
 
 /// Past this many frames, a slow reader is served from the log, and no queue grows.
 const WAITING_FRAMES: usize = 16;
-/// The pause before reconnecting doubles from the first to the longest.
-const FIRST_PAUSE: Duration = Duration::from_millis(100);
-const LONGEST_PAUSE: Duration = Duration::from_secs(15);
+const RECONNECTING: Backoff = Backoff::new(Duration::from_millis(100), Duration::from_secs(15));
 const LEAST_CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
 const TYPING_LIFETIME: Duration = Duration::from_secs(5);
 
@@ -76,26 +77,24 @@ impl<'a> Feed<'a> {
 
     /// Reconnects until an error comes that will not pass.
     pub(super) async fn run(mut self) -> Result<Infallible> {
-        let mut pause = FIRST_PAUSE;
+        let mut backoff = RECONNECTING;
         let mut has_told_of_outage = false;
         loop {
             self.is_ready = false;
             let Err(error) = self.connect().await;
             self.check_will_pass(&error).await?;
             if self.is_ready {
-                pause = FIRST_PAUSE;
+                backoff = RECONNECTING;
                 has_told_of_outage = false;
             }
-            // The pause is spread out, so that a server's devices do not all come back at once.
-            let wait = pause
-                .mul_f64(0.5 + fastrand::f64())
+            let wait = backoff
+                .next_pause()
                 .max(error.retry_after().unwrap_or_default());
             if !has_told_of_outage {
                 self.tell(Event::Disconnected(error)).await?;
                 has_told_of_outage = true;
             }
             time::sleep(wait).await;
-            pause = LONGEST_PAUSE.min(pause * 2);
         }
     }
 
@@ -224,8 +223,11 @@ impl<'a> Feed<'a> {
         };
         let entries = page.entries.clone();
         let has_more = page.more;
-        let may_bring_chores = page.account.is_some() || page.chains.is_some();
-        arrival::take_in(cx, Delivery::from_log(self.position(), page)?).await?;
+        let delivery = Delivery::from_log(self.position(), page)?;
+        let may_bring_chores = delivery.account.is_some()
+            || delivery.chains.is_some()
+            || !delivery.with_deleted_member.is_empty();
+        arrival::take_in(cx, delivery).await?;
         if may_bring_chores {
             self.core.wake_listener();
         }

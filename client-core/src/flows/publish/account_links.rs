@@ -6,9 +6,9 @@ use std::sync::Arc;
 use heirloom_protocol::{account::AccountChain, wire::RefusalCode};
 
 use crate::{
-    error::{Error, ErrorKind, Result},
+    error::{ErrorKind, Result},
     flows::{
-        context::{Context, MOST_CONFLICTS},
+        context::Context,
         fetch::{holder_access::HolderAccess, own_state},
     },
     ledger::{
@@ -16,6 +16,7 @@ use crate::{
         plans::account_plan::{self, AccountChange, AccountPlan},
         trust::{chains, keyring},
     },
+    remote::retry,
     store::Tx,
 };
 
@@ -41,7 +42,7 @@ pub(crate) async fn extend(
         Signer::Method(method) => (&method.holder, None),
         Signer::RestoringMethod(method) => (&method.holder, Some(method)),
     };
-    for _ in 0..MOST_CONFLICTS {
+    let attempt = || async {
         let key = key.clone();
         let decide = decide.clone();
         let planned = cx
@@ -54,14 +55,9 @@ pub(crate) async fn extend(
             })
             .await?;
         let Some(plan) = planned else { return Ok(()) };
-        match post(cx, plan).await {
-            Err(error) if error.is(RefusalCode::Conflict) => {
-                own_state::refresh_as(cx, chain_reader).await?
-            }
-            outcome => return outcome,
-        }
-    }
-    Err(Error::busy())
+        post(cx, plan).await
+    };
+    retry::on_conflict(attempt, || own_state::refresh_as(cx, chain_reader)).await
 }
 
 async fn post(cx: Context<'_>, plan: AccountPlan) -> Result<()> {

@@ -1,8 +1,8 @@
 //! Uploads the parts of spooled blobs that the server lacks. Which blobs are due is left to `send`.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, time::Duration};
 
-use futures_util::{StreamExt, stream};
+use futures_util::{StreamExt, stream::FuturesUnordered};
 use heirloom_protocol::{
     BlobId, blob,
     wire::{BeginBlob, BlobKey, PutBlobPart},
@@ -15,8 +15,17 @@ use crate::{
         fetch::blob_parts::PARTS_AT_ONCE,
     },
     model::Progress,
-    platform::tasks::blocking,
+    platform::{tasks::blocking, time::Instant},
 };
+
+/// Parts go side by side only while each takes less than this. On a slow uplink they would just
+/// crowd out texts, and a cut would lose them all.
+const QUICK: Duration = Duration::from_secs(4);
+
+struct Uploaded {
+    length: usize,
+    took: Duration,
+}
 
 struct BlobPart {
     blob: BlobId,
@@ -55,18 +64,27 @@ pub(crate) async fn upload(
     }
     let mut done = total - lacking.iter().map(|part| part.length as u64).sum::<u64>();
     progress(Progress { done, total });
-    let mut uploads = stream::iter(lacking)
-        .map(|part| upload_part(cx, part))
-        .buffer_unordered(PARTS_AT_ONCE);
-    while let Some(length) = uploads.next().await {
-        done += length?;
+    let mut lacking = lacking.into_iter();
+    let mut uploads = FuturesUnordered::new();
+    let mut at_once = 1;
+    loop {
+        while uploads.len() < at_once
+            && let Some(part) = lacking.next()
+        {
+            uploads.push(upload_part(cx, part));
+        }
+        let Some(uploaded) = uploads.next().await else {
+            return Ok(());
+        };
+        let Uploaded { length, took } = uploaded?;
+        at_once = if took < QUICK { PARTS_AT_ONCE } else { 1 };
+        done += length as u64;
         progress(Progress { done, total });
     }
-    Ok(())
 }
 
-/// Returns the part's length.
-async fn upload_part(cx: Context<'_>, part: BlobPart) -> Result<u64> {
+async fn upload_part(cx: Context<'_>, part: BlobPart) -> Result<Uploaded> {
+    let began = Instant::now();
     let BlobPart {
         blob,
         number,
@@ -80,5 +98,8 @@ async fn upload_part(cx: Context<'_>, part: BlobPart) -> Result<u64> {
         data: data.into(),
     })
     .await?;
-    Ok(length as u64)
+    Ok(Uploaded {
+        length,
+        took: began.elapsed(),
+    })
 }

@@ -14,7 +14,7 @@ use heirloom_protocol::{
 use crate::{
     error::{Error, ErrorKind, Result},
     flows::{
-        context::{Context, MOST_CONFLICTS},
+        context::Context,
         fetch::chain_updates,
         ingest::{arrival, backfill, log},
         publish::account_links,
@@ -25,6 +25,7 @@ use crate::{
         trust::chains,
     },
     platform::tasks::{blocking, in_parallel},
+    remote::retry,
 };
 
 /// Returns the conversation's id, which for a new group is known only then.
@@ -38,13 +39,13 @@ pub(crate) async fn extend(
     if !edit.is_founding() {
         chain_updates::members(cx, id).await?;
     }
-    for _ in 0..MOST_CONFLICTS {
+    retry::until_settled(|| async {
         let Some(plan) = plan(cx, id, edit).await? else {
-            return Ok(id);
+            return Ok(Some(id));
         };
         match post(cx, plan).await {
             Err(error) if error.is(RefusalCode::Conflict) || error.is(RefusalCode::StaleEpoch) => {}
-            outcome => return outcome,
+            outcome => return outcome.map(Some),
         }
         chain_updates::members(cx, id).await?;
         let accounts = edit
@@ -54,8 +55,9 @@ pub(crate) async fn extend(
             .chain([cx.me.account])
             .collect();
         chain_updates::accounts(cx, accounts).await?;
-    }
-    Err(Error::busy())
+        Ok(None)
+    })
+    .await
 }
 
 async fn plan(

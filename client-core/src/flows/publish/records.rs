@@ -7,18 +7,19 @@ use heirloom_protocol::{
 };
 
 use crate::{
-    error::{Error, ErrorKind, Result, ensure},
+    error::{ErrorKind, Result, ensure},
     flows::{
-        context::{Context, MOST_CONFLICTS, tolerate},
+        context::{Context, tolerate},
         fetch::own_state,
     },
     ledger::{timeline::effects, trust::vault_merge},
+    remote::retry,
     store,
 };
 
 /// Uploads the vault if it changed, merging with what other devices stored meanwhile.
 pub(crate) async fn upload_vault(cx: Context<'_>) -> Result<()> {
-    for _ in 0..MOST_CONFLICTS {
+    let attempt = || async {
         let Some(upload) = cx.db.read(vault_merge::next_upload).await? else {
             return Ok(());
         };
@@ -28,23 +29,13 @@ pub(crate) async fn upload_vault(cx: Context<'_>) -> Result<()> {
             ErrorKind::TooLarge,
             advice,
         )?;
-        match cx
-            .call(&PutVault {
-                vault: upload.sealed.clone(),
-            })
+        let vault = upload.sealed.clone();
+        cx.call(&PutVault { vault }).await?;
+        cx.db
+            .write(move |tx| vault_merge::note_uploaded(tx, &upload))
             .await
-        {
-            Ok(_) => {
-                return cx
-                    .db
-                    .write(move |tx| vault_merge::note_uploaded(tx, &upload))
-                    .await;
-            }
-            Err(error) if error.is(RefusalCode::Conflict) => own_state::refresh(cx).await?,
-            Err(error) => return Err(error),
-        }
-    }
-    Err(Error::busy())
+    };
+    retry::on_conflict(attempt, || own_state::refresh(cx)).await
 }
 
 /// Uploads read markers as well as marks.

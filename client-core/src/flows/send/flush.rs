@@ -9,7 +9,7 @@ use heirloom_protocol::{
 use crate::{
     error::{Error, ErrorKind, Result},
     flows::{
-        context::{Context, MOST_CONFLICTS, tolerate},
+        context::{Context, tolerate},
         fetch::lookups,
         ingest::{arrival, backfill, log},
         publish::{account_links, conversation_links, records},
@@ -24,6 +24,7 @@ use crate::{
         trust::{chains, names, vault},
     },
     platform::tasks::blocking,
+    remote::retry,
     store,
 };
 
@@ -48,7 +49,7 @@ pub(crate) async fn send_round(cx: Context<'_>) -> Result<bool> {
     }
     account_links::renew_generation(cx).await?;
     address_strangers(cx).await?;
-    for _ in 0..MOST_CONFLICTS {
+    retry::until_settled(|| async {
         let round = cx.db.read(rounds::next).await?;
         let blocked: Vec<NeedsLink> = if round.unready.is_empty() {
             post(cx, round.ready).await?
@@ -63,7 +64,7 @@ pub(crate) async fn send_round(cx: Context<'_>) -> Result<bool> {
                 .collect()
         };
         if blocked.is_empty() {
-            return Ok(true);
+            return Ok(Some(true));
         }
         for NeedsLink { parcel, refused } in blocked {
             match start_epoch(cx, &parcel, refused).await {
@@ -71,8 +72,9 @@ pub(crate) async fn send_round(cx: Context<'_>) -> Result<bool> {
                 outcome => outcome?,
             }
         }
-    }
-    Err(Error::busy())
+        Ok(None)
+    })
+    .await
 }
 
 async fn fail(cx: Context<'_>, parcel: &Parcel, error: Error) -> Result<()> {

@@ -27,6 +27,9 @@ use crate::{
 /// How often to look whether another task or process has finished an upload.
 const LOCK_POLL: Duration = Duration::from_millis(100);
 
+/// How often an upload looks whether its message has been cancelled, perhaps by another process.
+const CANCEL_POLL: Duration = Duration::from_secs(1);
+
 /// Sends all that is queued, except a file that another task or process is uploading, and what
 /// waits for that.
 pub(crate) async fn flush_all(cx: Context<'_>) -> Result<()> {
@@ -106,7 +109,11 @@ async fn try_upload(
     else {
         return Ok(true);
     };
-    match lock_and_upload(cx, &message, progress).await {
+    let outcome = tokio::select! {
+        outcome = lock_and_upload(cx, &message, progress) => outcome,
+        cancelled = until_cancelled(cx, id) => return cancelled.map(|()| true),
+    };
+    match outcome {
         Ok(false) => return Ok(false),
         Ok(true) => {
             cx.db
@@ -121,6 +128,16 @@ async fn try_upload(
         Err(error) => return Err(error),
     }
     Ok(true)
+}
+
+async fn until_cancelled(cx: Context<'_>, id: MessageId) -> Result<()> {
+    loop {
+        time::sleep(CANCEL_POLL).await;
+        let queued = cx.db.read(move |tx| store::outbox::get(tx, id)).await?;
+        if queued.is_none() {
+            return Ok(());
+        }
+    }
 }
 
 async fn lock_and_upload(

@@ -36,6 +36,8 @@ pub(crate) struct Delivery {
     pub(crate) answered: Vec<Range>,
     /// The newest sequence number of each of these conversations.
     pub(crate) last_seqs: Vec<(ConversationId, u64)>,
+    /// The server says that a member of each of these conversations has deleted their account.
+    pub(crate) with_deleted_member: BTreeSet<ConversationId>,
     pub(crate) log_span: Option<LogSpan>,
 }
 
@@ -71,6 +73,9 @@ impl Delivery {
                 Some(What::Row(logged)) => delivery.rows.push((logged.conversation, logged.row)),
                 Some(What::Marker(marker)) => delivery.markers.push(marker),
                 Some(What::Mark(mark)) => delivery.marks.push(mark),
+                Some(What::MemberDeleted(conversation)) => {
+                    delivery.with_deleted_member.insert(conversation);
+                }
                 Some(What::AccountChanged(_) | What::BoxSupplied(_)) | None => {}
             }
         }

@@ -1,6 +1,6 @@
-//! What search ignores: case, width, and the accents that people leave out. Which marks are accents
-//! depends on the script.
-use std::ops::Range;
+//! What search ignores: case, width, the accents that people leave out, and the forms of digits and
+//! dashes. Which marks are accents depends on the script.
+
 use unicode_normalization::UnicodeNormalization;
 use unicode_segmentation::UnicodeSegmentation;
 
@@ -15,53 +15,7 @@ pub(crate) fn fold(text: &str) -> String {
     folded
 }
 
-/// Case, width and spacing do not tell titles apart. Accents do.
-pub(crate) fn fold_title(title: &str) -> String {
-    let folded: String = title
-        .nfkc()
-        .flat_map(char::to_uppercase)
-        .flat_map(char::to_lowercase)
-        .collect();
-    folded.split_whitespace().collect::<Vec<_>>().join(" ")
-}
-
-/// Where the terms are in the original text, in order and merged. Each range covers whole letters.
-pub(crate) fn highlights(text: &str, terms: &[String]) -> Vec<Range<usize>> {
-    struct Letter {
-        original: Range<usize>,
-        folded_end: usize,
-    }
-    let mut folded = String::new();
-    let mut letters = Vec::new();
-    for (start, letter) in text.grapheme_indices(true) {
-        fold_letter(letter, &mut folded);
-        letters.push(Letter {
-            original: start..start + letter.len(),
-            folded_end: folded.len(),
-        });
-    }
-    let original_at = |offset: usize| {
-        &letters[letters.partition_point(|letter| letter.folded_end <= offset)].original
-    };
-
-    let mut matches = Vec::new();
-    for term in terms {
-        for (at, _) in folded.match_indices(term.as_str()) {
-            matches.push(original_at(at).start..original_at(at + term.len() - 1).end);
-        }
-    }
-    matches.sort_by_key(|range| range.start);
-    let mut merged: Vec<Range<usize>> = Vec::new();
-    for range in matches {
-        match merged.last_mut() {
-            Some(last) if range.start <= last.end => last.end = last.end.max(range.end),
-            _ => merged.push(range),
-        }
-    }
-    merged
-}
-
-fn fold_letter(letter: &str, into: &mut String) {
+pub(super) fn fold_letter(letter: &str, into: &mut String) {
     if letter.is_ascii() {
         return into.extend(letter.chars().map(|it| it.to_ascii_lowercase()));
     }
@@ -88,12 +42,13 @@ fn fold_letter(letter: &str, into: &mut String) {
     }
 }
 
-/// Joiners, direction marks, variation selectors, the soft hyphen and the tatweel.
-fn is_invisible(letter: char) -> bool {
+/// Joiners, direction marks, variation selectors, fillers, the soft hyphen and the tatweel.
+pub(super) fn is_invisible(letter: char) -> bool {
     matches!(
         letter,
-        '\u{AD}' | '\u{61C}' | '\u{640}' | '\u{200B}'..='\u{200F}' | '\u{202A}'..='\u{202E}'
-            | '\u{2060}' | '\u{2066}'..='\u{2069}' | '\u{FE00}'..='\u{FE0F}' | '\u{FEFF}'
+        '\u{AD}' | '\u{34F}' | '\u{61C}' | '\u{640}' | '\u{115F}' | '\u{1160}' | '\u{180E}'
+            | '\u{200B}'..='\u{200F}' | '\u{202A}'..='\u{202E}' | '\u{2060}'..='\u{206F}'
+            | '\u{3164}' | '\u{FE00}'..='\u{FE0F}' | '\u{FEFF}' | '\u{FFA0}'
             | '\u{E0100}'..='\u{E01EF}'
     )
 }
@@ -116,10 +71,15 @@ fn is_accent(base: char, mark: char) -> bool {
         '\u{591}'
             ..='\u{5BD}' | '\u{5BF}' | '\u{5C1}' | '\u{5C2}' | '\u{5C4}' | '\u{5C5}' | '\u{5C7}'
     );
+    let is_nukta = matches!(
+        mark,
+        '\u{93C}' | '\u{9BC}' | '\u{A3C}' | '\u{ABC}' | '\u{B3C}' | '\u{CBC}'
+    );
     (is_latin_or_greek && matches!(mark, '\u{300}'..='\u{36F}'))
         || is_cyrillic_stress
         || is_arabic_vowel
         || is_hebrew_point
+        || is_nukta
 }
 
 /// Letters whose accent does not decompose, and forms that one keyboard gives where another gives
@@ -135,6 +95,21 @@ fn plain(letter: char) -> char {
         '\u{6CC}' | '\u{649}' => '\u{64A}',
         '\u{6A9}' => '\u{643}',
         '\u{671}' => '\u{627}',
-        other => other,
+        '\u{2010}'..='\u{2015}' | '\u{2212}' => '-',
+        other => ascii_digit(other).unwrap_or(other),
     }
+}
+
+/// The zeros of the living scripts that have digits of their own. Unicode puts one to nine after
+/// each zero.
+const ZEROS: &[u32] = &[
+    0x660, 0x6F0, 0x7C0, 0x966, 0x9E6, 0xA66, 0xAE6, 0xB66, 0xBE6, 0xC66, 0xCE6, 0xD66, 0xDE6,
+    0xE50, 0xED0, 0xF20, 0x1040, 0x1090, 0x17E0, 0x1810, 0x1946, 0x19D0, 0x1A80, 0x1A90, 0x1B50,
+    0x1BB0, 0x1C40, 0x1C50, 0xA620, 0xA8D0, 0xA900, 0xA9D0, 0xA9F0, 0xAA50, 0xABF0, 0x1E950,
+];
+
+fn ascii_digit(letter: char) -> Option<char> {
+    let code = u32::from(letter);
+    let zero = ZEROS[..ZEROS.partition_point(|zero| *zero <= code)].last()?;
+    char::from_digit(code - zero, 10)
 }

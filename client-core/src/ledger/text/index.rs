@@ -10,7 +10,7 @@ use heirloom_protocol::{
 
 use crate::{
     error::Result,
-    ledger::text::folding,
+    ledger::text::matching,
     store::{
         self, Tx,
         rows::RowKey,
@@ -20,6 +20,12 @@ use crate::{
 
 /// More pairs would narrow little further.
 const MOST_QUERY_TOKENS: usize = 24;
+
+/// Erasing a token from the index rewrites a page, so a text with more tokens than this gets only
+/// [`ANY_QUERY`]. Such texts are few, and would be candidates for most queries anyway.
+const MOST_TEXT_TOKENS: usize = 1024;
+/// The token of the texts that every query has to look at. It is longer than any pair of letters.
+const ANY_QUERY: &str = "any";
 
 /// A text that is ready to be added.
 pub(crate) struct IndexEntry {
@@ -37,7 +43,7 @@ pub(crate) fn prepare(queued: QueuedText) -> IndexEntry {
     let text = IndexedText {
         at: queued.at,
         scope,
-        folded: folding::fold(searched_text(&queued.content)),
+        folded: searched_text(&queued.content),
     };
     IndexEntry {
         tokens: tokens(&text),
@@ -71,8 +77,6 @@ pub(crate) fn expression(
     author: Option<AccountId>,
 ) -> String {
     let mut tokens = Vec::new();
-    tokens.extend(chat.map(chat_token));
-    tokens.extend(author.map(author_token));
     for term in terms {
         let letters: Vec<char> = term.chars().collect();
         for window in letters.windows(letters.len().min(2)) {
@@ -83,14 +87,19 @@ pub(crate) fn expression(
         }
     }
     let quoted: Vec<_> = tokens.iter().map(|token| format!("\"{token}\"")).collect();
-    quoted.join(" ")
+    let mut conditions = vec![format!("(({}) OR {ANY_QUERY})", quoted.join(" "))];
+    conditions.extend(chat.map(chat_token));
+    conditions.extend(author.map(author_token));
+    conditions.join(" AND ")
 }
 
-fn searched_text(body: &Body) -> &str {
+fn searched_text(body: &Body) -> String {
     match &body.content {
-        Some(Content::Text(text)) => text,
-        Some(Content::File(file)) => file.caption(),
-        _ => body.fallback(),
+        Some(Content::Text(text)) => matching::searchable(text),
+        Some(Content::File(file)) => {
+            matching::searchable(&format!("{}\n{}", file.caption(), file.name))
+        }
+        _ => matching::searchable(body.fallback()),
     }
 }
 
@@ -113,6 +122,9 @@ fn tokens(text: &IndexedText) -> String {
     }
     grams.sort_unstable();
     grams.dedup();
+    if grams.len() > MOST_TEXT_TOKENS {
+        return format!("{} {ANY_QUERY}", text.scope);
+    }
     let mut tokens = String::with_capacity(text.scope.len() + 4 * grams.len());
     tokens.push_str(&text.scope);
     for (first, second) in grams {

@@ -3,3 +3,6 @@
 
 pub(crate) mod folding;
 pub(crate) mod index;
+pub(crate) mod matching;
+mod numbers;
+pub(crate) mod titles;

@@ -6,6 +6,7 @@
 
 use heirloom_protocol::{
     ConversationId, Micros, Record,
+    conversation::{Change, ConversationChain},
     wire::{PutBackRead, ReadMarker, Signed, Target},
 };
 
@@ -38,11 +39,48 @@ pub(crate) fn own(tx: &Tx, conversation: ConversationId) -> Result<ReadState> {
     Ok(store::markers::get(tx, conversation, tx.me.account)?.unwrap_or_default())
 }
 
-/// Whether a row should raise an alert: it is someone else's, no device of this account has read
-/// it, and its chat is not muted.
+/// What the user is done with: what they have read, and all that came before they last left the
+/// group. Leaving moves no marker, because that would tell the others that those rows were seen.
+pub(crate) fn done_with(tx: &Tx, chain: &ConversationChain) -> Result<ReadState> {
+    let mut read = own(tx, chain.id())?;
+    let epochs = chain.epochs();
+    for span in chain.spans(tx.me.account) {
+        let last_link = epochs.get(epochs.partition_point(|link| link.seq < *span.end()));
+        if last_link.is_some_and(|link| link.changes.contains(&Change::Left(tx.me.account))) {
+            read.seq = read.seq.max(*span.end());
+        }
+    }
+    Ok(read)
+}
+
+/// How many messages the user is not done with, those of blocked people aside.
+pub(crate) fn count_unread(tx: &Tx, chain: &ConversationChain) -> Result<u64> {
+    let read = done_with(tx, chain)?;
+    let mut unread = store::markers::count_unread(tx, chain.id(), read)?;
+    if unread == 0 {
+        return Ok(0);
+    }
+    for block in vault::blocks(tx)? {
+        if block.blocked && !chain.spans(block.account).is_empty() {
+            unread -= store::markers::count_unread_by(tx, chain.id(), read, block.account)?;
+        }
+    }
+    Ok(unread)
+}
+
+pub(crate) fn is_by_blocked(tx: &Tx, row: &RowFacts) -> Result<bool> {
+    match row.author {
+        Some(author) => vault::is_blocked(tx, author),
+        None => Ok(false),
+    }
+}
+
+/// Whether a row should raise an alert: it counts as unread, and its chat is not muted.
 pub(crate) fn alerts(tx: &Tx, conversation: ConversationId, row: &RowFacts) -> Result<bool> {
+    let chain = chains::known_conversation(tx, conversation)?;
     Ok(row.can_be_unread
-        && !own(tx, conversation)?.covers(row.seq, row.first_at)
+        && !done_with(tx, &chain)?.covers(row.seq, row.first_at)
+        && !is_by_blocked(tx, row)?
         && !vault::is_set(tx, VaultKey::Mute(conversation))?)
 }
 

@@ -1,19 +1,21 @@
 //! Which chat a word means. It reads the device only, and asking the server about a new name is
 //! left to `flows`.
 
+use std::collections::HashSet;
+
 use heirloom_protocol::{AccountId, ConversationId, Name, conversation::direct_id};
 
 use crate::{
     error::{Error, ErrorKind, Result},
     ledger::{
-        text::folding,
+        text::titles,
         trust::{
             chains, names,
             vault::{self, VaultKey},
         },
     },
     model::{ChatRef, quoted, typed_name},
-    store::{self, Tx},
+    store::{self, Tx, conversations::Titled},
 };
 
 pub(crate) enum Resolved {
@@ -56,22 +58,21 @@ pub(crate) fn resolve(tx: &Tx, ChatRef(typed): &ChatRef) -> Result<Resolved> {
         return Ok(Resolved::Chat(id));
     }
     // Anyone can title a group "@ben", so `@` never means a group.
-    let (name, mut fitting) = if typed.starts_with('@') {
+    let (name, groups) = if typed.starts_with('@') {
         (Some(typed_name(typed)?), Vec::new())
     } else {
-        (
-            Name::typed(typed),
-            store::conversations::titled(tx, &folding::fold_title(typed))?,
-        )
+        (Name::typed(typed), groups_titled(tx, typed)?)
     };
     let person = match &name {
         Some(name) => names::account_named(tx, name.as_str())?,
         None => None,
     };
     let direct = person.map(|person| direct_id(tx.me.account, person));
+    let mut fitting: Vec<_> = groups.iter().map(|group| group.id).collect();
     fitting.extend(direct);
     if fitting.len() > 1 {
         fitting = strongest(tx, fitting, person)?;
+        prefer_same_spelling(&mut fitting, &groups, typed);
     }
     match (&fitting[..], name) {
         ([only], _) if store::conversations::exists(tx, *only)? => Ok(Resolved::Chat(*only)),
@@ -94,6 +95,26 @@ pub(crate) fn resolve(tx: &Tx, ChatRef(typed): &ChatRef) -> Result<Resolved> {
                 format!("{typed:?} fits more than one chat; name one of: {choices}"),
             ))
         }
+    }
+}
+
+fn groups_titled(tx: &Tx, typed: &str) -> Result<Vec<Titled>> {
+    let folded = titles::fold(typed);
+    let mut groups = store::conversations::perhaps_titled(tx, &folded)?;
+    groups.retain(|group| !folded.is_empty() && titles::fold(&group.title) == folded);
+    Ok(groups)
+}
+
+/// Of "Café" and "Cafe", each is meant by its own spelling. This drops the groups that are spelled
+/// otherwise than `typed`, unless nothing would be left.
+fn prefer_same_spelling(fitting: &mut Vec<ConversationId>, groups: &[Titled], typed: &str) {
+    let spelled_otherwise: HashSet<ConversationId> = groups
+        .iter()
+        .filter(|group| !titles::are_spelled_alike(&group.title, typed))
+        .map(|group| group.id)
+        .collect();
+    if fitting.iter().any(|id| !spelled_otherwise.contains(id)) {
+        fitting.retain(|id| !spelled_otherwise.contains(id));
     }
 }
 

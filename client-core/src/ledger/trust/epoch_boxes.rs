@@ -11,7 +11,7 @@ use crate::{
     error::Result,
     keys::EpochKey,
     ledger::{
-        text::folding,
+        text::titles,
         trust::{chains, keyring, learned::Learned, names, problems},
     },
     model::{NoticeKind, ProblemKind},
@@ -101,12 +101,7 @@ pub(crate) fn update_title(tx: &Tx, chain: &ConversationChain) -> Result<()> {
         if epoch.sealed_title.is_some()
             && let Some(title) = keyring::open_title(tx, epoch)?
         {
-            return store::conversations::set_title(
-                tx,
-                chain.id(),
-                &title,
-                &folding::fold_title(&title),
-            );
+            return store::conversations::set_title(tx, chain.id(), &title, &titles::fold(&title));
         }
     }
     Ok(())

@@ -23,6 +23,7 @@ pub(crate) mod problems;
 pub(crate) mod removals;
 pub(crate) mod requests;
 pub(crate) mod sealing;
+pub(crate) mod succession;
 pub(crate) mod unconfirmed;
 pub(crate) mod vault;
 pub(crate) mod vault_merge;

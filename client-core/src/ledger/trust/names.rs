@@ -7,8 +7,11 @@ use heirloom_protocol::{AccountId, ConversationId, Name, account::AccountChain};
 
 use crate::{
     error::{Error, ErrorKind, Result},
-    ledger::trust::vault::{self, VaultKey},
-    model::{NoticeKind, Person},
+    ledger::{
+        text::titles,
+        trust::vault::{self, VaultKey},
+    },
+    model::{NoticeKind, Person, quoted, typed_name},
     store::{self, Tx, conversations::Heading},
 };
 
@@ -26,6 +29,32 @@ pub(crate) fn account_named(tx: &Tx, name: &str) -> Result<Option<AccountId>> {
 /// Like [`account_named`], for a name that has just been looked up.
 pub(crate) fn existing_account(tx: &Tx, name: &Name) -> Result<AccountId> {
     account_named(tx, name.as_str())?.ok_or_else(|| unknown_name(name))
+}
+
+/// Whether `typed` has the form in which [`person`] shows a second account under a known name.
+pub(crate) fn is_namesake(typed: &str) -> bool {
+    typed.contains('~')
+}
+
+/// The account that is shown as `typed`: a name, `~` and the start of an id.
+pub(crate) fn namesake(tx: &Tx, typed: &str) -> Result<AccountId> {
+    let (name, id_start) = typed.trim().split_once('~').unwrap_or((typed, ""));
+    let name = typed_name(name)?;
+    let id_start = id_start.to_ascii_lowercase();
+    let mut fitting = store::accounts::all_named(tx, name.as_str())?;
+    fitting.retain(|account| !id_start.is_empty() && account.to_string().starts_with(&id_start));
+    let typed = quoted(typed);
+    match fitting[..] {
+        [only] => Ok(only),
+        [] => Err(Error::new(
+            ErrorKind::UnknownName,
+            format!("nobody in your chats is shown as {typed}; copy the name from the chat"),
+        )),
+        _ => Err(Error::new(
+            ErrorKind::Ambiguous,
+            format!("{typed} fits more than one account; give more of the account's id"),
+        )),
+    }
 }
 
 pub(crate) fn unknown_name(name: &Name) -> Error {
@@ -81,7 +110,7 @@ pub(crate) fn chat_title(tx: &Tx, id: ConversationId) -> Result<String> {
         }) => Ok(person(tx, peer)?.name),
         Some(Heading {
             title: Some(title), ..
-        }) => Ok(title),
+        }) if !titles::is_blank(&title) => Ok(title),
         _ => Ok("untitled".into()),
     }
 }

@@ -81,6 +81,10 @@ pub(crate) fn is_set(tx: &Tx, key: VaultKey) -> Result<bool> {
     Ok(value(tx, key)?.is_some())
 }
 
+pub(crate) fn is_blocked(tx: &Tx, account: AccountId) -> Result<bool> {
+    is_set(tx, VaultKey::Block(account))
+}
+
 /// Whether the key has an entry, even an empty one.
 pub(crate) fn has_entry(tx: &Tx, key: VaultKey) -> Result<bool> {
     Ok(store::vault::value(tx, key.to_bytes())?.is_some())

@@ -43,6 +43,7 @@ const MARK: i64 = 3;
 const ACCOUNT: i64 = 4;
 const BOX: i64 = 5;
 const TOMBSTONE: i64 = 6;
+const MEMBER_DELETED: i64 = 7;
 
 impl Pointer {
     pub(super) fn message(conversation: ConversationKey, seq: u64) -> Self {
@@ -70,6 +71,15 @@ impl Pointer {
             kind: TOMBSTONE,
             conversation: conversation.stored(),
             seq,
+            detail: 0,
+        }
+    }
+
+    pub(super) fn member_deleted(conversation: ConversationKey) -> Self {
+        Self {
+            kind: MEMBER_DELETED,
+            conversation: conversation.stored(),
+            seq: 0,
             detail: 0,
         }
     }
@@ -338,6 +348,7 @@ fn subject(row: &Found, page: &mut LogPage) -> Outcome<Option<What>> {
             Some(What::AccountChanged(Done {}))
         }
         (BOX, conversation) => conversation.map(What::BoxSupplied),
+        (MEMBER_DELETED, conversation) => conversation.map(What::MemberDeleted),
         _ => None,
     })
 }

@@ -136,12 +136,15 @@ pub(super) async fn page(
     Ok(page)
 }
 
-/// A member may get every member's marker, and a former member only their own.
+/// A member may get everyone's marker, since what a former member read stays seen. A former member
+/// gets only their own.
 pub(super) async fn markers(db: &mut Db, span: &Span, of_everyone: bool) -> Outcome<Vec<Signed>> {
     if of_everyone && span.is_member {
-        let sql = "SELECT marker FROM members m CROSS JOIN markers r
-            WHERE m.conversation = ? AND r.conversation = m.conversation AND r.account = m.account";
-        return column(db, sql, values![span.conversation]).await;
+        // Former members can be many, so they come last and within a limit.
+        let sql = "SELECT marker FROM markers r
+            LEFT JOIN members m ON m.conversation = r.conversation AND m.account = r.account
+            WHERE r.conversation = ? ORDER BY m.account IS NULL, r.account LIMIT ?";
+        return column(db, sql, values![span.conversation, 2 * limits::MEMBERS]).await;
     }
     let sql = "SELECT marker FROM markers WHERE conversation = ? AND account = ?";
     column(db, sql, values![span.conversation, span.account]).await

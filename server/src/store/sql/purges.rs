@@ -3,7 +3,7 @@
 //!
 //! Each step is a short transaction that can be run again, so a large account holds up no send.
 
-use super::Core;
+use super::{Core, log::Pointer};
 use crate::{
     failure::Outcome,
     store::{
@@ -27,6 +27,7 @@ pub(super) async fn run(core: &Core, account: AccountKey) -> Outcome<()> {
                 "DELETE FROM markers WHERE conversation = ?1 AND account = ?2",
             ];
             run_together(core, &own, &values![conversation, account]).await?;
+            tell_members(core, conversation, account).await?;
         }
     }
 
@@ -58,6 +59,29 @@ pub(super) async fn run(core: &Core, account: AccountKey) -> Outcome<()> {
         "DELETE FROM purges WHERE account = ?1",
     ];
     run_together(core, &own, &values![account]).await
+}
+
+/// Tells the living members, if the deleted account is still one of the conversation's. It may have
+/// been a group's only admin, and then one of them has to write the link that names another.
+async fn tell_members(
+    core: &Core,
+    conversation: ConversationKey,
+    deleted: AccountKey,
+) -> Outcome<()> {
+    let telling = core.write(|mut write| async move {
+        let sql = "SELECT m.account FROM members d CROSS JOIN members m CROSS JOIN accounts a
+            WHERE d.conversation = ? AND d.account = ? AND m.conversation = d.conversation
+                AND a.key = m.account AND a.generation_position >= 0";
+        let living: Vec<AccountKey> =
+            engine::column(&mut write.db, sql, values![conversation, deleted]).await?;
+        if !living.is_empty() {
+            write
+                .fan_out
+                .tell(living, Pointer::member_deleted(conversation));
+        }
+        write.commit().await
+    });
+    telling.await
 }
 
 /// Its row stays, emptied, so that its key is not given to another and a report can still name it.
