@@ -40,8 +40,8 @@ impl Patience {
         3 * self.0
     }
 
-    /// For a socket's next frame, which pings bring well within it, for the next piece of a request's
-    /// body, and for a reader to take any of what is sent.
+    /// For a socket's next frame, which pings bring well within it, for the next piece of a
+    /// request's body, and for a reader to take any of what is sent.
     pub(crate) fn silence(self) -> Duration {
         9 * self.0
     }
@@ -56,8 +56,8 @@ impl Patience {
         12 * self.0
     }
 
-    /// Gives `take` each piece of a request's body. On a slow uplink that may take any time, as long
-    /// as pieces keep coming. A caller's turns bound the memory that slow bodies hold.
+    /// Gives `take` each piece of a request's body. On a slow uplink that may take any time, as
+    /// long as pieces keep coming. A caller's turns bound the memory that slow bodies hold.
     pub(crate) async fn read_body(self, body: Body, mut take: impl FnMut(&[u8])) -> Outcome<()> {
         let mut pieces = Limited::new(body, limits::REQUEST_BYTES).into_data_stream();
         loop {

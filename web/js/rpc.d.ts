@@ -81,6 +81,8 @@ export type Chat = {
   member: boolean;
   /** Whether this account muted it. */
   muted: boolean;
+  /** Whether it is a direct chat with someone whom this account has blocked. */
+  blocked: boolean;
 };
 
 /** Whether the server is there. */

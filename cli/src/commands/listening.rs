@@ -19,8 +19,8 @@ const NAME_WIDTH: usize = 8;
 /// How long after a signal the command has to end by itself.
 const GRACE: Duration = Duration::from_secs(2);
 
-/// Ends the process soon after a signal, from a thread of its own. The command's thread cannot act on
-/// one while it writes to a pipe that nobody reads.
+/// Ends the process soon after a signal, from a thread of its own. The command's thread cannot act
+/// on one while it writes to a pipe that nobody reads.
 fn exit_after_signal() -> Outcome {
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_io()

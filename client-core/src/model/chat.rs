@@ -44,8 +44,8 @@ pub struct Chat {
     pub members: Vec<Member>,
     /// The sequence of its newest row, listed or not.
     pub last_seq: u64,
-    /// Others' messages after the read marker, but for events, deleted ones, those of blocked
-    /// people, and those from before the user left.
+    /// Others' messages after the read marker, but for events, deleted ones, those that someone
+    /// wrote while blocked, and those from before the user left.
     pub unread: u64,
     /// Its newest message.
     pub last: Option<Message>,

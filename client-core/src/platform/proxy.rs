@@ -1,4 +1,5 @@
-//! The proxy that the environment names or, on macOS and Windows, the system's settings. It is used or refused, and never passed over.
+//! The proxy that the environment names or, on macOS and Windows, the system's settings. It is used
+//! or refused, and never passed over.
 //!
 //! Someone who sets a proxy may be hiding their address, so a direct connection is worse for them
 //! than an error.

@@ -21,7 +21,8 @@ pub(super) fn with_system_certificates(builder: ClientBuilder) -> Result<ClientB
 }
 
 /// On Android, OpenSSL would read only the certificates that the phone was shipped with. The
-/// platform's verifier also knows what was added or distrusted since, and it works only with rustls.
+/// platform's verifier also knows what was added or distrusted since, and it works only with
+/// rustls.
 #[cfg(target_os = "android")]
 pub(super) fn with_system_certificates(builder: ClientBuilder) -> Result<ClientBuilder> {
     use rustls_platform_verifier::BuilderVerifierExt;

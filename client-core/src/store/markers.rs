@@ -128,16 +128,18 @@ pub(crate) fn count_unread(tx: &Tx, conversation: ConversationId, read: ReadStat
     Ok(after_marker - put_back_and_read)
 }
 
-/// How many of the rows that [`count_unread`] counts are by `author`.
+/// How many of the rows that [`count_unread`] counts are by `author`, from `since` on.
 pub(crate) fn count_unread_by(
     tx: &Tx,
     conversation: ConversationId,
     read: ReadState,
     author: AccountId,
+    since: Micros,
 ) -> Result<u64> {
     let sql = "SELECT COUNT(*) FROM messages INDEXED BY unread_messages
                WHERE conversation = ?1 AND seq > ?2 AND can_be_unread AND author = ?5
-                   AND (first_at IS NULL OR first_at > ?4 OR seq > ?3)";
+                   AND (first_at IS NULL OR first_at > ?4 OR seq > ?3)
+                   AND COALESCE(first_at, accepted_at) >= ?6";
     tx.number(
         sql,
         &[
@@ -146,6 +148,7 @@ pub(crate) fn count_unread_by(
             &read.put_back_seq,
             &read.put_back_until,
             &author,
+            &since,
         ],
     )
 }

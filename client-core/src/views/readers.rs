@@ -46,7 +46,8 @@ impl Readers {
         seq: u64,
         first_at: Option<Micros>,
     ) -> Result<Vec<String>> {
-        // A message that was put back may have a row after someone's joining, and a key from before.
+        // A message that was put back may have a row after someone's joining, and a key from
+        // before.
         let epoch = match first_at {
             Some(_) => epoch_of_message(tx, chain, seq)?,
             None => None,

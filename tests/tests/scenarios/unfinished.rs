@@ -20,7 +20,7 @@ async fn after_a_cut_sign_up_another_name_or_a_restore_works_unless_the_account_
         liar.behave();
         let set_up = async || {
             if number % 2 == 0 {
-                let request = SignUp::new(&liar.url, format!("second{number}")).without_code();
+                let request = SignUp::new(&liar.url, &format!("second{number}")).without_code();
                 Client::sign_up(folder.options(), request).await
             } else {
                 Client::restore(folder.options(), world.by_code(&ana.code)).await
@@ -54,7 +54,7 @@ async fn after_a_cut_restore_a_sign_up_works() {
         if Client::restore(folder.options(), restore).await.is_ok() {
             return;
         }
-        let request = SignUp::new(&world.url, format!("new{requests}")).without_code();
+        let request = SignUp::new(&world.url, &format!("new{requests}")).without_code();
         Client::sign_up(folder.options(), request).await.unwrap();
     }
     panic!("no restore got through");

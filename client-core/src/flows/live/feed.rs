@@ -248,7 +248,8 @@ impl<'a> Feed<'a> {
             })
             .await?;
         for (cursor, event) in told {
-            // The connection may end while this waits for the reader, so the cursor moves only afterwards.
+            // The connection may end while this waits for the reader, so the cursor moves only
+            // afterwards.
             self.tell_at(cursor, event).await?;
             self.cursor = Some(cursor);
         }

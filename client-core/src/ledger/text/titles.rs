@@ -39,6 +39,7 @@ pub(crate) fn has_hidden_letter(title: &str) -> bool {
     if title.starts_with(is_zero_width_space) || title.ends_with(is_zero_width_space) {
         return true;
     }
+    let is_plain = |letter| matches!(letter, ' '..='~');
     let mut previous = ' ';
     let mut is_after_invisible = false;
     // The space at the end stands for what follows the last letter.
@@ -47,7 +48,7 @@ pub(crate) fn has_hidden_letter(title: &str) -> bool {
             is_after_invisible = true;
             continue;
         }
-        if is_after_invisible && previous.is_ascii() && letter.is_ascii() {
+        if is_after_invisible && is_plain(previous) && is_plain(letter) {
             return true;
         }
         previous = letter;

@@ -53,16 +53,16 @@ pub(crate) fn done_with(tx: &Tx, chain: &ConversationChain) -> Result<ReadState>
     Ok(read)
 }
 
-/// How many messages the user is not done with, those of blocked people aside.
+/// How many messages the user is not done with, but for what people wrote while they were blocked.
 pub(crate) fn count_unread(tx: &Tx, chain: &ConversationChain) -> Result<u64> {
     let read = done_with(tx, chain)?;
     let mut unread = store::markers::count_unread(tx, chain.id(), read)?;
     if unread == 0 {
         return Ok(0);
     }
-    for block in vault::blocks(tx)? {
-        if block.blocked && !chain.spans(block.account).is_empty() {
-            unread -= store::markers::count_unread_by(tx, chain.id(), read, block.account)?;
+    for (account, since) in vault::blocked_since(tx)? {
+        if !chain.spans(account).is_empty() {
+            unread -= store::markers::count_unread_by(tx, chain.id(), read, account, since)?;
         }
     }
     Ok(unread)
@@ -75,7 +75,8 @@ pub(crate) fn is_by_blocked(tx: &Tx, row: &RowFacts) -> Result<bool> {
     }
 }
 
-/// Whether a row should raise an alert: it counts as unread, and its chat is not muted.
+/// Whether a row should raise an alert: the user is not done with it, its author is not blocked,
+/// and its chat is not muted.
 pub(crate) fn alerts(tx: &Tx, conversation: ConversationId, row: &RowFacts) -> Result<bool> {
     let chain = chains::known_conversation(tx, conversation)?;
     Ok(row.can_be_unread

@@ -1,7 +1,7 @@
 //! Notices that a group has lost its last admin to the deletion of their account.
 //!
-//! Any member's next link takes a deleted account out, and the chain's rules then make the member of
-//! longest standing an admin. So all that such a group needs is a re-key.
+//! Any member's next link takes a deleted account out, and the chain's rules then make the member
+//! of longest standing an admin. So all that such a group needs is a re-key.
 
 use heirloom_protocol::{ConversationId, wire::Role};
 

@@ -4,7 +4,7 @@
 
 use bytes::Bytes;
 use heirloom_protocol::{
-    AccountId, ConversationId, Hash, Name,
+    AccountId, ConversationId, Hash, Micros, Name,
     wire::{SetBlock, VaultStamp},
 };
 
@@ -164,6 +164,21 @@ pub(crate) fn blocks(tx: &Tx) -> Result<Vec<SetBlock>> {
         }
     }
     Ok(blocks)
+}
+
+/// Those who are blocked now, each with when that was chosen, by the clock of the device that
+/// chose.
+pub(crate) fn blocked_since(tx: &Tx) -> Result<Vec<(AccountId, Micros)>> {
+    let mut blocked = Vec::new();
+    for entry in store::vault::with_prefix(tx, "block/")? {
+        if let Some(VaultKey::Block(account)) = VaultKey::parse(&entry.key)
+            && !entry.value.is_empty()
+        {
+            let since = Micros::try_from(entry.counter.saturating_mul(1000));
+            blocked.push((account, since.unwrap_or(Micros::MAX)));
+        }
+    }
+    Ok(blocked)
 }
 
 /// The chats that the vault lists, and of which the device has no row.
