@@ -31,6 +31,9 @@ pub struct Chat {
     pub unread: u64,
     /// Its newest message.
     pub last: Option<Message>,
+    /// Whether it is a direct chat with someone whom this account has blocked.
+    #[uniffi(default = false)]
+    pub is_blocked: bool,
     /// How many of this device's messages to it are queued or have failed.
     pub unsent: u64,
     /// The oldest of those that has failed or, if none has, the newest.
@@ -77,6 +80,7 @@ impl From<sdk::Chat> for Chat {
             is_group,
             is_member,
             is_muted,
+            is_blocked,
             members,
             unread,
             last,
@@ -99,6 +103,7 @@ impl From<sdk::Chat> for Chat {
             is_group,
             is_member,
             is_muted,
+            is_blocked,
             members,
             unread,
             last,
@@ -187,6 +192,12 @@ impl Client {
     /// Who has read the message at `seq`. It asks the server, so it also serves large groups.
     pub async fn seen_by(&self, chat: String, seq: u64) -> Result<Vec<String>> {
         self.call(async move |client| client.seen_by(chat, seq).await)
+            .await
+    }
+
+    /// The same, from the device alone.
+    pub async fn stored_seen_by(&self, chat: String, seq: u64) -> Result<Vec<String>> {
+        self.call(async move |client| client.stored_seen_by(chat, seq).await)
             .await
     }
 

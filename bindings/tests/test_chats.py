@@ -36,6 +36,21 @@ async def test_a_timeline_echoes_a_queued_message_and_follows_it_out(world: Worl
         pass
 
 
+async def test_a_chat_is_taken_up_at_its_first_unread_message_and_with_its_draft(world: World) -> None:
+    ana, ben = await world.person("ana"), await world.person("ben")
+    for text in ["first", "second"]:
+        await ben.queue("@ana", Draft.text(text))
+    assert [(it.name, it.unsent) for it in await ben.new_chats()] == [("ana", 2)]
+    await ben.sync()
+    await ana.sync()
+    first = await ana.first_unread("@ben") or pytest.fail("nothing is unread")
+    await ana.queue_read(first)
+    assert (first.text, (await ana.chat("@ben")).unread) == ("first", 1)
+    await ana.save_draft("@ben", "half", reply_to=first)
+    saved = await ana.saved_draft("@ben")
+    assert saved and saved.reply_to and (saved.text, saved.reply_to.id) == ("half", first.id)
+
+
 async def test_a_waiting_next_loses_nothing_if_cancelled_and_ends_at_stop_or_shutdown(world: World) -> None:
     ana = await world.person("ana")
     listener, watch = ana.listen(), ana.watch_inbox()

@@ -83,6 +83,8 @@ export type Chat = {
   member: boolean;
   /** Whether this account muted it. */
   muted: boolean;
+  /** Whether it is a direct chat with someone whom this account has blocked. */
+  blocked: boolean;
   /** How many of this device's messages to it are queued or have failed. */
   unsent: number;
   /** The oldest of those that has failed or, if none has, the newest. */

@@ -4,7 +4,7 @@ use heirloom_protocol::{ConversationId, wire::Range};
 
 use crate::{
     error::Result,
-    ledger::timeline::markers,
+    ledger::{timeline::markers, trust::chains},
     store::{self, Tx},
 };
 
@@ -28,7 +28,8 @@ impl FirstUnread {
 }
 
 pub(crate) fn first(tx: &Tx, conversation: ConversationId) -> Result<FirstUnread> {
-    let read = markers::own(tx, conversation)?;
+    let chain = chains::known_conversation(tx, conversation)?;
+    let read = markers::done_with(tx, &chain)?;
     let in_place = store::markers::first_unread_in_place(tx, conversation, read.seq)?;
     let end = in_place.unwrap_or(u64::MAX);
     if let Some(gap) = store::gaps::oldest_between(tx, conversation, read.seq, end)? {
@@ -36,6 +37,10 @@ pub(crate) fn first(tx: &Tx, conversation: ConversationId) -> Result<FirstUnread
             lowest: gap.lowest.max(read.seq + 1),
             ..gap
         }));
+    }
+    // What blocked people wrote is after the marker too, and does not count.
+    if markers::count_unread(tx, &chain)? == 0 {
+        return Ok(FirstUnread::None);
     }
     let displaced = store::markers::first_unread_displaced(tx, conversation, read)?;
     let mut rows = Vec::new();

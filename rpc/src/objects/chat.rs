@@ -28,6 +28,8 @@ pub struct Chat {
     pub member: bool,
     /// Whether this account muted it.
     pub muted: bool,
+    /// Whether it is a direct chat with someone whom this account has blocked.
+    pub blocked: bool,
     /// How many of this device's messages to it are queued or have failed.
     pub unsent: u64,
     /// The oldest of those that has failed or, if none has, the newest.
@@ -48,6 +50,7 @@ impl From<&sdk::Chat> for Chat {
             group: chat.is_group,
             member: chat.is_member,
             muted: chat.is_muted,
+            blocked: chat.is_blocked,
             unsent: chat.unsent,
             unsent_preview: chat.unsent_preview.as_ref().map(UnsentMessage::from),
             next_admin: chat.next_admin.as_ref().map(|it| it.name.clone()),

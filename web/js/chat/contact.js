@@ -10,7 +10,7 @@ import { explain } from "../ui/toast.js";
 
 /** @param {Contact} contact */
 export const trustLabel = (contact) =>
-  contact.changed ? "Identity changed" : contact.blocked ? "Blocked" : contact.verified ? "Verified" : "Not verified";
+  contact.blocked ? "Blocked" : contact.changed ? "Identity changed" : contact.verified ? "Verified" : "Not verified";
 
 /** @param {string} digits */
 const safetyNumber = (digits) =>
@@ -19,18 +19,8 @@ const safetyNumber = (digits) =>
     digits.split(" ").map((group) => [h("span", group), " "]),
   );
 
-/** A keyboard may type the digits of its own script. @param {string} typed */
-function inAsciiDigits(typed) {
-  for (const numberingSystem of Intl.supportedValuesOf("numberingSystem")) {
-    const { format } = new Intl.NumberFormat("en", { numberingSystem });
-    for (let digit = 0; digit < 10; digit++) typed = typed.replaceAll(format(digit), String(digit));
-  }
-  return typed;
-}
-
-/** It opens with what the device knows, and asks the server meanwhile. @param {string} shownName A second account under a pinned name is `name~id`. */
-export function contactDialog(shownName) {
-  const name = shownName.replace(/~.*/, "");
+/** It opens with what the device knows, and asks the server meanwhile. @param {string} name A second account under a pinned name is `name~id`. */
+export function contactDialog(name) {
   openDialog(name, ({ life }) => {
     const element = h("div.stack", h("p.hint", "Asking the server…"));
     let drawn = "";
@@ -38,20 +28,18 @@ export function contactDialog(shownName) {
       // Drawing the same contact again would lose a number that is half typed.
       if (drawn === JSON.stringify(contact)) return;
       drawn = JSON.stringify(contact);
-      fill(
-        element,
-        name !== shownName &&
-          note("problem", `${shownName} is not the account that you know as ${name}. What follows is about ${name}.`),
-        details(contact, draw),
-      );
+      fill(element, name.includes("~") ? namesakeDetails(contact, draw) : details(contact, draw));
     };
     contacts.followPart(
       life,
       (all) => all?.find((it) => it.name === name),
       (contact) => contact && draw(contact),
     );
-    // What it learns comes through `contacts`.
-    call("contact", { name }).catch((error) => drawn || fill(element, note("problem", explain(error))));
+    call("contact", { name }).then(
+      // A pinned name's news come through `contacts`, where they cannot be overtaken by an older answer.
+      (contact) => drawn || draw(contact),
+      (error) => drawn || fill(element, note("problem", explain(error))),
+    );
     return element;
   });
 }
@@ -64,7 +52,7 @@ function details(contact, draw) {
     dir: "ltr",
     hint: "Get it in person or on a call, not in this chat.",
   });
-  const verify = async () => draw(await call("verify_contact", { name, number: inAsciiDigits(number.input.value) }));
+  const verify = async () => draw(await call("verify_contact", { name, number: number.input.value }));
   const trust = () =>
     ask(
       `Trust this ${name}?`,
@@ -72,10 +60,7 @@ function details(contact, draw) {
       { submit: "Trust", look: "danger" },
       async () => draw(await call("trust_contact", { name })),
     );
-  const block = button(contact.blocked ? "Unblock" : "Block", async () =>
-    draw(await call("block_contact", { name, on: !contact.blocked })),
-  );
-  block.name = "block";
+  const block = blockButton(contact, draw);
   return [
     h("div.portrait", portrait(name), h("p", { role: "status" }, trustLabel(contact))),
     contact.changed && [
@@ -92,4 +77,26 @@ function details(contact, draw) {
           form(number.element, { submit: "Verify", beside: block }, verify),
         ],
   ];
+}
+
+/** @param {Contact} contact @param {(changed: Contact) => unknown} draw */
+function namesakeDetails(contact, draw) {
+  const known = contact.name.replace(/~.*/, "");
+  return [
+    note("problem", `${contact.name} is not the account that you know as ${known}. Nothing is sent to them.`),
+    h("div.portrait", portrait(contact.name), h("p", { role: "status" }, trustLabel(contact))),
+    h("h3", "Their safety number"),
+    safetyNumber(contact.safety_number),
+    h(
+      "div.buttons",
+      button(`About ${known}`, () => contactDialog(known)),
+      blockButton(contact, draw),
+    ),
+  ];
+}
+
+/** @param {Contact} contact @param {(changed: Contact) => unknown} draw */
+function blockButton({ name, blocked }, draw) {
+  const toggle = async () => draw(await call("block_contact", { name, on: !blocked }));
+  return Object.assign(button(blocked ? "Unblock" : "Block", toggle), { name: "block" });
 }

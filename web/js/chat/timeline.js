@@ -76,8 +76,9 @@ export class Timeline {
     [content, this.#scroller].forEach((it) => resizes.observe(it));
     life.addEventListener("abort", () => resizes.disconnect());
     // What is in view counts as seen when the user comes back to the tab, or closes a dialog.
-    for (const type of ["focus", "visibilitychange", "close"]) {
-      addEventListener(type, () => this.#read(), { capture: true, signal: life });
+    addEventListener("focus", () => this.#read(), { signal: life });
+    for (const type of ["visibilitychange", "close"]) {
+      document.addEventListener(type, () => this.#read(), { capture: true, signal: life });
     }
   }
 

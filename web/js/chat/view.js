@@ -76,12 +76,12 @@ export function chatView(ref, life) {
   const drawFrame = () => {
     const members = chat()?.members ?? [];
     const blocked = members.filter((it) => isBlocked(it.account)).map((it) => it.name);
-    const facts = JSON.stringify([who().title, members.length, chat()?.member, blocked, isCutOff()]);
+    const facts = JSON.stringify([who().title, members.length, chat()?.member, chat()?.blocked, blocked, isCutOff()]);
     if (facts === drawn) return;
     drawn = facts;
     const detail = who().group && count(members.length, "member");
     fill(identity, avatar(who()), h("span", h("bdi", chatTitle(who())), detail && h("span.hint", detail)));
-    const reason = whyClosed(chat()?.member !== false, who().group ? undefined : blocked[0]);
+    const reason = whyClosed(chat()?.member !== false, chat()?.blocked ? who().title : undefined);
     fill(closed, reason);
     writing.element.hidden = reason !== null;
     timeline.redraw();
