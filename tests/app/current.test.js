@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { scene } from "./stage.js";
-import { button, chatRow, choose, click, composer, dialog, gone, hits, message } from "./steps.js";
+import { act, button, chatRow, choose, click, composer, dialog, gone, hits, message } from "./steps.js";
 import { openChat, search, sees, settings, timeline } from "./steps.js";
 
 scene("search results and stars follow what happens elsewhere", async (stage) => {
@@ -50,8 +50,11 @@ scene("messages far above the newest, and quotes of them, follow too", async (st
   // The page names its part of the chat by this very message.
   await stage.run("laptop", "delete", "@ben", seq(0), "--for", "me");
   await gone(message(ana, "Line 0."));
+  await act(ana, "Line 3.", "Reply");
+  await sees(ana.locator(".composer"), "Line 3.");
   await stage.run("ana", "delete", "@ben", seq(3), "--for", "me");
   await gone(message(ana, "Line 3."));
+  await gone(button(ana, "Cancel the reply"));
 });
 
 scene("the settings and a contact's dialog follow", async (stage) => {

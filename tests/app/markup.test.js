@@ -105,7 +105,7 @@ scene("a link is whole, and says where it leads if that is not as written", asyn
     "https://example.org/Otter_(animal)",
   ];
   const wrapped = whole.flatMap((link) => [`🎂 ${link}.`, `(${link})`, `[${link}]`]);
-  const odd = ["https://exаmple.org/", "https://0x7f.1/", "https://example.org/\u202egpj.exe", "file:///etc/passwd"];
+  const odd = ["https://exаmple.org/", "https://010.0.0.1/", "https://example.org/\u202egpj.exe", "file:///etc/passwd"];
   await stage.run("ben", "send", "@ana", [...wrapped, ...odd].join("\n"));
   const ana = await stage.app("ana");
   await openChat(ana, "ben");
@@ -115,7 +115,7 @@ scene("a link is whole, and says where it leads if that is not as written", asyn
   assert.deepEqual(links, [
     ...whole.flatMap((link) => Array(3).fill([link, new URL(link).href])),
     [`${odd[0]} (opens xn--exmple-4nf.org)`, "https://xn--exmple-4nf.org/"],
-    [`${odd[1]} (opens 127.0.0.1)`, "https://127.0.0.1/"],
+    [`${odd[1]} (opens 8.0.0.1)`, "https://8.0.0.1/"],
   ]);
 
   // Safari before version 18 lacks this.

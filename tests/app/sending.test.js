@@ -5,7 +5,7 @@ import { appendFileSync, mkdirSync, utimesSync } from "node:fs";
 import { scene } from "./stage.js";
 import { act, answer, attach, button, chatRow, click, composer, gone, hasFocus, hits, holds } from "./steps.js";
 import { isAccessible, isSent, mark, message, openChat, picture, say, search, sees, smallFile } from "./steps.js";
-import { toInbox } from "./steps.js";
+import { inView, toInbox } from "./steps.js";
 
 /** It begins as a TIFF does, whose metadata the device cannot remove. */
 const UNCLEANABLE = smallFile("scan.tiff", "II*\0\b\0\0\0 and no more");
@@ -21,12 +21,14 @@ async function twoChats(stage) {
 
 scene("photos on their way show at once, keep their place, and make a reload ask first", async (stage) => {
   const ana = await twoChats(stage);
+  await stage.sendAll("ana", "@ben", Array(20).fill("Earlier"));
   const names = [1, 2, 3, 4, 5, 6].map((number) => `photo-${number}.png`);
   const release = await stage.holdFiles(ana);
   await attach(ana, await Promise.all(names.map((name) => picture(ana, name, 64, 48))));
   await click(ana, "Send");
   await say(ana, "After the photos");
   for (const shown of [...names, "After the photos"]) await message(ana, shown).waitFor();
+  await inView(ana, "After the photos");
   await isAccessible(ana);
 
   const [warning] = await Promise.all([
@@ -44,7 +46,12 @@ scene("photos on their way show at once, keep their place, and make a reload ask
   await say(ana, "Last of all");
   release();
   await isSent(ana, "Last of all");
-  assert.deepEqual(await stage.texts("ben", "@ana"), ["From Ben", ...names, "After the photos", "Last of all"]);
+  assert.deepEqual((await stage.texts("ben", "@ana")).slice(-9), [
+    "Earlier",
+    ...names,
+    "After the photos",
+    "Last of all",
+  ]);
 });
 
 scene("a text that waited behind a file is back in the composer if the page is left all the same", async (stage) => {

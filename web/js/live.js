@@ -20,8 +20,15 @@ export const me = () => standing.value?.account ?? null;
 /** Whether this device will never send again. */
 export const isCutOff = () => ["device_removed", "account_deleted"].includes(standing.value?.stopped?.error ?? "");
 
-/** @param {string | null} account */
-export const isBlocked = (account) => contacts.value?.some((it) => it.blocked && it.account === account) ?? false;
+/** It is asked for every row that is drawn. @type {Set<string | null>} */
+let blocked = new Set();
+export const isBlocked = (/** @type {string | null} */ account) => blocked.has(account);
+
+/** @param {Contact[]} all */
+function takeContacts(all) {
+  blocked = new Set(all.filter((it) => it.blocked).map((it) => it.account));
+  contacts.set(all);
+}
 
 /** By its id or, before its first message, by `@name`. @param {string} chat */
 export const findChat = (chat) =>
@@ -35,7 +42,7 @@ export function watchDevice(life) {
       const accountLife = nextAccountLife();
       for (const list of [inbox, newChats, contacts]) list.set(null);
       if (now.account) {
-        subscribe("watch_contacts", {}, accountLife, (all) => contacts.set(all));
+        subscribe("watch_contacts", {}, accountLife, takeContacts);
         subscribe("watch_inbox", {}, accountLife, (all) => inbox.set(all));
         subscribe("watch_new_chats", {}, accountLife, (all) => newChats.set(all));
       }

@@ -108,11 +108,6 @@ fn select(tx: &Tx, condition: &str, arguments: Arguments<'_>) -> Result<Vec<Noti
     Ok(notices)
 }
 
-/// The id of the newest notice, or 0.
-pub(crate) fn newest_id(tx: &Tx) -> Result<u64> {
-    tx.number("SELECT COALESCE(MAX(id), 0) FROM notices", &[])
-}
-
 pub(crate) fn set_shown_through(tx: &Tx, id: u64) -> Result<()> {
     tx.execute(
         "UPDATE notices SET is_shown = 1 WHERE id <= ?1 AND NOT is_shown",
@@ -127,11 +122,16 @@ pub(crate) fn dismiss(tx: &Tx, id: u64) -> Result<()> {
     )
 }
 
-/// Dismisses the notices of one kind that came after `id`, and adds `postscript` to each.
-pub(crate) fn dismiss_after(tx: &Tx, id: u64, kind: NoticeKind, postscript: &str) -> Result<()> {
-    let sql = "UPDATE notices SET is_shown = 1, is_dismissed = 1, message = message || ' ' || ?3
-               WHERE id > ?1 AND kind = ?2";
-    tx.execute(sql, &[&id, &kind, &postscript])
+/// Dismisses the notice on one subject, if there is one, and adds `postscript` to it.
+pub(crate) fn dismiss_about(
+    tx: &Tx,
+    kind: NoticeKind,
+    subject: impl fmt::Display,
+    postscript: &str,
+) -> Result<()> {
+    let sql = "UPDATE notices SET is_shown = 1, is_dismissed = 1, message = message || ' ' || ?2
+               WHERE subject = ?1";
+    tx.execute(sql, &[&full_subject(kind, subject), &postscript])
 }
 
 /// Forgets at which entry each notice was raised, because that log is gone.

@@ -28,7 +28,7 @@ pub(crate) fn matching(tx: &Tx, is_wanted: impl Fn(&Holder) -> bool) -> Result<V
     wanted.sort_by_key(|holder| holder.added);
     let mut devices = Vec::new();
     for holder in wanted {
-        let sponsor = own.holder(own.links()[holder.added as usize].sponsor);
+        let sponsor = own.holder(own.sponsor_of(holder));
         devices.push(Device {
             id: holder.id,
             name: holders::device_name(tx, &own, holder)?,

@@ -2,9 +2,10 @@
 
 /** @import { Draft, Writing } from "./drafts.js" */
 import { call, refusal } from "../api.js";
+import { succession } from "../cell.js";
 import { quoted, size, undirected } from "../format.js";
-import { findChat, standing } from "../live.js";
-import { fill, h, iconButton, isForInputMethod } from "../ui/dom.js";
+import { findChat, standing, watchMessage } from "../live.js";
+import { fill, h, hasScreenKeyboard, iconButton, isForInputMethod } from "../ui/dom.js";
 import { icon } from "../ui/icons.js";
 import { complain } from "../ui/toast.js";
 import { quoteParts } from "./message.js";
@@ -41,8 +42,9 @@ export function composer(draft, life, onSend) {
     if (!isReady()) return;
     input.focus();
     typing.reset();
+    const sent = send(draft);
     onSend();
-    return send(draft);
+    return sent;
   };
 
   const fileChip = (/** @type {File} */ file) =>
@@ -73,6 +75,7 @@ export function composer(draft, life, onSend) {
     fit();
   });
 
+  dropReplyOnceDeleted(draft, life);
   input.addEventListener("input", () => {
     draft.change({ text: input.value });
     if (input.value) typing.tell();
@@ -99,10 +102,23 @@ export function composer(draft, life, onSend) {
   /** For when the composer has come onto the page. */
   const enter = () => {
     fit();
-    // On a phone the keyboard would cover half of what the user came to read.
-    if (!matchMedia("(pointer: coarse)").matches) input.focus();
+    if (!hasScreenKeyboard()) input.focus();
   };
   return { element, attach, edit, enter };
+}
+
+/** @param {Draft} draft @param {AbortSignal} life */
+function dropReplyOnceDeleted(draft, life) {
+  const nextLife = succession(life);
+  draft.state.followPart(
+    life,
+    (it) => it.replyTo,
+    (replyTo) => {
+      const replying = nextLife();
+      if (!replyTo) return;
+      watchMessage(replyTo, replying, (now) => (!now || now.kind === "deleted") && draft.change({ replyTo: null }));
+    },
+  );
 }
 
 /** @param {File} file */

@@ -291,7 +291,8 @@ export class Timeline {
     if (!this.#scroller.isConnected) return;
     const { scrollTop: above, scrollHeight, clientHeight } = this.#scroller;
     const [below, held] = [scrollHeight - above - clientHeight, this.#window];
-    const isAtEnd = held.isLive && below < AT_BOTTOM;
+    // The end may have moved away within this frame, and only the user's own scroll up lets go of it.
+    const isAtEnd = held.isLive && (below < AT_BOTTOM || (this.#isFollowing && above >= this.#lastTop));
     if (isAtEnd && !this.#isFollowing) this.#noteSkip();
     this.#isFollowing = isAtEnd;
     this.#lastTop = above;

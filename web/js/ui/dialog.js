@@ -2,7 +2,7 @@
 
 /** @import { Child } from "../types.js" */
 /** @import { IconName } from "./icons.js" */
-import { button, fill, h, iconButton, moveFocus } from "./dom.js";
+import { button, fill, h, hasScreenKeyboard, iconButton, moveFocus } from "./dom.js";
 import { form } from "./form.js";
 import { icon } from "./icons.js";
 
@@ -22,7 +22,7 @@ export function openDialog(title, build, look = "narrow") {
   const body = h("div.dialog-body.stack", build({ close, life: ending.signal }));
   fill(dialog, h("div.dialog-head", h("h2", title), iconButton("close", "Close", close)), body);
   document.body.appendChild(dialog).showModal();
-  /** @type {HTMLElement | null} */ (body.querySelector("input, textarea"))?.focus();
+  if (!hasScreenKeyboard()) /** @type {HTMLElement | null} */ (body.querySelector("input, textarea"))?.focus();
 }
 
 export function closeDialogs() {

@@ -123,6 +123,9 @@ export const portrait = (name, face = name.charAt(0).toUpperCase()) =>
 export const avatar = (chat) =>
   portrait(chat.title, chat.group ? icon("people") : isNotes(chat) ? icon("note") : undefined);
 
+/** There no field takes the focus unasked, since the keyboard would cover half of what the user came to read. */
+export const hasScreenKeyboard = () => matchMedia("(pointer: coarse)").matches;
+
 /** Safari ends an input method's word before it reports the key that confirmed it, and tells only by this code. @param {KeyboardEvent} event */
 export const isForInputMethod = (event) => event.isComposing || event.keyCode === 229;
 

@@ -17,8 +17,7 @@ use crate::{
             requests,
         },
     },
-    model::NoticeKind,
-    store::{self, Tx},
+    store::Tx,
 };
 
 /// Stores links of conversations, with their boxes.
@@ -78,7 +77,6 @@ pub(crate) fn add_account_state(
 /// Stores a link that this device has written and the server has accepted. It is taken from the
 /// device's own record, so a removal holds here even if the server then hides it.
 pub(crate) fn add_written_link(tx: &Tx, position: u32, written: ExtendAccount) -> Result<()> {
-    let newest_notice = store::notices::newest_id(tx)?;
     escrows::add(tx, &written.escrows)?;
     for sealed in written
         .pending_boxes
@@ -93,9 +91,7 @@ pub(crate) fn add_written_link(tx: &Tx, position: u32, written: ExtendAccount) -
         links: vec![written.link],
     };
     add_own_links(tx, &links, &written.boxes, &tx.me.device)??;
-    // What the user has just done here is no news to them.
-    let postscript = "That was done on this device.";
-    store::notices::dismiss_after(tx, newest_notice, NoticeKind::RecoveryChanged, postscript)
+    own_account::dismiss_own_change(tx, position)
 }
 
 fn apply(tx: &Tx, learned: Learned) -> Result<()> {

@@ -78,6 +78,24 @@ pub(crate) fn set_state(
     tx.raise(state::FAILED_TRIES, &got.failed_tries)
 }
 
+/// Dismisses the notices about recovery that the link at `position` raised, which the user made on
+/// this device. They are found by subject, since a listener may have stored that link first.
+pub(crate) fn dismiss_own_change(tx: &Tx, position: u32) -> Result<()> {
+    let postscript = "That was done on this device.";
+    for holder in chains::own(tx)?.holders() {
+        let is_added = holder.added == position;
+        if is_added || holder.removed == Some(position) {
+            let subject = subject(holder, is_added);
+            store::notices::dismiss_about(tx, NoticeKind::RecoveryChanged, subject, postscript)?;
+        }
+    }
+    Ok(())
+}
+
+fn subject(holder: &Holder, is_added: bool) -> String {
+    format!("{is_added} {}", holder.id)
+}
+
 fn announce_from(tx: &Tx, own: &AccountChain, first_position: u32) -> Result<()> {
     for holder in own.holders() {
         if holder.added >= first_position {
@@ -146,5 +164,5 @@ fn announce(
             format!("The earlier {method} no longer works. It was removed {how}."),
         ),
     };
-    store::notices::add(tx, kind, format!("{is_added} {}", holder.id), &message)
+    store::notices::add(tx, kind, subject(holder, is_added), &message)
 }
