@@ -31,6 +31,36 @@ pub struct Chat {
     pub unread: u64,
     /// Its newest message.
     pub last: Option<Message>,
+    /// Whether it is a direct chat with someone whom this account has blocked.
+    #[uniffi(default = false)]
+    pub is_blocked: bool,
+    /// How many of this device's messages to it are queued or have failed.
+    pub unsent: u64,
+    /// The oldest of those that has failed or, if none has, the newest.
+    pub unsent_preview: Option<Message>,
+    /// Who becomes a group's admin if this account leaves it, as its only admin.
+    pub next_admin: Option<Person>,
+}
+
+/// A direct chat that does not exist yet, because no message to it has been sent.
+#[derive(uniffi::Record)]
+pub struct NewChat {
+    /// The other person's name.
+    pub name: String,
+    /// How many messages to them are queued or have failed.
+    pub unsent: u64,
+    /// The oldest of those that has failed or, if none has, the newest.
+    pub unsent_preview: Message,
+}
+
+impl From<sdk::NewChat> for NewChat {
+    fn from(it: sdk::NewChat) -> Self {
+        Self {
+            name: it.name,
+            unsent: it.unsent,
+            unsent_preview: it.unsent_preview.into(),
+        }
+    }
 }
 
 /// Someone in a chat.
@@ -50,9 +80,13 @@ impl From<sdk::Chat> for Chat {
             is_group,
             is_member,
             is_muted,
+            is_blocked,
             members,
             unread,
             last,
+            unsent,
+            unsent_preview,
+            next_admin,
             ..
         } = it;
         let member = |it: sdk::Member| Member {
@@ -69,9 +103,13 @@ impl From<sdk::Chat> for Chat {
             is_group,
             is_member,
             is_muted,
+            is_blocked,
             members,
             unread,
             last,
+            unsent,
+            unsent_preview: unsent_preview.map(Into::into),
+            next_admin: next_admin.map(Into::into),
         }
     }
 }
@@ -90,6 +128,13 @@ impl Client {
     /// Every chat, most recently active first. It reads the device only.
     pub async fn inbox(&self) -> Result<Vec<Chat>> {
         self.call(async |client| client.inbox().await)
+            .await
+            .map(each)
+    }
+
+    /// The direct chats that the inbox lacks because their first message is queued or has failed.
+    pub async fn new_chats(&self) -> Result<Vec<NewChat>> {
+        self.call(async |client| client.new_chats().await)
             .await
             .map(each)
     }
@@ -147,6 +192,12 @@ impl Client {
     /// Who has read the message at `seq`. It asks the server, so it also serves large groups.
     pub async fn seen_by(&self, chat: String, seq: u64) -> Result<Vec<String>> {
         self.call(async move |client| client.seen_by(chat, seq).await)
+            .await
+    }
+
+    /// The same, from the device alone.
+    pub async fn stored_seen_by(&self, chat: String, seq: u64) -> Result<Vec<String>> {
+        self.call(async move |client| client.stored_seen_by(chat, seq).await)
             .await
     }
 
@@ -272,7 +323,7 @@ impl Client {
     }
 }
 
-fn named(message: &Message) -> Result<sdk::MessageRef> {
+pub(crate) fn named(message: &Message) -> Result<sdk::MessageRef> {
     let author = message
         .sender
         .as_ref()

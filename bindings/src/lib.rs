@@ -10,6 +10,8 @@
 #![warn(missing_docs)]
 
 mod account;
+#[cfg(target_os = "android")]
+mod android;
 mod chats;
 mod client;
 mod contacts;
@@ -21,6 +23,7 @@ mod live;
 mod message;
 mod push;
 mod recovery;
+mod resuming;
 mod runtime;
 mod search;
 mod secrets;

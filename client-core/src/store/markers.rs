@@ -128,6 +128,31 @@ pub(crate) fn count_unread(tx: &Tx, conversation: ConversationId, read: ReadStat
     Ok(after_marker - put_back_and_read)
 }
 
+/// How many of the rows that [`count_unread`] counts are by `author`, from `since` on.
+pub(crate) fn count_unread_by(
+    tx: &Tx,
+    conversation: ConversationId,
+    read: ReadState,
+    author: AccountId,
+    since: Micros,
+) -> Result<u64> {
+    let sql = "SELECT COUNT(*) FROM messages INDEXED BY unread_messages
+               WHERE conversation = ?1 AND seq > ?2 AND can_be_unread AND author = ?5
+                   AND (first_at IS NULL OR first_at > ?4 OR seq > ?3)
+                   AND COALESCE(first_at, accepted_at) >= ?6";
+    tx.number(
+        sql,
+        &[
+            &conversation,
+            &read.seq,
+            &read.put_back_seq,
+            &read.put_back_until,
+            &author,
+            &since,
+        ],
+    )
+}
+
 /// The first row after `seq` that is unread and was never put back.
 pub(crate) fn first_unread_in_place(
     tx: &Tx,
@@ -138,6 +163,28 @@ pub(crate) fn first_unread_in_place(
                WHERE conversation = ?1 AND seq > ?2 AND can_be_unread AND first_at IS NULL
                    AND seq NOT IN (SELECT seq FROM read_rows WHERE conversation = ?1)";
     Ok(tx.one(sql, &[&conversation, &seq])?.flatten())
+}
+
+/// The unread row that is shown first, of those that a rollback displaced.
+pub(crate) fn first_unread_displaced(
+    tx: &Tx,
+    conversation: ConversationId,
+    read: ReadState,
+) -> Result<Option<u64>> {
+    let sql = "SELECT seq FROM messages INDEXED BY displaced_messages
+               WHERE conversation = ?1 AND first_at IS NOT NULL AND can_be_unread
+                   AND seq > ?2 AND NOT (seq <= ?3 AND first_at <= ?4)
+                   AND seq NOT IN (SELECT seq FROM read_rows WHERE conversation = ?1)
+               ORDER BY first_at, seq LIMIT 1";
+    tx.one(
+        sql,
+        &[
+            &conversation,
+            &read.seq,
+            &read.put_back_seq,
+            &read.put_back_until,
+        ],
+    )
 }
 
 row_struct! {

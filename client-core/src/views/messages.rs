@@ -2,12 +2,12 @@
 //! views.
 
 use std::{
-    collections::{HashMap, hash_map::Entry},
+    collections::{HashMap, HashSet, hash_map::Entry},
     sync::Arc,
 };
 
 use heirloom_protocol::{
-    AccountId, ConversationId, HolderId, Micros,
+    AccountId, ConversationId, HolderId, MessageId,
     conversation::{Change, ConversationChain, Epoch},
     limits,
     wire::{MarkKind, Target},
@@ -19,15 +19,15 @@ use crate::{
         timeline::targets,
         trust::{chains, chat_names::Resolved, keyring, names, unconfirmed},
     },
-    model::{Content, GroupEvent, Message, Person, ProblemKind, SendState},
+    model::{Content, GroupEvent, Message, ProblemKind, SendState},
     store::{
         self, Tx,
-        markers::ReadState,
         outbox::Outgoing,
         pages::ShownRow,
         rows::{RowKind, SET_ASIDE_FROM},
     },
     timestamp::system_time,
+    views::readers::Readers,
 };
 
 /// Keeps the order of the rows.
@@ -72,7 +72,7 @@ pub(crate) fn seen_by(
     let chain = chains::known_conversation(tx, conversation)?;
     let seq = targets::current_seq(tx, conversation, target)?;
     let first_at = store::rows::get(tx, conversation, seq)?.and_then(|row| row.first_at);
-    Ok(Readers::load(tx, &chain)?.of(Some(target.author), seq, first_at))
+    Readers::load(tx, &chain)?.of(tx, &chain, Some(target.author), seq, first_at)
 }
 
 /// Every message that waits in the outbox or has failed, oldest first.
@@ -81,6 +81,12 @@ pub(crate) fn outbox(tx: &Tx) -> Result<Vec<Message>> {
         .into_iter()
         .map(|queued| render_queued(tx, queued))
         .collect()
+}
+
+/// One message of the outbox, if it is still there.
+pub(crate) fn queued(tx: &Tx, id: MessageId) -> Result<Option<Message>> {
+    let queued = store::outbox::get(tx, id)?;
+    queued.map(|queued| render_queued(tx, queued)).transpose()
 }
 
 /// Local echo: one chat's queued messages that are not silent.
@@ -111,36 +117,10 @@ fn render_queued(tx: &Tx, queued: Outgoing) -> Result<Message> {
         is_starred: false,
         seen_by: Some(Vec::new()),
         is_unconfirmed: false,
+        is_being_deleted: false,
         state: queued.error().map_or(SendState::Queued, SendState::Failed),
         content: Content::of(queued.body),
     })
-}
-
-/// How far each member has read, in the order of their names.
-struct Readers(Vec<(Person, ReadState)>);
-
-impl Readers {
-    fn load(tx: &Tx, chain: &ConversationChain) -> Result<Self> {
-        let mut readers = Vec::new();
-        for account in store::markers::readers(tx, chain.id())? {
-            if chain.seat(account).is_some()
-                && let Some(read) = store::markers::get(tx, chain.id(), account)?
-            {
-                readers.push((names::person(tx, account)?, read));
-            }
-        }
-        readers.sort_by(|(one, _), (other, _)| one.name.cmp(&other.name));
-        Ok(Self(readers))
-    }
-
-    /// The names of those who have read a row, other than its author.
-    fn of(&self, author: Option<AccountId>, seq: u64, first_at: Option<Micros>) -> Vec<String> {
-        self.0
-            .iter()
-            .filter(|(person, read)| Some(person.account) != author && read.covers(seq, first_at))
-            .map(|(person, _)| person.name.clone())
-            .collect()
-    }
 }
 
 /// What the messages of one chat share, so that it is looked up once.
@@ -149,6 +129,8 @@ struct ChatFacts {
     /// The server does not send a large group's markers unasked, so there this is `None`.
     readers: Option<Readers>,
     confirmed_through: HashMap<(AccountId, HolderId), u64>,
+    /// This account's messages whose deletion for everyone waits in the outbox.
+    being_deleted: HashSet<MessageId>,
 }
 
 impl ChatFacts {
@@ -162,9 +144,11 @@ impl ChatFacts {
         } else {
             None
         };
+        let deletions = store::outbox::deletion_targets(tx, conversation)?;
         Ok(Self {
             chain,
             readers,
+            being_deleted: deletions.iter().map(|target| target.id).collect(),
             confirmed_through: HashMap::new(),
         })
     }
@@ -194,8 +178,10 @@ impl ChatFacts {
             seen_by: self
                 .readers
                 .as_ref()
-                .map(|readers| readers.of(author, seq, first_at)),
+                .map(|readers| readers.of(tx, &self.chain, author, seq, first_at))
+                .transpose()?,
             is_unconfirmed: self.is_unconfirmed(tx, &row)?,
+            is_being_deleted: author == Some(tx.me.account) && self.being_deleted.contains(&id),
             state: SendState::Sent,
         };
         match (row.kind, row.content) {

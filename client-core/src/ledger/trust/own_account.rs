@@ -2,7 +2,7 @@
 
 use heirloom_protocol::{
     account::{AccountChain, Holder},
-    wire::{AccountLinks, AccountState, Signed},
+    wire::{AccountLinks, AccountState, HolderKind, Signed},
 };
 
 use crate::{
@@ -78,6 +78,24 @@ pub(crate) fn set_state(
     tx.raise(state::FAILED_TRIES, &got.failed_tries)
 }
 
+/// Dismisses the notices about recovery that the link at `position` raised, which the user made on
+/// this device. They are found by subject, since a listener may have stored that link first.
+pub(crate) fn dismiss_own_change(tx: &Tx, position: u32) -> Result<()> {
+    let postscript = "That was done on this device.";
+    for holder in chains::own(tx)?.holders() {
+        let is_added = holder.added == position;
+        if is_added || holder.removed == Some(position) {
+            let subject = subject(holder, is_added);
+            store::notices::dismiss_about(tx, NoticeKind::RecoveryChanged, subject, postscript)?;
+        }
+    }
+    Ok(())
+}
+
+fn subject(holder: &Holder, is_added: bool) -> String {
+    format!("{is_added} {}", holder.id)
+}
+
 fn announce_from(tx: &Tx, own: &AccountChain, first_position: u32) -> Result<()> {
     for holder in own.holders() {
         if holder.added >= first_position {
@@ -108,6 +126,14 @@ fn announce(
 
     let who = holders::describe(tx, own, holder.id)?;
     let by = holders::describe(tx, own, sponsor)?;
+    let how = match own.device(sponsor) {
+        Ok(_) => format!("from {by}"),
+        Err(_) => format!("with {by} as proof"),
+    };
+    let method = match holder.kind {
+        HolderKind::Passphrase => "passphrase",
+        _ => "recovery code",
+    };
     let advice = "If that was not you, restore with your recovery code and remove all others.";
     let (kind, message) = match (holder.is_device(), is_added) {
         (true, true) if own.device(sponsor).is_err() => (
@@ -127,16 +153,16 @@ fn announce(
         ),
         (true, false) => (
             NoticeKind::DeviceGone,
-            format!("The account lost {who}, removed by {by}. {advice}"),
+            format!("Someone removed {who}, {how}. {advice}"),
         ),
         (false, true) => (
             NoticeKind::RecoveryChanged,
-            format!("There is a new version of {who}, set by {by}."),
+            format!("A new {method} was set, {how}."),
         ),
         (false, false) => (
             NoticeKind::RecoveryChanged,
-            format!("The earlier version of {who} no longer works, by the word of {by}."),
+            format!("The earlier {method} no longer works. It was removed {how}."),
         ),
     };
-    store::notices::add(tx, kind, format!("{is_added} {}", holder.id), &message)
+    store::notices::add(tx, kind, subject(holder, is_added), &message)
 }

@@ -4,7 +4,7 @@
 
 use bytes::Bytes;
 use heirloom_protocol::{
-    AccountId, ConversationId, Hash, Name,
+    AccountId, ConversationId, Hash, Micros, Name,
     wire::{SetBlock, VaultStamp},
 };
 
@@ -79,6 +79,10 @@ pub(crate) fn value(tx: &Tx, key: VaultKey) -> Result<Option<Vec<u8>>> {
 
 pub(crate) fn is_set(tx: &Tx, key: VaultKey) -> Result<bool> {
     Ok(value(tx, key)?.is_some())
+}
+
+pub(crate) fn is_blocked(tx: &Tx, account: AccountId) -> Result<bool> {
+    is_set(tx, VaultKey::Block(account))
 }
 
 /// Whether the key has an entry, even an empty one.
@@ -160,6 +164,21 @@ pub(crate) fn blocks(tx: &Tx) -> Result<Vec<SetBlock>> {
         }
     }
     Ok(blocks)
+}
+
+/// Those who are blocked now, each with when that was chosen, by the clock of the device that
+/// chose.
+pub(crate) fn blocked_since(tx: &Tx) -> Result<Vec<(AccountId, Micros)>> {
+    let mut blocked = Vec::new();
+    for entry in store::vault::with_prefix(tx, "block/")? {
+        if let Some(VaultKey::Block(account)) = VaultKey::parse(&entry.key)
+            && !entry.value.is_empty()
+        {
+            let since = Micros::try_from(entry.counter.saturating_mul(1000));
+            blocked.push((account, since.unwrap_or(Micros::MAX)));
+        }
+    }
+    Ok(blocked)
 }
 
 /// The chats that the vault lists, and of which the device has no row.
