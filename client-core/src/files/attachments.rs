@@ -67,11 +67,10 @@ pub(crate) fn seal(attachment: &Attachment, spool: &Spool, is_forced: bool) -> R
         ..wire::File::default()
     };
     let mut blobs = vec![main];
-    if let Some(photo) = photo {
-        let thumbnail = seal_bytes(&photo.thumbnail)?;
-        let (width, height) = photo.size;
-        description.width = Some(width);
-        description.height = Some(height);
+    (description.width, description.height) = photo.as_ref().map(|photo| photo.size).unzip();
+    let from_preview = || photo::thumbnail_of(attachment.preview.as_deref()?);
+    if let Some(thumbnail) = photo.map(|photo| photo.thumbnail).or_else(from_preview) {
+        let thumbnail = seal_bytes(&thumbnail)?;
         description.thumbnail = Some(thumbnail.key.clone());
         blobs.push(thumbnail);
     }

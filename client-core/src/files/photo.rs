@@ -80,6 +80,11 @@ pub(super) fn prepare(
     }
 }
 
+pub(super) fn thumbnail_of(preview: &[u8]) -> Option<Vec<u8>> {
+    let format = image::guess_format(preview).ok()?;
+    Some(read(preview, format, true).ok()?.thumbnail)
+}
+
 fn limits() -> Limits {
     let mut limits = Limits::default();
     limits.max_alloc = Some(MOST_PIXEL_BYTES);

@@ -23,7 +23,7 @@ pub(super) struct OpenSource<'a> {
 pub(super) fn own_name(source: &Source) -> Option<String> {
     match source {
         Source::Path(path) => Some(path.file_name()?.to_string_lossy().into()),
-        Source::Stream { .. } => None,
+        Source::Stream { .. } | Source::Seekable(_) => None,
     }
 }
 
@@ -49,6 +49,16 @@ pub(super) fn open(source: &Source) -> Result<OpenSource<'_>> {
             };
             (reader, *size)
         }
+        Source::Seekable(reader) => {
+            let advice = "that attachment has been read already; make a new attachment";
+            let mut reader = lock(reader)
+                .take()
+                .ok_or_else(|| Error::new(ErrorKind::BadInput, advice))?;
+            let failed = |error| unreadable(source, error);
+            let size = reader.seek(io::SeekFrom::End(0)).map_err(failed)?;
+            reader.rewind().map_err(failed)?;
+            (reader, size)
+        }
     };
     ensure(
         size <= limits::ATTACHMENT_BYTES,
@@ -67,7 +77,7 @@ pub(super) fn unreadable(source: &Source, error: io::Error) -> Error {
     match source {
         Source::Path(path) => Error::file(path, error),
         Source::Stream { .. } if error.kind() == io::ErrorKind::UnexpectedEof => wrong_size(),
-        Source::Stream { .. } => Error::new(
+        Source::Stream { .. } | Source::Seekable(_) => Error::new(
             ErrorKind::File,
             format!("cannot read the file: {error}; attach it again"),
         ),

@@ -2,7 +2,7 @@
 //! left to `files`.
 
 use std::{
-    io::Read,
+    io::{Read, Seek},
     path::PathBuf,
     sync::{Arc, Mutex},
 };
@@ -10,6 +10,11 @@ use std::{
 use heirloom_protocol::wire;
 
 pub(crate) type Reader = Box<dyn Read + Send>;
+
+pub(crate) trait Seekable: Read + Seek + Send {}
+
+impl<T: Read + Seek + Send> Seekable for T {}
+
 /// Where an attachment's bytes come from.
 #[derive(Clone)]
 pub(crate) enum Source {
@@ -19,6 +24,8 @@ pub(crate) enum Source {
         reader: Arc<Mutex<Option<Reader>>>,
         size: u64,
     },
+    /// It is shared and taken as a stream is.
+    Seekable(Arc<Mutex<Option<Box<dyn Seekable>>>>),
 }
 
 /// A file to send. See [`crate::Draft::file`].
@@ -29,19 +36,25 @@ pub struct Attachment {
     pub(crate) name: Option<String>,
     pub(crate) caption: Option<String>,
     pub(crate) is_original: bool,
+    /// The app's own picture of the file.
+    pub(crate) preview: Option<Arc<[u8]>>,
 }
 
 impl Attachment {
     /// The file at `path`, of up to 2 GiB.
-    ///
-    /// A photo is turned upright and loses its metadata, such as where it was taken. A picture or
-    /// video that cannot be cleaned is refused, unless it goes as the [`Attachment::original`].
+    /// A picture or video loses its metadata, such as where it was taken, and is not encoded again.
+    /// One that cannot be cleaned is refused, unless it goes as the [`Attachment::original`].
     pub fn new(path: impl Into<PathBuf>) -> Self {
+        Self::of(Source::Path(path.into()))
+    }
+
+    fn of(source: Source) -> Self {
         Self {
-            source: Source::Path(path.into()),
+            source,
             name: None,
             caption: None,
             is_original: false,
+            preview: None,
         }
     }
 
@@ -59,11 +72,31 @@ impl Attachment {
             reader: Arc::new(Mutex::new(Some(Box::new(reader)))),
             size,
         };
+        Self::of(source).name(name)
+    }
+
+    /// All that `reader` holds, from its first byte, treated as [`Attachment::from_reader`] treats
+    /// a stream.
+    ///
+    /// Prefer this where the reader can seek: a picture or video from a plain stream has to be
+    /// sealed twice.
+    pub fn from_seekable(
+        name: impl Into<String>,
+        reader: impl Read + Seek + Send + 'static,
+    ) -> Self {
+        let source = Source::Seekable(Arc::new(Mutex::new(Some(Box::new(reader)))));
+        Self::of(source).name(name)
+    }
+
+    /// With a preview that the app has made, such as a frame of a video: an upright JPEG, PNG, WebP
+    /// or GIF.
+    ///
+    /// It is used only if the SDK can make no thumbnail itself, and is then scaled and encoded
+    /// again. If it does not decode, the file goes without one.
+    pub fn thumbnail(self, picture: impl Into<Vec<u8>>) -> Self {
         Self {
-            source,
-            name: Some(name.into()),
-            caption: None,
-            is_original: false,
+            preview: Some(picture.into().into()),
+            ..self
         }
     }
 
@@ -110,7 +143,7 @@ pub struct File {
     pub content_type: String,
     /// The text beside it.
     pub caption: Option<String>,
-    /// The width and height of a picture, upright.
+    /// The width and height of a picture or video, upright.
     pub dimensions: Option<(u32, u32)>,
     /// Whether [`crate::Client::thumbnail`] has a preview of it.
     pub has_thumbnail: bool,
