@@ -69,6 +69,12 @@ impl Client {
         unless_cancelled(cancellation, work).await.map(drop)
     }
 
+    /// A message's whole file, in memory. Look at its size first.
+    pub async fn file_bytes(&self, chat: String, seq: u64) -> Result<Vec<u8>> {
+        self.call(async move |client| client.write_file(chat, seq, Vec::new(), |_| {}).await)
+            .await
+    }
+
     /// A small JPEG of a message's picture, if it has one. Its sender chose the bytes, so decode
     /// them with care.
     pub async fn thumbnail(&self, chat: String, seq: u64) -> Result<Option<Vec<u8>>> {

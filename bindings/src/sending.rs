@@ -1,6 +1,6 @@
 //! Drafts and the outbox.
 
-use std::sync::Arc;
+use std::{io::Cursor, sync::Arc};
 
 use crate::{
     client::Client,
@@ -8,7 +8,7 @@ use crate::{
     error::{Result, parse_id},
     message::Message,
     sdk,
-    streams::{FileReader, Reading},
+    streams::{FileReader, Reading, SeekableFileReader, Seeking},
 };
 
 /// A message to send. Each method returns a new draft.
@@ -23,45 +23,70 @@ impl Draft {
         Self(sdk::Draft::text(text))
     }
 
-    /// The file at `path`, of up to 2 GiB. A photo loses its metadata unless it is sent as the
-    /// `original`.
-    #[uniffi::constructor(default(name = None, caption = None, original = false))]
+    /// The file at `path`, of up to 2 GiB. A picture or video loses its metadata unless it is sent
+    /// as the `original`. `thumbnail` is the app's own picture of it, for where the library can
+    /// make none.
+    #[uniffi::constructor(default(name = None, caption = None, original = false, thumbnail = None))]
     pub fn file(
         path: String,
         name: Option<String>,
         caption: Option<String>,
         original: bool,
+        thumbnail: Option<Vec<u8>>,
     ) -> Self {
         let file = name
             .into_iter()
             .fold(sdk::Attachment::new(path), sdk::Attachment::name);
-        let file = caption.into_iter().fold(file, sdk::Attachment::caption);
-        Self(sdk::Draft::file(if original {
-            file.original()
-        } else {
-            file
-        }))
+        file_draft(file, caption, original, thumbnail)
+    }
+
+    /// A file that is in memory, treated as `file` treats one. The draft can be queued once.
+    #[uniffi::constructor(default(caption = None, original = false, thumbnail = None))]
+    pub fn file_from_bytes(
+        name: String,
+        content: Vec<u8>,
+        caption: Option<String>,
+        original: bool,
+        thumbnail: Option<Vec<u8>>,
+    ) -> Self {
+        let file = sdk::Attachment::from_seekable(name, Cursor::new(content));
+        file_draft(file, caption, original, thumbnail)
     }
 
     /// A file of exactly `size` bytes from `reader`, treated as `file` treats one. The draft can be
     /// queued once.
-    #[uniffi::constructor(default(caption = None, original = false))]
+    #[uniffi::constructor(default(caption = None, original = false, thumbnail = None))]
     pub fn file_from_reader(
         name: String,
         size: u64,
         reader: Arc<dyn FileReader>,
         caption: Option<String>,
         original: bool,
+        thumbnail: Option<Vec<u8>>,
     ) -> Self {
-        let mut file = sdk::Attachment::from_reader(name, size, Reading(reader));
-        if let Some(caption) = caption {
-            file = file.caption(caption);
-        }
-        Self(sdk::Draft::file(if original {
-            file.original()
-        } else {
-            file
-        }))
+        let file = sdk::Attachment::from_reader(name, size, Reading(reader));
+        file_draft(file, caption, original, thumbnail)
+    }
+
+    /// Like `file_from_reader`, and faster for a picture or video.
+    #[uniffi::constructor(default(caption = None, original = false, thumbnail = None))]
+    pub fn file_from_seekable(
+        name: String,
+        size: u64,
+        reader: Arc<dyn SeekableFileReader>,
+        caption: Option<String>,
+        original: bool,
+        thumbnail: Option<Vec<u8>>,
+    ) -> Self {
+        let file = sdk::Attachment::from_seekable(
+            name,
+            Seeking {
+                reader,
+                size,
+                position: 0,
+            },
+        );
+        file_draft(file, caption, original, thumbnail)
     }
 
     /// An app's own content of up to 64 KiB. Apps that do not know `kind` show `fallback`.
@@ -90,6 +115,24 @@ impl Draft {
     pub fn force(&self) -> Self {
         Self(self.0.clone().force())
     }
+}
+
+fn file_draft(
+    mut file: sdk::Attachment,
+    caption: Option<String>,
+    is_original: bool,
+    thumbnail: Option<Vec<u8>>,
+) -> Draft {
+    if let Some(caption) = caption {
+        file = file.caption(caption);
+    }
+    if let Some(thumbnail) = thumbnail {
+        file = file.thumbnail(thumbnail);
+    }
+    if is_original {
+        file = file.original();
+    }
+    Draft(sdk::Draft::file(file))
 }
 
 /// The server has a message, durably.

@@ -6,7 +6,16 @@ from datetime import timedelta
 from pathlib import Path
 
 import pytest
-from heirloom import Cancellation, Draft, FileReader, FileWriter, HeirloomError, ProgressListener, Timeline
+from heirloom import (
+    Cancellation,
+    Draft,
+    FileReader,
+    FileWriter,
+    HeirloomError,
+    ProgressListener,
+    SeekableFileReader,
+    Timeline,
+)
 
 from conftest import World, next_of
 
@@ -119,11 +128,15 @@ async def test_with_the_server_away_a_message_waits_and_can_be_taken_back(world:
     assert await ana.outbox() == []
 
 
-class Pieces(FileReader, FileWriter):
+class Pieces(FileReader, SeekableFileReader, FileWriter):
     def __init__(self, content: bytes = b"") -> None:
         self.buffer = io.BytesIO(content)
 
     def read(self, most: int) -> bytes | None:
+        return self.buffer.read(most)
+
+    def read_at(self, offset: int, most: int) -> bytes | None:
+        self.buffer.seek(offset)
         return self.buffer.read(most)
 
     def write(self, piece: bytes) -> bool:
@@ -135,3 +148,15 @@ async def test_a_file_goes_from_a_reader_to_a_writer(world: World) -> None:
     sent = await ana.send("@ana", Draft.file_from_reader("lines.txt", len(content), Pieces(content)))
     await ana.write_file("@ana", sent.seq, copy)
     assert copy.buffer.getvalue() == content
+
+
+async def test_a_file_goes_from_bytes_or_a_seekable_reader_to_bytes_with_a_preview(world: World) -> None:
+    ana, content = await world.person("ana"), b"a line\n" * 200_000
+    one_pixel = b"GIF89a\1\0\1\0\x80\0\0\0\0\0\xff\xff\xff,\0\0\0\0\1\0\1\0\0\2\2D\1\0;"
+    for draft in [
+        Draft.file_from_bytes("lines.txt", content, thumbnail=one_pixel),
+        Draft.file_from_seekable("lines.txt", len(content), Pieces(content), thumbnail=one_pixel),
+    ]:
+        sent = await ana.send("@ana", draft)
+        assert await ana.file_bytes("@ana", sent.seq) == content
+        assert (await ana.thumbnail("@ana", sent.seq) or b"").startswith(b"\xff\xd8")

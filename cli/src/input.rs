@@ -1,4 +1,4 @@
-//! Reading what users bring: secrets, a message, a batch.
+//! Reading what users bring: secrets, a message, files, a batch.
 
 use std::{
     fs::File,
@@ -6,11 +6,13 @@ use std::{
     path::Path,
 };
 
-use heirloom_client_core::{ChatRef, Draft, LONGEST_TEXT};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use heirloom_client_core::{Attachment, ChatRef, Draft, LONGEST_TEXT};
 use serde::Deserialize;
 use zeroize::Zeroizing;
 
 use crate::{
+    args,
     failure::{Exit, Failure, Outcome},
     output::Output,
 };
@@ -28,16 +30,56 @@ fn open(path: &Path) -> io::Result<Box<dyn Read>> {
     })
 }
 
+/// Gives UTF-8 for a file that is marked as UTF-16, as Notepad and PowerShell save them. Any other
+/// file's bytes pass unchanged, less a mark.
+fn open_as_utf8(path: &Path) -> io::Result<impl Read> {
+    let buffer = Zeroizing::new(vec![0; 8 << 10]);
+    DecodeReaderBytesBuilder::new()
+        .utf8_passthru(true)
+        .strip_bom(true)
+        .build_with_buffer(open(path)?, buffer)
+}
+
 /// `None` if there is more than `limit`.
-fn read_text(path: &Path, limit: usize) -> io::Result<Option<Zeroizing<String>>> {
+fn read_up_to(reader: impl Read, limit: usize) -> io::Result<Option<Zeroizing<Vec<u8>>>> {
     // Sized once, so that growing leaves no copy behind.
     let mut bytes = Zeroizing::new(Vec::with_capacity(limit + 2));
-    if open(path)?.take(limit as u64 + 1).read_to_end(&mut bytes)? > limit {
-        return Ok(None);
-    }
-    let text = str::from_utf8(&bytes)
-        .map_err(|error| io::Error::new(io::ErrorKind::InvalidData, error))?;
-    Ok(Some(Zeroizing::new(text.to_owned())))
+    let length = reader.take(limit as u64 + 1).read_to_end(&mut bytes)?;
+    Ok((length <= limit).then_some(bytes))
+}
+
+fn as_text<'a>(bytes: &'a [u8], path: &Path) -> Outcome<&'a str> {
+    str::from_utf8(bytes)
+        .map_err(|error| Failure::file(path, io::Error::new(io::ErrorKind::InvalidData, error)))
+}
+
+fn malformed_secret(message: String) -> Failure {
+    Failure::new(Exit::WrongSecret, "wrong_secret", message)
+}
+
+/// `what` names the secret.
+fn read_secret_file(path: &Path, what: &str) -> Outcome<Zeroizing<Vec<u8>>> {
+    let bytes = open_as_utf8(path)
+        .and_then(|reader| read_up_to(reader, LONGEST_SECRET_FILE))
+        .map_err(|error| Failure::file(path, error))?;
+    bytes.ok_or_else(|| {
+        malformed_secret(format!(
+            "{} is too long to hold {what}; check that it is the right file",
+            path.display()
+        ))
+    })
+}
+
+/// The text around a code does not matter, so in a file it may be in any encoding.
+pub(crate) fn recovery_code(out: Output, file: Option<&Path>) -> Outcome<Zeroizing<String>> {
+    let what = "the recovery code";
+    let Some(path) = file else {
+        return secret(out, None, "--code-file", what);
+    };
+    let bytes = read_secret_file(path, what)?;
+    let mut text = Zeroizing::new(String::with_capacity(bytes.len()));
+    text.extend(bytes.utf8_chunks().map(|chunk| chunk.valid()));
+    Ok(text)
 }
 
 /// From `file`, or else from a prompt. `flag` is what gives the file.
@@ -58,18 +100,9 @@ pub(crate) fn secret(
             Failure::usage(format!("cannot read {prompt}: {error}; give {flag} FILE"))
         });
     };
-    let malformed = |message: String| Failure::new(Exit::WrongSecret, "wrong_secret", message);
-    match read_text(path, LONGEST_SECRET_FILE) {
-        Ok(Some(text)) => Ok(text),
-        Ok(None) => Err(malformed(format!(
-            "{} is too long to hold {prompt}; check that it is the right file",
-            path.display()
-        ))),
-        Err(error) if error.kind() == io::ErrorKind::InvalidData => {
-            Err(malformed(Failure::file(path, error).message))
-        }
-        Err(error) => Err(Failure::file(path, error)),
-    }
+    let bytes = read_secret_file(path, prompt)?;
+    let text = as_text(&bytes, path).map_err(|failure| malformed_secret(failure.message))?;
+    Ok(Zeroizing::new(text.to_owned()))
 }
 
 /// A typed one is asked twice.
@@ -90,15 +123,43 @@ pub(crate) fn new_secret(
 }
 
 pub(crate) fn message_from_stdin() -> Outcome<String> {
-    let text = read_text(Path::new("-"), LONGEST_TEXT)
-        .map_err(|error| Failure::file(Path::new("standard input"), error))?;
+    let name = Path::new("standard input");
+    let bytes =
+        read_up_to(io::stdin(), LONGEST_TEXT).map_err(|error| Failure::file(name, error))?;
     let too_long = || {
         Failure::refused(
             "too_large",
             format!("the text is longer than {LONGEST_TEXT} bytes; send it in parts"),
         )
     };
-    text.map(|text| text.to_string()).ok_or_else(too_long)
+    Ok(as_text(&bytes.ok_or_else(too_long)?, name)?.to_owned())
+}
+
+/// A draft for each file of `send`. The caption goes with the first.
+pub(crate) fn files(args: &args::Send) -> Outcome<Vec<Draft>> {
+    if let Some(text) = &args.text
+        && !args.force
+        && Path::new(text).is_file()
+    {
+        let advice = "give --file before each file, or --force to send that text as the caption";
+        return Err(Failure::refused(
+            "bad_input",
+            format!("the caption {text} is the name of a file, and nothing was sent; {advice}"),
+        ));
+    }
+    let mut caption = args.text.clone();
+    let mut drafts = Vec::new();
+    for path in &args.file {
+        let mut file = Attachment::new(path);
+        if let Some(caption) = caption.take() {
+            file = file.caption(caption);
+        }
+        if args.original {
+            file = file.original();
+        }
+        drafts.push(Draft::file(file));
+    }
+    Ok(drafts)
 }
 
 #[derive(Deserialize)]
@@ -111,7 +172,8 @@ struct BatchLine {
 
 /// Each message with the number of its line. Any bad line refuses the whole.
 pub(crate) fn batch(path: &Path, force: bool) -> Outcome<Vec<(usize, ChatRef, Draft)>> {
-    let mut reader = BufReader::new(open(path).map_err(|error| Failure::file(path, error))?);
+    let mut reader =
+        BufReader::new(open_as_utf8(path).map_err(|error| Failure::file(path, error))?);
     let (mut messages, mut bytes) = (Vec::new(), Vec::new());
     for number in 1.. {
         let refuse = |code, why: &dyn std::fmt::Display| {
@@ -133,8 +195,11 @@ pub(crate) fn batch(path: &Path, force: bool) -> Outcome<Vec<(usize, ChatRef, Dr
             Ok(_) => {}
             Err(error) => return Err(Failure::file(path, error)),
         }
+        // JSON has no NULs, and UTF-16 with no mark is full of them.
         let line = str::from_utf8(&bytes)
-            .map_err(|_| refuse("bad_batch", &"it is not UTF-8; save the file as UTF-8 text"))?;
+            .ok()
+            .filter(|line| !line.contains('\0'))
+            .ok_or_else(|| refuse("bad_batch", &"it is not UTF-8; save the file as UTF-8 text"))?;
         let line = line.trim_start_matches('\u{FEFF}').trim();
         if line.is_empty() {
             continue;

@@ -375,6 +375,7 @@ impl From<heirloom_escrow::Error> for Error {
         use heirloom_escrow::Error::*;
         let kind = match error {
             Weak { .. } | IsACode => ErrorKind::WeakPassphrase,
+            NotTypable => ErrorKind::BadInput,
             NotALinkCode => ErrorKind::BadLinkCode,
             DamagedEnvelope | BadExchange => ErrorKind::Tampered,
             UnknownFormat => ErrorKind::NewerFormat,

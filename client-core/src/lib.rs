@@ -97,12 +97,13 @@ pub use zeroize::Zeroizing;
 /// The longest text, in bytes.
 pub const LONGEST_TEXT: usize = heirloom_protocol::limits::TEXT_BYTES;
 
-/// Key material, for tests that play a thief or a lying server. Outside the promise of
-/// compatibility.
+/// Key material, for tests that play a thief or a lying server, and the cleaning of pictures.
+/// Outside the promise of compatibility.
 #[cfg(feature = "hazmat")]
 #[allow(missing_docs)]
 pub mod hazmat {
     pub use crate::{
+        files::in_memory::{Cleaned, clean},
         keys::{EpochKey, HolderKey, KemKey, PersonKey},
         views::stolen::StolenKeys,
     };

@@ -10,6 +10,11 @@ pub enum Error {
         /// How many letters and digits the text has.
         symbols: usize,
     },
+    /// The text is long enough, and nothing in it looks like a recovery code.
+    #[error(
+        "there is no recovery code in this file or text; give the sheet, whose code has 8 groups of 5"
+    )]
+    NoCode,
     /// The code fails its check, beyond what can be repaired.
     #[error(
         "the recovery code has more typos than can be repaired; compare it with your sheet, group by group"
@@ -29,6 +34,11 @@ pub enum Error {
         /// How to make a better one.
         advice: String,
     },
+    /// A new passphrase or password has characters that nobody could type again.
+    #[error(
+        "that passphrase has NUL or other control characters, which nobody could type; its file may be UTF-16 with no byte order mark, so save it as UTF-8"
+    )]
+    NotTypable,
     /// A recovery code was offered as a new passphrase.
     #[error(
         "that is a recovery code, not a passphrase; keep the code apart and choose four or more unrelated words"

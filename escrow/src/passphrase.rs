@@ -33,9 +33,20 @@ impl Passphrase {
         Ok(Self(Zeroizing::new(trimmed.to_owned())))
     }
 
+    /// Refuses a new passphrase or password that could not be typed again. One that is already set
+    /// is not checked, and goes on working from its file.
+    pub fn check_typable(&self) -> Result<(), Error> {
+        let is_hidden = |letter: char| letter.is_control() && !letter.is_whitespace();
+        if self.0.contains(is_hidden) {
+            return Err(Error::NotTypable);
+        }
+        Ok(())
+    }
+
     /// Refuses a new passphrase that zxcvbn scores below 4, counting the account's `name` as known
     /// to a guesser.
     pub fn check_strength(&self, name: &str) -> Result<(), Error> {
+        self.check_typable()?;
         if RecoveryCode::read(&self.0).is_ok() {
             return Err(Error::IsACode);
         }

@@ -35,19 +35,21 @@ impl RecoveryCode {
             return Ok(Reading { code, repair: None });
         }
         let candidates = candidates(text);
-        if candidates.is_empty() {
-            return Err(Error::NotACode {
-                symbols: base32::symbols(text).len(),
+        if let Some((code, repair)) = candidates.iter().find_map(|typed| repair(typed)) {
+            return Ok(Reading {
+                code,
+                repair: Some(repair),
             });
         }
-        let (code, repair) = candidates
-            .iter()
-            .find_map(|typed| repair(typed))
-            .ok_or(Error::Mistyped)?;
-        Ok(Reading {
-            code,
-            repair: Some(repair),
-        })
+        // Any page of prose has runs of a code's length, so a longer text must show a code's shape.
+        let symbols = base32::symbols(text).len();
+        if symbols > LENGTH + 1 && !Self::is_resembled_by(text) {
+            Err(Error::NoCode)
+        } else if candidates.is_empty() {
+            Err(Error::NotACode { symbols })
+        } else {
+            Err(Error::Mistyped)
+        }
     }
 
     /// The first valid code anywhere in `text`, with no repair. Its time is linear in the text.

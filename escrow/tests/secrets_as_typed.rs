@@ -151,6 +151,15 @@ fn what_is_no_code_gets_an_error_that_names_the_cause() {
         RecoveryCode::read(&format!("UUU{}", &code[3..])).unwrap_err(),
         Error::Mistyped
     );
+    let ruined = "UUU5Q-3M1ZC-8HW2K-FD7RA-6VNE4-GXBP9-JSS3C-GWJGC";
+    assert_eq!(
+        RecoveryCode::read(&in_a_sheet(ruined)).unwrap_err(),
+        Error::Mistyped
+    );
+    assert_eq!(
+        RecoveryCode::read(&in_a_sheet("lost")).unwrap_err(),
+        Error::NoCode
+    );
     assert_eq!(
         RecoveryCode::read(&code[..23]).unwrap_err(),
         Error::NotACode { symbols: 20 }
@@ -225,6 +234,10 @@ fn a_weak_passphrase_or_a_code_is_refused_with_advice() {
         );
     }
     assert_eq!(check(&code()), Err(Error::IsACode));
+    assert_eq!(
+        check("o\0t\0t\0e\0r\0s\0 \0k\0e\0t\0t\0l\0e\0"),
+        Err(Error::NotTypable)
+    );
 }
 
 #[test]

@@ -6,6 +6,7 @@ mod cable;
 mod custody;
 mod liar;
 pub mod load;
+pub mod media;
 mod mutate;
 mod operator;
 pub mod parsers;

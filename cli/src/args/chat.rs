@@ -12,9 +12,10 @@ pub(crate) struct Send {
     pub(crate) chat: Option<String>,
     /// The message [default: standard input, as it is]
     pub(crate) text: Option<String>,
-    /// Send this file, with TEXT as its caption. A photo loses its metadata
+    /// Send this file, with TEXT as its caption. Repeat it for more. A picture or video loses its
+    /// metadata
     #[arg(long, value_name = "PATH")]
-    pub(crate) file: Option<PathBuf>,
+    pub(crate) file: Vec<PathBuf>,
     /// Send the file byte for byte, with a picture's or video's metadata
     #[arg(long, requires = "file")]
     pub(crate) original: bool,
@@ -24,7 +25,7 @@ pub(crate) struct Send {
     /// Send only once for this key in this chat
     #[arg(long, value_name = "KEY")]
     pub(crate) once: Option<String>,
-    /// Send even a recovery code
+    /// Send even a recovery code, or a caption that is a file's name
     #[arg(long)]
     pub(crate) force: bool,
     /// Send JSON lines of {"chat", "text"}, with "once" optional (- is stdin)

@@ -1,6 +1,6 @@
 //! `send`, `outbox` and `sync`.
 
-use heirloom_client_core::{Attachment, ChatRef, Draft, MessageId, MessageRef, SendState};
+use heirloom_client_core::{ChatRef, Draft, MessageId, MessageRef, SendState};
 use heirloom_rpc::{
     objects::{Synced, UnsentMessage},
     words::count,
@@ -32,32 +32,17 @@ impl Context {
             ),
             _ => None,
         };
-        let (lines, drafts): (Vec<_>, Vec<_>) = match (&args.batch, args.chat) {
+        let (lines, drafts): (Vec<_>, Vec<_>) = match (&args.batch, &args.chat) {
             (Some(file), _) => input::batch(file, args.force)?
                 .into_iter()
                 .map(|(line, chat, draft)| (Some(line), (chat, draft)))
                 .unzip(),
             (None, chat) => {
-                let draft = match &args.file {
-                    Some(path) => {
-                        let file = args
-                            .text
-                            .into_iter()
-                            .fold(Attachment::new(path), Attachment::caption);
-                        Draft::file(if args.original { file.original() } else { file })
-                    }
-                    None => Draft::text(args.text.map_or_else(input::message_from_stdin, Ok)?),
-                };
-                let draft = answered.into_iter().fold(
-                    args.once.into_iter().fold(draft, Draft::once),
-                    Draft::reply_to,
-                );
-                let draft = if args.force { draft.force() } else { draft };
-                draft.check()?;
-                (
-                    vec![None],
-                    vec![(ChatRef::from(&chat.unwrap_or_default()), draft)],
-                )
+                let chat = ChatRef::from(chat.as_deref().unwrap_or_default());
+                drafts_of(&args, answered)?
+                    .into_iter()
+                    .map(|draft| (None, (chat.clone(), draft)))
+                    .unzip()
             }
         };
         let waiting = self.catch_up_or_wait().await?;
@@ -78,10 +63,10 @@ impl Context {
         if let Some(error) = waiting {
             return Err(Failure::from(error).if_waiting(QUEUED));
         }
-        if args.file.is_some() {
+        for id in ids.iter().take(args.file.len()) {
             let upload = self
                 .client
-                .upload(ids[0], self.out.bytes_bar("Uploading"))
+                .upload(*id, self.out.bytes_bar("Uploading"))
                 .await;
             upload.map_err(|error| Failure::from(error).if_waiting(QUEUED))?;
         }
@@ -233,6 +218,37 @@ impl Context {
             .restored
             .map_or(Ok(()), |report| refuse_damage(self.out, &report))
     }
+}
+
+/// The one text, or each of the files, that `send` was given.
+fn drafts_of(args: &args::Send, answered: Option<MessageRef>) -> Outcome<Vec<Draft>> {
+    let plain_drafts = if args.file.is_empty() {
+        vec![Draft::text(
+            args.text
+                .clone()
+                .map_or_else(input::message_from_stdin, Ok)?,
+        )]
+    } else {
+        input::files(args)?
+    };
+    let mut drafts = Vec::new();
+    for (number, mut draft) in (1..).zip(plain_drafts) {
+        // A once key names one message, so each further file gets a key of its own.
+        match &args.once {
+            Some(key) if number == 1 => draft = draft.once(key),
+            Some(key) => draft = draft.once(format!("{key}#{number}")),
+            None => {}
+        }
+        if let Some(answered) = answered {
+            draft = draft.reply_to(answered);
+        }
+        if args.force {
+            draft = draft.force();
+        }
+        draft.check()?;
+        drafts.push(draft);
+    }
+    Ok(drafts)
 }
 
 fn at_line(line: Option<usize>, failure: Failure) -> Failure {

@@ -200,12 +200,7 @@ pub(super) fn recovery_secret(
                 None => RecoverySecret::code_or_passphrase(name, &typed)?,
             }
         }
-        (file, ..) => RecoverySecret::code(&input::secret(
-            out,
-            file,
-            "--code-file",
-            "the recovery code",
-        )?)?,
+        (file, ..) => RecoverySecret::code(&input::recovery_code(out, file)?)?,
     };
     if let Some(repair) = secret.repair() {
         out.warn(

@@ -65,9 +65,12 @@ fn a_bad_secret_exits_6_and_leaves_the_folder_usable() {
     stage
         .restore(
             "new",
-            &["--code-file", stage.file("c", [0xff, 0xfe, b'A', 0])],
+            &[
+                "--code-file",
+                stage.file("c", heirloom_tests::media::pictures::jpeg()),
+            ],
         )
-        .fails(6, "wrong_secret", "UTF-8");
+        .fails(6, "wrong_secret", "no recovery code in this file");
     stage
         .restore("new", &["--code-file", "/dev/zero"])
         .fails(6, "wrong_secret", "too long");

@@ -2,7 +2,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::stage::Stage;
+use crate::stage::{PASSPHRASE, Stage};
 
 #[test]
 fn a_file_is_sent_with_a_caption_and_saved_twice() {
@@ -124,6 +124,7 @@ fn an_export_has_text_json_and_files_and_nothing_that_was_deleted() {
         .fails(1, "file", "not empty");
 
     fs::remove_dir_all(stage.path("server/blobs")).unwrap();
+    fs::remove_dir_all(stage.path("new/device.cache")).unwrap();
     stage.run("new", &["export", "--to", "damaged"]).fails(
         4,
         "damaged",
@@ -135,4 +136,119 @@ fn an_export_has_text_json_and_files_and_nothing_that_was_deleted() {
             .warnings(),
         ["incomplete"]
     );
+}
+
+#[test]
+fn each_file_is_sent_and_one_that_a_glob_made_the_caption_is_refused() {
+    let stage = Stage::with(&["ana"]);
+    let (a, b) = (stage.file("a.txt", "one"), stage.file("b.txt", "two"));
+    stage
+        .run("ana", &["send", "@ana", "--file", a, b])
+        .fails(1, "bad_input", "--file before each");
+    stage
+        .run("ana", &["send", "@ana", "--file", a, "--file", "missing"])
+        .fails(1, "file", "missing");
+
+    let both = [
+        "send", "@ana", "both", "--file", a, "--file", b, "--once", "key",
+    ];
+    let receipts = stage.run("ana", &both).lines();
+    assert_eq!(receipts.len(), 2);
+    assert_eq!(stage.run("ana", &both).lines(), receipts);
+    stage
+        .run("ana", &["send", "@ana", "--file", a, b, "--force"])
+        .one();
+    let history = stage.run("ana", &["history", "@ana"]).lines();
+    let sent = history
+        .iter()
+        .map(|message| json!([message["file"]["name"], message["text"]]));
+    assert_eq!(
+        Value::from_iter(sent),
+        json!([[a, "both"], [b, null], [a, b]])
+    );
+}
+
+fn utf16(text: &str, unit_bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
+    text.encode_utf16().flat_map(unit_bytes).collect()
+}
+
+#[test]
+fn a_sheet_a_passphrase_and_a_batch_read_the_same_from_marked_utf16() {
+    let stage = Stage::with(&[]);
+    stage.init(
+        "ana",
+        &[
+            "--sheet",
+            "sheet",
+            "--passphrase-file",
+            stage.file("phrase", PASSPHRASE),
+        ],
+    );
+    for unit_bytes in [u16::to_le_bytes, u16::to_be_bytes] {
+        let saved =
+            |text: &str| stage.file("saved", utf16(&format!("\u{FEFF}{text}\r\n"), unit_bytes));
+        stage
+            .run(
+                "ana",
+                &[
+                    "recovery",
+                    "check",
+                    "--code-file",
+                    saved(&stage.read("sheet")),
+                ],
+            )
+            .one();
+        stage
+            .run(
+                "ana",
+                &["recovery", "check", "--passphrase-file", saved(PASSPHRASE)],
+            )
+            .one();
+        let batch = saved(r#"{"chat": "@ana", "text": "crème 上 🙂"}"#);
+        stage.run("ana", &["send", "--batch", batch]).one();
+    }
+    assert_eq!(
+        stage.run("ana", &["history", "@ana"]).texts(),
+        ["crème 上 🙂"; 2]
+    );
+
+    let unmarked = utf16(r#"{"chat": "@ana", "text": "hi"}"#, u16::to_le_bytes);
+    stage
+        .run("ana", &["send", "--batch", stage.file("batch", unmarked)])
+        .fails(1, "bad_batch", "UTF-8");
+    let prose =
+        "Dear Ana, the parcel with the winter coats should reach you by Thursday at the latest.";
+    stage
+        .run(
+            "ana",
+            &[
+                "recovery",
+                "check",
+                "--code-file",
+                stage.file("letter", prose),
+            ],
+        )
+        .fails(6, "wrong_secret", "no recovery code in this file");
+}
+
+#[test]
+fn a_new_passphrase_or_password_from_unmarked_utf16_is_refused() {
+    let stage = Stage::with(&["ana"]);
+    let file = stage.file("unmarked", utf16(PASSPHRASE, u16::to_le_bytes));
+    for ran in [
+        stage.run(
+            "ben",
+            &[
+                "init",
+                "ben",
+                "--server",
+                &stage.url,
+                "--passphrase-file",
+                file,
+            ],
+        ),
+        stage.run("ana", &["device", "lock", "--device-password-file", file]),
+    ] {
+        ran.fails(1, "bad_input", "UTF-16");
+    }
 }

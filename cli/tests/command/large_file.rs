@@ -1,5 +1,5 @@
-//! A gibibyte through nginx, configured as `docs/self-hosting.md` says. It prints times, and
-//! asserts only memory.
+//! Large pictures and videos, and a gibibyte through nginx, configured as `docs/self-hosting.md`
+//! says. The tests print times, and assert only memory.
 
 use std::{
     fs,
@@ -10,7 +10,11 @@ use std::{
     time::{Duration, Instant},
 };
 
-use heirloom_tests::{free_port, peak_mib, service};
+use heirloom_tests::{
+    free_port,
+    media::{containers, pictures},
+    peak_mib, service,
+};
 
 use crate::{
     serving::write_certificate,
@@ -161,6 +165,41 @@ fn a_gibibyte_is_cut_halfway_resumes_and_survives_a_wipe(flags: &[&str]) {
     let server = peak_mib(stage.server.as_ref().unwrap().id()).unwrap();
     println!("server: {server:.0} MiB");
     assert!(server < 100.0);
+}
+
+#[test]
+fn a_photo_of_64_megapixels_and_a_long_video_are_cleaned_in_little_memory() {
+    let mut stage = Stage::with(&["ana"]);
+    let exif = pictures::segment(0xe1, &[b"Exif\0\0", &pictures::exif(6)]);
+    stage.file(
+        "vast.jpg",
+        pictures::flat_jpeg(9248, 6936, &[114, 98, 190], &exif),
+    );
+    measure(
+        &stage,
+        "ana",
+        &["send", "@ana", "--file", "vast.jpg"],
+        0,
+        || {},
+    );
+    let file = &stage.run("ana", &["history", "@ana"]).one()["file"];
+    assert!(file["width"] == 6936 && file["height"] == 9248, "{file}");
+    let blobs = fs::read_dir(stage.path("ana/device.spool")).unwrap();
+    assert_eq!(blobs.count(), 2, "it has a thumbnail");
+
+    stage.server = None;
+    stage.file(
+        "long.mp4",
+        containers::movie(containers::Layout::IndexLast, b"avc1", &vec![0; 110 << 20]),
+    );
+    measure(
+        &stage,
+        "ana",
+        &["send", "@ana", "--file", "long.mp4"],
+        3,
+        || {},
+    );
+    assert_eq!(stage.run("ana", &["outbox"]).one()["file"]["height"], 64);
 }
 
 #[test]

@@ -352,6 +352,7 @@ fn migrate_moves_what_is_under_the_data_folder_to_where_the_flags_say() {
             && !mistyped.stderr.contains("hunter2")
     );
 
+    std::fs::remove_dir_all(stage.path("ana/device.spool")).unwrap();
     std::fs::remove_dir_all(stage.path("server/blobs")).unwrap();
     stage.serve(&to);
     stage

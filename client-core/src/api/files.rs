@@ -38,7 +38,8 @@ impl Client {
     /// Saves a message's file in `folder`, under its own name made safe, and overwrites nothing.
     /// Progress is in bytes.
     ///
-    /// If it is cut short, the same call goes on from a hidden file in that folder.
+    /// If it is cut short, the same call goes on from a hidden file in that folder. A file that
+    /// this device sent or fetched lately needs no network.
     pub async fn save_file(
         &self,
         chat: impl Into<ChatRef>,
@@ -68,8 +69,8 @@ impl Client {
     /// Writes a message's file to `writer`, which may block, and gives the writer back. Progress is
     /// in bytes.
     ///
-    /// Nothing touches the disk. The file is checked against its sender's signature only at its
-    /// end, so after an error, discard whatever was written.
+    /// Nothing touches the disk in the clear. The file is checked against its sender's signature
+    /// only at its end, so after an error, discard whatever was written.
     pub async fn write_file<W: Write + Send + 'static>(
         &self,
         chat: impl Into<ChatRef>,
@@ -100,7 +101,7 @@ impl Client {
     }
 
     /// A small JPEG of a message's picture, if it has one. Its sender chose the bytes, so decode
-    /// them with care.
+    /// them with care. Once it has been fetched, it needs no network.
     pub async fn thumbnail(
         &self,
         chat: impl Into<ChatRef>,

@@ -3,19 +3,28 @@
 //! This happens when its message is queued, so that the file can go out later whatever becomes of
 //! the original.
 
+use std::io::Write;
+
 use heirloom_protocol::wire;
 
 use crate::{
-    error::{Error, ErrorKind, Result, ensure},
+    error::{Error, ErrorKind, OrStorage, Result, ensure},
     files::{
-        media, photo, source,
+        cleaning::{
+            facts::Facts,
+            stream::{Fault, Input, Outcome, Output, Seekable},
+        },
+        media::{self, Media},
+        sealed::BlobWriter,
+        source::{self, Whole},
         spool::{Spool, SpooledBlob},
+        thumbnail,
     },
     model::{Attachment, code_guard},
 };
 
-/// How much of a file is searched for a recovery code, and for the signs of a picture or video.
-const INSPECTED_BYTES: u64 = 256 << 10;
+/// A drawing is searched for metadata in memory.
+const LONGEST_DRAWING: u64 = 64 << 20;
 
 /// Longer than any file system allows, so that no real name is refused.
 const LONGEST_NAME: usize = 1024;
@@ -36,8 +45,7 @@ pub(crate) fn seal(attachment: &Attachment, spool: &Spool, is_forced: bool) -> R
     if !is_forced {
         code_guard::check_text("the file's name", &name, code_guard::FORCE)?;
     }
-    let mut file = source::open(&attachment.source)?;
-    file.read_start(INSPECTED_BYTES)?;
+    let file = source::open(&attachment.source)?;
     if !is_forced {
         code_guard::check_bytes("the file", &file.start, code_guard::FORCE)?;
     }
@@ -47,32 +55,112 @@ pub(crate) fn seal(attachment: &Attachment, spool: &Spool, is_forced: bool) -> R
         .or(named_type)
         .unwrap_or("application/octet-stream");
     let media = media::recognise(&file.start, &[&name, &own_name]);
-    let photo = photo::prepare(&mut file, media, attachment.is_original)?;
+    if let Media::Uncleanable(what) = &media
+        && !attachment.is_original
+    {
+        return Err(cannot_clean(&format!("it is {what}")));
+    }
 
-    let seal_bytes = |bytes: &[u8]| spool.seal(bytes, bytes.len() as u64, Error::storage);
     let size = file.size;
-    let main = match photo.as_ref().and_then(|photo| photo.stripped.as_deref()) {
-        Some(stripped) => seal_bytes(stripped)?,
-        None => spool.seal(file.whole(), size, |error| {
-            source::unreadable(&attachment.source, error)
-        })?,
+    let mut whole = file.into_whole(spool)?;
+    let explain = |fault| match fault {
+        Fault::Unreadable(error) => source::unreadable(&attachment.source, error),
+        Fault::Unwritable(error) => Error::storage(error),
+        Fault::Uncleanable(why) => cannot_clean(why),
     };
-    file.finish()?;
+    let mut facts = Facts::default();
+    let mut cleaned = None;
+    let mut thumbnail = None;
+    match media {
+        Media::Cleanable(format) => {
+            let mut reader = whole.reader()?;
+            let mut input = Input::new(&mut reader, size).map_err(explain)?;
+            if attachment.is_original {
+                // An original goes whatever is wrong with it, with the facts that could be found.
+                let _ = format.clean(&mut input, &mut Output::nowhere(), &mut facts);
+            } else {
+                let mut output = Output::to(cleaned.insert(spool.writer()?));
+                format
+                    .clean(&mut input, &mut output, &mut facts)
+                    .map_err(explain)?;
+            }
+            thumbnail = thumbnail::make(&mut reader, format, facts);
+        }
+        Media::Drawing if !attachment.is_original => {
+            check_drawing(&mut whole.reader()?, size).map_err(explain)?
+        }
+        _ => {}
+    }
+    let main = seal_main(whole, cleaned, size, spool, explain)?;
 
+    let (width, height) = facts.upright_size().unzip();
     let mut description = wire::File {
         blob: main.key.clone(),
         name,
         content_type: content_type.into(),
         caption: attachment.caption.clone(),
+        width,
+        height,
         ..wire::File::default()
     };
-    let mut blobs = vec![main];
-    (description.width, description.height) = photo.as_ref().map(|photo| photo.size).unzip();
-    let from_preview = || photo::thumbnail_of(attachment.preview.as_deref()?);
-    if let Some(thumbnail) = photo.map(|photo| photo.thumbnail).or_else(from_preview) {
-        let thumbnail = seal_bytes(&thumbnail)?;
+    let mut blobs = Vec::new();
+    if let Some(thumbnail) =
+        thumbnail.or_else(|| thumbnail::of_preview(attachment.preview.as_ref()?))
+    {
+        let mut writer = spool.writer()?;
+        writer.write_all(&thumbnail).or_storage()?;
+        let thumbnail = spool.finish(writer)?;
         description.thumbnail = Some(thumbnail.key.clone());
         blobs.push(thumbnail);
     }
+    // This lock goes last, so that an uploader who gets it finds the thumbnail unlocked too.
+    blobs.push(main);
     Ok(SealedFile { description, blobs })
+}
+
+/// The blob that is sent: the cleaned file if there is one, and otherwise the file as it is.
+fn seal_main(
+    whole: Whole,
+    cleaned: Option<BlobWriter>,
+    size: u64,
+    spool: &Spool,
+    explain: impl Fn(Fault) -> Error,
+) -> Result<SpooledBlob> {
+    match (whole, cleaned) {
+        (Whole::Seekable(_), Some(cleaned)) => spool.finish(cleaned),
+        (Whole::Spooled(uncleaned), Some(cleaned)) => {
+            spool.discard(uncleaned);
+            spool.finish(cleaned)
+        }
+        (Whole::Spooled(blob), None) => Ok(blob),
+        (Whole::Seekable(mut reader), None) => {
+            let mut writer = spool.writer()?;
+            let mut input = Input::new(&mut reader, size).map_err(&explain)?;
+            Output::to(&mut writer)
+                .copy(&mut input, size)
+                .map_err(&explain)?;
+            spool.finish(writer)
+        }
+    }
+}
+
+fn check_drawing(file: &mut dyn Seekable, size: u64) -> Outcome {
+    if size > LONGEST_DRAWING {
+        return Err(Fault::Uncleanable("it is a drawing of more than 64 MiB"));
+    }
+    if media::has_metadata(&Input::new(file, size)?.bytes(size)?) {
+        return Err(Fault::Uncleanable(
+            "it carries XMP, EXIF or another picture",
+        ));
+    }
+    Ok(())
+}
+
+fn cannot_clean(why: &str) -> Error {
+    let problem = "this file may say where it was taken, and its metadata cannot be removed";
+    let advice = "send it as the original, metadata and all, or save it as a JPEG or an MP4";
+    Error::new(
+        ErrorKind::CannotStrip,
+        format!("{problem}, because {why}; {advice}"),
+    )
 }

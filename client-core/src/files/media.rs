@@ -1,20 +1,18 @@
 //! Recognises pictures and videos, which may say where they were taken. Cleaning them is left to
-//! `photo`.
+//! `cleaning`.
 //!
 //! Content decides first, so that renaming a file hides nothing. The name decides next, because
 //! cameras have more formats than any list of signatures.
 
 use std::path::Path;
 
-use image::ImageFormat;
 use infer::MatcherType;
 
+use crate::files::cleaning::format::Format;
+
 pub(super) enum Media {
-    /// A picture that is decoded and written afresh.
-    Photo(ImageFormat),
-    /// A GIF, which would lose its animation that way. It goes as it is if it has no metadata.
-    Gif,
-    /// An icon or an SVG drawing. It too goes as it is if it has no metadata.
+    Cleanable(Format),
+    /// An icon or an SVG drawing. It goes as it is if it has no metadata.
     Drawing,
     /// A picture or video that cannot be cleaned. The text says what it is.
     Uncleanable(String),
@@ -152,10 +150,7 @@ const ENDINGS_SHARED_WITH_TEXT: &str = "mod mts raw ts";
 
 /// What starts a block of metadata, or a picture inside the file that may have its own.
 const METADATA_MARKS: &[&[u8]] = &[
-    b"XMP DataXMP",
     b"xmpmeta",
-    b"MGK8BIM",
-    b"MGKIPTC",
     b"Exif\0\0",
     b"eXIfMM",
     b"eXIfII",
@@ -181,21 +176,9 @@ pub(super) fn picture_type(start: &[u8]) -> Option<&'static str> {
 }
 
 pub(super) fn has_metadata(whole: &[u8]) -> bool {
-    // Each mark is compared only where its first byte is, which keeps a large file to one quick
-    // pass.
-    let mut starts_a_mark = [false; 256];
-    for mark in METADATA_MARKS {
-        starts_a_mark[usize::from(mark[0])] = true;
-    }
-    let has_mark_at = |at: usize| {
-        METADATA_MARKS
-            .iter()
-            .any(|mark| whole[at..].starts_with(mark))
-    };
-    whole
+    METADATA_MARKS
         .iter()
-        .enumerate()
-        .any(|(at, byte)| starts_a_mark[usize::from(*byte)] && has_mark_at(at))
+        .any(|mark| memchr::memmem::find(whole, mark).is_some())
 }
 
 fn by_content(start: &[u8]) -> Option<Media> {
@@ -209,27 +192,28 @@ fn by_content(start: &[u8]) -> Option<Media> {
             .get(offset..)
             .is_some_and(|rest| rest.starts_with(bytes))
     };
-    match picture_type(start) {
-        Some("image/jpeg") => return Some(Media::Photo(ImageFormat::Jpeg)),
-        Some("image/png") => return Some(Media::Photo(ImageFormat::Png)),
-        Some("image/webp") => return Some(Media::Photo(ImageFormat::WebP)),
-        Some("image/gif") => return Some(Media::Gif),
-        Some("image/vnd.microsoft.icon") if !has(4, b"ftyp") => return Some(Media::Drawing),
-        Some("image/bmp") => return Some(Media::Other),
-        Some(other) => return uncleanable(other),
-        None => {}
-    }
     if let Some(signature) = SIGNATURES.iter().find(|it| has(it.offset, it.bytes)) {
         return uncleanable(signature.what);
     }
     // MP4 has hundreds of brands, of which these few are for sound alone.
-    let is_mp4 = has(4, b"ftyp")
-        && ![b"M4A ", b"M4B ", b"M4P "]
-            .iter()
-            .any(|brand| has(8, *brand));
+    if [b"ftypM4A ", b"ftypM4B ", b"ftypM4P "]
+        .iter()
+        .any(|brand| has(4, *brand))
+    {
+        return None;
+    }
+    if let Some(format) = Format::of(start) {
+        return Some(Media::Cleanable(format));
+    }
+    match picture_type(start) {
+        Some("image/vnd.microsoft.icon") => return Some(Media::Drawing),
+        Some("image/bmp") => return Some(Media::Other),
+        Some(other) => return uncleanable(other),
+        None => {}
+    }
     let is_known_video =
         infer::get(start).is_some_and(|kind| kind.matcher_type() == MatcherType::Video);
-    if is_mp4 || is_known_video || is_transport_stream(start) {
+    if is_known_video || is_transport_stream(start) {
         uncleanable(VIDEO)
     } else {
         None

@@ -5,9 +5,15 @@
 //! to `flows`.
 
 pub(crate) mod attachments;
+pub(crate) mod cache;
+mod cleaning;
 pub(crate) mod file_names;
+#[cfg(feature = "hazmat")]
+#[allow(missing_docs)] // Public only as `hazmat`.
+pub(crate) mod in_memory;
 mod media;
-mod photo;
+mod sealed;
 pub(crate) mod sink;
 mod source;
 pub(crate) mod spool;
+mod thumbnail;

@@ -11,7 +11,7 @@ use heirloom_protocol::{Hash, blob, crypto::Hasher, labels, wire::BlobKey};
 
 use crate::{
     error::{Error, ErrorKind, Result},
-    files::file_names,
+    files::{file_names, sealed::BlobWriter},
     platform::{
         disk::{self, LockedFile},
         tasks::lock,
@@ -30,6 +30,8 @@ pub(crate) struct Sink {
 struct Tally {
     hasher: Hasher,
     written: u64,
+    /// The sealed copy that is being made for the cache.
+    copy: Option<BlobWriter>,
 }
 
 impl Tally {
@@ -37,12 +39,18 @@ impl Tally {
         Self {
             hasher: Hasher::new(labels::HASH_BLOB),
             written: 0,
+            copy: None,
         }
     }
 
     fn add(&mut self, plaintext: &[u8]) {
         self.hasher.update(plaintext);
         self.written += plaintext.len() as u64;
+        if let Some(copy) = &mut self.copy
+            && copy.write_all(plaintext).is_err()
+        {
+            self.copy = None;
+        }
     }
 }
 
@@ -64,6 +72,14 @@ impl Sink {
             .map_err(unwritable)?;
         lock(&self.tally).add(plaintext);
         Ok(())
+    }
+
+    pub(super) fn copy_to(&self, copy: BlobWriter) {
+        lock(&self.tally).copy = Some(copy);
+    }
+
+    pub(super) fn take_copy(&self) -> Option<BlobWriter> {
+        lock(&self.tally).copy.take()
     }
 
     pub(crate) fn flush(&self) -> Result<()> {

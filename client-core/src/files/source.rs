@@ -1,22 +1,43 @@
-//! Reads an attachment's bytes from a path or a stream, once and from start to end.
+//! Opens an attachment's bytes, from a path, a seekable reader or a plain stream.
 
-use std::io::{self, Read};
+use std::{
+    io::{self, Read, SeekFrom, Write},
+    sync::Mutex,
+};
 
 use heirloom_protocol::limits;
 use zeroize::Zeroizing;
 
 use crate::{
-    error::{Error, ErrorKind, Result, ensure},
-    model::{Reader, Source},
+    error::{Error, ErrorKind, OrStorage, Result, ensure},
+    files::spool::{Spool, SpooledBlob},
+    model::{Reader, SeekableReader, Source},
     platform::{disk, tasks::lock},
 };
+
+/// How much of a file is searched for a recovery code, and for the signs of a picture or video.
+const INSPECTED_BYTES: u64 = 256 << 10;
+const PIECE_BYTES: u64 = 64 << 10;
 
 /// A source that is being read. Its start stays in memory, to be looked at before it is sealed.
 pub(super) struct OpenSource<'a> {
     source: &'a Source,
+    /// A file on the disk may grow, as a log does. It goes as it was when it was opened.
     pub(super) size: u64,
     pub(super) start: Zeroizing<Vec<u8>>,
-    rest: Reader,
+    rest: Rest,
+}
+
+enum Rest {
+    Seekable(Box<dyn SeekableReader>),
+    Stream(Reader),
+}
+
+/// A whole file that can be read in any order.
+pub(super) enum Whole {
+    Seekable(Box<dyn SeekableReader>),
+    /// A stream, sealed as it came.
+    Spooled(SpooledBlob),
 }
 
 /// The name that the source has on the disk.
@@ -28,9 +49,9 @@ pub(super) fn own_name(source: &Source) -> Option<String> {
 }
 
 pub(super) fn open(source: &Source) -> Result<OpenSource<'_>> {
-    let (rest, size): (Reader, u64) = match source {
+    let failed = |error| unreadable(source, error);
+    let (mut rest, size) = match source {
         Source::Path(path) => {
-            let failed = |error| Error::file(path, error);
             // This is asked first, because opening a pipe would wait for ever.
             let Some(size) = disk::file_size(path).map_err(failed)? else {
                 let advice = format!(
@@ -39,25 +60,17 @@ pub(super) fn open(source: &Source) -> Result<OpenSource<'_>> {
                 );
                 return Err(Error::new(ErrorKind::BadInput, advice));
             };
-            (Box::new(disk::open_to_read(path).map_err(failed)?), size)
+            (
+                Rest::Seekable(Box::new(disk::open_to_read(path).map_err(failed)?)),
+                size,
+            )
         }
-        Source::Stream { reader, size } => {
-            let Some(reader) = lock(reader).take() else {
-                let advice = "that attachment's stream has been read already; make a new \
-                              attachment";
-                return Err(Error::new(ErrorKind::BadInput, advice));
-            };
-            (reader, *size)
-        }
+        Source::Stream { reader, size } => (Rest::Stream(take(reader)?), *size),
         Source::Seekable(reader) => {
-            let advice = "that attachment has been read already; make a new attachment";
-            let mut reader = lock(reader)
-                .take()
-                .ok_or_else(|| Error::new(ErrorKind::BadInput, advice))?;
-            let failed = |error| unreadable(source, error);
-            let size = reader.seek(io::SeekFrom::End(0)).map_err(failed)?;
+            let mut reader = take(reader)?;
+            let size = reader.seek(SeekFrom::End(0)).map_err(failed)?;
             reader.rewind().map_err(failed)?;
-            (reader, size)
+            (Rest::Seekable(reader), size)
         }
     };
     ensure(
@@ -65,12 +78,25 @@ pub(super) fn open(source: &Source) -> Result<OpenSource<'_>> {
         ErrorKind::TooLarge,
         "the file is larger than 2 GiB; split it",
     )?;
+    let mut start = Zeroizing::new(vec![0; size.min(INSPECTED_BYTES) as usize]);
+    match &mut rest {
+        Rest::Seekable(reader) => reader.read_exact(&mut start),
+        Rest::Stream(reader) => reader.read_exact(&mut start),
+    }
+    .map_err(failed)?;
     Ok(OpenSource {
         source,
         size,
-        start: Zeroizing::default(),
+        start,
         rest,
     })
+}
+
+fn take<T>(reader: &Mutex<Option<T>>) -> Result<T> {
+    let advice = "that attachment's stream has been read already; make a new attachment";
+    lock(reader)
+        .take()
+        .ok_or_else(|| Error::new(ErrorKind::BadInput, advice))
 }
 
 pub(super) fn unreadable(source: &Source, error: io::Error) -> Error {
@@ -85,34 +111,36 @@ pub(super) fn unreadable(source: &Source, error: io::Error) -> Error {
 }
 
 impl OpenSource<'_> {
-    /// Makes `start` hold the first `length` bytes, or the whole file if that is shorter.
-    pub(super) fn read_start(&mut self, length: u64) -> Result<()> {
-        let known = self.start.len();
-        // The buffer is made anew, because growing the old one would leave a copy behind.
-        let mut start = Zeroizing::new(vec![0; known.max(length.min(self.size) as usize)]);
-        start[..known].copy_from_slice(&self.start);
-        self.rest
-            .read_exact(&mut start[known..])
-            .map_err(|error| unreadable(self.source, error))?;
-        self.start = start;
-        Ok(())
-    }
-
-    /// Every byte, the start included.
-    pub(super) fn whole(&mut self) -> impl Read {
-        self.start.as_slice().chain(&mut self.rest)
-    }
-
-    /// Refuses a stream that goes on past its stated size, since its file would arrive cut short.
-    pub(super) fn finish(self) -> Result<()> {
-        // A file on the disk may grow, as a log does. It goes as it was when it was opened.
-        if matches!(self.source, Source::Path(_)) {
-            return Ok(());
+    /// A stream is sealed into the spool for this, so that it never lies on the disk in the clear.
+    pub(super) fn into_whole(self, spool: &Spool) -> Result<Whole> {
+        let mut stream = match self.rest {
+            Rest::Seekable(reader) => return Ok(Whole::Seekable(reader)),
+            Rest::Stream(stream) => stream,
+        };
+        let failed = |error| unreadable(self.source, error);
+        let mut writer = spool.writer()?;
+        writer.write_all(&self.start).or_storage()?;
+        let mut buffer = vec![0; PIECE_BYTES as usize];
+        let mut remaining = self.size - self.start.len() as u64;
+        while remaining > 0 {
+            let piece = &mut buffer[..remaining.min(PIECE_BYTES) as usize];
+            stream.read_exact(piece).map_err(failed)?;
+            writer.write_all(piece).or_storage()?;
+            remaining -= piece.len() as u64;
         }
-        match io::copy(&mut self.rest.take(1), &mut io::sink()) {
-            Ok(0) => Ok(()),
-            Ok(_) => Err(wrong_size()),
-            Err(error) => Err(unreadable(self.source, error)),
+        // A stream that goes on past its stated size would arrive cut short.
+        if io::copy(&mut stream.take(1), &mut io::sink()).map_err(failed)? > 0 {
+            return Err(wrong_size());
+        }
+        spool.finish(writer).map(Whole::Spooled)
+    }
+}
+
+impl Whole {
+    pub(super) fn reader(&mut self) -> Result<Box<dyn SeekableReader + '_>> {
+        match self {
+            Self::Seekable(reader) => Ok(Box::new(reader)),
+            Self::Spooled(blob) => Ok(Box::new(blob.reader()?)),
         }
     }
 }

@@ -4,33 +4,36 @@
 //! are still needed is left to the database. Everything here blocks.
 
 use std::{
-    io::{self, Read},
+    io,
     path::{Path, PathBuf},
+    sync::{Arc, Mutex},
 };
 
-use heirloom_protocol::{
-    BlobId, blob,
-    crypto::{Hasher, Secret},
-    labels,
-    wire::BlobKey,
-};
+use heirloom_protocol::{BlobId, crypto::Secret, wire::BlobKey};
 
 use crate::{
-    error::{Error, OrStorage, Result},
-    platform::disk::{self, LockedFile, NewFile},
+    error::{OrStorage, Result},
+    files::sealed::{self, BlobReader, BlobWriter},
+    platform::{
+        disk::{self, LockedFile},
+        tasks::lock,
+    },
 };
 
 #[derive(Clone)]
 pub(crate) struct Spool {
     folder: PathBuf,
+    /// The blob that [`Spool::try_lock`] has locked. It is read through the handle that holds the
+    /// lock, because Windows refuses every other.
+    locked: Option<(BlobId, Arc<Mutex<LockedFile>>)>,
 }
 
 pub(crate) struct SpooledBlob {
     pub(super) key: BlobKey,
-    _lock: LockedFile,
+    file: LockedFile,
 }
 
-/// A file in the spool that nobody else is using.
+/// A file in the spool or the cache that nobody else is using.
 pub(crate) struct IdleFile {
     pub(crate) path: PathBuf,
     _lock: LockedFile,
@@ -40,6 +43,7 @@ impl Spool {
     pub(crate) fn of_device(folder: &Path) -> Self {
         Self {
             folder: folder.join("device.spool"),
+            locked: None,
         }
     }
 
@@ -55,53 +59,57 @@ impl Spool {
         disk::list_folder(&self.folder)
     }
 
-    /// Seals the first `size` bytes of `source` under a new key. `unreadable` words a failure of
-    /// the source.
-    pub(super) fn seal(
-        &self,
-        mut source: impl Read,
-        size: u64,
-        unreadable: impl Fn(io::Error) -> Error,
-    ) -> Result<SpooledBlob> {
-        let id = BlobId::random();
-        let key = Secret::random();
-        let mut hasher = Hasher::new(labels::HASH_BLOB);
-        let mut file = NewFile::create_in(&self.folder).or_storage()?;
-        let padded_size = blob::padded_size(size);
-        for (part, start) in (0..).zip((0..padded_size).step_by(blob::PART_PLAIN_BYTES)) {
-            let length_until =
-                |end: u64| end.saturating_sub(start).min(blob::PART_PLAIN_BYTES as u64) as usize;
-            let mut padded = vec![0; length_until(padded_size)];
-            let content = &mut padded[..length_until(size)];
-            source.read_exact(content).map_err(&unreadable)?;
-            hasher.update(content);
-            file.append(&blob::seal_part(&key, id, part, &padded))
-                .or_storage()?;
-        }
-        Ok(SpooledBlob {
-            _lock: file.finish(&self.path(id)).or_storage()?,
-            key: BlobKey {
-                id,
-                key: key.expose_secret().to_vec().into(),
-                size,
-                digest: hasher.finish(),
-            },
-        })
+    /// Starts a blob with a new id and key.
+    pub(super) fn writer(&self) -> Result<BlobWriter> {
+        self.writer_for(BlobId::random(), Secret::random())
+            .or_storage()
     }
 
-    /// Returns `None` if another task or process has the blob locked.
-    pub(crate) fn try_lock(&self, blob: BlobId) -> Result<Option<LockedFile>> {
-        LockedFile::try_open(&self.path(blob)).or_storage()
+    pub(super) fn writer_for(&self, id: BlobId, key: Secret) -> io::Result<BlobWriter> {
+        BlobWriter::create_in(&self.folder, id, key)
+    }
+
+    pub(super) fn finish(&self, writer: BlobWriter) -> Result<SpooledBlob> {
+        let path = self.path(writer.id());
+        let (key, file) = writer.finish(&path).or_storage()?;
+        Ok(SpooledBlob { key, file })
+    }
+
+    pub(super) fn discard(&self, blob: SpooledBlob) {
+        // If this fails, the next sweep removes the file.
+        let _ = disk::remove_file(&self.path(blob.key.id));
+    }
+
+    /// Returns the same spool, holding a lock on the blob until it is dropped. Returns `None` if
+    /// another task or process has the lock.
+    pub(crate) fn try_lock(&self, blob: BlobId) -> Result<Option<Self>> {
+        let file = LockedFile::try_open(&self.path(blob)).or_storage()?;
+        Ok(file.map(|file| Self {
+            folder: self.folder.clone(),
+            locked: Some((blob, Arc::new(Mutex::new(file)))),
+        }))
     }
 
     pub(crate) fn read_part(&self, blob: BlobId, part: u32, length: usize) -> Result<Vec<u8>> {
-        let offset = u64::from(part) * blob::PART_BYTES as u64;
-        disk::read_part(&self.path(blob), offset, length).or_storage()
+        match &self.locked {
+            Some((locked, file)) if *locked == blob => {
+                sealed::read_part(&mut *lock(file), part, length)
+            }
+            _ => disk::open_to_read(&self.path(blob))
+                .and_then(|mut file| sealed::read_part(&mut file, part, length)),
+        }
+        .or_storage()
     }
 
     pub(crate) fn erase(&self) {
-        // The folder exists only if a file was ever sent.
+        // The folder exists only if a file was ever sent or fetched.
         let _ = disk::remove_folder(&self.folder);
+    }
+}
+
+impl SpooledBlob {
+    pub(super) fn reader(&mut self) -> Result<BlobReader<&mut LockedFile>> {
+        BlobReader::new(&mut self.file, &self.key).or_storage()
     }
 }
 
@@ -121,5 +129,23 @@ impl IdleFile {
             disk::remove_file(&self.path).or_storage()?;
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_locked_blob_is_read_with_no_second_handle() {
+        let folder = tempfile::tempdir().unwrap();
+        let spool = Spool::of_device(folder.path());
+        let id = spool.finish(spool.writer().unwrap()).unwrap().key.id;
+        let start = spool.read_part(id, 0, 100).unwrap();
+
+        let holder = spool.try_lock(id).unwrap().unwrap();
+        assert!(spool.try_lock(id).unwrap().is_none());
+        disk::remove_file(&spool.path(id)).unwrap();
+        assert_eq!(holder.read_part(id, 0, 100).unwrap(), start);
     }
 }

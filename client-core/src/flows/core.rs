@@ -13,7 +13,7 @@ use tokio::sync::{Notify, watch};
 
 use crate::{
     error::{Error, ErrorKind, Result, ensure},
-    files::spool::Spool,
+    files::{cache::Cache, spool::Spool},
     keys::HolderKey,
     model::{DatabaseKey, Options},
     platform::{disk, tasks::blocking, time::Instant},
@@ -31,6 +31,7 @@ pub(crate) struct Core {
     pub(crate) options: Options,
     pub(crate) db: Database,
     pub(crate) spool: Spool,
+    pub(crate) cache: Cache,
     pub(crate) session: Session,
     pub(crate) socket: SocketSlot,
     /// It is held for a round of sending, so that a message is not uploaded twice.
@@ -126,6 +127,7 @@ impl Core {
         Ok(Some(Self {
             db: Database::new(store, me.clone(), options.clock.clone()),
             spool: Spool::of_device(&options.folder),
+            cache: Cache::of_device(&options.folder),
             me,
             options,
             session,
@@ -137,11 +139,15 @@ impl Core {
         }))
     }
 
-    /// Closes the device, and deletes its database and its spool.
+    /// Closes the device, and deletes its database, its spool and its cache.
     pub(crate) async fn erase(&self) -> Result<()> {
         let spool = self.spool.clone();
+        let cache = self.cache.clone();
         self.db
-            .erase(&self.options.folder, move || spool.erase())
+            .erase(&self.options.folder, move || {
+                spool.erase();
+                cache.erase();
+            })
             .await
     }
 

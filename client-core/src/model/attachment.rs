@@ -11,9 +11,9 @@ use heirloom_protocol::wire;
 
 pub(crate) type Reader = Box<dyn Read + Send>;
 
-pub(crate) trait Seekable: Read + Seek + Send {}
+pub(crate) trait SeekableReader: Read + Seek + Send {}
 
-impl<T: Read + Seek + Send> Seekable for T {}
+impl<T: Read + Seek + Send> SeekableReader for T {}
 
 /// Where an attachment's bytes come from.
 #[derive(Clone)]
@@ -25,7 +25,7 @@ pub(crate) enum Source {
         size: u64,
     },
     /// It is shared and taken as a stream is.
-    Seekable(Arc<Mutex<Option<Box<dyn Seekable>>>>),
+    Seekable(Arc<Mutex<Option<Box<dyn SeekableReader>>>>),
 }
 
 /// A file to send. See [`crate::Draft::file`].

@@ -22,7 +22,7 @@ mod setup;
 
 pub use account::{AddedMember, Device, Leaving, Removal, TakeBack};
 pub use attachment::{Attachment, File};
-pub(crate) use attachment::{Reader, Source, blobs_of};
+pub(crate) use attachment::{Reader, SeekableReader, Source, blobs_of};
 pub use chat::{Chat, GroupChange, Member, Role, Timeline};
 pub use contact::{Contact, Person};
 pub use draft::{Draft, Receipt};

@@ -37,10 +37,9 @@ impl DatabaseKey {
             ErrorKind::BadInput,
             "the device password is empty; type one",
         )?;
-        Ok(heirloom_escrow::lock_key(
-            &self.0,
-            &Passphrase::new(password)?,
-        )?)
+        let password = Passphrase::new(password)?;
+        password.check_typable()?;
+        Ok(heirloom_escrow::lock_key(&self.0, &password)?)
     }
 
     /// Opens what [`DatabaseKey::lock`] made. It blocks for up to a second.

@@ -1,11 +1,12 @@
 //! Files, folders and locks on files. Everything here blocks, and the caller words the errors.
 
 use std::{
-    fs::{self, File, TryLockError},
+    fs::{self, File},
     io::{self, Read, Seek, SeekFrom, Write},
     path::{Path, PathBuf},
 };
 
+use fs4::{FileExt, TryLockError};
 use tempfile::{NamedTempFile, TempDir, TempPath};
 
 pub(crate) fn exists(path: &Path) -> bool {
@@ -22,16 +23,8 @@ pub(crate) fn read(path: &Path) -> io::Result<Vec<u8>> {
     fs::read(path)
 }
 
-pub(crate) fn open_to_read(path: &Path) -> io::Result<impl Read + Send + use<>> {
+pub(crate) fn open_to_read(path: &Path) -> io::Result<impl Read + Seek + Send + use<>> {
     File::open(path)
-}
-
-pub(crate) fn read_part(path: &Path, offset: u64, length: usize) -> io::Result<Vec<u8>> {
-    let mut file = File::open(path)?;
-    let mut part = vec![0; length];
-    file.seek(SeekFrom::Start(offset))?;
-    file.read_exact(&mut part)?;
-    Ok(part)
 }
 
 pub(crate) fn write_durably(path: &Path, bytes: &[u8]) -> io::Result<()> {
@@ -95,7 +88,8 @@ impl ScratchFolder {
     }
 }
 
-/// An open file that no other task or process can lock until this is dropped.
+/// An open file that no other task or process can lock until this is dropped. On Windows, no other
+/// handle can read it either.
 pub(crate) struct LockedFile(File);
 
 impl LockedFile {
@@ -124,7 +118,7 @@ impl LockedFile {
     }
 
     fn try_lock(file: File) -> io::Result<Option<Self>> {
-        match file.try_lock() {
+        match FileExt::try_lock(&file) {
             Ok(()) => Ok(Some(Self(file))),
             Err(TryLockError::WouldBlock) => Ok(None),
             Err(TryLockError::Error(error)) => Err(error),
@@ -150,6 +144,12 @@ impl Read for LockedFile {
     }
 }
 
+impl Seek for LockedFile {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        self.0.seek(to)
+    }
+}
+
 impl Write for LockedFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.0.write(bytes)
@@ -167,7 +167,7 @@ impl NewFile {
     pub(crate) fn create_in(folder: &Path) -> io::Result<Self> {
         fs::create_dir_all(folder)?;
         let file = NamedTempFile::new_in(folder)?;
-        file.as_file().lock()?;
+        FileExt::lock(file.as_file())?;
         Ok(Self(file))
     }
 
@@ -175,9 +175,12 @@ impl NewFile {
         self.0.write_all(bytes)
     }
 
-    /// Gives the file its name, durably. It stays locked.
+    /// Gives the file its name, durably, and creates that folder if need be. It stays locked.
     pub(crate) fn finish(self, path: &Path) -> io::Result<LockedFile> {
         self.0.as_file().sync_all()?;
+        if let Some(folder) = path.parent() {
+            fs::create_dir_all(folder)?;
+        }
         let file = self.0.persist(path)?;
         #[cfg(unix)]
         if let Some(folder) = path.parent() {

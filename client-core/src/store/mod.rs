@@ -15,6 +15,7 @@ pub(crate) mod checkpoints;
 pub(crate) mod chores;
 pub(crate) mod conversations;
 pub(crate) mod deletions;
+pub(crate) mod fetched_blobs;
 pub(crate) mod gaps;
 pub(crate) mod keys;
 pub(crate) mod markers;

@@ -41,6 +41,13 @@ CREATE TABLE kept_blobs (
 );
 CREATE INDEX kept_blobs_by_message ON kept_blobs (conversation, message);
 
+-- Sealed blobs that this device has fetched, and keeps in its cache. Newer ones have higher numbers.
+CREATE TABLE fetched_blobs (
+    number INTEGER PRIMARY KEY, blob BLOB NOT NULL UNIQUE, size INTEGER NOT NULL, is_thumbnail INTEGER NOT NULL,
+    conversation BLOB NOT NULL, message BLOB NOT NULL
+);
+CREATE INDEX fetched_blobs_by_message ON fetched_blobs (conversation, message);
+
 -- Format 1 took a chat's link for bad if it pinned an account link of version 2. A sync fetches altered rows again.
 UPDATE messages SET problem = 'altered'
     WHERE (conversation, seq) IN (SELECT conversation, seq FROM problems WHERE kind = 'bad_link') AND problem = 'bad_link';

@@ -55,6 +55,8 @@ slots! {
     SETTLED_LINKS: i64 = "settled_links";
     /// The `at` of the newest message that a wake-up has looked at.
     NOTIFIED_THROUGH: i64 = "notified_through";
+    /// The cache has a file that `fetched_blobs` no longer lists.
+    CACHE_NEEDS_SWEEP: bool = "cache_needs_sweep";
     FAILED_TRIES: u32 = "failed_tries";
     /// This device starts a generation, and then owes every conversation a re-key.
     REKEY_AFTER: u32 = "rekey_after";

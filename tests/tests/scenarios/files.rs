@@ -96,6 +96,8 @@ async fn a_cut_upload_holds_up_only_its_own_chat_and_both_directions_resume() {
         [Some("before"), None, Some("after")]
     );
 
+    // Without her own copy, she has to download it.
+    std::fs::remove_dir_all(ana.folder.directory.path().join("device.spool")).unwrap();
     let folder = world.path("saved");
     liar.cut(Cut::Before(9));
     assert_eq!(
@@ -194,7 +196,8 @@ async fn over_quota_is_refused_before_any_byte_and_deleting_makes_room() {
         eventually(async || world.count("blobs") == left).await;
         assert_eq!(world.stored_parts().len() as u64, left);
     }
-    assert!(ana.opens("@ana", kept).await.unwrap() == noise(60_001));
+    let restored = world.restore(&ana.code).await;
+    assert!(restored.opens("@ana", kept).await.unwrap() == noise(60_001));
 }
 
 #[tokio::test]
@@ -323,29 +326,12 @@ async fn a_member_who_has_a_files_key_cannot_help_the_server_swap_its_bytes() {
     let seq = ana
         .sends_file("@ben", world.file("contract", "pay 100"))
         .await;
-    let (keys, header) = (
-        Thief::of(&world, &ben).await,
-        world.records("SELECT record FROM messages WHERE seq = 2")[0]
-            .unverified::<wire::Header>()
-            .unwrap(),
-    );
-    let (key, sealed) = (
-        keys.epoch_keys[&header.epoch].message_key(&header),
-        world.query::<Vec<u8>>("SELECT body FROM messages WHERE seq = 2", &[]),
-    );
-    let Some(wire::body::Content::File(file)) =
-        heirloom_protocol::message::open_body(&key, &header, &sealed[0])
-            .unwrap()
-            .content
-    else {
-        panic!()
-    };
-    let key = heirloom_protocol::crypto::Secret::from_slice(&file.blob.key).unwrap();
+    let (id, key) = crate::files_at_hand::key_of_first_file(&world, &ben).await;
     std::fs::write(
         &world.stored_parts()[0],
         heirloom_protocol::blob::seal_part(
             &key,
-            file.blob.id,
+            id,
             0,
             format!("{:\0<1024}", "pay 999").as_bytes(),
         ),

@@ -535,6 +535,7 @@ async fn a_file_comes_back_if_the_blob_store_still_has_it_and_is_reported_if_not
         .await
         .unwrap();
     ana.upload(id, |_| {}).await.unwrap();
+    std::fs::remove_dir_all(ben.folder.directory.path().join("device.cache")).unwrap();
     world.go_back_to(&backup).await;
     ana.sync().await.unwrap();
     let seqs: Vec<_> = ben

@@ -145,7 +145,7 @@ const GIF: &[u8] =
 #[tokio::test]
 async fn a_picture_or_video_that_is_not_cleaned_goes_only_as_an_original() {
     let (_world, [ana]) = World::with(["ana"]).await;
-    let gif_with_xmp = [&GIF[..GIF.len() - 1], b"!\xff\x0bXMP DataXMP\x05place\0;"].concat();
+
     let camcorder = [&b"G"[..], &[0; 187]].concat().repeat(5);
     let by_content: [&[u8]; 12] = [
         b"\0\0\0\x18ftypmp42\0\0\0\0mp42isom",
@@ -158,7 +158,7 @@ async fn a_picture_or_video_that_is_not_cleaned_goes_only_as_an_original() {
         b"8BPS\0\x01\0\0",
         b"\0\0\0\x0cjP  \r\n\x87\n\0\0\0\x14",
         b"\x1a\x45\xdf\xa3\x01\0\0\0",
-        &gif_with_xmp,
+        &GIF[..GIF.len() - 3],
         &camcorder,
     ];
     let by_name = ["clip.MOV", "shot.nef", "odd.jpg", "tape.ts"];

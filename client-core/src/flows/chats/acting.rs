@@ -17,6 +17,7 @@ use crate::{
         core::Core,
         driver,
         publish::records,
+        send::sweep,
     },
     ledger::{
         timeline::{markers, marks, targets},
@@ -99,7 +100,12 @@ pub(crate) async fn star(
 
 pub(crate) async fn delete_for_me(core: &Core, chat: ChatRef, message: MessageRef) -> Result<()> {
     let message = reading::locate(core, chat, message).await?;
-    set_mark(core, message, MarkKind::Deleted, true).await
+    // The mark holds on this device even if it cannot go out, so the message's file goes either
+    // way.
+    let marked = set_mark(core, message, MarkKind::Deleted, true).await;
+    sweep::spool(core).await?;
+    sweep::cache(core).await?;
+    marked
 }
 
 pub(crate) async fn delete_for_everyone(
@@ -107,7 +113,8 @@ pub(crate) async fn delete_for_everyone(
     chat: ChatRef,
     message: MessageRef,
 ) -> Result<()> {
-    sending::delete(core, reading::locate(core, chat, message).await?).await
+    sending::delete(core, reading::locate(core, chat, message).await?).await?;
+    sweep::cache(core).await
 }
 
 pub(crate) async fn report(

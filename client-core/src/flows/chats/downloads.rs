@@ -1,11 +1,17 @@
 //! Gives an app a message's file: in a folder, in a writer, or as a thumbnail.
+//!
+//! It comes from the device's own sealed copy if there is one, and otherwise from the server. Then
+//! a copy is kept.
 
 use std::{
     path::{Path, PathBuf},
     sync::{Arc, Mutex},
 };
 
-use heirloom_protocol::wire::{self, BlobKey};
+use heirloom_protocol::{
+    blob,
+    wire::{self, BlobKey},
+};
 
 use crate::{
     error::Result,
@@ -16,14 +22,48 @@ use crate::{
         core::Core,
         driver,
         ingest::file_checks,
+        send::sweep,
     },
+    ledger::timeline::targets,
     model::{ChatRef, MessageRef, Progress},
     platform::tasks::{blocking, lock},
-    store::rows::RowPlace,
+    store::{
+        self,
+        fetched_blobs::{FetchedBlob, Room},
+        rows::RowPlace,
+    },
 };
 
 /// A thumbnail is held in memory, so a sender must not be able to make it large.
 const LARGEST_THUMBNAIL: u64 = 1 << 20;
+
+/// Thumbnails have room of their own in the cache, so that a few videos do not push them all out.
+const ROOM_FOR_THUMBNAILS: Room = Room {
+    bytes: 64 << 20,
+    blobs: 4000,
+};
+const ROOM_FOR_FILES: Room = Room {
+    bytes: 256 << 20,
+    blobs: 1000,
+};
+const LARGEST_KEPT_FILE: u64 = 64 << 20;
+
+/// One of a message's blobs.
+struct Wanted<'a> {
+    message: &'a Located,
+    blob: &'a BlobKey,
+    is_thumbnail: bool,
+}
+
+impl<'a> Wanted<'a> {
+    fn file(message: &'a Located, file: &'a wire::File) -> Self {
+        Self {
+            message,
+            blob: &file.blob,
+            is_thumbnail: false,
+        }
+    }
+}
 
 pub(crate) async fn save(
     core: &Core,
@@ -32,11 +72,11 @@ pub(crate) async fn save(
     folder: &Path,
     progress: Callback<'_, Progress>,
 ) -> Result<PathBuf> {
-    let (row, file) = find(core, chat, message).await?;
+    let (message, file) = find(core, chat, message).await?;
     let folder = folder.to_owned();
     let blob = file.blob.clone();
     let partial = blocking(move || PartialFile::open(&folder, &blob)).await?;
-    if let Err(error) = download(core, row, &file.blob, &partial.sink, progress).await {
+    if let Err(error) = fill(core, Wanted::file(&message, &file), &partial.sink, progress).await {
         if !error.is_retryable() {
             partial.discard();
         }
@@ -52,9 +92,9 @@ pub(crate) async fn write(
     writer: SharedWriter,
     progress: Callback<'_, Progress>,
 ) -> Result<()> {
-    let (row, file) = find(core, chat, message).await?;
+    let (message, file) = find(core, chat, message).await?;
     let sink = Sink::new(writer);
-    download(core, row, &file.blob, &sink, progress).await?;
+    fill(core, Wanted::file(&message, &file), &sink, progress).await?;
     blocking(move || sink.flush()).await
 }
 
@@ -63,42 +103,105 @@ pub(crate) async fn thumbnail(
     chat: ChatRef,
     message: MessageRef,
 ) -> Result<Option<Vec<u8>>> {
-    let (row, file) = find(core, chat, message).await?;
+    let (message, file) = find(core, chat, message).await?;
     let Some(thumbnail) = file.thumbnail.filter(|blob| blob.size <= LARGEST_THUMBNAIL) else {
         return Ok(None);
     };
     let bytes = Arc::new(Mutex::new(Vec::new()));
-    download(core, row, &thumbnail, &Sink::new(bytes.clone()), &|_| {}).await?;
+    let wanted = Wanted {
+        message: &message,
+        blob: &thumbnail,
+        is_thumbnail: true,
+    };
+    fill(core, wanted, &Sink::new(bytes.clone()), &|_| {}).await?;
     Ok(Some(std::mem::take(&mut *lock(&bytes))))
 }
 
-async fn find(core: &Core, chat: ChatRef, message: MessageRef) -> Result<(RowPlace, wire::File)> {
+async fn find(core: &Core, chat: ChatRef, message: MessageRef) -> Result<(Located, wire::File)> {
+    let message = reading::locate(core, chat, message).await?;
     let Located {
         conversation,
         target,
-    } = reading::locate(core, chat, message).await?;
+    } = message;
     let file = core
         .db
         .read(move |tx| file_checks::file_of(tx, conversation, target))
         .await?;
-    Ok((
-        RowPlace {
-            conversation,
-            seq: target.seq,
-        },
-        file,
-    ))
+    Ok((message, file))
 }
 
-async fn download(
+async fn fill(
     core: &Core,
-    row: RowPlace,
-    blob: &BlobKey,
+    wanted: Wanted<'_>,
     sink: &Sink,
     progress: Callback<'_, Progress>,
 ) -> Result<()> {
+    let size = wanted.blob.size;
+    if read_own_copy_or_begin_one(core, wanted.blob.clone(), sink.clone()).await? {
+        progress(Progress {
+            done: size,
+            total: size,
+        });
+        return Ok(());
+    }
+    let row = RowPlace {
+        conversation: wanted.message.conversation,
+        seq: wanted.message.target.seq,
+    };
     driver::run_unless_lost(core, |cx| {
-        file_checks::download(cx, row, blob, sink.clone(), progress)
+        file_checks::download(cx, row, wanted.blob, sink.clone(), progress)
+    })
+    .await?;
+    // The app has its file, whether or not there is room for a copy.
+    if let Err(error) = keep_copy(core, wanted, sink.clone()).await {
+        tracing::debug!(kind = error.kind().code(), "a fetched file was not kept");
+    }
+    Ok(())
+}
+
+/// Returns whether the device had a copy.
+async fn read_own_copy_or_begin_one(core: &Core, blob: BlobKey, sink: Sink) -> Result<bool> {
+    let cache = core.cache.clone();
+    blocking(move || {
+        let has_copy = cache.read_into(&blob, &sink)?;
+        if !has_copy && blob.size <= LARGEST_KEPT_FILE {
+            cache.begin_copy(&blob, &sink);
+        }
+        Ok(has_copy)
     })
     .await
+}
+
+async fn keep_copy(core: &Core, wanted: Wanted<'_>, sink: Sink) -> Result<()> {
+    let Located {
+        conversation,
+        target,
+    } = *wanted.message;
+    let fetched = FetchedBlob {
+        id: wanted.blob.id,
+        size: blob::sealed_size(wanted.blob.size),
+        is_thumbnail: wanted.is_thumbnail,
+        conversation,
+        message: target.id,
+    };
+    let room = if wanted.is_thumbnail {
+        ROOM_FOR_THUMBNAILS
+    } else {
+        ROOM_FOR_FILES
+    };
+    let cache = core.cache.clone();
+    // The file is named inside the transaction, so that no deletion or wipe comes in between.
+    core.db
+        .write_cache(move |tx| {
+            if targets::with_content(tx, conversation, target)?.is_none() {
+                return Ok(None);
+            }
+            let lock = cache.finish_copy(&sink);
+            if lock.is_some() {
+                store::fetched_blobs::add(tx, &fetched, &room)?;
+            }
+            Ok(lock)
+        })
+        .await?;
+    sweep::cache(core).await
 }

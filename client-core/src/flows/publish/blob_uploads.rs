@@ -10,6 +10,7 @@ use heirloom_protocol::{
 
 use crate::{
     error::Result,
+    files::spool::Spool,
     flows::{
         context::{Callback, Context},
         fetch::blob_parts::PARTS_AT_ONCE,
@@ -27,6 +28,7 @@ struct BlobPart {
 /// Progress is in bytes.
 pub(crate) async fn upload(
     cx: Context<'_>,
+    spool: &Spool,
     blobs: &[BlobKey],
     progress: Callback<'_, Progress>,
 ) -> Result<()> {
@@ -56,7 +58,7 @@ pub(crate) async fn upload(
     let mut done = total - lacking.iter().map(|part| part.length as u64).sum::<u64>();
     progress(Progress { done, total });
     let mut uploads = stream::iter(lacking)
-        .map(|part| upload_part(cx, part))
+        .map(|part| upload_part(cx, spool.clone(), part))
         .buffer_unordered(PARTS_AT_ONCE);
     while let Some(length) = uploads.next().await {
         done += length?;
@@ -66,13 +68,12 @@ pub(crate) async fn upload(
 }
 
 /// Returns the part's length.
-async fn upload_part(cx: Context<'_>, part: BlobPart) -> Result<u64> {
+async fn upload_part(cx: Context<'_>, spool: Spool, part: BlobPart) -> Result<u64> {
     let BlobPart {
         blob,
         number,
         length,
     } = part;
-    let spool = cx.spool.clone();
     let data = blocking(move || spool.read_part(blob, number, length)).await?;
     cx.call(&PutBlobPart {
         blob,

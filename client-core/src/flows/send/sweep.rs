@@ -1,41 +1,75 @@
-//! Deletes the spooled blobs that are neither queued nor kept after sending: those that were
-//! cancelled, deleted, pushed out or left by a crash.
+//! Deletes the sealed blobs that the device no longer needs: those that were cancelled, deleted,
+//! pushed out or left by a crash.
 
 use std::{collections::HashSet, path::PathBuf};
 
 use crate::{
-    error::Result, files::spool::IdleFile, flows::core::Core, model::blobs_of,
-    platform::tasks::blocking, store,
+    error::Result,
+    files::spool::IdleFile,
+    flows::core::Core,
+    model::blobs_of,
+    platform::tasks::blocking,
+    store::{self, state},
 };
 
+const CLAIMS_AT_ONCE: usize = 100;
+
+/// Keeps the blobs that are queued, or kept after sending.
 pub(crate) async fn spool(core: &Core) -> Result<()> {
     let spool = core.spool.clone();
-    let mut files = blocking(move || Ok(spool.files())).await?;
-    if files.is_empty() {
-        return Ok(());
-    }
-    let needed = needed_files(core).await?;
-    files.retain(|path| !needed.contains(path));
-    if files.is_empty() {
-        return Ok(());
-    }
-    let idle: Vec<_> =
-        blocking(|| Ok(files.into_iter().filter_map(IdleFile::claim).collect())).await?;
-    // The list is read again after locking, because whoever queues a file lets go of it only once
-    // its message is stored.
-    let needed = needed_files(core).await?;
-    blocking(move || {
-        for file in idle {
-            if !needed.contains(&file.path) {
-                file.remove()?;
-            }
-        }
-        Ok(())
-    })
-    .await
+    let files = blocking(move || Ok(spool.files())).await?;
+    remove_all_but(files, || needed_in_spool(core)).await
 }
 
-async fn needed_files(core: &Core) -> Result<HashSet<PathBuf>> {
+/// The cache may have thousands of files, so it is looked through only after one has lost its
+/// place.
+pub(crate) async fn cache(core: &Core) -> Result<()> {
+    if !core
+        .db
+        .read(|tx| tx.is_set(state::CACHE_NEEDS_SWEEP))
+        .await?
+    {
+        return Ok(());
+    }
+    core.db
+        .write_cache(|tx| tx.clear(state::CACHE_NEEDS_SWEEP))
+        .await?;
+    let cache = core.cache.clone();
+    let files = blocking(move || Ok(cache.files())).await?;
+    remove_all_but(files, || needed_in_cache(core)).await
+}
+
+async fn remove_all_but<F: Future<Output = Result<HashSet<PathBuf>>>>(
+    mut files: Vec<PathBuf>,
+    needed_files: impl Fn() -> F,
+) -> Result<()> {
+    if files.is_empty() {
+        return Ok(());
+    }
+    let needed = needed_files().await?;
+    files.retain(|path| !needed.contains(path));
+    // Each claim holds a file open, and a process may have few.
+    for some in files.chunks(CLAIMS_AT_ONCE) {
+        let some = some.to_vec();
+        let idle: Vec<_> =
+            blocking(|| Ok(some.into_iter().filter_map(IdleFile::claim).collect())).await?;
+        // The list is read again after locking, because whoever writes a file lets go of it only
+        // once the database names it.
+        let needed = needed_files().await?;
+        blocking(move || {
+            for file in idle {
+                if !needed.contains(&file.path) {
+                    file.remove()?;
+                }
+            }
+            Ok(())
+        })
+        .await?;
+    }
+    Ok(())
+}
+
+async fn needed_in_spool(core: &Core) -> Result<HashSet<PathBuf>> {
     let blobs = core
         .db
         .read(|tx| {
@@ -49,5 +83,13 @@ async fn needed_files(core: &Core) -> Result<HashSet<PathBuf>> {
     Ok(blobs
         .into_iter()
         .map(|blob| core.spool.path(blob))
+        .collect())
+}
+
+async fn needed_in_cache(core: &Core) -> Result<HashSet<PathBuf>> {
+    let blobs = core.db.read(store::fetched_blobs::all).await?;
+    Ok(blobs
+        .into_iter()
+        .map(|blob| core.cache.path(blob))
         .collect())
 }

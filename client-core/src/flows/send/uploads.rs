@@ -130,7 +130,7 @@ async fn lock_and_upload(
 ) -> Result<bool> {
     let blobs = blobs_of(&message.body);
     let main_blob = blobs.first().map(|blob| blob.id).unwrap_or_default();
-    let Some(_lock) = cx.spool.try_lock(main_blob)? else {
+    let Some(spool) = cx.spool.try_lock(main_blob)? else {
         return Ok(false);
     };
     if let Some(conversation) = message.conversation {
@@ -142,7 +142,7 @@ async fn lock_and_upload(
             })
             .await?;
     }
-    blob_uploads::upload(cx, &blobs, progress).await?;
+    blob_uploads::upload(cx, &spool, &blobs, progress).await?;
     Ok(true)
 }
 
@@ -168,7 +168,7 @@ async fn put_back_files(cx: Context<'_>) -> Result<()> {
 async fn put_back_file(cx: Context<'_>, file: &SentFile) -> Result<()> {
     let mut blobs = blobs_of(&file.content);
     blobs.retain(|blob| cx.spool.has(blob.id));
-    blob_uploads::upload(cx, &blobs, &|_| {}).await?;
+    blob_uploads::upload(cx, &cx.spool, &blobs, &|_| {}).await?;
     cx.call(&AttachBlobs {
         conversation: file.conversation,
         message: file.message,

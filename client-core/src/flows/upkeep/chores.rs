@@ -40,6 +40,7 @@ pub(crate) async fn do_all(cx: Context<'_>) -> Result<()> {
     records::upload_marks(cx).await?;
     records::upload_tombstones(cx).await?;
     sweep::spool(&cx).await?;
+    sweep::cache(&cx).await?;
     if cx.db.read(owes_rekeys).await? {
         cx.db
             .write(|tx| {

@@ -93,7 +93,7 @@ pub(super) fn void(
 }
 
 /// Takes a row's text out of the table, the index and the database's files, and lets go of its
-/// spooled blobs.
+/// sealed blobs.
 pub(super) fn erase_content(
     tx: &Tx,
     at: RowKey,
@@ -102,6 +102,7 @@ pub(super) fn erase_content(
 ) -> Result<()> {
     index::remove(tx, at)?;
     store::sent_blobs::remove_of_row(tx, at)?;
+    store::fetched_blobs::remove_of_row(tx, at)?;
     let stays_listed = kind != RowKind::Hidden && problem != Some(ProblemKind::Replayed);
     store::rows::erase_content(tx, at, kind, problem, stays_listed)
 }

@@ -269,6 +269,7 @@ fn replace_set_aside(
     index::remove(tx, copy.at)?;
     // It may come back deleted, and then its text must leave the write-ahead log too.
     tx.note_erasure();
+    store::fetched_blobs::remove_of_row(tx, copy.at)?;
     store::rows::remove(tx, copy.at)?;
     store::markers::move_read_row(tx, conversation, copy.seq, seq)?;
     marks::move_to(tx, conversation, copy.seq, seq)

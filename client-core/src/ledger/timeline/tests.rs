@@ -1,10 +1,10 @@
 //! Tests of rows, gaps and order. They run on a real database, with rows that are numbered here in
 //! place of a server.
 
-use std::{ops::RangeInclusive, sync::Arc};
+use std::{collections::HashSet, ops::RangeInclusive, sync::Arc};
 
 use heirloom_protocol::{
-    ConversationId, Hash, MessageId, Record, VERSION,
+    BlobId, ConversationId, Hash, MessageId, Record, VERSION,
     account::AccountChain,
     conversation::{direct_id, link_hash},
     crypto::Secret,
@@ -29,7 +29,12 @@ use crate::{
         trust::{chains, keyring},
     },
     model::ProblemKind,
-    store::{self, Identity, Store, Tx, connection::Access, rows::RowKind},
+    store::{
+        self, Identity, Store, Tx,
+        connection::Access,
+        fetched_blobs::{FetchedBlob, Room},
+        rows::RowKind,
+    },
 };
 
 /// A device with a chat of notes to self. `rows` is the server's copy, of which the device has only
@@ -400,4 +405,47 @@ fn a_message_that_was_deleted_for_this_account_is_never_written() {
     notes.receive(&[2]);
     assert_eq!(notes.kind(2), RowKind::Hidden);
     assert!(!notes.has_text(2));
+}
+
+#[test]
+fn the_cache_drops_its_oldest_files_to_fit_and_leaves_the_thumbnails() {
+    let mut notes = Notes::new();
+    let conversation = notes.id;
+    let mut add = |size, is_thumbnail| {
+        let blob = FetchedBlob {
+            id: BlobId::random(),
+            size,
+            is_thumbnail,
+            conversation,
+            message: MessageId::random(),
+        };
+        notes.write(|tx| {
+            store::fetched_blobs::add(
+                tx,
+                &blob,
+                &Room {
+                    bytes: 100,
+                    blobs: 3,
+                },
+            )?;
+            let needs_sweep = tx.is_set(store::state::CACHE_NEEDS_SWEEP)?;
+            Ok((
+                blob.id,
+                HashSet::from_iter(store::fetched_blobs::all(tx)?),
+                needs_sweep,
+            ))
+        })
+    };
+    let (thumbnail, ..) = add(90, true);
+    add(60, false);
+    let (second, _, needs_sweep) = add(40, false);
+    assert!(!needs_sweep);
+    let (third, kept, needs_sweep) = add(1, false);
+    assert_eq!(
+        (kept, needs_sweep),
+        (HashSet::from([thumbnail, second, third]), true)
+    );
+    let (fourth, ..) = add(1, false);
+    let (fifth, kept, _) = add(1, false);
+    assert_eq!(kept, HashSet::from([thumbnail, third, fourth, fifth]));
 }
