@@ -44,6 +44,12 @@ CREATE INDEX kept_blobs_by_message ON kept_blobs (conversation, message);
 -- What the user has typed in a chat and not sent. `chat` is a group's id, or `@` and a name.
 CREATE TABLE saved_drafts (chat TEXT PRIMARY KEY, text TEXT NOT NULL, reply_to BLOB);
 CREATE INDEX queued_deletions ON outbox (conversation) WHERE deletes IS NOT NULL;
+-- Sealed blobs that this device has fetched, and keeps in its cache. Newer ones have higher numbers.
+CREATE TABLE fetched_blobs (
+    number INTEGER PRIMARY KEY, blob BLOB NOT NULL UNIQUE, size INTEGER NOT NULL, is_thumbnail INTEGER NOT NULL,
+    conversation BLOB NOT NULL, message BLOB NOT NULL
+);
+CREATE INDEX fetched_blobs_by_message ON fetched_blobs (conversation, message);
 
 -- Format 1 took a chat's link for bad if it pinned an account link of version 2. A sync fetches altered rows again.
 UPDATE messages SET problem = 'altered'

@@ -10,6 +10,7 @@ use heirloom_protocol::{
 
 use crate::{
     error::Result,
+    files::spool::Spool,
     flows::{
         context::{Callback, Context},
         fetch::blob_parts::PARTS_AT_ONCE,
@@ -36,6 +37,7 @@ struct BlobPart {
 /// Progress is in bytes.
 pub(crate) async fn upload(
     cx: Context<'_>,
+    spool: &Spool,
     blobs: &[BlobKey],
     progress: Callback<'_, Progress>,
 ) -> Result<()> {
@@ -71,7 +73,7 @@ pub(crate) async fn upload(
         while uploads.len() < at_once
             && let Some(part) = lacking.next()
         {
-            uploads.push(upload_part(cx, part));
+            uploads.push(upload_part(cx, spool.clone(), part));
         }
         let Some(uploaded) = uploads.next().await else {
             return Ok(());
@@ -83,14 +85,13 @@ pub(crate) async fn upload(
     }
 }
 
-async fn upload_part(cx: Context<'_>, part: BlobPart) -> Result<Uploaded> {
+async fn upload_part(cx: Context<'_>, spool: Spool, part: BlobPart) -> Result<Uploaded> {
     let began = Instant::now();
     let BlobPart {
         blob,
         number,
         length,
     } = part;
-    let spool = cx.spool.clone();
     let data = blocking(move || spool.read_part(blob, number, length)).await?;
     cx.call(&PutBlobPart {
         blob,
