@@ -14,7 +14,7 @@ use zeroize::Zeroizing;
 
 use crate::{
     connection::Connection,
-    files,
+    export, files, pieces,
     host::{KeyState, Keys, WorkerHost},
     key::{self, KeyRecords},
 };
@@ -133,7 +133,16 @@ impl Device {
     /// Gives a message's file to `on_piece`. After a failure, discard what it was given.
     #[wasm_bindgen(js_name = fetchFile)]
     pub async fn fetch_file(&self, details: String, on_piece: Function) -> Result<(), Thrown> {
-        Ok(files::fetch(&self.service.client()?, &details, &on_piece).await?)
+        let client = self.service.client()?;
+        let fetch = async |output| files::fetch(&client, &details, output).await;
+        Ok(pieces::stream(&on_piece, fetch).await?)
+    }
+
+    /// Gives a zip of the whole history to `on_piece`, and returns what it holds as JSON.
+    pub async fn export(&self, on_piece: Function) -> Result<String, Thrown> {
+        let client = self.service.client()?;
+        let write = async |output| export::write(&client, output).await;
+        Ok(json(&pieces::stream(&on_piece, write).await?))
     }
 }
 

@@ -1,19 +1,17 @@
 //! Files, on their way between the browser and the SDK. Neither way holds a whole file in memory,
 //! or writes one to the disk in the clear.
 
-use std::{
-    io::{self, BufReader, Read, Seek, SeekFrom, Write},
-    pin::pin,
-};
+use std::io::{self, BufReader, Read, Seek, SeekFrom, Write};
 
 use heirloom_client_core::{Attachment, Client, ErrorKind};
 use heirloom_rpc::{Failure, MessageRef, Outgoing, Result, objects::Queued};
-use js_sys::{Function, Promise, Uint8Array};
+use js_sys::Uint8Array;
 use send_wrapper::SendWrapper;
 use serde::{Deserialize, de::DeserializeOwned};
-use tokio::sync::mpsc;
-use wasm_bindgen::{JsCast, JsValue};
+use wasm_bindgen::JsValue;
 use web_sys::{Blob, FileReaderSync};
+
+use crate::pieces::Pieces;
 
 /// Each read of a file is a round trip to the browser's main process, so short ones are gathered.
 const READ_BYTES: usize = 256 << 10;
@@ -46,64 +44,35 @@ pub(crate) async fn queue(
     preview: Option<Vec<u8>>,
 ) -> Result<Queued> {
     let upload: Upload = parse(details)?;
-    let size = bytes.size() as u64;
+    
     let reader = BufReader::with_capacity(READ_BYTES, BlobReader::new(bytes));
-    let mut file = Attachment::from_reader(upload.name, size, reader);
+    let mut file = Attachment::from_seekable(upload.name, reader);
     if upload.original {
         file = file.original();
     }
-    let _ = preview;
+    if let Some(preview) = preview {
+        file = file.thumbnail(preview);
+    }
     upload.message.queue(client, Some(file)).await
 }
 
-/// Gives the file to `on_piece`, and waits for the promise that it returns before fetching on.
-pub(crate) async fn fetch(client: &Client, details: &str, on_piece: &Function) -> Result {
-    let download: Download = parse(details)?;
-    if download.thumbnail {
+pub(crate) async fn fetch(client: &Client, details: &str, mut output: Pieces) -> Result {
+    let Download {
+        chat,
+        message,
+        thumbnail,
+    } = parse(details)?;
+    if !thumbnail {
+        client.write_file(&chat, message, output, |_| {}).await?;
+        return Ok(());
+    }
+    let Some(bytes) = client.thumbnail(&chat, message).await? else {
         let advice = "that file has no preview; save it instead";
-        let thumbnail = client.thumbnail(&download.chat, download.message).await?;
-        let thumbnail =
-            thumbnail.ok_or_else(|| Failure::new(ErrorKind::NotFound.code(), advice))?;
-        return pass_on(&thumbnail, on_piece).await;
-    }
-    let (sender, mut pieces) = mpsc::unbounded_channel();
-    let writing = client.write_file(&download.chat, download.message, Pieces(sender), |_| {});
-    let mut writing = pin!(writing);
-    // The download moves only while this loop polls it, so a slow reader holds it back.
-    loop {
-        tokio::select! {
-            biased;
-            Some(piece) = pieces.recv() => pass_on(&piece, on_piece).await?,
-            outcome = &mut writing => {
-                outcome?;
-                break;
-            }
-        }
-    }
-    while let Ok(piece) = pieces.try_recv() {
-        pass_on(&piece, on_piece).await?;
-    }
-    Ok(())
-}
-
-async fn pass_on(piece: &[u8], on_piece: &Function) -> Result {
-    let cancelled = |_| Failure::new("cancelled", "nobody is waiting for the file any more");
-    let taken = on_piece.call1(&JsValue::NULL, &Uint8Array::from(piece));
-    let taken: Promise = taken.map_err(cancelled)?.unchecked_into();
-    taken.await.map(drop).map_err(cancelled)
-}
-
-struct Pieces(mpsc::UnboundedSender<Vec<u8>>);
-
-impl Write for Pieces {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.send(bytes.to_vec()).map_err(io::Error::other)?;
-        Ok(bytes.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
+        return Err(Failure::new(ErrorKind::NotFound.code(), advice));
+    };
+    output
+        .write_all(&bytes)
+        .map_err(|error| Failure::new(ErrorKind::File.code(), error))
 }
 
 struct BlobReader {

@@ -8,8 +8,10 @@
 
 mod connection;
 mod device;
+mod export;
 mod files;
 mod host;
 mod key;
+mod pieces;
 mod qr;
 mod web_crypto;

@@ -8,15 +8,14 @@ mod failure;
 mod home;
 mod host;
 mod input;
-mod lines;
 mod objects;
 mod output;
 mod sheet;
-mod text;
 
 use std::process::ExitCode;
 
 use clap::Parser;
+use heirloom_rpc::words::{lines, text};
 use tracing_subscriber::EnvFilter;
 
 use crate::{

@@ -2,7 +2,7 @@
 //! command.
 
 use std::{
-    fmt::{Display, Write as _},
+    fmt::Display,
     io::{self, IsTerminal, Write},
     process::ExitCode,
 };
@@ -12,6 +12,7 @@ use anstream::{
     stream::{AsLockedWrite, RawStream},
 };
 use heirloom_client_core::Progress;
+pub(crate) use heirloom_rpc::words::text::{escaped, inline};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 
@@ -26,29 +27,6 @@ pub(crate) struct Output {
     pub(crate) json: bool,
     /// `--yes` was given.
     pub(crate) yes: bool,
-}
-
-/// Control characters, and those that reorder the rest of a line.
-fn is_unsafe(letter: char) -> bool {
-    letter.is_control() || matches!(letter, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
-}
-
-/// For a value that must stay on one line.
-pub(crate) fn inline(text: &str) -> String {
-    text.replace('\n', "\\n")
-}
-
-pub(crate) fn escaped(text: &str) -> String {
-    let mut safe = String::with_capacity(text.len());
-    for letter in text.chars() {
-        if is_unsafe(letter) && !matches!(letter, '\n' | '\t') {
-            // JSON's own escape, so a script reads back exactly what was sent.
-            let _ = write!(safe, "\\u{:04x}", u32::from(letter));
-        } else {
-            safe.push(letter);
-        }
-    }
-    safe
 }
 
 /// A reader that has stopped reading is no fault of the command's.

@@ -44,6 +44,8 @@ pub(crate) fn find(name: &str) -> Result<&'static Method, Error> {
 fn connection() -> Vec<Method> {
     vec![
         Method::query("rpc.discover", meta::discover).about("Returns the OpenRPC document."),
+        Method::query("qr_code", meta::qr_code)
+            .about("Draws a text as rows of 0 and 1. One that is too long has no rows."),
         Method::query("unsubscribe", meta::unsubscribe)
             .about("Ends a subscription, and returns whether it was running."),
     ]

@@ -55,7 +55,7 @@ async function fling(page, where, direction) {
   );
 }
 
-const stage = await Stage.open();
+const stage = new Stage();
 try {
   await stage.with("ana", "ben");
   for (let from = 0, turn = 0; from < COUNT; from += 5000, turn++) {

@@ -9,7 +9,7 @@ export default [
   js.configs.recommended,
   { rules: { eqeqeq: ["error", "smart"], "prefer-const": ["error", { destructuring: "all" }], "no-var": "error" } },
   {
-    files: ["web/**/*.js"],
+    files: ["web/**/*.js", "examples/**/*.js"],
     languageOptions: { globals: globals.browser },
     rules: {
       "no-console": "error",

@@ -10,11 +10,14 @@ import { createInterface } from "node:readline";
 import { test } from "node:test";
 import { promisify } from "node:util";
 import { chromium } from "playwright-core";
+import { click, sees, type } from "./steps.js";
 
 const BINARY = resolve(process.env.HEIRLOOM_BIN ?? join(import.meta.dirname, "../../target/debug/heirloom"));
+/** What `web/build` made. */
+export const APP = resolve(process.env.HEIRLOOM_APP ?? join(import.meta.dirname, "../../target/app"));
 const PATIENCE_MS = 60_000;
 
-function findChromium() {
+export function findChromium() {
   const places = process.env.PATH.split(delimiter).map((folder) => join(folder, "chromium"));
   return (
     process.env.CHROMIUM ?? places.find(existsSync) ?? assert.fail("install chromium, or set CHROMIUM to its path")
@@ -24,7 +27,7 @@ function findChromium() {
 /** A test that also fails if a page throws, breaks its policy, or asks another origin for anything. */
 export function scene(name, play) {
   test(name, { timeout: 10 * PATIENCE_MS }, async (context) => {
-    const stage = await Stage.open();
+    const stage = new Stage();
     context.after(() => stage.close());
     await play(stage);
     assert.deepEqual(stage.faults, []);
@@ -37,15 +40,11 @@ export class Stage {
   codes = {};
   environment = {};
   #children = new Set();
-
-  static async open() {
-    const stage = new Stage();
-    stage.browser = await chromium.launch({ executablePath: findChromium(), args: ["--disable-quic"] });
-    return stage;
-  }
+  #contexts = [];
 
   async close() {
-    await this.browser.close();
+    for (const context of this.#contexts) await context.close();
+    await this.browser?.close();
     await Promise.all([...this.#children].map((child) => this.#stop(child)));
     rmSync(this.folder, { recursive: true });
   }
@@ -83,6 +82,13 @@ export class Stage {
       hang: () => child.kill("SIGSTOP"),
       resume: () => child.kill("SIGCONT"),
     };
+  }
+
+  /** Starts another program, and returns a way to stop it. */
+  spawn(program, args, environment) {
+    const child = spawn(program, args, { cwd: this.folder, env: { ...process.env, ...environment }, stdio: "ignore" });
+    this.#children.add(child);
+    return () => this.#stop(child);
   }
 
   /** A second call uses the first one's port. */
@@ -148,17 +154,34 @@ export class Stage {
     return Object.assign(await this.visit(app.app_url, options), { stopApp: app.stop });
   }
 
+  /** Restores an account in a browser that is a device, and waits until the app would open with no network. */
+  async restoreIn(page, name) {
+    await click(page, "Restore my account");
+    await type(page, "Recovery code", this.codes[name]);
+    await click(page, "Restore");
+    await sees(page, "Restored and verified");
+    await click(page, "Done");
+    await page.waitForFunction(() => navigator.serviceWorker.controller);
+  }
+
+  /** Notes the faults of a browser's pages, and closes it at the end. */
+  watch(context) {
+    this.#contexts.push(context);
+    context.setDefaultTimeout(PATIENCE_MS);
+    context.on("weberror", (it) => this.faults.push(it.error().stack));
+    context.on("console", (it) => /Content Security Policy|Trusted/.test(it.text()) && this.faults.push(it.text()));
+  }
+
   async visit(url, options) {
+    this.browser ??= await chromium.launch({ executablePath: findChromium(), args: ["--disable-quic"] });
     const context = await this.browser.newContext({
       viewport: { width: 1100, height: 720 },
       locale: "en-GB",
       ...options,
     });
     const { origin } = new URL(url);
-    context.setDefaultTimeout(PATIENCE_MS);
-    context.on("weberror", (it) => this.faults.push(it.error().stack));
+    this.watch(context);
     context.on("request", (it) => new URL(it.url()).origin === origin || this.faults.push(it.url()));
-    context.on("console", (it) => /Content Security Policy|Trusted/.test(it.text()) && this.faults.push(it.text()));
     const page = await context.newPage();
     await page.goto(url);
     return page;

@@ -3,7 +3,6 @@
 //
 // `web/build` puts two constants before this text: BUILD, and FILES, which has the digest of each file.
 
-/// <reference lib="webworker" />
 /* global BUILD, FILES */
 
 const worker = /** @type {ServiceWorkerGlobalScope} */ (/** @type {unknown} */ (self));

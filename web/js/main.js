@@ -1,18 +1,23 @@
 // Chooses the screen: setting up, the recovery sheet, or the chats.
 
-import { connect, detached } from "./api.js";
+// It comes first, so that an invite has left the address before anything else reads that.
+import "./invitation.js";
+import { browserDevice, connect, obstacle } from "./api.js";
 import { succession } from "./cell.js";
+import { followInstallation } from "./installed.js";
 import { standing, watchDevice } from "./live.js";
+import { obstacleScreen } from "./obstacles.js";
 import { sheetScreen } from "./setup/sheet.js";
 import { welcomeScreen } from "./setup/welcome.js";
 import { shell } from "./shell.js";
 import { closeDialogs } from "./ui/dialog.js";
-import { h, panel } from "./ui/dom.js";
+import { h } from "./ui/dom.js";
 import { complain, liveRegions } from "./ui/toast.js";
+import { keepAboveKeyboard } from "./ui/touch.js";
 
 const screen = h("div.screen");
 const nextLife = succession();
-const whileAttached = new AbortController();
+const nextAttachment = succession();
 
 /** @param {(life: AbortSignal) => Node} build */
 function show(build) {
@@ -23,20 +28,20 @@ function show(build) {
   /** @type {HTMLElement | null} */ (screen.querySelector("[autofocus]"))?.focus();
 }
 
-/** @param {"stopped" | "refused"} why */
-function detachedScreen(why) {
-  const command = (/** @type {string} */ name) => h("code", `heirloom ${name}`);
-  const commands = [command("up"), " or ", command("app")];
-  return h(
-    "main.setup",
-    why === "stopped"
-      ? panel("Heirloom has stopped", h("p", "Nothing is lost. Run ", commands, " again, and close this tab."))
-      : panel(
-          "This tab is locked",
-          h("p", "Open the whole address that ", commands, " printed, with the part after #."),
-        ),
+/** @param {AbortSignal} life Ends when the device goes out of reach. */
+function followDevice(life) {
+  standing.set(null);
+  standing.followPart(
+    life,
+    // A sign-up that was cut short leaves a device that the server does not know. The same sign-up finishes it.
+    (it) => it && [it.stopped?.error === "no_account" ? null : it.account?.device, it.account?.unsaved_code],
+    (part) => show(!part ? opening : !part[0] ? welcomeScreen : part[1] ? sheetScreen : shell),
   );
+  watchDevice(life);
 }
+
+/** A first visit fetches the whole client, which takes a while on a slow network. */
+const opening = () => h("main.setup.opening", h("p", { role: "status" }, "Opening Heirloom…"));
 
 document.body.append(screen, liveRegions);
 // Whatever fails outside a form is shown here.
@@ -48,18 +53,16 @@ for (const type of ["dragover", "drop"]) {
   });
 }
 
-standing.followPart(
-  whileAttached.signal,
-  // A sign-up that was cut short leaves a device that the server does not know. The same sign-up finishes it.
-  (it) => it && [it.stopped?.error === "no_account" ? null : it.account?.device, it.account?.unsaved_code],
-  (part) => part && show(!part[0] ? welcomeScreen : part[1] ? sheetScreen : shell),
+obstacle.followPart(
+  new AbortController().signal,
+  (failure) => failure,
+  (failure) => {
+    const life = nextAttachment();
+    if (failure) show(() => obstacleScreen(failure));
+    else followDevice(life);
+  },
 );
 
-detached.follow(whileAttached.signal, (why) => {
-  if (!why) return;
-  whileAttached.abort();
-  show(() => detachedScreen(why));
-});
-
-watchDevice(whileAttached.signal);
+keepAboveKeyboard();
+if (browserDevice) followInstallation(browserDevice);
 connect();

@@ -16,7 +16,7 @@ export const isRefusal = (error, code) => error instanceof Refusal && error.code
 
 /** Whether the same call may work later, with nothing changed. @param {unknown} error */
 export const isPassing = (error) =>
-  ["unreachable", "busy", "too_many_tries", "app_gone"].some((code) => isRefusal(error, code));
+  ["unreachable", "busy", "too_many_tries", "app_gone", "interrupted"].some((code) => isRefusal(error, code));
 
 /** @param {string} code @param {string} message */
 export const refusal = (code, message) => new Refusal({ error: code, message });

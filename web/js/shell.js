@@ -1,10 +1,13 @@
 // The main screen: the sidebar, and the open chat beside it.
 
+import { raiseAlerts } from "./alerts.js";
+import { browserDevice } from "./api.js";
 import { succession } from "./cell.js";
 import { guardDrafts } from "./chat/drafts.js";
 import { saves } from "./chat/saving.js";
 import { forgetThumbnails } from "./chat/thumbnails.js";
 import { chatView } from "./chat/view.js";
+import { keepDevice } from "./installed.js";
 import { inbox, me } from "./live.js";
 import { followAddress, opened } from "./navigation.js";
 import { followSettings } from "./settings/settings.js";
@@ -33,6 +36,8 @@ export function shell(life) {
     document.title = `${unread ? `(${unread}) ` : ""}${me()?.name} · Heirloom`;
   });
   guardDrafts(life);
+  raiseAlerts(life);
+  if (browserDevice) keepDevice(browserDevice, life);
   life.addEventListener("abort", () => forgetThumbnails());
   // A dialog and a chat can be shown only once the shell is on the page.
   queueMicrotask(() => {

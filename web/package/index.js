@@ -12,6 +12,7 @@ const DEFAULT_NAME = "heirloom";
 
 /** @type {typeof import("./sdk.js").connect} */
 export async function connect({ name = DEFAULT_NAME, askPassword } = {}) {
+  await checkBrowser();
   /** Set once nothing can be called any more. @type {Refusal | undefined} */
   let ended;
   const rpc = new RpcClient(() => ended ?? interrupted());
@@ -41,6 +42,7 @@ export async function connect({ name = DEFAULT_NAME, askPassword } = {}) {
 
 /** @type {typeof import("./sdk.js").erase} */
 export async function erase({ name = DEFAULT_NAME } = {}) {
+  await checkBrowser();
   const link = openLink(name, { onState() {}, onLine() {}, onBreak() {} });
   try {
     await link.erase();
@@ -49,10 +51,14 @@ export async function erase({ name = DEFAULT_NAME } = {}) {
   }
 }
 
+async function checkBrowser() {
+  const unsupported = await whyUnsupported();
+  if (unsupported) throw new Refusal(unsupported);
+}
+
 /** @param {string} name @param {import("../js/browser/link.js").Listener} listener */
 function openLink(name, listener) {
-  const unsupported = whyUnsupported();
-  if (unsupported) throw new Refusal(unsupported);
+  
   // Bundlers find the worker only if its address is written out in this form.
   const start = () => new Worker(new URL("../js/browser/worker.js", import.meta.url), { type: "module", name });
   return new Link(name, start, listener);
@@ -64,7 +70,6 @@ async function unlock(link, askPassword, why) {
     try {
       return await link.unlock(await askPassword(why));
     } catch (error) {
-      
       if (!isRefusal(error, "wrong_secret")) throw error;
       why = /** @type {Refusal} */ (error);
     }

@@ -1,4 +1,4 @@
-import type { Calls, Message, Outgoing, Queued, Subscriptions } from "../js/rpc.js";
+import type { Calls, Message, Queued, Subscriptions } from "../js/rpc.js";
 
 export type * from "../js/rpc.js";
 
@@ -7,7 +7,7 @@ export class Refusal extends Error {
   /** A code that never changes, such as `not_found`. */
   readonly code: string;
   /** How many seconds the server asks to wait. */
-  readonly retryAfter?: number;
+  readonly retryAfter?: number | null;
 }
 
 export interface ConnectOptions {
@@ -41,7 +41,7 @@ export interface Device {
   ): () => void;
 
   /** Queues a file, with the message's text as its caption. A picture or video loses its metadata unless `original`. */
-  queueFile(message: Outgoing, file: File, options?: { original?: boolean }): Promise<Queued>;
+  queueFile(message: Calls["queue"]["params"], file: File, options?: { original?: boolean }): Promise<Queued>;
 
   /** A message's file, or its thumbnail. Damage shows only at the end, so use the bytes only if the stream closes. */
   fetchFile(message: Message, options?: { thumbnail?: boolean }): Promise<ReadableStream<Uint8Array>>;

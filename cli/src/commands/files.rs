@@ -1,21 +1,16 @@
 //! `save` and `export`.
 
-use std::{
-    fs::{self, File},
-    io::{BufWriter, Write},
-    path::Path,
-};
+use std::{fs, path::Path};
 
-use heirloom_client_core::{Chat, ErrorKind, HistoryQuery, Message, safe_file_name};
-use heirloom_rpc::{objects, words::count};
+use heirloom_client_core::{Chat, Content, ErrorKind, HistoryQuery, Message};
+use heirloom_rpc::words::{count, export};
 
 use super::Context;
 use crate::{
     args::OneMessage,
     failure::{Exit, Failure, Outcome},
-    lines::{exported_text, group_text, name_width},
     objects::{Export, Saved},
-    output::{escaped, inline, json_line},
+    output::inline,
 };
 
 #[derive(Default)]
@@ -72,11 +67,7 @@ impl Context {
         }
         let mut exported = Exported::default();
         for chat in &chats {
-            let folder = to.join(format!(
-                "{} {:.8}",
-                safe_file_name(&chat.title.replace(['/', '\\'], "_")),
-                chat.conversation
-            ));
+            let folder = to.join(export::folder_name(chat));
             self.export_chat(chat, &folder, is_online, &mut exported)
                 .await?;
         }
@@ -147,49 +138,28 @@ impl Context {
         }
         let unwritable = |error| Failure::file(folder, error);
         fs::create_dir(folder).map_err(unwritable)?;
-        let facts = serde_json::to_string_pretty(&objects::Chat::from(chat))
-            .map_err(|error| unwritable(error.into()))?;
-        fs::write(folder.join("chat.json"), facts + "\n").map_err(unwritable)?;
-        let create = |name| {
-            File::create_new(folder.join(name))
-                .map(BufWriter::new)
-                .map_err(unwritable)
-        };
-        let (mut text, mut lines) = (create("messages.txt")?, create("messages.jsonl")?);
-        writeln!(text, "{}\n", group_text(chat)).map_err(unwritable)?;
-        let width = name_width(&history.messages);
+        let mut entries = Vec::new();
         for message in &history.messages {
-            let mut object = objects::Message::from(message);
-            let mut line = exported_text(message, width).to_string();
-            if let Some(file) = &mut object.file {
-                let path = if is_online {
-                    self.export_file(message, folder, exported).await?
-                } else {
-                    None
-                };
-                *if path.is_some() {
-                    &mut exported.files
-                } else {
-                    &mut exported.lacking.0
-                } += 1;
-                line += &path
-                    .as_ref()
-                    .map_or("\n      > not fetched".into(), |path| {
-                        format!("\n      > {path}")
-                    });
-                file.path = Some(path);
+            let mut saved_as = None;
+            if matches!(message.content, Content::File(_)) {
+                if is_online {
+                    saved_as = self.export_file(message, folder, exported).await?;
+                }
+                match saved_as {
+                    Some(_) => exported.files += 1,
+                    None => exported.lacking.0 += 1,
+                }
             }
-            writeln!(text, "{}", escaped(&line))
-                .and_then(|()| writeln!(lines, "{}", json_line(&object)?))
-                .map_err(unwritable)?;
+            entries.push(export::Entry { message, saved_as });
         }
-        exported.messages += history.messages.len();
-        text.flush()
-            .and_then(|()| lines.flush())
-            .map_err(unwritable)
+        exported.messages += entries.len();
+        for (name, text) in export::documents(chat, &entries) {
+            fs::write(folder.join(name), text).map_err(unwritable)?;
+        }
+        Ok(())
     }
 
-    /// Its path within the chat's folder, unless the server's copy is damaged.
+    /// The name that it was saved under, unless the server's copy is damaged.
     async fn export_file(
         &self,
         message: &Message,
@@ -201,14 +171,14 @@ impl Context {
             .save_file(
                 message.conversation,
                 message,
-                &folder.join("files"),
+                &folder.join(export::FILES),
                 self.out.bytes_bar("Downloading"),
             )
             .await
         {
             Ok(path) => Ok(path
                 .file_name()
-                .map(|name| format!("files/{}", name.to_string_lossy()))),
+                .map(|name| name.to_string_lossy().into_owned())),
             Err(error) if matches!(error.kind(), ErrorKind::Tampered | ErrorKind::NotFound) => {
                 exported.lacking.1 = Some(Failure::new(Exit::Unverified, "damaged", error));
                 Ok(None)

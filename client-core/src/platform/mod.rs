@@ -1,26 +1,16 @@
 //! All that the client needs from the machine: tasks, time, files and the network.
 //!
-//! No other module spawns, sleeps, opens a file or makes a connection, so a port replaces this
-//! folder. The one exception is SQLite, which opens the database itself. Nothing here knows what a
-//! message or an account is.
+//! No other module spawns, sleeps, opens a file or makes a connection. `native` and `browser` give
+//! the same functions, so everything above them is the same code on both. The one exception is
+//! SQLite, which opens the database itself. Nothing here knows what a message or an account is.
 
-#[cfg_attr(target_family = "wasm", path = "browser/disk.rs")]
-pub(crate) mod disk;
 #[cfg(target_family = "wasm")]
-#[path = "browser/events.rs"]
-mod events;
-#[cfg_attr(target_family = "wasm", path = "browser/http.rs")]
-pub(crate) mod http;
+mod browser;
 #[cfg(not(target_family = "wasm"))]
-mod proxy;
+mod native;
+pub(crate) mod requests;
+
 #[cfg(target_family = "wasm")]
-#[path = "browser/storage.rs"]
-pub(crate) mod storage;
-#[cfg_attr(target_family = "wasm", path = "browser/tasks.rs")]
-pub(crate) mod tasks;
-#[cfg_attr(target_family = "wasm", path = "browser/time.rs")]
-pub(crate) mod time;
+pub(crate) use browser::{disk, http, storage, tasks, time, websocket};
 #[cfg(not(target_family = "wasm"))]
-mod tls;
-#[cfg_attr(target_family = "wasm", path = "browser/websocket.rs")]
-pub(crate) mod websocket;
+pub(crate) use native::{disk, http, tasks, time, websocket};

@@ -14,7 +14,8 @@ use url::Url;
 use crate::{
     error::{Error, ErrorKind, Result, ensure},
     platform::{
-        http::{Http, Reply, Status, Upgrade},
+        http::{Http, Upgrade},
+        requests::{Reply, Status, is_loopback},
         time,
         websocket::WebSocket,
     },
@@ -72,7 +73,7 @@ impl Server {
 
     /// Whether it is reached through TLS, or on this machine.
     pub(crate) fn is_private(&self) -> bool {
-        self.http.base().scheme() == "https" || self.http.is_loopback()
+        self.http.base().scheme() == "https" || is_loopback(self.http.base())
     }
 
     /// Refuses an address that the user has just given, if the network could read what goes there.

@@ -1,7 +1,10 @@
 //! Words for people that the command and the app both show, so that the two say the same.
 
+pub mod export;
 mod leaving;
+pub mod lines;
 mod sheet;
+pub mod text;
 
 use std::time::SystemTime;
 

@@ -1,7 +1,7 @@
 // One tab's way to the device, whichever tab runs the worker. What the lines mean is left to the caller.
 
 /** @import { Failure } from "../rpc.js" */
-/** @import { Announcement, Requests, ToTab, ToWorker, WorkerState } from "./messages.js" */
+/** @import { Announcement, Exported, Requests, ToTab, ToWorker, WorkerState } from "./messages.js" */
 import { isRefusal, Refusal, refusal } from "../refusal.js";
 import { BUILD } from "./build.js";
 import { hold, namesOf, released } from "./names.js";
@@ -106,16 +106,26 @@ export class Link {
 
   /** The stream fails if the file turns out damaged, which shows only at its end. @param {string} details */
   async fetchFile(details) {
-    const download = await this.request("openFile", details);
+    return this.#stream(await this.request("openFile", details), () => {});
+  }
+
+  /** @param {(summary: Exported) => void} onEnd */
+  async export(onEnd) {
+    return this.#stream(await this.request("openExport"), (summary) => onEnd(JSON.parse(summary)));
+  }
+
+  /** @param {number} download @param {(summary: string) => void} onEnd */
+  #stream(download, onEnd) {
     const { generation } = this.#state ?? {};
     const close = () => this.request("closeFile", download);
     /** @type {UnderlyingDefaultSource<Uint8Array<ArrayBuffer>>} */
     const source = {
       pull: async (controller) => {
-        // Another worker would not know the download, and its answer would look like the file's end.
+        // Another worker may have given the same number to another download.
         if (!generation || generation !== this.#state?.generation) throw interrupted();
         const piece = await this.request("readFile", download);
-        if (piece) return controller.enqueue(/** @type {Uint8Array<ArrayBuffer>} */ (piece));
+        if (typeof piece !== "string") return controller.enqueue(/** @type {Uint8Array<ArrayBuffer>} */ (piece));
+        onEnd(piece);
         controller.close();
         await close();
       },

@@ -22,15 +22,25 @@ export interface Requests {
   queueFile(details: string, bytes: Blob, preview: Uint8Array | undefined): Promise<string>;
   /** Starts a download, and returns its number. */
   openFile(details: string): Promise<number>;
-  /** Its next piece, or null at its end. */
-  readFile(download: number): Promise<Uint8Array | null>;
+  openExport(): Promise<number>;
+  /** Its next piece. At its end comes a string: empty for a file, and for an export its summary. */
+  readFile(download: number): Promise<Uint8Array | string>;
   closeFile(download: number): Promise<void>;
   readQrCode(width: number, rgba: Uint8Array): Promise<string | undefined>;
 }
 
+/** What an export holds. */
+export interface Exported {
+  chats: number;
+  messages: number;
+  files: number;
+  files_lacking: number;
+  /** False if older history has yet to reach this device. */
+  complete: boolean;
+}
+
 export type ToWorker = { generation: string } & (
-  | { is: "line"; line: string }
-  | { is: "request"; id: number; method: keyof Requests; params: unknown[] }
+  { is: "line"; line: string } | { is: "request"; id: number; method: keyof Requests; params: unknown[] }
 );
 
 export type ToTab =

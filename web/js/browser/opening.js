@@ -3,6 +3,7 @@
 /** @import { Failure } from "../rpc.js" */
 import { openKeyRecords } from "./key-records.js";
 import { hold } from "./names.js";
+import { NO_STORAGE } from "./support.js";
 import load, { Device } from "./wasm/heirloom.js";
 
 /** While this record exists, the device is being erased. */
@@ -11,11 +12,7 @@ const ERASING = "erasing";
 const MOUNT_TRIES = 20;
 const MOUNT_PAUSE_MS = 150;
 
-const NO_STORAGE = {
-  error: "no_storage",
-  message:
-    "this browser gives Heirloom no place for its files, as in a private window or with site data blocked; open it in an ordinary window",
-};
+
 const NOT_LOADED = {
   error: "not_loaded",
   message: "the app's code did not load; check the connection, close other tabs to free memory, and reload",

@@ -26,7 +26,7 @@ class Tab {
   #channel;
   /** @type {Connection | undefined} */
   #connection;
-  /** @type {Map<number, ReadableStreamDefaultReader<Uint8Array>>} */
+  /** @type {Map<number, ReadableStreamDefaultReader<Uint8Array | string>>} */
   #downloads = new Map();
   #lastDownload = 0;
 
@@ -77,6 +77,12 @@ class Tab {
     if (method === "erase") askForRestart();
   }
 
+  /** @param {Producer} produce */
+  #startDownload(produce) {
+    this.#downloads.set(++this.#lastDownload, download(produce).getReader());
+    return this.#lastDownload;
+  }
+
   /** @type {Requests} */
   #requests = {
     async unlock(password) {
@@ -89,33 +95,39 @@ class Tab {
       await storage.askForErasure();
     },
     queueFile: (details, bytes, preview) => device.queueFile(details, bytes, preview),
-    openFile: async (details) => {
-      this.#downloads.set(++this.#lastDownload, download(details).getReader());
-      return this.#lastDownload;
+    openFile: async (details) => this.#startDownload((onPiece) => device.fetchFile(details, onPiece)),
+    openExport: async () => this.#startDownload((onPiece) => device.export(onPiece)),
+    readFile: async (number) => {
+      const { value } = (await this.#downloads.get(number)?.read()) ?? {};
+      if (value === undefined) throw JSON.stringify({ error: "cancelled", message: "that download has ended" });
+      return value;
     },
-    readFile: async (number) => (await this.#downloads.get(number)?.read())?.value ?? null,
     closeFile: async (number) => {
       // Cancelling rejects with the failure that the tab has had already, if there was one.
-      this.#downloads.get(number)?.cancel().catch(Boolean);
+      this.#downloads
+        .get(number)
+        ?.cancel()
+        .catch(() => {});
       this.#downloads.delete(number);
     },
     readQrCode: async (width, rgba) => readQrCode(width, rgba),
   };
 }
 
-/** The file's pieces. The next is fetched only as the last is read. @param {string} details */
-function download(details) {
-  /** @type {TransformStream<Uint8Array, Uint8Array>} */
+/** @typedef {(onPiece: (piece: Uint8Array) => Promise<void>) => Promise<string | void>} Producer */
+
+/** The pieces, and then a string. The next piece is made only as the last is read. @param {Producer} produce */
+function download(produce) {
+  /** @type {TransformStream<Uint8Array | string, Uint8Array | string>} */
   const { readable, writable } = new TransformStream();
   const writer = writable.getWriter();
-  device
-    .fetchFile(details, (/** @type {Uint8Array} */ piece) => writer.write(piece))
+  produce((piece) => writer.write(piece))
     .then(
-      () => writer.close(),
+      (summary) => writer.write(summary ?? ""),
       (thrown) => writer.abort(thrown),
     )
-    // Closing fails if the reader has left, and then nobody needs to know.
-    .catch(Boolean);
+    // Writing fails if the reader has left, and then nobody needs to know.
+    .catch(() => {});
   return readable;
 }
 

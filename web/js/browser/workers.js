@@ -5,7 +5,7 @@ const ADDRESSES = {
   service: new URL("../../service-worker.js", import.meta.url).href,
 };
 
-const rules = { createScriptURL: (/** @type {keyof ADDRESSES} */ worker) => ADDRESSES[worker] };
+const rules = { createScriptURL: (/** @type {keyof typeof ADDRESSES} */ worker) => ADDRESSES[worker] };
 /** A browser that has no Trusted Types takes the plain address. @type {typeof rules} */
 const policy = /** @type {any} */ (globalThis).trustedTypes?.createPolicy("heirloom", rules) ?? rules;
 

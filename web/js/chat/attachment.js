@@ -16,15 +16,17 @@ const ICONS = /** @type {const} */ ({ Photo: "picture", Video: "video", File: "f
 /** @param {Message} message @param {Attachment} file */
 export function attachment(message, file) {
   const { width, height } = file;
-  const hasPreview = message.has_thumbnail && canView(file) && fileKind(file) === "Photo";
+  const hasPreview = message.has_thumbnail && canView(file);
   if (!hasPreview || !width || !height || !isSent(message)) return fileCard(message, file);
 
   // Sized before it loads, so that nothing moves when it does.
   const scale = Math.min(1, THUMBNAIL.side / Math.max(width, height));
   const fit = (/** @type {number} */ length) => Math.max(THUMBNAIL.least, Math.round(length * scale));
-  const picture = h("img", { width: fit(width), height: fit(height), alt: `Photo: ${undirected(file.name)}` });
+  const kind = fileKind(file);
+  const picture = h("img", { width: fit(width), height: fit(height), alt: `${kind}: ${undirected(file.name)}` });
+  const mark = kind === "Video" && h("span.video-mark", icon("video"));
   const waiting = h("span.photo-waiting", { "aria-hidden": "true" });
-  const frame = h("button.photo", { onclick: () => openViewer(message, file, picture.src) }, picture, waiting);
+  const frame = h("button.photo", { onclick: () => openViewer(message, file, picture.src) }, picture, mark, waiting);
   const giveUp = () => frame.replaceWith(fileCard(message, file));
   picture.onerror = giveUp;
   picture.onload = () => waiting.remove();

@@ -5,6 +5,7 @@ import { call, refusal } from "../api.js";
 import { succession } from "../cell.js";
 import { quoted, size, undirected } from "../format.js";
 import { findChat, standing, watchMessage } from "../live.js";
+import { openMenu } from "../ui/dialog.js";
 import { fill, h, hasScreenKeyboard, iconButton, isForInputMethod } from "../ui/dom.js";
 import { icon } from "../ui/icons.js";
 import { complain } from "../ui/toast.js";
@@ -96,8 +97,22 @@ export function composer(draft, life, onSend) {
     picker.value = "";
   });
   sendButton.classList.add("send");
-  const clip = iconButton("clip", "Attach files", () => picker.click());
-  const element = h("div.composer", extras, h("div.composer-line", clip, picker, input, sendButton));
+  const pick = (/** @type {{ accept?: string, capture?: string }} */ { accept = "", capture }) => {
+    picker.accept = accept;
+    if (capture) picker.setAttribute("capture", capture);
+    else picker.removeAttribute("capture");
+    picker.click();
+  };
+  const clip = iconButton("clip", "Attach files", () => pick({}));
+  const camera = iconButton("camera", "Camera and photos", (anchor) =>
+    openMenu(anchor, [
+      ["camera", "Take a photo", () => pick({ accept: "image/*", capture: "environment" })],
+      ["video", "Record a video", () => pick({ accept: "video/*", capture: "environment" })],
+      ["picture", "Choose photos or videos", () => pick({ accept: "image/*,video/*" })],
+    ]),
+  );
+  camera.classList.add("touch-only");
+  const element = h("div.composer", extras, h("div.composer-line", clip, camera, picker, input, sendButton));
 
   /** For when the composer has come onto the page. */
   const enter = () => {

@@ -34,15 +34,15 @@ export class Draft {
     this.#timer ||= setTimeout(() => this.save(), SAVE_AFTER_MS);
   }
 
-  /** Saves at once, if anything has changed. */
-  save() {
+  /** Saves at once, if anything has changed. It never fails. */
+  async save() {
     if (this.#timer === 0 || !this.#isLoaded) return;
     clearTimeout(this.#timer);
     this.#timer = 0;
     const { text, replyTo, sending } = this.state.value;
     // Text that waits behind a file comes back as a draft, should the page be closed after all.
     const all = joinTexts([...sending.map((it) => it.text), text]);
-    call("save_draft", { chat: this.chat, text: all, reply_to: replyTo && reference(replyTo) }).then(
+    await call("save_draft", { chat: this.chat, text: all, reply_to: replyTo && reference(replyTo) }).then(
       () => (this.#isRefused = false),
       () => (this.#isRefused = all !== ""),
     );
@@ -83,18 +83,19 @@ export function draftOf(chat) {
   return draft;
 }
 
+export const saveDrafts = () => Promise.all([...drafts.values()].map((draft) => draft.save()));
+
 /** Saves drafts when the page may be about to go, and forgets them when `life` ends. @param {AbortSignal} life */
 export function guardDrafts(life) {
-  const saveAll = () => drafts.forEach((draft) => draft.save());
   const onLeaving = (/** @type {Event} */ event) => {
-    saveAll();
+    saveDrafts();
     if ([...drafts.values()].some((draft) => draft.isAtRisk)) event.preventDefault();
   };
   addEventListener("beforeunload", onLeaving, { signal: life });
   // A phone closes a hidden page with no further event.
-  document.addEventListener("visibilitychange", saveAll, { signal: life });
+  document.addEventListener("visibilitychange", saveDrafts, { signal: life });
   life.addEventListener("abort", () => {
-    saveAll();
+    saveDrafts();
     drafts.forEach((draft) => draft.discard());
     drafts.clear();
   });

@@ -8,6 +8,7 @@ import { button, forScreenReaders, h, iconButton, portrait, tinted } from "../ui
 import { icon } from "../ui/icons.js";
 import { linked } from "../ui/text.js";
 import { explain } from "../ui/toast.js";
+import { onMenuGesture } from "../ui/touch.js";
 import { canAnswer, messageMenu } from "./actions.js";
 import { attachment } from "./attachment.js";
 import { isSent } from "./window.js";
@@ -54,11 +55,10 @@ export function messageContent(message, highlights, context) {
   menu.classList.add("message-menu");
   // Enter on the row opens the menu, so Tab need not stop twice at every message.
   for (const tool of [menu, reply]) if (tool) tool.tabIndex = -1;
-  bubble.oncontextmenu = (event) => {
-    if (!getSelection()?.isCollapsed || /** @type {Element} */ (event.target).closest("a")) return;
-    event.preventDefault();
-    messageMenu(bubble, message, context, event);
-  };
+  // The browser's own menu serves a link, and text that is selected.
+  const isOurs = (/** @type {Event} */ event) =>
+    Boolean(getSelection()?.isCollapsed) && !(/** @type {Element} */ (event.target).closest("a"));
+  onMenuGesture(bubble, isOurs, (point) => messageMenu(bubble, message, context, point));
   return [isNamed && portrait(author(message)), bubble, h("div.tools", reply, menu), failure(message, context)];
 }
 

@@ -3,6 +3,7 @@
 /** @import { Message } from "../types.js" */
 import { download, isPassing, messageKey } from "../api.js";
 import { nextChance } from "../live.js";
+import { readWhole } from "../streams.js";
 
 const KEPT = 400;
 /** A browser makes few requests at once, and thumbnails that hang must leave room for a file that is sent. */
@@ -62,7 +63,9 @@ function addressOf(message) {
 async function fetchInTurn(message) {
   while (fetching.size >= MOST_AT_ONCE) await Promise.race(fetching).catch(() => {});
   /** @type {Promise<Blob>} */
-  const bytes = download(message, true).finally(() => fetching.delete(bytes));
+  const bytes = download(message, true)
+    .then(readWhole)
+    .finally(() => fetching.delete(bytes));
   fetching.add(bytes);
   return URL.createObjectURL(new Blob([await bytes], { type: "image/jpeg" }));
 }

@@ -4,6 +4,7 @@
 import { isPassing } from "../api.js";
 import { fileKind, undirected } from "../format.js";
 import { nextChance, watchMessage } from "../live.js";
+import { readWhole } from "../streams.js";
 import { openDialog } from "../ui/dialog.js";
 import { button, fill, h, saveAs } from "../ui/dom.js";
 import { note } from "../ui/form.js";
@@ -50,7 +51,7 @@ export function openViewer(message, file, preview) {
         if (life.aborted) return;
         fill(status, bar);
         try {
-          whole = await fetchShowing(message, bar);
+          whole = await readWhole(await fetchShowing(message, bar));
         } catch (error) {
           fill(status, note("problem", explain(/** @type {Error} */ (error))));
           if (isPassing(error)) nextChance().then(load);

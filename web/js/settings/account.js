@@ -1,7 +1,8 @@
 // Who and where this device is, and the ways to leave.
 
 /** @import { Leaving } from "../types.js" */
-import { call, subscribe } from "../api.js";
+import { browserDevice, call, subscribe } from "../api.js";
+import { exportHistory } from "../chat/saving.js";
 import { me, standing } from "../live.js";
 import { askingAboutPlainHttp } from "../setup/plain-http.js";
 import { ask } from "../ui/dialog.js";
@@ -29,6 +30,7 @@ function details() {
       "ul.items",
       item(portrait(name), name, `Stored in ${standing.value?.location}`),
       item(icon("server"), "Server", server, button("Change", moveServer)),
+      browserDevice && item(icon("download"), "Export", "All your chats and files, in a zip.", exportButton()),
       item(
         icon("device"),
         "Log out",
@@ -45,6 +47,9 @@ function details() {
     ),
   ];
 }
+
+export const exportButton = (look = "plain") =>
+  button("Export", () => browserDevice && exportHistory(browserDevice), look);
 
 function moveServer() {
   const url = field("Address", {

@@ -9,6 +9,7 @@ import { button, fill, h } from "../ui/dom.js";
 import { field, note } from "../ui/form.js";
 import { icon } from "../ui/icons.js";
 import { item } from "../ui/item.js";
+import { scanButton } from "../ui/scanner.js";
 import { toast } from "../ui/toast.js";
 
 const MOST_UNCONFIRMED_SHOWN = 200;
@@ -161,6 +162,7 @@ function adviseOnThief() {
 
 async function link() {
   const code = field("Link code", { class: "input code" });
+  code.element.append(scanButton(code) ?? "");
   const steps = h("p", "On the new device, choose “Restore my account” and then “Another device”. It shows a code.");
 
   let newcomer = "";

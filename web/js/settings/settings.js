@@ -11,6 +11,7 @@ import { accountSection } from "./account.js";
 import { devicesSection } from "./devices.js";
 import { recoverySection } from "./recovery.js";
 import { securitySection } from "./security.js";
+import { appSection } from "./this-app.js";
 
 /** Each section keeps itself current for as long as its life lasts. @type {{ id: string, title: string, picture: IconName, build: (life: AbortSignal) => Child }[]} */
 const SECTIONS = [
@@ -18,6 +19,7 @@ const SECTIONS = [
   { id: "recovery", title: "Recovery", picture: "key", build: recoverySection },
   { id: "security", title: "Security", picture: "shield", build: securitySection },
   { id: "account", title: "Account", picture: "settings", build: accountSection },
+  { id: "app", title: "App", picture: "bell", build: appSection },
 ];
 
 /** @param {AbortSignal} life */

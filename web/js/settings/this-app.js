@@ -17,7 +17,11 @@ export function appSection(life) {
   const element = h("ul.items");
   const draw = async () => {
     const device = browserDevice;
-    fill(element, notifications(), device && [password(device, await device.hasPassword(), draw), storage(), origin(device)]);
+    fill(
+      element,
+      notifications(),
+      device && [password(device, await device.hasPassword(), draw), storage(), origin(device)],
+    );
   };
   for (const cell of [permission, pushProblem, isPersistent, install]) cell.follow(life, draw);
   return element;
@@ -35,7 +39,7 @@ function notifications() {
         ? `On. ${whileOpen} ${pushProblem.value}`
         : "On. While Heirloom is closed they say only “New message”.",
   };
-  const state = /** @type {keyof states} */ (permission.value);
+  const state = /** @type {keyof typeof states} */ (permission.value);
   return item(icon("bell"), "Notifications", states[state], state === "default" && button("Turn on", askForPermission));
 }
 

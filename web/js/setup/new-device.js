@@ -1,18 +1,21 @@
 // The fields that every way of setting a device up shares.
 
-import { deviceNumber, refusal } from "../api.js";
+import { browserDevice, deviceNumber, refusal } from "../api.js";
+import { appAddress, invitation } from "../invitation.js";
 import { standing } from "../live.js";
 import { button, h } from "../ui/dom.js";
 import { field } from "../ui/form.js";
+import { scanButton } from "../ui/scanner.js";
 
 /** A sheet is a few hundred bytes. */
 const LONGEST_SHEET = 64 * 1024;
 
 export function newDeviceFields() {
   const local = standing.value?.local?.server;
-  const server = field("Server", { value: local, placeholder: "https://chat.example.org", inputmode: "url" });
-  const system = /Windows|Mac|Linux/.exec(navigator.userAgent)?.[0] ?? "This";
-  const name = field("Name of this device", { value: `${system} computer`, hint: "Only your own devices see it." });
+  // A server that serves the app is the likeliest one to be meant.
+  const likely = local ?? invitation.server ?? (browserDevice && appAddress.slice(0, -1));
+  const server = field("Server", { value: likely, placeholder: "https://chat.example.org", inputmode: "url" });
+  const name = field("Name of this device", { value: usualName(), hint: "Only your own devices see it." });
   const summary = h("summary", local ? "Server and device name" : "Device name");
   const more = h("details", summary, h("div.stack", local && server.element, name.element));
   // The browser cannot point at an empty field that is folded away.
@@ -22,6 +25,11 @@ export function newDeviceFields() {
     server: server.input,
     values: () => ({ server: server.input.value.trim(), device_name: name.input.value }),
   };
+}
+
+function usualName() {
+  const handheld = /iPhone|iPad|Android/.exec(navigator.userAgent)?.[0];
+  return handheld ?? `${/Windows|Mac|Linux/.exec(navigator.userAgent)?.[0] ?? "This"} computer`;
 }
 
 /** Words for the newcomer's tour of `up`, which goes on in the sidebar. @param {string} words */
@@ -42,7 +50,11 @@ export function codeField() {
   };
   const picker = h("input", { type: "file", accept: ".txt,text/plain", hidden: true, onchange });
   code.element.append(
-    button("Use a saved sheet…", () => picker.click(), "link"),
+    h(
+      "div.field-actions",
+      button("Use a saved sheet…", () => picker.click(), "link"),
+      scanButton(code),
+    ),
     picker,
   );
   return code;

@@ -1,7 +1,8 @@
 // The recovery sheet, shown for as long as the device holds a code that the user has not proved to have kept.
 
-import { call } from "../api.js";
+import { browserDevice, call } from "../api.js";
 import { dateAndTime } from "../format.js";
+import { appAddress } from "../invitation.js";
 import { me } from "../live.js";
 import { button, fill, h, logo, panel, saveAs } from "../ui/dom.js";
 import { form, note } from "../ui/form.js";
@@ -12,7 +13,12 @@ export function sheetScreen() {
   const element = h("main.setup");
   const showSheet = async () => {
     const { code, qr, text, ready_at } = await call("sheet", {});
-    const save = () => saveAs(text, `heirloom-recovery-${me()?.name}.txt`);
+    const inBrowser = `\nOr, on a phone or in any browser, open ${appAddress} and choose "Restore my account".\n`;
+    const copy = new File([text, browserDevice ? inBrowser : ""], `heirloom-recovery-${me()?.name}.txt`, {
+      type: "text/plain",
+    });
+    const save = () => saveAs(copy, copy.name);
+    const shared = { files: [copy] };
     const wide = panel(
       "Keep your recovery sheet",
       h("p.lead", "If you lose every device, this brings back all your history. Nobody can send you another copy."),
@@ -21,8 +27,10 @@ export function sheetScreen() {
         "div.buttons",
         button([icon("note"), "Print"], () => print()),
         button([icon("download"), "Save as a file"], save),
+        navigator.canShare?.(shared) && button([icon("send"), "Share"], () => navigator.share(shared)),
         button("I have kept it", showCheck, "primary"),
       ),
+      browserDevice && h("p.hint", "Keep it away from this device: a copy here is lost with it."),
       tourHint("Step 2 of 6. Save it as a file: you will need it in a few minutes."),
     );
     wide.classList.add("wide");
@@ -80,7 +88,9 @@ function sheet(code, qr, readyAt) {
     h("h3", "If you lose every device"),
     h(
       "ol",
-      h("li", "Install Heirloom on a new one, and run ", h("code", "heirloom app"), "."),
+      browserDevice
+        ? h("li", `On a new one, open ${appAddress} in a browser.`)
+        : h("li", "Install Heirloom on a new one, and run ", h("code", "heirloom app"), "."),
       h("li", "Choose “Restore my account”, and give the code and the server."),
       h("li", "If a device was stolen, tick the box that says so."),
     ),

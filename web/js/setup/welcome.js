@@ -1,8 +1,10 @@
 // The screens of a device that has no account yet.
 
 /** @import { Child } from "../types.js" */
-import { call, deviceNumber, isRefusal } from "../api.js";
+import { browserDevice, call, deviceNumber, isRefusal } from "../api.js";
 import { succession } from "../cell.js";
+import { isInIphoneTab } from "../installed.js";
+import { forgetInvitation, invitation } from "../invitation.js";
 import { standing } from "../live.js";
 import { correct, go, screen } from "../navigation.js";
 import { button, fill, h, panel } from "../ui/dom.js";
@@ -10,6 +12,10 @@ import { field, form, note } from "../ui/form.js";
 import { newDeviceFields, tourHint } from "./new-device.js";
 import { askingAboutPlainHttp } from "./plain-http.js";
 import { restorePanel } from "./restore.js";
+
+/** A browser that has cleared its storage leaves no trace of that, so every empty one says this. */
+const EVICTED =
+  "Were you signed in here before? Then the browser has cleared its storage. Restore, and all comes back.";
 
 /** @param {AbortSignal} life */
 export function welcomeScreen(life) {
@@ -47,7 +53,10 @@ export function welcomeScreen(life) {
       title,
       h("p.lead", lead),
       stopped && note("warning", "Setting this device up was cut short. Do the same again to finish it."),
+      browserDevice && isInIphoneTab && homeScreenFirst(),
       h("div.choices", wiped ? [restore, create] : [create, restore]),
+      browserDevice && !wiped && h("p.hint", EVICTED),
+      browserDevice && h("p.hint", `This app comes from ${location.host}, which you trust with your keys.`),
       tourHint(
         wiped
           ? "Step 6 of 6: restore, with the code on your sheet."
@@ -64,18 +73,28 @@ export function welcomeScreen(life) {
   return element;
 }
 
+/** On the home screen the app starts empty, so an account that was made in this tab would have to be restored there. */
+function homeScreenFirst() {
+  return note(
+    "warning",
+    h("p", "Add Heirloom to your home screen first: tap Share, and then “Add to Home Screen”. Then go on there."),
+    invitation.invite && h("p", "Copy your invite for it: ", h("span.code", invitation.invite)),
+  );
+}
+
 /** @param {Child} back */
 function signUpPanel(back) {
   const name = field("Your name", { hint: "People find you by it. Letters a to z, digits, dots and dashes." });
   const [device, invite] = [
     newDeviceFields(),
-    field("Invite", { required: false, hint: "From whoever runs the server." }),
+    field("Invite", { required: false, value: invitation.invite, hint: "From whoever runs the server." }),
   ];
   invite.element.hidden = true;
   const signUp = async () => {
     try {
       const request = { ...device.values(), name: name.input.value, invite: invite.input.value.trim() || null };
       await askingAboutPlainHttp((consent) => call("sign_up", { ...request, ...consent }));
+      forgetInvitation();
     } catch (error) {
       if (isRefusal(error, "bad_invite")) {
         invite.element.hidden = false;

@@ -1,11 +1,11 @@
 // What the user should know now: the connection, and security notices.
 
 /** @import { Child } from "../types.js" */
-import { call } from "../api.js";
+import { browserDevice, call } from "../api.js";
 import { count } from "../format.js";
 import { standing } from "../live.js";
 import { go } from "../navigation.js";
-import { wipe } from "../settings/account.js";
+import { exportButton, wipe } from "../settings/account.js";
 import { button, fill, h } from "../ui/dom.js";
 import { note } from "../ui/form.js";
 import { explain } from "../ui/toast.js";
@@ -30,15 +30,13 @@ function connectionBanner(life) {
             "problem",
             h("strong", stopped.error === "account_deleted" ? "Read only. " : "Disconnected. "),
             explain(stopped),
-            stopped.error === "account_deleted" && [
-              " To export it, run ",
-              h("code", "heirloom export --to FOLDER"),
-              ".",
-            ],
+            stopped.error === "account_deleted" &&
+              !browserDevice && [" To export it, run ", h("code", "heirloom export --to FOLDER"), "."],
             actions(
               stopped.error === "device_removed"
                 ? button("Wipe this device…", wipe, "small")
                 : button("This device", () => go({ settings: "account" }), "small"),
+              browserDevice && exportButton("small"),
             ),
           ),
       ),

@@ -1,13 +1,15 @@
 // The sidebar: its toolbar, and the inbox or whatever takes its place.
 
-import { deviceNumber, openDevice } from "../api.js";
+import { browserDevice, deviceNumber, openDevice } from "../api.js";
 import { me, standing } from "../live.js";
 import { go, openChat, opened, searching } from "../navigation.js";
 import { openMenu } from "../ui/dialog.js";
 import { h, iconButton, isForInputMethod, moveFocus, portrait } from "../ui/dom.js";
 import { banners } from "./banners.js";
 import { inboxList, isOpen, listedChats } from "./inbox.js";
+import { inviteSomeone } from "./invite.js";
 import { newChat, newGroup } from "./new-chat.js";
+import { offers } from "./offers.js";
 import { restoreCard } from "./restore-card.js";
 import { searchPane } from "./search.js";
 import { tour } from "./tour.js";
@@ -42,6 +44,7 @@ export function sidebar(life) {
   const more = (/** @type {HTMLElement} */ anchor) =>
     openMenu(anchor, [
       ["people", "New group", newGroup],
+      browserDevice && ["plus", "Invite someone", inviteSomeone],
       ["star", "Starred messages", () => go({ list: "starred" })],
       ["settings", "Settings", openSettings],
       ...otherDevices(),
@@ -62,7 +65,7 @@ export function sidebar(life) {
       iconButton("more", "Menu", more),
     ),
     search.box,
-    h("div.cards", banners(life), restoreCard(life)),
+    h("div.cards", banners(life), restoreCard(life), offers(life)),
     lists,
     tour(life),
   );

@@ -3,10 +3,10 @@
 /** @import { BrowserDevice } from "../types.js" */
 /** @import { Field } from "./form.js" */
 import { browserDevice } from "../api.js";
+import { drawn } from "../browser/pictures.js";
 import { openDialog } from "./dialog.js";
 import { button, fill, h } from "./dom.js";
 import { note } from "./form.js";
-import { drawn } from "./pictures.js";
 
 const FRAME_PAUSE_MS = 150;
 const FRAME_SIDE = 960;

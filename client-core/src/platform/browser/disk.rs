@@ -9,7 +9,7 @@ use std::{
 use heirloom_protocol::BlobId;
 use heirloom_volume::{Entry, FileId};
 
-use crate::platform::storage::{SCRATCH, storage};
+use crate::platform::browser::storage::{SCRATCH, storage};
 
 fn name_of(path: &Path) -> String {
     path.to_string_lossy().into_owned()
@@ -38,13 +38,7 @@ pub(crate) fn open_to_read(path: &Path) -> io::Result<impl Read + Seek + Send + 
     Ok(OpenFile::new(entry(path)?))
 }
 
-pub(crate) fn read_part(path: &Path, offset: u64, length: usize) -> io::Result<Vec<u8>> {
-    let mut file = open_to_read(path)?;
-    let mut part = vec![0; length];
-    file.seek(SeekFrom::Start(offset))?;
-    file.read_exact(&mut part)?;
-    Ok(part)
-}
+
 
 pub(crate) fn write_durably(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let mut file = NewFile::create_in(path)?;
@@ -72,6 +66,15 @@ pub(crate) fn remove_folder(folder: &Path) -> io::Result<()> {
         remove_file(&path)?;
     }
     Ok(())
+}
+
+/// Saving into a folder is refused, because a browser gives a worker none of the user's.
+fn no_folders() -> io::Error {
+    io::Error::other("a browser has no folder to save into, so use `write_file`")
+}
+
+pub(crate) fn move_to_first_free(_: &Path, _: impl Iterator<Item = PathBuf>) -> io::Result<PathBuf> {
+    Err(no_folders())
 }
 
 /// A folder that is deleted when this is dropped, or else when the storage is next opened.
@@ -138,6 +141,45 @@ impl LockedFile {
         let was_free = storage()?.locked.borrow_mut().insert(entry.id);
         Ok(was_free.then(|| Self(OpenFile::new(entry))))
     }
+
+    /// Only saving into a folder opens a file for writing.
+    pub(crate) fn try_open_or_create(_: &Path) -> io::Result<Option<Self>> {
+        Err(no_folders())
+    }
+
+    pub(crate) fn size(&self) -> io::Result<u64> {
+        Ok(self.0.entry.size)
+    }
+
+    pub(crate) fn truncate(&self, _: u64) -> io::Result<()> {
+        Err(no_folders())
+    }
+
+    pub(crate) fn sync(&self) -> io::Result<()> {
+        Err(no_folders())
+    }
+}
+
+impl Read for LockedFile {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read(buffer)
+    }
+}
+
+impl Seek for LockedFile {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        self.0.seek(to)
+    }
+}
+
+impl Write for LockedFile {
+    fn write(&mut self, _: &[u8]) -> io::Result<usize> {
+        Err(no_folders())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Err(no_folders())
+    }
 }
 
 impl Drop for LockedFile {
@@ -180,40 +222,5 @@ impl Drop for NewFile {
             // If this fails, the volume discards the file when it is next opened.
             let _ = storage().and_then(|storage| storage.volume.remove(self.id));
         }
-    }
-}
-
-// TEMPORARY
-pub(crate) fn move_to_first_free(
-    _: &Path,
-    _: impl Iterator<Item = PathBuf>,
-) -> io::Result<PathBuf> {
-    Err(io::ErrorKind::Unsupported.into())
-}
-impl LockedFile {
-    pub(crate) fn try_open_or_create(_: &Path) -> io::Result<Option<Self>> {
-        Err(io::ErrorKind::Unsupported.into())
-    }
-    pub(crate) fn size(&self) -> io::Result<u64> {
-        Ok(self.0.entry.size)
-    }
-    pub(crate) fn truncate(&self, _: u64) -> io::Result<()> {
-        Ok(())
-    }
-    pub(crate) fn sync(&self) -> io::Result<()> {
-        Ok(())
-    }
-}
-impl Read for LockedFile {
-    fn read(&mut self, b: &mut [u8]) -> io::Result<usize> {
-        self.0.read(b)
-    }
-}
-impl Write for LockedFile {
-    fn write(&mut self, _: &[u8]) -> io::Result<usize> {
-        Ok(0)
-    }
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
     }
 }

@@ -1,6 +1,6 @@
 //! HTTP requests to one server, made by the browser. What a reply means is left to `remote`.
-//!
-//! It uses `XMLHttpRequest`, because `fetch` does not tell how an upload is getting on.
+//! As on other platforms, a request is given up when it makes no progress, and not because it is
+//! slow. `XMLHttpRequest` tells of that progress by events, as the WebSocket does of its frames.
 
 use std::time::Duration;
 
@@ -8,33 +8,16 @@ use bytes::Bytes;
 use heirloom_protocol::{limits, routes};
 use js_sys::Uint8Array;
 use send_wrapper::SendWrapper;
-use url::{Host, Url};
+use url::Url;
 use wasm_bindgen::{JsCast, JsValue};
 use web_sys::{ProgressEvent, XmlHttpRequest, XmlHttpRequestResponseType};
 
 use crate::{
     error::{Error, Result},
-    platform::{
-        events::{Events, forbidden},
-        time,
-        websocket::WebSocket,
-    },
+    platform::{browser::{events::{Events, forbidden}, time, websocket::WebSocket}, requests::{Reply, Status, USUAL_PATIENCE, patience_after_sending}},
 };
 
-/// A request fails once nothing has moved for this long.
-const PATIENCE: Duration = Duration::from_secs(60);
-/// The browser counts a byte as sent once the system has taken it. So a request also gets the time
-/// that its body would take to leave the system's buffers at this many bytes a second.
-const SLOWEST_UPLINK: usize = 4000;
 
-pub(crate) type Status = http::StatusCode;
-
-pub(crate) struct Reply {
-    pub(crate) status: Status,
-    /// `None` if the reply does not have Heirloom's content type, so that something else has
-    /// answered.
-    pub(crate) body: Option<Bytes>,
-}
 
 /// How a request for a WebSocket was answered.
 pub(crate) enum Upgrade {
@@ -46,32 +29,28 @@ pub(crate) enum Upgrade {
 #[derive(Clone)]
 pub(crate) struct Http {
     base: Url,
+    /// How long the server may be silent.
+    pub(crate) patience: Duration,
 }
 
 impl Http {
     /// `base` ends with a slash, and every path goes after it.
     pub(crate) fn new(base: Url) -> Self {
-        Self { base }
+        Self { base, patience: USUAL_PATIENCE }
     }
 
     pub(crate) fn base(&self) -> &Url {
         &self.base
     }
 
-    pub(crate) fn is_loopback(&self) -> bool {
-        match self.base.host() {
-            Some(Host::Ipv4(address)) => address.is_loopback(),
-            Some(Host::Ipv6(address)) => address.is_loopback(),
-            host => host == Some(Host::Domain("localhost")),
-        }
-    }
+    
 
     pub(crate) async fn post(&self, path: &str, token: Option<&str>, body: Bytes) -> Result<Reply> {
         let url = format!("{}{path}", self.base);
-        let patience = PATIENCE + Duration::from_secs((body.len() / SLOWEST_UPLINK) as u64);
+        let first_patience = patience_after_sending(&body, self.patience);
         SendWrapper::new(async move {
             let mut request = Request::send(&url, token, &body).map_err(forbidden)?;
-            request.finish(patience).await?;
+            request.finish(first_patience, self.patience).await?;
             request.reply()
         })
         .await
@@ -81,9 +60,17 @@ impl Http {
     /// with an empty frame, or with the body of its refusal.
     pub(crate) async fn upgrade(&self, path: &str, token: &str) -> Result<Upgrade> {
         let url = format!("{}{path}", self.base).replacen("http", "ws", 1);
-        let mut socket = WebSocket::open(&url).await?;
-        socket.send_text(token)?;
-        match socket.receive().await? {
+        let opening = async {
+            let mut socket = WebSocket::open(&url).await?;
+            socket.send_text(token)?;
+            let answer = socket.receive().await?;
+            Ok::<_, Error>((socket, answer))
+        };
+        let Some(opened) = time::timeout(self.patience, opening).await else {
+            return Err(Error::unreachable("it does not answer"));
+        };
+        let (socket, answer) = opened?;
+        match answer {
             Some(answer) if answer.is_empty() => Ok(Upgrade::Accepted(Box::new(socket))),
             body => Ok(Upgrade::Refused(Reply {
                 status: Status::UNAUTHORIZED,
@@ -110,17 +97,19 @@ impl Request {
         }
         let mut events = Events::new();
         events.listen(&inner, &["progress", "load", "error", "abort"]);
-        let upload = inner.upload()?;
-        events.listen(&upload, &["progress"]);
+        
         inner.send_with_opt_u8_array(Some(body))?;
         Ok(Self { inner, events })
     }
 
-    async fn finish(&mut self, patience: Duration) -> Result<()> {
+    /// Waits `first` for the reply to begin, and `later` for each further piece of it.
+    async fn finish(&mut self, first: Duration, later: Duration) -> Result<()> {
+        let mut patience = first;
         loop {
             let Some(event) = time::timeout(patience, self.events.next()).await else {
                 return Err(Error::unreachable("it does not answer"));
             };
+            patience = later;
             let moved = event.unchecked_ref::<ProgressEvent>().loaded();
             if moved > limits::REPLY_BYTES as f64 {
                 return Err(Error::tampered(

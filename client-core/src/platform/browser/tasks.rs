@@ -10,7 +10,7 @@ use futures_util::future::{AbortHandle, BoxFuture, abortable};
 
 use crate::{
     error::Result,
-    platform::time::{self, Instant},
+    platform::browser::time::{self, Instant},
 };
 
 /// After this much slow work, the worker's messages and timers get a turn.

@@ -9,7 +9,7 @@ use web_sys::{BinaryType, Event, MessageEvent};
 
 use crate::{
     error::{Error, Result},
-    platform::events::{Events, forbidden},
+    platform::browser::events::{Events, forbidden},
 };
 
 /// Dropping it closes it.

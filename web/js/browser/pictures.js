@@ -1,7 +1,5 @@
 // What the browser's own decoders make of a picture or a video.
 
-import { h } from "./dom.js";
-
 const PREVIEW_SIDE = 640;
 /** A decoder that is stuck must not hold a message up. */
 const DECODE_PATIENCE_MS = 5000;
@@ -17,14 +15,15 @@ export function drawn(source, width, height, side) {
   return context;
 }
 
-/** A small picture of a file that only the browser may be able to decode. @param {File} file @returns {Promise<Blob | undefined>} */
+/** A small picture of a file that only the browser may be able to decode. @param {File} file @returns {Promise<Uint8Array | undefined>} */
 export async function previewOf(file) {
   if (!UNDECODED.test(file.type)) return undefined;
   const address = URL.createObjectURL(file);
   try {
     const decoding = file.type.startsWith("video/") ? firstFrame(address) : wholePicture(file);
     const canvas = await Promise.race([decoding, new Promise((_, reject) => setTimeout(reject, DECODE_PATIENCE_MS))]);
-    return await canvas.convertToBlob({ type: "image/png" });
+    const picture = await /** @type {OffscreenCanvas} */ (canvas).convertToBlob({ type: "image/png" });
+    return new Uint8Array(await picture.arrayBuffer());
   } catch {
     // The file goes without a thumbnail.
     return undefined;
@@ -41,8 +40,7 @@ async function wholePicture(file) {
 
 /** @param {string} address */
 async function firstFrame(address) {
-  const video = h("video", { playsinline: true, preload: "auto" });
-  video.muted = true;
+  const video = Object.assign(document.createElement("video"), { muted: true, playsInline: true, preload: "auto" });
   await new Promise((resolve, reject) => {
     video.onerror = reject;
     video.onseeked = resolve;

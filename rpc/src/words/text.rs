@@ -1,35 +1,65 @@
 //! Text for people. Styles are kept apart from the words, so the words can be escaped whoever wrote
 //! them.
 
-use std::{fmt, ops::Add};
+use std::{fmt::{self, Write as _}, ops::Add};
 
 use anstyle::{AnsiColor, Style};
 use qrcode::{QrCode, render::unicode::Dense1x2};
 use unicode_width::UnicodeWidthStr;
 
-use crate::output::escaped;
+/// For a title or a label.
+pub const STRONG: Style = Style::new().bold();
+/// For what matters least.
+pub const FAINT: Style = Style::new().dimmed();
+/// For a person's name.
+pub const NAME: Style = AnsiColor::Cyan.on_default();
+/// For what has gone well.
+pub const GOOD: Style = AnsiColor::Green.on_default();
+/// For what should catch the eye.
+pub const NOTABLE: Style = AnsiColor::Yellow.on_default().bold();
+/// For a warning.
+pub const BAD: Style = AnsiColor::Red.on_default().bold();
 
-pub(crate) const STRONG: Style = Style::new().bold();
-pub(crate) const FAINT: Style = Style::new().dimmed();
-pub(crate) const NAME: Style = AnsiColor::Cyan.on_default();
-pub(crate) const GOOD: Style = AnsiColor::Green.on_default();
-pub(crate) const NOTABLE: Style = AnsiColor::Yellow.on_default().bold();
-pub(crate) const BAD: Style = AnsiColor::Red.on_default().bold();
+/// Control characters, and those that reorder the rest of a line.
+fn is_unsafe(letter: char) -> bool {
+    letter.is_control() || matches!(letter, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
+}
+
+/// For a value that must stay on one line.
+pub fn inline(text: &str) -> String {
+    text.replace('\n', "\\n")
+}
+
+/// With what could act on a terminal written out, but for line ends and tabs.
+pub fn escaped(text: &str) -> String {
+    let mut safe = String::with_capacity(text.len());
+    for letter in text.chars() {
+        if is_unsafe(letter) && !matches!(letter, '\n' | '\t') {
+            // JSON's own escape, so a script reads back exactly what was sent.
+            let _ = write!(safe, "\\u{:04x}", u32::from(letter));
+        } else {
+            safe.push(letter);
+        }
+    }
+    safe
+}
 
 /// `Display` gives it with no styles.
 #[derive(Clone, Default)]
-pub(crate) struct Text(Vec<(Style, String)>);
+pub struct Text(Vec<(Style, String)>);
 
-pub(crate) fn styled(style: Style, words: impl fmt::Display) -> Text {
+/// These words, escaped, in this style.
+pub fn styled(style: Style, words: impl fmt::Display) -> Text {
     Text(vec![(style, escaped(&words.to_string()))])
 }
 
-pub(crate) fn plain(words: impl fmt::Display) -> Text {
+/// These words, escaped, in no style.
+pub fn plain(words: impl fmt::Display) -> Text {
     styled(Style::new(), words)
 }
 
 /// Drawn in block characters, for a dark terminal. It is empty if the text does not fit one.
-pub(crate) fn qr_code(text: &str) -> String {
+pub fn qr_code(text: &str) -> String {
     let Ok(code) = QrCode::new(text) else {
         return String::new();
     };
@@ -41,11 +71,12 @@ pub(crate) fn qr_code(text: &str) -> String {
 
 impl Text {
     /// In a terminal's columns.
-    pub(crate) fn width(&self) -> usize {
+    pub fn width(&self) -> usize {
         self.to_string().width()
     }
 
-    pub(crate) fn in_colour(&self) -> String {
+    /// With a terminal's codes for its styles.
+    pub fn in_colour(&self) -> String {
         let spans = self.0.iter().filter(|(_, words)| !words.is_empty());
         spans
             .map(|(style, words)| format!("{style}{words}{style:#}"))
@@ -53,7 +84,7 @@ impl Text {
     }
 
     /// Puts `margin` before each line but the first.
-    pub(crate) fn hanging(self, margin: &Text) -> Text {
+    pub fn hanging(self, margin: &Text) -> Text {
         let mut all = Vec::new();
         for (style, words) in self.0 {
             for (number, line) in words.split('\n').enumerate() {
@@ -68,7 +99,7 @@ impl Text {
     }
 
     /// Its first line, ending in an ellipsis if that is not all or is wider than `most`.
-    pub(crate) fn shortened(self, most: usize) -> Text {
+    pub fn shortened(self, most: usize) -> Text {
         if self.width() <= most && !self.to_string().contains('\n') {
             return self;
         }
@@ -99,7 +130,7 @@ impl Text {
 const WIDEST_COLUMN: usize = 34;
 
 /// Pads each cell to the width of its column. A column that is empty throughout takes no room.
-pub(crate) fn table<const N: usize>(rows: impl IntoIterator<Item = [Text; N]>) -> Vec<Text> {
+pub fn table<const N: usize>(rows: impl IntoIterator<Item = [Text; N]>) -> Vec<Text> {
     let rows: Vec<_> = rows.into_iter().collect();
     let widths: [usize; N] = std::array::from_fn(|at| {
         rows.iter()
@@ -121,7 +152,8 @@ pub(crate) fn table<const N: usize>(rows: impl IntoIterator<Item = [Text; N]>) -
     rows.into_iter().map(line).collect()
 }
 
-pub(crate) fn joined(parts: impl IntoIterator<Item = Text>, between: &str) -> Text {
+/// The parts, with `between` between each two.
+pub fn joined(parts: impl IntoIterator<Item = Text>, between: &str) -> Text {
     parts
         .into_iter()
         .reduce(|all, part| all + between + part)

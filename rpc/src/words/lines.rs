@@ -5,13 +5,9 @@ use std::time::SystemTime;
 use heirloom_client_core::{
     Chat, Content, GroupEvent, Hit, Message, PendingChange, Role, SendState,
 };
-use heirloom_rpc::words::local_time;
 use jiff::{Timestamp, tz::TimeZone};
 
-use crate::{
-    output::inline,
-    text::{BAD, FAINT, NAME, NOTABLE, STRONG, Text, joined, plain, styled, table},
-};
+use crate::words::{local_time, text::{BAD, FAINT, NAME, NOTABLE, STRONG, Text, inline, joined, plain, styled, table}};
 
 const PREVIEW_COLUMNS: usize = 44;
 
@@ -32,7 +28,7 @@ fn author(message: &Message) -> &str {
 }
 
 /// What the widest of these authors' names takes.
-pub(crate) fn name_width<'a>(messages: impl IntoIterator<Item = &'a Message>) -> usize {
+pub fn name_width<'a>(messages: impl IntoIterator<Item = &'a Message>) -> usize {
     messages
         .into_iter()
         .map(|message| author(message).len())
@@ -84,11 +80,12 @@ fn words(message: &Message) -> Option<Text> {
 }
 
 /// Enough of a message for a question about it to be answered rightly.
-pub(crate) fn preview(message: &Message) -> Text {
+pub fn preview(message: &Message) -> Text {
     utterance(message, words(message)).shortened(PREVIEW_COLUMNS)
 }
 
-pub(crate) fn message_text(message: &Message, name_width: usize) -> Text {
+/// A message as a line of a history, with its names aligned to `name_width`.
+pub fn message_text(message: &Message, name_width: usize) -> Text {
     laid_out(message, time(message), words(message), name_width)
 }
 
@@ -103,7 +100,7 @@ pub(crate) fn exported_text(message: &Message, name_width: usize) -> Text {
 }
 
 /// Matches are marked as well as coloured, so that they show in a pipe.
-pub(crate) fn hit_text(hit: &Hit, name_width: usize) -> Text {
+pub fn hit_text(hit: &Hit, name_width: usize) -> Text {
     let pieces: Vec<_> = hit.pieces().collect();
     let piece = |(at, (piece, is_match)): (usize, &(&str, bool))| {
         let piece = piece.replace("\r\n", "\n");
@@ -141,7 +138,7 @@ fn laid_out(message: &Message, time: Text, words: Option<Text>, name_width: usiz
 }
 
 /// A group's title is quoted, so that it cannot pose as a person.
-pub(crate) fn chat_name(chat: &Chat) -> String {
+pub fn chat_name(chat: &Chat) -> String {
     if chat.is_group {
         format!("\"{}\"", inline(&chat.title))
     } else {
@@ -149,7 +146,8 @@ pub(crate) fn chat_name(chat: &Chat) -> String {
     }
 }
 
-pub(crate) fn inbox_lines(chats: &[Chat]) -> Vec<Text> {
+/// A line for each chat, in columns.
+pub fn inbox_lines(chats: &[Chat]) -> Vec<Text> {
     table(chats.iter().map(|chat| {
         let notes = [
             (chat.unread > 0).then(|| styled(NOTABLE, format_args!("{} unread", chat.unread))),
@@ -168,7 +166,8 @@ pub(crate) fn inbox_lines(chats: &[Chat]) -> Vec<Text> {
     }))
 }
 
-pub(crate) fn group_text(chat: &Chat) -> Text {
+/// A chat's name, members and id.
+pub fn group_text(chat: &Chat) -> Text {
     let members = chat.members.iter().map(|it| {
         styled(NAME, &it.person.name)
             + if it.role == Role::Admin {
@@ -185,7 +184,7 @@ pub(crate) fn group_text(chat: &Chat) -> Text {
 }
 
 /// What a pending change means for the user until it is made.
-pub(crate) fn pending_text(change: &PendingChange) -> String {
+pub fn pending_text(change: &PendingChange) -> String {
     let (device, what, ready_at) = (change.device, &change.what, local_time(change.ready_at));
     if change.needs_device {
         format!(

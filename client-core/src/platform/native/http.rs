@@ -16,27 +16,14 @@ use bytes::{Bytes, BytesMut};
 use heirloom_protocol::{limits, routes};
 use reqwest::{Response, header};
 use tokio_tungstenite::tungstenite::handshake::client::generate_key;
-use url::{Host, Url};
+use url::Url;
 
 use crate::{
     error::{Error, Result},
-    platform::{proxy::Proxy, time, tls, websocket::WebSocket},
+    platform::{native::{proxy::Proxy, time, tls, websocket::WebSocket}, requests::{Reply, Status, USUAL_PATIENCE, is_loopback, patience_after_sending}},
 };
 
-/// How long the server may be silent, unless the app says otherwise.
-const USUAL_PATIENCE: Duration = Duration::from_secs(60);
-/// The wait for a reply to begin is longer by one patience for each this many bytes of the request,
-/// which may still be in buffers. With the usual patience, that suits an uplink of about 1 kB/s.
-const BYTES_PER_PATIENCE: usize = 64 << 10;
 
-pub(crate) type Status = reqwest::StatusCode;
-
-pub(crate) struct Reply {
-    pub(crate) status: Status,
-    /// `None` if the reply does not have Heirloom's content type, so that something else has
-    /// answered.
-    pub(crate) body: Option<Bytes>,
-}
 
 /// How a request for a WebSocket was answered.
 pub(crate) enum Upgrade {
@@ -68,16 +55,10 @@ impl Http {
         &self.base
     }
 
-    pub(crate) fn is_loopback(&self) -> bool {
-        match self.base.host() {
-            Some(Host::Ipv4(address)) => address.is_loopback(),
-            Some(Host::Ipv6(address)) => address.is_loopback(),
-            host => host == Some(Host::Domain("localhost")),
-        }
-    }
+    
 
     pub(crate) async fn post(&self, path: &str, token: Option<&str>, body: Bytes) -> Result<Reply> {
-        let patiences = u32::try_from(1 + body.len() / BYTES_PER_PATIENCE).unwrap_or(u32::MAX);
+        let patience = patience_after_sending(&body, self.patience);
         let mut request = self
             .client()?
             .post(format!("{}{path}", self.base))
@@ -86,7 +67,7 @@ impl Http {
         if let Some(token) = token {
             request = request.bearer_auth(token);
         }
-        let response = within(self.patience.saturating_mul(patiences), request.send()).await?;
+        let response = within(patience, request.send()).await?;
         read_reply(response, self.patience).await
     }
 
@@ -116,7 +97,7 @@ impl Http {
     }
 
     fn build_client(&self) -> Result<reqwest::Client> {
-        let proxy = if self.is_loopback() {
+        let proxy = if is_loopback(&self.base) {
             None
         } else {
             Proxy::for_server(&self.base)?
