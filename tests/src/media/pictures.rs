@@ -96,9 +96,14 @@ pub fn flat_jpeg(width: u16, height: u16, samples: &[u8], segments: &[u8]) -> Ve
         let byte = format!("{:0<8}", str::from_utf8(byte).unwrap());
         u8::from_str_radix(&byte, 2).unwrap()
     });
-    let mut data = Vec::from_iter(first_bytes);
-    assert!(!data.contains(&0xff), "it would have to be escaped");
-    data.resize(length, 0);
+    let mut data = Vec::new();
+    for byte in first_bytes {
+        data.push(byte);
+        if byte == 0xff {
+            data.push(0);
+        }
+    }
+    data.resize(data.len() + length - bits.len().div_ceil(8), 0);
     [
         &b"\xff\xd8"[..],
         segments,

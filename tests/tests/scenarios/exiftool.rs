@@ -83,6 +83,7 @@ async fn exiftool_finds_no_place_in_what_arrives_and_it_decodes_to_the_same_pixe
     names.extend(["photo.heic", "photo.avif"]);
 
     for name in names {
+        let content = decoded(folder, name);
         // exiftool cannot write fragments, so those have only the place that ffmpeg gave them.
         if !["fragments.mp4", "dash.mp4"].contains(&name) {
             let tags =
@@ -112,6 +113,6 @@ async fn exiftool_finds_no_place_in_what_arrives_and_it_decodes_to_the_same_pixe
             "{name}"
         );
         assert_eq!(arrived.dimensions, Some((96, 64)), "{name}");
-        assert!(decoded(folder, &copy) == decoded(folder, name), "{name}");
+        assert!(decoded(folder, &copy) == content, "{name}");
     }
 }

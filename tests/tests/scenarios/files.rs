@@ -326,6 +326,7 @@ async fn a_member_who_has_a_files_key_cannot_help_the_server_swap_its_bytes() {
     let seq = ana
         .sends_file("@ben", world.file("contract", "pay 100"))
         .await;
+    ben.catch_up().await.unwrap();
     let (id, key) = crate::files_at_hand::key_of_first_file(&world, &ben).await;
     std::fs::write(
         &world.stored_parts()[0],
@@ -337,7 +338,7 @@ async fn a_member_who_has_a_files_key_cannot_help_the_server_swap_its_bytes() {
         ),
     )
     .unwrap();
-    assert_eq!(refusal(ana.opens("@ben", seq).await), ErrorKind::Tampered);
+    assert_eq!(refusal(ben.opens("@ana", seq).await), ErrorKind::Tampered);
 }
 
 #[tokio::test]

@@ -311,38 +311,40 @@ async fn a_picture_that_cannot_be_decoded_goes_with_the_apps_preview_or_with_non
     assert_clean_and_upright(&own.thumbnail.unwrap(), (320, 240));
 }
 
+fn profile(profile: ColorProfile) -> Vec<u8> {
+    segment(
+        0xe2,
+        &[b"ICC_PROFILE\0\x01\x01", &profile.encode().unwrap()],
+    )
+}
+
 /// A press that prints full cyan with full yellow as sRGB's (0, 167, 84), and all else as white.
 fn press_profile() -> ColorProfile {
+    // Each is a colour in Lab, for one choice of inks.
     let mut corners = [[255, 128, 128]; 16];
-    corners[0b1010] = [153, 128 - 55, 128 + 32];
+    corners[0b1010] = [153, 128 - 52, 128 + 32];
     let mut profile = ColorProfile::default();
     profile.profile_class = ProfileClass::OutputDevice;
     profile.color_space = DataColorSpace::Cmyk;
     profile.pcs = DataColorSpace::Lab;
-    let unchanged = Vec::from_iter(0..=255);
+    let unchanged = [0, u16::MAX];
     profile.lut_a_to_b_perceptual = Some(LutWarehouse::Lut(LutDataType {
         num_input_channels: 4,
         num_output_channels: 3,
         num_clut_grid_points: 2,
         matrix: Matrix3d::IDENTITY,
-        num_input_table_entries: 256,
-        num_output_table_entries: 256,
-        input_table: LutStore::Store8(unchanged.repeat(4)),
-        clut_table: LutStore::Store8(corners.concat()),
-        output_table: LutStore::Store8(unchanged.repeat(3)),
-        lut_type: LutType::Lut8,
+        num_input_table_entries: 2,
+        num_output_table_entries: 2,
+        input_table: LutStore::Store16(unchanged.repeat(4)),
+        clut_table: LutStore::Store16(corners.concat().iter().map(|value| value * 257).collect()),
+        output_table: LutStore::Store16(unchanged.repeat(3)),
+        lut_type: LutType::Lut16,
     }));
     profile
 }
 
 #[test]
 fn a_display_p3_or_cmyk_picture_keeps_its_profile_and_its_thumbnail_has_its_colours() {
-    let profile = |profile: ColorProfile| {
-        segment(
-            0xe2,
-            &[b"ICC_PROFILE\0\x01\x01", &profile.encode().unwrap()],
-        )
-    };
     let adobe = |transform: u8| segment(0xee, &[b"Adobe\0\x64\0\0\0\0", &[transform]]);
     let press = profile(press_profile());
     // JPEG stores inks inverted. YCCK then takes the inverse of that for RGB, and makes it YCbCr.
@@ -352,7 +354,7 @@ fn a_display_p3_or_cmyk_picture_keeps_its_profile_and_its_thumbnail_has_its_colo
         (
             &[114, 98, 190][..],
             profile(ColorProfile::new_display_p3()),
-            [216, 69, 50],
+            [217, 69, 51],
         ),
         (
             &green_inks,
@@ -379,7 +381,10 @@ fn a_display_p3_or_cmyk_picture_keeps_its_profile_and_its_thumbnail_has_its_colo
 
 #[test]
 fn any_damaged_picture_or_video_is_refused_or_comes_out_well_formed() {
-    for (name, sample) in media::samples() {
+    let mut samples = media::samples();
+    let display_p3 = profile(ColorProfile::new_display_p3());
+    samples.push(("wide.jpg", flat_jpeg(16, 16, &[114, 98, 190], &display_p3)));
+    for (name, sample) in samples {
         let rounds = if has(&sample, FRAME) { 4000 } else { 250 };
         let mut taken = 0;
         for seed in 0..rounds {

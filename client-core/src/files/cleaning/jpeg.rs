@@ -27,7 +27,8 @@ pub(super) fn clean(input: &mut Input<'_>, output: &mut Output<'_>, facts: &mut 
     let mut has_scan = false;
     let mut marker = next_marker(input, &mut Output::nowhere())?;
     while marker != END_OF_IMAGE {
-        require(marker != START_OF_IMAGE, DAMAGED)?;
+        // No marker below 0xc0 is in use.
+        require(marker >= 0xc0 && marker != START_OF_IMAGE, DAMAGED)?;
         let length = u16::from_be_bytes(input.array()?)
             .checked_sub(2)
             .ok_or(DAMAGED)?;
