@@ -321,8 +321,8 @@ fn profile(profile: ColorProfile) -> Vec<u8> {
 /// A press that prints full cyan with full yellow as sRGB's (0, 167, 84), and all else as white.
 fn press_profile() -> ColorProfile {
     // Each is a colour in Lab, for one choice of inks.
-    let mut corners = [[255, 128, 128]; 16];
-    corners[0b1010] = [153, 128 - 52, 128 + 32];
+    let mut corners = [[0xffff, 0x8080, 0x8080]; 16];
+    corners[0b1010] = [39_390, 19_421, 41_108];
     let mut profile = ColorProfile::default();
     profile.profile_class = ProfileClass::OutputDevice;
     profile.color_space = DataColorSpace::Cmyk;
@@ -336,7 +336,7 @@ fn press_profile() -> ColorProfile {
         num_input_table_entries: 2,
         num_output_table_entries: 2,
         input_table: LutStore::Store16(unchanged.repeat(4)),
-        clut_table: LutStore::Store16(corners.concat().iter().map(|value| value * 257).collect()),
+        clut_table: LutStore::Store16(corners.concat()),
         output_table: LutStore::Store16(unchanged.repeat(3)),
         lut_type: LutType::Lut16,
     }));
