@@ -14,9 +14,10 @@ use zeroize::Zeroizing;
 
 use crate::{
     connection::Connection,
-    export, files, pieces,
+    export, files,
     host::{KeyState, Keys, WorkerHost},
     key::{self, KeyRecords},
+    pieces,
 };
 
 /// A failure, as JavaScript catches it.

@@ -87,7 +87,11 @@ pub(crate) async fn write(client: &Client, output: Pieces) -> Result<Exported> {
 }
 
 /// Returns `None` for a file that is damaged or gone, or that an offline device lacks.
-async fn fetch_small(client: &Client, message: &Message, is_online: bool) -> Result<Option<Vec<u8>>> {
+async fn fetch_small(
+    client: &Client,
+    message: &Message,
+    is_online: bool,
+) -> Result<Option<Vec<u8>>> {
     let fetched = client.write_file(message.conversation, message, Vec::new(), |_| {});
     match fetched.await {
         Ok(bytes) => Ok(Some(bytes)),

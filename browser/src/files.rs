@@ -44,7 +44,7 @@ pub(crate) async fn queue(
     preview: Option<Vec<u8>>,
 ) -> Result<Queued> {
     let upload: Upload = parse(details)?;
-    
+
     let reader = BufReader::with_capacity(READ_BYTES, BlobReader::new(bytes));
     let mut file = Attachment::from_seekable(upload.name, reader);
     if upload.original {

@@ -7,7 +7,10 @@ use std::sync::LazyLock;
 
 use crate::{
     Failure,
-    calls::{acting, alerts, devices, meta, people, reading, recovery, resuming, sending, setup, standing},
+    calls::{
+        acting, alerts, devices, meta, people, reading, recovery, resuming, sending, setup,
+        standing,
+    },
     method::{Error, Method},
     wire::Code,
 };

@@ -32,6 +32,13 @@ export type AddedMember = {
   name: string;
 };
 
+/** A new message that is worth an alert. */
+export type Alert = {
+  /** Its chat's title. */
+  title: string;
+  message: Message;
+};
+
 /** A device that was let in. */
 export type Approved = {
   /** Its id. */
@@ -160,6 +167,15 @@ export type DoubtedDevice = {
   unconfirmed: number;
   /** How many messages it deleted for this account. */
   deleted: number;
+};
+
+/** A Web Push subscription. */
+export type Endpoint = {
+  url: string;
+  /** Its public key, in hex. */
+  p256dh: string;
+  /** Its secret, in hex. */
+  auth: Secret;
 };
 
 /** Something that happened. Store its `cursor` once it is handled. Later versions add events. */
@@ -736,6 +752,13 @@ export interface Calls {
     params: Record<string, never>;
     result: Record<string, unknown>;
   };
+  /** Draws a text as rows of 0 and 1. One that is too long has no rows. */
+  "qr_code": {
+    params: {
+      text: string;
+    };
+    result: Array<Secret>;
+  };
   /** Ends a subscription, and returns whether it was running. */
   "unsubscribe": {
     params: {
@@ -1221,6 +1244,24 @@ export interface Calls {
       chat: string;
     };
     result: Chat;
+  };
+  /** Fetches what is new, and returns each message that is worth an alert, once. */
+  "notifications": {
+    params: Record<string, never>;
+    result: Array<Alert>;
+  };
+  /** Returns the server's VAPID key in hex, for subscribing to a push service. */
+  "push_key": {
+    params: Record<string, never>;
+    result: string;
+  };
+  /** Has the server wake this device through Web Push while it has no socket. */
+  "set_push": {
+    params: {
+      /** Null ends the wake-ups. */
+      endpoint?: Endpoint | null;
+    };
+    result: null;
   };
 }
 

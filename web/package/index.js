@@ -58,7 +58,6 @@ async function checkBrowser() {
 
 /** @param {string} name @param {import("../js/browser/link.js").Listener} listener */
 function openLink(name, listener) {
-  
   // Bundlers find the worker only if its address is written out in this form.
   const start = () => new Worker(new URL("../js/browser/worker.js", import.meta.url), { type: "module", name });
   return new Link(name, start, listener);

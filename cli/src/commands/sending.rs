@@ -2,9 +2,7 @@
 
 use std::collections::HashSet;
 
-use heirloom_client_core::{
-    ChatRef, Draft, ErrorKind, MessageId, MessageRef, SendState,
-};
+use heirloom_client_core::{ChatRef, Draft, ErrorKind, MessageId, MessageRef, SendState};
 use heirloom_rpc::{
     objects::{Synced, UnsentMessage},
     words::count,

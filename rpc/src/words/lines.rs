@@ -7,7 +7,10 @@ use heirloom_client_core::{
 };
 use jiff::{Timestamp, tz::TimeZone};
 
-use crate::words::{local_time, text::{BAD, FAINT, NAME, NOTABLE, STRONG, Text, inline, joined, plain, styled, table}};
+use crate::words::{
+    local_time,
+    text::{BAD, FAINT, NAME, NOTABLE, STRONG, Text, inline, joined, plain, styled, table},
+};
 
 const PREVIEW_COLUMNS: usize = 44;
 

@@ -1,7 +1,10 @@
 //! Text for people. Styles are kept apart from the words, so the words can be escaped whoever wrote
 //! them.
 
-use std::{fmt::{self, Write as _}, ops::Add};
+use std::{
+    fmt::{self, Write as _},
+    ops::Add,
+};
 
 use anstyle::{AnsiColor, Style};
 use qrcode::{QrCode, render::unicode::Dense1x2};

@@ -124,7 +124,8 @@ async function measured(what, phone, work) {
   const sampling = setInterval(() => samples.push(memoryOf(phone.profile)), 250);
   const began = performance.now();
   await work().finally(() => clearInterval(sampling));
-  const range = (part) => `${Math.round(samples[0][part])} to ${Math.round(Math.max(...samples.map((it) => it[part])))}`;
+  const range = (part) =>
+    `${Math.round(samples[0][part])} to ${Math.round(Math.max(...samples.map((it) => it[part])))}`;
   const seconds = ((performance.now() - began) / 1000).toFixed(1);
   console.log(`${what}: ${seconds} s; the tab from ${range("largestTab")} MiB, the whole browser from ${range("all")}`);
 }

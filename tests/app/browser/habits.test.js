@@ -69,7 +69,16 @@ scene("the camera's video, and a picture that only the browser decodes, go with 
   const source = ["-loglevel", "error", "-f", "lavfi", "-i", "testsrc=size=320x240:duration=1"];
   const place = ["-metadata", "location=+48.8577+002.2950/"];
   execFileSync("ffmpeg", [...source, ...place, "-c:v", "libvpx-vp9", "-pix_fmt", "yuv420p", stage.path("clip.mp4")]);
-  execFileSync("ffmpeg", [...source, "-frames:v", "1", "-pix_fmt", "yuv420p", "-cpu-used", "8", stage.path("still.avif")]);
+  execFileSync("ffmpeg", [
+    ...source,
+    "-frames:v",
+    "1",
+    "-pix_fmt",
+    "yuv420p",
+    "-cpu-used",
+    "8",
+    stage.path("still.avif"),
+  ]);
 
   const pick = async (item, file) => {
     const choosing = page.waitForEvent("filechooser");
@@ -82,7 +91,11 @@ scene("the camera's video, and a picture that only the browser decodes, go with 
   assert.equal(await pick("Choose photos or videos", "still.avif"), null);
   await click(page, "Send");
   for (const name of ["Video: clip.mp4", "Photo: still.avif"]) {
-    await until(() => timeline(page).getByRole("img", { name }).evaluate((picture) => picture.naturalWidth > 0));
+    await until(() =>
+      timeline(page)
+        .getByRole("img", { name })
+        .evaluate((picture) => picture.naturalWidth > 0),
+    );
   }
   await isAccessible(page);
   const [, { seq }] = await stage.run("ben", "history", "@ana");
@@ -106,7 +119,10 @@ scene("a large file is sent and saved whole, and a damaged one is not saved", as
   assert.ok(saved.bytes.equals(bytes));
 
   const blobs = stage.path("server/blobs");
-  const blob = join(blobs, readdirSync(blobs).find((name) => name !== "custody"));
+  const blob = join(
+    blobs,
+    readdirSync(blobs).find((name) => name !== "custody"),
+  );
   const part = join(blob, readdirSync(blob).sort()[40]);
   writeFileSync(part, readFileSync(part).fill(0, 10, 20));
   const [download] = await Promise.all([other.waitForEvent("download"), act(other, "tapes", "Save")]);
@@ -136,7 +152,8 @@ scene("the export is a zip of what the command's export writes, and offline it s
   await sees(page, "The zip has 1 chat, with 3 messages and 1 file");
   execFileSync("python3", ["-m", "zipfile", "--extract", stage.file(zip.name, zip.bytes), stage.path("unzipped")]);
   await stage.run("ana", "export", "--to", "exported");
-  const read = (folder, name) => readFileSync(join(stage.path(folder), readdirSync(stage.path(folder))[0], name), "utf8");
+  const read = (folder, name) =>
+    readFileSync(join(stage.path(folder), readdirSync(stage.path(folder))[0], name), "utf8");
   for (const name of ["messages.txt", "files/notes.txt"]) assert.equal(read("unzipped", name), read("exported", name));
 });
 

@@ -13,9 +13,8 @@ import { freePort } from "./webdriver.js";
 const DOCS = readFileSync(join(import.meta.dirname, "../../../docs/self-hosting.md"), "utf8");
 const SITES = [...DOCS.matchAll(/```caddy\n([^`]+)```/g)].map((match) => match[1]).join("\n");
 /** Caddy's own authority signs the certificates, and Caddy calls and changes nothing outside its folder. */
-const SETTINGS = "{\n admin off\n local_certs\n skip_install_trust\n auto_https disable_redirects\n default_bind 127.0.0.1\n}\n";
-
-
+const SETTINGS =
+  "{\n admin off\n local_certs\n skip_install_trust\n auto_https disable_redirects\n default_bind 127.0.0.1\n}\n";
 
 async function startCaddy(stage, port) {
   const sites = SITES.replaceAll(".example.org", `.localhost:${port}`)
@@ -51,7 +50,17 @@ scene("an app on another host reaches the server only once the server allows its
   const [app, server] = [`https://app.localhost:${port}`, `https://chat.localhost:${port}`];
   await stage.with("ana", "ben");
   const phone = await startCaddy(stage, port);
-  const [{ link }] = await stage.run("-", "admin", "invite", "--data", "server", "--app-url", app, "--public-url", server);
+  const [{ link }] = await stage.run(
+    "-",
+    "admin",
+    "invite",
+    "--data",
+    "server",
+    "--app-url",
+    app,
+    "--public-url",
+    server,
+  );
   const page = await phone.open(link);
   await click(page, "Restore my account");
   assert.equal(await page.getByLabel("Server").inputValue(), server);

@@ -110,15 +110,18 @@ scene("the app's policy lets a script make no other worker, no policy and no con
   await stage.serve("--web", APP);
   const page = await (await Phone.start(stage, "ana")).open();
   await sees(page, "Welcome to Heirloom");
-  const outcomes = await page.evaluate(async (elsewhere) => {
-    const attempts = [
-      () => new Worker("js/main.js"),
-      () => window.trustedTypes.createPolicy("heirloom", {}),
-      () => window.trustedTypes.createPolicy("other", {}),
-      () => fetch(elsewhere, { mode: "no-cors" }),
-    ];
-    return (await Promise.allSettled(attempts.map(async (attempt) => attempt()))).map((it) => it.status);
-  }, `${stage.server.url.replace("127.0.0.1", "localhost")}/health`);
+  const outcomes = await page.evaluate(
+    async (elsewhere) => {
+      const attempts = [
+        () => new Worker("js/main.js"),
+        () => window.trustedTypes.createPolicy("heirloom", {}),
+        () => window.trustedTypes.createPolicy("other", {}),
+        () => fetch(elsewhere, { mode: "no-cors" }),
+      ];
+      return (await Promise.allSettled(attempts.map(async (attempt) => attempt()))).map((it) => it.status);
+    },
+    `${stage.server.url.replace("127.0.0.1", "localhost")}/health`,
+  );
   assert.deepEqual(outcomes, ["rejected", "rejected", "rejected", "rejected"]);
   stage.faults.length = 0;
 });

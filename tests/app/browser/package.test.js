@@ -41,7 +41,8 @@ Object.assign(window, { more });
 
 scene("the package's example runs from a Vite project, as do its files, its password and its types", async (stage) => {
   const project = stage.path("project");
-  const run = (program, ...args) => execFileSync(program, args, { cwd: project, stdio: ["ignore", "inherit", "inherit"] });
+  const run = (program, ...args) =>
+    execFileSync(program, args, { cwd: project, stdio: ["ignore", "inherit", "inherit"] });
   cpSync(join(ROOT, "examples/browser"), project, { recursive: true });
   assert.ok(readFileSync(join(project, "main.js"), "utf8").split("\n").length < 30);
   stage.file("project/more.ts", MORE);
@@ -58,7 +59,15 @@ scene("the package's example runs from a Vite project, as do its files, its pass
   const port = await freePort();
   const origin = `http://127.0.0.1:${port}`;
   const vite = async (command) => {
-    const args = [join(project, "node_modules/.bin/vite"), command, project, "--host", "127.0.0.1", "--port", String(port)];
+    const args = [
+      join(project, "node_modules/.bin/vite"),
+      command,
+      project,
+      "--host",
+      "127.0.0.1",
+      "--port",
+      String(port),
+    ];
     const stop = stage.spawn(process.execPath, args);
     await until(() => fetch(origin).catch(() => false));
     return stop;

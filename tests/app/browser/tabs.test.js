@@ -44,27 +44,30 @@ scene("every tab is live, and the next takes the device over when its tab closes
   assert.deepEqual(await stage.texts("ben", "@ana"), texts);
 });
 
-scene("with no network the app opens, reads, searches and queues, and a killed browser loses none of it", async (stage) => {
-  const { phone, page } = await phoneOf(stage, ["ana", "ben"]);
-  await stage.run("ben", "send", "@ana", "The key is under the mat");
-  await sees(chatRow(page, "ben"), "under the mat");
-  await phone.switchOff();
-  await stage.server.stop();
+scene(
+  "with no network the app opens, reads, searches and queues, and a killed browser loses none of it",
+  async (stage) => {
+    const { phone, page } = await phoneOf(stage, ["ana", "ben"]);
+    await stage.run("ben", "send", "@ana", "The key is under the mat");
+    await sees(chatRow(page, "ben"), "under the mat");
+    await phone.switchOff();
+    await stage.server.stop();
 
-  const again = await Phone.start(stage, "ana");
-  const offline = await again.open();
-  await search(offline, "MAT");
-  await hits(offline).click();
-  await say(offline, "Written in a tunnel");
-  await isQueued(offline, "Written in a tunnel");
-  await offline.goto("chrome://crash").catch(() => {});
+    const again = await Phone.start(stage, "ana");
+    const offline = await again.open();
+    await search(offline, "MAT");
+    await hits(offline).click();
+    await say(offline, "Written in a tunnel");
+    await isQueued(offline, "Written in a tunnel");
+    await offline.goto("chrome://crash").catch(() => {});
 
-  await stage.serve("--web", APP);
-  const online = await again.open();
-  await openChat(online, "ben");
-  await isSent(online, "Written in a tunnel");
-  assert.deepEqual(await stage.texts("ben", "@ana"), ["The key is under the mat", "Written in a tunnel"]);
-});
+    await stage.serve("--web", APP);
+    const online = await again.open();
+    await openChat(online, "ben");
+    await isSent(online, "Written in a tunnel");
+    assert.deepEqual(await stage.texts("ben", "@ana"), ["The key is under the mat", "Written in a tunnel"]);
+  },
+);
 
 scene("a tab that is killed while it restores or sends loses nothing that it had acknowledged", async (stage) => {
   await stage.serve("--web", APP);
@@ -109,11 +112,17 @@ scene("a tab that is killed while it restores or sends loses nothing that it had
 /** Gives the app in `folder` another build's hash, as `web/build` would after a change. */
 function rebuild(folder, build) {
   const path = (name) => join(folder, name);
-  const digest = () => createHash("sha256").update(readFileSync(path("js/browser/build.js"))).digest("base64");
+  const digest = () =>
+    createHash("sha256")
+      .update(readFileSync(path("js/browser/build.js")))
+      .digest("base64");
   const restamp = (text) => text.replace(/BUILD = "\w+"/, `BUILD = "${build}"`);
   const before = digest();
   writeFileSync(path("js/browser/build.js"), restamp(readFileSync(path("js/browser/build.js"), "utf8")));
-  writeFileSync(path("service-worker.js"), restamp(readFileSync(path("service-worker.js"), "utf8")).replace(before, digest()));
+  writeFileSync(
+    path("service-worker.js"),
+    restamp(readFileSync(path("service-worker.js"), "utf8")).replace(before, digest()),
+  );
 }
 
 scene("an update keeps drafts and queued messages, and a tab of another version stays out", async (stage) => {

@@ -61,7 +61,7 @@ async fn a_browsers_socket_gets_nothing_until_its_first_frame_is_a_devices_token
 
     let mut socket = browsers_socket(&world).await;
     socket.send(Frame::text(&token)).await.unwrap();
-    assert_eq!(next_frame(&mut socket).await, []);
+    assert!(next_frame(&mut socket).await.is_empty());
     socket.send(hello()).await.unwrap();
     let first = ServerFrame::decode(&next_frame(&mut socket).await[..]).unwrap();
     assert!(matches!(first.what, Some(server_frame::What::Log(_))));

@@ -12,7 +12,6 @@ const ERASING = "erasing";
 const MOUNT_TRIES = 20;
 const MOUNT_PAUSE_MS = 150;
 
-
 const NOT_LOADED = {
   error: "not_loaded",
   message: "the app's code did not load; check the connection, close other tabs to free memory, and reload",

@@ -78,5 +78,3 @@ export const browserDevice = {
   readQrCode: ({ width, data }) => link.request("readQrCode", width, new Uint8Array(data.buffer)),
   export: (onEnd) => link.export(onEnd),
 };
-
-

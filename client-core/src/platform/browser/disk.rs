@@ -38,8 +38,6 @@ pub(crate) fn open_to_read(path: &Path) -> io::Result<impl Read + Seek + Send + 
     Ok(OpenFile::new(entry(path)?))
 }
 
-
-
 pub(crate) fn write_durably(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let mut file = NewFile::create_in(path)?;
     file.append(bytes)?;
@@ -73,7 +71,10 @@ fn no_folders() -> io::Error {
     io::Error::other("a browser has no folder to save into, so use `write_file`")
 }
 
-pub(crate) fn move_to_first_free(_: &Path, _: impl Iterator<Item = PathBuf>) -> io::Result<PathBuf> {
+pub(crate) fn move_to_first_free(
+    _: &Path,
+    _: impl Iterator<Item = PathBuf>,
+) -> io::Result<PathBuf> {
     Err(no_folders())
 }
 

@@ -14,10 +14,15 @@ use web_sys::{ProgressEvent, XmlHttpRequest, XmlHttpRequestResponseType};
 
 use crate::{
     error::{Error, Result},
-    platform::{browser::{events::{Events, forbidden}, time, websocket::WebSocket}, requests::{Reply, Status, USUAL_PATIENCE, patience_after_sending}},
+    platform::{
+        browser::{
+            events::{Events, forbidden},
+            time,
+            websocket::WebSocket,
+        },
+        requests::{Reply, Status, USUAL_PATIENCE, patience_after_sending},
+    },
 };
-
-
 
 /// How a request for a WebSocket was answered.
 pub(crate) enum Upgrade {
@@ -36,14 +41,15 @@ pub(crate) struct Http {
 impl Http {
     /// `base` ends with a slash, and every path goes after it.
     pub(crate) fn new(base: Url) -> Self {
-        Self { base, patience: USUAL_PATIENCE }
+        Self {
+            base,
+            patience: USUAL_PATIENCE,
+        }
     }
 
     pub(crate) fn base(&self) -> &Url {
         &self.base
     }
-
-    
 
     pub(crate) async fn post(&self, path: &str, token: Option<&str>, body: Bytes) -> Result<Reply> {
         let url = format!("{}{path}", self.base);
@@ -97,7 +103,7 @@ impl Request {
         }
         let mut events = Events::new();
         events.listen(&inner, &["progress", "load", "error", "abort"]);
-        
+
         inner.send_with_opt_u8_array(Some(body))?;
         Ok(Self { inner, events })
     }

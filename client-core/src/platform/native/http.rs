@@ -20,10 +20,11 @@ use url::Url;
 
 use crate::{
     error::{Error, Result},
-    platform::{native::{proxy::Proxy, time, tls, websocket::WebSocket}, requests::{Reply, Status, USUAL_PATIENCE, is_loopback, patience_after_sending}},
+    platform::{
+        native::{proxy::Proxy, time, tls, websocket::WebSocket},
+        requests::{Reply, Status, USUAL_PATIENCE, is_loopback, patience_after_sending},
+    },
 };
-
-
 
 /// How a request for a WebSocket was answered.
 pub(crate) enum Upgrade {
@@ -54,8 +55,6 @@ impl Http {
     pub(crate) fn base(&self) -> &Url {
         &self.base
     }
-
-    
 
     pub(crate) async fn post(&self, path: &str, token: Option<&str>, body: Bytes) -> Result<Reply> {
         let patience = patience_after_sending(&body, self.patience);
