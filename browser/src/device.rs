@@ -72,10 +72,7 @@ impl Device {
                 self.service.open(options.clone()).await?;
                 *state = KeyState::Open(options);
             }
-            None if key::has_database() => {
-                let advice = "the browser has deleted this device's key; start again, and restore";
-                return Err(Failure::new("evicted", advice).into());
-            }
+            None if key::has_database() => return Err(key::evicted().into()),
             None => *state = KeyState::Absent,
         }
         Ok(())
@@ -87,7 +84,8 @@ impl Device {
         Ok(key::is_locked(&self.keys.records).await?)
     }
 
-    /// Sets, changes or removes the password. Subscriptions end, and must be started again.
+    /// Sets, changes or removes the password. The device has no account meanwhile, so end every connection
+    /// first.
     #[wasm_bindgen(js_name = changePassword)]
     pub async fn change_password(
         &self,
@@ -103,13 +101,10 @@ impl Device {
             return Err(Failure::new(ErrorKind::NoAccount.code(), advice).into());
         };
         self.service.close().await;
-        let changed = key::change(records, &options, as_str(&new)).await;
-        // A change that failed has left the old key in force, unless only its last step failed.
-        // Then opening fails here, and the next start finds both keys.
-        let options = changed.clone().unwrap_or(options);
+        // After a failure from here on, only a new worker can tell which key is in force.
+        let options = key::change(records, &options, as_str(&new)).await?;
         *state = KeyState::Open(options.clone());
-        self.service.open(options).await?;
-        Ok(changed.map(drop)?)
+        Ok(self.service.open(options).await?)
     }
 
     /// Starts a JSON-RPC connection, whose answers go to `on_line`.

@@ -58,7 +58,8 @@ impl Record {
     async fn open(&self, password: Option<&str>) -> Result<Options> {
         let key = match (self, password) {
             (Self::Wrapped(wrapped), _) => {
-                DatabaseKey::from_bytes(&web_crypto::unwrap(wrapped).await.map_err(failed)?)?
+                let key = web_crypto::unwrap(wrapped).await.map_err(|_| evicted())?;
+                DatabaseKey::from_bytes(&key)?
             }
             (Self::Locked(locked), Some(password)) => DatabaseKey::unlock(locked, password)?,
             (Self::Locked(_), None) => {
@@ -160,6 +161,11 @@ async fn load(records: &KeyRecords, name: &str) -> Result<Option<Record>> {
         }),
         None => Record::Locked(bytes),
     }))
+}
+
+pub(crate) fn evicted() -> Failure {
+    let advice = "the browser has lost this device's key; erase the device, and restore";
+    Failure::new("evicted", advice)
 }
 
 fn failed(exception: JsValue) -> Failure {

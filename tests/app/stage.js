@@ -15,7 +15,7 @@ import { click, sees, type } from "./steps.js";
 const BINARY = resolve(process.env.HEIRLOOM_BIN ?? join(import.meta.dirname, "../../target/debug/heirloom"));
 /** What `web/build` made. */
 export const APP = resolve(process.env.HEIRLOOM_APP ?? join(import.meta.dirname, "../../target/app"));
-const PATIENCE_MS = 60_000;
+export const PATIENCE_MS = Number(process.env.HEIRLOOM_PATIENCE_MS ?? 60_000);
 
 export function findChromium() {
   const places = process.env.PATH.split(delimiter).map((folder) => join(folder, "chromium"));

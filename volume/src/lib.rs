@@ -16,11 +16,16 @@ use rusqlite::{Connection, ErrorCode, OptionalExtension, named_params};
 /// Bytes are stored in pieces of at most this size, so that a short read loads little.
 const PIECE_BYTES: usize = 256 << 10;
 
-/// Large pages suit large pieces, and vacuuming gives a deleted file's space back.
+/// A deletion frees this many pieces in each transaction, and then this many pages.
+const PIECES_AT_ONCE: usize = 16;
+const PAGES_AT_ONCE: usize = 32;
+
+/// Large pages suit large pieces. The journal keeps its space, so that deleting works when the
+/// storage is full.
 const SCHEMA: &str = "
     PRAGMA page_size = 16384;
-    PRAGMA auto_vacuum = FULL;
-    PRAGMA foreign_keys = ON;
+    PRAGMA auto_vacuum = INCREMENTAL;
+    PRAGMA journal_mode = PERSIST;
     PRAGMA secure_delete = OFF;
     PRAGMA cache_size = -2048;
     CREATE TABLE IF NOT EXISTS files (
@@ -29,7 +34,7 @@ const SCHEMA: &str = "
         size INTEGER NOT NULL
     );
     CREATE TABLE IF NOT EXISTS pieces (
-        file INTEGER NOT NULL REFERENCES files ON DELETE CASCADE,
+        file INTEGER NOT NULL ,
         start INTEGER NOT NULL,
         bytes BLOB NOT NULL,
         UNIQUE (file, start)
@@ -57,10 +62,10 @@ impl Volume {
     pub fn open(path: &Path) -> io::Result<Self> {
         let connection = Connection::open(path).map_err(failed)?;
         connection.execute_batch(SCHEMA).map_err(failed)?;
-        connection
-            .execute("DELETE FROM files WHERE name IS NULL", [])
-            .map_err(failed)?;
-        Ok(Self(connection))
+        let volume = Self(connection);
+        // The files that have names can be read whether or not this works.
+        let _ = volume.remove_nameless();
+        Ok(volume)
     }
 
     /// Makes an empty file with no name.
@@ -92,18 +97,21 @@ impl Volume {
 
     /// Gives the file a name, in place of any other file of that name.
     pub fn name(&self, file: FileId, name: &str) -> io::Result<()> {
-        let arguments = named_params! {":name": name, ":file": file.0};
+        let earlier = self.find(name)?;
         self.in_transaction(|| {
-            self.0.execute(
-                "DELETE FROM files WHERE name = :name AND id != :file",
-                arguments,
-            )?;
+            self.0
+                .execute("UPDATE files SET name = NULL WHERE name = ?", [name])?;
             self.0.query_row(
                 "UPDATE files SET name = :name WHERE id = :file RETURNING id",
-                arguments,
+                named_params! {":name": name, ":file": file.0},
                 |_| Ok(()),
             )
-        })
+        })?;
+        if let Some(earlier) = earlier.filter(|earlier| earlier.id != file) {
+            // It has no name now, so the next opening deletes whatever this leaves.
+            let _ = self.remove(earlier.id);
+        }
+        Ok(())
     }
 
     /// The file of that name, if there is one.
@@ -149,11 +157,42 @@ impl Volume {
         Ok(read.optional().map_err(failed)?.unwrap_or(0))
     }
 
-    /// Deletes the file, unless it is gone already.
+    /// Deletes the file, unless it is gone already, and gives its space back.
     pub fn remove(&self, file: FileId) -> io::Result<()> {
+        self.remove_in_steps(file).map_err(failed)
+    }
+
+    /// A transaction needs free space for its journal, and a full storage is when deleting matters
+    /// most. So no step changes more than a few pages.
+    fn remove_in_steps(&self, file: FileId) -> rusqlite::Result<()> {
         self.0
-            .execute("DELETE FROM files WHERE id = ?", [file.0])
-            .map_err(failed)?;
+            .execute("UPDATE files SET name = NULL WHERE id = ?", [file.0])?;
+        let mut delete_some = self.0.prepare(
+            "DELETE FROM pieces WHERE rowid IN
+             (SELECT rowid FROM pieces WHERE file = :file ORDER BY start DESC LIMIT :most)",
+        )?;
+        while delete_some.execute(named_params! {":file": file.0, ":most": PIECES_AT_ONCE})? > 0 {}
+        self.0.execute("DELETE FROM files WHERE id = ?", [file.0])?;
+
+        let free_pages: usize = self
+            .0
+            .pragma_query_value(None, "freelist_count", |row| row.get(0))?;
+        for _ in 0..free_pages.div_ceil(PAGES_AT_ONCE) {
+            self.0
+                .pragma(None, "incremental_vacuum", PAGES_AT_ONCE, |_| Ok(()))?;
+        }
+        Ok(())
+    }
+
+    fn remove_nameless(&self) -> rusqlite::Result<()> {
+        let nameless: Vec<i64> = self
+            .0
+            .prepare("SELECT id FROM files WHERE name IS NULL ORDER BY id DESC")?
+            .query_map([], |row| row.get("id"))?
+            .collect::<rusqlite::Result<_>>()?;
+        for id in nameless {
+            self.remove_in_steps(FileId(id))?;
+        }
         Ok(())
     }
 
@@ -220,6 +259,19 @@ mod tests {
         assert_eq!(volume.names("spool/").unwrap(), ["spool/a"]);
         let error = volume.append(old, b"more").unwrap_err();
         assert_eq!(error.kind(), io::ErrorKind::NotFound);
+    }
+
+    #[test]
+    fn deleting_a_large_file_needs_only_a_small_journal_wherever_the_file_lies() {
+        let folder = tempfile::tempdir().unwrap();
+        let size_of = |name| folder.path().join(name).metadata().unwrap().len();
+        let volume = Volume::open(&folder.path().join("volume")).unwrap();
+        let first = write(&volume, "first", &vec![1; 20 << 20]);
+        let second = write(&volume, "second", &vec![2; 20 << 20]);
+        volume.remove(first).unwrap();
+        assert!(size_of("volume-journal") < 2 << 20);
+        assert!(size_of("volume") < 22 << 20);
+        assert!(read_from(&volume, second, 0) == vec![2; 20 << 20]);
     }
 
     #[test]

@@ -10,6 +10,7 @@ const { scope } = worker.registration;
 const CACHE = `${scope} ${BUILD}`;
 /** How long a tab has to fetch and show what is new. Browsers give a push about 30 seconds. */
 const TAB_PATIENCE_MS = 15_000;
+const IS_SAFARI = /AppleWebKit/.test(navigator.userAgent) && !/Chrome\//.test(navigator.userAgent);
 
 /** The files that are being saved, by address. @type {Map<string, Saving>} */
 const savings = new Map();
@@ -24,6 +25,7 @@ worker.addEventListener("fetch", (event) => {
   if (event.request.method !== "GET" || !address.startsWith(scope)) return;
   const path = address.slice(scope.length) || "index.html";
   if (Object.hasOwn(FILES, path)) event.respondWith(keptFile(path));
+  if (path === "index.html") event.waitUntil(refreshPolicy());
   // An empty answer leaves the page where it is.
   if (path.startsWith("save/")) event.respondWith(savings.get(path)?.start() ?? new Response(null, { status: 204 }));
 });
@@ -56,6 +58,13 @@ async function keptFile(path) {
   return kept ?? fetch(requestFor(path));
 }
 
+/** The policy is a header of these two, and the host may correct it with no change to any file. */
+async function refreshPolicy() {
+  const cache = await caches.open(CACHE);
+  // This fails with no network, and once the host has another build.
+  await cache.addAll(["index.html", "js/browser/worker.js"].map(requestFor)).catch(() => {});
+}
+
 async function takeOver() {
   for (const name of await caches.keys()) {
     if (name.startsWith(`${scope} `) && name !== CACHE) await caches.delete(name);
@@ -66,21 +75,25 @@ async function takeOver() {
 /** A push says nothing. Only a tab can open the device, and so show who wrote and what. */
 async function tellOfNews() {
   const tabs = await worker.clients.matchAll({ type: "window" });
-  const wasShown = await Promise.any(tabs.map(askToShowNews)).catch(() => false);
-  if (wasShown) return;
-  await worker.registration.showNotification("New message", { tag: "news", icon: `${scope}icons/192.png` });
+  await Promise.race([Promise.any(tabs.map(askToShowNews)).catch(() => {}), pause(TAB_PATIENCE_MS)]);
+  // Browsers demand a notification for each push. Safari does so even while the user is looking.
+  const isLooking = tabs.some((tab) => tab.focused) && !IS_SAFARI;
+  const hasTold = tabs.length > 0 && (await worker.registration.getNotifications()).length > 0;
+  if (isLooking || hasTold) return;
+  const options = { tag: "news", renotify: true, icon: `${scope}icons/192.png` };
+  await worker.registration.showNotification("New message", options);
   await worker.navigator.setAppBadge?.();
 }
 
-/** @param {WindowClient} tab @returns {Promise<true>} */
+/** Resolves once the tab has shown whatever it can. @param {WindowClient} tab */
 function askToShowNews(tab) {
   const { port1, port2 } = new MessageChannel();
   tab.postMessage({ is: "woken" }, [port2]);
-  return new Promise((resolve, reject) => {
-    port1.onmessage = ({ data: wasShown }) => (wasShown ? resolve(true) : reject());
-    setTimeout(reject, TAB_PATIENCE_MS);
-  });
+  return new Promise((resolve) => (port1.onmessage = resolve));
 }
+
+/** @param {number} milliseconds */
+const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 
 /** @param {Notification} notification */
 async function openChat(notification) {

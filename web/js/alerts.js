@@ -39,37 +39,36 @@ export function raiseAlerts(life) {
   });
 }
 
-/** Returns whether the user has been told, or is looking. */
+/** Raises a notification for each chat that has news, unless the user is looking. */
 export async function showNews({ isSilent = false } = {}) {
-  if (permission.value !== "granted") return false;
+  if (permission.value !== "granted") return;
   const alerts = await call("notifications", {});
   const { held = [] } = await navigator.locks.query();
-  if (isSilent || held.some((lock) => lock.name === FOCUS_LOCK)) return true;
+  if (isSilent || held.some((lock) => lock.name === FOCUS_LOCK)) return;
   const newestOfEachChat = new Map(alerts.map((alert) => [alert.message.conversation, alert]));
   for (const alert of newestOfEachChat.values()) await show(alert);
-  return alerts.length > 0;
 }
 
 /** @param {Alert} alert */
 async function show({ title, message }) {
   const chat = message.conversation;
   const name = author(message);
-  const options = { tag: chat, body: (name === title ? "" : `${name}: `) + summary(message) };
+  // A browser may store a notification on its disk, so the text of a device that has a password stays out of it.
+  const isLocked = await browserDevice?.hasPassword();
+  const heading = isLocked ? "New message" : undirected(title);
+  const body = isLocked ? "" : (name === title ? "" : `${name}: `) + summary(message);
   const registration = await browserDevice?.registration;
-  if (!registration?.active) {
-    const notification = new Notification(undirected(title), options);
-    notification.onclick = () => {
-      focus();
-      openChat({ chat });
-      notification.close();
-    };
-    return;
+  // Phones take a notification only from a service worker.
+  if (registration?.active) {
+    const options = { tag: chat, body, icon: "icons/192.png", renotify: true, data: { fragment: `#chat=${chat}` } };
+    return registration.showNotification(heading, options);
   }
-  // Phones take a notification only from a service worker, and the browser then stores it until it is closed. So the
-  // text of a device that has a password stays out of it.
-  const extras = { icon: "icons/192.png", renotify: true, data: { fragment: `#chat=${chat}` } };
-  if (await browserDevice?.hasPassword()) await registration.showNotification("New message", { tag: chat, ...extras });
-  else await registration.showNotification(undirected(title), { ...options, ...extras });
+  const notification = new Notification(heading, { tag: chat, body });
+  notification.onclick = () => {
+    focus();
+    openChat({ chat });
+    notification.close();
+  };
 }
 
 /** Notifications go once the user is looking, and with them the browser's copy of their text. */

@@ -36,8 +36,17 @@ export async function followInstallation(device) {
   offerUpdates(registration);
   navigator.serviceWorker.onmessage = async ({ data, ports: [answer] }) => {
     if (data.is === "open" && data.fragment) location.hash = data.fragment;
-    if (data.is === "woken") answer?.postMessage(await showNews().catch(() => false));
+    if (data.is !== "woken") return;
+    // If this shows nothing, the service worker says that there is a new message.
+    await showNews().catch(() => {});
+    answer?.postMessage("done");
   };
+  // A wipe tells the server nothing, so it would go on waking a browser that has no account.
+  standing.followPart(
+    new AbortController().signal,
+    (it) => it?.account === null,
+    async (isEmpty) => isEmpty && (await registration.pushManager?.getSubscription())?.unsubscribe(),
+  );
 }
 
 /** For as long as there is an account. @param {BrowserDevice} device @param {AbortSignal} life */

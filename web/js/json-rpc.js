@@ -41,6 +41,11 @@ export class RpcClient {
     this.#waiting.clear();
   }
 
+  /** For when no connection will follow. @param {Refusal} error */
+  failSubscriptions(error) {
+    for (const subscription of this.#subscriptions) this.#fail(subscription, error);
+  }
+
   /** @param {string} line A response or a notification. */
   take(line) {
     const { id, result, error, method, params } = JSON.parse(line);

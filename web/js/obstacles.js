@@ -35,7 +35,8 @@ function obstaclePanel(obstacle) {
     );
   }
   const reload = button("Reload", () => location.reload(), "primary");
-  return panel("Heirloom cannot open here", note("problem", explain(obstacle)), h("div.buttons", reload));
+  const startAgain = obstacle.error === "storage" && button("Erase and start again", erase);
+  return panel("Heirloom cannot open here", note("problem", explain(obstacle)), h("div.buttons", startAgain, reload));
 }
 
 function unlockPanel() {

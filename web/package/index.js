@@ -22,6 +22,7 @@ export async function connect({ name = DEFAULT_NAME, askPassword } = {}) {
     ended = reason;
     link.close();
     opened.reject(reason);
+    if (reason.code !== "closed") rpc.failSubscriptions(reason);
   };
   const link = openLink(name, {
     onState(failure) {

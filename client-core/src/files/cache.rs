@@ -19,6 +19,7 @@ use heirloom_protocol::{
 use crate::{
     error::Result,
     files::{sealed::BlobReader, sink::Sink, spool::Spool},
+    model::SeekableReader,
     platform::disk::{self, LockedFile},
 };
 
@@ -46,25 +47,17 @@ impl Cache {
         disk::list_folder(&self.folder)
     }
 
-    /// Fills `sink` from a copy of the blob that this device has fetched or sent. Returns false if
-    /// it has none that passes the checks of a download.
-    pub(crate) fn read_into(&self, blob: &BlobKey, sink: &Sink) -> Result<bool> {
+    /// A copy of the blob that this device has fetched or sent, if one passes the checks of a
+    /// download.
+    pub(crate) fn own_copy(&self, blob: &BlobKey) -> Option<OwnCopy> {
         let paths = [self.path(blob.id), self.spool.path(blob.id)];
-        let Some(mut copy) = paths.iter().find_map(|path| open_verified(path, blob).ok()) else {
-            return Ok(false);
-        };
-        while sink.written() < blob.size {
-            let mut part =
-                vec![0; (blob.size - sink.written()).min(PART_PLAIN_BYTES as u64) as usize];
-            let read = copy
-                .seek(SeekFrom::Start(sink.written()))
-                .and_then(|_| copy.read_exact(&mut part));
-            if read.is_err() {
-                return Ok(false);
-            }
-            sink.write(&part)?;
-        }
-        Ok(sink.digest() == blob.digest)
+        let reader = paths
+            .iter()
+            .find_map(|path| open_verified(path, blob).ok())?;
+        Some(OwnCopy {
+            reader: Box::new(reader),
+            size: blob.size,
+        })
     }
 
     /// Has an empty `sink` seal a copy of all that it is given. A download goes on without one if
@@ -94,9 +87,31 @@ impl Cache {
     }
 }
 
+pub(crate) struct OwnCopy {
+    reader: Box<dyn SeekableReader>,
+    size: u64,
+}
+
+impl OwnCopy {
+    /// Gives `sink` the next part that it lacks. Returns false if the copy can be read no more.
+    pub(crate) fn pass_part(&mut self, sink: &Sink) -> Result<bool> {
+        let length = (self.size - sink.written()).min(PART_PLAIN_BYTES as u64);
+        let mut part = vec![0; length as usize];
+        let read = self
+            .reader
+            .seek(SeekFrom::Start(sink.written()))
+            .and_then(|_| self.reader.read_exact(&mut part));
+        if read.is_err() {
+            return Ok(false);
+        }
+        sink.write(&part)?;
+        Ok(true)
+    }
+}
+
 /// The whole copy is checked before any of it is used, so that the server's can take the place of a
 /// bad one.
-fn open_verified(path: &Path, blob: &BlobKey) -> io::Result<impl Read + Seek + use<>> {
+fn open_verified(path: &Path, blob: &BlobKey) -> io::Result<impl Read + Seek + Send + use<>> {
     let mut copy = BlobReader::new(disk::open_to_read(path)?, blob)?;
     let mut hasher = Hasher::new(labels::HASH_BLOB);
     let mut piece = vec![0; 64 << 10];

@@ -3,7 +3,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { chromium } from "playwright-core";
-import { APP, findChromium } from "../stage.js";
+import { APP, findChromium, PATIENCE_MS } from "../stage.js";
 import { button, click, dialog, PHONE, settings, type } from "../steps.js";
 
 export class Phone {
@@ -79,9 +79,9 @@ export async function unlock(page, password) {
   await click(page, "Unlock");
 }
 
-/** Asks until the answer is truthy. The test's own time limit ends it. */
+/** Asks until the answer is truthy. */
 export async function until(ask) {
-  for (let tries = 0; tries < 600; tries++) {
+  for (const began = Date.now(); Date.now() < began + PATIENCE_MS;) {
     const answer = await ask();
     if (answer) return answer;
     await new Promise((resolve) => setTimeout(resolve, 200));

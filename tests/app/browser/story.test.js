@@ -44,7 +44,10 @@ scene("someone opens an invite on a phone, loses the phone, and scans the sheet 
   await click(page, "Create account");
   await sees(page, `open ${url}/ in a browser`);
   const sheet = await downloaded(page, () => click(page, "Save as a file"));
-  const photo = stage.file("sheet.mjpeg", await page.locator(".sheet").screenshot({ type: "jpeg" }));
+  const photo = stage.file("sheet.png", await page.locator(".sheet").screenshot());
+  // The camera sees the sheet a little askew, and out of focus.
+  const seen = ["-vf", "scale=-2:900,pad=720:960:-1:-1:gray,rotate=0.12:fillcolor=gray,gblur=sigma=0.6"];
+  execFileSync("ffmpeg", ["-loglevel", "error", "-i", photo, ...seen, "-pix_fmt", "yuv420p", stage.path("camera.y4m")]);
   await keepSheet(page);
 
   await stage.run("ben", "send", "@ana", "The key is under the mat");
@@ -57,7 +60,7 @@ scene("someone opens an invite on a phone, loses the phone, and scans the sheet 
   await first.switchOff();
 
   await stage.run("ben", "send", "@ana", "Did you get home?");
-  const args = ["--use-fake-device-for-media-stream", `--use-file-for-fake-video-capture=${photo}`];
+  const args = ["--use-fake-device-for-media-stream", `--use-file-for-fake-video-capture=${stage.path("camera.y4m")}`];
   const next = await (await Phone.start(stage, "next", { args, permissions: ["camera"] })).open();
   await click(next, "Restore my account");
   await click(next, "Scan a QR code…");

@@ -15,6 +15,7 @@ export type Announcement = { is: "roll_call" } | { is: "here"; tab: string };
 
 /** What a tab can ask of the worker, beside JSON-RPC. */
 export interface Requests {
+  ping(): Promise<void>;
   unlock(password: string): Promise<void>;
   hasPassword(): Promise<boolean>;
   changePassword(old: string | undefined, next: string | undefined): Promise<void>;

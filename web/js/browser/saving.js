@@ -5,6 +5,12 @@ import { refusal } from "../refusal.js";
 
 /** A browser stops a service worker that has had no message for 30 seconds. */
 const KEEP_AWAKE_MS = 10_000;
+const START_PATIENCE_MS = 30_000;
+
+let starting = 0;
+
+/** A download starts as a navigation, which only looks like leaving the page. */
+export const isStartingDownload = () => starting > 0;
 
 /**
  * @param {ServiceWorker} serviceWorker
@@ -26,19 +32,26 @@ export async function saveStream(serviceWorker, name, pieces) {
   const pass = (/** @type {object} */ piece) => serviceWorker.postMessage({ is: "piece", path, ...piece });
   serviceWorker.postMessage({ is: "save", path, name }, [port2]);
   await answers.read();
+  starting += 1;
   location.assign(path);
+  const tooLate = new Promise((resolve) => setTimeout(resolve, START_PATIENCE_MS));
+  let answer = await Promise.race([answers.read(), tooLate]);
+  starting -= 1;
 
   const keepAwake = setInterval(() => pass({}), KEEP_AWAKE_MS);
   const breakOff = () => pass({ end: "broken" });
   addEventListener("pagehide", breakOff);
   try {
-    while ((await answers.read()).value === "more") {
+    for (; answer?.value === "more"; answer = await answers.read()) {
       if (next.done) return pass({ end: "whole" });
       pass({ bytes: next.value });
       next = await reader.read();
     }
     await reader.cancel();
-    throw refusal("cancelled", "the browser's download was cancelled; save the file again if you want it");
+    throw refusal(
+      "cancelled",
+      "the browser's download was cancelled, or never began; save the file again if you want it",
+    );
   } catch (error) {
     breakOff();
     throw error;

@@ -1,6 +1,6 @@
 // How the page reaches a device that lives in this browser. It has the exports of loopback.js.
 
-/** @import { BrowserDevice, Peer } from "../types.js" */
+/** @import { BrowserDevice, Failure, Peer } from "../types.js" */
 
 import { BUILD } from "./build.js";
 import { interrupted, Link } from "./link.js";
@@ -10,7 +10,8 @@ import { registerServiceWorker, startDeviceWorker } from "./workers.js";
 
 const DEVICE = "heirloom";
 /** A tab that has waited this long for another one's worker says so. */
-const OWNER_PATIENCE_MS = 10_000;
+const OWNER_PATIENCE_MS = 20_000;
+const PING_EVERY_MS = 5000;
 const OWNER_SILENT = {
   error: "other_tab",
   message: "another tab has this device open, and has not answered yet; wait, or close that tab",
@@ -32,21 +33,18 @@ export async function connect(peer) {
   const unsupported = await whyUnsupported();
   if (unsupported) return peer.onObstacle(unsupported);
 
-  let waiting = 0;
-  let isOwner = false;
+  /** @type {Failure | null} */
+  let lastFailure = null;
+  let runsWorker = false;
   const start = () => {
-    isOwner = true;
+    runsWorker = true;
     return startDeviceWorker(DEVICE);
   };
-  const begin = () => {
-    peer.onOpen((line) => link.send(line));
-    clearTimeout(waiting);
-    waiting = setTimeout(() => isOwner || peer.onObstacle(OWNER_SILENT), OWNER_PATIENCE_MS);
-  };
+  const begin = () => peer.onOpen((line) => link.send(line));
   link = new Link(DEVICE, start, {
     onState(failure) {
-      clearTimeout(waiting);
-      peer.onObstacle(failure ?? null);
+      lastFailure = failure ?? null;
+      peer.onObstacle(lastFailure);
       // By now the module has arrived, so a first visit does not fetch it twice at once.
       setRegistration(navigator.serviceWorker ? registerServiceWorker().catch(() => null) : null);
     },
@@ -55,6 +53,21 @@ export async function connect(peer) {
       peer.onClose();
       begin();
     },
+  });
+  begin();
+
+  // Safari suspends a tab in the background with no warning, and its worker then keeps the device from this one.
+  addEventListener("pageshow", ({ persisted }) => persisted && (runsWorker = false));
+  document.addEventListener("resume", () => (runsWorker = false));
+  for (;;) {
+    const complain = () => runsWorker || document.hidden || peer.onObstacle(lastFailure ?? OWNER_SILENT);
+    const waiting = setTimeout(complain, OWNER_PATIENCE_MS);
+    await link.request("ping").catch(() => {});
+    clearTimeout(waiting);
+    peer.onObstacle(lastFailure);
+    await new Promise((resolve) => setTimeout(resolve, PING_EVERY_MS));
+  }
+},
   });
   begin();
 }

@@ -8,6 +8,9 @@ import { hold, namesOf, released } from "./names.js";
 import { failureOf, openStorage } from "./opening.js";
 import { readQrCode } from "./wasm/heirloom.js";
 
+/** A change of password that fails with one of these has not closed the device. */
+const MISTYPED = ["locked", "wrong_secret", "no_account"];
+
 const names = namesOf(self.name);
 const everyone = new BroadcastChannel(names.device);
 /** @type {Map<string, Tab>} */
@@ -21,6 +24,8 @@ let device;
 let failure;
 let generation = "";
 let endGeneration = () => {};
+/** While the key changes the device is closed, and lines get no answer until the next generation fails them. */
+let isChangingKey = false;
 
 class Tab {
   #channel;
@@ -61,6 +66,7 @@ class Tab {
     // The tab has given up on whatever it asked of an earlier generation.
     if (message.generation !== generation) return;
     if (message.is === "line") {
+      if (isChangingKey) return;
       this.#connection ??= device.connect((/** @type {string} */ line) =>
         this.#post({ is: "line", generation: message.generation, line }),
       );
@@ -68,13 +74,14 @@ class Tab {
       return;
     }
     const { id, method, params } = message;
-    try {
-      this.#post({ is: "response", id, result: await Reflect.apply(this.#requests[method], null, params) });
-    } catch (thrown) {
-      this.#post({ is: "response", id, failure: failureOf(thrown) });
-    }
-    if (method === "changePassword" || (method === "unlock" && !failure)) await beginGeneration();
-    if (method === "erase") askForRestart();
+    const outcome = await Reflect.apply(this.#requests[method], null, params).then(
+      (/** @type {unknown} */ result) => ({ result }),
+      (/** @type {unknown} */ thrown) => ({ failure: failureOf(thrown) }),
+    );
+    this.#post({ is: "response", id, ...outcome });
+    const isLeftClosed = method === "changePassword" && outcome.failure && !MISTYPED.includes(outcome.failure.error);
+    if (isLeftClosed || method === "erase") askForRestart();
+    else if (method === "changePassword" || (method === "unlock" && !failure)) await beginGeneration();
   }
 
   /** @param {Producer} produce */
@@ -89,12 +96,17 @@ class Tab {
       await device.open(password);
       failure = undefined;
     },
-    hasPassword: () => device.hasPassword(),
-    changePassword: (old, next) => device.changePassword(old, next),
+    ping: async () => {},
+    hasPassword: async () => device.hasPassword(),
+    async changePassword(old, next) {
+      isChangingKey = true;
+      for (const tab of tabs.values()) tab.disconnect();
+      await device.changePassword(old, next);
+    },
     async erase() {
       await storage.askForErasure();
     },
-    queueFile: (details, bytes, preview) => device.queueFile(details, bytes, preview),
+    queueFile: async (details, bytes, preview) => device.queueFile(details, bytes, preview),
     openFile: async (details) => this.#startDownload((onPiece) => device.fetchFile(details, onPiece)),
     openExport: async () => this.#startDownload((onPiece) => device.export(onPiece)),
     readFile: async (number) => {
@@ -138,6 +150,7 @@ async function beginGeneration() {
   endGeneration();
   generation = id;
   endGeneration = end;
+  isChangingKey = false;
   for (const tab of tabs.values()) {
     tab.disconnect();
     tab.tellState();

@@ -2,9 +2,10 @@
 // The device keeps the text. Files stay in the page until they are queued, so leaving it asks first.
 
 /** @import { Message } from "../types.js" */
-import { call, reference } from "../api.js";
+import { call, isRefusal, obstacle, reference } from "../api.js";
+import { isStartingDownload } from "../browser/saving.js";
 import { Cell } from "../cell.js";
-import { findChat } from "../live.js";
+import { findChat, me } from "../live.js";
 
 const SAVE_AFTER_MS = 400;
 
@@ -13,6 +14,8 @@ const SAVE_AFTER_MS = 400;
 
 /** @type {Map<string, Draft>} */
 const drafts = new Map();
+/** The device that they were written on. @type {string | undefined} */
+let draftsDevice;
 
 /** It outlasts its chat's view, so that whatever goes on in the background is shown by the next one. */
 export class Draft {
@@ -44,7 +47,11 @@ export class Draft {
     const all = joinTexts([...sending.map((it) => it.text), text]);
     await call("save_draft", { chat: this.chat, text: all, reply_to: replyTo && reference(replyTo) }).then(
       () => (this.#isRefused = false),
-      () => (this.#isRefused = all !== ""),
+      (error) => {
+        this.#isRefused = all !== "";
+        // Another tab has taken the device over, and can save it.
+        if (isRefusal(error, "interrupted")) this.change({});
+      },
     );
   }
 
@@ -85,18 +92,26 @@ export function draftOf(chat) {
 
 export const saveDrafts = () => Promise.all([...drafts.values()].map((draft) => draft.save()));
 
-/** Saves drafts when the page may be about to go, and forgets them when `life` ends. @param {AbortSignal} life */
+/** Forgets the drafts once their account has left this device. @param {AbortSignal} life The main screen's. */
 export function guardDrafts(life) {
-  const onLeaving = (/** @type {Event} */ event) => {
-    saveDrafts();
-    if ([...drafts.values()].some((draft) => draft.isAtRisk)) event.preventDefault();
-  };
-  addEventListener("beforeunload", onLeaving, { signal: life });
-  // A phone closes a hidden page with no further event.
-  document.addEventListener("visibilitychange", saveDrafts, { signal: life });
+  if (draftsDevice !== me()?.device) discardDrafts();
+  draftsDevice = me()?.device;
   life.addEventListener("abort", () => {
     saveDrafts();
-    drafts.forEach((draft) => draft.discard());
-    drafts.clear();
+    // A device that is only locked, or out of reach, comes back with the same account.
+    if (!obstacle.value) discardDrafts();
   });
 }
+
+function discardDrafts() {
+  drafts.forEach((draft) => draft.discard());
+  drafts.clear();
+}
+
+addEventListener("beforeunload", (event) => {
+  saveDrafts();
+  const isFinal = obstacle.value?.error === "app_gone";
+  if (!isStartingDownload() && !isFinal && [...drafts.values()].some((draft) => draft.isAtRisk)) event.preventDefault();
+});
+// A phone closes a hidden page with no further event.
+document.addEventListener("visibilitychange", saveDrafts);

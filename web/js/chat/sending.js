@@ -27,7 +27,8 @@ async function queueAll(draft) {
   try {
     for (let next; (next = draft.state.value.sending[0]);) {
       const { text, file, replyTo } = next;
-      const message = { chat: draft.chat, text, reply_to: replyTo && reference(replyTo), force: false };
+      const once = crypto.randomUUID();
+      const message = { chat: draft.chat, text, reply_to: replyTo && reference(replyTo), once, force: false };
       if (!(await queue(message, file))) return;
       draft.change({ sending: draft.state.value.sending.slice(1) });
       draft.save();
@@ -55,6 +56,8 @@ async function queue(message, file, original = false) {
     await (file ? upload(message, file, original) : call("queue", message));
     return true;
   } catch (error) {
+    // The tab that ran the device has closed. The once key makes it safe to ask the next one.
+    if (isRefusal(error, "interrupted")) return queue(message, file, original);
     const buttons = { submit: "Send anyway", look: "danger" };
     if (isRefusal(error, "contains_recovery_code")) {
       const danger = "Whoever reads it gets that account and all its history. Nobody honest asks for one.";

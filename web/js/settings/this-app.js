@@ -70,6 +70,7 @@ function askForPassword(device, hasOne, wantsOne) {
   const content = [lead, old?.element, next?.element, again?.element];
   return ask(title, content, { submit: wantsOne ? "Set password" : "Remove password" }, async () => {
     if (next?.input.value !== again?.input.value) throw refusal("bad_input", "the two differ; type them again");
+    if (next?.input.value.trim() === "") throw refusal("bad_input", "the password is blank; type one");
     await saveDrafts();
     await device.changePassword(old?.input.value, next?.input.value);
     toast(wantsOne ? "The password is set." : "The password is removed.");

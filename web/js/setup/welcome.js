@@ -79,6 +79,7 @@ function homeScreenFirst() {
     "warning",
     h("p", "Add Heirloom to your home screen first: tap Share, and then “Add to Home Screen”. Then go on there."),
     invitation.invite && h("p", "Copy your invite for it: ", h("span.code", invitation.invite)),
+    invitation.server && h("p", "Your server is ", h("span.code", invitation.server)),
   );
 }
 

@@ -137,12 +137,15 @@ async fn fill(
     progress: Callback<'_, Progress>,
 ) -> Result<()> {
     let size = wanted.blob.size;
-    if read_own_copy_or_begin_one(core, wanted.blob.clone(), sink.clone()).await? {
+    if read_own_copy(core, wanted.blob, sink).await? {
         progress(Progress {
             done: size,
             total: size,
         });
         return Ok(());
+    }
+    if size <= LARGEST_KEPT_FILE {
+        begin_copy(core, wanted.blob.clone(), sink.clone()).await?;
     }
     let row = RowPlace {
         conversation: wanted.message.conversation,
@@ -159,15 +162,31 @@ async fn fill(
     Ok(())
 }
 
-/// Returns whether the device had a copy.
-async fn read_own_copy_or_begin_one(core: &Core, blob: BlobKey, sink: Sink) -> Result<bool> {
+/// Returns whether the device had a whole copy.
+async fn read_own_copy(core: &Core, blob: &BlobKey, sink: &Sink) -> Result<bool> {
+    let cache = core.cache.clone();
+    let key = blob.clone();
+    let Some(copy) = blocking(move || Ok(cache.own_copy(&key))).await? else {
+        return Ok(false);
+    };
+    let copy = Arc::new(Mutex::new(copy));
+    // Each part is a step of its own. A browser's writer cannot block, and so would otherwise have
+    // to hold the whole file.
+    while sink.written() < blob.size {
+        let copy = copy.clone();
+        let sink = sink.clone();
+        if !blocking(move || lock(&copy).pass_part(&sink)).await? {
+            return Ok(false);
+        }
+    }
+    Ok(sink.digest() == blob.digest)
+}
+
+async fn begin_copy(core: &Core, blob: BlobKey, sink: Sink) -> Result<()> {
     let cache = core.cache.clone();
     blocking(move || {
-        let has_copy = cache.read_into(&blob, &sink)?;
-        if !has_copy && blob.size <= LARGEST_KEPT_FILE {
-            cache.begin_copy(&blob, &sink);
-        }
-        Ok(has_copy)
+        cache.begin_copy(&blob, &sink);
+        Ok(())
     })
     .await
 }

@@ -82,7 +82,8 @@ pub async fn open_browser_storage(name: &str) -> Result<()> {
         locked: RefCell::default(),
     };
     for name in storage.names(SCRATCH).or_storage()? {
-        storage.remove(&name).or_storage()?;
+        // The device must open even if the storage is too full for this.
+        let _ = storage.remove(&name);
     }
     STORAGE
         .with(|slot| slot.set(Rc::new(storage)))
