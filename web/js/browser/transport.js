@@ -67,9 +67,6 @@ export async function connect(peer) {
     peer.onObstacle(lastFailure);
     await new Promise((resolve) => setTimeout(resolve, PING_EVERY_MS));
   }
-},
-  });
-  begin();
 }
 
 /** @param {string} details @param {File} file */
