@@ -2,15 +2,17 @@
 
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
-import { scene } from "./stage.js";
+import { loopbackScene, scene } from "./stage.js";
 import {
   answer,
+  backToChat,
   button,
+  call,
   chatRow,
   choose,
   click,
-  dialog,
   composer,
+  dialog,
   gone,
   hasFocus,
   isAccessible,
@@ -20,6 +22,8 @@ import {
   sees,
   settings,
   startRestore,
+  toInbox,
+  touch,
   type,
 } from "./steps.js";
 
@@ -38,11 +42,11 @@ scene("sign-up asks for an invite only where the server wants one", async (stage
   await type(ana, "Invite", ` ${(await stage.run("-", "admin", "invite", "--data", "server"))[0].invite} `);
   await click(ana, "Create account");
   const code = await keepSheet(ana);
-  await stage.run("ana", "recovery", "check", "--code-file", stage.file("code", code));
-  assert.equal((await stage.run("ana", "recovery", "status"))[0].recovery_code, undefined, "the device forgot it");
+  await call(ana, "check_recovery", { secret: code });
+  await assert.rejects(call(ana, "sheet"), Error, "the device forgot it");
 });
 
-scene("a folder that the command sets up meanwhile is opened, not replaced", async (stage) => {
+loopbackScene("a folder that the command sets up meanwhile is opened, not replaced", async (stage) => {
   const ana = await stage.app("ana");
   await click(ana, "Create an account");
   await stage.with("ana");
@@ -73,7 +77,7 @@ scene("a passphrase is set, and takes the account back from a stolen device", as
   await click(ana, "Restore");
   await ana.locator(".note.problem").waitFor();
   await type(ana, "Passphrase", PASSPHRASE);
-  await ana.getByLabel("A device was stolen").check();
+  await touch(ana.getByLabel("A device was stolen"));
   await click(ana, "Restore");
   assert.notEqual(await keepSheet(ana), stage.codes.ana.replaceAll("-", " "));
   await sees(chatRow(ana, "ben"), "Hello");
@@ -91,17 +95,22 @@ scene("a saved sheet restores, and what the lost device wrote last is confirmed"
   await ana.waitForFunction(() => document.querySelector("textarea").value);
   await click(ana, "Restore");
   await openChat(ana, "ben");
+  await toInbox(ana);
   await click(ana, "Remove lost devices");
   await click(ana, "Remove");
   await answer(ana, "Remove this device?", "Remove device");
   await sees(dialog(ana, "Was this you?"), "My last words");
-  await sees(message(ana, "My last words"), "Unconfirmed");
   await isAccessible(ana);
   await answer(ana, "Was this you?", "No, or not sure");
   await answer(ana, "Nothing was confirmed", "Got it");
+  await gone(dialog(ana, "Remove lost devices"));
+  await backToChat(ana, "ben");
+  await sees(message(ana, "My last words"), "Unconfirmed");
   assert.equal((await stage.run("ben", "history", "@ana"))[0].unconfirmed, true);
   await click(await settings(ana, "Devices"), "Review");
   await answer(ana, "Was this you?", "Yes, that was me");
+  await click(dialog(ana, "Settings"), "Close");
+  await backToChat(ana, "ben");
   await message(ana, "My last words").getByText("Unconfirmed").waitFor({ state: "detached" });
   assert.equal((await stage.run("ben", "history", "@ana"))[0].unconfirmed, false);
 });
@@ -110,6 +119,8 @@ scene("another device links this one, which then logs out", async (stage) => {
   await stage.with("ana", "ben");
   await stage.run("ben", "send", "@ana", "Hello");
   const [phone, laptop] = [await stage.app("ana"), await stage.app("laptop")];
+  const devices = async () => (await stage.run("ana", "device", "list")).map((it) => it.device);
+  const before = await devices();
   await startRestore(laptop, stage.server.url, "Another device");
   await click(laptop, "Show link code");
   const code = await laptop.locator(".link-code .code").textContent();
@@ -131,8 +142,10 @@ scene("another device links this one, which then logs out", async (stage) => {
   await click(laptop, "Log out");
   await answer(laptop, "Log out?", "Log out");
   await sees(laptop, "This device is empty");
-  assert.equal((await stage.run("ana", "device", "list")).length, 1);
+  assert.deepEqual(await devices(), before);
   assert.equal(existsSync(stage.path("laptop/device.key")), false);
+  await laptop.reload();
+  await button(laptop, "Create an account").waitFor();
 });
 
 scene("a restore elsewhere raises a notice, and its request is cancelled", async (stage) => {
@@ -219,11 +232,10 @@ scene("a safety number is compared, and a contact is blocked", async (stage) => 
 scene("a removed device takes no message, and is led to a wipe and a restore", async (stage) => {
   await stage.with("ana", "ben");
   await stage.run("ben", "send", "@ana", "Hello");
-  const [{ device }] = await stage.run("ana", "device", "list");
   await stage.addDevice("ana", "laptop");
   const ana = await stage.app("ana");
   await openChat(ana, "ben");
-  await stage.run("laptop", "device", "remove", device);
+  await stage.run("laptop", "device", "remove", (await call(ana, "whoami")).device);
   await sees(ana, "To use it again, wipe it and then restore");
   await sees(ana, "This device can no longer send");
   await gone(composer(ana));

@@ -3,11 +3,12 @@
 import assert from "node:assert/strict";
 import { randomBytes } from "node:crypto";
 import { readFileSync } from "node:fs";
-import { scene } from "./stage.js";
+import { keyboardScene, loopbackScene, scene } from "./stage.js";
 import {
   act,
   answer,
   attach,
+  backToChat,
   button,
   chatRow,
   choose,
@@ -26,7 +27,10 @@ import {
   search,
   sees,
   settings,
+  sidebarSays,
   timeline,
+  toInbox,
+  touch,
   type,
 } from "./steps.js";
 
@@ -49,8 +53,10 @@ scene("a message is answered, starred, reported and deleted", async (stage) => {
 
   await act(ana, "Lunch?", "Star");
   await message(ana, "Lunch?").getByRole("img", { name: "Starred" }).waitFor();
+  await toInbox(ana);
   await choose(ana, button(ana, "Menu"), "Starred messages");
   await sees(ana.locator(".results"), "Lunch?");
+  await touch(ana.locator(".results .hit"));
 
   await act(ana, "Buy my coins", "Report…");
   await sees(dialog(ana, "Report"), "operator read this one message");
@@ -62,18 +68,20 @@ scene("a message is answered, starred, reported and deleted", async (stage) => {
   await answer(ana, "Delete this message?", "Delete");
   await message(ana, "Buy my coins").waitFor({ state: "detached" });
   await act(ana, "at noon", "Delete…");
-  await ana.getByLabel("Delete it for everyone").check();
+  await touch(ana.getByLabel("Delete it for everyone"));
   await answer(ana, "Delete this message?", "Delete");
   assert.deepEqual(await texts(stage, "ben", "@ana"), ["Lunch?", "Buy my coins", "Oops, wrong chat", null]);
 
   await search(ana, "oops");
   await hits(ana).waitFor();
   await stage.run("ben", "delete", "@ana", String(question.seq + 2), "--for", "everyone");
-  await message(ana, "Oops").waitFor({ state: "detached" });
   await sees(ana, "No results");
   await search(ana, "");
+  await backToChat(ana, "ben");
+  await message(ana, "Oops").waitFor({ state: "detached" });
 
   await choose(ana, button(ana, "Chat menu"), "Mute");
+  await toInbox(ana);
   await chatRow(ana, "ben").getByRole("img", { name: "Muted" }).waitFor();
 });
 
@@ -83,7 +91,7 @@ scene("photos and files go both ways", async (stage) => {
   await stage.run("ben", "send", "@ana", "--file", stage.file("plan.pdf", bytes));
   const ana = await stage.app("ana");
   await openChat(ana, "ben");
-  const saved = await downloaded(ana, () => ana.getByRole("button", { name: /^plan.pdf/ }).click());
+  const saved = await downloaded(ana, () => touch(ana.getByRole("button", { name: /^plan.pdf/ })));
   assert.ok(saved.name === "plan.pdf" && saved.bytes.equals(bytes));
 
   const others = [
@@ -133,7 +141,7 @@ scene("a group is made, changed and left", async (stage) => {
   for (const name of ["ben", "cai"]) await stage.run(name, "read", "Garden");
   await sees(timeline(ana), "Seen by ben and cai");
   await stage.run("cai", "send", "Garden", "Yes please");
-  await sees(chatRow(ana, "Garden"), "cai: Yes please");
+  await sidebarSays(chatRow(ana, "Garden"), "cai: Yes please");
 
   await choose(ana, button(ana, "Chat menu"), "Group details");
   await isAccessible(ana);
@@ -166,13 +174,15 @@ scene("with the server away, reading works and messages wait their turn", async 
   await search(ana, "bef");
   await hits(ana).waitFor();
   await isAccessible(ana);
+  await backToChat(ana, "ben");
   await stage.serve();
   await isSent(ana, "Two");
   await ana.getByText("Offline.").first().waitFor({ state: "detached" });
   assert.deepEqual(await texts(stage, "ben", "@ana"), ["Before", "One", "Two"]);
 });
 
-scene("a device follows its server to a new address", async (stage) => {
+// A page that a server serves may connect to no other address.
+loopbackScene("a device follows its server to a new address", async (stage) => {
   await stage.with("ana");
   const ana = await stage.app("ana");
   await stage.server.stop();
@@ -229,7 +239,7 @@ scene("what cannot be sent says why, and is not lost", async (stage) => {
   assert.deepEqual(await texts(stage, "ben", "@ana"), ["Hello", "Are you there?"]);
 });
 
-scene("the keyboard alone reaches a chat, a message and its actions", async (stage) => {
+keyboardScene("the keyboard alone reaches a chat, a message and its actions", async (stage) => {
   await stage.with("ana", "ben");
   await stage.sendAll("ben", "@ana", ["First", "Second"]);
   const ana = await stage.app("ana");

@@ -1,9 +1,9 @@
 // A screen that is open keeps up with other people, other devices and other processes, with no click.
 
 import assert from "node:assert/strict";
-import { scene } from "./stage.js";
-import { act, button, chatRow, choose, click, composer, dialog, gone, hits, message } from "./steps.js";
-import { openChat, search, sees, settings, timeline } from "./steps.js";
+import { loopbackScene, scene } from "./stage.js";
+import { act, button, chatRow, choose, click, composer, dialog, gone, hits, message, openChat } from "./steps.js";
+import { search, sees, settings, toBeginning } from "./steps.js";
 
 scene("search results and stars follow what happens elsewhere", async (stage) => {
   await stage.with("ana", "ben");
@@ -43,7 +43,7 @@ scene("messages far above the newest, and quotes of them, follow too", async (st
   await stage.run("ben", "delete", "@ana", seq(5), "--for", "everyone");
   await sees(message(ana, "An answer"), "This message was deleted");
 
-  await timeline(ana).press("Home");
+  await toBeginning(ana);
   await message(ana, "Line 0.").waitFor();
   await stage.run("laptop", "star", "@ben", seq(2));
   await message(ana, "Line 2.").getByRole("img", { name: "Starred" }).waitFor();
@@ -83,7 +83,7 @@ scene("the settings and a contact's dialog follow", async (stage) => {
   await button(dialog(ana, "ben"), "Unblock").waitFor();
 });
 
-scene("subscriptions outlast a broken socket and a call that is too long", async (stage) => {
+loopbackScene("subscriptions outlast a broken socket and a call that is too long", async (stage) => {
   await stage.with("ana", "ben");
   await stage.run("ben", "send", "@ana", "Before");
   const { app_url } = await stage.start("--home", "ana", "app", "--no-browser");

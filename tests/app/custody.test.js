@@ -4,8 +4,8 @@ import assert from "node:assert/strict";
 import { rmSync } from "node:fs";
 
 import { scene } from "./stage.js";
-import { act, answer, button, chatRow, click, dialog, hits, message } from "./steps.js";
-import { openChat, say, search, sees, settings, timeline } from "./steps.js";
+import { act, answer, button, call, chatRow, click, deviceRow, dialog, hits, message, openChat } from "./steps.js";
+import { say, search, sees, settings, timeline, touch } from "./steps.js";
 
 const backUp = (stage) => stage.run("-", "admin", "backup", "--data", "server", "--to", "backup");
 const history = (stage, home, chat) => stage.run(home, "history", chat, "--all");
@@ -32,13 +32,14 @@ scene("after a rollback, deleting, replying and a search hit each reach the mess
   await stage.with("ana", "ben");
   await stage.run("ana", "send", "@ben", "backed up");
   await stage.addDevice("ana", "laptop");
+  await stage.catchUp("ana");
   await backUp(stage);
   for (const text of ["regretted", "a question"]) await stage.run("ana", "send", "@ben", text);
   const ana = await stage.app("ana");
   await openChat(ana, "ben");
   await act(ana, "a question", "Reply");
   await act(ana, "regretted", "Delete…");
-  await ana.getByLabel("Delete it for everyone").check();
+  await touch(ana.getByLabel("Delete it for everyone"));
 
   await loseData(stage);
   await writeFirst(stage, "laptop", "@ben", ["first newcomer", "second newcomer"]);
@@ -53,16 +54,17 @@ scene("after a rollback, deleting, replying and a search hit each reach the mess
   assert.equal(shown.at(-1).reply_to, shown[2].seq);
   assert.match(await timeline(ana).innerText(), /backed up.*a question.*first newcomer.*an answer/s);
   await search(ana, "question");
-  await hits(ana).click();
+  await touch(hits(ana));
   await sees(timeline(ana).locator("article.hit"), "question");
 });
 
 scene("an app that starts during the outage carries on", async (stage) => {
   await stage.with("ana", "ben");
   await stage.run("ben", "send", "@ana", "backed up");
+  await stage.catchUp("ana");
   await backUp(stage);
   await stage.run("ben", "send", "@ana", "lost");
-  await stage.run("ana", "sync");
+  await stage.catchUp("ana");
   await loseData(stage);
   const ana = await stage.app("ana");
   await sees(ana, "Offline.");
@@ -76,6 +78,7 @@ scene("a chat that stays open through a rollback goes on marking messages as rea
   await stage.with("ana", "ben");
   await stage.run("ben", "send", "@ana", "backed up");
   await stage.addDevice("ben", "laptop");
+  await stage.catchUp("ana");
   await backUp(stage);
   await stage.sendAll("ben", "@ana", ["lost 1", "lost 2", "lost 3"]);
   const ana = await stage.app("ana");
@@ -93,6 +96,7 @@ scene("a chat that stays open through a rollback goes on marking messages as rea
 
 scene("a notice stays through a restart until it is dismissed", async (stage) => {
   await stage.with("ana");
+  await stage.catchUp("ana");
   await stage.addDevice("ana", "laptop");
   let ana = await stage.app("ana");
   await sees(ana, "Security notice.");
@@ -108,8 +112,8 @@ scene(
   async (stage) => {
     await stage.with("ana");
     await stage.addDevice("ana", "wiped");
-    await stage.run("ana", "account", "delete");
     const ana = await stage.app("ana");
+    await call(ana, "change_recovery", { change: "delete_account", proof: null });
     const pages = await settings(ana, "Account");
     await click(pages, "Wipe");
     const asking = dialog(ana, "Wipe this device?");
@@ -129,10 +133,12 @@ scene(
 scene("removing a device offers to undo its deletions, and deleting the account empties the page", async (stage) => {
   await stage.with("ana", "ben");
   const [{ seq }] = await stage.run("ben", "send", "@ana", "precious");
+  await stage.catchUp("ana");
   await stage.addDevice("ana", "stolen");
   await stage.run("stolen", "delete", "@ben", String(seq), "--for", "me");
   const ana = await stage.app("ana");
-  await click(await settings(ana, "Devices"), "Remove");
+  await settings(ana, "Devices");
+  await click(deviceRow(ana, "stolen"), "Remove");
   await answer(ana, "Remove this device?", "Remove device");
   await answer(ana, "Undo its deletions?", "Undelete");
   await sees(ana, "Brought back 1 message.");

@@ -1,14 +1,14 @@
 // What the page must not let out, or let the user lose, unasked.
 
 import assert from "node:assert/strict";
-import { scene } from "./stage.js";
-import { answer, click, dialog, keepSheet, sees, settings, type } from "./steps.js";
+import { loopbackScene, scene } from "./stage.js";
+import { answer, click, dialog, keepSheet, sees, settings, touch, type } from "./steps.js";
 
 scene("no field is checked for spelling or corrected", async (stage) => {
   await stage.with("ana");
   await stage.run("ana", "send", "@ana", "Hello");
   const ana = await stage.app("ana");
-  await ana.getByRole("list", { name: "Inbox" }).getByRole("button").click();
+  await touch(ana.getByRole("list", { name: "Inbox" }).getByRole("button"));
   await ana.getByRole("textbox", { name: "Message", exact: true }).waitFor();
   const fields = await ana
     .locator("input, textarea")
@@ -17,7 +17,8 @@ scene("no field is checked for spelling or corrected", async (stage) => {
   assert.deepEqual(new Set(fields), new Set(["false off"]));
 });
 
-scene("an address with no TLS is used only once the user agrees", async (stage) => {
+// A page that a server serves may connect to no other address.
+loopbackScene("an address with no TLS is used only once the user agrees", async (stage) => {
   await stage.serve("--registration", "open");
   const ana = await stage.app("ana");
   await click(ana, "Create an account");

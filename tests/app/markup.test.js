@@ -1,13 +1,14 @@
 // Whatever strangers write stays text, and whatever they attach stays bytes.
 
 import assert from "node:assert/strict";
-import { scene } from "./stage.js";
+import { loopbackScene, scene } from "./stage.js";
 import {
   act,
   button,
   chatRow,
   choose,
   click,
+  deviceRow,
   dialog,
   downloaded,
   hits,
@@ -18,6 +19,7 @@ import {
   sees,
   settings,
   timeline,
+  touch,
 } from "./steps.js";
 
 const markup = (place) => `<u id=planted onclick=go()>${place}&amp;`;
@@ -59,7 +61,7 @@ scene("markup in every field stays text", async (stage) => {
 
   await search(ana, "planted caption");
   await shows(hits(ana), "caption");
-  await hits(ana).click();
+  await touch(hits(ana));
   await shows(ana.locator(".message.hit"), "caption");
   await search(ana, markup("query"));
   await shows(ana.locator(".results"), "query");
@@ -68,13 +70,13 @@ scene("markup in every field stays text", async (stage) => {
   await stage.run("other", ...restore, "--device-name", markup("device"));
   await shows(ana.getByRole("alert"), "device");
   await shows(await settings(ana, "Devices"), "device");
-  await click(ana, "Remove");
+  await click(deviceRow(ana, "planted"), "Remove");
   await shows(dialog(ana, "Remove this device?"), "device");
   await click(ana, "Cancel");
   await click(ana, "Close");
 
   await click(ana, "Menu");
-  await ana.getByRole("menuitem", { name: "New group" }).click();
+  await touch(ana.getByRole("menuitem", { name: "New group" }));
   await ana.getByLabel("Title").fill("x");
   await ana.getByLabel("People").fill("<u>name");
   await click(ana, "Create group");
@@ -141,7 +143,7 @@ scene("no attachment gets an address at which it would run as a page", async (st
   });
   await openChat(ana, "ben");
   for (const name of ["page.html", "drawing.svg"]) {
-    const saved = await downloaded(ana, () => message(ana, name).locator(".file").click());
+    const saved = await downloaded(ana, () => touch(message(ana, name).locator(".file")));
     assert.deepEqual([saved.name, saved.bytes.toString()], [name, files[name]]);
   }
   await click(ana, "Photo: both.html");
@@ -154,13 +156,19 @@ scene("no attachment gets an address at which it would run as a page", async (st
   assert.equal(ana.context().pages().length, 1);
 });
 
-scene("the browser holds the page to its policy, and a tab without the secret shows nothing", async (stage) => {
+loopbackScene("a tab without the secret shows nothing", async (stage) => {
   await stage.with("ana");
   await stage.run("ana", "send", "@ana", "A private note");
   const ana = await stage.app("ana");
   await sees(ana, "A private note");
   const stranger = await stage.visit(ana.url());
   await sees(stranger, "This tab is locked");
+});
+
+scene("the browser holds the page to its policy", async (stage) => {
+  await stage.with("ana");
+  const ana = await stage.app("ana");
+  await sees(ana, "No chats yet");
   assert.deepEqual(stage.faults, []);
 
   await assert.rejects(
@@ -177,7 +185,8 @@ scene("the browser holds the page to its policy, and a tab without the secret sh
         const image = Object.assign(new Image(), { src: url });
         image.onerror = () => setTimeout(resolve, 5000);
       }),
-    stage.server.url,
+    // By this name the server is another origin, also to a page that it serves.
+    stage.server.url.replace("127.0.0.1", "localhost"),
   );
   assert.equal(refused, "img-src");
   stage.faults.length = 0;

@@ -1,10 +1,10 @@
 // Addresses, the focus, and what stays in place as the user moves about, also on a phone.
 
 import assert from "node:assert/strict";
-import { scene } from "./stage.js";
+import { keyboardScene, scene } from "./stage.js";
 import { act, answer, attach, button, chatRow, choose, click, composer, dialog, gone, hasFocus } from "./steps.js";
-import { hits, isAccessible, message, openChat, PHONE, search, sees, settings, smallFile } from "./steps.js";
-import { timeline, toInbox } from "./steps.js";
+import { hits, isAccessible, message, openChat, PHONE, search, sees, settings, sidebarSays } from "./steps.js";
+import { smallFile, timeline, toInbox } from "./steps.js";
 
 const titles = (page) => page.locator(".row-title bdi").allTextContents();
 const listTop = (page) => page.locator(".lists").evaluate((it) => it.scrollTop);
@@ -57,7 +57,7 @@ scene("Back, Forward and a reload move among the screens, whose addresses hold n
   await sees(empty, "Welcome to Heirloom");
 });
 
-scene("a name that is typed fast and entered opens that chat", async (stage) => {
+keyboardScene("a name that is typed fast and entered opens that chat", async (stage) => {
   await stage.with("ana", "ben", "cai");
   await stage.run("cai", "send", "@ana", "Hello");
   await stage.run("ben", "group", "create", "Cai’s party", "ana");
@@ -154,7 +154,7 @@ scene("days and times move on at midnight", async (stage) => {
   await ana.clock.setFixedTime(new Date(accepted_at).setUTCHours(24, 0, 1));
   await ana.clock.fastForward(60_000);
   await sees(timeline(ana), "Yesterday");
-  await sees(chatRow(ana, "ben").locator(".row-time"), /^[A-Z][a-z]{2}$/);
+  await sidebarSays(chatRow(ana, "ben").locator(".row-time"), /^[A-Z][a-z]{2}$/);
 });
 
 scene("a chat falls back in the inbox when its last message is deleted", async (stage) => {
@@ -166,7 +166,7 @@ scene("a chat falls back in the inbox when its last message is deleted", async (
   await openChat(ana, "ben");
   await act(ana, "Newest", "Delete…");
   await answer(ana, "Delete this message?", "Delete");
-  await sees(chatRow(ana, "ben"), "Oldest");
+  await sidebarSays(chatRow(ana, "ben"), "Oldest");
   assert.deepEqual(await titles(ana), ["cai", "ben"]);
 });
 

@@ -2,8 +2,8 @@
 
 import assert from "node:assert/strict";
 import { scene } from "./stage.js";
-import { act, answer, button, chatRow, choose, click, dialog, gone, isSent, mark, message } from "./steps.js";
-import { openChat, picture, say, sees, settings, type } from "./steps.js";
+import { act, answer, backToChat, button, chatRow, choose, click, dialog, gone, isSent, mark } from "./steps.js";
+import { message, openChat, picture, say, sees, settings, touch, type } from "./steps.js";
 
 const showsPicture = (page, selector) =>
   page.waitForFunction((selector) => document.querySelector(selector)?.naturalWidth > 0, selector);
@@ -19,13 +19,13 @@ scene("dialogs open, and reading and writing go on, while the server hangs", asy
   await stage.with("ana", "ben");
   await stage.run("ana", "send", "@ben", "Regretted");
   await stage.run("ben", "send", "@ana", "--file", stage.file("plan.pdf", "a plan"));
-  const ana = await stage.app("ana");
+  const ana = await stage.app("ana", { isOnlyDevice: true });
   await sees(chatRow(ana, "ben"), "1 unread");
   stage.server.hang();
   await openChat(ana, "ben");
   await gone(chatRow(ana, "ben").getByText("unread"));
   const saved = ana.waitForEvent("download", { timeout: 0 });
-  await message(ana, "plan.pdf").locator(".file").click();
+  await touch(message(ana, "plan.pdf").locator(".file"));
   await ana.getByRole("progressbar", { name: "Saving plan.pdf" }).waitFor();
 
   const shows = async (title, text) => {
@@ -46,9 +46,10 @@ scene("dialogs open, and reading and writing go on, while the server hangs", asy
   await click(pages, "Wipe");
   await shows("Wipe this device?", "This is your only device");
   await click(pages, "Close");
+  await backToChat(ana, "ben");
 
   await act(ana, "Regretted", "Delete…");
-  await ana.getByLabel("Delete it for everyone").check();
+  await touch(ana.getByLabel("Delete it for everyone"));
   await answer(ana, "Delete this message?", "Delete");
   await sees(message(ana, "Regretted"), "Deleting for everyone");
   await say(ana, "Still here");
@@ -103,7 +104,7 @@ scene("the viewer zooms, and closes when its photo is deleted elsewhere", async 
   const width = async () => (await ana.locator("dialog img").boundingBox()).width;
   const fitted = await width();
   await click(ana, "Zoom in");
-  assert.ok(fitted < 1100 && (await width()) >= 1600);
+  assert.ok(fitted < ana.viewportSize().width && (await width()) >= 1600);
   await click(ana, "Zoom out");
   assert.equal(await width(), fitted);
   await stage.run("ben", "delete", "@ana", String(seq), "--for", "everyone");
@@ -121,7 +122,7 @@ scene("a picture or a video with no preview says what it is, and can be saved if
   await openChat(ana, "ben");
   for (const [name, [kind]] of Object.entries(files)) {
     await sees(message(ana, name), `${kind} · 24 B`);
-    await message(ana, name).locator(".file").click();
+    await touch(message(ana, name).locator(".file"));
     await sees(dialog(ana, name), "This browser cannot show this");
     await Promise.all([ana.waitForEvent("download"), click(ana, "Save")]);
     await click(ana, "Close");

@@ -2,8 +2,8 @@
 
 import assert from "node:assert/strict";
 import { scene } from "./stage.js";
-import { button, chatRow, click, gone, hits, inView, openChat, search, sees, setHidden } from "./steps.js";
-import { startRestore, timeline, type } from "./steps.js";
+import { button, chatRow, click, endSearch, gone, hits, inView, openChat, search, sees, setHidden } from "./steps.js";
+import { sidebarSays, startRestore, timeline, touch, type } from "./steps.js";
 
 const lines = (from, count) => Array.from({ length: count }, (_, at) => `Line ${from + at}.`);
 
@@ -43,10 +43,10 @@ scene("a chat opens at its first unread message at any depth, and only what was 
   await inView(ana, "Line 549.");
   await button(ana, "Unread messages above").waitFor();
   await search(ana, "Line 300.");
-  await hits(ana).click();
+  await touch(hits(ana));
   await inView(ana, "Line 300.");
   assert.equal(await seenCount(stage), seen, "jumping reads nothing on the way");
-  await search(ana, "");
+  await endSearch(ana);
 
   await click(ana, "Unread messages above");
   await inView(ana, `Line ${seen}.`);
@@ -69,7 +69,7 @@ scene("a chat opens at its first unread message while a restore is under way", a
   await click(ana, "Restore");
   await openChat(ana, "ben");
   await inView(ana, "Line 30.");
-  await sees(ana, "Restored and verified");
+  await sidebarSays(ana, "Restored and verified");
   assert.ok((await hasReadWhatIsInView(stage, ana)) < 71);
 });
 
@@ -84,7 +84,7 @@ for (const count of [30, 60]) {
 
     await setHidden(ana, true);
     await stage.sendAll("ben", "@ana", lines(3, count));
-    await sees(chatRow(ana, "ben"), `${count} unread`);
+    await sidebarSays(chatRow(ana, "ben"), `${count} unread`);
     await sees(timeline(ana), "Unread messages");
     assert.ok((await seenCount(stage)) <= 3);
     await setHidden(ana, false);

@@ -3,9 +3,9 @@
 import assert from "node:assert/strict";
 import { appendFileSync, mkdirSync, utimesSync } from "node:fs";
 import { scene } from "./stage.js";
-import { act, answer, attach, button, chatRow, click, composer, gone, hasFocus, hits, holds } from "./steps.js";
-import { isAccessible, isSent, mark, message, openChat, picture, say, search, sees, smallFile } from "./steps.js";
-import { inView, toInbox } from "./steps.js";
+import { act, answer, attach, backToChat, button, call, chatRow, click, composer, gone, hasFocus } from "./steps.js";
+import { hits, holds, inView, isAccessible, isSent, mark, message, openChat, picture, say, search } from "./steps.js";
+import { sees, smallFile, toInbox } from "./steps.js";
 
 /** It begins as a TIFF does, whose metadata the device cannot remove. */
 const UNCLEANABLE = smallFile("scan.tiff", "II*\0\b\0\0\0 and no more");
@@ -44,7 +44,7 @@ scene("photos on their way show at once, keep their place, and make a reload ask
   await openChat(ana, "ben");
   await message(ana, names[5]).waitFor();
   await say(ana, "Last of all");
-  release();
+  await release();
   await isSent(ana, "Last of all");
   assert.deepEqual((await stage.texts("ben", "@ana")).slice(-9), [
     "Earlier",
@@ -72,7 +72,7 @@ scene("what the user declines to send is back in view, and goes with no other me
   await say(ana, "A caption");
   await openChat(ana, "cai");
   await openChat(ana, "ben");
-  release();
+  await release();
   await answer(ana, "Send this file as it is?", "Cancel");
   await holds(ana, "A caption");
   await hasFocus(composer(ana));
@@ -129,7 +129,7 @@ scene("the inbox previews what is queued or was refused, also for a chat that ha
   await previews("ben", "Refused", "Not sent");
   await previews("dee", "Never begun", "Not sent");
 
-  await stage.run("ana", "contact", "show", "eve");
+  await call(ana, "contact", { name: "eve" });
   await stage.server.stop();
   await writeTo("eve", "A first word");
   await ana.reload();
@@ -169,6 +169,8 @@ scene("the Enter that confirms an input method's word neither sends nor opens a 
   await search(ana, "cai");
   await hits(ana).waitFor();
   await confirmWord(ana.getByRole("searchbox"));
+  assert.equal(await ana.locator(".identity", { hasText: "cai" }).count(), 0);
+  await backToChat(ana, "ben");
   assert.equal(await ana.locator(".identity bdi").textContent(), "ben");
   assert.equal(await composer(ana).inputValue(), "にほん");
 });

@@ -1,4 +1,5 @@
 // A scratch folder, the `heirloom` command and Chromium, for as long as one test lasts.
+// With `HEIRLOOM_CARRIER=browser` the app runs on a phone, as a device of its own beside the command's.
 
 import assert from "node:assert/strict";
 import { execFile, spawn } from "node:child_process";
@@ -10,7 +11,7 @@ import { createInterface } from "node:readline";
 import { test } from "node:test";
 import { promisify } from "node:util";
 import { chromium } from "playwright-core";
-import { click, sees, type } from "./steps.js";
+import { call, click, ON_PHONE, PHONE, sees, type } from "./steps.js";
 
 const BINARY = resolve(process.env.HEIRLOOM_BIN ?? join(import.meta.dirname, "../../target/debug/heirloom"));
 /** What `web/build` made. */
@@ -34,6 +35,14 @@ export function scene(name, play) {
   });
 }
 
+/** A scene about what only the command's own page has, such as its secret or its folder. */
+export function loopbackScene(name, play) {
+  if (!ON_PHONE) scene(name, play);
+}
+
+/** A scene about the keyboard's shortcuts. It shares a run with loopback, since that run has the desktop. */
+export const keyboardScene = loopbackScene;
+
 export class Stage {
   folder = mkdtempSync(join(tmpdir(), "heirloom-app-"));
   faults = [];
@@ -41,6 +50,8 @@ export class Stage {
   environment = {};
   #children = new Set();
   #contexts = [];
+  /** The browser of each home that has been opened on a phone. */
+  #phones = new Map();
 
   async close() {
     for (const context of this.#contexts) await context.close();
@@ -103,6 +114,7 @@ export class Stage {
       address,
       "--no-rate-limits",
       ...registration,
+      ...(ON_PHONE ? ["--web", APP] : []),
       ...flags,
     );
   }
@@ -137,6 +149,7 @@ export class Stage {
 
   /** Keeps files on their way from the page to its device, as a large one would be, until the result is called. */
   async holdFiles(page) {
+    if (ON_PHONE) return holdFilesFromWorker(page);
     let release;
     const released = new Promise((resolve) => (release = resolve));
     await page.route("**/upload", (route) => released.then(() => route.continue()));
@@ -148,10 +161,25 @@ export class Stage {
     return this.run(home, "send", "--batch", batch);
   }
 
-  /** Runs `heirloom app` on a device, and opens it. */
-  async app(home, options) {
+  /**
+   * Runs `heirloom app` on a device, and opens it. A phone cannot use that folder, so if the folder has an account,
+   * its device links the phone. With `isOnlyDevice` it then logs out. The other options are the browser's.
+   */
+  async app(home, { isOnlyDevice, ...options } = {}) {
+    if (ON_PHONE) {
+      const page = await this.#openPhone(home, isOnlyDevice, options);
+      return Object.assign(page, { stopApp: () => page.close() });
+    }
     const app = await this.start("--home", home, "app", "--no-browser");
     return Object.assign(await this.visit(app.app_url, options), { stopApp: app.stop });
+  }
+
+  /** Has the device that `app` will open exist by now, and know all that has happened so far. */
+  async catchUp(home) {
+    if (!ON_PHONE) return this.run(home, "sync");
+    const page = await this.app(home);
+    await call(page, "sync");
+    await page.stopApp();
   }
 
   /** Restores an account in a browser that is a device, and waits until the app would open with no network. */
@@ -187,9 +215,59 @@ export class Stage {
     return page;
   }
 
+  async #openPhone(home, isOnlyDevice, options) {
+    if (this.#phones.has(home)) {
+      const page = await this.#phones.get(home).newPage();
+      await page.goto(this.server.url);
+      return page;
+    }
+    if (!this.server) await this.serve();
+    const page = await this.visit(this.server.url, { ...PHONE, ...options });
+    this.#phones.set(home, page.context());
+    await sees(page, "Welcome to Heirloom");
+    if (existsSync(this.path(`${home}/device.key`))) await this.#link(page, home, isOnlyDevice);
+    // From then on it opens with the server away.
+    await page.waitForFunction(() => navigator.serviceWorker.controller);
+    return page;
+  }
+
+  /** Unlike a restore this needs no code, stretches no secret, and marks no earlier device as lost. */
+  async #link(page, home, isOnlyDevice) {
+    const { code } = await call(page, "start_link", { server: this.server.url, device_name: "The browser" });
+    const approved = this.run(home, "device", "approve", "--link-code-file", this.file("link.code", code));
+    await Promise.all([approved, call(page, "await_link")]);
+    await sees(page, "Restored and verified");
+    if (isOnlyDevice) await this.run(home, "logout");
+    await call(page, "sync");
+    await page.evaluate(async () => {
+      const { call, firstValue } = await import("./js/api.js");
+      const { notices } = await firstValue("watch_standing", {});
+      await call("dismiss_notices", { ids: notices.map((it) => it.id) });
+      await call("dismiss_backfill", {});
+    });
+    await page
+      .locator(".cards")
+      .getByText(/Restored and verified|Security notice/)
+      .first()
+      .waitFor({ state: "detached" });
+  }
+
   async #stop(child) {
     this.#children.delete(child);
     child.kill("SIGCONT");
     if (child.kill()) await once(child, "exit");
   }
+}
+
+/** A tab hands each file to the worker in a message on a channel. */
+async function holdFilesFromWorker(page) {
+  await page.evaluate(() => {
+    const released = new Promise((resolve) => (window.releaseFiles = resolve));
+    const { postMessage } = BroadcastChannel.prototype;
+    BroadcastChannel.prototype.postMessage = function (message) {
+      if (message.method === "queueFile") released.then(() => postMessage.call(this, message));
+      else postMessage.call(this, message);
+    };
+  });
+  return () => page.evaluate(() => window.releaseFiles());
 }

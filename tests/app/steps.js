@@ -6,20 +6,29 @@ import axe from "axe-core";
 
 export const PHONE = { viewport: { width: 360, height: 640 }, hasTouch: true, isMobile: true };
 
+/** Whether `stage.app` gives a phone whose browser is the device, and not a desktop's page on loopback. */
+export const ON_PHONE = process.env.HEIRLOOM_CARRIER === "browser";
+
+/** With a finger on a phone, and otherwise with the mouse. */
+export const touch = (locator) => (ON_PHONE ? locator.tap() : locator.click());
 export const button = (within, name) => within.getByRole("button", { name, exact: true });
-export const click = (within, name) => button(within, name).click();
+export const click = (within, name) => touch(button(within, name));
 export const type = (within, label, text) => within.getByLabel(label, { exact: true }).fill(text);
 export const sees = (within, text) => within.getByText(text).filter({ visible: true }).first().waitFor();
+/** On a phone the sidebar keeps current under the open chat, and is checked there, so that the chat stays open. */
+export const sidebarSays = (within, text) =>
+  ON_PHONE ? within.getByText(text).first().waitFor({ state: "attached" }) : sees(within, text);
 export const dialog = (page, name) => page.getByRole("dialog", { name });
 export const timeline = (page) => page.getByRole("region", { name: "Messages" });
 export const message = (page, text) =>
   timeline(page)
     .getByRole("article")
     .filter({ has: page.locator(".text, .file-name").filter({ hasText: text }) });
+/** A row that a chat covers is found too, or waiting for something to leave it would succeed at once. */
 export const chatRow = (page, title) =>
   page
-    .getByRole("list", { name: "Inbox" })
-    .getByRole("button")
+    .getByRole("list", { name: "Inbox", includeHidden: ON_PHONE })
+    .getByRole("button", { includeHidden: ON_PHONE })
     .filter({ has: page.locator(".row-title", { hasText: title }) });
 export const gone = (locator) => locator.waitFor({ state: "detached" });
 export const hasFocus = (locator) => locator.and(locator.page().locator(":focus")).waitFor();
@@ -29,7 +38,6 @@ export const isSent = (page, text) =>
     .getByRole("img", { name: /^(Sent|Seen)$/ })
     .waitFor();
 export const composer = (page) => page.getByRole("textbox", { name: "Message", exact: true });
-export const search = (page, query) => page.getByRole("searchbox").fill(query);
 export const hits = (page) => page.getByRole("list", { name: "Messages found" }).getByRole("button");
 
 export const holds = (page, text) =>
@@ -54,24 +62,44 @@ export const setHidden = (page, isHidden) =>
 /** At phone width an open chat covers the inbox. */
 export async function toInbox(page) {
   const back = button(page.locator(".chat"), "Back to chats");
-  if (await back.isVisible()) await back.click();
+  if (await back.isVisible()) await touch(back);
+}
+
+export async function search(page, query) {
+  await toInbox(page);
+  await page.getByRole("searchbox").fill(query);
+}
+
+/** Empties the search box. On a phone that would close the chat, so there the search stays under it. */
+export async function endSearch(page) {
+  if (!ON_PHONE) await search(page, "");
 }
 
 export async function openChat(page, title) {
   await toInbox(page);
-  await chatRow(page, title).click();
+  await touch(chatRow(page, title));
   await page.locator(".identity", { hasText: title }).waitFor();
   await timeline(page).getByRole("article").first().waitFor();
 }
 
+/** Returns to the chat that a phone left for the sidebar. With two panes it is still open. */
+export async function backToChat(page, title) {
+  if (!ON_PHONE) return;
+  await search(page, "");
+  await openChat(page, title);
+}
+
+export const toBeginning = (page) =>
+  ON_PHONE ? choose(page, button(page, "Chat menu"), "Go to the beginning") : timeline(page).press("Home");
+
 export async function say(page, text) {
   await composer(page).fill(text);
-  await composer(page).press("Enter");
+  await (ON_PHONE ? click(page, "Send") : composer(page).press("Enter"));
 }
 
 export async function choose(page, menu, item) {
-  await menu.click();
-  await page.getByRole("menuitem", { name: item, exact: true }).click();
+  await touch(menu);
+  await touch(page.getByRole("menuitem", { name: item, exact: true }));
 }
 
 export const act = (page, text, item) => choose(page, button(message(page, text), "Message actions"), item);
@@ -85,10 +113,18 @@ export async function answer(page, title, submit, fields = {}) {
 }
 
 export async function settings(page, section) {
-  await page.getByRole("button", { name: /^Settings for/ }).click();
+  await toInbox(page);
+  await touch(page.getByRole("button", { name: /^Settings for/ }));
   await click(dialog(page, "Settings"), section);
   return dialog(page, "Settings");
 }
+
+/** A device's line in the settings. */
+export const deviceRow = (page, name) => dialog(page, "Settings").getByRole("listitem").filter({ hasText: name });
+
+/** Makes a call on the page's own device. On a phone no command can reach that one. */
+export const call = (page, method, params = {}) =>
+  page.evaluate(async ([method, params]) => (await import("./js/api.js")).call(method, params), [method, params]);
 
 export async function downloaded(page, action) {
   const [download] = await Promise.all([page.waitForEvent("download"), action()]);

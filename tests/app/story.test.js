@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { once } from "node:events";
 import { readdirSync, readFileSync, watch } from "node:fs";
 import jsQR from "jsqr";
-import { scene } from "./stage.js";
+import { loopbackScene } from "./stage.js";
 import {
   answer,
   button,
@@ -47,7 +47,7 @@ async function scan(page, image) {
   return jsQR(pixels, width, height)?.data;
 }
 
-scene("two people talk, and one wipes her device, restores it and searches", async (stage) => {
+loopbackScene("two people talk, and one wipes her device, restores it and searches", async (stage) => {
   const up = await stage.start(...UP, "127.0.0.1:0");
   const ana = await stage.visit(up.app_url);
   await sees(ana, "Welcome to Heirloom");
@@ -138,7 +138,7 @@ scene("two people talk, and one wipes her device, restores it and searches", asy
   assert.equal(await button(again, "End the tour").count(), 0, "the tour is for the first run");
 });
 
-scene("the tour stays at its step through a restart", async (stage) => {
+loopbackScene("the tour stays at its step through a restart", async (stage) => {
   let up = await stage.start(...UP, "127.0.0.1:0");
   const restart = async () => {
     await up.stop();
@@ -159,7 +159,7 @@ scene("the tour stays at its step through a restart", async (stage) => {
   await sees(await restart(), "Everything is back");
 });
 
-scene("the address that a browser is started with opens one tab, which survives a reload", async (stage) => {
+loopbackScene("the address that a browser is started with opens one tab, which survives a reload", async (stage) => {
   for (const opener of ["xdg-open", "open"]) stage.file(opener, `#!/bin/sh\necho "$*" >> opened`, { mode: 0o700 });
   const opened = stage.file("opened", "");
   const written = once(watch(opened, { signal: AbortSignal.timeout(60_000), persistent: false }), "change");

@@ -7,6 +7,7 @@ import {
   answer,
   chatRow,
   click,
+  endSearch,
   hits,
   inView,
   message,
@@ -14,8 +15,11 @@ import {
   say,
   search,
   sees,
+  sidebarSays,
   startRestore,
   timeline,
+  toBeginning,
+  touch,
   type,
 } from "./steps.js";
 
@@ -59,30 +63,30 @@ scene("a long chat is restored, scrolled both ways and searched, with few rows o
   await click(ana, "Restore");
   await openChat(ana, "ben");
   await inView(ana, `Line ${COUNT - 1}.`);
-  await sees(ana, "Restored and verified 3,000 messages");
+  await sidebarSays(ana, "Restored and verified 3,000 messages");
   assert.ok(await ana.evaluate(() => window.hadProgress));
   await scrollTo(ana, COUNT - 500, -700);
   await scrollTo(ana, COUNT - 1, 700);
 
   await search(ana, "line 1500.");
-  await hits(ana).click();
+  await touch(hits(ana));
   await inView(ana, "Line 1500.");
-  await search(ana, "");
+  await endSearch(ana);
   await stage.run("ben", "delete", "@ana", String(sent[1501].seq), "--for", "everyone");
   await sees(timeline(ana), "This message was deleted");
   await act(ana, "Line 1499.", "Delete…");
   await answer(ana, "Delete this message?", "Delete");
   await message(ana, "Line 1499.").waitFor({ state: "detached" });
   await stage.sendAll("ben", "@ana", numbered(COUNT, 120));
-  await sees(chatRow(ana, "ben"), `Line ${COUNT + 119}.`);
+  await sidebarSays(chatRow(ana, "ben"), `Line ${COUNT + 119}.`);
   await inView(ana, "Line 1500.");
 
-  await timeline(ana).press("Home");
+  await toBeginning(ana);
   await inView(ana, "Line 0.");
   await act(ana, "Line 1.", "Reply");
   await say(ana, "An answer");
   await inView(ana, "An answer");
-  await ana.getByRole("button", { name: /^In reply to/ }).click();
+  await touch(ana.getByRole("button", { name: /^In reply to/ }));
   await inView(ana, "Line 1.");
   await click(ana, "Go to the newest message");
   await inView(ana, "An answer");
@@ -94,7 +98,7 @@ scene("after a flood the chat can be scrolled through with no hole", async (stag
   const ana = await stage.app("ana");
   await openChat(ana, "ben");
   await stage.sendAll("ben", "@ana", numbered(5, 400));
-  await sees(chatRow(ana, "ben"), "Line 404.");
+  await sidebarSays(chatRow(ana, "ben"), "Line 404.");
   await timeline(ana).press("End");
   await inView(ana, "Line 404.");
   await scrollTo(ana, 0, -700);
