@@ -68,6 +68,12 @@ impl Options {
         Self(self.0.clone().allow_plain_http())
     }
 
+    /// New options that let a sign-up, restore or link discard the one that `unfinished_sign_up`
+    /// told of. A device that has been finished meanwhile stays.
+    pub fn discard_unfinished(&self) -> Self {
+        Self(self.0.clone().discard_unfinished())
+    }
+
     /// Fails with `wrong_key` if the folder has a database under another key.
     pub async fn check_key(self: Arc<Self>) -> Result<()> {
         run_blocking(move || self.0.check_key()).await

@@ -14,6 +14,27 @@ use heirloom_protocol::{
 
 use crate::{codes::codes, timestamp::system_time};
 
+/// What errors call the place where a device lives.
+pub(crate) const HOME: &str = if cfg!(target_family = "wasm") {
+    "this browser"
+} else {
+    "this folder"
+};
+
+/// The advice for a device that cannot be used any more.
+pub(crate) const RESTORE_AFRESH: &str = if cfg!(target_family = "wasm") {
+    "erase this device and restore your account"
+} else {
+    "restore into a new folder"
+};
+
+/// The advice for a place that has a device already.
+pub(crate) const SET_UP_ELSEWHERE: &str = if cfg!(target_family = "wasm") {
+    "log out first, or use another browser profile"
+} else {
+    "choose another folder"
+};
+
 /// What every call returns.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -34,7 +55,7 @@ codes! {
         FolderInUse = "folder_in_use":
             "The folder already holds a device, or another process has it open.",
         UnfinishedSignUp = "unfinished_sign_up":
-            "The folder holds another sign-up, which was cut short. Finish it, or open and erase it.",
+            "The folder holds another sign-up or link, which was cut short. Finish it, or discard it.",
         NoAccount = "no_account": "The folder holds no enrolled device.",
         NotAMember = "not_a_member": "The account is not in that chat.",
         NotAllowed = "not_allowed": "The account may not do that.",
@@ -121,7 +142,7 @@ impl Error {
     }
 
     pub(crate) fn damaged(cause: impl fmt::Display) -> Self {
-        let advice = "the server still has all that was sent, so restore into a new folder";
+        let advice = format!("the server still has all that was sent, so {RESTORE_AFRESH}");
         Self::new(
             ErrorKind::Damaged,
             format!("this device's data is damaged ({cause}); {advice}"),
@@ -293,7 +314,11 @@ impl From<Refusal> for Error {
             ),
             DeviceRemoved => (
                 Kind::DeviceRemoved,
-                "this device was removed from its account; restore into a new folder",
+                if cfg!(target_family = "wasm") {
+                    "this device was removed from its account; erase it and restore your account"
+                } else {
+                    "this device was removed from its account; restore into a new folder"
+                },
             ),
             NotFound => (
                 Kind::NotFound,

@@ -1,8 +1,10 @@
 //! `send`, `outbox` and `sync`.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
-use heirloom_client_core::{ChatRef, Draft, ErrorKind, MessageId, MessageRef, SendState};
+use heirloom_client_core::{
+    ChatRef, ConversationId, Draft, ErrorKind, MessageId, MessageRef, SendState,
+};
 use heirloom_rpc::{
     objects::{Synced, UnsentMessage},
     words::count,
@@ -11,7 +13,7 @@ use heirloom_rpc::{
 use super::{Context, setup::refuse_damage};
 use crate::{
     args::{self, Outbox},
-    failure::{Failure, Outcome},
+    failure::{Exit, Failure, Outcome},
     input,
     lines::{message_text, name_width},
     objects::Sent,
@@ -52,7 +54,14 @@ impl Context {
         if needs_its_chats {
             self.learn_of_new_chats(&lines, &drafts).await?;
         }
+        let typed: HashSet<ChatRef> = drafts.iter().map(|(chat, _)| chat.clone()).collect();
         let ids = self.queue(drafts, answered).await?;
+        let mut meant = HashMap::new();
+        for chat in typed {
+            if let Ok(known) = self.client.chat(chat.clone()).await {
+                meant.insert(chat, known.conversation);
+            }
+        }
         if args.original {
             self.out.warn(
                 "original",
@@ -61,12 +70,16 @@ impl Context {
         }
         if let Err(error) = self.client.catch_up().await {
             if !error.is_retryable() {
-                for id in ids {
-                    // The message may have left the outbox already, or the device may be erased.
-                    let _ = self.client.cancel(id).await;
-                }
+                self.take_back(&ids).await;
             }
             return Err(Failure::from(error).if_waiting(QUEUED));
+        }
+        if let Some(change) = self.change_of_meaning(meant).await
+            && self.take_back(&ids).await
+        {
+            let message = format!("{change}. What was queued is taken back; send it again");
+            let code = ErrorKind::Ambiguous.code();
+            return Err(Failure::new(Exit::Refused, code, message));
         }
         for id in ids.iter().take(args.file.len()) {
             let upload = self
@@ -140,6 +153,36 @@ impl Context {
             self.client.message(chat.clone(), answered).await?;
         }
         Ok(self.client.queue_all(drafts).await?)
+    }
+
+    /// Says how catching up has changed which chat a typed word means, if it has. A title that
+    /// fits no chat any more still means the group that had it.
+    async fn change_of_meaning(&self, meant: HashMap<ChatRef, ConversationId>) -> Option<String> {
+        for (chat, before) in meant {
+            match self.client.chat(chat).await {
+                Ok(now) if now.conversation != before => {
+                    return Some(format!(
+                        "{:?} now means another chat than {before}",
+                        now.title
+                    ));
+                }
+                Err(error) if error.kind() == ErrorKind::Ambiguous => {
+                    return Some(error.to_string());
+                }
+                _ => {}
+            }
+        }
+        None
+    }
+
+    /// Returns whether any of these messages was still queued.
+    async fn take_back(&self, ids: &[MessageId]) -> bool {
+        let mut was_any_queued = false;
+        for id in ids {
+            // The message may have left the outbox already, or the device may be erased.
+            was_any_queued |= self.client.cancel(*id).await.is_ok();
+        }
+        was_any_queued
     }
 
     /// Asks a server that answers about the chats that the device does not know. A batch is refused

@@ -40,7 +40,7 @@ pub(super) async fn on_new_device(
     outcome
 }
 
-/// Runs `set_up`. If a sign-up that was cut short is in its way, this offers to discard that.
+/// Runs `set_up`. If a set-up that was cut short is in its way, this offers to discard that.
 async fn in_free_folder<T>(
     home: &Home,
     device: &NewDevice,
@@ -59,8 +59,8 @@ async fn in_free_folder<T>(
         out.yes,
         format_args!("In this folder, {obstacle}. Discard it?"),
     )?;
-    Client::open(options.clone()).await?.erase().await?;
-    Ok(set_up(options).await?)
+    // Another command may have finished that device while the question was open, and it then stays.
+    Ok(set_up(options.discard_unfinished()).await?)
 }
 
 pub(super) fn warn_if_unencrypted(out: Output, client: &Client) {

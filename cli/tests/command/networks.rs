@@ -37,6 +37,26 @@ fn a_send_to_a_silent_server_is_queued_before_it_connects() {
 }
 
 #[test]
+fn a_send_to_a_title_that_has_passed_to_another_group_is_taken_back() {
+    let stage = Stage::with(&["ana", "ben"]);
+    stage.run("ana", &["group", "create", "Team", "ben"]).one();
+    stage.run("ben", &["sync"]).one();
+    stage.run("ana", &["group", "rename", "Team", "Old"]).one();
+    stage.run("ana", &["group", "create", "Team", "ben"]).one();
+    let send = || stage.run("ben", &["send", "Team", "hello"]);
+    send().fails(1, "ambiguous", "taken back");
+    assert_eq!(stage.run("ben", &["outbox"]).texts(), [""; 0]);
+    send().one();
+    let has_it = |chat| {
+        stage
+            .run("ana", &["history", chat])
+            .texts()
+            .contains(&"hello".into())
+    };
+    assert_eq!((has_it("Old"), has_it("Team")), (false, true));
+}
+
+#[test]
 fn with_a_silent_server_reading_answers_from_the_device() {
     let mut stage = Stage::with(&["ana", "ben"]);
     stage.run("ana", &["send", "@ben", "hello"]).one();

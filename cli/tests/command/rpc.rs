@@ -11,6 +11,7 @@ use std::{
 };
 
 use heirloom_rpc::LONGEST_CALL;
+use heirloom_tests::{Cut, Liar, World};
 use serde_json::{Value, json};
 use tokio_tungstenite::tungstenite::{Message, WebSocket};
 
@@ -520,4 +521,33 @@ fn a_secret_in_any_part_of_a_call_reaches_no_error_and_no_log() {
     }
     let log = stage.read("ana.log");
     assert!(log.contains("TRACE") && !log.contains(&code));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn discard_unfinished_replaces_a_cut_sign_up_and_never_a_finished_one() {
+    let world = World::new().await;
+    let liar = Liar::before(&world).await;
+    let stage = Stage::bare();
+    let mut phone = Caller::of_command(&stage, "phone");
+    let mut sign_up = |name, discard| {
+        let params = json!({
+            "server": liar.url, "name": name, "device_name": "phone", "discard_unfinished": discard
+        });
+        phone.ask(request(1, "sign_up", params).to_string())
+    };
+    liar.cut(Cut::After(1));
+    assert_eq!(
+        sign_up("ana", false)["error"]["data"]["error"],
+        "unreachable"
+    );
+    liar.behave();
+    assert_eq!(
+        sign_up("anna", false)["error"]["data"]["error"],
+        "unfinished_sign_up"
+    );
+    assert_eq!(sign_up("anna", true)["result"]["name"], "anna");
+    assert_eq!(
+        sign_up("anne", true)["error"]["data"]["error"],
+        "folder_in_use"
+    );
 }

@@ -54,6 +54,9 @@ impl Client {
     /// Blocks someone, or unblocks them. The server refuses their direct messages and invitations
     /// from then on. What they write in a shared group stays in its history, but is not unread, and
     /// raises no event. A second account under a known name is named as it is shown, with its `~`.
+    ///
+    /// It holds on this device at once. A server that does not answer within seconds is told at the
+    /// next catch-up.
     pub async fn block_contact(&self, name: &str, is_blocked: bool) -> Result<Contact> {
         fn boxed<'a>(core: &'a Core, name: &'a str, is_blocked: bool) -> Boxed<'a, Contact> {
             Box::pin(people::block(core, name, is_blocked))

@@ -12,7 +12,7 @@ use heirloom_protocol::{
 use tokio::sync::{Notify, watch};
 
 use crate::{
-    error::{Error, ErrorKind, Result, ensure},
+    error::{Error, ErrorKind, HOME, Result, SET_UP_ELSEWHERE, ensure},
     files::{cache::Cache, spool::Spool},
     keys::HolderKey,
     model::{DatabaseKey, Options},
@@ -57,7 +57,7 @@ pub(crate) struct Presence {
 
 impl Core {
     pub(crate) async fn open(options: Options) -> Result<Self> {
-        let message = "this folder holds no account; sign up, restore or link a device first";
+        let message = format!("{HOME} holds no account; sign up, restore or link a device first");
         Self::open_if_set_up(options)
             .await?
             .ok_or_else(|| Error::new(ErrorKind::NoAccount, message))
@@ -84,7 +84,8 @@ impl Core {
         blocking(move || {
             let store = open_store(&options)?;
             store.set_up(|sql| {
-                let advice = "another command has just set up this folder; choose another";
+                let advice =
+                    format!("{HOME} has just been given another device; {SET_UP_ELSEWHERE}");
                 ensure(!sql.is_set(state::SEED)?, ErrorKind::FolderInUse, advice)?;
                 sql.set(state::SEED, &seed)?;
                 sql.set(state::ACCOUNT, &account.id())?;
@@ -161,7 +162,7 @@ impl Core {
         Error::new(
             ErrorKind::FolderInUse,
             format!(
-                "this folder already holds a device of {}; choose another folder",
+                "{HOME} already holds a device of {}; {SET_UP_ELSEWHERE}",
                 self.me.name
             ),
         )
@@ -182,7 +183,7 @@ pub(crate) fn change_database_key(options: &Options, new: &DatabaseKey) -> Resul
     ensure(
         has_database(options),
         ErrorKind::NoAccount,
-        "this folder holds no device; sign up or restore first",
+        format!("{HOME} holds no device; sign up or restore first"),
     )?;
     store::key::change(
         &store::database_path(&options.folder),

@@ -5,7 +5,7 @@ use std::{path::PathBuf, sync::Arc, time::Duration};
 use heirloom_escrow::Passphrase;
 use heirloom_protocol::{Clock, crypto::Secret};
 
-use crate::error::{Error, ErrorKind, Result, ensure};
+use crate::error::{Error, ErrorKind, RESTORE_AFRESH, Result, ensure};
 
 /// The key of a device's database. The app makes it once and keeps it, best in the platform's key
 /// store.
@@ -49,7 +49,7 @@ impl DatabaseKey {
             .map_err(|error| match error {
                 heirloom_escrow::Error::WrongSecret => Error::new(
                     ErrorKind::WrongSecret,
-                    "wrong device password; try again, or restore into a new folder",
+                    format!("wrong device password; try again, or {RESTORE_AFRESH}"),
                 ),
                 heirloom_escrow::Error::DamagedEnvelope => {
                     Error::damaged("its locked key is malformed")
@@ -67,6 +67,7 @@ pub struct Options {
     pub(crate) clock: Clock,
     pub(crate) ping_interval: Duration,
     pub(crate) allows_plain_http: bool,
+    pub(crate) discards_unfinished: bool,
 }
 
 impl Options {
@@ -79,6 +80,7 @@ impl Options {
             clock: Clock::default(),
             ping_interval: Duration::from_secs(25),
             allows_plain_http: false,
+            discards_unfinished: false,
         }
     }
 
@@ -90,6 +92,17 @@ impl Options {
     pub fn allow_plain_http(self) -> Self {
         Self {
             allows_plain_http: true,
+            ..self
+        }
+    }
+
+    /// Lets signing up, restoring and linking discard the set-up that
+    /// [`ErrorKind::UnfinishedSignUp`] told of. Ask the user first. A device that has been finished
+    /// meanwhile stays, and the call fails with [`ErrorKind::FolderInUse`].
+    #[must_use]
+    pub fn discard_unfinished(self) -> Self {
+        Self {
+            discards_unfinished: true,
             ..self
         }
     }

@@ -62,5 +62,6 @@ pub(crate) fn remove_of_row(tx: &Tx, at: RowKey) -> Result<()> {
 }
 
 fn ask_for_sweep(tx: &Tx) -> Result<()> {
-    tx.set(state::CACHE_NEEDS_SWEEP, &true)
+    let asked = tx.get(state::CACHE_SWEEPS_ASKED)?.unwrap_or(0);
+    tx.set(state::CACHE_SWEEPS_ASKED, &(asked + 1))
 }

@@ -16,7 +16,7 @@ use sha2::{Digest, Sha256};
 use zeroize::Zeroizing;
 
 use crate::{
-    error::{Error, ErrorKind, OrStorage, Result},
+    error::{Error, ErrorKind, OrStorage, RESTORE_AFRESH, Result},
     platform::disk,
     store::sql::{Sql, database_error},
 };
@@ -109,7 +109,7 @@ fn read_first_page(connection: &Connection) -> rusqlite::Result<()> {
 
 fn explain(error: rusqlite::Error, database: &Path, key: &Secret) -> Error {
     if error.sqlite_error_code() == Some(ErrorCode::NotADatabase) && is_another_key(database, key) {
-        let advice = "give the key that it was made with, or restore into a new folder";
+        let advice = format!("give the key that it was made with, or {RESTORE_AFRESH}");
         return Error::new(
             ErrorKind::WrongKey,
             format!("this is not the key of this device's database; {advice}"),

@@ -165,18 +165,18 @@ pub(crate) fn first_unread_in_place(
     Ok(tx.one(sql, &[&conversation, &seq])?.flatten())
 }
 
-/// The unread row that is shown first, of those that a rollback displaced.
-pub(crate) fn first_unread_displaced(
+/// The unread rows that a rollback displaced, in the order in which they are shown.
+pub(crate) fn unread_displaced(
     tx: &Tx,
     conversation: ConversationId,
     read: ReadState,
-) -> Result<Option<u64>> {
+) -> Result<Vec<u64>> {
     let sql = "SELECT seq FROM messages INDEXED BY displaced_messages
                WHERE conversation = ?1 AND first_at IS NOT NULL AND can_be_unread
                    AND seq > ?2 AND NOT (seq <= ?3 AND first_at <= ?4)
                    AND seq NOT IN (SELECT seq FROM read_rows WHERE conversation = ?1)
-               ORDER BY first_at, seq LIMIT 1";
-    tx.one(
+               ORDER BY first_at, seq";
+    tx.all(
         sql,
         &[
             &conversation,

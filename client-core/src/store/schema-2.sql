@@ -15,6 +15,10 @@ CREATE TABLE broken_methods (holder BLOB PRIMARY KEY, is_forgotten INTEGER NOT N
 
 -- An entry `is_own` if its present value was chosen on this device.
 ALTER TABLE vault ADD COLUMN is_own INTEGER NOT NULL DEFAULT 0;
+-- A time of the server's clock. Whatever it accepted from then on came after this block was chosen.
+ALTER TABLE vault ADD COLUMN chosen_by INTEGER;
+-- Those whom the user has blocked or unblocked here, until the server has been told.
+CREATE TABLE unsent_blocks (account BLOB PRIMARY KEY) WITHOUT ROWID;
 
 -- A row that the server lost is shown at `first_at`, when the server first took it, and not by its sequence.
 ALTER TABLE messages ADD COLUMN first_at INTEGER;

@@ -272,8 +272,12 @@ pub(super) fn database_error(error: rusqlite::Error) -> Error {
         // This is not `Busy`, since a caller takes that to mean that its work is saved.
         Some(ErrorCode::DatabaseBusy) => Error::new(
             ErrorKind::Storage,
-            "another process keeps this device's database locked, such as a command that was \
-             suspended while it wrote; resume or end that process, and try again",
+            if cfg!(target_family = "wasm") {
+                "another tab keeps this device's database locked; close it, and try again"
+            } else {
+                "another process keeps this device's database locked, such as a command that was \
+             suspended while it wrote; resume or end that process, and try again"
+            },
         ),
         _ => Error::storage(error),
     }

@@ -55,8 +55,10 @@ slots! {
     SETTLED_LINKS: i64 = "settled_links";
     /// The `at` of the newest message that a wake-up has looked at.
     NOTIFIED_THROUGH: i64 = "notified_through";
-    /// The cache has a file that `fetched_blobs` no longer lists.
-    CACHE_NEEDS_SWEEP: bool = "cache_needs_sweep";
+    /// How often a file has lost its place in `fetched_blobs`, and how many of those times a
+    /// finished sweep of the cache has dealt with.
+    CACHE_SWEEPS_ASKED: u64 = "cache_sweeps_asked";
+    CACHE_SWEEPS_DONE: u64 = "cache_sweeps_done";
     FAILED_TRIES: u32 = "failed_tries";
     /// This device starts a generation, and then owes every conversation a re-key.
     REKEY_AFTER: u32 = "rekey_after";

@@ -2,14 +2,14 @@
 
 use std::{cmp::Reverse, collections::HashMap};
 
-use heirloom_protocol::{AccountId, ConversationId, conversation::ConversationChain, wire};
+use heirloom_protocol::{ConversationId, wire};
 
 use crate::{
     error::Result,
     ledger::{
         timeline::markers,
         trust::{
-            chains, names,
+            chains, names, succession,
             vault::{self, VaultKey},
         },
     },
@@ -106,19 +106,9 @@ fn with_backlog(tx: &Tx, conversation: ConversationId, backlog: Option<Backlog>)
             Some(backlog) => messages::queued(tx, backlog.preview)?,
             None => None,
         },
-        next_admin: match next_admin(&chain, tx.me.account) {
+        next_admin: match succession::next_admin(tx, &chain)? {
             Some(account) => Some(names::person(tx, account)?),
             None => None,
         },
     })
-}
-
-/// Whom the protocol's rule C9 makes admin if `leaver` leaves the group.
-fn next_admin(chain: &ConversationChain, leaver: AccountId) -> Option<AccountId> {
-    let others = || chain.members().filter(|(account, _)| *account != leaver);
-    if chain.is_direct() || others().any(|(_, seat)| seat.role == wire::Role::Admin) {
-        return None;
-    }
-    let (account, _) = others().min_by_key(|(_, seat)| seat.since)?;
-    Some(account)
 }

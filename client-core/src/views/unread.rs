@@ -4,7 +4,10 @@ use heirloom_protocol::{ConversationId, wire::Range};
 
 use crate::{
     error::Result,
-    ledger::{timeline::markers, trust::chains},
+    ledger::{
+        timeline::markers,
+        trust::{chains, vault},
+    },
     store::{self, Tx},
 };
 
@@ -30,7 +33,22 @@ impl FirstUnread {
 pub(crate) fn first(tx: &Tx, conversation: ConversationId) -> Result<FirstUnread> {
     let chain = chains::known_conversation(tx, conversation)?;
     let read = markers::done_with(tx, &chain)?;
-    let in_place = store::markers::first_unread_in_place(tx, conversation, read.seq)?;
+    let blocked = vault::blocked_since(tx)?;
+    // What people wrote while they were blocked is after the marker too, and does not count.
+    let is_left_out = |seq| -> Result<bool> {
+        Ok(store::rows::get(tx, conversation, seq)?.is_some_and(|row| {
+            let written_at = row.first_at.unwrap_or(row.accepted_at);
+            blocked
+                .iter()
+                .any(|&(account, since)| row.author == Some(account) && written_at >= since)
+        }))
+    };
+    let mut in_place = store::markers::first_unread_in_place(tx, conversation, read.seq)?;
+    while let Some(seq) = in_place
+        && is_left_out(seq)?
+    {
+        in_place = store::markers::first_unread_in_place(tx, conversation, seq)?;
+    }
     let end = in_place.unwrap_or(u64::MAX);
     if let Some(gap) = store::gaps::oldest_between(tx, conversation, read.seq, end)? {
         return Ok(FirstUnread::Lacking(Range {
@@ -38,11 +56,13 @@ pub(crate) fn first(tx: &Tx, conversation: ConversationId) -> Result<FirstUnread
             ..gap
         }));
     }
-    // What blocked people wrote is after the marker too, and does not count.
-    if markers::count_unread(tx, &chain)? == 0 {
-        return Ok(FirstUnread::None);
+    let mut displaced = None;
+    for seq in store::markers::unread_displaced(tx, conversation, read)? {
+        if !is_left_out(seq)? {
+            displaced = Some(seq);
+            break;
+        }
     }
-    let displaced = store::markers::first_unread_displaced(tx, conversation, read)?;
     let mut rows = Vec::new();
     for seq in in_place.into_iter().chain(displaced) {
         rows.extend(store::pages::visible(tx, conversation, seq)?);

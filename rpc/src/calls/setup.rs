@@ -26,6 +26,9 @@ pub(crate) struct SignUp {
     /// Accepts an `http://` address beyond this machine.
     #[serde(default)]
     allow_plain_http: bool,
+    /// After `unfinished_sign_up`, discards the set-up that was cut short. A finished one stays.
+    #[serde(default)]
+    discard_unfinished: bool,
 }
 
 pub(crate) async fn sign_up(session: Arc<Session>, params: SignUp) -> Result<Identity> {
@@ -34,7 +37,10 @@ pub(crate) async fn sign_up(session: Arc<Session>, params: SignUp) -> Result<Ide
     if let Some(invite) = &params.invite {
         request = request.invite(invite.expose_secret());
     }
-    let options = options(&session, &params.server, params.allow_plain_http).await?;
+    let mut options = options(&session, &params.server, params.allow_plain_http).await?;
+    if params.discard_unfinished {
+        options = options.discard_unfinished();
+    }
     let client = unless_taken(&session, Client::sign_up(options, request).await).await?;
     let identity = Identity::from(&client);
     session.service.adopt(client, None);
@@ -54,6 +60,9 @@ pub(crate) struct Restore {
     remove_others: bool,
     #[serde(default)]
     allow_plain_http: bool,
+    /// As for `sign_up`.
+    #[serde(default)]
+    discard_unfinished: bool,
 }
 
 pub(crate) async fn restore(session: Arc<Session>, params: Restore) -> Result<Accepted> {
@@ -67,7 +76,10 @@ pub(crate) async fn restore(session: Arc<Session>, params: Restore) -> Result<Ac
     if params.remove_others {
         request = request.remove_others();
     }
-    let options = options(&session, &params.server, params.allow_plain_http).await?;
+    let mut options = options(&session, &params.server, params.allow_plain_http).await?;
+    if params.discard_unfinished {
+        options = options.discard_unfinished();
+    }
     let client = unless_taken(&session, Client::restore(options, request).await).await?;
     session.service.adopt(client, Some(Backfill::STARTING));
     session.service.state().repair = repair.clone();
@@ -81,10 +93,16 @@ pub(crate) struct StartLink {
     device_name: String,
     #[serde(default)]
     allow_plain_http: bool,
+    /// As for `sign_up`.
+    #[serde(default)]
+    discard_unfinished: bool,
 }
 
 pub(crate) async fn start_link(session: Arc<Session>, params: StartLink) -> Result<LinkCode> {
-    let options = options(&session, &params.server, params.allow_plain_http).await?;
+    let mut options = options(&session, &params.server, params.allow_plain_http).await?;
+    if params.discard_unfinished {
+        options = options.discard_unfinished();
+    }
     let started = DeviceLink::start(options, &params.server, &params.device_name).await;
     let link = unless_taken(&session, started).await?;
     let code = link.code();

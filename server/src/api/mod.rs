@@ -190,8 +190,7 @@ async fn read<R: Request>(
     let turn = match turn {
         Ok(turn) => turn,
         Err(refusal) => {
-            // Closing on a client that is still sending could lose it the refusal.
-            let _ = patience.read_body(body, |_| {}).await;
+            patience.drain(body).await;
             return Err(refusal);
         }
     };

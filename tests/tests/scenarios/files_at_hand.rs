@@ -134,3 +134,20 @@ async fn deleting_wiping_and_logging_out_remove_the_copies() {
     ben.erase().await.unwrap();
     assert_eq!(counts(), [2, 0, 0]);
 }
+
+#[tokio::test]
+async fn a_deleted_files_copy_that_one_sweep_could_not_remove_goes_with_the_next() {
+    let (world, [ana, ben]) = World::with(["ana", "ben"]).await;
+    let seq = ana
+        .sends_file("@ben", world.file("note", "regretted"))
+        .await;
+    ben.opens("@ana", seq).await.unwrap();
+    let in_use = fs::File::open(&copies(&ben)[0]).unwrap();
+    in_use.lock().unwrap();
+    ana.delete_for_everyone("@ben", seq).await.unwrap();
+    ben.catch_up().await.unwrap();
+    assert_eq!(copies(&ben).len(), 1);
+    drop(in_use);
+    ben.catch_up().await.unwrap();
+    assert_eq!(copies(&ben).len(), 0);
+}

@@ -240,3 +240,93 @@ async fn a_device_whose_clock_is_hours_or_years_wrong_keeps_order_and_can_change
     assert_eq!(ben.reads("@ana").await, said);
     assert_eq!(ana.verifies().await, []);
 }
+
+#[tokio::test]
+async fn an_admin_who_leaves_is_never_succeeded_by_a_deleted_account() {
+    let world = World::configured(|it| it.set_patience(Duration::from_secs(3600))).await;
+    let (_world, [ana, ben, cai]) = world.and(["ana", "ben", "cai"]).await;
+    let (club, band) = (
+        ana.founds("Club", &["ben", "cai"]).await,
+        ana.founds("Band", &["ben", "cai"]).await,
+    );
+    deletes_account(&ben).await;
+    ana.change_group(club, GroupChange::Leave).await.unwrap();
+    let next_admin = ana.chat(band).await.unwrap().next_admin.unwrap();
+    assert_eq!(
+        (next_admin.name, admins(&cai, club).await),
+        ("cai".into(), vec!["cai".into()])
+    );
+}
+
+#[tokio::test]
+async fn the_first_unread_message_is_never_one_that_a_block_leaves_out() {
+    let (_world, [ana, ben, cai]) = World::with(["ana", "ben", "cai"]).await;
+    let group = ana.founds("Club", &["ben", "cai"]).await;
+    ana.block_contact("ben", true).await.unwrap();
+    ben.tells(group, "from ben").await;
+    cai.tells(group, "from cai").await;
+    ana.catch_up().await.unwrap();
+    let first = ana.first_unread(group).await.unwrap().unwrap();
+    assert_eq!(first.text(), Some("from cai"));
+}
+
+#[tokio::test]
+async fn a_block_holds_at_once_though_the_blocking_devices_clock_is_a_year_ahead() {
+    let (world, [mut ana, ben]) = World::with(["ana", "ben"]).await;
+    let group = ana.founds("Club", &["ben"]).await;
+    let laptop = world.link(&ana, "laptop").await;
+    ben.tells(group, "before").await;
+    let year = 365 * 24 * 3600 * 1_000_000;
+    let ahead = Clock::new(move || Clock::default().now() + year);
+    ana.restart_with(ahead, Duration::from_secs(25)).await;
+    ana.block_contact("ben", true).await.unwrap();
+    laptop.catch_up().await.unwrap();
+    ben.tells(group, "after").await;
+    for device in [&ana, &laptop] {
+        device.catch_up().await.unwrap();
+        assert_eq!(device.chat(group).await.unwrap().unread, 1);
+    }
+}
+
+#[tokio::test]
+async fn with_a_hung_server_verifying_and_blocking_hold_here_and_reach_it_later() {
+    let (world, [mut ana, ben]) = World::with(["ana", "ben"]).await;
+    ana.tells("@ben", "hello").await;
+    let number = ben.contact("ana").await.unwrap().safety_number;
+    let liar = Liar::to(&world, &ana).await;
+    liar.delay(Duration::from_secs(3600));
+    ana.set_patience(Duration::from_secs(3600));
+    let verified = soon(ana.verify_contact("ben", &number)).await.unwrap();
+    let blocked = soon(ana.block_contact("ben", true)).await.unwrap();
+    assert!(verified.is_verified && blocked.is_blocked);
+
+    liar.behave();
+    ana.restart().await;
+    ana.catch_up().await.unwrap();
+    assert_eq!(refusal(ben.send("@ana", "hi").await), ErrorKind::Blocked);
+    let restored = world.restore(&ana.code).await;
+    let contact = restored.stored_contact("ben").await.unwrap();
+    assert!(contact.is_verified && contact.is_blocked);
+}
+
+#[tokio::test]
+async fn the_markers_of_people_who_left_before_a_newcomer_came_are_no_damage() {
+    let (world, [ana, ben, cai, dee]) = World::with(["ana", "ben", "cai", "dee"]).await;
+    let group = ana.founds("Club", &["ben", "cai"]).await;
+    ana.tells(group, "hello").await;
+    for leaver in [&ben, &cai] {
+        leaver.catch_up().await.unwrap();
+        leaver.mark_read(group, None).await.unwrap();
+        leaver
+            .change_group(group, GroupChange::Leave)
+            .await
+            .unwrap();
+    }
+    deletes_account(&cai).await;
+    let adding = GroupChange::Add(vec!["dee".into()]);
+    ana.change_group(group, adding).await.unwrap();
+    let seq = ana.tells(group, "welcome").await;
+    let dee = world.restore(&dee.code).await;
+    assert_eq!(dee.seen_by(group, seq).await.unwrap(), [""; 0]);
+    assert_eq!(dee.damage().await, []);
+}

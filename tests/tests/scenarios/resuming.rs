@@ -96,3 +96,21 @@ async fn a_chat_falls_back_in_the_inbox_when_its_last_message_is_deleted_for_me(
     let restored = world.restore(&ana.is_lost().await).await;
     assert_eq!(titles(&restored).await, ["cai", "ben"]);
 }
+
+#[tokio::test]
+async fn rows_that_are_lacking_from_before_leaving_a_group_do_not_stop_the_marker() {
+    let (world, [ana, ben]) = World::with(["ana", "ben"]).await;
+    let group = ana.founds("Club", &["ben"]).await;
+    ana.counts_to(group, 150).await;
+    ben.catch_up().await.unwrap();
+    ben.change_group(group, GroupChange::Leave).await.unwrap();
+    let adding = GroupChange::Add(vec!["ben".into()]);
+    ana.change_group(group, adding).await.unwrap();
+    ana.tells(group, "welcome back").await;
+
+    let ben = world.begin_restore(world.by_code(&ben.code)).await.unwrap();
+    let first = ben.first_unread(group).await.unwrap().unwrap();
+    assert_eq!(first.text(), Some("welcome back"));
+    ben.queue_read(group, &first).await.unwrap();
+    assert_eq!(ben.chat(group).await.unwrap().unread, 0);
+}

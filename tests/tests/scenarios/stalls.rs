@@ -71,6 +71,26 @@ async fn a_head_that_trickles_in_or_never_ends_is_cut() {
 }
 
 #[tokio::test]
+async fn a_body_that_trickles_in_is_cut_and_so_is_a_refused_one_that_keeps_coming() {
+    let world = impatient().await;
+    let is_cut = async |path, piece, pieces| {
+        let mut stream = stall_after(&world, &head(path, "", 1_000_000)).await;
+        for _ in 0..pieces {
+            if soon(stream.write_all(&vec![0; piece])).await.is_err() {
+                return true;
+            }
+            tokio::time::sleep(Duration::from_millis(100)).await;
+        }
+        false
+    };
+    let (trickling, refused) = tokio::join!(
+        is_cut(GetInfo::PATH, 1, 200),
+        is_cut(GetLog::PATH, 4000, 200)
+    );
+    assert_eq!((trickling, refused), (true, true));
+}
+
+#[tokio::test]
 async fn a_socket_that_never_greets_or_goes_quiet_is_cut() {
     let (world, [ana]) = impatient().await.and(["ana"]).await;
     let ana = Thief::of(&world, &ana).await;

@@ -14,8 +14,11 @@ enum Attempt {
     SignUp {
         is_acknowledged: bool,
     },
-    /// A restore or a link, whose account has other holders.
-    Enrolment,
+    /// A restore or a link. A recovery method can always make another device, and a device may be
+    /// lost, so this one `may_be_last_key` if it is active and the account has no such method.
+    Enrolment {
+        may_be_last_key: bool,
+    },
 }
 
 /// Fails if the folder's device has been usable.
@@ -24,20 +27,39 @@ pub(super) async fn check_never_usable(core: &Core) -> Result<()> {
     Ok(())
 }
 
-/// Erases the device if that loses nothing, and fails otherwise.
+/// Erases an unfinished device if that loses nothing or the user has agreed, and fails otherwise.
 pub(super) async fn discard(core: &Core) -> Result<()> {
-    if let Attempt::SignUp { is_acknowledged } = attempt_of(core).await?
-        && (is_acknowledged || !is_unknown_to_server(core).await)
+    if !core.options.discards_unfinished
+        && let Some(warning) = what_is_at_stake(core).await?
     {
-        // This folder has the only keys of that account, and its name cannot be taken again.
-        let name = &core.me.name;
-        let message = format!(
-            "a sign-up as {name} was cut short here, and the server may have made that account; \
-             sign up as {name} again to finish it, or discard it and give that name up"
-        );
-        return Err(Error::new(ErrorKind::UnfinishedSignUp, message));
+        return Err(Error::new(ErrorKind::UnfinishedSignUp, warning));
     }
+    // This comes last, since another process may finish the device while the server is asked.
+    check_never_usable(core).await?;
     core.erase().await
+}
+
+async fn what_is_at_stake(core: &Core) -> Result<Option<String>> {
+    let name = &core.me.name;
+    Ok(match attempt_of(core).await? {
+        // This folder has the only keys of that account, and its name cannot be taken again.
+        Attempt::SignUp { is_acknowledged } => {
+            let may_exist = is_acknowledged || !is_unknown_to_server(core).await;
+            may_exist.then(|| {
+                format!(
+                    "a sign-up as {name} was cut short here, and the server may have made that \
+                 account; sign up as {name} again to finish it, or discard it and give that name up"
+                )
+            })
+        }
+        Attempt::Enrolment { may_be_last_key } => may_be_last_key.then(|| {
+            format!(
+                "an approved link to {name} was cut short here, and that account has no recovery \
+             method, so this may be its last key; sync this device to finish it, or discard it \
+             if another device has the account"
+            )
+        }),
+    })
 }
 
 async fn attempt_of(core: &Core) -> Result<Attempt> {
@@ -60,7 +82,11 @@ fn stored_attempt(tx: &Tx) -> Result<Option<Attempt>> {
     }
     // A take-back may have made a new code, which exists nowhere else.
     if tx.is_set(state::RESTORING)? && escrows::unsaved_code(tx)?.is_none() {
-        return Ok(Some(Attempt::Enrolment));
+        let may_be_last_key = chains::account(tx, tx.me.account)?.is_some_and(|own| {
+            own.active_holders().any(|it| it.id == tx.me.device.id)
+                && own.active_holders().all(|it| it.is_device())
+        });
+        return Ok(Some(Attempt::Enrolment { may_be_last_key }));
     }
     Ok(None)
 }

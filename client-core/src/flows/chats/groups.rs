@@ -7,9 +7,10 @@ use crate::{
     error::{Error, ErrorKind, Result, ensure},
     flows::{
         chats::reading,
+        context::{Context, tolerate},
         core::Core,
         driver,
-        fetch::lookups,
+        fetch::{chain_updates, lookups},
         publish::conversation_links,
         send::{flush, uploads},
     },
@@ -52,6 +53,10 @@ pub(crate) async fn change(core: &Core, chat: ChatRef, change: GroupChange) -> R
         }
         _ => driver::run(core, flush::send_ready).await?,
     }
+    if matches!(edit, ChatEdit::Leave) {
+        // A re-key that is refused must not keep anyone in a group.
+        tolerate(driver::run(core, |cx| drop_deleted_members(cx, id)).await)?;
+    }
     match apply(core, id, &edit).await {
         // The try has fetched the members' chains, which may show that no admin is left.
         Err(error) if error.kind() == ErrorKind::NotAllowed => {
@@ -63,6 +68,18 @@ pub(crate) async fn change(core: &Core, chat: ChatRef, change: GroupChange) -> R
         }
         outcome => outcome,
     }
+}
+
+async fn drop_deleted_members(cx: Context<'_>, id: ConversationId) -> Result<()> {
+    chain_updates::members(cx, id).await?;
+    if cx
+        .db
+        .read(move |tx| succession::has_deleted_member(tx, id))
+        .await?
+    {
+        conversation_links::extend(cx, id, &ChatEdit::Rekey { refused: None }).await?;
+    }
+    Ok(())
 }
 
 async fn apply(core: &Core, id: ConversationId, edit: &ChatEdit) -> Result<Chat> {

@@ -1,6 +1,6 @@
 //! Looks a contact up, and records what the user decides about them: verified, trusted or blocked.
 
-use heirloom_protocol::wire::SetBlock;
+use std::time::Duration;
 
 use crate::{
     error::{ErrorKind, Result, ensure},
@@ -8,6 +8,7 @@ use crate::{
         core::Core,
         driver,
         fetch::{chain_updates, lookups},
+        ingest::log,
         publish::records,
     },
     ledger::{
@@ -18,11 +19,14 @@ use crate::{
         },
     },
     model::{Contact, Person, typed_name},
-    store::Tx,
+    platform::time,
+    store::{self, Tx},
     views::contacts,
 };
 
 const SAFETY_NUMBER_DIGITS: usize = 60;
+/// How long a decision waits for the server, when the device can do without its answer.
+const BRIEF_WAIT: Duration = Duration::from_secs(3);
 
 pub(crate) async fn stored_contact(core: &Core, typed: &str) -> Result<Contact> {
     let typed = typed.to_owned();
@@ -48,7 +52,12 @@ pub(crate) async fn contact(core: &Core, typed: &str) -> Result<Contact> {
 pub(crate) async fn verify(core: &Core, typed: &str, number: &str) -> Result<Contact> {
     let digits = |text: &str| folding::fold(text).replace(|it: char| !it.is_ascii_digit(), "");
     let name = typed_name(typed)?;
-    let contact = contact(core, typed).await?;
+    let contact = match stored_contact(core, typed).await {
+        Ok(stored) => time::timeout(BRIEF_WAIT, contact(core, typed))
+            .await
+            .unwrap_or(Ok(stored))?,
+        Err(_) => contact(core, typed).await?,
+    };
     let number = digits(number);
     let advice = format!(
         "a safety number has {SAFETY_NUMBER_DIGITS} digits, and that has {}; give all 12 groups",
@@ -97,17 +106,13 @@ pub(crate) async fn trust(core: &Core, typed: &str) -> Result<Contact> {
 }
 
 pub(crate) async fn block(core: &Core, typed: &str, is_blocked: bool) -> Result<Contact> {
-    let Person { name, account } = contact(core, typed).await?.person;
+    let Person { name, account } = match stored_contact(core, typed).await {
+        Ok(stored) => stored.person,
+        Err(_) => contact(core, typed).await?.person,
+    };
     check_is_other(core, &name)?;
-    driver::call(
-        core,
-        &SetBlock {
-            account,
-            blocked: is_blocked,
-        },
-    )
-    .await?;
     decide(core, typed, move |tx| {
+        store::vault::add_unsent_block(tx, account)?;
         vault::set_flag(tx, VaultKey::Block(account), is_blocked)
     })
     .await
@@ -121,7 +126,7 @@ fn check_is_other(core: &Core, name: &str) -> Result<()> {
     )
 }
 
-/// Stores a decision, uploads the vault, and returns the contact as it is then.
+/// Stores a decision, uploads it if the server answers soon, and returns the contact as it is then.
 async fn decide(
     core: &Core,
     typed: &str,
@@ -135,9 +140,16 @@ async fn decide(
             contacts::shown_as(tx, &typed)
         })
         .await?;
-    match driver::run(core, records::upload_vault).await {
+    let upload = driver::run(core, |cx| async move {
+        records::upload_blocks(cx).await?;
+        records::upload_vault(cx).await?;
+        log::settle(cx).await
+    });
+    match time::timeout(BRIEF_WAIT, upload).await {
+        Some(Ok(())) => {}
+        Some(Err(error)) if !error.is_retryable() => return Err(error),
         // The decision holds here already, and goes out when the device next catches up.
-        Err(error) if error.is_retryable() => Ok(contact),
-        uploaded => uploaded.map(|()| contact),
+        _ => core.wake_listener(),
     }
+    Ok(contact)
 }

@@ -30,7 +30,7 @@ pub(crate) async fn read(cx: Context<'_>) -> Result<u64> {
             .await?;
         let Some(after) = cursor else {
             read_inbox(cx).await?;
-            return Ok(entries);
+            break;
         };
         let log = match cx.call(&GetLog { after, limit: None }).await {
             Ok(log) => log,
@@ -51,8 +51,16 @@ pub(crate) async fn read(cx: Context<'_>) -> Result<u64> {
                 .write_cache(move |tx| tx.raise(state::SETTLED_LINKS, &newest_link))
                 .await?;
         }
-        return Ok(entries);
+        break;
     }
+    if has_undated_blocks(cx).await? {
+        cx.db.write(vault::date_blocks).await?;
+    }
+    Ok(entries)
+}
+
+async fn has_undated_blocks(cx: Context<'_>) -> Result<bool> {
+    Ok(!cx.db.read(vault::undated_blocks).await?.is_empty())
 }
 
 /// The server does not know the cursor, so it has gone back without a restart. This drops the
@@ -66,10 +74,10 @@ async fn note_unannounced_loss(cx: Context<'_>) -> Result<()> {
     Err(Error::server_restarted())
 }
 
-/// Reads the log if that settles a removal. A listener needs this, because its socket never comes
-/// to an end of the log.
-pub(crate) async fn settle_removals(cx: Context<'_>) -> Result<()> {
-    if cx.db.read(removals::unsettled).await?.is_some() {
+/// Reads the log if that settles a removal or dates a block. A listener needs this, because its
+/// socket never comes to an end of the log.
+pub(crate) async fn settle(cx: Context<'_>) -> Result<()> {
+    if cx.db.read(removals::unsettled).await?.is_some() || has_undated_blocks(cx).await? {
         read(cx).await?;
     }
     Ok(())

@@ -82,7 +82,7 @@ async fn repeat<F: Future<Output = Result<()>>>(
 async fn send_and_do_chores(core: &Core) -> Result<()> {
     driver::run(core, flush::send_ready).await?;
     driver::run(core, chores::do_all).await?;
-    driver::run(core, log::settle_removals).await?;
+    driver::run(core, log::settle).await?;
     catch_up::complete_request(core).await?;
     indexing::drain(core).await
 }

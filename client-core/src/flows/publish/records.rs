@@ -1,9 +1,9 @@
 //! Uploads the records that hold on this device at once, and go out when they can: the vault,
-//! markers, marks, undeletions and tombstones.
+//! blocks, markers, marks, undeletions and tombstones.
 
 use heirloom_protocol::{
     ConversationId, MessageId, limits,
-    wire::{DeleteMessage, PutMark, PutMarker, PutVault, RefusalCode, Signed, Undelete},
+    wire::{DeleteMessage, PutMark, PutMarker, PutVault, RefusalCode, SetBlock, Signed, Undelete},
 };
 
 use crate::{
@@ -12,7 +12,10 @@ use crate::{
         context::{Context, tolerate},
         fetch::own_state,
     },
-    ledger::{timeline::effects, trust::vault_merge},
+    ledger::{
+        timeline::effects,
+        trust::{vault, vault_merge},
+    },
     remote::retry,
     store,
 };
@@ -36,6 +39,33 @@ pub(crate) async fn upload_vault(cx: Context<'_>) -> Result<()> {
             .await
     };
     retry::on_conflict(attempt, || own_state::refresh(cx)).await
+}
+
+/// Tells the server whom the user has blocked or unblocked here. A lasting refusal is returned
+/// once, and that block then holds on the account's devices only.
+pub(crate) async fn upload_blocks(cx: Context<'_>) -> Result<()> {
+    for account in cx.db.read(store::vault::unsent_blocks).await? {
+        let blocked = cx.db.read(move |tx| vault::is_blocked(tx, account)).await?;
+        let answer = cx.call(&SetBlock { account, blocked }).await;
+        if answer
+            .as_ref()
+            .err()
+            .is_none_or(|error| error.concerns_one_chat())
+        {
+            cx.db
+                .write(move |tx| {
+                    // The user may have decided otherwise while the request was under way.
+                    if vault::is_blocked(tx, account)? == blocked {
+                        store::vault::remove_unsent_block(tx, account)
+                    } else {
+                        store::vault::add_unsent_block(tx, account)
+                    }
+                })
+                .await?;
+        }
+        answer?;
+    }
+    Ok(())
 }
 
 /// Uploads read markers as well as marks.

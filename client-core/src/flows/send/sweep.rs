@@ -18,41 +18,52 @@ const CLAIMS_AT_ONCE: usize = 100;
 pub(crate) async fn spool(core: &Core) -> Result<()> {
     let spool = core.spool.clone();
     let files = blocking(move || Ok(spool.files())).await?;
-    remove_all_but(files, || needed_in_spool(core)).await
+    remove_all_but(files, || needed_in_spool(core)).await?;
+    Ok(())
 }
 
 /// The cache may have thousands of files, so it is looked through only after one has lost its
-/// place.
+/// place. The sweep stays due until every such file is gone.
 pub(crate) async fn cache(core: &Core) -> Result<()> {
-    if !core
+    let (asked, done) = core
         .db
-        .read(|tx| tx.is_set(state::CACHE_NEEDS_SWEEP))
-        .await?
-    {
-        return Ok(());
-    }
-    core.db
-        .write_cache(|tx| tx.clear(state::CACHE_NEEDS_SWEEP))
+        .read(|tx| {
+            Ok((
+                tx.get(state::CACHE_SWEEPS_ASKED)?,
+                tx.get(state::CACHE_SWEEPS_DONE)?,
+            ))
+        })
         .await?;
+    let Some(asked) = asked.filter(|_| asked > done) else {
+        return Ok(());
+    };
     let cache = core.cache.clone();
     let files = blocking(move || Ok(cache.files())).await?;
-    remove_all_but(files, || needed_in_cache(core)).await
+    if remove_all_but(files, || needed_in_cache(core)).await? {
+        core.db
+            .write_cache(move |tx| tx.raise(state::CACHE_SWEEPS_DONE, &asked))
+            .await?;
+    }
+    Ok(())
 }
 
+/// Returns false if it had to leave a file that is in use.
 async fn remove_all_but<F: Future<Output = Result<HashSet<PathBuf>>>>(
     mut files: Vec<PathBuf>,
     needed_files: impl Fn() -> F,
-) -> Result<()> {
+) -> Result<bool> {
     if files.is_empty() {
-        return Ok(());
+        return Ok(true);
     }
     let needed = needed_files().await?;
     files.retain(|path| !needed.contains(path));
+    let mut claimed = 0;
     // Each claim holds a file open, and a process may have few.
     for some in files.chunks(CLAIMS_AT_ONCE) {
         let some = some.to_vec();
         let idle: Vec<_> =
             blocking(|| Ok(some.into_iter().filter_map(IdleFile::claim).collect())).await?;
+        claimed += idle.len();
         // The list is read again after locking, because whoever writes a file lets go of it only
         // once the database names it.
         let needed = needed_files().await?;
@@ -66,7 +77,7 @@ async fn remove_all_but<F: Future<Output = Result<HashSet<PathBuf>>>>(
         })
         .await?;
     }
-    Ok(())
+    Ok(claimed == files.len())
 }
 
 async fn needed_in_spool(core: &Core) -> Result<HashSet<PathBuf>> {

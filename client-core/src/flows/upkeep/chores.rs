@@ -34,6 +34,7 @@ pub(crate) async fn do_all(cx: Context<'_>) -> Result<()> {
     account_links::renew_generation(cx).await?;
     put_back::all(cx).await?;
     tolerate(records::upload_vault(cx).await)?;
+    tolerate(records::upload_blocks(cx).await)?;
     recovery_upkeep::mend_methods(cx).await?;
     recovery_upkeep::tend_requests(cx).await?;
     records::upload_undeletions(cx).await?;

@@ -123,8 +123,11 @@ pub(crate) fn read_stored_through_row(
     conversation: ConversationId,
     seq: u64,
 ) -> Result<()> {
-    let marker = own(tx, conversation)?.seq;
-    match store::gaps::oldest_between(tx, conversation, marker, seq)? {
+    let chain = chains::known_conversation(tx, conversation)?;
+    let done = done_with(tx, &chain)?.seq;
+    match store::gaps::oldest_between(tx, conversation, done, seq)? {
+        // Nothing after what the user is done with can have been seen yet.
+        Some(gap) if gap.lowest <= done => Ok(()),
         Some(gap) => read_through_row(tx, conversation, gap.lowest.saturating_sub(1)),
         None => read_through_row(tx, conversation, seq),
     }

@@ -428,7 +428,7 @@ fn the_cache_drops_its_oldest_files_to_fit_and_leaves_the_thumbnails() {
                     blobs: 3,
                 },
             )?;
-            let needs_sweep = tx.is_set(store::state::CACHE_NEEDS_SWEEP)?;
+            let needs_sweep = tx.is_set(store::state::CACHE_SWEEPS_ASKED)?;
             Ok((
                 blob.id,
                 HashSet::from_iter(store::fetched_blobs::all(tx)?),

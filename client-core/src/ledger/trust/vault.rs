@@ -166,16 +166,35 @@ pub(crate) fn blocks(tx: &Tx) -> Result<Vec<SetBlock>> {
     Ok(blocks)
 }
 
-/// Those who are blocked now, each with when that was chosen, by the clock of the device that
-/// chose.
+/// The keys of the blocks that have no time by the server's clock yet.
+pub(crate) fn undated_blocks(tx: &Tx) -> Result<Vec<Bytes>> {
+    let entries = store::vault::with_prefix(tx, "block/")?.into_iter();
+    Ok(entries
+        .filter(|entry| !entry.value.is_empty() && entry.chosen_by.is_none())
+        .map(|entry| entry.key)
+        .collect())
+}
+
+/// Dates the new blocks. The device has just read its log to the end, so whatever the server
+/// accepts after the newest stored row comes after them.
+pub(crate) fn date_blocks(tx: &Tx) -> Result<()> {
+    for key in undated_blocks(tx)? {
+        store::vault::set_chosen_by_now(tx, &key)?;
+    }
+    Ok(())
+}
+
+/// Those who are blocked now, each with when that was chosen. The clock of the device that chose
+/// may be ahead, so it is believed only up to the time that [`date_blocks`] found.
 pub(crate) fn blocked_since(tx: &Tx) -> Result<Vec<(AccountId, Micros)>> {
     let mut blocked = Vec::new();
     for entry in store::vault::with_prefix(tx, "block/")? {
         if let Some(VaultKey::Block(account)) = VaultKey::parse(&entry.key)
             && !entry.value.is_empty()
         {
-            let since = Micros::try_from(entry.counter.saturating_mul(1000));
-            blocked.push((account, since.unwrap_or(Micros::MAX)));
+            let claimed =
+                Micros::try_from(entry.counter.saturating_mul(1000)).unwrap_or(Micros::MAX);
+            blocked.push((account, claimed.min(entry.chosen_by.unwrap_or(Micros::MAX))));
         }
     }
     Ok(blocked)
