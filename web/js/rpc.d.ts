@@ -825,6 +825,8 @@ export interface Calls {
       server: string;
       /** Accepts an `http://` address beyond this machine. */
       allow_plain_http?: boolean;
+      /** After `unfinished_sign_up`, discards the set-up that was cut short. A finished one stays. */
+      discard_unfinished?: boolean;
       invite?: Secret | null;
     };
     result: Identity;
@@ -837,6 +839,8 @@ export interface Calls {
       secret: Secret;
       server: string;
       allow_plain_http?: boolean;
+      /** As for `sign_up`. */
+      discard_unfinished?: boolean;
       name?: string | null;
       /** Takes the account back from a thief: every other device and recovery method goes. */
       remove_others?: boolean;
@@ -849,6 +853,8 @@ export interface Calls {
       device_name: string;
       server: string;
       allow_plain_http?: boolean;
+      /** As for `sign_up`. */
+      discard_unfinished?: boolean;
     };
     result: LinkCode;
   };
