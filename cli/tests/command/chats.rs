@@ -29,7 +29,10 @@ fn messages_and_chats_have_the_documented_fields() {
             "group",
             "member",
             "muted",
-            "blocked"
+            "blocked",
+            "unsent",
+            "unsent_preview",
+            "next_admin"
         ]
     );
     let sent = stage
