@@ -3,32 +3,25 @@
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { loopbackScene, scene } from "./stage.js";
-import {
-  answer,
-  backToChat,
-  button,
-  call,
-  chatRow,
-  choose,
-  click,
-  composer,
-  dialog,
-  gone,
-  hasFocus,
-  isAccessible,
-  keepSheet,
-  message,
-  openChat,
-  sees,
-  settings,
-  startRestore,
-  toInbox,
-  touch,
-  type,
-} from "./steps.js";
+import { answer, backToChat, button, call, chatRow, choose, click, composer, dialog, gone } from "./steps.js";
+import { hasFocus, isAccessible, keepSheet, message, ON_PHONE, openChat, sees, settings } from "./steps.js";
+import { startRestore, toInbox, touch, type } from "./steps.js";
 
 const PASSPHRASE = "otter's green kettle sings at dawn";
 const PROOF = "Current recovery code or passphrase";
+
+/** The running device remembers it, and not the page. On a phone a reload would restart the device, so a tab is added. */
+async function seesOnNewPage(page, text) {
+  if (ON_PHONE) {
+    const tab = await page.context().newPage();
+    await tab.goto(page.url());
+    await sees(tab, text);
+    await tab.close();
+  } else {
+    await page.reload();
+  }
+  await sees(page, text);
+}
 
 scene("sign-up asks for an invite only where the server wants one", async (stage) => {
   await stage.serve("--registration", "invite");
@@ -131,8 +124,7 @@ scene("another device links this one, which then logs out", async (stage) => {
   await sees(dialog(phone, "Approve this device?"), "Linux computer");
   await answer(phone, "Approve this device?", "Approve");
   await sees(chatRow(laptop, "ben"), "Hello");
-  await laptop.reload();
-  await sees(laptop, "Restored and verified 1 message");
+  await seesOnNewPage(laptop, "Restored and verified 1 message");
   assert.equal(await button(laptop, "Remove lost devices").count(), 0, "the device that linked it is not lost");
   await sees(dialog(phone, "Settings"), "Linux computer");
   await isAccessible(phone);
@@ -247,7 +239,7 @@ scene("a removed device takes no message, and is led to a wipe and a restore", a
   await sees(chatRow(ana, "ben"), "Hello");
 });
 
-scene("a repaired typo is pointed out through a reload, and not after a wipe", async (stage) => {
+scene("a repaired typo is pointed out on a new page too, and not after a wipe", async (stage) => {
   await stage.with("ana");
   const code = stage.codes.ana;
   const ana = await stage.app("new");
@@ -255,8 +247,7 @@ scene("a repaired typo is pointed out through a reload, and not after a wipe", a
   await type(ana, "Recovery code", code.slice(0, 7) + (code[7] === "7" ? "8" : "7") + code.slice(8));
   await click(ana, "Restore");
   await sees(ana, "A typo was repaired");
-  await ana.reload();
-  await sees(ana, "A typo was repaired");
+  await seesOnNewPage(ana, "A typo was repaired");
   await click(await settings(ana, "Account"), "Wipe");
   await answer(ana, "Wipe this device?", "Wipe device");
   await click(ana, "Create an account");

@@ -4,35 +4,9 @@ import assert from "node:assert/strict";
 import { randomBytes } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { keyboardScene, loopbackScene, scene } from "./stage.js";
-import {
-  act,
-  answer,
-  attach,
-  backToChat,
-  button,
-  chatRow,
-  choose,
-  click,
-  composer,
-  dialog,
-  downloaded,
-  hits,
-  holds,
-  isAccessible,
-  isSent,
-  message,
-  openChat,
-  picture,
-  say,
-  search,
-  sees,
-  settings,
-  sidebarSays,
-  timeline,
-  toInbox,
-  touch,
-  type,
-} from "./steps.js";
+import { act, answer, attach, backToChat, button, chatRow, choose, click, composer, dialog } from "./steps.js";
+import { downloaded, hits, holds, isAccessible, isSent, message, openChat, picture, say, search } from "./steps.js";
+import { sees, settings, sidebarSays, timeline, toInbox, touch, type } from "./steps.js";
 
 const texts = async (stage, home, chat) => (await stage.run(home, "history", chat)).map((it) => it.text);
 

@@ -2,25 +2,8 @@
 
 import assert from "node:assert/strict";
 import { loopbackScene, scene } from "./stage.js";
-import {
-  act,
-  button,
-  chatRow,
-  choose,
-  click,
-  deviceRow,
-  dialog,
-  downloaded,
-  hits,
-  message,
-  openChat,
-  picture,
-  search,
-  sees,
-  settings,
-  timeline,
-  touch,
-} from "./steps.js";
+import { act, button, chatRow, choose, click, deviceRow, dialog, downloaded, hits, message } from "./steps.js";
+import { openChat, picture, search, sees, settings, timeline, touch } from "./steps.js";
 
 const markup = (place) => `<u id=planted onclick=go()>${place}&amp;`;
 const SCRIPT = "<script>document.title = 'ran'</script>";

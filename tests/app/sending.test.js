@@ -4,8 +4,8 @@ import assert from "node:assert/strict";
 import { appendFileSync, mkdirSync, utimesSync } from "node:fs";
 import { scene } from "./stage.js";
 import { act, answer, attach, backToChat, button, call, chatRow, click, composer, gone, hasFocus } from "./steps.js";
-import { hits, holds, inView, isAccessible, isSent, mark, message, openChat, picture, say, search } from "./steps.js";
-import { sees, smallFile, toInbox } from "./steps.js";
+import { hits, holds, inView, isAccessible, isSent, mark, message, ON_PHONE, openChat, picture } from "./steps.js";
+import { say, search, sees, smallFile, toInbox } from "./steps.js";
 
 /** It begins as a TIFF does, whose metadata the device cannot remove. */
 const UNCLEANABLE = smallFile("scan.tiff", "II*\0\b\0\0\0 and no more");
@@ -75,7 +75,8 @@ scene("what the user declines to send is back in view, and goes with no other me
   await release();
   await answer(ana, "Send this file as it is?", "Cancel");
   await holds(ana, "A caption");
-  await hasFocus(composer(ana));
+  // A phone opens a chat with its keyboard down.
+  if (!ON_PHONE) await hasFocus(composer(ana));
   for (const name of ["scan.tiff", "notes.txt"]) await click(ana, `Remove ${name}`);
   await ana.keyboard.type(" alone");
   await click(ana, "Send");

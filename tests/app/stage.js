@@ -225,6 +225,8 @@ export class Stage {
     const page = await this.visit(this.server.url, { ...PHONE, ...options });
     this.#phones.set(home, page.context());
     await sees(page, "Welcome to Heirloom");
+    // The offers above the inbox have tests of their own.
+    await page.evaluate(() => localStorage.setItem("declined", "install alerts"));
     if (existsSync(this.path(`${home}/device.key`))) await this.#link(page, home, isOnlyDevice);
     // From then on it opens with the server away.
     await page.waitForFunction(() => navigator.serviceWorker.controller);

@@ -5,24 +5,8 @@ import { once } from "node:events";
 import { readdirSync, readFileSync, watch } from "node:fs";
 import jsQR from "jsqr";
 import { loopbackScene } from "./stage.js";
-import {
-  answer,
-  button,
-  chatRow,
-  click,
-  composer,
-  dialog,
-  downloaded,
-  hits,
-  isAccessible,
-  keepSheet,
-  message,
-  openChat,
-  say,
-  search,
-  sees,
-  type,
-} from "./steps.js";
+import { answer, button, chatRow, click, composer, dialog, downloaded, hits, isAccessible } from "./steps.js";
+import { keepSheet, message, openChat, say, search, sees, type } from "./steps.js";
 
 const UP = ["up", "--data", "data", "--no-browser", "--listen"];
 

@@ -2,26 +2,8 @@
 
 import assert from "node:assert/strict";
 import { scene } from "./stage.js";
-import {
-  act,
-  answer,
-  chatRow,
-  click,
-  endSearch,
-  hits,
-  inView,
-  message,
-  openChat,
-  say,
-  search,
-  sees,
-  sidebarSays,
-  startRestore,
-  timeline,
-  toBeginning,
-  touch,
-  type,
-} from "./steps.js";
+import { act, answer, chatRow, click, endSearch, hits, inView, message, openChat, say, search } from "./steps.js";
+import { sees, sidebarSays, startRestore, timeline, toBeginning, touch, type } from "./steps.js";
 
 const COUNT = 3000;
 const numbered = (from, count) =>
