@@ -7,10 +7,10 @@ import { isInIphoneTab } from "../installed.js";
 import { forgetInvitation, invitation } from "../invitation.js";
 import { standing } from "../live.js";
 import { correct, go, screen } from "../navigation.js";
-import { button, fill, h, panel } from "../ui/dom.js";
+import { button, fill, h, hasScreenKeyboard, panel } from "../ui/dom.js";
 import { field, form, note } from "../ui/form.js";
 import { newDeviceFields, tourHint } from "./new-device.js";
-import { askingAboutPlainHttp } from "./plain-http.js";
+import { settingUp } from "./consent.js";
 import { restorePanel } from "./restore.js";
 
 /** A browser that has cleared its storage leaves no trace of that, so every empty one says this. */
@@ -28,7 +28,9 @@ export function welcomeScreen(life) {
         nextLife(),
       ),
     );
-    const first = element.querySelector("form :is(input, textarea)") ?? element.querySelector("h1");
+    // A phone's keyboard would cover the other ways to restore, such as scanning the sheet.
+    const firstField = hasScreenKeyboard() ? null : element.querySelector("form :is(input, textarea)");
+    const first = firstField ?? element.querySelector("h1");
     /** @type {HTMLElement | null} */ (first)?.focus();
   };
   const choices = () => {
@@ -94,7 +96,7 @@ function signUpPanel(back) {
   const signUp = async () => {
     try {
       const request = { ...device.values(), name: name.input.value, invite: invite.input.value.trim() || null };
-      await askingAboutPlainHttp((consent) => call("sign_up", { ...request, ...consent }));
+      await settingUp((consent) => call("sign_up", { ...request, ...consent }));
       forgetInvitation();
     } catch (error) {
       if (isRefusal(error, "bad_invite")) {
