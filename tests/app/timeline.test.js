@@ -1,7 +1,7 @@
 // A long chat. How fast it scrolls is for `bench.js`; this is about what it shows.
 
 import assert from "node:assert/strict";
-import { scene } from "./stage.js";
+import { PATIENCE_MS, scene } from "./stage.js";
 import { act, answer, chatRow, click, endSearch, hits, inView, message, openChat, say, search } from "./steps.js";
 import { sees, sidebarSays, startRestore, timeline, toBeginning, touch, type } from "./steps.js";
 
@@ -13,6 +13,7 @@ const numbers = async (page) =>
 
 /** Scrolls by `step` until `goal` is on the page. The rows must stay few and in order, and must not jump. */
 async function scrollTo(page, goal, step) {
+  let [first, slidAt] = [undefined, Date.now()];
   while ((await message(page, `Line ${goal}.`).count()) === 0) {
     const drift = await timeline(page).evaluate(async (view, step) => {
       view.scrollTop += step;
@@ -22,6 +23,8 @@ async function scrollTo(page, goal, step) {
       return Math.abs(row.getBoundingClientRect().top - top);
     }, step);
     const shown = await numbers(page);
+    if (shown[0] !== first) [first, slidAt] = [shown[0], Date.now()];
+    assert.ok(Date.now() - slidAt < PATIENCE_MS, `stuck at lines ${first} to ${shown.at(-1)}, on the way to ${goal}`);
     assert.ok(drift <= 1, `the view jumped by ${drift} pixels`);
     assert.ok(shown.length <= 250, `${shown.length} rows`);
     assert.deepEqual(
