@@ -33,7 +33,9 @@ export function shell(life) {
   });
   inbox.follow(life, (chats) => {
     const unread = (chats ?? []).reduce((sum, chat) => sum + (chat.muted ? 0 : chat.unread), 0);
-    document.title = `${unread ? `(${unread}) ` : ""}${me()?.name} · Heirloom`;
+    // The name tells the tabs of `up` apart. A browser keeps titles in its history, so its own device has none.
+    const name = browserDevice ? "" : `${me()?.name} · `;
+    document.title = `${unread ? `(${unread}) ` : ""}${name}Heirloom`;
   });
   guardDrafts(life);
   raiseAlerts(life);

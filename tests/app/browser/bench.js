@@ -152,7 +152,7 @@ async function largeFile(stage) {
     } else {
       let saved;
       await measured("saving 500 MB", phone, async () => {
-        const [download] = await Promise.all([page.waitForEvent("download"), act(page, "large.bin", "Save")]);
+        const [download] = await Promise.all([page.waitForEvent("download"), act(page, "large.bin", "Save file")]);
         saved = await download.path();
       });
       execFileSync("cmp", [path, saved]);

@@ -114,7 +114,7 @@ scene("a large file is sent and saved whole, and a damaged one is not saved", as
 
   const other = await (await Phone.start(stage, "ben")).restore("ben");
   await openChat(other, "ana");
-  const saved = await downloaded(other, () => act(other, "tapes", "Save"));
+  const saved = await downloaded(other, () => act(other, "tapes", "Save file"));
   assert.equal(saved.name, "Mum’s (70) tapes.bin");
   assert.ok(saved.bytes.equals(bytes));
 
@@ -125,7 +125,7 @@ scene("a large file is sent and saved whole, and a damaged one is not saved", as
   );
   const part = join(blob, readdirSync(blob).sort()[40]);
   writeFileSync(part, readFileSync(part).fill(0, 10, 20));
-  const [download] = await Promise.all([other.waitForEvent("download"), act(other, "tapes", "Save")]);
+  const [download] = await Promise.all([other.waitForEvent("download"), act(other, "tapes", "Save file")]);
   assert.notEqual(await download.failure(), null);
   await sees(other.getByRole("status"), /fail/);
 });

@@ -23,17 +23,17 @@ import { Phone, phoneOf, setPassword, unlock } from "./phone.js";
 const PASSWORD = "quince-umbrella-42";
 
 scene("the profile holds no message, name, draft, file, query or code in the clear", async (stage) => {
-  const { phone, page } = await phoneOf(stage, ["anastasia", "benedikta"]);
-  await stage.run("benedikta", "send", "@anastasia", "received marmalade");
+  const { phone, page } = await phoneOf(stage, ["anaquilte", "benoxmere"]);
+  await stage.run("benoxmere", "send", "@anaquilte", "received marmalade");
   // Large enough to be saved through the service worker.
   const large = stage.file("fetched-almanac.txt", "fetched periwinkle ".repeat(2e6));
-  await stage.run("benedikta", "send", "@anastasia", "--file", large);
+  await stage.run("benoxmere", "send", "@anaquilte", "--file", large);
   await search(page, "received marmalade");
   await hits(page).click();
   await attach(page, { name: "sent-ledger.txt", mimeType: "text/plain", buffer: Buffer.from("attached gooseberry") });
   await say(page, "written clementine");
   await message(page, "sent-ledger").getByRole("img", { name: "Sent" }).waitFor();
-  assert.equal((await downloaded(page, () => act(page, "fetched-almanac", "Save"))).bytes.length, 38e6);
+  assert.equal((await downloaded(page, () => act(page, "fetched-almanac", "Save file"))).bytes.length, 38e6);
   await composer(page).fill("drafted persimmon");
   await page.evaluate(async () => {
     await (await import("./js/chat/drafts.js")).saveDrafts();
@@ -43,7 +43,7 @@ scene("the profile holds no message, name, draft, file, query or code in the cle
 
   assert.notDeepEqual(phone.filesHolding(["planted nectarine"]), [], "the search finds what is there");
   const texts = ["received marmalade", "fetched periwinkle", "attached gooseberry", "written clementine"];
-  const others = ["drafted persimmon", "sent-ledger", "benedikta", "anastasia", stage.codes.anastasia];
+  const others = ["drafted persimmon", "sent-ledger", "benoxmere", "anaquilte", stage.codes.anaquilte];
   for (const text of [...texts, ...others]) assert.deepEqual(phone.filesHolding([text]), [], text);
 });
 

@@ -56,11 +56,11 @@ export class Phone {
   }
 }
 
-/** A server that serves the app, an account for each name, and a phone on which the first is restored. */
+/** A server that serves the app, an account for each name, and the phone "ana", on which the first is restored. */
 export async function phoneOf(stage, names, options) {
   await stage.serve("--web", APP);
   await stage.with(...names);
-  const phone = await Phone.start(stage, names[0], options);
+  const phone = await Phone.start(stage, "ana", options);
   return { phone, page: await phone.restore(names[0]) };
 }
 

@@ -5,14 +5,10 @@ import { createHash } from "node:crypto";
 import { cpSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { APP, scene } from "../stage.js";
-import { chatRow, click, composer, hits, message, openChat, say, search, sees, settings } from "../steps.js";
+import { chatRow, click, composer, hits, isSent, message, openChat, say, search, sees, settings } from "../steps.js";
 import { Phone, phoneOf, until } from "./phone.js";
 
 const isQueued = (page, text) => message(page, text).getByRole("img", { name: "Sending" }).waitFor();
-const isSent = (page, text) =>
-  message(page, text)
-    .getByRole("img", { name: /Sent|Seen/ })
-    .waitFor();
 
 scene("every tab is live, and the next takes the device over when its tab closes, crashes or sleeps", async (stage) => {
   const { phone, page: first } = await phoneOf(stage, ["ana", "ben"]);

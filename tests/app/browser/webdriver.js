@@ -28,7 +28,8 @@ export class WebDriver {
   }
 
   async send(path, body = {}) {
-    const response = await fetch(`${this.address}/${path}`, { method: "POST", body: JSON.stringify(body) });
+    const headers = { "Content-Type": "application/json" };
+    const response = await fetch(`${this.address}/${path}`, { method: "POST", headers, body: JSON.stringify(body) });
     const { value } = await response.json();
     if (!response.ok) throw new Error(`${path}: ${value.message}`);
     return value;

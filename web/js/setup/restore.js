@@ -7,7 +7,7 @@ import { button, fill, h, panel } from "../ui/dom.js";
 import { checkbox, field, form } from "../ui/form.js";
 import { qrCode } from "../ui/icons.js";
 import { codeField, newDeviceFields } from "./new-device.js";
-import { askingAboutPlainHttp } from "./plain-http.js";
+import { settingUp } from "./consent.js";
 
 /** @param {Child} back @param {AbortSignal} life */
 export function restorePanel(back, life) {
@@ -21,7 +21,7 @@ export function restorePanel(back, life) {
   const bySecret = (fields, secret) =>
     form([fields, stolen.element, device.element], { submit: "Restore", beside: back }, async () => {
       const request = { ...device.values(), ...secret(), remove_others: stolen.input.checked };
-      await askingAboutPlainHttp((consent) => call("restore", { ...request, ...consent }));
+      await settingUp((consent) => call("restore", { ...request, ...consent }));
     });
 
   const byCode = () => {
@@ -47,9 +47,7 @@ export function restorePanel(back, life) {
       "On a device that is already yours, open Settings and choose “Link a device”. It asks for a code from this one.",
     );
     return form([lead, device.element, shown], { submit: "Show link code", beside: back }, async () => {
-      const { code, qr } = await askingAboutPlainHttp((consent) =>
-        call("start_link", { ...device.values(), ...consent }),
-      );
+      const { code, qr } = await settingUp((consent) => call("start_link", { ...device.values(), ...consent }));
       if (life.aborted) return;
       fill(
         shown,
