@@ -15,6 +15,6 @@ await device.call("send", { chat, text: "The key is under the mat" });
 await device.call("wipe");
 await device.call("restore", { server, secret: code, device_name: "Second phone" });
 
-device.subscribe("watch_search", { query: "mat" }, ({ hits }) => {
-  document.body.textContent = `Restored: ${hits.map((hit) => hit.text)}`;
+device.subscribe("watch_search", { query: "mat" }, ({ messages }) => {
+  document.body.textContent = `Restored: ${messages.map((message) => message.text)}`;
 });

@@ -21,7 +21,7 @@ export interface ConnectOptions {
 export function connect(options?: ConnectOptions): Promise<Device>;
 
 /** Parameters may be left out if none of them is required. */
-type ParamsOf<Params> = object extends Params ? [params?: Params] : [params: Params];
+type ParamsOf<Params> = Record<string, never> extends Params ? [params?: Params] : [params: Params];
 
 export interface Device {
   call<Method extends keyof Calls>(

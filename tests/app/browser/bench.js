@@ -83,7 +83,7 @@ function search(page) {
     const times = [];
     for (const query of queries) {
       const began = performance.now();
-      await call("search", { query, limit: 20 });
+      await call("search", { query, limit: 50 });
       times.push(performance.now() - began);
     }
     return times;

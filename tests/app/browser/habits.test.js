@@ -127,7 +127,7 @@ scene("a large file is sent and saved whole, and a damaged one is not saved", as
   writeFileSync(part, readFileSync(part).fill(0, 10, 20));
   const [download] = await Promise.all([other.waitForEvent("download"), act(other, "tapes", "Save file")]);
   assert.notEqual(await download.failure(), null);
-  await sees(other.getByRole("status"), /fail/);
+  await sees(other.getByRole("status"), "damaged or gone");
 });
 
 scene("the export is a zip of what the command's export writes, and offline it says what it lacks", async (stage) => {
