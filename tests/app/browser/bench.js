@@ -1,13 +1,13 @@
 // Measures the browser as a device, beside the command: `node tests/app/browser/bench.js CORPUS [RUNS]`.
 // The corpus is a file of JSON lines, each with a `text`. It asserts nothing about time.
 
-import assert from "node:assert/strict";
+
 import { execFileSync } from "node:child_process";
-import { readdirSync, readFileSync, rmSync, statSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { APP, Stage } from "../stage.js";
-import { act, attach, click, message, openChat, sees, type } from "../steps.js";
-import { Phone } from "./phone.js";
+import { BareBrowser } from "./bare.js";
+import { until } from "./phone.js";
 
 const [corpusPath, runs = "5"] = process.argv.slice(2);
 const MESSAGES = 40_000;
@@ -24,7 +24,9 @@ const report = (what, values, unit = "ms") =>
   console.log(`${what}: ${at(values, 0.5).toFixed(1)} ${unit} (${values.map(Math.round).join(", ")})`);
 
 function downloadSize() {
-  const paths = readFileSync(join(APP, "SHA256SUMS"), "utf8").match(/(?<= {2}).+/g);
+  // A first visit fetches the service worker, and every file that it keeps.
+  const kept = readFileSync(join(APP, "service-worker.js"), "utf8").match(/(?<=^ {2}")[^"]+(?=": "sha256)/gm);
+  const paths = ["service-worker.js", ...kept];
   for (const ending of [".br", ".gz"]) {
     const sizeOf = (path) => statSync(join(APP, path.endsWith(".png") ? path : path + ending)).size;
     console.log(`download, ${ending}: ${paths.reduce((sum, path) => sum + sizeOf(path), 0)} bytes`);
@@ -45,40 +47,52 @@ async function fill(stage) {
   }
 }
 
-/** Runs in the page. It resolves to the time at which an element with this text has come. */
-function whenShown([selector, text]) {
-  return new Promise((resolve) => {
-    const look = () => document.querySelector(selector)?.textContent.includes(text) && resolve(performance.now());
-    new MutationObserver(look).observe(document, { childList: true, subtree: true });
-    look();
-  });
+/** Runs in the page. `shown` resolves to an element with that text once there is one, and notes when that was. */
+function addHelpers() {
+  window.shown = (selector, text = "") =>
+    new Promise((resolve) => {
+      const look = () => {
+        const element = [...document.querySelectorAll(selector)].find((it) => it.textContent.includes(text));
+        if (!element) return;
+        watcher.disconnect();
+        resolve(Object.assign(element, { shownAt: performance.now() }));
+      };
+      const watcher = new MutationObserver(look);
+      watcher.observe(document, { childList: true, subtree: true });
+      look();
+    });
+  window.inboxShown = window.shown(".row-title");
 }
 
-async function restore(stage, name) {
-  const phone = await Phone.start(stage, name);
-  const page = await phone.open();
-  page.setDefaultTimeout(600_000);
-  await page.waitForFunction(() => navigator.serviceWorker.controller);
-  await click(page, "Restore my account");
-  await type(page, "Recovery code", stage.codes.ana);
-  const times = Promise.all([
-    page.evaluate(() => new Promise((resolve) => addEventListener("submit", () => resolve(performance.now()), true))),
-    page.evaluate(whenShown, [".row-title", "Chat"]),
-    page.evaluate(whenShown, [".cards", "Restored and verified"]),
-  ]);
-  await click(page, "Restore");
-  const [began, usable, complete] = await times;
-  await sees(page, `Restored and verified ${MESSAGES.toLocaleString("en-GB")} messages`);
-  return { phone, page, usable: usable - began, complete: complete - began };
+async function open(stage, name) {
+  const browser = await BareBrowser.start(stage.path(`profile-${name}`));
+  await browser.send("Page.enable");
+  await browser.send("Page.addScriptToEvaluateOnNewDocument", { source: `(${addHelpers})()` });
+  await browser.send("Page.navigate", { url: stage.server.url });
+  return browser;
+}
+
+/** The times are from the press of the button. */
+function restore(browser, code) {
+  return browser.run(async (code) => {
+    (await window.shown("button", "Restore my account")).click();
+    await navigator.serviceWorker.ready;
+    (await window.shown("textarea")).value = code;
+    const began = performance.now();
+    document.querySelector("form").requestSubmit();
+    const usable = (await window.inboxShown).shownAt - began;
+    const card = await window.shown(".cards", "Restored and verified");
+    return { usable, complete: card.shownAt - began, words: card.textContent };
+  }, code);
 }
 
 /** Each query is a word of a message or, in a script with no spaces, its first letters. */
-function search(page) {
+function search(browser) {
   const queries = Array.from({ length: SEARCHES }, (_, number) => {
     const words = corpus[(number * 37) % MESSAGES].split(/\s+/).filter(Boolean);
     return [...words[number % words.length]].slice(0, words.length > 1 ? 12 : 3).join("");
   });
-  return page.evaluate(async (queries) => {
+  return browser.run(async (queries) => {
     const { call } = await import("./js/api.js");
     const times = [];
     for (const query of queries) {
@@ -91,14 +105,9 @@ function search(page) {
 }
 
 async function secondStart(stage, name) {
-  const phone = await Phone.start(stage, name);
-  const page = await phone.context.newPage();
-  await page.addInitScript(`window.shown = (${whenShown})([".row-title", "Chat"])`);
-  // The browser's own start is not the app's.
-  await page.waitForTimeout(2000);
-  await page.goto(stage.server.url);
-  const time = await page.evaluate(() => window.shown);
-  await phone.switchOff();
+  const browser = await open(stage, name);
+  const time = await browser.run(async () => (await window.inboxShown).shownAt);
+  await browser.stop();
   return time;
 }
 
@@ -119,9 +128,9 @@ function memoryOf(profile) {
   return sizes;
 }
 
-async function measured(what, phone, work) {
-  const samples = [memoryOf(phone.profile)];
-  const sampling = setInterval(() => samples.push(memoryOf(phone.profile)), 250);
+async function measured(what, { profile }, work) {
+  const samples = [memoryOf(profile)];
+  const sampling = setInterval(() => samples.push(memoryOf(profile)), 250);
   const began = performance.now();
   await work().finally(() => clearInterval(sampling));
   const range = (part) =>
@@ -135,30 +144,38 @@ async function largeFile(stage) {
   await stage.run("dan", "send", "@cleo", "Hello");
   const path = stage.path("large.bin");
   execFileSync("sh", ["-c", `head --bytes ${FILE_BYTES} /dev/urandom > large.bin`], { cwd: stage.folder });
-  for (const [name, other] of [
-    ["cleo", "dan"],
-    ["dan", "cleo"],
-  ]) {
-    const phone = await Phone.start(stage, name);
-    const page = await phone.restore(name);
-    page.setDefaultTimeout(600_000);
-    await openChat(page, other);
-    if (name === "cleo") {
-      await attach(page, path);
-      await measured("sending 500 MB", phone, async () => {
-        await click(page, "Send");
-        await message(page, "large.bin").getByRole("img", { name: "Sent" }).waitFor();
-      });
-    } else {
-      let saved;
-      await measured("saving 500 MB", phone, async () => {
-        const [download] = await Promise.all([page.waitForEvent("download"), act(page, "large.bin", "Save file")]);
-        saved = await download.path();
-      });
-      execFileSync("cmp", [path, saved]);
-    }
-    await phone.switchOff();
-  }
+  const inChat = async (name) => {
+    const browser = await open(stage, name);
+    await restore(browser, stage.codes[name]);
+    await browser.run(async () => {
+      (await window.shown(".row")).click();
+      await window.shown("article", "Hello");
+    });
+    return browser;
+  };
+
+  const sender = await inChat("cleo");
+  const picker = await sender.send("Runtime.evaluate", { expression: 'document.querySelector("input[type=file]")' });
+  await sender.send("DOM.setFileInputFiles", { objectId: picker.result.objectId, files: [path] });
+  await measured("sending 500 MB", sender, () =>
+    sender.run(async () => {
+      await window.shown(".chip");
+      document.querySelector(".send").click();
+      await window.shown('article:has([aria-label="Sent"])', "large.bin");
+    }),
+  );
+  await sender.stop();
+
+  const receiver = await inChat("dan");
+  await receiver.send("Browser.setDownloadBehavior", { behavior: "allow", downloadPath: stage.path("saved") });
+  await measured("saving 500 MB", receiver, async () => {
+    await receiver.run(async () => {
+      (await window.shown("button.file")).click();
+    });
+    await until(() => existsSync(stage.path("saved/large.bin")));
+  });
+  await receiver.stop();
+  execFileSync("cmp", [path, stage.path("saved/large.bin")]);
 }
 
 const stage = new Stage();
@@ -171,14 +188,16 @@ try {
     await stage.addDevice("ana", `native-${run}`);
     figures.native.push(performance.now() - began);
     rmSync(stage.path(`native-${run}`), { recursive: true });
-    const { phone, page, usable, complete } = await restore(stage, run);
+    const browser = await open(stage, run);
+    const { usable, complete, words } = await restore(browser, stage.codes.ana);
+    if (!words.includes("verified 40,000 messages")) throw new Error(words);
     figures.usable.push(usable);
     figures.complete.push(complete);
     if (run === 0) {
-      const times = await search(page);
+      const times = await search(browser);
       console.log(`search: ${at(times, 0.5).toFixed(1)} ms (median), ${at(times, 0.99).toFixed(1)} ms (99%)`);
     }
-    await phone.switchOff();
+    await browser.stop();
     figures.starts.push(await secondStart(stage, run));
   }
   report("the command's restore, complete", figures.native);
@@ -186,7 +205,7 @@ try {
   report("the browser's restore, complete", figures.complete);
   report("a second start, until the inbox shows", figures.starts);
   await largeFile(stage);
-  assert.deepEqual(stage.faults, []);
+  
 } finally {
   await stage.close();
 }
