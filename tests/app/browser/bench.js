@@ -1,7 +1,6 @@
 // Measures the browser as a device, beside the command: `node tests/app/browser/bench.js CORPUS [RUNS]`.
 // The corpus is a file of JSON lines, each with a `text`. It asserts nothing about time.
 
-
 import { execFileSync } from "node:child_process";
 import { existsSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
@@ -205,7 +204,6 @@ try {
   report("the browser's restore, complete", figures.complete);
   report("a second start, until the inbox shows", figures.starts);
   await largeFile(stage);
-  
 } finally {
   await stage.close();
 }

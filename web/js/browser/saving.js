@@ -29,7 +29,9 @@ export async function saveStream(serviceWorker, name, pieces) {
       port1.onmessage = ({ data }) => controller.enqueue(data);
     },
   }).getReader();
-  const pass = (/** @type {object} */ piece) => serviceWorker.postMessage({ is: "piece", path, ...piece });
+  // The bytes are moved, and not copied.
+  const pass = (/** @type {{ bytes?: Uint8Array, end?: string }} */ piece) =>
+    serviceWorker.postMessage({ is: "piece", path, ...piece }, piece.bytes ? [piece.bytes.buffer] : []);
   serviceWorker.postMessage({ is: "save", path, name }, [port2]);
   await answers.read();
   starting += 1;
