@@ -1,5 +1,5 @@
-// Hands a file to the browser's downloads through the service worker, a piece at a time. So a file of any size is
-// neither held in memory nor left in the browser's own storage.
+// Hands a file to the browser's downloads through the service worker, a piece at a time. So the app never holds a large
+// file whole, and leaves none in the browser's own storage.
 
 import { refusal } from "../refusal.js";
 
