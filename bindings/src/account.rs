@@ -27,6 +27,9 @@ pub struct Device {
     pub added_at: SystemTime,
     /// When the server last heard from it, on the server's word.
     pub last_seen: Option<SystemTime>,
+    /// Whether it is an heir's reader, which only reads.
+    #[uniffi(default)]
+    pub is_reader: bool,
 }
 
 impl From<sdk::Device> for Device {
@@ -38,6 +41,7 @@ impl From<sdk::Device> for Device {
             is_restored,
             added_at,
             last_seen,
+            is_reader,
             ..
         } = it;
         Self {
@@ -47,6 +51,7 @@ impl From<sdk::Device> for Device {
             is_restored,
             added_at,
             last_seen,
+            is_reader,
         }
     }
 }
@@ -77,6 +82,15 @@ pub struct Leaving {
     pub deletes_account: bool,
     /// This device's own request. It keeps the device from logging out.
     pub pending: Option<PendingChange>,
+}
+
+/// How much room the account's files take on the server, on the server's word.
+#[derive(uniffi::Record)]
+pub struct Usage {
+    /// The sealed size of what it has sent, and not deleted for everyone.
+    pub used_bytes: u64,
+    /// A file that would take it past this is refused.
+    pub quota_bytes: u64,
 }
 
 /// Someone whom a removed device added to a group.
@@ -160,6 +174,15 @@ impl Client {
         self.call(async move |client| client.undelete(id, since).await)
             .await
             .map(|messages| messages as u64)
+    }
+
+    /// Asks the server how much room the account's files take, and how much it has.
+    pub async fn usage(&self) -> Result<Usage> {
+        let usage = self.call(async |client| client.usage().await).await?;
+        Ok(Usage {
+            used_bytes: usage.used_bytes,
+            quota_bytes: usage.quota_bytes,
+        })
     }
 
     /// What a logout or an erasure would cost now. It reads the device only.

@@ -1,6 +1,6 @@
 //! Reading chats, acting on their messages, and changing groups.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::SystemTime};
 
 use crate::{
     client::Client,
@@ -40,6 +40,22 @@ pub struct Chat {
     pub unsent_preview: Option<Message>,
     /// Who becomes a group's admin if this account leaves it, as its only admin.
     pub next_admin: Option<Person>,
+    /// A stranger began it, and the user has not accepted it. Reading, typing, reacting and sending
+    /// all accept it.
+    #[uniffi(default = false)]
+    pub is_request: bool,
+    /// Whether the user has put it away.
+    #[uniffi(default = false)]
+    pub is_archived: bool,
+    /// Who began it or added this account, unless that is this account.
+    #[uniffi(default = None)]
+    pub invited_by: Option<Person>,
+    /// Set if a group has a picture. The number changes with the picture.
+    #[uniffi(default = None)]
+    pub picture: Option<u64>,
+    /// Whether an unread message mentions this account.
+    #[uniffi(default = false)]
+    pub is_mentioned: bool,
 }
 
 /// A direct chat that does not exist yet, because no message to it has been sent.
@@ -110,6 +126,11 @@ impl From<sdk::Chat> for Chat {
             unsent,
             unsent_preview: unsent_preview.map(Into::into),
             next_admin: next_admin.map(Into::into),
+            is_request: it.is_request,
+            is_archived: it.is_archived,
+            invited_by: it.invited_by.map(Into::into),
+            picture: it.picture,
+            is_mentioned: it.is_mentioned,
         }
     }
 }
@@ -173,6 +194,12 @@ impl Client {
             messages: each(history.messages),
             is_complete: history.is_complete,
         })
+    }
+
+    /// The first message of a chat from `time` on or, if there is none, its newest.
+    pub async fn message_at(&self, chat: String, time: SystemTime) -> Result<Option<Message>> {
+        let message = self.call(async move |client| client.message_at(chat, time).await);
+        Ok(message.await?.map(Into::into))
     }
 
     /// This account's starred messages, newest first.
@@ -270,6 +297,24 @@ impl Client {
             .await
     }
 
+    /// Accepts a stranger's request.
+    pub async fn accept(&self, chat: String) -> Result<()> {
+        self.call(async move |client| client.accept(chat).await)
+            .await
+    }
+
+    /// Puts a chat away, or brings it back. A new message brings it back, unless it is muted or left.
+    pub async fn archive(&self, chat: String, is_archived: bool) -> Result<()> {
+        self.call(async move |client| client.archive(chat, is_archived).await)
+            .await
+    }
+
+    /// Deletes all of a chat's messages on this account's devices, for good.
+    pub async fn clear(&self, chat: String) -> Result<()> {
+        self.call(async move |client| client.clear(chat).await)
+            .await
+    }
+
     /// Creates a group with this account as its admin.
     pub async fn create_group(&self, title: String, names: Vec<String>) -> Result<Chat> {
         self.call(async move |client| client.create_group(&title, &names).await)
@@ -280,6 +325,12 @@ impl Client {
     /// Adds people to a group. They read from their joining on.
     pub async fn add_members(&self, chat: String, names: Vec<String>) -> Result<Chat> {
         self.change_group(chat, sdk::GroupChange::Add(names)).await
+    }
+
+    /// Adds people, and gives them all of the group's history that this account has, for good.
+    pub async fn add_members_with_history(&self, chat: String, names: Vec<String>) -> Result<Chat> {
+        self.change_group(chat, sdk::GroupChange::AddWithHistory(names))
+            .await
     }
 
     /// Removes members. They keep what they could read before.

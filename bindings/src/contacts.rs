@@ -5,10 +5,19 @@ use crate::{client::Client, each, error::Result, sdk};
 /// An account and its name.
 #[derive(uniffi::Record)]
 pub struct Person {
-    /// The name to show.
+    /// The account's name. Show this wherever the user decides whom to trust.
     pub name: String,
     /// What identifies the account.
     pub account: String,
+    /// The user's nickname for them, or else what they call themselves.
+    #[uniffi(default = None)]
+    pub display_name: Option<String>,
+    /// What to call them in a chat. It has the account's name too if someone else goes by it.
+    #[uniffi(default = "")]
+    pub label: String,
+    /// Set if they have a picture. The number changes when it may have.
+    #[uniffi(default = None)]
+    pub picture: Option<u64>,
 }
 
 impl From<sdk::Person> for Person {
@@ -16,6 +25,9 @@ impl From<sdk::Person> for Person {
         Self {
             name: it.name,
             account: it.account.to_string(),
+            display_name: it.display_name,
+            label: it.label,
+            picture: it.picture,
         }
     }
 }
@@ -36,6 +48,9 @@ pub struct Contact {
     pub is_changed: bool,
     /// The safety number of that other identity, if it is another account.
     pub new_safety_number: Option<String>,
+    /// Whether an heir reads their account, and so all that is sent to them.
+    #[uniffi(default)]
+    pub has_reader: bool,
 }
 
 impl From<sdk::Contact> for Contact {
@@ -47,6 +62,7 @@ impl From<sdk::Contact> for Contact {
             is_blocked,
             is_changed,
             new_safety_number,
+            has_reader,
             ..
         } = it;
         Self {
@@ -56,6 +72,7 @@ impl From<sdk::Contact> for Contact {
             is_blocked,
             is_changed,
             new_safety_number,
+            has_reader,
         }
     }
 }

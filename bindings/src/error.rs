@@ -108,6 +108,10 @@ impl From<sdk::Error> for Failure {
 pub(crate) fn parse_id<T: FromStr>(text: &str, of: &str) -> Result<T> {
     text.parse().map_err(|_| {
         let advice = format!("that is not the id of a {of}; give one exactly as it was returned");
-        HeirloomError::new(sdk::ErrorKind::BadInput.code(), advice)
+        bad_input(advice)
     })
+}
+
+pub(crate) fn bad_input(advice: impl Into<String>) -> Arc<HeirloomError> {
+    HeirloomError::new(sdk::ErrorKind::BadInput.code(), advice.into())
 }

@@ -10,17 +10,21 @@
 #![warn(missing_docs)]
 
 mod account;
+mod amending;
 #[cfg(target_os = "android")]
 mod android;
 mod chats;
+mod claim;
 mod client;
 mod contacts;
 mod error;
 mod feed;
 mod files;
+mod import;
 mod linking;
 mod live;
 mod message;
+mod profiles;
 mod push;
 mod recovery;
 mod resuming;
@@ -28,6 +32,7 @@ mod runtime;
 mod search;
 mod secrets;
 mod sending;
+mod shares;
 mod streams;
 
 use heirloom_client_core as sdk;

@@ -13,14 +13,14 @@ use crate::{
 };
 
 /// What Rust's types let a caller use only once, and a handle does not.
-struct Once<T>(Mutex<Option<T>>);
+pub(crate) struct Once<T>(Mutex<Option<T>>);
 
 impl<T> Once<T> {
-    fn new(value: T) -> Self {
+    pub(crate) fn new(value: T) -> Self {
         Self(Mutex::new(Some(value)))
     }
 
-    fn take(&self) -> Result<T> {
+    pub(crate) fn take(&self) -> Result<T> {
         self.0
             .lock()
             .unwrap_or_else(PoisonError::into_inner)

@@ -17,18 +17,18 @@ use crate::{
 /// Something that happened.
 #[derive(Default, uniffi::Record)]
 pub struct Event {
-    /// `ready`, `message`, `silent`, `deleted`, `seen`, `typing`, `security` or `disconnected`.
-    /// Ignore any other.
+    /// `ready`, `message`, `silent`, `deleted`, `edited`, `reacted`, `seen`, `typing`, `security` or
+    /// `disconnected`. Ignore any other.
     pub kind: String,
     /// Store it once the event is handled, to `listen` after it later.
     pub cursor: String,
-    /// With `message`, `silent` and `deleted`.
+    /// With `message`, `silent`, `deleted`, `edited` and `reacted`.
     pub message: Option<Message>,
-    /// With `message`: it is someone else's, was not read on any device, and its chat is not muted.
+    /// With `message`: whether to notify the user.
     pub alerts: bool,
     /// With `seen` and `typing`: the chat.
     pub conversation: Option<String>,
-    /// With `seen` and `typing`: who.
+    /// With `reacted`, `seen` and `typing`: who.
     pub person: Option<Person>,
     /// With `seen`: how far.
     pub seq: Option<u64>,
@@ -36,6 +36,9 @@ pub struct Event {
     pub notice: Option<Notice>,
     /// With `disconnected`. The listener reconnects by itself, and misses nothing.
     pub failure: Option<Failure>,
+    /// With `reacted`, unless the reaction was taken back.
+    #[uniffi(default = None)]
+    pub emoji: Option<String>,
 }
 
 impl From<(sdk::Cursor, sdk::Event)> for Event {
@@ -53,8 +56,18 @@ impl From<(sdk::Cursor, sdk::Event)> for Event {
                 alerts,
                 ..base
             },
-            sdk::Event::Silent { message, .. } | sdk::Event::Deleted { message, .. } => Self {
+            sdk::Event::Silent { message, .. }
+            | sdk::Event::Deleted { message, .. }
+            | sdk::Event::Edited { message, .. } => Self {
                 message: Some(message.into()),
+                ..base
+            },
+            sdk::Event::Reacted {
+                message, by, emoji, ..
+            } => Self {
+                message: Some(message.into()),
+                person: Some(by.into()),
+                emoji,
                 ..base
             },
             sdk::Event::Seen {

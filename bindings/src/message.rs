@@ -1,8 +1,8 @@
 //! A message, and what it can hold.
 
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
-use crate::{contacts::Person, each, error::Failure, sdk};
+use crate::{contacts::Person, each, error::Failure, import::Imported, sdk};
 
 /// One line of a chat.
 #[derive(uniffi::Record)]
@@ -47,6 +47,45 @@ pub struct Message {
     pub state: String,
     /// With the state `failed`. The message waits for `retry` or `cancel`.
     pub failure: Option<Failure>,
+    /// Whether this account wrote it.
+    #[uniffi(default = false)]
+    pub is_mine: bool,
+    /// When it was last edited. `text` is then that of the edit.
+    #[uniffi(default = None)]
+    pub edited_at: Option<SystemTime>,
+    /// The id, in the outbox, of the edit that `text` shows, if the server does not have it yet.
+    #[uniffi(default = None)]
+    pub unsent_edit: Option<String>,
+    /// The most chosen comes first.
+    #[uniffi(default = [])]
+    pub reactions: Vec<Reaction>,
+    /// Whether it is someone else's, and has `@` and this account's name in its text.
+    #[uniffi(default = false)]
+    pub mentions_me: bool,
+    /// Whether its sender passed it on from elsewhere.
+    #[uniffi(default = false)]
+    pub is_forwarded: bool,
+    /// Set if `sender` imported it. `sent_at` and `accepted_at` are then its original time.
+    #[uniffi(default = None)]
+    pub imported: Option<Imported>,
+}
+
+/// One emoji on a message.
+#[derive(uniffi::Record)]
+pub struct Reaction {
+    /// The emoji.
+    pub emoji: String,
+    /// Who chose it.
+    pub people: Vec<Person>,
+}
+
+impl From<sdk::Reaction> for Reaction {
+    fn from(it: sdk::Reaction) -> Self {
+        Self {
+            emoji: it.emoji,
+            people: each(it.by),
+        }
+    }
 }
 
 impl From<sdk::Message> for Message {
@@ -79,6 +118,13 @@ impl From<sdk::Message> for Message {
             seen_by: it.seen_by,
             is_unconfirmed: it.is_unconfirmed,
             is_being_deleted: it.is_being_deleted,
+            is_mine: it.is_mine,
+            edited_at: it.edited_at,
+            unsent_edit: it.unsent_edit.map(|edit| edit.id.to_string()),
+            reactions: each(it.reactions),
+            mentions_me: it.mentions_me,
+            is_forwarded: it.is_forwarded,
+            imported: it.imported.map(Into::into),
             state: it.state.code().into(),
             failure: if let sdk::SendState::Failed(error) = it.state {
                 Some(error.into())
@@ -104,6 +150,12 @@ pub struct FileInfo {
     pub height: Option<u32>,
     /// Whether `thumbnail` has a preview of it.
     pub has_thumbnail: bool,
+    /// Files that one author sent in a row under one number are an album.
+    #[uniffi(default = None)]
+    pub album: Option<u32>,
+    /// How long it lasts, if it is a voice note.
+    #[uniffi(default = None)]
+    pub voice_length: Option<Duration>,
 }
 
 impl From<sdk::File> for FileInfo {
@@ -123,6 +175,8 @@ impl From<sdk::File> for FileInfo {
             width,
             height,
             has_thumbnail,
+            album: it.album,
+            voice_length: it.voice_length,
         }
     }
 }
@@ -139,8 +193,8 @@ pub struct CustomContent {
 /// A change to a group that people see.
 #[derive(uniffi::Record)]
 pub struct GroupEvent {
-    /// `created`, `added`, `removed`, `left`, `account_deleted`, `promoted`, `demoted` or
-    /// `renamed`, so far.
+    /// `created`, `added`, `removed`, `left`, `account_deleted`, `promoted`, `demoted`,
+    /// `renamed` or `shared_history`, so far.
     pub kind: String,
     /// Whom it concerns.
     pub person: Option<Person>,

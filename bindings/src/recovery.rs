@@ -10,6 +10,7 @@ use crate::{
     error::Result,
     sdk,
     secrets::{RecoverySecret, SecretCode},
+    shares::{PendingClaim, ShareSet},
 };
 
 /// How the account can be recovered.
@@ -25,6 +26,45 @@ pub struct RecoveryStatus {
     pub failed_tries: u32,
     /// For each method that was set and does not work: why, and what to do, in English.
     pub broken: Vec<String>,
+    /// When the code last passed `check_recovery`, on any device.
+    #[uniffi(default)]
+    pub code_tried_at: Option<SystemTime>,
+    /// The same for the passphrase.
+    #[uniffi(default)]
+    pub passphrase_tried_at: Option<SystemTime>,
+    /// The guardians, unless there are none or their set is broken.
+    #[uniffi(default)]
+    pub guardians: Option<ShareSet>,
+    /// The same for the heir.
+    #[uniffi(default)]
+    pub heir: Option<ShareSet>,
+    /// Those who wait to be let in with shares. `cancel_recovery_changes` stops them.
+    #[uniffi(default)]
+    pub claims: Vec<PendingClaim>,
+    /// What to do next, the urgent first.
+    #[uniffi(default)]
+    pub advice: Vec<Advice>,
+}
+
+/// One finding of the recovery check-up.
+#[derive(uniffi::Record)]
+pub struct Advice {
+    /// Such as `one_way_back`. Later versions add more.
+    pub code: String,
+    /// What was found and what to do, in English.
+    pub message: String,
+    /// Whether something that the user relies on would fail today. The rest are reminders.
+    pub is_urgent: bool,
+}
+
+impl From<sdk::Advice> for Advice {
+    fn from(it: sdk::Advice) -> Self {
+        Self {
+            code: it.code.into(),
+            message: it.message,
+            is_urgent: it.is_urgent,
+        }
+    }
 }
 
 /// A change that a device has asked for.
@@ -88,6 +128,12 @@ impl Client {
             pending,
             failed_tries,
             broken,
+            code_tried_at,
+            passphrase_tried_at,
+            guardians,
+            heir,
+            claims,
+            advice,
             ..
         } = self
             .call(async |client| client.recovery_status().await)
@@ -98,6 +144,12 @@ impl Client {
             pending: each(pending),
             failed_tries,
             broken: broken.into_iter().map(|it| it.message).collect(),
+            code_tried_at,
+            passphrase_tried_at,
+            guardians: guardians.map(Into::into),
+            heir: heir.map(Into::into),
+            claims: each(claims),
+            advice: each(advice),
         })
     }
 
@@ -144,7 +196,7 @@ impl Client {
             .await
     }
 
-    /// Cancels every pending change of recovery, whichever device asked.
+    /// Cancels every claim, and every pending change of recovery, whichever device asked.
     pub async fn cancel_recovery_changes(&self) -> Result<()> {
         self.call(async |client| client.cancel_recovery_changes().await)
             .await
@@ -152,7 +204,7 @@ impl Client {
 }
 
 impl Client {
-    async fn change_recovery(
+    pub(crate) async fn change_recovery(
         &self,
         change: sdk::RecoveryChange,
         proof: Option<Arc<RecoverySecret>>,

@@ -1,6 +1,14 @@
 //! Searching the device.
 
-use crate::{client::Client, each, error::Result, message::Message, sdk};
+use std::time::SystemTime;
+
+use crate::{
+    client::Client,
+    each,
+    error::{Result, bad_input},
+    message::Message,
+    sdk,
+};
 
 /// What a search found.
 #[derive(uniffi::Record)]
@@ -49,20 +57,44 @@ impl From<sdk::Hit> for Hit {
 #[uniffi::export]
 impl Client {
     /// The newest messages that contain every word of `query`. Case, width and accents do not
-    /// matter.
-    #[uniffi::method(default(chat = None, sender = None, limit = 50))]
+    /// matter. `files` is `any`, `media`, `audio` or `document`. The query may be empty if the search
+    /// is narrowed in another way.
+    #[uniffi::method(default(
+        chat = None, sender = None, limit = 50, after = None, before = None, files = None
+    ))]
+    #[allow(clippy::too_many_arguments)] // Callers name the ones that they give.
     pub async fn search(
         &self,
         query: String,
         chat: Option<String>,
         sender: Option<String>,
         limit: u32,
+        after: Option<SystemTime>,
+        before: Option<SystemTime>,
+        files: Option<String>,
     ) -> Result<SearchResults> {
-        let search = chat.into_iter().fold(
-            sdk::Search::new(query).limit(limit as usize),
-            sdk::Search::in_chat,
-        );
-        let search = sender.into_iter().fold(search, sdk::Search::by);
+        let mut search = sdk::Search::new(query).limit(limit as usize);
+        if let Some(chat) = chat {
+            search = search.in_chat(chat);
+        }
+        if let Some(name) = sender {
+            search = search.by(name);
+        }
+        if let Some(time) = after {
+            search = search.after(time);
+        }
+        if let Some(time) = before {
+            search = search.before(time);
+        }
+        if let Some(kind) = files {
+            search = search.files(match kind.as_str() {
+                "any" => sdk::FileKind::Any,
+                "media" => sdk::FileKind::Media,
+                "audio" => sdk::FileKind::Audio,
+                "document" => sdk::FileKind::Document,
+                _ => return Err(bad_input("give any, media, audio or document as files")),
+            });
+        }
         let results = self
             .call(async move |client| client.search(search).await)
             .await?;

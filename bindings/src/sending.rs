@@ -1,6 +1,6 @@
 //! Drafts and the outbox.
 
-use std::{io::Cursor, sync::Arc};
+use std::{io::Cursor, sync::Arc, time::Duration};
 
 use crate::{
     client::Client,
@@ -13,7 +13,7 @@ use crate::{
 
 /// A message to send. Each method returns a new draft.
 #[derive(uniffi::Object)]
-pub struct Draft(sdk::Draft);
+pub struct Draft(pub(crate) sdk::Draft);
 
 #[uniffi::export]
 impl Draft {
@@ -89,6 +89,13 @@ impl Draft {
         file_draft(file, caption, original, thumbnail)
     }
 
+    /// A voice note that the app has just recorded. It goes byte for byte, and can be queued once.
+    #[uniffi::constructor]
+    pub fn voice_note(name: String, content: Vec<u8>, length: Duration) -> Self {
+        let file = sdk::Attachment::from_seekable(name, Cursor::new(content));
+        Self(sdk::Draft::file(file.voice_note(length)))
+    }
+
     /// An app's own content of up to 64 KiB. Apps that do not know `kind` show `fallback`.
     #[uniffi::constructor(default(fallback = None))]
     pub fn custom(kind: String, data: Vec<u8>, fallback: Option<String>) -> Self {
@@ -109,6 +116,16 @@ impl Draft {
     /// event.
     pub fn silent(&self) -> Self {
         Self(self.0.clone().silent())
+    }
+
+    /// Sends its file byte for byte, with any metadata that it has.
+    pub fn original(&self) -> Self {
+        Self(self.0.clone().original())
+    }
+
+    /// Makes its file part of an album: files that are sent in a row under one random number.
+    pub fn in_album(&self, number: u32) -> Self {
+        Self(self.0.clone().in_album(number))
     }
 
     /// Sends it even though it holds a recovery code.

@@ -3,7 +3,7 @@
 import asyncio
 
 import pytest
-from heirloom import Client, DatabaseKey, DeviceLink, Draft, HeirloomError, RecoverySecret
+from heirloom import Claim, Client, DatabaseKey, DeviceLink, Draft, HeirloomError, RecoverySecret
 
 from conftest import World
 
@@ -33,6 +33,28 @@ async def test_a_change_of_recovery_waits_unless_it_has_proof(world: World) -> N
     assert (await ana.replace_code(await RecoverySecret.passphrase("ana", PASSPHRASE))).is_done
     status = await ana.recovery_status()
     assert status.code_since and status.passphrase_since and not status.pending
+
+
+async def test_a_guardian_and_a_sheet_start_a_wait_that_the_owner_cancels(world: World) -> None:
+    ana, ben = await world.person("ana"), await world.person("ben")
+    code = await ana.unsaved_code()
+    assert code
+    proof = await RecoverySecret.code(code.expose_secret())
+    assert (await ana.set_shares("guardians", 2, ["ben"], sheets=1, proof=proof)).is_done
+    (sheet,) = await ana.unsaved_sheets()
+
+    claim = await Claim.open(world.device("new"), world.url, "ana", "guardians")
+    assert (await claim.add_share(sheet.share.expose_secret())).number == 2
+    gathering = (await claim.advance()).gathering
+    assert gathering and (gathering.have, gathering.needed) == (1, 2)
+    await (await ben.claim_approval("ana", gathering.link_code)).approve()
+    assert (await claim.advance()).ready_at
+
+    await ana.catch_up()
+    assert [it.link_code for it in (await ana.recovery_status()).claims] == [gathering.link_code]
+    await ana.cancel_recovery_changes()
+    with pytest.raises(HeirloomError, match="cancel"):
+        await claim.advance()
 
 
 async def test_an_erased_device_holds_no_account(world: World) -> None:
@@ -78,3 +100,12 @@ async def test_what_a_removed_device_deleted_comes_back_and_leaving_says_what_is
         await ana.dismiss_notice(notice.id)
     leaving = await ana.leaving()
     assert (await ana.open_notices(), leaving.other_devices, leaving.has_way_back) == ([], 0, True)
+
+
+async def test_usage_counts_the_files_that_were_sent(world: World) -> None:
+    ana = await world.person("ana")
+    assert (await ana.usage()).used_bytes == 0
+    (world.root / "plan.txt").write_text("the plan")
+    await ana.send("@ana", Draft.file(str(world.root / "plan.txt")))
+    usage = await ana.usage()
+    assert 0 < usage.used_bytes < usage.quota_bytes

@@ -52,6 +52,7 @@ async def test_a_chat_is_taken_up_at_its_first_unread_message_and_with_its_draft
     assert [(it.name, it.unsent) for it in await ben.new_chats()] == [("ana", 2)]
     await ben.sync()
     await ana.sync()
+    await ana.accept("@ben")
     first = await ana.first_unread("@ben") or pytest.fail("nothing is unread")
     await ana.queue_read(first)
     assert (first.text, (await ana.chat("@ben")).unread) == ("first", 1)
@@ -91,6 +92,8 @@ async def test_each_kind_of_message_arrives_with_its_own_fields(world: World) ->
     ana, ben = await world.person("ana"), await world.person("ben")
     (world.root / "list.txt").write_text("milk")
     group = (await ana.create_group("Home", ["ben"])).conversation
+    await ben.sync()
+    await ben.accept(group)
     await ana.rename_group(group, "Flat")
     poll = await ana.send(group, Draft.custom("org.example.poll", b"\x00\xff", "A poll"))
     file = await ana.send(group, Draft.file(str(world.root / "list.txt"), caption="to buy").reply_to(poll.seq))
@@ -175,3 +178,26 @@ async def test_a_file_goes_from_bytes_or_a_seekable_reader_to_bytes_with_a_previ
         sent = await ana.send("@ana", draft)
         assert await ana.file_bytes("@ana", sent.seq) == content
         assert (await ana.thumbnail("@ana", sent.seq) or b"").startswith(b"\xff\xd8")
+
+
+async def test_edits_reactions_names_and_shared_history(world: World) -> None:
+    ana, ben = await world.person("ana"), await world.person("ben")
+    await ana.set_display_name("Ána Núñez")
+    group = (await ana.create_group("Family", [])).conversation
+    await ana.send(group, Draft.text("recipy"))
+    typo = (await ana.history(group)).messages[-1]
+    await ana.edit(typo, "recipe")
+    await ana.add_members_with_history(group, ["ben"])
+
+    await ben.sync()
+    assert (await ben.chat(group)).is_request
+    [recipe] = [it for it in (await ben.history(group)).messages if it.kind == "text"]
+    assert recipe.sender and recipe.sender.label == "Ána Núñez"
+    assert [it.text for it in await ben.versions(recipe)] == ["recipy", "recipe"]
+    [reaction] = (await ben.react(recipe, "👍")).reactions
+    assert (reaction.emoji, [it.name for it in reaction.people]) == ("👍", ["ben"])
+    assert not (await ben.chat(group)).is_request
+
+    await ben.send("@ben", await ben.draft_to_forward(recipe))
+    [copy] = (await ben.history("@ben")).messages
+    assert (copy.text, copy.is_forwarded) == ("recipe", True)

@@ -29,7 +29,8 @@ async def test_ana_loses_her_phone_and_gets_her_messages_back(world: World) -> N
     sent = await ana.send("@ben", Draft.text("🔑 is under the Mát"))
     heard = await next_of("message", listener)
     assert heard.message and heard.message.sender
-    assert (heard.message.id, heard.message.sender.name, heard.alerts) == (sent.id, "ana", True)
+    # She is a stranger to him, so it raises no alert.
+    assert (heard.message.id, heard.message.sender.name, heard.alerts) == (sent.id, "ana", False)
     listener.stop()
 
     await ana.shutdown()

@@ -4,7 +4,7 @@ use std::{rc::Rc, sync::Arc};
 
 use heirloom_client_core::{self as sdk, ErrorKind};
 use heirloom_rpc::{Failure, Service};
-use js_sys::Function;
+use js_sys::{Array, Function};
 use send_wrapper::SendWrapper;
 use serde::Serialize;
 use tokio::sync::Mutex;
@@ -132,6 +132,12 @@ impl Device {
         let client = self.service.client()?;
         let fetch = async |output| files::fetch(&client, &details, output).await;
         Ok(pieces::stream(&on_piece, fetch).await?)
+    }
+
+    /// Imports the export that `blobs` hold, and returns what became of each chat as JSON.
+    #[wasm_bindgen(js_name = importFiles)]
+    pub async fn import_files(&self, details: String, blobs: Array) -> Result<String, Thrown> {
+        Ok(json(&files::import(&self.service, &details, blobs).await?))
     }
 
     /// Gives a zip of the whole history to `on_piece`, and returns what it holds as JSON.

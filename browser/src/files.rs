@@ -1,14 +1,20 @@
 //! Files, on their way between the browser and the SDK. Neither way holds a whole file in memory,
 //! or writes one to the disk in the clear.
 
-use std::io::{self, BufReader, Read, Seek, SeekFrom, Write};
+use std::{
+    io::{self, BufReader, Read, Seek, SeekFrom, Write},
+    ops::Range,
+};
 
 use heirloom_client_core::{Attachment, Client, ErrorKind};
-use heirloom_rpc::{Failure, MessageRef, Outgoing, Result, objects::Queued};
-use js_sys::Uint8Array;
+use heirloom_rpc::{
+    ChosenExport, Failure, MessageRef, Outgoing, Result, Service,
+    objects::{ImportedChat, Queued},
+};
+use js_sys::{Array, Uint8Array};
 use send_wrapper::SendWrapper;
 use serde::{Deserialize, de::DeserializeOwned};
-use wasm_bindgen::JsValue;
+use wasm_bindgen::{JsCast, JsValue};
 use web_sys::{Blob, FileReaderSync};
 
 use crate::pieces::Pieces;
@@ -73,6 +79,27 @@ pub(crate) async fn fetch(client: &Client, details: &str, mut output: Pieces) ->
     output
         .write_all(&bytes)
         .map_err(|error| Failure::new(ErrorKind::File.code(), error))
+}
+
+/// `blobs` are the files that `details` lists, in that order.
+pub(crate) async fn import(
+    service: &Service,
+    details: &str,
+    blobs: Array,
+) -> Result<Vec<ImportedChat>> {
+    let export: ChosenExport = serde_json::from_str(details).map_err(|_| {
+        let advice = "the import's options are malformed; give those of `import`, but for its path";
+        Failure::new("bad_params", advice)
+    })?;
+    let blobs = SendWrapper::new(blobs);
+    let fetch = move |place: usize, range: Range<u64>| -> io::Result<Vec<u8>> {
+        let mut reader = BlobReader::new(blobs.get(place as u32).unchecked_into());
+        reader.position = range.start;
+        let mut slice = vec![0; (range.end - range.start) as usize];
+        reader.read_exact(&mut slice)?;
+        Ok(slice)
+    };
+    export.import(service, fetch).await
 }
 
 struct BlobReader {

@@ -104,6 +104,10 @@ impl From<Error> for Failure {
                 Exit::Refused,
                 Some("the operator runs `heirloom admin invite`; give the result with --invite"),
             ),
+            ErrorKind::NameReleased => (
+                Exit::Refused,
+                Some("see `heirloom contact show NAME` and `heirloom contact trust NAME`"),
+            ),
             ErrorKind::Damaged => (Exit::Refused, Some(RESTORE_ELSEWHERE)),
             ErrorKind::FolderInUse => (Exit::Refused, Some("--home DIR")),
             ErrorKind::UnfinishedSignUp => (Exit::Refused, Some("--yes discards it")),
@@ -113,6 +117,7 @@ impl From<Error> for Failure {
             ),
             ErrorKind::DeviceRemoved => (Exit::Refused, Some("--offline still reads what it has")),
             ErrorKind::NeedsProof => (Exit::Refused, Some("--code-file FILE")),
+            ErrorKind::DateOrder => (Exit::Refused, Some("--date-order dmy, mdy or ymd")),
             ErrorKind::CannotStrip => (Exit::Refused, Some("--original")),
             ErrorKind::ContainsCode => (Exit::Refused, Some("only `send` takes --force")),
             ErrorKind::PlainHttp => (Exit::Refused, Some("--allow-plain-http")),
@@ -142,6 +147,11 @@ impl From<Error> for Failure {
 
 impl From<heirloom_server::Error> for Failure {
     fn from(error: heirloom_server::Error) -> Self {
-        Self::refused("server", error)
+        match error {
+            heirloom_server::Error::DamagedBackup(_) => {
+                Self::new(Exit::Unverified, "damaged", error)
+            }
+            _ => Self::refused("server", error),
+        }
     }
 }

@@ -27,14 +27,20 @@ pub(crate) struct LocalServer {
 struct FolderHost {
     home: Home,
     local: Option<Arc<LocalServer>>,
+    may_read_paths: bool,
 }
 
 /// A service for the device in `home`. It has no account until [`open`] or a set-up call.
 pub(crate) fn service(home: &Home, local: Option<Arc<LocalServer>>) -> Arc<Service> {
-    // A call must never wait for a prompt in the terminal.
-    let mut home = home.clone();
-    home.out.json = true;
-    Service::new(FolderHost { home, local })
+    Service::new(FolderHost::new(home, local))
+}
+
+/// The same for a program that started this one, and so can read its files anyway.
+pub(crate) fn service_for_parent(home: &Home) -> Arc<Service> {
+    Service::new(FolderHost {
+        may_read_paths: true,
+        ..FolderHost::new(home, None)
+    })
 }
 
 /// Goes online if the folder holds an account. `home` may ask for the device password.
@@ -56,6 +62,17 @@ fn stored_options(home: &Home) -> Outcome<Option<Options>> {
 }
 
 impl FolderHost {
+    fn new(home: &Home, local: Option<Arc<LocalServer>>) -> Self {
+        // A call must never wait for a prompt in the terminal.
+        let mut home = home.clone();
+        home.out.json = true;
+        Self {
+            home,
+            local,
+            may_read_paths: false,
+        }
+    }
+
     /// Work on a key may wait for Argon2id, or for the key store to be unlocked.
     async fn off_the_runtime<T: Send + 'static>(
         &self,
@@ -112,6 +129,10 @@ impl Host for FolderHost {
         let folder = mark.parent().map_or(Ok(()), private_folder);
         let written = folder.and_then(|()| fs::write(mark, ""));
         written.map_err(|error| Failure::file(mark, error).object())
+    }
+
+    fn may_read_paths(&self) -> bool {
+        self.may_read_paths
     }
 
     fn spawn(&self, task: BoxFuture<'static, ()>) {

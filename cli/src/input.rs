@@ -73,9 +73,14 @@ fn read_secret_file(path: &Path, what: &str) -> Outcome<Zeroizing<Vec<u8>>> {
 /// The text around a code does not matter, so in a file it may be in any encoding.
 pub(crate) fn recovery_code(out: Output, file: Option<&Path>) -> Outcome<Zeroizing<String>> {
     let what = "the recovery code";
-    let Some(path) = file else {
-        return secret(out, None, "--code-file", what);
-    };
+    match file {
+        Some(path) => sheet(path, what),
+        None => secret(out, None, "--code-file", what),
+    }
+}
+
+/// The text of a sheet with a code or a share. `what` names it.
+pub(crate) fn sheet(path: &Path, what: &str) -> Outcome<Zeroizing<String>> {
     let bytes = read_secret_file(path, what)?;
     let mut text = Zeroizing::new(String::with_capacity(bytes.len()));
     text.extend(bytes.utf8_chunks().map(|chunk| chunk.valid()));
@@ -148,6 +153,7 @@ pub(crate) fn files(args: &args::Send) -> Outcome<Vec<Draft>> {
         ));
     }
     let mut caption = args.text.clone();
+    let album = fastrand::u32(..);
     let mut drafts = Vec::new();
     for path in &args.file {
         let mut file = Attachment::new(path);
@@ -157,9 +163,27 @@ pub(crate) fn files(args: &args::Send) -> Outcome<Vec<Draft>> {
         if args.original {
             file = file.original();
         }
-        drafts.push(Draft::file(file));
+        let mut draft = Draft::file(file);
+        if args.file.len() > 1 {
+            draft = draft.in_album(album);
+        }
+        drafts.push(draft);
     }
     Ok(drafts)
+}
+
+/// The bytes of a picture for a person or a group.
+pub(crate) fn picture(path: &Path) -> Outcome<Vec<u8>> {
+    const LONGEST: u64 = 64 << 20;
+    let mut bytes = Vec::new();
+    std::fs::File::open(path)
+        .and_then(|file| file.take(LONGEST + 1).read_to_end(&mut bytes))
+        .map_err(|error| Failure::file(path, error))?;
+    if bytes.len() as u64 > LONGEST {
+        let advice = "the picture is larger than 64 MiB; give a smaller one";
+        return Err(Failure::refused("too_large", advice));
+    }
+    Ok(bytes)
 }
 
 #[derive(Deserialize)]

@@ -45,6 +45,9 @@ pub(crate) enum SetupEvent<'a> {
     Code {
         link_code: &'a str,
     },
+    Waiting {
+        ready_at: Time,
+    },
     Usable {
         conversations: usize,
         name: &'a str,
@@ -79,6 +82,26 @@ pub(crate) struct OutcomeAndCode {
     pub(crate) outcome: RecoveryOutcome,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) recovery_code: Option<Secret>,
+}
+
+/// `recovery set-guardians` and its like.
+#[derive(Serialize)]
+pub(crate) struct OutcomeAndSheets<'a> {
+    #[serde(flatten)]
+    pub(crate) outcome: RecoveryOutcome,
+    pub(crate) sheets: &'a [String],
+}
+
+/// `recovery save-sheets`.
+#[derive(Serialize)]
+pub(crate) struct Sheets<'a> {
+    pub(crate) sheets: &'a [String],
+}
+
+/// `guardian approve` and `guardian decline`.
+#[derive(Serialize)]
+pub(crate) struct Named<'a> {
+    pub(crate) name: &'a str,
 }
 
 /// `device lock`.
@@ -124,6 +147,18 @@ pub(crate) struct Seen<'a> {
     pub(crate) seen_by: &'a [String],
 }
 
+/// `profile show`.
+#[derive(Serialize)]
+pub(crate) struct ShownProfile<'a> {
+    pub(crate) name: &'a str,
+    pub(crate) display_name: Option<&'a str>,
+    pub(crate) nickname: Option<&'a str>,
+    pub(crate) has_picture: bool,
+    /// Only in one's own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) hides_activity: Option<bool>,
+}
+
 /// `save`.
 #[derive(Serialize)]
 pub(crate) struct Saved<'a> {
@@ -153,80 +188,5 @@ pub(crate) struct AppStarted<'a> {
 pub(crate) struct Serving<'a> {
     pub(crate) url: &'a str,
     pub(crate) metrics_url: Option<&'a str>,
-}
-
-/// `admin invite`.
-#[derive(Serialize)]
-pub(crate) struct Invite<'a> {
-    pub(crate) invite: &'a str,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) link: Option<&'a str>,
-}
-
-/// `admin suspend`.
-#[derive(Serialize)]
-pub(crate) struct Suspended {
-    pub(crate) suspended: bool,
-}
-
-/// `admin backup` and `admin restore`.
-#[derive(Serialize)]
-pub(crate) struct Copied {
-    blob_bytes: u64,
-    missing_parts: u64,
-}
-
-impl From<heirloom_server::Backup> for Copied {
-    fn from(backup: heirloom_server::Backup) -> Self {
-        Self {
-            blob_bytes: backup.blob_bytes,
-            missing_parts: backup.missing_parts,
-        }
-    }
-}
-
-/// `admin migrate`.
-#[derive(Serialize)]
-pub(crate) struct Migrated {
-    pub(crate) status: &'static str,
-    pub(crate) moved_database: bool,
-    #[serde(flatten)]
-    pub(crate) blobs: Copied,
-}
-
-/// `admin reports`.
-#[derive(Serialize)]
-pub(crate) struct Report<'a> {
-    pub(crate) reporter: &'a str,
-    pub(crate) reported_at: Time,
-    pub(crate) reason: &'a str,
-    pub(crate) conversation: &'a str,
-    pub(crate) seq: u64,
-    pub(crate) verified: bool,
-    pub(crate) author: Option<&'a str>,
-    pub(crate) text: Option<&'a str>,
-    pub(crate) file: Option<&'a str>,
-}
-
-/// `admin audit`.
-#[derive(Serialize)]
-#[serde(tag = "event", rename_all = "snake_case")]
-pub(crate) enum AuditEvent<'a> {
-    Grant {
-        key: &'a str,
-        of: &'a str,
-        position: u32,
-        to: &'a str,
-        by: &'a str,
-    },
-    Problem {
-        subject: &'a str,
-        problem: &'a str,
-    },
-    Summary {
-        accounts: u64,
-        conversations: u64,
-        rows: u64,
-        problems: usize,
-    },
+    pub(crate) max_connections: usize,
 }

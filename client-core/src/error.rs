@@ -61,6 +61,8 @@ codes! {
         NotAllowed = "not_allowed": "The account may not do that.",
         Blocked = "blocked": "One of the two has blocked the other.",
         AccountDeleted = "account_deleted": "The account was deleted.",
+        NameReleased = "name_released":
+            "The operator has given up that person's account, or this one, as lost.",
         DeviceRemoved = "device_removed": "This device was removed from its account.",
         Suspended = "suspended": "The operator suspended the account.",
         OverQuota = "over_quota": "The account has no room left on the server.",
@@ -72,10 +74,14 @@ codes! {
         NeedsProof = "needs_proof": "That takes the recovery code or passphrase.",
         WeakPassphrase = "weak_passphrase": "The passphrase is too easy to guess.",
         BadLinkCode = "bad_link_code": "The link code is mistyped, expired or used.",
+        ClaimCancelled = "claim_cancelled":
+            "The account's owner stopped this restore, or has replaced the shares.",
         OutOfMemory = "out_of_memory": "There is too little memory for Argon2id.",
         ContainsCode = "contains_recovery_code": "A message, file, title or name holds a recovery code.",
         OnceMismatch = "once_mismatch": "The once key was used for another message.",
         CannotStrip = "cannot_strip": "A picture's or video's metadata cannot be removed.",
+        BadExport = "bad_export": "What was given to import is no export, or is damaged.",
+        DateOrder = "date_order": "An export's dates can be read in more than one order. Ask the user.",
         File = "file": "A file outside the device's folder could not be read or written.",
         NewerFormat = "newer_format": "A later version of Heirloom wrote it.",
         Storage = "storage": "The device's disk is full or failed, or another process keeps its database locked.",
@@ -173,6 +179,14 @@ impl Error {
         Self::new(ErrorKind::Closed, "the client was closed; open it again")
     }
 
+    pub(crate) fn reader() -> Self {
+        Self::new(
+            ErrorKind::NotAllowed,
+            "this is an heir's reader, which can read, search and export, and can neither write \
+             nor change anything",
+        )
+    }
+
     pub(crate) fn with_signal(self, signal: Signal) -> Self {
         Self {
             signal: Some(signal),
@@ -237,6 +251,7 @@ impl Error {
                     | NotAllowed
                     | NeedsProof
                     | Blocked
+                    | NameReleased
                     | KeyChanged
                     | UnconfirmedMember
             )
@@ -244,6 +259,11 @@ impl Error {
 
     pub(crate) fn is(&self, code: RefusalCode) -> bool {
         self.refusal.is_some_and(|refusal| refusal.code() == code)
+    }
+
+    /// Whether the server no longer has the cursor only because it is old.
+    pub(crate) fn is_trimmed_cursor(&self) -> bool {
+        self.refusal.is_some_and(|refusal| refusal.is_trimmed())
     }
 
     /// Says it better if the server refused with `code`.
@@ -330,7 +350,7 @@ impl From<Refusal> for Error {
             ),
             BadInvite => (
                 Kind::BadInvite,
-                "this server needs an unused invite; ask its operator for one",
+                "this server needs an unused invite that has not expired; ask its operator for one",
             ),
             Conflict | StaleEpoch | UnknownCursor => {
                 (Kind::Busy, "others kept changing the same thing; try again")
@@ -348,6 +368,11 @@ impl From<Refusal> for Error {
                 Kind::NeedsProof,
                 "this account has deleted 100 old messages for everyone in a day; give the \
                  recovery code, or wait until tomorrow",
+            ),
+            Cancelled => (
+                Kind::ClaimCancelled,
+                "this was cancelled from one of the account's devices; talk to its owner before \
+                 you try again",
             ),
             NotAMember => (
                 Kind::NotAMember,
@@ -373,7 +398,12 @@ impl From<Refusal> for Error {
             ),
             AccountDeleted => (
                 Kind::AccountDeleted,
-                "the account was deleted; its name cannot be used again",
+                "the account was deleted; only the server's operator can free its name",
+            ),
+            NameReleased => (
+                Kind::NameReleased,
+                "the server's operator has given up their account, or yours, as lost. If they have \
+                 made a new one, compare safety numbers with them, and then trust the contact",
             ),
             Suspended => (
                 Kind::Suspended,
@@ -406,9 +436,9 @@ impl From<heirloom_escrow::Error> for Error {
         use heirloom_escrow::Error::*;
         let kind = match error {
             Weak { .. } | IsACode => ErrorKind::WeakPassphrase,
-            NotTypable => ErrorKind::BadInput,
-            NotALinkCode => ErrorKind::BadLinkCode,
-            DamagedEnvelope | BadExchange => ErrorKind::Tampered,
+            NotTypable | BadThreshold => ErrorKind::BadInput,
+            NotALinkCode | LinkCodeForClaim => ErrorKind::BadLinkCode,
+            DamagedEnvelope | BadExchange | BrokenSet => ErrorKind::Tampered,
             UnknownFormat => ErrorKind::NewerFormat,
             OutOfMemory { .. } => ErrorKind::OutOfMemory,
             _ => ErrorKind::WrongSecret,
@@ -444,7 +474,7 @@ mod tests {
             Error::from(Refusal {
                 code: 999,
                 retry_after_seconds,
-                ready_at: None,
+                ..Refusal::default()
             })
         };
         assert_eq!(

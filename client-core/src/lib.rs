@@ -39,8 +39,12 @@
 //! | Send | [`Client::send`], or [`Client::queue`] not to wait; a [`Draft`] for files, replies and an app's own content |
 //! | Receive | [`Client::listen`] to stay online, [`Client::sync`] now and then, [`Client::notifications`] when woken |
 //! | Fill a screen | [`Client::watch_inbox`], [`Client::watch_timeline`], [`Client::history`], [`Client::search`] |
+//! | Act on a message | [`Client::edit`], [`Client::react`], [`Client::forward`], [`Client::delete_for_everyone`] |
+//! | Show people | [`Client::set_display_name`], [`Client::profiles`], [`Client::accept`] for a stranger's request |
 //! | Act on a chat | [`Client::mark_read`], [`Client::save_file`], [`Client::create_group`], [`Client::change_group`] |
+//! | Bring history from another messenger | [`Client::import`] |
 //! | Keep the account safe | [`Client::devices`], [`Client::change_recovery`], [`Client::contact`], [`Client::take_notices`] |
+//! | Involve guardians or an heir | [`NewShareSet`], [`Client::held_shares`], [`Claim`] |
 //! | Be suspended | [`Client::close`] |
 //!
 //! Calls need a Tokio runtime, are `Send`, and are safe to cancel. Each fails with the one
@@ -77,18 +81,22 @@ mod flows;
 
 mod api;
 
-pub use api::{Approval, Client, DeviceLink, Listener, Watch};
+pub use api::{Approval, Claim, ClaimApproval, ClaimStep, Client, DeviceLink, Listener, Watch};
 pub use error::{Error, ErrorKind, Result};
 pub use files::file_names::safe_file_name;
 pub use heirloom_escrow::RecoveryCode;
+pub use heirloom_import::{DateOrder, Files as ExportFiles, Seekable as ExportFile};
 pub use heirloom_protocol::{AccountId, ConversationId, HolderId as DeviceId, MessageId};
 pub use model::{
-    AddedMember, Attachment, BrokenMethod, Chat, ChatRef, Contact, Content, Cursor, DatabaseKey,
-    Device, Draft, Event, File, GroupChange, GroupEvent, History, HistoryQuery, Hit, Leaving,
-    Listen, Member, Message, MessageRef, NewChat, Notice, NoticeKind, Notification, Options,
-    PendingChange, Person, Problem, ProblemKind, Progress, PushEndpoint, Receipt, RecoveryChange,
-    RecoveryOutcome, RecoverySecret, RecoveryStatus, Removal, Restore, RestoreReport, Role,
-    SavedDraft, Search, SearchResults, SendState, SignUp, Synced, TakeBack, Timeline, Verification,
+    AddedMember, AddedShare, Advice, Attachment, BrokenMethod, Chat, ChatRef, ClaimRequest,
+    Contact, Content, Cursor, DatabaseKey, Device, Draft, Event, File, FileKind, Gathering,
+    GroupChange, GroupEvent, Guardian, GuardianState, HeldShare, History, HistoryQuery, Hit,
+    Import, Imported, ImportedChat, ImportedReaction, Leaving, Listen, Member, Message, MessageRef,
+    NewChat, NewShareSet, Notice, NoticeKind, Notification, Options, PendingChange, PendingClaim,
+    Person, Problem, ProblemKind, Profile, Progress, PushEndpoint, Reaction, Receipt,
+    RecoveryChange, RecoveryOutcome, RecoverySecret, RecoveryStatus, Removal, Restore,
+    RestoreReport, Role, SavedDraft, Search, SearchResults, SendState, ShareRole, ShareSet,
+    ShareSheet, SignUp, Synced, TakeBack, Timeline, UnsentEdit, Usage, Verification, Version,
 };
 #[cfg(target_family = "wasm")]
 pub use platform::storage::open_browser_storage;
@@ -106,7 +114,10 @@ pub const LONGEST_TEXT: usize = heirloom_protocol::limits::TEXT_BYTES;
 pub mod hazmat {
     pub use crate::{
         files::in_memory::{Cleaned, clean},
-        keys::{EpochKey, HolderKey, KemKey, PersonKey},
+        keys::{
+            EpochKey, HolderKey, KemKey, PersonKey,
+            shares::{box_approval, open_as_guardian, open_server_part},
+        },
         views::stolen::StolenKeys,
     };
 }

@@ -77,3 +77,10 @@ pub(crate) fn leading_symbols<const N: usize>(bytes: &[u8; 32]) -> [u8; N] {
         (u16::from_be_bytes([bytes[byte], bytes[byte + 1]]) >> (11 - bit)) as u8 & 31
     })
 }
+
+/// The bytes whose bits `symbols` spell, most significant first. Any bits left over are dropped.
+pub(crate) fn to_bytes(symbols: &[u8]) -> Zeroizing<Vec<u8>> {
+    let bit = |at: usize| (symbols[at / 5] >> (4 - at % 5)) & 1;
+    let byte = |index: usize| (0..8).fold(0, |byte, at| byte << 1 | bit(8 * index + at));
+    Zeroizing::new((0..symbols.len() * 5 / 8).map(byte).collect())
+}

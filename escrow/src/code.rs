@@ -40,7 +40,9 @@ impl RecoveryCode {
     }
 
     pub(crate) fn with_data(data: &[u8]) -> Self {
-        Self(Zeroizing::new([data, &check(data)].concat()))
+        Self(Zeroizing::new(
+            [data, &SheetKind::Code.check(data)].concat(),
+        ))
     }
 
     /// The code in 8 groups of 5, to show to its owner.
@@ -64,12 +66,42 @@ impl fmt::Debug for RecoveryCode {
     }
 }
 
-pub(crate) fn check(data: &[u8]) -> [u8; LENGTH - DATA] {
-    base32::leading_symbols(crypto::hash(labels::HASH_CODE_CHECK, &[data]).as_bytes())
+/// What 40 symbols on a sheet are. Only their check tells the two apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SheetKind {
+    /// A recovery code.
+    Code,
+    /// One share of a set.
+    Share,
 }
 
-pub(crate) fn passes_check(symbols: &[u8]) -> bool {
-    symbols.len() == LENGTH
-        && !symbols.contains(&UNREADABLE)
-        && check(&symbols[..DATA]) == symbols[DATA..]
+const CHECK: usize = LENGTH - DATA;
+
+impl SheetKind {
+    /// Both checks come from one hash, so that searching a text for either takes one pass.
+    fn both_checks(data: &[u8]) -> [u8; 2 * CHECK] {
+        base32::leading_symbols(crypto::hash(labels::HASH_CODE_CHECK, &[data]).as_bytes())
+    }
+
+    pub(crate) fn check(self, data: &[u8]) -> [u8; CHECK] {
+        let both = Self::both_checks(data);
+        let start = if self == Self::Code { 0 } else { CHECK };
+        std::array::from_fn(|index| both[start + index])
+    }
+
+    /// The kind whose check `symbols` pass, if they pass one.
+    pub(crate) fn of(symbols: &[u8]) -> Option<Self> {
+        if symbols.len() != LENGTH || symbols.contains(&UNREADABLE) {
+            return None;
+        }
+        let (data, check) = symbols.split_at(DATA);
+        let both = Self::both_checks(data);
+        if *check == both[..CHECK] {
+            Some(Self::Code)
+        } else if *check == both[CHECK..] {
+            Some(Self::Share)
+        } else {
+            None
+        }
+    }
 }

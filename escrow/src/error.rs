@@ -20,6 +20,40 @@ pub enum Error {
         "the recovery code has more typos than can be repaired; compare it with your sheet, group by group"
     )]
     Mistyped,
+    /// A share was given in place of a recovery code.
+    #[error(
+        "that is a share sheet, not a recovery code; it works with other shares, in a restore through guardians or as an heir"
+    )]
+    ShareForCode,
+    /// A recovery code was given in place of a share.
+    #[error(
+        "that is a recovery code, not a share; it restores the account by itself, with no wait, so use it in an ordinary restore"
+    )]
+    CodeForShare,
+    /// Nothing in the text looks like a share.
+    #[error(
+        "there is no share in this file or text; give the sheet, whose share has 8 groups of 5"
+    )]
+    NoShare,
+    /// The share fails its check, beyond what can be repaired.
+    #[error(
+        "the share has more typos than can be repaired; compare it with its sheet, group by group"
+    )]
+    MistypedShare,
+    /// The numbers of shares are not those of any set.
+    #[error("a set has 1 to 10 shares, and needs at least one and at most all of them")]
+    BadThreshold,
+    /// There are fewer different shares of the set than it needs.
+    #[error("those are too few shares; add more of the same set")]
+    TooFewShares,
+    /// Each share is the set's own, and together they do not give its secret.
+    #[error("the shares do not fit together, although each is the set's; use another way back")]
+    BrokenSet,
+    /// The link code of `device link` was given to a guardian.
+    #[error(
+        "that link code is for linking one's own device; ask for the one that a restore through guardians or as an heir shows"
+    )]
+    LinkCodeForClaim,
     /// The text is not a link code.
     #[error("that is not a link code; copy all 6 groups of 5 that the new device shows")]
     NotALinkCode,

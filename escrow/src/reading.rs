@@ -1,11 +1,11 @@
-//! Finds a recovery code in whatever was typed, pasted or saved.
+//! Finds a recovery code or a share in whatever was typed, pasted or saved.
 
 use zeroize::Zeroizing;
 
 use crate::{
     Error, RecoveryCode, Repair,
     base32::{self, GROUP, Symbols},
-    code::{DATA, LENGTH, passes_check},
+    code::{DATA, LENGTH, SheetKind},
     repair::repair,
 };
 
@@ -28,41 +28,65 @@ impl RecoveryCode {
     /// Reads a code, forgiving case, width, spacing, dashes, look-alikes and text around it, and
     /// repairing up to two wrong symbols, or one that is dropped, extra or swapped.
     pub fn read(text: &str) -> Result<Reading, Error> {
-        if text.len() > LONGEST_TEXT {
-            return Err(Error::TooLong);
-        }
-        if let Some(code) = Self::find_in(text) {
-            return Ok(Reading { code, repair: None });
-        }
-        let candidates = candidates(text);
-        if let Some((code, repair)) = candidates.iter().find_map(|typed| repair(typed)) {
-            return Ok(Reading {
-                code,
-                repair: Some(repair),
-            });
-        }
-        // Any page of prose has runs of a code's length, so a longer text must show a code's shape.
-        let symbols = base32::symbols(text).len();
-        if symbols > LENGTH + 1 && !Self::is_resembled_by(text) {
-            Err(Error::NoCode)
-        } else if candidates.is_empty() {
-            Err(Error::NotACode { symbols })
-        } else {
-            Err(Error::Mistyped)
-        }
+        let (symbols, repair) = read(SheetKind::Code, text)?;
+        Ok(Reading {
+            code: Self::with_data(&symbols[..DATA]),
+            repair,
+        })
     }
 
     /// The first valid code anywhere in `text`, with no repair. Its time is linear in the text.
     pub fn find_in(text: &str) -> Option<Self> {
+        find(SheetKind::Code, text).map(|symbols| Self::with_data(&symbols[..DATA]))
+    }
+}
+
+impl SheetKind {
+    /// The kind of the first valid code or share anywhere in `text`. Its time is linear in the
+    /// text.
+    pub fn find_in(text: &str) -> Option<Self> {
         if text.len() < LENGTH {
             return None;
         }
-        let symbols = base32::symbols(text);
-        symbols
-            .windows(LENGTH)
-            .find(|window| passes_check(window))
-            .map(|code| Self::with_data(&code[..DATA]))
+        base32::symbols(text).windows(LENGTH).find_map(Self::of)
     }
+}
+
+fn find(kind: SheetKind, text: &str) -> Option<Symbols> {
+    let symbols = base32::symbols(text);
+    let found = symbols
+        .windows(LENGTH)
+        .find(|window| SheetKind::of(window) == Some(kind))?;
+    Some(Zeroizing::new(found.to_vec()))
+}
+
+/// Returns all 40 symbols, and what had to be repaired.
+pub(crate) fn read(kind: SheetKind, text: &str) -> Result<(Symbols, Option<Repair>), Error> {
+    if text.len() > LONGEST_TEXT {
+        return Err(Error::TooLong);
+    }
+    if let Some(symbols) = find(kind, text) {
+        return Ok((symbols, None));
+    }
+    match SheetKind::find_in(text) {
+        Some(SheetKind::Code) => return Err(Error::CodeForShare),
+        Some(SheetKind::Share) => return Err(Error::ShareForCode),
+        None => {}
+    }
+    let candidates = candidates(text);
+    if let Some((symbols, repair)) = candidates.iter().find_map(|typed| repair(kind, typed)) {
+        return Ok((symbols, Some(repair)));
+    }
+    // Any page of prose has runs of a code's length, so a longer text must show a code's shape.
+    let symbols = base32::symbols(text).len();
+    let is_prose = symbols > LENGTH + 1 && !RecoveryCode::is_resembled_by(text);
+    Err(match kind {
+        SheetKind::Code if is_prose => Error::NoCode,
+        SheetKind::Code if candidates.is_empty() => Error::NotACode { symbols },
+        SheetKind::Code => Error::Mistyped,
+        SheetKind::Share if is_prose || candidates.is_empty() => Error::NoShare,
+        SheetKind::Share => Error::MistypedShare,
+    })
 }
 
 /// Runs of whole words that have about a code's length, those most like a code first.

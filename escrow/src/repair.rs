@@ -8,9 +8,8 @@ use std::fmt;
 use zeroize::Zeroizing;
 
 use crate::{
-    RecoveryCode,
-    base32::{GROUP, UNREADABLE},
-    code::{DATA, LENGTH, check, passes_check},
+    base32::{GROUP, Symbols, UNREADABLE},
+    code::{DATA, LENGTH, SheetKind},
 };
 
 /// What was wrong with a code as typed. Places count symbols from 0.
@@ -45,13 +44,14 @@ impl fmt::Display for Repair {
     }
 }
 
-pub(crate) fn repair(typed: &[u8]) -> Option<(RecoveryCode, Repair)> {
+/// Returns all 40 symbols as they should be.
+pub(crate) fn repair(kind: SheetKind, typed: &[u8]) -> Option<(Symbols, Repair)> {
     let spliced = |parts: &[&[u8]], repair: Repair| {
         let candidate = Zeroizing::new(parts.concat());
-        passes_check(&candidate).then(|| (RecoveryCode::with_data(&candidate[..DATA]), repair))
+        (SheetKind::of(&candidate) == Some(kind)).then_some((candidate, repair))
     };
     match typed.len() {
-        LENGTH => replace_symbols(typed),
+        LENGTH => replace_symbols(kind, typed),
         short if short == LENGTH - 1 => (0..LENGTH).find_map(|at| {
             (0..32).find_map(|symbol| {
                 spliced(
@@ -67,10 +67,10 @@ pub(crate) fn repair(typed: &[u8]) -> Option<(RecoveryCode, Repair)> {
     }
 }
 
-fn replace_symbols(typed: &[u8]) -> Option<(RecoveryCode, Repair)> {
+fn replace_symbols(kind: SheetKind, typed: &[u8]) -> Option<(Symbols, Repair)> {
     let mut data = Zeroizing::new(typed[..DATA].to_vec());
-    (0..=2).find(|&changes| search(&mut data, &typed[DATA..], 0, changes, 2 - changes))?;
-    let right = Zeroizing::new([&data[..], &check(&data)].concat());
+    (0..=2).find(|&changes| search(kind, &mut data, &typed[DATA..], 0, changes, 2 - changes))?;
+    let right = Zeroizing::new([&data[..], &kind.check(&data)].concat());
     let places: Vec<_> = (0..LENGTH).filter(|&at| right[at] != typed[at]).collect();
     let repair = match places[..] {
         [at, next] if next == at + 1 && (right[at], right[next]) == (typed[next], typed[at]) => {
@@ -78,15 +78,23 @@ fn replace_symbols(typed: &[u8]) -> Option<(RecoveryCode, Repair)> {
         }
         _ => Repair::Wrong(places),
     };
-    Some((RecoveryCode::with_data(&data), repair))
+    Some((right, repair))
 }
 
 /// Tries each way to change `changes` data symbols from `start` on, allowing `slack` wrong symbols
 /// in the check. On success `data` holds the answer.
-fn search(data: &mut [u8], typed_check: &[u8], start: usize, changes: usize, slack: usize) -> bool {
+fn search(
+    kind: SheetKind,
+    data: &mut [u8],
+    typed_check: &[u8],
+    start: usize,
+    changes: usize,
+    slack: usize,
+) -> bool {
     if changes == 0 {
         return !data.contains(&UNREADABLE)
-            && check(data)
+            && kind
+                .check(data)
                 .iter()
                 .zip(typed_check)
                 .filter(|(a, b)| a != b)
@@ -97,7 +105,7 @@ fn search(data: &mut [u8], typed_check: &[u8], start: usize, changes: usize, sla
         let typed = data[at];
         for symbol in (0..32).filter(|symbol| *symbol != typed) {
             data[at] = symbol;
-            if search(data, typed_check, at + 1, changes - 1, slack) {
+            if search(kind, data, typed_check, at + 1, changes - 1, slack) {
                 return true;
             }
         }

@@ -44,6 +44,9 @@ labels! {
     SIGN_COUNTERSIGNATURE = "sign/countersignature";
     SIGN_UNDELETION = "sign/undeletion";
     SIGN_CUSTODY = "sign/custody";
+    SIGN_CLAIM = "sign/claim";
+    SIGN_CLAIM_OFFER = "sign/claim-offer";
+    SIGN_SHARE_RECEIPT = "sign/share-receipt";
 
     HASH_ACCOUNT_LINK = "hash/account-link";
     HASH_CONVERSATION_LINK = "hash/conversation-link";
@@ -58,6 +61,8 @@ labels! {
     HASH_LINK_CODE_CHECK = "hash/link-code-check";
     HASH_SAFETY_NUMBER = "hash/safety-number";
     HASH_INVITE = "hash/invite";
+    HASH_CLAIM_CODE_CHECK = "hash/claim-code-check";
+    HASH_SHARE_LOCATOR = "hash/share-locator";
 
     SALT_CODE = "salt/code";
     SALT_PASSPHRASE = "salt/passphrase";
@@ -79,6 +84,7 @@ labels! {
     KEY_TITLE = "key/title";
     KEY_TYPING = "key/typing";
     KEY_MESSAGE = "key/message";
+    KEY_EDIT = "key/edit";
     KEY_LINK_CHANNEL = "key/link-channel";
     KEY_LINK_STEP = "key/link-step";
     KEY_SERVER_CHECK = "key/server-check";
@@ -86,9 +92,19 @@ labels! {
     KEY_SERVER_PUSH = "key/server-push";
     KEY_SERVER_RELEASE = "key/server-release";
     KEY_SERVER_ADDRESS = "key/server-address";
+    KEY_SERVER_PART = "key/server-part";
+    KEY_SHARE_LOOKUP = "key/share-lookup";
+    KEY_SHARE_COMMITMENT = "key/share-commitment";
+    KEY_SHARES_WRAP = "key/shares-wrap";
+    KEY_CLAIM_SIGNING = "key/claim-signing";
+    KEY_CLAIM_CHANNEL = "key/claim-channel";
+    KEY_CLAIM_OFFER = "key/claim-offer";
 
     BOX_PERSON = "box/person";
     BOX_EPOCH = "box/epoch";
+    BOX_SHARE = "box/share";
+    BOX_APPROVAL = "box/approval";
+    BOX_SERVER_PART = "box/server-part";
 
     SEAL_ENVELOPE = "seal/envelope";
     SEAL_OLDER = "seal/older";
@@ -97,12 +113,15 @@ labels! {
     SEAL_TITLE = "seal/title";
     SEAL_TYPING = "seal/typing";
     SEAL_BODY = "seal/body";
+    SEAL_EDIT = "seal/edit";
+    SEAL_CLAIM_OFFER = "seal/claim-offer";
     SEAL_CHUNK = "seal/chunk";
     SEAL_LINK_STEP = "seal/link-step";
     SEAL_DEVICE_KEY = "seal/device-key";
     SEAL_CHALLENGE = "seal/challenge";
     SEAL_TOKEN = "seal/token";
     SEAL_PASSPHRASE_STATE = "seal/passphrase-state";
+    SEAL_SERVER_PART = "seal/server-part";
 }
 
 #[cfg(test)]

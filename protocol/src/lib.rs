@@ -32,5 +32,7 @@ pub use time::{Clock, DAY, Micros, SECOND};
 
 /// The version of every route, and of every record that a format 1 device can check.
 pub const VERSION: u32 = 1;
+/// What this release stores and can do. `docs/compatibility.md` explains it.
+pub const FORMAT: u32 = 2;
 /// The version of an account link that uses a power which format 1's checks must not pass.
 pub const ACCOUNT_LINK_VERSION_2: u32 = 2;

@@ -1,6 +1,6 @@
 //! The limits that clients and the server share.
 
-use crate::{Micros, SECOND, wire};
+use crate::{DAY, Micros, SECOND, wire};
 
 pub const NAME_BYTES: usize = 32;
 pub const TEXT_BYTES: usize = 64 << 10;
@@ -13,11 +13,30 @@ pub(crate) const ENDORSEMENT_BYTES: usize = 256;
 pub const LABEL_BYTES: usize = 256;
 pub const FALLBACK_BYTES: usize = 4 << 10;
 pub const REASON_BYTES: usize = 4 << 10;
+pub const DISPLAY_NAME_CHARS: usize = 64;
+/// One emoji. The longest so far has 35 bytes.
+pub const EMOJI_BYTES: usize = 64;
+/// An author can edit a message any number of times, so only so many of the newest are listed.
+pub const LISTED_EDITS: usize = 100;
+/// A person's or a group's picture, which travels inside a message.
+pub const PICTURE_BYTES: usize = 24 << 10;
 pub const ATTACHMENT_BYTES: u64 = 2 << 30;
 pub const MEMBERS: usize = 1024;
 /// Above this, read markers are not fanned out and inboxes keep no preview.
 pub const SMALL_GROUP_MEMBERS: usize = 32;
 pub const DEVICES: usize = 32;
+pub const READERS: usize = 8;
+/// Devices, readers, and one recovery method of each kind.
+pub const HOLDERS: usize = DEVICES + READERS + 4;
+/// Shares in one set. Their commitments have to fit in an enrolment.
+pub const SHARES: usize = 10;
+/// An escrow has a box for each guardian.
+pub const ESCROW_BYTES: usize = 16 << 10;
+/// Claims that wait for one set at once.
+pub const CLAIMS: usize = 8;
+/// Shares that one account is shown as holding for others.
+pub const HELD_SHARES: usize = 100;
+pub const CLAIM_OFFER_LIFETIME: Micros = 7 * DAY;
 pub const PAGE_ROWS: usize = 5000;
 pub const PAGE_BYTES: usize = 8 << 20;
 /// A page may pass `PAGE_BYTES` by its last row or chain, and by its framing.

@@ -11,7 +11,7 @@ use crate::{
     crypto::{self, Secret, VerifyingKey},
     invalid::{known_version, require, rule},
     labels, limits,
-    wire::{Body, Carrier, Header, ReadMarker, Row, Signed},
+    wire::{Body, Carrier, Edit, Header, ReadMarker, Row, Signed},
 };
 
 pub const SALT_BYTES: usize = 16;
@@ -232,6 +232,15 @@ pub fn hash_before_first_row(conversation: ConversationId) -> Hash {
 }
 
 impl ReadMarker {
+    /// What other accounts get for a marker that was checked before it was stored: the marker
+    /// itself or, if it is private, the last one that was not.
+    pub fn public_form(stored: Signed) -> Option<Signed> {
+        match stored.reload::<Self>() {
+            Ok(marker) if marker.is_private() => marker.last_public,
+            _ => Some(stored),
+        }
+    }
+
     /// Of two markers of one account, the one with the higher rank stands.
     pub fn rank(&self) -> (u64, u64, Micros) {
         let put_back = self.put_back.unwrap_or_default();
@@ -283,6 +292,26 @@ pub fn open_body(key: &Secret, header: &Header, sealed: &[u8]) -> Option<Body> {
     .ok()
 }
 
+/// Seals an edit's text under the key of the message that it edits. Someone who has joined since
+/// would otherwise read the past through its corrections.
+pub fn seal_edit(target_key: &Secret, revision: u64, text: &str) -> Vec<u8> {
+    let key = target_key.derive(labels::KEY_EDIT, &[]);
+    key.seal(
+        labels::SEAL_EDIT,
+        &[&revision.to_be_bytes()],
+        text.as_bytes(),
+    )
+}
+
+/// Returns `None` if the text does not open, is not UTF-8, or is longer than a text may be.
+pub fn open_edit(target_key: &Secret, edit: &Edit) -> Option<String> {
+    let key = target_key.derive(labels::KEY_EDIT, &[]);
+    let revision = edit.revision.to_be_bytes();
+    let bytes = key.open(labels::SEAL_EDIT, &[&revision], &edit.sealed_text)?;
+    let text = str::from_utf8(&bytes).ok()?;
+    (text.len() <= limits::TEXT_BYTES).then(|| text.to_owned())
+}
+
 /// Appends 0x80, then zeros to a multiple of 64 or, if that is more, of an eighth of the length's
 /// power of two.
 pub fn pad(mut plaintext: Vec<u8>) -> Vec<u8> {
@@ -295,6 +324,11 @@ pub fn pad(mut plaintext: Vec<u8>) -> Vec<u8> {
 pub fn unpad(padded: &[u8]) -> Option<&[u8]> {
     let end = padded.iter().rposition(|byte| *byte != 0)?;
     (padded[end] == 0x80).then(|| &padded[..end])
+}
+
+/// Whether a row's header says that it is imported. Nothing is verified.
+pub fn claims_import(record: &Signed) -> bool {
+    unverified_header(record).is_ok_and(|header| header.imported())
 }
 
 #[cfg(test)]

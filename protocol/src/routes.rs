@@ -42,12 +42,20 @@ routes! {
     false "passphrase/finish": FinishPassphrase => Recovery;
     false "link-step/put": PutLinkStep => Done;
     false "link-step/get": GetLinkStep => LinkStep;
+    false "shares/find": FindShareSet => FoundShareSet;
+    false "claim/offer": PutClaimOffer => ClaimApprovals;
+    false "claim/put": PutClaim => ClaimState;
 
     true "account/state": GetAccountState => AccountState;
+    true "account/usage": GetUsage => Usage;
     true "request/open": OpenRequest => PendingRequest;
     true "request/supply": SupplyRequest => Done;
     true "request/cancel": CancelRequests => Done;
     true "request/release": ReleaseRequest => Signed;
+    true "shares/part": MakeServerPart => ServerPart;
+    true "shares/receipt": PutShareReceipt => Done;
+    true "claim/inspect": GetClaimOffer => Signed;
+    true "claim/approve": ApproveClaim => Done;
     true "vault/put": PutVault => Done;
     true "block/set": SetBlock => Done;
     true "names": FindNames => FoundNames;
@@ -62,6 +70,7 @@ routes! {
     true "pages": GetPages => Pages;
     true "inbox": GetInbox => Inbox;
     true "log": GetLog => Log;
+    true "log/lasting": GetLastingEntries => Log;
     true "marker/put": PutMarker => Done;
     true "markers": GetMarkers => Markers;
     true "mark/put": PutMark => Done;
@@ -76,6 +85,24 @@ routes! {
     true "blob/get": GetBlobPart => BlobPart;
     true "blob/attach": AttachBlobs => Done;
     true "push/set": SetPush => Done;
+}
+
+/// Whether a reader's token opens this path. A route is closed to readers unless it is listed here.
+pub fn is_open_to_readers(path: &str) -> bool {
+    [
+        GetAccountState::PATH,
+        FindNames::PATH,
+        GetChains::PATH,
+        Compare::PATH,
+        GetPages::PATH,
+        GetInbox::PATH,
+        GetLog::PATH,
+        GetLastingEntries::PATH,
+        GetMarkers::PATH,
+        GetMarks::PATH,
+        GetBlobPart::PATH,
+    ]
+    .contains(&path)
 }
 
 impl From<RefusalCode> for Refusal {

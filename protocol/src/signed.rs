@@ -45,7 +45,7 @@ macro_rules! records {
 records! {
     AccountLink: SIGN_ACCOUNT_LINK, limits::LINK_BYTES;
     Enrolment: SIGN_ENROLMENT, limits::BOX_BYTES;
-    Escrow: SIGN_ESCROW, limits::BOX_BYTES;
+    Escrow: SIGN_ESCROW, limits::ESCROW_BYTES;
     PersonBox: SIGN_PERSON_BOX, limits::BOX_BYTES;
     RecoveryRequest: SIGN_REQUEST, 4 * limits::BOX_BYTES;
     Release: SIGN_RELEASE, limits::BOX_BYTES;
@@ -60,6 +60,9 @@ records! {
     Countersignature: SIGN_COUNTERSIGNATURE, limits::ENDORSEMENT_BYTES;
     Undeletion: SIGN_UNDELETION, limits::ENDORSEMENT_BYTES;
     CustodyState: SIGN_CUSTODY, limits::REQUEST_BYTES;
+    Claim: SIGN_CLAIM, limits::BOX_BYTES;
+    ClaimOffer: SIGN_CLAIM_OFFER, 2 * limits::BOX_BYTES;
+    ShareReceipt: SIGN_SHARE_RECEIPT, limits::ENDORSEMENT_BYTES;
 }
 
 /// A record whose signature has been checked, with the bytes that were signed.

@@ -27,6 +27,12 @@ pub trait Host: Send + Sync {
     /// Remembers that the newcomer's tour of the local server is over.
     fn end_tour(&self) -> Result;
 
+    /// Whether a caller may name a path on this machine. A page may not, since it could otherwise
+    /// read files that the user never chose.
+    fn may_read_paths(&self) -> bool {
+        false
+    }
+
     /// Runs a task in the background.
     fn spawn(&self, task: BoxFuture<'static, ()>);
 

@@ -15,6 +15,7 @@
 #![warn(missing_docs)]
 
 mod calls;
+mod chosen_files;
 mod discovery;
 mod failure;
 mod host;
@@ -31,6 +32,7 @@ mod wire;
 pub mod words;
 
 pub use calls::{MessageRef, Outgoing};
+pub use chosen_files::ChosenExport;
 pub use discovery::{Document, discover};
 pub use failure::{Failure, Result};
 pub use host::Host;

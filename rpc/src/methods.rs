@@ -8,8 +8,8 @@ use std::sync::LazyLock;
 use crate::{
     Failure,
     calls::{
-        acting, alerts, devices, meta, people, reading, recovery, resuming, sending, setup,
-        standing,
+        acting, alerts, amending, devices, importing, meta, people, profiles, reading, recovery,
+        resuming, sending, setup, shares, standing,
     },
     method::{Error, Method},
     wire::Code,
@@ -22,9 +22,12 @@ static ALL: LazyLock<Vec<Method>> = LazyLock::new(|| {
         set_up(),
         other_devices(),
         recovery_methods(),
+        guardians_and_heirs(),
         chats(),
         messages(),
         contacts_and_groups(),
+        names_and_pictures(),
+        imports(),
         notifications(),
     ];
     families.into_iter().flatten().collect()
@@ -67,6 +70,8 @@ fn device() -> Vec<Method> {
             .about("Catches up with the server, sends what is queued, and finishes a restore."),
         Method::action("verify", standing::verify)
             .about("Fetches chats afresh, and checks every signature."),
+        Method::query("usage", standing::usage)
+            .about("Asks the server how much room the account's files take, and how much it has."),
         Method::query("notices", standing::notices)
             .about("Lists every security notice, oldest first."),
         Method::subscription("watch_notices", standing::watch_notices).about("Follows `notices`."),
@@ -136,14 +141,40 @@ fn recovery_methods() -> Vec<Method> {
         Method::action("change_recovery", recovery::change_recovery)
             .about("Changes a recovery method, or deletes the account."),
         Method::action("cancel_recovery_changes", recovery::cancel_recovery_changes)
-            .about("Cancels every pending change of recovery."),
+            .about("Cancels every claim, and every pending change of recovery."),
+    ]
+}
+
+fn guardians_and_heirs() -> Vec<Method> {
+    vec![
+        Method::query("share_costs", shares::share_costs)
+            .about("Returns what the user must hear before `change_recovery` makes a set."),
+        Method::query("share_sheets", shares::share_sheets)
+            .about("Returns the shares to print, for as long as the device holds them."),
+        Method::action("confirm_share_sheets", shares::confirm_share_sheets)
+            .about("Has the device forget those shares, once the user has kept them."),
+        Method::action("check_share", shares::check_share)
+            .about("Succeeds if a sheet is of a set that works now. It starts no wait."),
+        Method::query("held_shares", shares::held_shares)
+            .about("Lists the shares that this account holds for others."),
+        Method::subscription("watch_held_shares", shares::watch_held_shares)
+            .about("Follows `held_shares`."),
+        Method::action("decline_shares", shares::decline_shares)
+            .about("Gives up the shares that this account holds for someone, who is told."),
+        Method::query("inspect_claim", shares::inspect_claim)
+            .about("Checks a new device's link code, and returns what to tell the guardian first."),
+        Method::action("approve_claim", shares::approve_claim)
+            .about("Gives this account's share to that device."),
+        Method::action("claim", shares::claim).about(
+            "Takes the next step of a restore through guardians, or as an heir. It needs no account.",
+        ),
     ]
 }
 
 fn chats() -> Vec<Method> {
     vec![
         Method::query("inbox", reading::inbox)
-            .about("Lists the chats, most recently active first."),
+            .about("Lists the chats, most recently active first, requests and archived ones too."),
         Method::subscription("watch_inbox", reading::watch_inbox).about("Follows `inbox`."),
         Method::query("new_chats", reading::new_chats)
             .about("Lists the direct chats whose first message is queued or has failed."),
@@ -164,6 +195,10 @@ fn chats() -> Vec<Method> {
         Method::query("message", reading::message).about("Returns one message, as it is now."),
         Method::query("quoted_message", reading::quoted_message)
             .about("Returns the message that this one answers, and fetches it if need be."),
+        Method::query("message_at", reading::message_at)
+            .about("Returns a chat's first message from a time on, or else its newest."),
+        Method::query("versions", amending::versions)
+            .about("Lists what a message said when it was sent, and after each edit."),
         Method::query("search", reading::search).about("Searches what the device has."),
         Method::subscription("watch_search", reading::watch_search).about("Follows `search`."),
         Method::query("starred", reading::starred)
@@ -178,6 +213,12 @@ fn messages() -> Vec<Method> {
             .about("Queues a message, and waits until the server has it."),
         Method::action("queue", sending::queue)
             .about("Queues a message. It goes out in the background."),
+        Method::action("edit", amending::edit)
+            .about("Queues a new text for one of this account's messages."),
+        Method::action("react", amending::react)
+            .about("Queues a reaction, in place of this account's earlier one."),
+        Method::action("forward", amending::forward)
+            .about("Queues a copy of a message for another chat. A file is fetched first."),
         Method::query("outbox", sending::outbox)
             .about("Lists the messages that wait or have failed."),
         Method::action("retry", sending::retry).about("Queues a failed message again."),
@@ -189,6 +230,10 @@ fn messages() -> Vec<Method> {
             "Moves the read marker over what the device has. It goes out in the background.",
         ),
         Method::action("mute", acting::mute).about("Mutes a chat, or unmutes it."),
+        Method::action("accept", acting::accept).about("Accepts a stranger's request."),
+        Method::action("archive", acting::archive).about("Puts a chat away, or brings it back."),
+        Method::action("clear", acting::clear)
+            .about("Deletes all of a chat's messages on this account's devices, for good."),
         Method::action("star", acting::star).about("Stars a message, or takes the star off."),
         Method::action("delete", acting::delete).about("Deletes a message, for good."),
         Method::query("report", acting::report)
@@ -215,6 +260,41 @@ fn contacts_and_groups() -> Vec<Method> {
             .about("Makes a group, with this account as its admin."),
         Method::action("change_group", people::change_group)
             .about("Changes a group, and returns it as it is then."),
+    ]
+}
+
+fn names_and_pictures() -> Vec<Method> {
+    vec![
+        Method::query("people", profiles::people)
+            .about("Lists everyone who has a display name, a nickname or a picture."),
+        Method::subscription("watch_people", profiles::watch_people).about("Follows `people`."),
+        Method::query("picture", profiles::picture)
+            .about("Returns someone's picture, as a small JPEG in hex."),
+        Method::query("group_picture", profiles::group_picture)
+            .about("Returns a group's picture, as a small JPEG in hex."),
+        Method::action("set_display_name", profiles::set_display_name)
+            .about("Sets the name that accepted chats see beside this account's."),
+        Method::action("set_picture", profiles::set_picture)
+            .about("Sets the picture that accepted chats see."),
+        Method::action("set_nickname", profiles::set_nickname)
+            .about("Gives someone a name that only this account sees."),
+        Method::action("set_group_picture", profiles::set_group_picture)
+            .about("Sets a group's picture. It needs an admin."),
+        Method::query("privacy", profiles::privacy)
+            .about("Says whether this account's reading and typing are kept from others."),
+        Method::subscription("watch_privacy", profiles::watch_privacy).about("Follows `privacy`."),
+        Method::action("set_privacy", profiles::set_privacy).about("Changes `privacy`."),
+    ]
+}
+
+fn imports() -> Vec<Method> {
+    vec![
+        Method::action("import", importing::import)
+            .about("Imports another messenger's export, and adds only what is new."),
+        Method::subscription("watch_import", importing::watch_import)
+            .about("Follows how far an import has come. It is null while there is none."),
+        Method::query("stop_import", importing::stop_import)
+            .about("Stops an import. What it has added stays."),
     ]
 }
 

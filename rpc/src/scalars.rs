@@ -56,6 +56,14 @@ impl Serialize for Time {
     }
 }
 
+impl<'de> Deserialize<'de> for Time {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let Id::<Timestamp>(time) =
+            Id::deserialize(deserializer).map_err(|_| de::Error::custom("not an RFC 3339 time"))?;
+        Ok(Self(time.into()))
+    }
+}
+
 /// A recovery code, a passphrase, a link code or an invite. Keep it out of logs.
 #[derive(JsonSchema)]
 pub struct Secret(#[schemars(with = "String")] Zeroizing<String>);

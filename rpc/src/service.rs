@@ -5,13 +5,13 @@
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use futures_util::FutureExt;
-use heirloom_client_core::{Client, ErrorKind, Options};
+use heirloom_client_core::{Claim, Client, ErrorKind, Options};
 use tokio::sync::watch;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use crate::{
     Failure, Host, Result,
-    objects::{Backfill, Connection},
+    objects::{Backfill, Connection, ImportProgress, OwnClaim},
     online,
     session::lock,
 };
@@ -21,6 +21,15 @@ pub struct Service {
     pub(crate) host: Box<dyn Host>,
     state: Mutex<State>,
     changes: watch::Sender<()>,
+    /// Held during a step of a claim, since several tabs may each be taking one.
+    pub(crate) claiming: tokio::sync::Mutex<()>,
+    pub(crate) import: Mutex<Option<RunningImport>>,
+}
+
+#[derive(Default)]
+pub(crate) struct RunningImport {
+    pub(crate) progress: ImportProgress,
+    pub(crate) stop: CancellationToken,
 }
 
 #[derive(Default)]
@@ -34,6 +43,7 @@ pub(crate) struct State {
     pub(crate) was_wiped: bool,
     /// The typo in the code that restored this device, until the user has seen it.
     pub(crate) repair: Option<String>,
+    pub(crate) claim: Option<OwnClaim>,
     /// Ends the background work when it is dropped.
     _online: Option<DropGuard>,
 }
@@ -45,11 +55,18 @@ impl Service {
             host: Box::new(host),
             state: Mutex::default(),
             changes: watch::Sender::new(()),
+            import: Mutex::default(),
+            claiming: tokio::sync::Mutex::default(),
         })
     }
 
     /// Opens a stored device and goes online. One that has no account is left for a set-up call.
     pub async fn open(self: &Arc<Self>, options: Options) -> heirloom_client_core::Result<()> {
+        // A claim that was cut short in its last step has a device, which only that claim finishes.
+        if let Some(request) = Claim::stored(options.clone()).await? {
+            self.update(|state| state.claim = Some((&request).into()));
+            return Ok(());
+        }
         match Client::open(options).await {
             Ok(client) => self.adopt(client, None),
             Err(error) if error.kind() == ErrorKind::NoAccount => {}

@@ -19,8 +19,9 @@ pub(crate) async fn run_for_ever(node: Arc<Node>) {
         logged(node.store.begin_hold_if_due(node.recovery_delay()).await);
         let has_purged = logged(node.store.purge_some().await).unwrap_or(false);
         let has_collected = logged(collect_some_blobs(&node).await).unwrap_or(false);
+        let has_trimmed = logged(node.store.trim_some_logs().await).unwrap_or(false);
         logged(node.store.empty_log().await);
-        if !has_purged && !has_collected {
+        if !has_purged && !has_collected && !has_trimmed {
             logged(node.store.sweep().await);
             tokio::time::sleep(node.config.patience.chores()).await;
         }

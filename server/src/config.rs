@@ -12,7 +12,9 @@ use axum::http::HeaderValue;
 use heirloom_protocol::Clock;
 use ipnet::IpNet;
 
-use crate::{BlobLocation, DatabaseLocation, Error, browsers, location::NatsLocation};
+use crate::{
+    BlobLocation, DatabaseLocation, Error, admin::BackupFolder, browsers, location::NatsLocation,
+};
 
 pub(crate) const DATABASE: &str = "server.db";
 
@@ -38,13 +40,18 @@ impl Storage {
             blobs: BlobLocation::folder(data.join("blobs")),
         }
     }
+
+    /// The folder, if the database is that of a backup.
+    pub fn backup_folder(&self) -> Option<&Path> {
+        BackupFolder::around(&self.database).map(|folder| folder.path)
+    }
 }
 
 /// Who may make an account.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Registration {
-    /// Whoever has an unused invite.
+    /// Whoever has an invite that still works.
     Invite,
     /// Anyone.
     Open,
@@ -73,6 +80,14 @@ pub struct Config {
     pub quota: u64,
     /// Where Prometheus metrics are served, apart from the public port.
     pub metrics: Option<SocketAddr>,
+    /// How many connections it holds. Keep this below the process's limit on open files. 100,000,
+    /// unless changed.
+    pub max_connections: usize,
+    /// How many of them may be from one address that is no trusted proxy. 1,024, unless changed.
+    pub max_connections_per_address: usize,
+    /// How long a start waits for a database or a bucket that cannot be reached. Half a minute,
+    /// unless changed.
+    pub startup_wait: Duration,
     pub(crate) push_contact: Option<String>,
     pub(crate) nats: Option<NatsLocation>,
     pub(crate) push_networks: Vec<IpNet>,
@@ -80,7 +95,7 @@ pub struct Config {
     pub(crate) allowed_origins: Vec<HeaderValue>,
     pub(crate) web_app: Option<PathBuf>,
     pub(crate) clock: Clock,
-    pub(crate) patience: crate::connection::Patience,
+    pub(crate) patience: crate::patience::Patience,
 }
 
 impl Config {
@@ -96,6 +111,9 @@ impl Config {
             forget_passphrases: false,
             quota: 10 << 30,
             metrics: None,
+            max_connections: 100_000,
+            max_connections_per_address: 1024,
+            startup_wait: Duration::from_secs(30),
             push_contact: None,
             nats: None,
             push_networks: Vec::new(),

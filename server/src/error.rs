@@ -3,6 +3,8 @@
 
 use std::{io, net::SocketAddr, path::PathBuf};
 
+use crate::DatabaseLocation;
+
 /// Why a server did not start, or an operator's command failed.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -21,12 +23,15 @@ pub enum Error {
     /// The database failed.
     #[error("the database failed: {0}; check that it is running, has room, and lets this user in")]
     Database(String),
+    /// The database or the bucket did not answer, which may pass.
+    #[error("cannot reach {0}: {1}; check that it is running, and its address and keys")]
+    Unreachable(&'static str, String),
     /// There is no database to administer.
     #[error(
-        "there is no database at {0}; give the --data that the server runs with, or start the \
-         server first"
+        "there is no database at {0:?}; give the --data or --database that the server runs with. \
+         Before a server's first start, `admin invite --create` makes its database"
     )]
-    NoDatabase(PathBuf),
+    NoDatabase(DatabaseLocation),
     /// A database, a NATS server, a contact or an origin was not named as one.
     #[error("that does not name {0}; write it as {1}")]
     NotAUrl(&'static str, &'static str),
@@ -82,12 +87,42 @@ pub enum Error {
     /// The folder holds no finished backup.
     #[error("{0} holds no finished backup; give a folder that `admin backup` made")]
     NotABackup(PathBuf),
+    /// The backup's database is not the one that was saved.
+    #[error(
+        "the server.db in {0} is missing or has changed; use another backup. To go on with this \
+         one all the same, delete its SHA256SUMS"
+    )]
+    DamagedBackup(PathBuf),
+    /// The folder holds the backup of another database.
+    #[error("{0} is the backup of another server, and nothing was changed; choose another folder")]
+    OtherServersBackup(PathBuf),
+    /// The database was restored from an earlier backup than the one to update.
+    #[error(
+        "the backup in {0} has things that this database lost when it was restored, so it was not \
+         changed; move it aside, or choose another folder"
+    )]
+    NewerBackup(PathBuf),
+    /// Another command is writing or reading the backup.
+    #[error("another command is using the backup in {0}; try again when it is done")]
+    BackupInUse(PathBuf),
+    /// Using the database would change a backup.
+    #[error(
+        "{0} is a backup, and this would change it; run `admin restore` with it as --from, and \
+         another folder as --data"
+    )]
+    IsABackup(PathBuf),
     /// The folder holds no build of the browser app.
     #[error("{0} holds no build of the browser app; give a folder that `web/build` made")]
     NotAWebApp(PathBuf),
     /// No account has that name.
-    #[error("no account is called {0:?}; check the spelling")]
+    #[error("no account is called {0:?}; `admin accounts` lists them")]
     NoSuchAccount(String),
+    /// No invite that still works has that id.
+    #[error("no invite that still works has that id; `admin invites` lists them")]
+    NoSuchInvite,
+    /// No report has that id.
+    #[error("no report has the id {0:?}; `admin reports` lists them")]
+    NoSuchReport(String),
     /// A network was not given as one.
     #[error("{0:?} is not a network; write it like 10.0.0.0/8 or 127.0.0.1")]
     NotANetwork(String),

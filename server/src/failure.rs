@@ -53,6 +53,13 @@ impl Failure {
         })
     }
 
+    pub(crate) fn trimmed_cursor() -> Self {
+        Self::Refused(Refusal {
+            is_trimmed: Some(true),
+            ..RefusalCode::UnknownCursor.into()
+        })
+    }
+
     pub(crate) fn broken(cause: impl ToString) -> Self {
         Self::Broken(cause.to_string())
     }
@@ -126,7 +133,7 @@ impl IntoResponse for Failure {
             NotFound => StatusCode::NOT_FOUND,
             NameTaken | Conflict | StaleEpoch | UnknownCursor | NotReady => StatusCode::CONFLICT,
             BadInvite | NotAMember | NotAllowed | Blocked | WrongSecret | AccountDeleted
-            | Suspended | MustWait | NeedsProof => StatusCode::FORBIDDEN,
+            | Suspended | MustWait | NeedsProof | Cancelled | NameReleased => StatusCode::FORBIDDEN,
             TooManyTries => StatusCode::TOO_MANY_REQUESTS,
             Unavailable => StatusCode::SERVICE_UNAVAILABLE,
         };

@@ -17,10 +17,11 @@
 mod admin;
 mod api;
 mod browsers;
+mod bucket;
 mod chores;
 mod cluster;
 mod config;
-mod connection;
+mod connections;
 mod custody;
 mod error;
 mod failure;
@@ -30,15 +31,20 @@ mod location;
 mod monitoring;
 mod node;
 mod objects;
+mod patience;
 mod pending;
 mod postgres_url;
 mod push;
+mod readiness;
 mod server;
 mod server_key;
 mod store;
 mod turns;
 
-pub use admin::{Admin, Audit, Backup, Finding, Grant, Migration, Report};
+pub use admin::{
+    Account, Admin, Audit, Backup, Damage, FileCheck, Finding, Grant, Invite, InviteTerms,
+    Migration, NewInvite, Report,
+};
 pub use config::{Config, Registration, Storage};
 pub use error::Error;
 pub use location::DatabaseLocation;

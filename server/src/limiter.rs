@@ -54,8 +54,7 @@ impl<K: Hash + Eq> Limiter<K> {
     }
 }
 
-/// The nearest address that is not a trusted proxy. An IPv6 address counts as its /64, which one
-/// customer has.
+/// The [customer](customer_of) at the nearest address that is not a trusted proxy.
 pub(crate) fn client_address<'a>(
     peer: IpAddr,
     forwarded_for: impl DoubleEndedIterator<Item = &'a str>,
@@ -69,6 +68,11 @@ pub(crate) fn client_address<'a>(
         };
         address = hop.to_canonical();
     }
+    customer_of(address)
+}
+
+/// An IPv6 address counts as its /64, which one customer has.
+pub(crate) fn customer_of(address: IpAddr) -> IpAddr {
     match address {
         IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).into(),
         address => address,

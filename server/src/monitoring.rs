@@ -1,13 +1,8 @@
-//! Readiness and Prometheus metrics. No label names an account, a device or a conversation.
+//! Prometheus metrics. No label names an account, a device or a conversation.
 
 use std::{sync::Arc, time::Duration};
 
-use axum::{
-    Router,
-    extract::State,
-    http::{StatusCode, header},
-    routing::get,
-};
+use axum::{Router, extract::State, http::header, routing::get};
 use prometheus_client::{
     metrics::{
         counter::Counter,
@@ -18,7 +13,7 @@ use prometheus_client::{
     registry::Registry,
 };
 
-use crate::{failure::logged, node::Node};
+use crate::node::Node;
 
 type Label = [(&'static str, &'static str); 1];
 
@@ -27,6 +22,7 @@ pub(crate) struct Metrics {
     requests: Family<[(&'static str, String); 2], Counter>,
     durations: Family<Label, Histogram>,
     sessions: Gauge,
+    connections: Gauge,
     nats_connected: Gauge,
     pushes: Family<Label, Counter>,
     pub(crate) messages: Counter,
@@ -45,6 +41,7 @@ impl Metrics {
             requests,
             durations,
             sessions,
+            connections: Gauge::default(),
             nats_connected,
             pushes,
             messages,
@@ -59,6 +56,8 @@ impl Metrics {
         );
         it.registry
             .register("sessions", "Open WebSockets", it.sessions.clone());
+        it.registry
+            .register("connections", "Open connections", it.connections.clone());
         it.registry.register(
             "nats_connected",
             "Whether this node reaches NATS",
@@ -90,24 +89,11 @@ impl Metrics {
     }
 }
 
-pub(crate) async fn ready(State(node): State<Arc<Node>>) -> (StatusCode, &'static str) {
-    let is_well =
-        async { logged(node.store.identity().await.and(node.objects.check().await)).is_some() };
-    let is_well = async {
-        tokio::time::timeout(Duration::from_secs(3), is_well)
-            .await
-            .unwrap_or(false)
-    };
-    if !node.sessions.closing.is_cancelled() && !node.store.is_unwell() && is_well.await {
-        (StatusCode::OK, "ready\n")
-    } else {
-        (StatusCode::SERVICE_UNAVAILABLE, "not ready\n")
-    }
-}
-
 pub(crate) async fn serve(node: Arc<Node>, listener: tokio::net::TcpListener) {
     let metrics = async |State(node): State<Arc<Node>>| {
         node.metrics.sessions.set(node.sessions.count() as i64);
+        let connections = node.connections.count();
+        node.metrics.connections.set(connections as i64);
         node.metrics
             .nats_connected
             .set(node.cluster.as_ref().is_some_and(|it| it.has_nats()).into());

@@ -1,20 +1,27 @@
 //! Opening the database, the blob store and the server key, and holding them for the handlers.
 //! Listening for connections is left to `server.rs`.
 
-use std::{net::IpAddr, sync::Arc};
+use std::{
+    net::IpAddr,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use heirloom_protocol::{AccountId, Hash, HolderId, Micros, crypto::VerifyingKey};
 use tokio_util::task::TaskTracker;
 
 use crate::{
     Config, Error,
+    admin::BackupFolder,
     cluster::{Cluster, Relay},
+    connections::Connections,
     custody::putting_back::AcceptingKeys,
     failure::logged,
     limiter::Limiter,
     live::Sessions,
     monitoring::Metrics,
     objects::Objects,
+    readiness::BlobStoreHealth,
     server_key::ServerKey,
     store::{self, Identity, Sharing, Store},
     turns::Turns,
@@ -30,11 +37,13 @@ pub(crate) struct Node {
     pub(crate) release_keys: Vec<VerifyingKey>,
     pub(crate) store: Box<dyn Store>,
     pub(crate) objects: Objects,
+    pub(crate) blob_store_health: BlobStoreHealth,
     pub(crate) metrics: Metrics,
+    pub(crate) connections: Arc<Connections>,
     pub(crate) sessions: Arc<Sessions>,
     /// Unless this is the only node that there can be.
     pub(crate) cluster: Option<Cluster>,
-    pub(crate) per_account: Limiter<AccountId>,
+    pub(crate) per_account: Limiter<(AccountId, bool)>,
     pub(crate) per_address: Limiter<IpAddr>,
     pub(crate) holders_turns: Turns<(AccountId, HolderId)>,
     pub(crate) strangers_turns: Turns<IpAddr>,
@@ -46,12 +55,12 @@ impl Node {
     pub(crate) async fn open(config: Config) -> Result<Self, Error> {
         let has_peers = config.storage.database.path().is_none() || config.nats.is_some();
         let sessions = Arc::new(Sessions::new(has_peers));
-        let store = store::open(
-            &config.storage.database,
-            Sharing::Shared,
-            config.clock.clone(),
-            sessions.clone(),
-        )
+        let database = &config.storage.database;
+        BackupFolder::check_is_not_one(database)?;
+        let store = once_reachable(config.startup_wait, || {
+            let clock = config.clock.clone();
+            store::open(database, Sharing::Shared, clock, sessions.clone())
+        })
         .await?;
         let Identity {
             id,
@@ -69,11 +78,8 @@ impl Node {
         let started_at = config.clock.now().max(started_at.saturating_add(1));
         // A server whose disk is full can still be read.
         logged(store.note_start(started_at).await);
-        let objects = Objects::open(&config.storage.blobs)?;
-        objects
-            .check()
-            .await
-            .map_err(|failure| Error::Blobs(failure.cause()))?;
+        let blobs = &config.storage.blobs;
+        let objects = once_reachable(config.startup_wait, || Objects::open(blobs)).await?;
         let cluster = if has_peers {
             Some(Cluster::join(id, config.nats.as_ref()).await?)
         } else {
@@ -82,11 +88,13 @@ impl Node {
         Ok(Self {
             id,
             started_at,
+            connections: Arc::new(Connections::new(&config)),
             config,
             key,
             release_keys,
             store,
             objects,
+            blob_store_health: BlobStoreHealth::default(),
             metrics: Metrics::new(),
             sessions,
             cluster,
@@ -129,6 +137,27 @@ impl Node {
 
     pub(crate) fn now(&self) -> Micros {
         self.config.clock.now()
+    }
+}
+
+/// After a reboot, a database or a bucket may come up a little later than this server.
+async fn once_reachable<T, F: Future<Output = Result<T, Error>>>(
+    longest_wait: Duration,
+    open: impl Fn() -> F,
+) -> Result<T, Error> {
+    let began = Instant::now();
+    let mut has_warned = false;
+    loop {
+        match open().await {
+            Err(error @ Error::Unreachable(..)) if began.elapsed() < longest_wait => {
+                if !has_warned {
+                    tracing::warn!(%error, "waiting to start");
+                    has_warned = true;
+                }
+            }
+            outcome => return outcome,
+        }
+        tokio::time::sleep(Duration::from_millis(500)).await;
     }
 }
 

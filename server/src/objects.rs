@@ -2,7 +2,7 @@
 //!
 //! Each part of a blob is one object, since S3's own parts start at 5 MiB.
 
-use std::{fmt, ops::Range, path::PathBuf, time::Duration};
+use std::{fmt, ops::Range, path::PathBuf};
 
 use bytes::Bytes;
 use futures_util::{
@@ -10,16 +10,14 @@ use futures_util::{
     future::ok,
     stream::{self, BoxStream},
 };
-use heirloom_protocol::{BlobId, Micros};
+use heirloom_protocol::{BlobId, Hash, Micros};
 use object_store::{
-    ClientOptions, ObjectStore, ObjectStoreExt, RetryConfig, aws::AmazonS3Builder,
-    local::LocalFileSystem, path::Path, prefix::PrefixStore,
+    ObjectStore, ObjectStoreExt, local::LocalFileSystem, memory::InMemory, path::Path,
 };
-use percent_encoding::percent_decode_str;
 use url::Url;
 
 use crate::{
-    Error,
+    Error, bucket,
     failure::{Failure, Outcome},
 };
 
@@ -75,9 +73,18 @@ impl fmt::Debug for BlobLocation {
     }
 }
 
-pub(crate) struct Objects(Box<dyn ObjectStore>);
+pub(crate) struct Objects {
+    store: Box<dyn ObjectStore>,
+    /// Where it is, unless it is a bucket.
+    folder: Option<PathBuf>,
+}
 
-fn part_name(blob: BlobId, part: u32) -> String {
+/// SHA-256, so that `sha256sum` can check a backup.
+pub(crate) fn digest(bytes: &[u8]) -> Hash {
+    Hash::from_bytes(openssl::sha::sha256(bytes))
+}
+
+pub(crate) fn part_name(blob: BlobId, part: u32) -> String {
     format!("{blob:.2}/{blob}-{part}")
 }
 
@@ -92,67 +99,42 @@ fn part_at(location: &Path) -> Option<(BlobId, u32)> {
     (path(blob, part) == *location).then_some((blob, part))
 }
 
-/// Keys must be given. Without them the library would ask the cloud's metadata address for some.
-fn bucket(url: &Url) -> Result<impl ObjectStore + use<>, Error> {
-    let credential = |written: Option<&str>, variable| {
-        let written = written
-            .filter(|it| !it.is_empty())
-            .map(|it| percent_decode_str(it).decode_utf8_lossy().into_owned());
-        written
-            .or_else(|| std::env::var(variable).ok())
-            .ok_or_else(|| {
-                Error::Blobs(format!(
-                    "put the key and secret in the URL, or set {variable}"
-                ))
-            })
-    };
-    // Retries end with the first try that passes their time, so a request must give up sooner than
-    // that.
-    let client = ClientOptions::new().with_timeout(Duration::from_secs(20));
-    let retry = RetryConfig {
-        max_retries: 3,
-        retry_timeout: Duration::from_secs(25),
-        ..RetryConfig::default()
-    };
-    let mut builder = (AmazonS3Builder::new()
-        .with_bucket_name(url.host_str().unwrap_or(""))
-        .with_retry(retry))
-    .with_client_options(client)
-    // Not every store that speaks S3 has it.
-    .with_disable_bulk_delete(true)
-    .with_access_key_id(credential(Some(url.username()), "AWS_ACCESS_KEY_ID")?)
-    .with_secret_access_key(credential(url.password(), "AWS_SECRET_ACCESS_KEY")?);
-    for (name, value) in url.query_pairs() {
-        builder = if name == "region" {
-            builder.with_region(value)
-        } else {
-            builder
-                .with_allow_http(value.starts_with("http:"))
-                .with_endpoint(value)
-        };
-    }
-    Ok(PrefixStore::new(
-        builder
-            .build()
-            .map_err(|error| Error::Blobs(error.to_string()))?,
-        url.path(),
-    ))
-}
-
 impl Objects {
-    pub(crate) fn open(location: &BlobLocation) -> Result<Self, Error> {
-        Ok(Self(match &location.0 {
-            Location::Bucket(url) => Box::new(bucket(url)?),
+    /// Makes a folder that is not there. It fails unless the store answers.
+    pub(crate) async fn open(location: &BlobLocation) -> Result<Self, Error> {
+        match &location.0 {
+            Location::Bucket(url) => {
+                let objects = Self {
+                    store: Box::new(bucket::open(url).await?),
+                    folder: None,
+                };
+                let unreachable =
+                    |failure: Failure| Error::Unreachable("the blob store", failure.cause());
+                objects.check().await.map_err(unreachable)?;
+                Ok(objects)
+            }
             Location::Folder(folder) => {
                 std::fs::create_dir_all(folder)
                     .map_err(|error| Error::File(folder.clone(), error))?;
-                Box::new(
-                    LocalFileSystem::new_with_prefix(folder)
-                        .map_err(|error| Error::Blobs(error.to_string()))?
-                        .with_fsync(true),
-                )
+                let store = LocalFileSystem::new_with_prefix(folder)
+                    .map_err(|error| Error::Blobs(error.to_string()))?;
+                Ok(Self {
+                    store: Box::new(store.with_fsync(true)),
+                    folder: Some(folder.clone()),
+                })
             }
-        }))
+        }
+    }
+
+    /// A folder that is not there is not made, and counts as empty.
+    pub(crate) async fn open_to_read(location: &BlobLocation) -> Result<Self, Error> {
+        if location.is_absent() {
+            return Ok(Self {
+                store: Box::new(InMemory::new()),
+                folder: None,
+            });
+        }
+        Self::open(location).await
     }
 
     pub(crate) async fn put(&self, blob: BlobId, part: u32, data: Bytes) -> Outcome<()> {
@@ -167,7 +149,7 @@ impl Objects {
         &self,
         moment: Micros,
     ) -> BoxStream<'static, Outcome<(BlobId, u32)>> {
-        let older = self.0.list(None).try_filter_map(move |object| {
+        let older = self.store.list(None).try_filter_map(move |object| {
             ok(part_at(&object.location)
                 .filter(|_| object.last_modified.timestamp_micros() < moment))
         });
@@ -177,14 +159,14 @@ impl Objects {
     /// The whole name of every object in a folder, at any depth.
     pub(crate) async fn names(&self, folder: &str) -> Outcome<Vec<String>> {
         let names = self
-            .0
+            .store
             .list(Some(&Path::from(folder)))
             .map_ok(|object| object.location.into());
         names.try_collect().await.map_err(Failure::broken)
     }
 
     pub(crate) async fn write(&self, name: &str, data: Bytes) -> Outcome<()> {
-        self.0
+        self.store
             .put(&Path::from(name), data.into())
             .await
             .map(drop)
@@ -192,14 +174,14 @@ impl Objects {
     }
 
     pub(crate) async fn remove(&self, name: &str) -> Outcome<()> {
-        match self.0.delete(&Path::from(name)).await {
+        match self.store.delete(&Path::from(name)).await {
             Ok(()) | Err(object_store::Error::NotFound { .. }) => Ok(()),
             Err(error) => Err(Failure::broken(error)),
         }
     }
 
     pub(crate) async fn read(&self, name: &str) -> Outcome<Option<Bytes>> {
-        match self.0.get(&Path::from(name)).await {
+        match self.store.get(&Path::from(name)).await {
             Ok(object) => object.bytes().await.map(Some).map_err(Failure::broken),
             Err(object_store::Error::NotFound { .. }) => Ok(None),
             Err(error) => Err(Failure::broken(error)),
@@ -207,14 +189,19 @@ impl Objects {
     }
 
     pub(crate) async fn has(&self, blob: BlobId, part: u32) -> Outcome<bool> {
-        match self.0.head(&path(blob, part)).await {
-            Err(object_store::Error::NotFound { .. }) => Ok(false),
-            found => found.map(|_| true).map_err(Failure::broken),
+        Ok(self.size(blob, part).await?.is_some())
+    }
+
+    pub(crate) async fn size(&self, blob: BlobId, part: u32) -> Outcome<Option<u64>> {
+        match self.store.head(&path(blob, part)).await {
+            Ok(object) => Ok(Some(object.size)),
+            Err(object_store::Error::NotFound { .. }) => Ok(None),
+            Err(error) => Err(Failure::broken(error)),
         }
     }
 
     pub(crate) async fn delete(&self, blob: BlobId, parts: Range<u32>) -> Outcome<()> {
-        let mut deleted = self.0.delete_stream(
+        let mut deleted = self.store.delete_stream(
             stream::iter(parts)
                 .map(move |part| Ok(path(blob, part)))
                 .boxed(),
@@ -228,9 +215,17 @@ impl Objects {
         Ok(())
     }
 
-    /// Whether the store answers, and lets this server in.
+    pub(crate) async fn check_writing(&self) -> Outcome<()> {
+        self.write("write-check", Bytes::new()).await?;
+        self.remove("write-check").await
+    }
+
+    /// Whether the store is there, and lets this server in.
     pub(crate) async fn check(&self) -> Outcome<()> {
-        self.0
+        if let Some(folder) = self.folder.as_ref().filter(|folder| !folder.is_dir()) {
+            return Err(Failure::broken(format!("{} is gone", folder.display())));
+        }
+        self.store
             .list_with_delimiter(Some(&Path::from("none")))
             .await
             .map(drop)

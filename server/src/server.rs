@@ -2,8 +2,9 @@
 //! left to `api` and `live`.
 
 use std::{
-    fmt,
+    fmt, io,
     net::{SocketAddr, TcpListener},
+    path::Path,
     sync::Arc,
     time::Duration,
 };
@@ -15,10 +16,15 @@ use axum_server::{
 use futures_util::future::BoxFuture;
 use hyper_util::rt::TokioTimer;
 use openssl::ssl::{SslAcceptor, SslFiletype, SslMethod};
-use tokio::task::JoinHandle;
+use tokio::{net::TcpSocket, task::JoinHandle};
 
-use crate::{Config, Error, api, browsers, chores, cluster, custody, monitoring, node::Node, push};
+use crate::{
+    Config, Error, api, browsers, chores, cluster, connections::Acceptor, custody, monitoring,
+    node::Node, push,
+};
 
+/// How many connections may wait to be accepted, as when every device comes back after a restart.
+const BACKLOG: u32 = 4096;
 const GRACE: Duration = Duration::from_secs(10);
 /// The most that a connection reads ahead, and so the longest head of a request.
 const BUFFER_BYTES: usize = 64 << 10;
@@ -29,7 +35,8 @@ pub struct Server {
     metrics_url: Option<String>,
     node: Arc<Node>,
     handle: Handle<SocketAddr>,
-    serving: JoinHandle<std::io::Result<()>>,
+    tls: Option<OpenSSLConfig>,
+    serving: JoinHandle<io::Result<()>>,
 }
 
 impl Server {
@@ -46,16 +53,10 @@ impl Server {
     }
 
     async fn listen(config: Config) -> Result<Self, Error> {
-        let tls = config
-            .tls
-            .as_ref()
-            .map(|(chain, key)| tls(chain, key))
-            .transpose();
-        let tls = tls.map_err(|error| Error::Tls(error.to_string()))?;
+        let tls = load_certificate(&config)?.map(OpenSSLConfig::from_acceptor);
         let listen = config.listen;
         let cannot_listen = |error| Error::Listen(listen, error);
-        let listener = TcpListener::bind(listen).map_err(cannot_listen)?;
-        listener.set_nonblocking(true).map_err(cannot_listen)?;
+        let listener = bind(listen).map_err(cannot_listen)?;
         let scheme = if tls.is_some() { "https" } else { "http" };
         let url = format!(
             "{scheme}://{}",
@@ -101,22 +102,25 @@ impl Server {
             .header_read_timeout(patience.head())
             .max_buf_size(BUFFER_BYTES)
             .writev(true);
-        let serving = match tls {
-            Some(tls) => tokio::spawn(
-                server
-                    .acceptor(
-                        tls.handshake_timeout(patience.greeting())
-                            .acceptor(patience),
-                    )
-                    .serve(service),
-            ),
-            None => tokio::spawn(server.acceptor(patience).serve(service)),
+        let acceptor = Acceptor {
+            connections: node.connections.clone(),
+            patience,
+        };
+        let serving = match tls.clone() {
+            Some(tls) => {
+                let acceptor = OpenSSLAcceptor::new(tls)
+                    .handshake_timeout(patience.greeting())
+                    .acceptor(acceptor);
+                tokio::spawn(server.acceptor(acceptor).serve(service))
+            }
+            None => tokio::spawn(server.acceptor(acceptor).serve(service)),
         };
         Ok(Self {
             url,
             metrics_url,
             node,
             handle,
+            tls,
             serving,
         })
     }
@@ -129,6 +133,15 @@ impl Server {
     /// Where its metrics are, if it serves them.
     pub fn metrics_url(&self) -> Option<&str> {
         self.metrics_url.as_deref()
+    }
+
+    /// Reads the certificate and its key again, for the connections from now on. If that fails, the
+    /// earlier ones stay in use.
+    pub fn reload_certificate(&self) -> Result<(), Error> {
+        if let (Some(tls), Some(renewed)) = (&self.tls, load_certificate(&self.node.config)?) {
+            tls.reload_from_acceptor(renewed);
+        }
+        Ok(())
     }
 
     /// Takes no new requests, gives those at work ten seconds, and closes the database.
@@ -158,15 +171,28 @@ impl Drop for Server {
     }
 }
 
-fn tls(
-    chain: &std::path::Path,
-    key: &std::path::Path,
-) -> Result<OpenSSLAcceptor, Box<dyn std::error::Error>> {
-    let mut builder = SslAcceptor::mozilla_intermediate_v5(SslMethod::tls_server())?;
-    builder.set_certificate_chain_file(chain)?;
-    builder.set_private_key_file(key, SslFiletype::PEM)?;
-    builder.check_private_key()?;
-    Ok(OpenSSLAcceptor::new(OpenSSLConfig::from_acceptor(
-        Arc::new(builder.build()),
-    )))
+fn bind(address: SocketAddr) -> io::Result<TcpListener> {
+    let socket = match address {
+        SocketAddr::V4(_) => TcpSocket::new_v4()?,
+        SocketAddr::V6(_) => TcpSocket::new_v6()?,
+    };
+    // On Windows this would let another process take the port.
+    socket.set_reuseaddr(cfg!(unix))?;
+    socket.bind(address)?;
+    socket.listen(BACKLOG)?.into_std()
+}
+
+/// `None` for a server that speaks plain HTTP.
+fn load_certificate(config: &Config) -> Result<Option<Arc<SslAcceptor>>, Error> {
+    let load = |chain: &Path, key: &Path| {
+        let mut builder = SslAcceptor::mozilla_intermediate_v5(SslMethod::tls_server())?;
+        builder.set_certificate_chain_file(chain)?;
+        builder.set_private_key_file(key, SslFiletype::PEM)?;
+        builder.check_private_key()?;
+        Ok(Arc::new(builder.build()))
+    };
+    let loaded = config.tls.as_ref().map(|(chain, key)| load(chain, key));
+    loaded
+        .transpose()
+        .map_err(|error: openssl::error::ErrorStack| Error::Tls(error.to_string()))
 }

@@ -7,9 +7,10 @@
 use std::{fs, io, io::Write, net::IpAddr, path::Path};
 
 use heirloom_protocol::{
-    Hash, Micros, Name,
+    AccountId, Hash, HolderId, Micros, Name,
     crypto::{Secret, SigningKey},
     labels::{self, Label},
+    wire::Escrow,
 };
 use opaque_ke::{CipherSuite, Ristretto255, ServerSetup, TripleDh, ksf::Identity};
 use rand_core_06::OsRng;
@@ -39,6 +40,8 @@ pub(crate) struct ServerKey {
     /// What the database keeps, to recognise its key.
     pub(crate) check: Hash,
     ticket: Secret,
+    /// Seals the server's part of each set's wrapping key.
+    parts: Secret,
 }
 
 impl ServerKey {
@@ -93,6 +96,7 @@ impl ServerKey {
             release: SigningKey::new(&seed.derive(labels::KEY_SERVER_RELEASE, &[])),
             push: Vapid::derive(seed),
             ticket: seed.derive(labels::KEY_SERVER_TICKET, &[]),
+            parts: seed.derive(labels::KEY_SERVER_PART, &[]),
             opaque,
         }
     }
@@ -119,6 +123,25 @@ impl ServerKey {
         self.ticket.derive_public(
             labels::KEY_SERVER_ADDRESS,
             &[&network.to_be_bytes(), name.as_str().as_bytes()],
+        )
+    }
+
+    /// Binds a part to its set, so that nobody can file a copy under a set of their own and claim
+    /// it there.
+    pub(crate) fn seal_part(&self, account: AccountId, set: HolderId, part: &Secret) -> Vec<u8> {
+        let context = [account.as_ref(), set.as_ref()];
+        self.parts
+            .seal(labels::SEAL_SERVER_PART, &context, part.expose_secret())
+    }
+
+    /// `None` if the escrow has no part, or has one that was sealed under another server key.
+    pub(crate) fn open_part(&self, escrow: &Escrow) -> Option<Secret> {
+        let context = [escrow.account.as_ref(), escrow.holder.as_ref()];
+        let sealed = &escrow.shares.as_ref()?.sealed_part;
+        Secret::from_slice(
+            &self
+                .parts
+                .open(labels::SEAL_SERVER_PART, &context, sealed)?,
         )
     }
 

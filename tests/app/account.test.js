@@ -52,6 +52,7 @@ loopbackScene("a folder that the command sets up meanwhile is opened, not replac
 scene("a passphrase is set, and takes the account back from a stolen device", async (stage) => {
   await stage.with("ana", "ben");
   await stage.run("ben", "send", "@ana", "Hello");
+  await stage.run("ana", "read", "@ben");
   const stolen = await stage.app("ana");
   await settings(stolen, "Recovery");
   await click(stolen, "Set a passphrase");
@@ -199,8 +200,9 @@ scene("a new code that must wait says to keep the old one", async (stage) => {
 });
 
 scene("a safety number is compared, and a contact is blocked", async (stage) => {
-  await stage.with("ana", "ben");
+  await stage.withStrangers("ana", "ben");
   await stage.run("ben", "send", "@ana", "Hello");
+  await stage.run("ana", "accept", "@ben");
   const [{ safety_number: number }] = await stage.run("ben", "contact", "show", "ana");
   const ana = await stage.app("ana");
   await openChat(ana, "ben");
@@ -269,4 +271,27 @@ scene("one's own change of recovery raises no alarm, and is listed in plain word
   const pages = await settings(ana, "Security");
   await sees(pages, "A new recovery code was set, with the recovery code as proof. That was done on this device.");
   assert.equal(await ana.getByText("Security notice.").count(), 0);
+});
+
+scene("an account sees its space, is told of a freed name, and is asked to trust its next owner", async (stage) => {
+  await stage.with("ana", "ben");
+  const admin = (...args) => stage.run("-", "admin", "--data", "server", ...args);
+  await stage.run("ben", "send", "@ana", "From the first");
+  await admin("quota", "ana", "5MB");
+  const ana = await stage.app("ana");
+  await openChat(ana, "ben");
+
+  await admin("release-name", "ben");
+  await sees(ana, "has freed the name ben");
+  await stage.run("next", "init", "ben", "--server", stage.server.url);
+  await composer(ana).fill("Is that you?");
+  await click(ana, "Send");
+  await sees(ana, "Not sent");
+  await click(message(ana, "Is that you?"), "Review");
+  await sees(ana, "Trust the new identity");
+  await click(ana, "Trust the new identity");
+  await answer(ana, "Trust this ben?", "Trust");
+  await gone(button(ana, "Trust the new identity"));
+  await ana.keyboard.press("Escape");
+  await sees(await settings(ana, "Account"), "Your files take 0 B of 5 MB.");
 });

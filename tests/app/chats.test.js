@@ -6,7 +6,7 @@ import { readFileSync } from "node:fs";
 import { keyboardScene, loopbackScene, scene } from "./stage.js";
 import { act, answer, attach, backToChat, button, chatRow, choose, click, composer, dialog } from "./steps.js";
 import { downloaded, hits, holds, isAccessible, isSent, message, openChat, picture, say, search } from "./steps.js";
-import { sees, settings, sidebarSays, timeline, toInbox, touch, type } from "./steps.js";
+import { openFolder, sees, settings, sidebarSays, timeline, toInbox, touch, type } from "./steps.js";
 
 const texts = async (stage, home, chat) => (await stage.run(home, "history", chat)).map((it) => it.text);
 
@@ -169,7 +169,7 @@ loopbackScene("a device follows its server to a new address", async (stage) => {
   await answer(ana, "Change the server", "Change address", { Address: stage.server.url });
   await sees(dialog(ana, "Settings"), stage.server.url);
   await click(ana, "Close");
-  await sees(chatRow(ana, "ben"), "We have moved");
+  await sees(await openFolder(ana, "Requests"), "We have moved");
 });
 
 scene("someone who joins a group sees nothing earlier, and no error", async (stage) => {

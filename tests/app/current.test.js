@@ -58,7 +58,7 @@ scene("messages far above the newest, and quotes of them, follow too", async (st
 });
 
 scene("the settings and a contact's dialog follow", async (stage) => {
-  await stage.with("ana", "ben");
+  await stage.withStrangers("ana", "ben");
   const ana = await stage.app("ana");
   const pages = await settings(ana, "Devices");
   await sees(pages, "This device");

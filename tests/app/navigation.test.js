@@ -4,21 +4,10 @@ import assert from "node:assert/strict";
 import { keyboardScene, scene } from "./stage.js";
 import { act, answer, attach, button, chatRow, choose, click, composer, dialog, gone, hasFocus } from "./steps.js";
 import { hits, isAccessible, message, openChat, PHONE, search, sees, settings, sidebarSays } from "./steps.js";
-import { smallFile, timeline, toInbox } from "./steps.js";
+import { fitsFingers, smallFile, timeline, toInbox } from "./steps.js";
 
 const titles = (page) => page.locator(".row-title bdi").allTextContents();
 const listTop = (page) => page.locator(".lists").evaluate((it) => it.scrollTop);
-
-/** Fails if a control that shows is smaller than a fingertip. */
-async function fitsFingers(page) {
-  const small = await page.locator("button, input:not([type=checkbox]), textarea, summary").evaluateAll((all) =>
-    all
-      .filter((it) => it.checkVisibility({ visibilityProperty: true }))
-      .filter((it) => Math.min(it.offsetWidth, it.offsetHeight) < 44)
-      .map((it) => it.outerHTML),
-  );
-  assert.deepEqual(small, []);
-}
 
 scene("Back, Forward and a reload move among the screens, whose addresses hold no names", async (stage) => {
   await stage.with("ana", "ben");
@@ -175,6 +164,7 @@ scene("a chat says who is blocked, and a group that was left offers no reply", a
   await stage.run("ana", "group", "create", "Garden", "cai");
   await stage.run("ana", "group", "add", "Garden", "ben");
   for (const chat of ["@ana", "Garden"]) await stage.run("ben", "send", chat, "From Ben");
+  await stage.run("ana", "read", "@ben");
   const ana = await stage.app("ana");
   await openChat(ana, "Garden");
   await stage.run("ana", "contact", "block", "ben");

@@ -63,8 +63,9 @@ scene("dialogs open, and reading and writing go on, while the server hangs", asy
 });
 
 scene("verifying a safety number offline gives one answer", async (stage) => {
-  await stage.with("ana", "ben");
+  await stage.withStrangers("ana", "ben");
   await stage.run("ben", "send", "@ana", "Hello");
+  await stage.run("ana", "accept", "@ben");
   const [{ safety_number: number }] = await stage.run("ben", "contact", "show", "ana");
   const ana = await stage.app("ana");
   await openChat(ana, "ben");

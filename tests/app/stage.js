@@ -119,8 +119,20 @@ export class Stage {
     );
   }
 
-  /** A server, and an account for each name, whose home is the name. */
-  async with(...names) {
+  /** A server, and an account for each name, whose home is the name. The first knows the others. */
+  async with(first, ...others) {
+    await this.withStrangers(first, ...others);
+    for (const name of others) await this.introduce(first, name);
+  }
+
+  /** Has a device verify someone, so that their messages and groups are no requests. */
+  async introduce(home, name) {
+    const [{ safety_number }] = await this.run(home, "contact", "show", name);
+    await this.run(home, "contact", "verify", name, safety_number);
+  }
+
+  /** The same, with nobody known to anybody. */
+  async withStrangers(...names) {
     if (!this.server) await this.serve();
     for (const name of names) {
       const [made] = await this.run(
@@ -201,7 +213,10 @@ export class Stage {
   }
 
   async visit(url, options) {
-    this.browser ??= await chromium.launch({ executablePath: findChromium(), args: ["--disable-quic"] });
+    this.browser ??= await chromium.launch({
+      executablePath: findChromium(),
+      args: ["--disable-quic", "--use-fake-device-for-media-stream"],
+    });
     const context = await this.browser.newContext({
       viewport: { width: 1100, height: 720 },
       locale: "en-GB",

@@ -82,6 +82,20 @@ export async function openChat(page, title) {
   await timeline(page).getByRole("article").first().waitFor();
 }
 
+/** Opens the requests or the archive, and returns its list. */
+export async function openFolder(page, title) {
+  await toInbox(page);
+  await touch(page.getByRole("button", { name: new RegExp(`^${title} \\d`) }));
+  return page.getByRole("list", { name: title, includeHidden: ON_PHONE });
+}
+
+/** Accepts a stranger's chat, and leaves it open. */
+export async function acceptRequest(page, title) {
+  await touch((await openFolder(page, "Requests")).getByRole("button", { name: title }));
+  await click(page, "Accept");
+  await composer(page).waitFor();
+}
+
 /** Returns to the chat that a phone left for the sidebar. With two panes it is still open. */
 export async function backToChat(page, title) {
   if (!ON_PHONE) return;
@@ -158,6 +172,24 @@ export async function isAccessible(page) {
   }
 }
 
+/** Fails if a control that shows is smaller than a fingertip. */
+export async function fitsFingers(page) {
+  const controls = page.locator("button, input:not([type=checkbox]), select, textarea, summary");
+  const small = await controls.evaluateAll((all) =>
+    all
+      .filter((it) => it.checkVisibility({ visibilityProperty: true }))
+      .filter((it) => Math.min(it.offsetWidth, it.offsetHeight) < 44)
+      .map((it) => it.outerHTML),
+  );
+  assert.deepEqual(small, []);
+}
+
+/** Waits until a picture within this has been decoded, and returns its width. */
+export async function pictureIn(within) {
+  const picture = await within.locator("img[src]").first().elementHandle();
+  return (await within.page().waitForFunction((it) => it.naturalWidth, picture)).jsonValue();
+}
+
 /** A PNG of that size, as a file for the page's picker. */
 export async function picture(page, name, width, height) {
   const address = await page.evaluate(
@@ -173,7 +205,7 @@ export async function picture(page, name, width, height) {
 
 export const smallFile = (name, content = name) => ({ name, mimeType: "", buffer: Buffer.from(content) });
 
-export async function attach(page, files) {
-  const [chooser] = await Promise.all([page.waitForEvent("filechooser"), click(page, "Attach files")]);
+export async function attach(page, files, label = "Attach files") {
+  const [chooser] = await Promise.all([page.waitForEvent("filechooser"), click(page, label)]);
   await chooser.setFiles(files);
 }

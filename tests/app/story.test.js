@@ -5,8 +5,19 @@ import { once } from "node:events";
 import { readdirSync, readFileSync, watch } from "node:fs";
 import jsQR from "jsqr";
 import { loopbackScene } from "./stage.js";
-import { answer, button, chatRow, click, composer, dialog, downloaded, hits, isAccessible } from "./steps.js";
-import { keepSheet, message, openChat, say, search, sees, type } from "./steps.js";
+import {
+  acceptRequest,
+  answer,
+  button,
+  chatRow,
+  click,
+  composer,
+  dialog,
+  downloaded,
+  hits,
+  isAccessible,
+} from "./steps.js";
+import { keepSheet, message, say, search, sees, type } from "./steps.js";
 
 const UP = ["up", "--data", "data", "--no-browser", "--listen"];
 
@@ -73,9 +84,8 @@ loopbackScene("two people talk, and one wipes her device, restores it and search
   await click(ana, "Write to ben");
   await say(ana, "The key is under the mat");
   await message(ana, "under the mat").getByRole("img", { name: "Sent" }).waitFor();
-  await sees(chatRow(ben, "ana"), "1 unread");
-  assert.equal(await ben.title(), "(1) ben · Heirloom");
-  await openChat(ben, "ana");
+  await sees(ben, "Accept ana’s request");
+  await acceptRequest(ben, "@ana");
   await message(ana, "under the mat").getByRole("img", { name: "Seen" }).waitFor();
   await composer(ben).fill("Fou");
   await sees(ana, "ben is typing");

@@ -89,18 +89,27 @@ scene("after a flood the chat can be scrolled through with no hole", async (stag
   await scrollTo(ana, 0, -700);
 });
 
+/** Gives the page what made-up rows need to know of their chat. */
+const defineDirectChat = (page) =>
+  page.evaluate(() => {
+    const members = new Set();
+    window.directChat = {
+      isGroup: () => false,
+      isRequest: () => false,
+      canWrite: () => true,
+      members: () => members,
+      advice: () => null,
+    };
+  });
+
 // Only from inside the page can a message be made to arrive in the very frame of a scroll.
 scene("a message that arrives as the reader scrolls up does not pull the view back", async (stage) => {
   const page = await stage.app("ana");
+  await defineDirectChat(page);
   const [wanted, found] = await page.evaluate(async () => {
     const { Timeline } = await import("./js/chat/timeline.js");
     const life = new AbortController().signal;
-    const timeline = new Timeline(
-      "",
-      { isGroup: () => false, canWrite: () => true },
-      document.createElement("div"),
-      life,
-    );
+    const timeline = new Timeline("", window.directChat, document.createElement("div"), life);
     Object.assign(timeline.element.style, { height: "400px", width: "400px" });
     document.body.replaceChildren(timeline.element);
     const line = (_, seq) => ({
@@ -109,6 +118,7 @@ scene("a message that arrives as the reader scrolls up does not pull the view ba
       kind: "text",
       text: "x",
       reply_to: null,
+      reactions: [],
       accepted_at: "2031-01-01T00:00Z",
     });
     const arrive = (length) => timeline.takeTail({ whole: true, messages: Array.from({ length }, line) });
@@ -127,8 +137,9 @@ scene("days are separated at the reader's midnight", async (stage) => {
   const page = await stage.app("ana", { timezoneId: "Asia/Tokyo" });
   await page.clock.setFixedTime("2031-03-10T03:00:00Z");
   const times = ["2030-12-31T14:59", "2030-12-31T15:00", "2031-03-09T14:58", "2031-03-09T14:59", "2031-03-09T15:00"];
+  await defineDirectChat(page);
   const lines = await page.evaluate(async (times) => {
-    const rows = new (await import("./js/chat/rows.js")).Rows({ isGroup: () => false, canWrite: () => true });
+    const rows = new (await import("./js/chat/rows.js")).Rows(window.directChat);
     rows.draw(
       times.map((time, seq) => ({
         seq,
@@ -136,6 +147,7 @@ scene("days are separated at the reader's midnight", async (stage) => {
         kind: "text",
         text: "",
         reply_to: null,
+        reactions: [],
         accepted_at: `${time}Z`,
       })),
     );

@@ -1,20 +1,88 @@
-//! Prints `docs/vectors.json`. Sealings are random, so each run gives other vectors that are just
-//! as valid.
+//! Prints `docs/vectors.json`, or with the argument `shares` `docs/share-vectors.json`. Sealings
+//! are random, so each run gives other vectors that are just as valid.
 
 use heirloom_client_core::hazmat::{EpochKey, HolderKey, PersonKey};
-use heirloom_escrow::{Contents, RecoveryCode, RecoverySeed};
+use heirloom_escrow::{ClaimCode, Contents, RecoveryCode, RecoverySeed, SharedSecret};
 use heirloom_protocol::{
-    Hash, MessageId, Record, VERSION,
+    ACCOUNT_LINK_VERSION_2, Hash, MessageId, Record, VERSION,
     account::AccountChain,
     conversation::{direct_id, link_hash},
     crypto::Secret,
-    message,
+    labels, message,
     wire::*,
 };
 use prost::Message;
 use serde_json::json;
 
-fn main() -> Result<(), Box<dyn std::error::Error>> {
+type Outcome = Result<(), Box<dyn std::error::Error>>;
+
+/// `founder` signed the first link of `chain`, which is `first`, and `code` is in it.
+fn print_shares(
+    first: &Signed,
+    mut chain: AccountChain,
+    code: &HolderKey,
+    founder: &HolderKey,
+) -> Outcome {
+    let (account, kind) = (chain.id(), HolderKind::Guardians);
+    let seed = RecoverySeed::generate();
+    let set = HolderKey::new(seed.secret(), kind);
+    let dealt = SharedSecret::deal(account, kind, 2, 3, 7 * 86_400)?;
+    let link = AccountLink {
+        version: ACCOUNT_LINK_VERSION_2,
+        position: 1,
+        account: Some(account),
+        previous: Some(chain.head().hash),
+        signer: code.id,
+        add: vec![NewHolder {
+            enrolment: set.enrolment_with(account, Some(dealt.set.clone())),
+            sealed_name: None,
+        }],
+        ..AccountLink::default()
+    };
+    let link = link.sign(&code.signing);
+    let contents = Contents::new(seed, account, chain.head());
+    chain.extend(&link)?;
+
+    let (server_seed, part) = (Secret::random(), Secret::random());
+    let context = [account.as_ref(), set.id.as_ref()];
+    let sealed_part = server_seed.derive(labels::KEY_SERVER_PART, &[]).seal(
+        labels::SEAL_SERVER_PART,
+        &context,
+        part.expose_secret(),
+    );
+    let escrow = Escrow {
+        account,
+        holder: set.id,
+        envelope: dealt.secret.wrapping_key(&part).seal(&contents).into(),
+        shares: Some(SharesRecord {
+            sealed_part: sealed_part.into(),
+            boxes: Vec::new(),
+        }),
+        ..Escrow::default()
+    };
+    let vectors = json!({
+        "about": "Guardians who are two of three sheets, from the shares to the set's seed. Bytes are in hex; see protocol.md. The keys are throwaways.",
+        "given": {
+            "account_links": [hex::encode(first.encode_to_vec()), hex::encode(link.encode_to_vec())],
+            "escrow": hex::encode(escrow.sign(&set.signing).encode_to_vec()),
+            "shares": Vec::from_iter(dealt.shares.iter().map(|share| share.expose_secret().to_string())),
+            "server_seed": hex::encode(server_seed.expose_secret()),
+            "device": founder.id.to_string(),
+        },
+        "expected": {
+            "lookups": Vec::from_iter(dealt.shares.iter().map(|share| share.lookup().to_string())),
+            "claim_key": hex::encode(&dealt.set.claim_key),
+            "server_part": hex::encode(part.expose_secret()),
+            "recovery_seed": hex::encode(contents.seed.secret().expose_secret()),
+            "holder_id": set.id.to_string(),
+            "link_code": ClaimCode(founder.id).to_string(),
+        },
+    });
+    println!("{vectors:#}");
+    Ok(())
+}
+
+fn main() -> Outcome {
     let (code, seed) = (RecoveryCode::generate(), RecoverySeed::generate());
     let (holder, device) = (
         HolderKey::new(seed.secret(), HolderKind::Code),
@@ -41,6 +109,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     };
     let account_link = account_link.sign(&device.signing);
     let chain = AccountChain::start(&account_link)?;
+    if std::env::args().nth(1).is_some_and(|it| it == "shares") {
+        return print_shares(&account_link, chain, &holder, &device);
+    }
     let (account, head) = (chain.id(), chain.head());
     let person_box = person.box_to(
         account,

@@ -47,6 +47,7 @@ struct Script {
     cut: Option<Cut>,
     delay: Duration,
     calls: Vec<String>,
+    downloaded: usize,
 }
 
 /// A server that lies: the real one, behind a front that rewrites what passes.
@@ -145,6 +146,11 @@ impl Liar {
         };
     }
 
+    /// The bytes of the replies' bodies since it was last told to behave.
+    pub fn downloaded(&self) -> usize {
+        self.script.lock().unwrap().downloaded
+    }
+
     /// Stops lying, and returns the paths that were asked for since the last time.
     pub fn behave(&self) -> Vec<String> {
         std::mem::take(&mut *self.script.lock().unwrap()).calls
@@ -203,6 +209,7 @@ async fn relay(
         return StatusCode::BAD_GATEWAY.into_response();
     };
     let (status, bytes) = (response.status(), response.bytes().await.unwrap());
+    script.lock().unwrap().downloaded += bytes.len();
     if matches!(cut, Some(Cut::After(at)) if number == at) {
         return StatusCode::BAD_GATEWAY.into_response();
     }

@@ -3,6 +3,7 @@
 
 mod api;
 mod cable;
+mod claimant;
 mod custody;
 mod liar;
 pub mod load;
@@ -22,6 +23,7 @@ use std::time::Duration;
 
 pub use api::{Api, Socket};
 pub use cable::Cable;
+pub use claimant::{Claimant, GUARDIANS_WAIT, HEIRS_WAIT};
 pub use custody::{Bounds, Exploration, HAS_A_HOLDER, REVOKED_STAYS_OUT, explore_custody};
 use heirloom_client_core::{Cursor, ErrorKind, Event, Listener, Result};
 pub use liar::{Cut, Liar};

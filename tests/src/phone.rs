@@ -3,8 +3,8 @@
 use std::{ops::Deref, time::Duration};
 
 use heirloom_client_core::{
-    ChatRef, Client, Content, ConversationId, DatabaseKey, Draft, Event, HistoryQuery, Listen,
-    Listener, Message, NoticeKind, Options, ProblemKind, RecoverySecret, SignUp,
+    Chat, ChatRef, Client, Content, ConversationId, DatabaseKey, Draft, Event, HistoryQuery,
+    Listen, Listener, Message, NoticeKind, Options, ProblemKind, RecoverySecret, SignUp,
 };
 use heirloom_protocol::Clock;
 use tempfile::TempDir;
@@ -172,6 +172,24 @@ impl Phone {
             .into_iter()
             .filter_map(line)
             .collect()
+    }
+
+    /// Each reaction to a message, as its emoji and then its people's names.
+    pub async fn sees_reactions(&self, chat: impl Into<ChatRef>, seq: u64) -> Vec<String> {
+        let messages = self.messages(chat).await;
+        let message = messages.iter().find(|it| it.seq == Some(seq)).unwrap();
+        let mut lines = Vec::new();
+        for reaction in &message.reactions {
+            let names: Vec<_> = reaction.by.iter().map(|it| it.name.as_str()).collect();
+            lines.push(format!("{} {}", reaction.emoji, names.join(" ")));
+        }
+        lines
+    }
+
+    /// A chat as the inbox has it, having caught up.
+    pub async fn looks_at(&self, chat: impl Into<ChatRef>) -> Chat {
+        self.catch_up().await.unwrap();
+        self.chat(chat).await.unwrap()
     }
 
     pub async fn sends_file(&self, chat: impl Into<ChatRef>, path: std::path::PathBuf) -> u64 {

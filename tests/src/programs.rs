@@ -111,6 +111,14 @@ impl Postgres {
         fs::set_permissions(folder, std::os::unix::fs::PermissionsExt::from_mode(0o700)).unwrap();
     }
 
+    /// Writes a file among the server's own, such as its settings. It counts from the next start.
+    pub fn put(&self, name: &str, bytes: impl AsRef<[u8]>) {
+        let path = self.folder.path().join("data").join(name);
+        fs::write(&path, bytes).unwrap();
+        self.give(&path);
+        fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o600)).unwrap();
+    }
+
     /// PostgreSQL does not run as root.
     fn command(&self, program: &str) -> Command {
         let mut command = Command::new(program);

@@ -141,11 +141,50 @@ impl Thief {
     }
 
     pub fn seal(&self, header: Header, text: &str) -> SealedMessage {
+        self.seal_content(header, body::Content::Text(text.into()))
+    }
+
+    pub fn seal_content(&self, header: Header, content: body::Content) -> SealedMessage {
         let body = Body {
-            content: Some(body::Content::Text(text.into())),
+            content: Some(content),
             ..Body::default()
         };
         self.epoch_keys[&header.epoch].seal_message(header, &body, &self.device)
+    }
+
+    /// Sends each as a silent message, whatever it says.
+    pub async fn amends(
+        &self,
+        conversation: ConversationId,
+        contents: impl IntoIterator<Item = body::Content>,
+    ) {
+        let seal = |content| {
+            let header = Header {
+                silent: Some(true),
+                ..self.header(conversation)
+            };
+            self.seal_content(header, content)
+        };
+        let sealed: Vec<_> = contents.into_iter().map(seal).collect();
+        for messages in sealed.chunks(500) {
+            let batches = vec![Batch {
+                messages: messages.to_vec(),
+            }];
+            let sent = self.call(&SendBatches { batches }).await.unwrap();
+            assert_eq!(sent.results[0].refusal, None);
+        }
+    }
+
+    /// Names the message at `seq` of the server's only conversation, and gives its key.
+    pub fn aims_at(&self, world: &World, seq: u64) -> (Target, Secret) {
+        let sql = format!("SELECT record FROM messages WHERE seq = {seq}");
+        let header: Header = world.records(&sql)[0].unverified().unwrap();
+        let target = Target {
+            seq,
+            author: header.account,
+            id: header.id,
+        };
+        (target, self.epoch_keys[&header.epoch].message_key(&header))
     }
 
     pub async fn send(&self, message: SealedMessage) -> Result<u64, RefusalCode> {

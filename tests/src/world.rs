@@ -211,8 +211,12 @@ impl World {
         (storage, operator)
     }
 
+    pub async fn admin(&self) -> Admin {
+        Admin::open(&self.config.storage).await.unwrap()
+    }
+
     pub async fn back_up(&self) -> PathBuf {
-        let admin = Admin::open(&self.config.storage).await.unwrap();
+        let admin = self.admin().await;
         let folder = tempfile::tempdir_in(self.root.path()).unwrap().keep();
         admin.backup(&folder).await.unwrap();
         admin.close().await;
@@ -260,7 +264,7 @@ impl World {
 
     /// What `admin audit` finds.
     pub async fn audit(&self) -> Vec<String> {
-        let admin = Admin::open(&self.config.storage).await.unwrap();
+        let admin = self.admin().await;
         let findings = admin.audit(|_| {}).await.unwrap().findings;
         admin.close().await;
         findings

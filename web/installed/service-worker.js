@@ -10,6 +10,8 @@ const { scope } = worker.registration;
 const CACHE = `${scope} ${BUILD}`;
 /** How long a tab has to fetch and show what is new. Browsers give a push about 30 seconds. */
 const TAB_PATIENCE_MS = 15_000;
+/** The tag of the notification for a push that was worth no alert. */
+const QUIET = "quiet";
 const IS_SAFARI = /AppleWebKit/.test(navigator.userAgent) && !/Chrome\//.test(navigator.userAgent);
 
 /** The files that are being saved, by address. @type {Map<string, Saving>} */
@@ -75,21 +77,27 @@ async function takeOver() {
 /** A push says nothing. Only a tab can open the device, and so show who wrote and what. */
 async function tellOfNews() {
   const tabs = await worker.clients.matchAll({ type: "window" });
-  await Promise.race([Promise.any(tabs.map(askToShowNews)).catch(() => {}), pause(TAB_PATIENCE_MS)]);
+  const answer = await Promise.race([Promise.any(tabs.map(askToShowNews)).catch(() => {}), pause(TAB_PATIENCE_MS)]);
   // Browsers demand a notification for each push. Safari does so even while the user is looking.
   const isLooking = tabs.some((tab) => tab.focused) && !IS_SAFARI;
-  const hasTold = tabs.length > 0 && (await worker.registration.getNotifications()).length > 0;
+  const showing = await worker.registration.getNotifications();
+  const hasTold = tabs.length > 0 && showing.some((it) => it.tag !== QUIET);
   if (isLooking || hasTold) return;
-  const options = { tag: "news", renotify: true, icon: `${scope}icons/192.png` };
+  const icon = `${scope}icons/192.png`;
+  if (answer?.hasChecked) {
+    // The push was for a request or a muted chat. The notification that the browser demands makes no sound and no badge.
+    return worker.registration.showNotification("Heirloom is up to date", { tag: QUIET, silent: true, icon });
+  }
+  const options = { tag: "news", renotify: true, icon };
   await worker.registration.showNotification("New message", options);
   await worker.navigator.setAppBadge?.();
 }
 
-/** Resolves once the tab has shown whatever it can. @param {WindowClient} tab */
+/** Resolves once the tab has shown whatever it can. @param {WindowClient} tab @returns {Promise<{ hasChecked?: boolean }>} */
 function askToShowNews(tab) {
   const { port1, port2 } = new MessageChannel();
   tab.postMessage({ is: "woken" }, [port2]);
-  return new Promise((resolve) => (port1.onmessage = resolve));
+  return new Promise((resolve) => (port1.onmessage = ({ data }) => resolve(data)));
 }
 
 /** @param {number} milliseconds */

@@ -1,8 +1,10 @@
 // Calls, subscriptions and files, for the page's screens. transport.js reaches the device.
 
 /** @import { Calls, Failure, Message, MessageRef, Outgoing, Subscriptions } from "./types.js" */
+/** @import { ImportOptions } from "./types.js" */
 /** @import { Refusal } from "./refusal.js" */
 import { Cell } from "./cell.js";
+import { importDetails } from "./import-details.js";
 import { json, RpcClient } from "./json-rpc.js";
 import * as transport from "./transport.js";
 
@@ -72,6 +74,9 @@ export const upload = (message, file, original) =>
 /** The stream fails if the file turns out damaged, which may show only at its end. @param {Message} message @param {boolean} thumbnail */
 export const download = (message, thumbnail) =>
   transport.fetchFile(json({ chat: message.conversation, message: reference(message), thumbnail }));
+
+/** `watch_import` follows it, and `stop_import` stops it. @param {File[]} files @param {ImportOptions} options */
+export const importFiles = (files, options) => transport.importFiles(importDetails(files, options), files);
 
 /** When a device is erased its screens go too, and need no word. main.js shows any other rejection. @param {Refusal} error */
 function showUnlessClosed(error) {

@@ -1,7 +1,10 @@
 // Times, sizes and messages as words.
 
-/** @import { Chat, Message as ShownMessage } from "./types.js" */
-import { me } from "./live.js";
+/** @import { ChatHeading, Message as ShownMessage } from "./types.js" */
+import { isRequest, me } from "./live.js";
+import { answersTo, called, calledInFull, fold, isolated, labelOf, undirected } from "./names.js";
+
+export { undirected };
 
 /** Words need nothing of what a screen or the outbox adds to a message. @typedef {Omit<ShownMessage, "failure">} Message */
 
@@ -10,10 +13,11 @@ const DAY_MS = 86_400_000;
 /** @param {Intl.DateTimeFormatOptions} options */
 const dates = (options) => new Intl.DateTimeFormat(undefined, options).format;
 export const clock = dates({ timeStyle: "short" });
-const [weekday, monthDay, fullDate, weekdayMonthDay, both] = [
+export const fullDate = dates({ dateStyle: "medium" });
+export const monthName = dates({ month: "long", year: "numeric" });
+const [weekday, monthDay, weekdayMonthDay, both] = [
   dates({ weekday: "short" }),
   dates({ month: "short", day: "numeric" }),
-  dates({ dateStyle: "medium" }),
   dates({ weekday: "long", month: "long", day: "numeric" }),
   dates({ dateStyle: "medium", timeStyle: "short" }),
 ];
@@ -41,6 +45,18 @@ export function briefTime(time) {
   return (days === 0 ? clock : days > 0 && days < 7 ? weekday : isThisYear(time) ? monthDay : fullDate)(time);
 }
 
+/** Midnight in the user's time zone. @param {string} day As a date field gives it. */
+export function startOfDay(day, daysLater = 0) {
+  const [year = 0, month = 0, date = 0] = day.split("-").map(Number);
+  return new Date(year, month - 1, date + daysLater);
+}
+
+/** As minutes and seconds. @param {number} ms */
+export function duration(ms) {
+  const seconds = Math.floor(ms / 1000);
+  return `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")}`;
+}
+
 /** @param {number} number @param {string} noun */
 export const count = (number, noun) => `${number.toLocaleString()} ${noun}${number === 1 ? "" : "s"}`;
 
@@ -56,28 +72,55 @@ export function size(bytes) {
 /** The SDK's errors are clauses. @param {string} text */
 export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1) + (/[.!?]$/.test(text) ? "" : ".");
 
-/** Drops the marks with which a name could reorder its neighbours or hide its ending. @param {string} text */
-export const undirected = (text) => text.replace(/[\u200e\u200f\u061c\u2028-\u202e\u2066-\u2069]/g, "");
-
 /** Someone else's words, within a sentence of ours. @param {string} text */
-export const quoted = (text) => `“\u2068${undirected(text)}\u2069”`;
+export const quoted = (text) => `“${isolated(text)}”`;
 
 /** @param {Message} message */
 export const isMine = (message) => message.from_account === me()?.account;
 
-/** @param {Message} message */
-export const author = (message) => (isMine(message) ? "You" : (message.from ?? "Someone"));
+/** An importer signs what other people wrote, and that stands on their side. @param {Message} message */
+export const isOnMySide = (message) => isMine(message) && (!message.imported || message.mine);
 
-/** @param {Pick<Chat, "group" | "title">} chat */
+/** In a request, people go by their accounts' names alone. @param {string} conversation @param {string} name */
+export const nameIn = (conversation, name) => (isRequest(conversation) ? `@${name}` : called(name));
+
+/** @param {Message} message */
+export function author(message) {
+  if (message.imported) return `${message.mine ? "You" : quoted(message.imported.author)} (imported)`;
+  if (isMine(message)) return "You";
+  return message.from ? nameIn(message.conversation, message.from) : "Someone";
+}
+
+/** @param {ChatHeading} chat */
 export const isNotes = (chat) => !chat.group && chat.title === me()?.name;
 
-/** @param {Pick<Chat, "group" | "title">} chat */
-export const chatTitle = (chat) => (isNotes(chat) ? "Notes to self" : undirected(chat.title));
+/** @param {ChatHeading} chat */
+export function chatTitle(chat) {
+  if (chat.group) return undirected(chat.title);
+  if (isNotes(chat)) return "Notes to self";
+  return chat.request ? `@${chat.title}` : labelOf(chat.title);
+}
+
+/** Whether a chat's title, or the other person's account name, holds what was typed. @param {ChatHeading} chat @param {string} typed */
+export function isCalled(chat, typed) {
+  const wanted = fold(typed).trim().replace(/^@/, "");
+  return fold(chatTitle(chat)).includes(wanted) || (!chat.group && !isNotes(chat) && answersTo(chat.title, wanted));
+}
 
 /** Going by the type that its sender gave it. @param {{ content_type: string }} file */
 export function fileKind({ content_type: type }) {
   if (type.startsWith("video/")) return "Video";
+  if (type.startsWith("audio/")) return "Audio";
   return type.startsWith("image/") && !type.includes("svg") ? "Photo" : "File";
+}
+
+/** A sender can give any file a voice note's length, so its type counts too. @param {{ content_type: string, voice_ms?: number | null }} file */
+export const isVoiceNote = (file) => typeof file.voice_ms === "number" && fileKind(file) === "Audio";
+
+/** @param {NonNullable<Message["file"]>} file */
+function fileSummary(file) {
+  if (isVoiceNote(file)) return "Voice note";
+  return file.width ? fileKind(file) : undirected(file.name) || "File";
 }
 
 /** One line for any kind of message. @param {Message} message */
@@ -85,14 +128,18 @@ export function summary(message) {
   if (message.kind === "event") return eventText(message);
   if (message.kind === "deleted") return "This message was deleted";
   if (message.kind === "unreadable") return "This message cannot be read";
-  const file = message.file && (message.file.width ? fileKind(message.file) : undirected(message.file.name) || "File");
+  if (!message.text && message.imported?.lacking_file != null) return "A file that was not imported";
+  const file = message.file && fileSummary(message.file);
   return message.text?.trimStart().slice(0, 300) || file || "This version cannot show this message";
 }
 
 /** @param {Message} message */
 function eventText(message) {
   const changes = message.changes ?? [];
-  const who = (/** @type {string} */ name) => (name === me()?.name ? "you" : name);
+  const who = (/** @type {string} */ name) => {
+    if (name === me()?.name) return "you";
+    return isRequest(message.conversation) ? `@${name}` : calledInFull(name);
+  };
   const whom = (/** @type {string} */ kind) => {
     const names = changes.filter((it) => it.change === kind).map((it) => who(it.name ?? ""));
     return list(names.length > 6 ? [...names.slice(0, 5), count(names.length - 5, "other")] : names);
@@ -102,6 +149,7 @@ function eventText(message) {
     created: "created the group",
     renamed: `named the group ${quoted(changes.find((it) => it.title)?.title ?? "")}`,
     added: `added ${whom("added")}`,
+    shared_history: `shared earlier messages with ${whom("shared_history")}`,
     removed: `removed ${whom("removed")}`,
     promoted: `made ${whom("promoted")} admin`,
     demoted: `took admin rights from ${whom("demoted")}`,

@@ -7,6 +7,7 @@ import { Cell } from "./cell.js";
 import { saveDrafts } from "./chat/drafts.js";
 import { standing } from "./live.js";
 import { sentence } from "./format.js";
+import { fromHex, hex } from "./hex.js";
 
 const UPDATE_CHECK_MS = 3_600_000;
 
@@ -37,9 +38,8 @@ export async function followInstallation(device) {
   navigator.serviceWorker.onmessage = async ({ data, ports: [answer] }) => {
     if (data.is === "open" && data.fragment) location.hash = data.fragment;
     if (data.is !== "woken") return;
-    // If this shows nothing, the service worker says that there is a new message.
-    await showNews().catch(() => {});
-    answer?.postMessage("done");
+    // If the device cannot tell what is new, the service worker says that there is a new message.
+    answer?.postMessage({ hasChecked: await showNews().catch(() => false) });
   };
   // A wipe tells the server nothing, so it would go on waking a browser that has no account.
   standing.followPart(
@@ -77,7 +77,7 @@ async function subscribeToPush(device) {
   const key = await call("push_key", {});
   const earlier = await pushManager.getSubscription();
   if (earlier && hex(earlier.options.applicationServerKey) !== key) await earlier.unsubscribe();
-  const applicationServerKey = Uint8Array.from(key.match(/../g) ?? [], (pair) => parseInt(pair, 16));
+  const applicationServerKey = fromHex(key);
   const subscription = await pushManager.subscribe({ userVisibleOnly: true, applicationServerKey });
   const endpoint = {
     url: subscription.endpoint,
@@ -86,9 +86,6 @@ async function subscribeToPush(device) {
   };
   await call("set_push", { endpoint });
 }
-
-/** @param {ArrayBuffer | null} bytes */
-const hex = (bytes) => Array.from(new Uint8Array(bytes ?? []), (byte) => byte.toString(16).padStart(2, "0")).join("");
 
 /** A newer build waits until the user takes it, or until every tab has closed. @param {ServiceWorkerRegistration} registration */
 function offerUpdates(registration) {

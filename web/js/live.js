@@ -1,6 +1,6 @@
 // The subscriptions that many screens share. A screen that alone needs one starts it itself.
 
-/** @import { Chat, Contact, Message, NewChat, Standing, Tail } from "./types.js" */
+/** @import { Chat, Contact, Message, NewChat, Profile, Standing, Tail } from "./types.js" */
 import { messageKey, reference, subscribe } from "./api.js";
 import { Cell, succession } from "./cell.js";
 
@@ -14,6 +14,9 @@ export const inbox = new Cell(/** @type {Chat[] | null} */ (null));
 export const newChats = new Cell(/** @type {NewChat[] | null} */ (null));
 export const contacts = new Cell(/** @type {Contact[] | null} */ (null));
 export const tail = new Cell(/** @type {Tail | null} */ (null));
+
+/** Its number rises whenever what someone is called, or their picture, may have changed. */
+export const naming = new Cell(0);
 
 export const me = () => standing.value?.account ?? null;
 
@@ -30,6 +33,40 @@ function takeContacts(all) {
   contacts.set(all);
 }
 
+/** @type {Map<string, Profile>} */
+let people = new Map();
+/** The ids of the chats that are requests. @type {Set<string>} */
+let requests = new Set();
+/** The names of those who are in a request, and in no other chat. @type {Set<string>} */
+let strangers = new Set();
+
+/** @param {string} conversation */
+export const isRequest = (conversation) => requests.has(conversation);
+
+/** Someone's names and picture. What a stranger has chosen is shown nowhere. @param {string} name */
+export const findPerson = (name) => (strangers.has(name) && !people.get(name)?.nickname ? undefined : people.get(name));
+
+/** @param {Profile[]} all */
+function takePeople(all) {
+  people = new Map(all.map((it) => [it.name, it]));
+  naming.set(naming.value + 1);
+}
+
+/** @param {Chat[]} all */
+function takeInbox(all) {
+  const before = JSON.stringify([[...requests].sort(), [...strangers].sort()]);
+  const namesIn = (/** @type {Chat} */ chat) => chat.members.map((it) => it.name);
+  const asking = all.filter((chat) => chat.request);
+  requests = new Set(asking.map((chat) => chat.conversation));
+  strangers = new Set(asking.flatMap(namesIn));
+  strangers.delete(me()?.name ?? "");
+  for (const chat of all) {
+    if (strangers.size > 0 && !chat.request) namesIn(chat).forEach((name) => strangers.delete(name));
+  }
+  inbox.set(all);
+  if (before !== JSON.stringify([[...requests].sort(), [...strangers].sort()])) naming.set(naming.value + 1);
+}
+
 /** By its id or, before its first message, by `@name`. @param {string} chat */
 export const findChat = (chat) =>
   inbox.value?.find((it) => it.conversation === chat || (!it.group && `@${it.title}` === chat));
@@ -41,9 +78,11 @@ export function watchDevice(life) {
     if (now.account?.device !== me()?.device) {
       const accountLife = nextAccountLife();
       for (const list of [inbox, newChats, contacts]) list.set(null);
+      takePeople([]);
       if (now.account) {
+        subscribe("watch_people", {}, accountLife, takePeople);
         subscribe("watch_contacts", {}, accountLife, takeContacts);
-        subscribe("watch_inbox", {}, accountLife, (all) => inbox.set(all));
+        subscribe("watch_inbox", {}, accountLife, takeInbox);
         subscribe("watch_new_chats", {}, accountLife, (all) => newChats.set(all));
       }
     }

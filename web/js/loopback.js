@@ -1,7 +1,7 @@
 // How the page reaches a device in the command's process: over loopback, with the launch's secret in a header.
 // No other module knows that. What the lines mean is left to api.js.
 
-/** @import { BrowserDevice, Peer } from "./types.js" */
+/** @import { BrowserDevice, ImportedChat, Peer } from "./types.js" */
 import { isRefusal, Refusal, refusal } from "./refusal.js";
 
 const SECRET = "secret";
@@ -70,6 +70,27 @@ export async function fetchFile(details) {
     else controller.enqueue(value);
   };
   return new ReadableStream({ pull, cancel: () => reader.cancel() });
+}
+
+/**
+ * The process asks for each slice that it needs, so the export is not copied.
+ * @param {string} details @param {File[]} files @returns {Promise<ImportedChat[]>}
+ */
+export function importFiles(details, files) {
+  const socket = new WebSocket(`ws://${location.host}/api/${deviceNumber}/import`, ["heirloom", storedSecret()]);
+  const ending = new Promise((resolve, reject) => {
+    socket.onopen = () => socket.send(details);
+    socket.onclose = () => reject(brokenConnection());
+    socket.onmessage = async ({ data }) => {
+      const { read, chats, failure } = JSON.parse(data);
+      if (chats) return resolve(chats);
+      if (failure) return reject(new Refusal(failure));
+      const slice = files[read.file]?.slice(read.start, read.end);
+      // No bytes tell the process that the file cannot be read.
+      socket.send((await slice?.arrayBuffer().catch(() => null)) ?? new ArrayBuffer(0));
+    };
+  });
+  return ending.finally(() => socket.close());
 }
 
 export const brokenConnection = () => refusal("app_gone", "Heirloom is not running; start it again in the terminal");

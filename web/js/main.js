@@ -1,4 +1,4 @@
-// Chooses the screen: setting up, the recovery sheet, or the chats.
+// Chooses the screen: setting up, a sheet to keep, or the chats.
 
 // It comes first, so that an invite has left the address before anything else reads that.
 import "./invitation.js";
@@ -7,6 +7,7 @@ import { succession } from "./cell.js";
 import { followInstallation } from "./installed.js";
 import { standing, watchDevice } from "./live.js";
 import { obstacleScreen } from "./obstacles.js";
+import { shareSheetsScreen } from "./setup/share-sheets.js";
 import { sheetScreen } from "./setup/sheet.js";
 import { welcomeScreen } from "./setup/welcome.js";
 import { shell } from "./shell.js";
@@ -34,8 +35,14 @@ function followDevice(life) {
   standing.followPart(
     life,
     // A sign-up that was cut short leaves a device that the server does not know. The same sign-up finishes it.
-    (it) => it && [it.stopped?.error === "no_account" ? null : it.account?.device, it.account?.unsaved_code],
-    (part) => show(!part ? opening : !part[0] ? welcomeScreen : part[1] ? sheetScreen : shell),
+    (it) =>
+      it && [
+        it.stopped?.error === "no_account" ? null : it.account?.device,
+        it.account?.unsaved_code,
+        it.account?.unsaved_sheets,
+      ],
+    (part) =>
+      show(!part ? opening : !part[0] ? welcomeScreen : part[1] ? sheetScreen : part[2] ? shareSheetsScreen : shell),
   );
   watchDevice(life);
 }

@@ -10,7 +10,7 @@ import { closeDialogs } from "./ui/dialog.js";
  * @typedef {object} Screen
  * @property {string} [chat] The open chat's id.
  * @property {string} [person] In its place, for a chat that has not begun: see `Place`.
- * @property {string} [list] `search` or `starred`, in place of the inbox.
+ * @property {string} [list] `search`, `starred`, `requests` or `archived`, in place of the inbox.
  * @property {string} [settings] The open section of the settings.
  * @property {string} [setup] `create` or `restore`, on a device with no account.
  */

@@ -22,6 +22,12 @@ export type Account = {
   unsaved_code: boolean;
   /** Whether a recovery secret let this device in, so that earlier devices may be lost. */
   restored: boolean;
+  /** Whether this is an heir's reader, which only reads. */
+  reader: boolean;
+  /** Whether the device holds share sheets that the user has yet to keep. */
+  unsaved_sheets: boolean;
+  /** The findings of the recovery check-up, for a reminder. */
+  advice: Array<Advice>;
 };
 
 /** Someone whom a removed device added to a group. */
@@ -30,6 +36,28 @@ export type AddedMember = {
   conversation: string;
   /** Their name. */
   name: string;
+};
+
+/** A share that was found to be its set's own. */
+export type AddedShare = {
+  /** What its set is for. */
+  role: ShareRole;
+  /** Its number, from 1. */
+  number: number;
+  /** Whether the device had it already. */
+  repeat: boolean;
+  /** The typo that was repaired in it, for the user to correct in their copy. */
+  repair: string | null;
+};
+
+/** One finding of the recovery check-up. */
+export type Advice = {
+  /** A code, such as `one_way_back`. */
+  kind: string;
+  /** What was found, and what to do. */
+  message: string;
+  /** Whether something that the user relies on would fail today. The rest are reminders. */
+  urgent: boolean;
 };
 
 /** A new message that is worth an alert. */
@@ -64,7 +92,7 @@ export type Backfill = {
 
 /** A recovery method that does not work. */
 export type BrokenMethod = {
-  /** `code` or `passphrase`. */
+  /** `code`, `passphrase`, `guardians` or `heir`. */
   method: string;
   /** Why, and what to do. */
   message: string;
@@ -98,6 +126,45 @@ export type Chat = {
   unsent_preview: UnsentMessage | null;
   /** Who becomes a group's admin if this account leaves it, as its only admin. */
   next_admin: string | null;
+  /** Whether a stranger began it, and this account has not accepted it. */
+  request: boolean;
+  /** Whether this account has put it away. */
+  archived: boolean;
+  /** Who began it or added this account, unless that is this account. */
+  invited_by: string | null;
+  /** Null if it is no group, or has no picture. The number changes with the picture. */
+  picture: number | null;
+  /** Whether an unread message mentions this account. */
+  mentioned: boolean;
+};
+
+/** How far this device's claim has come. */
+export type ClaimProgress = {
+  /** The share that the call gave, if it gave one. */
+  added: AddedShare | null;
+  /** What comes next. */
+  step: ClaimStep;
+};
+
+/** What comes next in a claim. */
+export type ClaimStep = {
+  is: "gathering";
+  /** What to read out to each guardian. */
+  link_code: string;
+  /** Its QR code: rows of `1` for dark and `0` for light. */
+  qr: Array<Secret>;
+  /** How many good shares the device has. */
+  have: number;
+  /** How many it needs, from the first good share on. */
+  needed: number | null;
+  /** Sentences that name each guardian whose share is wrong, or who cannot help. */
+  problems: Array<string>;
+} | {
+  is: "waiting";
+  /** When to call again. */
+  ready_at: Time;
+} | {
+  is: "restored";
 };
 
 /** Whether the server is there. */
@@ -119,6 +186,10 @@ export type Contact = {
   changed: boolean;
   /** The safety number of that other identity. */
   new_safety_number: string | null;
+  /** This account's nickname for them, or else what they call themselves. */
+  display_name: string | null;
+  /** Whether an heir reads their account, and so all that is sent to them. */
+  has_reader: boolean;
 };
 
 /** An app's own content. */
@@ -141,6 +212,8 @@ export type Device = {
   added_at: Time;
   /** When the server last heard from it, to within five minutes. */
   last_seen: Time | null;
+  /** Whether it is an heir's reader, which only reads. */
+  reader: boolean;
 };
 
 /** The account's devices. */
@@ -163,6 +236,8 @@ export type DoubtedDevice = {
   added_at: Time;
   /** When the server last heard from it, to within five minutes. */
   last_seen: Time | null;
+  /** Whether it is an heir's reader, which only reads. */
+  reader: boolean;
   /** How many of its messages are unconfirmed. */
   unconfirmed: number;
   /** How many messages it deleted for this account. */
@@ -191,6 +266,16 @@ export type Event = {
   event: "deleted";
   cursor: string;
   message: Message;
+} | {
+  event: "edited";
+  cursor: string;
+  message: Message;
+} | {
+  event: "reacted";
+  cursor: string;
+  message: Message;
+  by: string;
+  emoji: string | null;
 } | {
   event: "seen";
   cursor: string;
@@ -235,11 +320,20 @@ export type File = {
   height: number | null;
   /** Only in an export: where the file is in the chat's folder, or null if it was not fetched. */
   path?: string | null;
+  /** Files that one author sent in a row under one number are an album. */
+  album: number | null;
+  /** How many milliseconds it lasts, if it is a voice note. */
+  voice_ms: number | null;
 };
+
+/** Any file, pictures and videos, sound, or the other files. */
+export type FileKind = "file" | "media" | "audio" | "document";
 
 /** A change to a group. People are given by name. Each but leaving needs an admin. */
 export type GroupChange = "leave" | {
   add: Array<string>;
+} | {
+  add_with_history: Array<string>;
 } | {
   remove: Array<string>;
 } | {
@@ -252,7 +346,7 @@ export type GroupChange = "leave" | {
 
 /** One change to a group. */
 export type GroupEvent = {
-  /** `created`, `added`, `removed`, `left`, `account_deleted`, `promoted`, `demoted` or `renamed`. */
+  /** `created`, `added`, `removed`, `left`, `account_deleted`, `promoted`, `demoted`, `renamed` or `shared_history`. */
   change: string;
   /** Whom it concerns. */
   name?: string | null;
@@ -260,11 +354,39 @@ export type GroupEvent = {
   title?: string | null;
 };
 
+/** An account that was given one of this account's shares. */
+export type Guardian = {
+  /** Their name. */
+  name: string;
+  /** `holds`, `unconfirmed`, `declined`, `cannot_open` or `gone`. */
+  state: string;
+  /** The same in words, which follow the name. */
+  message: string;
+  /** When one of their devices last said so. */
+  answered_at: Time | null;
+};
+
+/** A share that this account holds for someone else. */
+export type HeldShare = {
+  /** Whose it is. */
+  name: string;
+  /** What its set is for. */
+  role: ShareRole;
+  /** When the set was made. */
+  since: Time;
+  /** How many shares start the wait. */
+  needed: number;
+  /** How many shares the set has. */
+  count: number;
+  /** Whether it opens on this device. */
+  opens: boolean;
+};
+
 /** A part of a chat. */
 export type History = {
   /** Oldest first. */
   messages: Array<ShownMessage>;
-  /** False if some of this part has not been fetched yet. */
+  /** False if some of this part has not been fetched yet, or something later, which may edit it. */
   complete: boolean;
 };
 
@@ -282,7 +404,7 @@ export type Hit = {
   from: string | null;
   /** Its author's account. */
   from_account: string | null;
-  /** Its text, a file's caption, or a custom message's fallback. */
+  /** Its text or a file's caption, after its newest edit, or a custom message's fallback. */
   text: string | null;
   /** When it was written, by the sender's clock. */
   sent_at: Time;
@@ -306,8 +428,26 @@ export type Hit = {
   reason?: string | null;
   /** For the kind `custom`. */
   custom?: Custom | null;
+  /** Whether this account wrote it. */
+  mine: boolean;
+  /** When it was last edited. */
+  edited_at: Time | null;
+  /** The most chosen comes first. */
+  reactions: Array<Reaction>;
+  /** This account's nickname for its author, or else what they call themselves. */
+  from_display_name: string | null;
+  /** Whether it is someone else's, and has `@` and this account's name in its text. */
+  mentions_me: boolean;
+  /** Whether its sender passed it on from elsewhere. */
+  forwarded: boolean;
+  /** Set if `from` imported it. `sent_at` and `accepted_at` are then its original time. */
+  imported: Imported | null;
   /** Where each match starts and ends, in bytes of the text's UTF-8. */
   highlights: Array<[number, number]>;
+  /** Whether its file has a preview. */
+  has_thumbnail?: boolean | null;
+  /** A name under which its file can be saved on any system. */
+  safe_file_name?: string | null;
 };
 
 /** Whose device this is. */
@@ -320,6 +460,60 @@ export type Identity = {
   device: string;
   /** The server's address. */
   server: string;
+};
+
+/** How far an import has come, in messages. */
+export type ImportProgress = {
+  /** So far. */
+  done: number;
+  /** In all. It is 0 while the export is being read for the first time. */
+  total: number;
+};
+
+/** Where a message came from, on the word of the account that imported and signed it. */
+export type Imported = {
+  /** `whatsapp`, `telegram`, `messenger` or `heirloom`. Later versions add sources. */
+  source: string;
+  /** Who wrote it, as the export names them. It can be any text, and is no account's name. */
+  author: string;
+  /** When it was written. Show this time. */
+  at: Time;
+  /** The name of a file that did not come along. It is empty if the export gave none. */
+  lacking_file?: string | null;
+  /** Whose words the author passed on. */
+  forwarded_from?: string | null;
+};
+
+/** What became of one chat of an export. */
+export type ImportedChat = {
+  /** Its group. Null if it is damaged or has no messages, or is new in a dry run. */
+  conversation: string | null;
+  /** Its title in the export. */
+  title: string;
+  /** How many messages were added. */
+  messages: number;
+  /** How many files were added, to new messages or to those that lacked theirs. */
+  files: number;
+  /** How many new messages lack their file: the export has none, or it could not be cleaned. */
+  files_lacking: number;
+  /** How many things were left out. */
+  skipped: number;
+  /** The same for each reason. */
+  skipped_because: Array<Skipped>;
+  /** How many messages the group had already. */
+  already_there: number;
+  /** `whatsapp`, `telegram`, `messenger` or `heirloom`. */
+  source: string;
+  /** The export's authors, with whoever wrote most first. */
+  authors: Array<string>;
+  /** The one of them who is the user, if that is known. */
+  me: string | null;
+  /** The time of the export's first message. */
+  first_at: Time | null;
+  /** The time of its last. */
+  last_at: Time | null;
+  /** Why nothing of it was imported. */
+  damage?: Failure | null;
 };
 
 /** What a logout or a wipe would cost. */
@@ -359,6 +553,8 @@ export type Member = {
   account: string;
   /** `admin` or `member`. */
   role: string;
+  /** This account's nickname for them, or else what they call themselves. */
+  display_name: string | null;
 };
 
 /** One line of a chat. */
@@ -375,7 +571,7 @@ export type Message = {
   from: string | null;
   /** Its author's account. */
   from_account: string | null;
-  /** Its text, a file's caption, or a custom message's fallback. */
+  /** Its text or a file's caption, after its newest edit, or a custom message's fallback. */
   text: string | null;
   /** When it was written, by the sender's clock. */
   sent_at: Time;
@@ -399,6 +595,20 @@ export type Message = {
   reason?: string | null;
   /** For the kind `custom`. */
   custom?: Custom | null;
+  /** Whether this account wrote it. */
+  mine: boolean;
+  /** When it was last edited. */
+  edited_at: Time | null;
+  /** The most chosen comes first. */
+  reactions: Array<Reaction>;
+  /** This account's nickname for its author, or else what they call themselves. */
+  from_display_name: string | null;
+  /** Whether it is someone else's, and has `@` and this account's name in its text. */
+  mentions_me: boolean;
+  /** Whether its sender passed it on from elsewhere. */
+  forwarded: boolean;
+  /** Set if `from` imported it. `sent_at` and `accepted_at` are then its original time. */
+  imported: Imported | null;
 };
 
 /** Names a message for good. Other fields are ignored, so a whole message will do. */
@@ -417,6 +627,19 @@ export type NewChat = {
   unsent: number;
   /** The oldest of those that has failed or, if none has, the newest. */
   unsent_preview: UnsentMessage;
+};
+
+/** A set with a share for each guardian and for each sheet. Show the user `share_costs` first. */
+export type NewShareSet = {
+  role: ShareRole;
+  /** How many shares start the wait. */
+  needed: number;
+  /** The names of the accounts that get a share. */
+  guardians?: Array<string>;
+  /** How many shares to print. `share_sheets` then has them. */
+  sheets?: number;
+  /** By default the server's recovery delay, and four times that for an heir. */
+  wait_seconds?: number | null;
 };
 
 /** Something that the account's owner should know. */
@@ -441,6 +664,18 @@ export type OpenNotice = {
   id: number;
 };
 
+/** The claim that this device makes. Give these to `claim` to go on with it. */
+export type OwnClaim = {
+  /** The server's address. */
+  server: string;
+  /** The account's name. */
+  name: string;
+  /** Which set the shares are of. */
+  role: ShareRole;
+  /** What the account's other devices will call this one. */
+  device_name: string;
+};
+
 /** A change of recovery that waits. */
 export type PendingChange = {
   /** The device that asked. */
@@ -451,6 +686,24 @@ export type PendingChange = {
   ready_at: Time;
   /** Whether it happens only if that device is online after the wait. */
   needs_device: boolean;
+};
+
+/** Someone has shown enough of this account's shares, and waits to be let in. */
+export type PendingClaim = {
+  /** Which set the shares are of. */
+  role: ShareRole;
+  /** The device or reader that would be let in. */
+  device: string;
+  /** The link code that it shows. */
+  link_code: string;
+  /** When the wait ends. */
+  ready_at: Time;
+};
+
+/** What others learn of the user. */
+export type Privacy = {
+  /** Whether this account's reading and typing are kept from others. */
+  hides_activity: boolean;
 };
 
 /** Something damaged or withheld. */
@@ -467,10 +720,38 @@ export type Problem = {
   message: string;
 };
 
+/** Someone who has a display name, a nickname or a picture. */
+export type Profile = {
+  /** Their account's name. Show this wherever the user decides whom to trust. */
+  name: string;
+  /** Their account. */
+  account: string;
+  /** What they call themselves. */
+  display_name: string | null;
+  /** What the user calls them. */
+  nickname: string | null;
+  /** What to call them in a chat. It has their account's name too if someone else goes by it. */
+  label: string;
+  /** Null if they have no picture. The number changes when it may have. */
+  picture: number | null;
+};
+
 /** The device has a message, durably, and sends it when it can. */
 export type Queued = {
   /** The message's id. */
   id: string;
+};
+
+/** One emoji on a message. */
+export type Reaction = {
+  /** The emoji. */
+  emoji: string;
+  /** The names of those who chose it. */
+  by: Array<string>;
+  /** True if it came with an imported message. Its names are then claims, and no accounts'. */
+  imported?: boolean | null;
+  /** If it is imported: how many chose it, who may be more than are named. */
+  count?: number | null;
 };
 
 /** The server has a message, durably. */
@@ -486,6 +767,10 @@ export type Receipt = {
 /** A change that a stolen device must not be able to make at once. */
 export type RecoveryChange = "new_code" | "remove_passphrase" | "delete_account" | {
   set_passphrase: Secret;
+} | {
+  set_shares: NewShareSet;
+} | {
+  remove_shares: ShareRole;
 };
 
 /** Whether a change of recovery holds yet. */
@@ -512,6 +797,18 @@ export type RecoveryStatus = {
   broken: Array<BrokenMethod>;
   /** How many wrong passphrases were tried, over the account's life. */
   failed_tries: number;
+  /** When the code was last checked, on any device. */
+  code_tried_at: Time | null;
+  /** When the passphrase was last checked, on any device. */
+  passphrase_tried_at: Time | null;
+  /** The guardians, unless there are none or their set is broken. */
+  guardians: ShareSet | null;
+  /** The heir, unless there is none or that set is broken. */
+  heir: ShareSet | null;
+  /** Those who wait to be let in with shares. */
+  claims: Array<PendingClaim>;
+  /** What to do next, the urgent first. */
+  advice: Array<Advice>;
 };
 
 /** A removal, with the settings that the user should look over. */
@@ -563,6 +860,49 @@ export type SearchResults = {
 /** A recovery code, a passphrase, a link code or an invite. Keep it out of logs. */
 export type Secret = string;
 
+/** What a set of shares is for. */
+export type ShareRole = "guardians" | "heir";
+
+/** One of this account's sets. */
+export type ShareSet = {
+  /** When it was made. */
+  since: Time;
+  /** How many shares start the wait. */
+  needed: number;
+  /** The accounts that were given a share. */
+  guardians: Array<Guardian>;
+  /** How many shares were printed. */
+  sheets: number;
+  /** How long a claim waits. */
+  wait_seconds: number;
+  /** When one of its sheets was last checked. */
+  tried_at: Time | null;
+  /** Whether enough shares are on sheets, or with guardians who have confirmed them. */
+  enough: boolean;
+};
+
+/** A share to print. */
+export type ShareSheet = {
+  /** What its set is for. */
+  role: ShareRole;
+  /** Its number, from 1. */
+  number: number;
+  /** How many shares the set has. */
+  count: number;
+  /** When the set was made. */
+  since: Time;
+  /** The share. */
+  share: Secret;
+  /** Its QR code: rows of `1` for dark and `0` for light. */
+  qr: Array<Secret>;
+  /** The sheet's heading. */
+  title: string;
+  /** What it can and cannot do. */
+  paragraphs: Array<string>;
+  /** The whole sheet, to save or print. */
+  text: Secret;
+};
+
 /** A new recovery code, for the user to keep. */
 export type Sheet = {
   /** The code. */
@@ -589,7 +929,7 @@ export type ShownMessage = {
   from: string | null;
   /** Its author's account. */
   from_account: string | null;
-  /** Its text, a file's caption, or a custom message's fallback. */
+  /** Its text or a file's caption, after its newest edit, or a custom message's fallback. */
   text: string | null;
   /** When it was written, by the sender's clock. */
   sent_at: Time;
@@ -613,6 +953,20 @@ export type ShownMessage = {
   reason?: string | null;
   /** For the kind `custom`. */
   custom?: Custom | null;
+  /** Whether this account wrote it. */
+  mine: boolean;
+  /** When it was last edited. */
+  edited_at: Time | null;
+  /** The most chosen comes first. */
+  reactions: Array<Reaction>;
+  /** This account's nickname for its author, or else what they call themselves. */
+  from_display_name: string | null;
+  /** Whether it is someone else's, and has `@` and this account's name in its text. */
+  mentions_me: boolean;
+  /** Whether its sender passed it on from elsewhere. */
+  forwarded: boolean;
+  /** Set if `from` imported it. `sent_at` and `accepted_at` are then its original time. */
+  imported: Imported | null;
   /** The message that it answers, if that is on this device. */
   quote?: Message | null;
   /** Why it was not sent. It stays in the outbox until it is retried or cancelled. */
@@ -627,6 +981,16 @@ export type ShownMessage = {
   links?: Array<[number, number]> | null;
   /** Whether its deletion for everyone waits in the outbox. */
   being_deleted?: boolean | null;
+  /** Set if `text` is that of an edit which the server does not have yet. */
+  unsent_edit?: UnsentEdit | null;
+};
+
+/** Things that an import left out for one reason. */
+export type Skipped = {
+  /** `notice`, `deleted`, `empty`, `unreadable` or `contains_recovery_code`. */
+  reason: string;
+  /** How many. */
+  count: number;
 };
 
 /** How things stand with this device. */
@@ -649,6 +1013,8 @@ export type Standing = {
   wiped: boolean;
   /** The typo in the code that restored this device, until `dismiss_repair`. */
   repair: string | null;
+  /** The restore with shares that is under way, while there is no account. */
+  claim: OwnClaim | null;
 };
 
 /** A part of a chat that is being watched. */
@@ -694,6 +1060,14 @@ export type Undeleted = {
   messages: number;
 };
 
+/** An edit that is still in this device's outbox. */
+export type UnsentEdit = {
+  /** For `retry` and `cancel`. */
+  id: string;
+  /** Why it was not sent, unless it only waits. */
+  failure?: Failure | null;
+};
+
 /** A message in the outbox. */
 export type UnsentMessage = {
   /** Its chat. */
@@ -708,7 +1082,7 @@ export type UnsentMessage = {
   from: string | null;
   /** Its author's account. */
   from_account: string | null;
-  /** Its text, a file's caption, or a custom message's fallback. */
+  /** Its text or a file's caption, after its newest edit, or a custom message's fallback. */
   text: string | null;
   /** When it was written, by the sender's clock. */
   sent_at: Time;
@@ -732,8 +1106,30 @@ export type UnsentMessage = {
   reason?: string | null;
   /** For the kind `custom`. */
   custom?: Custom | null;
+  /** Whether this account wrote it. */
+  mine: boolean;
+  /** When it was last edited. */
+  edited_at: Time | null;
+  /** The most chosen comes first. */
+  reactions: Array<Reaction>;
+  /** This account's nickname for its author, or else what they call themselves. */
+  from_display_name: string | null;
+  /** Whether it is someone else's, and has `@` and this account's name in its text. */
+  mentions_me: boolean;
+  /** Whether its sender passed it on from elsewhere. */
+  forwarded: boolean;
+  /** Set if `from` imported it. `sent_at` and `accepted_at` are then its original time. */
+  imported: Imported | null;
   /** Why it failed, or null while it only waits. */
   failure: string | null;
+};
+
+/** How much room the account's files take on the server. */
+export type Usage = {
+  /** The sealed size of what it has sent, and not deleted for everyone. */
+  used_bytes: number;
+  /** A file that would take it past this is refused. */
+  quota_bytes: number;
 };
 
 /** What the server's copy of one chat proves. */
@@ -744,6 +1140,14 @@ export type Verification = {
   verified_through: number;
   /** What is missing, altered or withheld. */
   problems: Array<Problem>;
+};
+
+/** What a message said at one time. */
+export type Version = {
+  /** The text, or a file's caption. */
+  text: string;
+  /** When the server took it. */
+  at: Time;
 };
 
 export interface Calls {
@@ -788,6 +1192,11 @@ export interface Calls {
       chat?: string | null;
     };
     result: Array<Verification>;
+  };
+  /** Asks the server how much room the account's files take, and how much it has. */
+  "usage": {
+    params: Record<string, never>;
+    result: Usage;
   };
   /** Lists every security notice, oldest first. */
   "notices": {
@@ -977,12 +1386,89 @@ export interface Calls {
     };
     result: RecoveryOutcome;
   };
-  /** Cancels every pending change of recovery. */
+  /** Cancels every claim, and every pending change of recovery. */
   "cancel_recovery_changes": {
     params: Record<string, never>;
     result: null;
   };
-  /** Lists the chats, most recently active first. */
+  /** Returns what the user must hear before `change_recovery` makes a set. */
+  "share_costs": {
+    params: {
+      needed: number;
+      role: ShareRole;
+    };
+    result: Array<string>;
+  };
+  /** Returns the shares to print, for as long as the device holds them. */
+  "share_sheets": {
+    params: Record<string, never>;
+    result: Array<ShareSheet>;
+  };
+  /** Has the device forget those shares, once the user has kept them. */
+  "confirm_share_sheets": {
+    params: Record<string, never>;
+    result: null;
+  };
+  /** Succeeds if a sheet is of a set that works now. It starts no wait. */
+  "check_share": {
+    params: {
+      /** The share, or its whole sheet. */
+      share: Secret;
+    };
+    result: AddedShare;
+  };
+  /** Lists the shares that this account holds for others. */
+  "held_shares": {
+    params: Record<string, never>;
+    result: Array<HeldShare>;
+  };
+  /** Gives up the shares that this account holds for someone, who is told. */
+  "decline_shares": {
+    params: {
+      /** Whose shares. */
+      name: string;
+    };
+    result: null;
+  };
+  /** Checks a new device's link code, and returns what to tell the guardian first. */
+  "inspect_claim": {
+    params: {
+      /** The link code that it shows. */
+      code: Secret;
+      /** Whose share the new device asks for. */
+      name: string;
+    };
+    result: Array<string>;
+  };
+  /** Gives this account's share to that device. */
+  "approve_claim": {
+    params: {
+      /** The link code that it shows. */
+      code: Secret;
+      /** Whose share the new device asks for. */
+      name: string;
+    };
+    result: null;
+  };
+  /** Takes the next step of a restore through guardians, or as an heir. It needs no account. */
+  "claim": {
+    params: {
+      device_name: string;
+      /** The account's name. */
+      name: string;
+      role: ShareRole;
+      server: string;
+      allow_plain_http?: boolean;
+      /** As for `sign_up`. */
+      discard_unfinished?: boolean;
+      /** Through guardians, in the call that restores: every other device and recovery method goes. */
+      remove_others?: boolean;
+      /** A share to add, or its whole sheet. The device keeps those that it was given before. */
+      share?: Secret | null;
+    };
+    result: ClaimProgress;
+  };
+  /** Lists the chats, most recently active first, requests and archived ones too. */
   "inbox": {
     params: Record<string, never>;
     result: Array<Chat>;
@@ -1058,15 +1544,37 @@ export interface Calls {
     };
     result: ShownMessage;
   };
+  /** Returns a chat's first message from a time on, or else its newest. */
+  "message_at": {
+    params: {
+      chat: string;
+      time: Time;
+    };
+    result: Message | null;
+  };
+  /** Lists what a message said when it was sent, and after each edit. */
+  "versions": {
+    params: {
+      chat: string;
+      message: MessageRef;
+    };
+    result: Array<Version>;
+  };
   /** Searches what the device has. */
   "search": {
     params: {
-      /** A message matches if it contains every word. Case, width and accents do not matter. */
+      /** A message matches if it contains every word. Case, width and accents do not matter. It may be empty if the search is narrowed in another way. */
       query: string;
+      /** Only from this time on. */
+      after?: Time | null;
+      /** Only earlier than this. For the next page, give the last hit's `accepted_at`. */
+      before?: Time | null;
       /** Only in this chat. */
       chat?: string | null;
       /** Only by the person with this name. */
       from?: string | null;
+      /** Only files of this kind. */
+      kind?: FileKind | null;
       limit?: Limit;
     };
     result: SearchResults;
@@ -1083,12 +1591,16 @@ export interface Calls {
       chat: string;
       /** Up to 64 KiB, delivered exactly as it is. */
       text: string;
+      /** With a file: files that are sent in a row under one random number are an album. */
+      album?: number | null;
       /** Sends it even though it holds a recovery code. */
       force?: boolean;
       /** Sends once for this key and chat, however often the call is repeated. */
       once?: string | null;
       /** The message that it answers. */
       reply_to?: MessageRef | null;
+      /** With a file: it is a voice note that lasts so long, and goes as it was recorded. */
+      voice_ms?: number | null;
     };
     result: Receipt;
   };
@@ -1099,12 +1611,52 @@ export interface Calls {
       chat: string;
       /** Up to 64 KiB, delivered exactly as it is. */
       text: string;
+      /** With a file: files that are sent in a row under one random number are an album. */
+      album?: number | null;
       /** Sends it even though it holds a recovery code. */
       force?: boolean;
       /** Sends once for this key and chat, however often the call is repeated. */
       once?: string | null;
       /** The message that it answers. */
       reply_to?: MessageRef | null;
+      /** With a file: it is a voice note that lasts so long, and goes as it was recorded. */
+      voice_ms?: number | null;
+    };
+    result: Queued;
+  };
+  /** Queues a new text for one of this account's messages. */
+  "edit": {
+    params: {
+      chat: string;
+      message: MessageRef;
+      /** The new text, or a file's new caption. */
+      text: string;
+      /** Sends it even though it holds a recovery code. */
+      force?: boolean;
+    };
+    result: Queued;
+  };
+  /** Queues a reaction, in place of this account's earlier one. */
+  "react": {
+    params: {
+      chat: string;
+      message: MessageRef;
+      /** Null takes this account's reaction back. */
+      emoji?: string | null;
+    };
+    result: Queued;
+  };
+  /** Queues a copy of a message for another chat. A file is fetched first. */
+  "forward": {
+    params: {
+      chat: string;
+      message: MessageRef;
+      /** The chat that gets the copy. */
+      to: string;
+      /** Sends it even though it holds a recovery code. */
+      force?: boolean;
+      /** Sends a file byte for byte, with any metadata that it has. */
+      original?: boolean;
     };
     result: Queued;
   };
@@ -1157,6 +1709,30 @@ export interface Calls {
     params: {
       chat: string;
       on: boolean;
+    };
+    result: null;
+  };
+  /** Accepts a stranger's request. */
+  "accept": {
+    params: {
+      /** A conversation's id, `@name`, or a group's title. */
+      chat: string;
+    };
+    result: null;
+  };
+  /** Puts a chat away, or brings it back. */
+  "archive": {
+    params: {
+      chat: string;
+      on: boolean;
+    };
+    result: null;
+  };
+  /** Deletes all of a chat's messages on this account's devices, for good. */
+  "clear": {
+    params: {
+      /** A conversation's id, `@name`, or a group's title. */
+      chat: string;
     };
     result: null;
   };
@@ -1251,6 +1827,94 @@ export interface Calls {
     };
     result: Chat;
   };
+  /** Lists everyone who has a display name, a nickname or a picture. */
+  "people": {
+    params: Record<string, never>;
+    result: Array<Profile>;
+  };
+  /** Returns someone's picture, as a small JPEG in hex. */
+  "picture": {
+    params: {
+      name: string;
+    };
+    result: string | null;
+  };
+  /** Returns a group's picture, as a small JPEG in hex. */
+  "group_picture": {
+    params: {
+      /** A conversation's id, `@name`, or a group's title. */
+      chat: string;
+    };
+    result: string | null;
+  };
+  /** Sets the name that accepted chats see beside this account's. */
+  "set_display_name": {
+    params: {
+      /** Up to 64 characters, with no `@`. Null removes it. */
+      text?: string | null;
+    };
+    result: null;
+  };
+  /** Sets the picture that accepted chats see. */
+  "set_picture": {
+    params: {
+      /** A JPEG, PNG, WebP or GIF, in hex. Null removes it. */
+      picture?: string | null;
+    };
+    result: null;
+  };
+  /** Gives someone a name that only this account sees. */
+  "set_nickname": {
+    params: {
+      name: string;
+      /** Null removes it. */
+      text?: string | null;
+    };
+    result: Contact;
+  };
+  /** Sets a group's picture. It needs an admin. */
+  "set_group_picture": {
+    params: {
+      chat: string;
+      /** A JPEG, PNG, WebP or GIF, in hex. Null removes it. */
+      picture?: string | null;
+    };
+    result: null;
+  };
+  /** Says whether this account's reading and typing are kept from others. */
+  "privacy": {
+    params: Record<string, never>;
+    result: Privacy;
+  };
+  /** Changes `privacy`. */
+  "set_privacy": {
+    params: {
+      /** Whether this account's reading and typing are kept from others. */
+      hides_activity: boolean;
+    };
+    result: null;
+  };
+  /** Imports another messenger's export, and adds only what is new. */
+  "import": {
+    params: {
+      /** A file, a folder or a zip. */
+      path: string;
+      /** `dmy`, `mdy` or `ymd`, after the error `date_order`. */
+      date_order?: string | null;
+      /** Only reports what would be added. */
+      dry_run?: boolean;
+      /** Which of the export's authors is the user. */
+      me?: string | null;
+      /** The zone of times that have none, such as `Europe/Berlin`. By default it is the device's. */
+      time_zone?: string | null;
+    };
+    result: Array<ImportedChat>;
+  };
+  /** Stops an import. What it has added stays. */
+  "stop_import": {
+    params: Record<string, never>;
+    result: null;
+  };
   /** Fetches what is new, and returns each message that is worth an alert, once. */
   "notifications": {
     params: Record<string, never>;
@@ -1307,6 +1971,11 @@ export interface Subscriptions {
     params: Record<string, never>;
     value: RecoveryStatus;
   };
+  /** Follows `held_shares`. */
+  "watch_held_shares": {
+    params: Record<string, never>;
+    value: Array<HeldShare>;
+  };
   /** Follows `inbox`. */
   "watch_inbox": {
     params: Record<string, never>;
@@ -1339,12 +2008,18 @@ export interface Subscriptions {
   /** Follows `search`. */
   "watch_search": {
     params: {
-      /** A message matches if it contains every word. Case, width and accents do not matter. */
+      /** A message matches if it contains every word. Case, width and accents do not matter. It may be empty if the search is narrowed in another way. */
       query: string;
+      /** Only from this time on. */
+      after?: Time | null;
+      /** Only earlier than this. For the next page, give the last hit's `accepted_at`. */
+      before?: Time | null;
       /** Only in this chat. */
       chat?: string | null;
       /** Only by the person with this name. */
       from?: string | null;
+      /** Only files of this kind. */
+      kind?: FileKind | null;
       limit?: Limit;
     };
     value: SearchResults;
@@ -1365,5 +2040,20 @@ export interface Subscriptions {
       name: string;
     };
     value: Contact;
+  };
+  /** Follows `people`. */
+  "watch_people": {
+    params: Record<string, never>;
+    value: Array<Profile>;
+  };
+  /** Follows `privacy`. */
+  "watch_privacy": {
+    params: Record<string, never>;
+    value: Privacy;
+  };
+  /** Follows how far an import has come. It is null while there is none. */
+  "watch_import": {
+    params: Record<string, never>;
+    value: ImportProgress | null;
   };
 }

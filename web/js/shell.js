@@ -1,6 +1,6 @@
 // The main screen: the sidebar, and the open chat beside it.
 
-import { raiseAlerts } from "./alerts.js";
+import { raiseAlerts, unreadInAll } from "./alerts.js";
 import { browserDevice } from "./api.js";
 import { succession } from "./cell.js";
 import { guardDrafts } from "./chat/drafts.js";
@@ -14,6 +14,7 @@ import { followSettings } from "./settings/settings.js";
 import { newChat } from "./sidebar/new-chat.js";
 import { sidebar } from "./sidebar/sidebar.js";
 import { button, h, logo } from "./ui/dom.js";
+import { forgetFaces } from "./ui/faces.js";
 
 /** @param {AbortSignal} life */
 export function shell(life) {
@@ -32,7 +33,7 @@ export function shell(life) {
     if (place) view?.go(place);
   });
   inbox.follow(life, (chats) => {
-    const unread = (chats ?? []).reduce((sum, chat) => sum + (chat.muted ? 0 : chat.unread), 0);
+    const unread = unreadInAll(chats);
     // The name tells the tabs of `up` apart. A browser keeps titles in its history, so its own device has none.
     const name = browserDevice ? "" : `${me()?.name} · `;
     document.title = `${unread ? `(${unread}) ` : ""}${name}Heirloom`;
@@ -40,7 +41,10 @@ export function shell(life) {
   guardDrafts(life);
   raiseAlerts(life);
   if (browserDevice) keepDevice(browserDevice, life);
-  life.addEventListener("abort", () => forgetThumbnails());
+  life.addEventListener("abort", () => {
+    forgetThumbnails();
+    forgetFaces();
+  });
   // A dialog and a chat can be shown only once the shell is on the page.
   queueMicrotask(() => {
     followAddress(life);
@@ -54,7 +58,11 @@ function noChat() {
     "div.empty.no-chat",
     logo(),
     h("h2", "Pick up a conversation"),
-    h("p", "Choose a chat, or start one. Every message is end-to-end encrypted."),
-    button("New chat", newChat, "primary"),
+    me()?.reader
+      ? h("p", "Choose a chat to read.")
+      : [
+          h("p", "Choose a chat, or start one. Every message is end-to-end encrypted."),
+          button("New chat", newChat, "primary"),
+        ],
   );
 }

@@ -1,6 +1,6 @@
 // The page's own types, beside the generated ones.
 
-import type { Failure, Hit, ShownMessage } from "./rpc.js";
+import type { Chat, Failure, Hit, ShownMessage } from "./rpc.js";
 
 export type * from "./rpc.js";
 
@@ -11,6 +11,11 @@ export type { File as Attachment, Timeline as Tail } from "./rpc.js";
 /** The page counts these in UTF-16 units, as its strings do. */
 export type Highlights = Hit["highlights"];
 export type Outgoing = import("./rpc.js").Calls["queue"]["params"];
+
+export type ImportOptions = Omit<import("./rpc.js").Calls["import"]["params"], "path">;
+
+/** Enough of a chat to show its title and its picture. One that has not begun has only the first two. */
+export type ChatHeading = Pick<Chat, "group" | "title"> & Partial<Pick<Chat, "conversation" | "picture" | "request">>;
 
 /** What a transport tells the page. */
 export interface Peer {

@@ -3,6 +3,7 @@
 /** @import { ConnectOptions, Device } from "./sdk.js" */
 import { interrupted, Link } from "../js/browser/link.js";
 import { whyUnsupported } from "../js/browser/support.js";
+import { importDetails } from "../js/import-details.js";
 import { json, RpcClient } from "../js/json-rpc.js";
 import { isRefusal, Refusal, refusal } from "../js/refusal.js";
 
@@ -89,6 +90,8 @@ function deviceOf(link, rpc, close) {
       const details = json({ message, name: file.name, original });
       return JSON.parse(await link.request("queueFile", details, file, undefined));
     },
+    importFiles: async (files, options = {}) =>
+      JSON.parse(await link.request("importFiles", importDetails(files, options), files)),
     fetchFile: (message, { thumbnail = false } = {}) =>
       link.fetchFile(json({ chat: message.conversation, message, thumbnail })),
     changePassword: ({ old, next }) => link.changePassword(old, next),

@@ -46,6 +46,9 @@ export interface Device {
   /** A message's file, or its thumbnail. Damage shows only at the end, so use the bytes only if the stream closes. */
   fetchFile(message: Message, options?: { thumbnail?: boolean }): Promise<ReadableStream<Uint8Array>>;
 
+  /** As the call `import`, for files that the user chose. `watch_import` follows it, and `stop_import` stops it. */
+  importFiles(files: File[], options?: Omit<Calls["import"]["params"], "path">): Promise<Calls["import"]["result"]>;
+
   /** Sets, changes or removes the device's password. Leave out `old` if there is none, and `next` to have none. */
   changePassword(passwords: { old?: string; next?: string }): Promise<void>;
 

@@ -23,7 +23,7 @@ const CHATS_PER_FRIEND: usize = 10;
 /// How many messages one side sends to a chat before the other does.
 const TURN: usize = 10;
 
-fn texts(site: &Site<'_>) -> Vec<String> {
+pub fn texts(site: &Site<'_>) -> Vec<String> {
     let Some(corpus) = &site.args.corpus else {
         let mut random = fastrand::Rng::with_seed(1);
         let mut word = |_| {
@@ -169,6 +169,7 @@ pub async fn restore(site: &Site<'_>, chats: usize, figures: &mut Figures<'_>) {
     let ([usable, complete], _) = restore_by_command(&far.url, &me.code, messages).await;
     figures.time("usable_with_100_ms_more", usable);
     figures.time("complete_with_100_ms_more", complete);
+    figures.put("downloaded_mb", far.downloaded() as f64 / 1e6);
 
     let folder = Phone::blank_folder();
     far.behave();
@@ -194,6 +195,22 @@ pub async fn restore(site: &Site<'_>, chats: usize, figures: &mut Figures<'_>) {
         [0]
     );
     figures.time("remove_a_device", took);
+
+    // A second removal goes through the relay, which counts bytes and would spoil the time.
+    let other = me
+        .devices()
+        .await
+        .unwrap()
+        .into_iter()
+        .find(|it| !it.is_this);
+    me.set_server(&far.url).await.unwrap();
+    me.catch_up().await.unwrap();
+    far.behave();
+    me.remove_device(other.unwrap().id).await.unwrap();
+    figures.put(
+        "remove_a_device_downloaded_mb",
+        far.downloaded() as f64 / 1e6,
+    );
 }
 
 /// A quarter each: one character, a word, two words, and a word with a letter too many, which

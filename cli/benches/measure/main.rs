@@ -6,6 +6,7 @@
 mod bare;
 mod devices;
 mod history;
+mod import;
 mod meter;
 mod report;
 mod sending;
@@ -19,7 +20,7 @@ use report::Report;
 #[derive(Parser)]
 #[command(bin_name = "cargo bench --bench measure --")]
 struct Args {
-    /// What to measure [default: all but the three largest]
+    /// What to measure [default: all but the four largest]
     workloads: Vec<Workload>,
     /// JSON lines with a "text" each, for the workloads on a device. Without it they make text of
     /// their own
@@ -57,9 +58,11 @@ enum Workload {
     History,
     Restore,
     Group,
+    Import,
     Sockets,
     LargeRestore,
     Million,
+    LargeImport,
 }
 
 #[tokio::main(flavor = "current_thread")]
@@ -67,7 +70,7 @@ async fn main() {
     let (args, mut report) = (Args::parse(), Report::default());
     let all = Workload::value_variants();
     for workload in if args.workloads.is_empty() {
-        &all[..all.len() - 3]
+        &all[..all.len() - 4]
     } else {
         &args.workloads
     } {
@@ -81,6 +84,8 @@ async fn main() {
             Workload::History => history::pages(site, figures).await,
             Workload::Restore => devices::restore(site, 200, figures).await,
             Workload::Group => devices::group(site, figures).await,
+            Workload::Import => import::each_source(site, 40_000, figures),
+            Workload::LargeImport => import::each_source(site, 400_000, figures),
             Workload::Sockets => sending::sockets(site, figures).await,
             Workload::LargeRestore => devices::restore(site, 2000, figures).await,
             Workload::Million => {

@@ -17,6 +17,8 @@ pub struct Site<'a> {
     pub urls: Vec<String>,
     pub operator: Operator,
     pub nodes: Vec<Child>,
+    /// It counts from the next restart.
+    pub has_rate_limits: bool,
     postgres: Option<Postgres>,
     nats: Option<Nats>,
     pub folder: TempDir,
@@ -45,6 +47,7 @@ impl<'a> Site<'a> {
             urls,
             operator,
             nodes: Vec::new(),
+            has_rate_limits: false,
             postgres,
             nats,
             folder,
@@ -58,15 +61,13 @@ impl<'a> Site<'a> {
         for url in &mut self.urls {
             let mut command = Command::new(BINARY);
             command
-                .args([
-                    "--json",
-                    "serve",
-                    "--registration",
-                    "open",
-                    "--no-rate-limits",
-                    "--data",
-                ])
+                .args(["--json", "serve", "--registration", "open", "--data"])
                 .arg(self.folder.path());
+            // Every client is on loopback.
+            command.args(["--max-connections-per-address", "100000"]);
+            if !self.has_rate_limits {
+                command.arg("--no-rate-limits");
+            }
             command.args([
                 "--listen",
                 url.trim_start_matches("http://"),

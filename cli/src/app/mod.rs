@@ -6,6 +6,7 @@
 mod assets;
 mod files;
 mod guard;
+mod import;
 mod refusal;
 mod transport;
 
@@ -97,6 +98,7 @@ impl WebApp {
             .route("/api/{device}/rpc", post(transport::one_call))
             .route("/api/{device}/upload", post(files::upload))
             .route("/api/{device}/download", post(files::download))
+            .route("/api/{device}/import", get(import::socket))
             .route("/api/{device}/socket", get(transport::socket))
             .route_layer(middleware::from_fn_with_state(
                 guard.clone(),

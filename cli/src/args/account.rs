@@ -3,7 +3,7 @@ use std::{path::PathBuf, time::SystemTime};
 use clap::{Args, Subcommand};
 use jiff::{Timestamp, civil::DateTime, tz::TimeZone};
 
-use super::examples;
+use super::{SetShares, WithShares, examples};
 
 #[derive(Args)]
 pub(crate) struct NewDevice {
@@ -58,7 +58,9 @@ pub(crate) struct Restore {
     pub(crate) device: NewDevice,
     #[command(flatten)]
     pub(crate) proof: Proof,
-    /// The account's name, which a passphrase needs
+    #[command(flatten)]
+    pub(crate) shares: WithShares,
+    /// The account's name, which a passphrase and shares need
     #[arg(long)]
     pub(crate) name: Option<String>,
     /// Stop once the inbox and the newest messages are here. `sync` fetches the rest
@@ -133,10 +135,16 @@ pub(crate) enum EnrolledDevice {
 #[derive(Subcommand)]
 #[command(after_help = examples::RECOVERY)]
 pub(crate) enum Recovery {
-    /// Show how the account can be recovered, and any pending change
+    /// Show how the account can be recovered, any pending change, and what to do next
     Status,
     /// A drill: check that a secret would restore the account. It enrols nothing
-    Check(Proof),
+    Check {
+        #[command(flatten)]
+        proof: Proof,
+        /// A file with one of your share sheets (- is stdin). It starts no wait
+        #[arg(long, value_name = "FILE", conflicts_with_all = ["code_file", "passphrase_file"])]
+        share_file: Option<PathBuf>,
+    },
     /// Replace the recovery code. With no proof it waits, by default a week
     NewCode {
         /// Write a recovery sheet to print
@@ -155,12 +163,28 @@ pub(crate) enum Recovery {
     },
     /// Remove the passphrase. With no proof it waits, by default a week
     RemovePassphrase(Proof),
-    /// Cancel every pending change
+    /// Choose people who can give you the account back together. With no proof it waits
+    SetGuardians(SetShares),
+    /// Choose people who can let an heir read the account together. With no proof it waits
+    SetHeir(SetShares),
+    /// Remove the guardians. With no proof it waits, by default a week
+    RemoveGuardians(Proof),
+    /// Remove the heir's shares. With no proof it waits, by default a week
+    RemoveHeir(Proof),
+    /// Write the share sheets that this device still holds, after an interruption
+    SaveSheets {
+        /// The folder. Nothing in it is overwritten
+        #[arg(long, value_name = "DIR")]
+        to: PathBuf,
+    },
+    /// Cancel every pending change, and every restore with shares that waits
     Cancel(Proof),
 }
 
 #[derive(Subcommand)]
 pub(crate) enum Account {
+    /// Show how much room the account's files take on the server, and how much it has
+    Usage,
     /// End the account for good. With no proof it waits, by default a week
     Delete(Proof),
 }
@@ -188,6 +212,17 @@ pub(crate) enum Contact {
         /// Their name
         name: String,
     },
+    /// Give someone a name that only you see
+    Nickname {
+        /// Their name
+        name: String,
+        /// Up to 64 characters
+        #[arg(required_unless_present = "undo")]
+        text: Option<String>,
+        /// Remove the nickname
+        #[arg(long, conflicts_with = "text")]
+        undo: bool,
+    },
     /// Refuse someone's direct messages and invitations
     Block {
         /// Their name
@@ -199,7 +234,7 @@ pub(crate) enum Contact {
 }
 
 /// A time without an offset is local, like those that the command prints.
-fn time(typed: &str) -> Result<SystemTime, String> {
+pub(super) fn time(typed: &str) -> Result<SystemTime, String> {
     let typed = typed.trim();
     let local = |_| {
         Ok::<_, jiff::Error>(

@@ -1,8 +1,8 @@
-use std::path::PathBuf;
+use std::{path::PathBuf, time::SystemTime};
 
 use clap::{Args, Subcommand, ValueEnum};
 
-use super::{Proof, examples};
+use super::{Proof, account::time, examples};
 
 #[derive(Args)]
 #[command(after_help = examples::SEND)]
@@ -12,7 +12,7 @@ pub(crate) struct Send {
     pub(crate) chat: Option<String>,
     /// The message [default: standard input, as it is]
     pub(crate) text: Option<String>,
-    /// Send this file, with TEXT as its caption. Repeat it for more. A picture or video loses its
+    /// Send this file, with TEXT as its caption. Repeat it for an album. A picture or video loses its
     /// metadata
     #[arg(long, value_name = "PATH")]
     pub(crate) file: Vec<PathBuf>,
@@ -35,8 +35,12 @@ pub(crate) struct Send {
 
 #[derive(Subcommand)]
 pub(crate) enum Reading {
-    /// List your chats, most recent first
-    Inbox,
+    /// List your chats and requests, most recent first
+    Inbox {
+        /// List the archived chats instead
+        #[arg(long)]
+        archived: bool,
+    },
     /// Show a chat, oldest first
     #[command(after_help = examples::HISTORY)]
     History {
@@ -48,33 +52,71 @@ pub(crate) enum Reading {
         /// Only messages before this one
         #[arg(long, value_name = "SEQ")]
         before: Option<u64>,
+        /// Begin at this date or time, such as 2026-03-01
+        #[arg(long, value_name = "DATE", value_parser = time, conflicts_with = "before")]
+        since: Option<SystemTime>,
         /// Every message
         #[arg(long, conflicts_with = "limit")]
         all: bool,
     },
     /// Find messages that contain every word, on this device
     #[command(after_help = examples::SEARCH)]
-    Search {
-        /// Words or parts of words. Case and accents do not matter
-        #[arg(required = true)]
-        query: Vec<String>,
-        /// Only in this chat
-        #[arg(long)]
+    Search(Search),
+    /// List the photos and files of one chat, or of all, newest first
+    Files {
+        /// @name, a group's title, or an id
         chat: Option<String>,
-        /// Only by this person
-        #[arg(long, value_name = "NAME")]
-        from: Option<String>,
-        /// How many of the newest matches
-        #[arg(long, value_name = "N", default_value_t = 50)]
-        limit: usize,
-        /// Every match
-        #[arg(long, conflicts_with = "limit")]
-        all: bool,
+        /// Only files of this kind
+        #[arg(long, ignore_case = true)]
+        kind: Option<Kind>,
     },
+    /// Show what an edited message said before
+    Versions(OneMessage),
     /// List your starred messages
     Starred,
     /// List every security notice that this device has had
     Notices,
+}
+
+#[derive(Args)]
+pub(crate) struct Search {
+    /// Words or parts of words. Case and accents do not matter
+    #[arg(required_unless_present_any = ["from", "after", "before", "files", "kind"])]
+    pub(crate) query: Vec<String>,
+    /// Only in this chat
+    #[arg(long)]
+    pub(crate) chat: Option<String>,
+    /// Only by this person
+    #[arg(long, value_name = "NAME")]
+    pub(crate) from: Option<String>,
+    /// Only from this date or time on, such as 2026-03-01
+    #[arg(long, value_name = "DATE", value_parser = time)]
+    pub(crate) after: Option<SystemTime>,
+    /// Only earlier than this date or time
+    #[arg(long, value_name = "DATE", value_parser = time)]
+    pub(crate) before: Option<SystemTime>,
+    /// Only photos and files
+    #[arg(long)]
+    pub(crate) files: bool,
+    /// Only files of this kind
+    #[arg(long, ignore_case = true)]
+    pub(crate) kind: Option<Kind>,
+    /// How many of the newest matches
+    #[arg(long, value_name = "N", default_value_t = 50)]
+    pub(crate) limit: usize,
+    /// Every match
+    #[arg(long, conflicts_with = "limit")]
+    pub(crate) all: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(crate) enum Kind {
+    /// Pictures and videos
+    Media,
+    /// Voice notes, and other sound
+    Audio,
+    /// Any other file
+    Document,
 }
 
 #[derive(Args)]
@@ -152,7 +194,68 @@ pub(crate) enum Action {
         )]
         reason: String,
     },
-    /// Silence a chat's alerts, on all your devices
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Amending {
+    /// Change the text of one of your messages
+    #[command(after_help = examples::EDIT)]
+    Edit {
+        #[command(flatten)]
+        message: OneMessage,
+        /// The new text or caption [default: standard input, as it is]
+        text: Option<String>,
+        /// Send even a recovery code
+        #[arg(long)]
+        force: bool,
+    },
+    /// React to a message with an emoji
+    React {
+        #[command(flatten)]
+        message: OneMessage,
+        /// One emoji. It replaces your earlier one
+        #[arg(required_unless_present = "undo")]
+        emoji: Option<String>,
+        /// Take your reaction back
+        #[arg(long, conflicts_with = "emoji")]
+        undo: bool,
+    },
+    /// Send a copy of a message to another chat
+    Forward {
+        #[command(flatten)]
+        message: OneMessage,
+        /// The chat that gets the copy
+        to_chat: String,
+        /// Send a file byte for byte, with any metadata that it has
+        #[arg(long)]
+        original: bool,
+        /// Send even a recovery code
+        #[arg(long)]
+        force: bool,
+    },
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Tidying {
+    /// Accept a stranger's request
+    Accept {
+        /// @name, a group's title, or an id
+        chat: String,
+    },
+    /// Put a chat away until it has a new message
+    Archive {
+        /// @name, a group's title, or an id
+        chat: String,
+        /// Bring it back
+        #[arg(long)]
+        undo: bool,
+    },
+    /// Delete all of a chat's messages, on your devices only
+    Clear {
+        /// @name, a group's title, or an id
+        chat: String,
+    },
+    /// Silence a chat's alerts, but for mentions in a group, on all your devices
     Mute {
         /// @name, a group's title, or an id
         chat: String,
@@ -197,7 +300,13 @@ pub(crate) enum Group {
         names: Vec<String>,
     },
     /// Add people. They read from now on
-    Add(People),
+    Add {
+        #[command(flatten)]
+        people: People,
+        /// Also give them all the earlier messages that you have, for good
+        #[arg(long)]
+        share_history: bool,
+    },
     /// Remove members. They keep what they could read
     Remove(People),
     /// Make members admins
@@ -208,6 +317,17 @@ pub(crate) enum Group {
     Leave {
         /// The group's title or id
         chat: String,
+    },
+    /// Give a group a picture
+    Picture {
+        /// The group's title or id
+        chat: String,
+        /// A JPEG, PNG, WebP or GIF. It is cropped to a small square
+        #[arg(required_unless_present = "undo")]
+        file: Option<PathBuf>,
+        /// Remove the picture
+        #[arg(long, conflicts_with = "file")]
+        undo: bool,
     },
     /// Give a group a new title
     Rename {

@@ -10,8 +10,24 @@ pub(super) const RESTORE: &str = r#"Examples:
   heirloom restore --server https://chat.example.org
   heirloom restore --server https://chat.example.org --name ana
   heirloom restore --server https://chat.example.org --code-file sheet.txt
+  heirloom restore --server https://chat.example.org --name ana --guardians
+  heirloom restore --server https://chat.example.org --name ana --heir --share-file share.txt
 
-The first asks for the recovery code, and the second for the passphrase."#;
+The first asks for the recovery code, and the second for the passphrase. The last two gather shares and start a wait,
+with exit code 5. After the wait, the same command in the same folder restores."#;
+
+pub(super) const SET_SHARES: &str = r#"Examples:
+  heirloom recovery set-guardians --needed 2 ben cleo dee --code-file sheet.txt
+  heirloom recovery set-heir --needed 2 ben --sheets 2 --to sheets --wait 60d
+
+Enough shares start a wait, which any of your devices can cancel. Guardians then give you the account back, and an
+heir can read and export it."#;
+
+pub(super) const GUARDIAN: &str = r#"Examples:
+  heirloom guardian list
+  heirloom guardian approve ana
+
+Take the link code only by voice or face to face: a message can be anyone's."#;
 
 pub(super) const DEVICE: &str = r#"To add a device, run the first on it, and the second on one that is already yours:
   heirloom device link --server https://chat.example.org --device-name laptop
@@ -29,6 +45,16 @@ pub(super) const CONTACT: &str = r#"Examples:
 
 You and a contact see the same safety number, unless the server has put someone between you."#;
 
+pub(super) const PROFILE: &str = r#"Examples:
+  heirloom profile set --display-name "Zoë Müller" --picture me.jpg
+  heirloom profile set --hide-activity
+  heirloom profile show ben --save-picture ben.jpg"#;
+
+pub(super) const EDIT: &str = r#"Examples:
+  heirloom edit @ben 12 "The key is under the pot"
+
+Everyone who could read the message can still read its earlier versions. To take it back, delete it."#;
+
 pub(super) const SEND: &str = r#"Examples:
   heirloom send @ben "The key is under the mat"
   heirloom send "Book club" "Thursday suits me" --reply-to 12
@@ -45,7 +71,8 @@ The number before each message is the SEQ that other commands take."#;
 
 pub(super) const SEARCH: &str = r#"Examples:
   heirloom search key mat
-  heirloom search thursday --chat "Book club" --from ben"#;
+  heirloom search thursday --chat "Book club" --from ben
+  heirloom search --files --after 2026-03-01 --before 2026-04-01"#;
 
 pub(super) const LISTEN: &str = r#"Examples:
   heirloom listen --open @ben
@@ -64,7 +91,8 @@ Only your own messages can be deleted for everyone. Past 100 old ones in a day, 
 
 pub(super) const GROUP: &str = r#"Examples:
   heirloom group create "Book club" ben cy
-  heirloom group add "Book club" dee"#;
+  heirloom group add "Book club" dee
+  heirloom group add "Book club" eve --share-history"#;
 
 pub(super) const COMPLETIONS: &str = r#"Examples:
   heirloom completions bash > ~/.local/share/bash-completion/completions/heirloom
@@ -75,8 +103,21 @@ pub(super) const SERVE: &str = r#"Examples:
   heirloom serve --data data --listen 0.0.0.0:443 --tls-cert chain.pem --tls-key key.pem"#;
 
 pub(super) const ADMIN: &str = r#"Examples:
-  heirloom admin invite --data data
+  heirloom admin invite --data data --label "The cousins" --uses 3
+  heirloom admin accounts --data data
   heirloom admin backup --data data --to backup"#;
+
+pub(super) const IMPORT: &str = r#"Examples:
+  heirloom import "WhatsApp Chat - Family.zip" --dry-run
+  heirloom import "WhatsApp Chat - Family.zip" --me "Ana Silva"
+  heirloom import "Telegram Desktop/DataExport_2026-01-31"
+
+To get an export:
+  WhatsApp   in a chat's menu, Export chat
+  Telegram   in Telegram Desktop, Settings, Advanced, Export Telegram data, as JSON
+  Messenger  in Facebook's Accounts Center, export your information as JSON
+
+Each chat becomes a group with only you in it. Importing again adds only what is new."#;
 
 #[cfg(test)]
 mod tests {

@@ -1,16 +1,24 @@
 //! The command line. Doc comments here are the help text.
 
 mod account;
+mod admin;
 mod chat;
 mod examples;
+mod import;
+mod profile;
 mod server;
+mod shares;
 
 use std::path::PathBuf;
 
 pub(crate) use account::*;
+pub(crate) use admin::*;
 pub(crate) use chat::*;
 use clap::{Parser, Subcommand};
+pub(crate) use import::Import;
+pub(crate) use profile::*;
 pub(crate) use server::*;
+pub(crate) use shares::*;
 
 /// An end-to-end encrypted messenger in which losing every device costs a download, not your
 /// history.
@@ -65,7 +73,8 @@ pub(crate) enum Command {
     Serve(Serve),
     /// Make an account, with this folder as its first device
     Init(Init),
-    /// Get an account and its history back with a recovery code or passphrase
+    /// Get an account and its history back with a recovery code, a passphrase or guardians, or read
+    /// it as an heir
     Restore(Restore),
     #[command(flatten)]
     OnDevice(OnDevice),
@@ -82,6 +91,12 @@ pub(crate) enum Command {
         /// Which shell
         #[arg(ignore_case = true)]
         shell: clap_complete::Shell,
+    },
+    /// Write a manual page for each command
+    Manuals {
+        /// The folder, such as ~/.local/share/man/man1
+        #[arg(long, value_name = "DIR")]
+        to: PathBuf,
     },
 }
 
@@ -111,12 +126,19 @@ pub(crate) enum OnDevice {
         #[arg(long)]
         chat: Option<String>,
     },
+    /// Bring in chats that WhatsApp, Telegram, Messenger or Heirloom exported
+    #[command(after_help = examples::IMPORT)]
+    Import(Import),
     /// Catch up, send what is queued, and finish a restore
     Sync,
     /// Stay online and print what happens
     Listen(Listen),
     #[command(flatten)]
     Action(Action),
+    #[command(flatten)]
+    Amending(Amending),
+    #[command(flatten)]
+    Tidying(Tidying),
     /// List, retry or cancel messages that have not gone out
     Outbox {
         #[command(subcommand)]
@@ -125,12 +147,18 @@ pub(crate) enum OnDevice {
     /// Create and change groups
     #[command(subcommand)]
     Group(Group),
-    /// Check, trust and block people
+    /// Show or set your display name, picture and privacy
+    #[command(subcommand)]
+    Profile(Profile),
+    /// Check, trust, nickname and block people
     #[command(subcommand)]
     Contact(Contact),
-    /// Check and change the recovery code and passphrase
+    /// Check and change the recovery code, passphrase, guardians and heir
     #[command(subcommand)]
     Recovery(Recovery),
+    /// Help someone who has made you their guardian
+    #[command(subcommand)]
+    Guardian(Guardian),
     /// Check the server's copy against signatures, chains and this device
     Verify {
         /// One chat [default: all]
@@ -138,7 +166,7 @@ pub(crate) enum OnDevice {
     },
     /// Remove this device from its account and delete its data
     Logout,
-    /// Delete the account
+    /// See the account's space on the server, or delete the account
     #[command(subcommand)]
     Account(Account),
 }

@@ -1,7 +1,6 @@
-use std::{net::SocketAddr, path::PathBuf, time::Duration};
+use std::{net::SocketAddr, num::NonZeroUsize, path::PathBuf, time::Duration};
 
-use clap::{Args, Subcommand, ValueEnum, builder::BoolishValueParser};
-use url::Url;
+use clap::{Args, ValueEnum, builder::BoolishValueParser};
 
 use super::examples;
 
@@ -146,83 +145,31 @@ pub(crate) struct Serve {
         value_delimiter = ','
     )]
     pub(crate) allow_origin: Vec<String>,
+    /// How many connections to hold. The system's limit on open files may lower it
+    #[arg(
+        long,
+        env = "HEIRLOOM_MAX_CONNECTIONS",
+        value_name = "N",
+        default_value = "100000"
+    )]
+    pub(crate) max_connections: NonZeroUsize,
+    /// How many of them may be from one address that is no trusted proxy
+    #[arg(
+        long,
+        env = "HEIRLOOM_MAX_CONNECTIONS_PER_ADDRESS",
+        value_name = "N",
+        default_value = "1024"
+    )]
+    pub(crate) max_connections_per_address: NonZeroUsize,
+    /// How long to wait at the start for a database or a bucket that cannot be reached
+    #[arg(long, env = "HEIRLOOM_STARTUP_WAIT", value_name = "DURATION", default_value = "30s", value_parser = duration)]
+    pub(crate) startup_wait: Duration,
     /// Do not limit requests. Passphrase tries stay limited
     #[arg(long, env = "HEIRLOOM_NO_RATE_LIMITS", value_parser = BoolishValueParser::new())]
     pub(crate) no_rate_limits: bool,
     /// Go on with a new server key, under which no earlier passphrase works
     #[arg(long, env = "HEIRLOOM_FORGET_PASSPHRASES", value_parser = BoolishValueParser::new())]
     pub(crate) forget_passphrases: bool,
-}
-
-#[derive(Args)]
-#[command(after_help = examples::ADMIN)]
-pub(crate) struct Admin {
-    #[command(flatten)]
-    pub(crate) storage: Storage,
-    #[command(subcommand)]
-    pub(crate) task: AdminTask,
-}
-
-#[derive(Subcommand)]
-pub(crate) enum AdminTask {
-    /// Make an invite, good for one account
-    Invite {
-        /// Where the browser app is. With this, the invite is a link and a QR code
-        #[arg(long, env = "HEIRLOOM_APP_URL", value_name = "URL", value_parser = web_address)]
-        app_url: Option<Url>,
-        /// The server's address for the link, if it is not the app's
-        #[arg(
-            long,
-            env = "HEIRLOOM_PUBLIC_URL",
-            value_name = "URL",
-            value_parser = web_address,
-            requires = "app_url"
-        )]
-        public_url: Option<Url>,
-    },
-    /// Check every signature, chain and sequence, and list who was granted which key. It needs no
-    /// secret
-    Audit,
-    /// Copy the database and attachments, while serving. The server key is left out
-    Backup {
-        /// A new or empty folder
-        #[arg(long, value_name = "DIR")]
-        to: PathBuf,
-    },
-    /// Fill an empty storage from a backup, while the server is stopped
-    Restore {
-        /// A folder that `backup` made
-        #[arg(long, value_name = "DIR")]
-        from: PathBuf,
-    },
-    /// After a restore with another tool, before serving: make removals of recovery methods and
-    /// accounts wait
-    Hold,
-    /// Move what is under --data to --database and --blobs, and update the schema, while the server
-    /// is stopped
-    Migrate {
-        /// The SQLite file to move [default: DIR/server.db]
-        #[arg(long, value_name = "FILE")]
-        from_database: Option<PathBuf>,
-        /// The attachments to move, written as for --blobs [default: DIR/blobs]
-        #[arg(
-            long,
-            env = "HEIRLOOM_FROM_BLOBS",
-            value_name = "URL",
-            hide_env_values = true
-        )]
-        from_blobs: Option<String>,
-    },
-    /// List reported messages, each checked against its author's signature
-    Reports,
-    /// Refuse every request of an account's
-    Suspend {
-        /// The account's name
-        name: String,
-        /// Take them again
-        #[arg(long)]
-        undo: bool,
-    },
 }
 
 fn address(typed: &str) -> Result<SocketAddr, String> {
@@ -232,14 +179,7 @@ fn address(typed: &str) -> Result<SocketAddr, String> {
     found.ok_or_else(|| "write an address and a port, like 127.0.0.1:4646".into())
 }
 
-fn duration(typed: &str) -> Result<Duration, String> {
+pub(super) fn duration(typed: &str) -> Result<Duration, String> {
     humantime::parse_duration(&typed.trim().to_lowercase())
         .map_err(|_| "write a number and s, m, h or d, like 7d".into())
-}
-
-fn web_address(typed: &str) -> Result<Url, &'static str> {
-    Url::parse(typed.trim())
-        .ok()
-        .filter(|url| matches!(url.scheme(), "http" | "https"))
-        .ok_or("write it like https://chat.example.org")
 }

@@ -6,7 +6,8 @@ use heirloom_rpc::objects::Chat;
 use super::{Context, setup::recovery_secret};
 use crate::{
     args::{Action, Group, OneMessage, People, Proof, Whom},
-    failure::{Failure, Outcome},
+    failure::Outcome,
+    input,
     lines::{group_text, preview},
     objects::Seen,
 };
@@ -22,6 +23,9 @@ impl Context {
             Action::Typing { chat } => {
                 self.catch_up_or_wait().await?;
                 client.typing(&chat).await?;
+                if client.hides_activity().await? {
+                    return out.say("You hide your activity, so nobody sees you typing.");
+                }
                 out.say("Those who have the chat open see you typing, for five seconds.")
             }
             Action::Report {
@@ -80,13 +84,6 @@ impl Context {
                     } else {
                         "Starred."
                     },
-                )
-            }
-            Action::Mute { chat, undo } => {
-                self.catch_up_or_wait().await?;
-                self.tell_saved(
-                    client.mute(&chat, !undo).await,
-                    if undo { "No longer muted." } else { "Muted." },
                 )
             }
         }
@@ -150,20 +147,24 @@ impl Context {
         self.tell_saved(saved, "Deleted for everyone.")
     }
 
-    fn tell_saved(&self, saved: Result<(), Error>, done: &str) -> Outcome {
-        saved.map_err(|error| {
-            Failure::from(error)
-                .if_waiting("It is saved on this device, and goes out with the next `sync`")
-        })?;
-        self.out.say(done)
-    }
-
     pub(super) async fn group(&self, command: Group) -> Outcome {
         self.client.catch_up().await?;
         let change = async |chat: String, change| self.client.change_group(&chat, change).await;
         let chat = match command {
             Group::Create { title, names } => self.client.create_group(&title, &names).await,
-            Group::Add(People { chat, names }) => change(chat, GroupChange::Add(names)).await,
+            Group::Add {
+                people: People { chat, names },
+                share_history: false,
+            } => change(chat, GroupChange::Add(names)).await,
+            Group::Add {
+                people: People { chat, names },
+                share_history: true,
+            } => change(chat, GroupChange::AddWithHistory(names)).await,
+            Group::Picture { chat, file, .. } => {
+                let picture = file.as_deref().map(input::picture).transpose()?;
+                self.client.set_group_picture(&chat, picture).await?;
+                self.client.chat(&chat).await
+            }
             Group::Remove(People { chat, names }) => change(chat, GroupChange::Remove(names)).await,
             Group::Promote(People { chat, names }) => {
                 change(chat, GroupChange::Promote(names)).await

@@ -24,6 +24,9 @@ impl Context {
                 vec![client.verify_contact(&name, &number.concat()).await?]
             }
             Contact::Trust { name } => vec![client.trust_contact(&name).await?],
+            Contact::Nickname { name, text, .. } => {
+                vec![client.set_nickname(&name, text.as_deref()).await?]
+            }
             Contact::Block { name, undo } => vec![client.block_contact(&name, !undo).await?],
         };
         self.out.show_all(
@@ -47,6 +50,7 @@ fn contact_text(it: &heirloom_client_core::Contact) -> Text {
     let heading = joined(
         [styled(STRONG, format_args!("@{}", it.person.name))]
             .into_iter()
+            .chain(it.person.display_name.as_deref().map(plain))
             .chain(notes),
         " ",
     );

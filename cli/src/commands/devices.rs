@@ -87,6 +87,8 @@ impl Context {
                         styled(FAINT, format_args!("added {}", local_time(device.added_at))),
                         if device.is_this {
                             styled(GOOD, "this device")
+                        } else if device.is_reader {
+                            plain(format_args!("an heir's reader, {seen}"))
                         } else {
                             plain(seen)
                         },

@@ -2,8 +2,10 @@
 
 use std::{fmt::Display, time::Duration};
 
-use heirloom_client_core::{Client, Event, Listen, SendState};
-use heirloom_rpc::words::count;
+use heirloom_client_core::{Client, Event, Listen, RecoveryStatus, SendState};
+use heirloom_rpc::words::{count, shares};
+
+use super::recovery::{advice_text, tried_text};
 
 use crate::{
     failure::{Exit, Failure, Outcome},
@@ -129,43 +131,11 @@ async fn check(checkup: &mut Checkup, home: &Home, client: &Client) -> Outcome {
         };
         checkup.note("live", live)?;
     }
-    let status = client.recovery_status().await?;
-    let mut findings: Vec<_> = status
-        .broken
-        .iter()
-        .map(|broken| broken.message.clone())
-        .collect();
-    let is_well = status.has_way_back() && findings.is_empty();
-    if is_well {
-        findings.push("it is set; `heirloom recovery check` tries it".into());
-    } else if !status.has_way_back() {
-        findings.push(
-            "losing every device would lose all history; run `heirloom recovery new-code`".into(),
-        );
+    if !client.is_reader() {
+        let status = client.recovery_status().await?;
+        check_ways_back(checkup, &status)?;
+        check_requests(checkup, client, &status)?;
     }
-    findings.extend(
-        status
-            .pending
-            .iter()
-            .map(|change| format!("Pending: {}", pending_text(change))),
-    );
-    let findings = findings
-        .iter()
-        .map(|it| it.trim_end_matches('.'))
-        .collect::<Vec<_>>()
-        .join(". ");
-    checkup.expect("recovery", is_well, &findings, &findings)?;
-    let is_asked_by_another = status
-        .pending
-        .iter()
-        .any(|change| change.device != client.device());
-    let advice = "another device asks to change recovery; see `heirloom recovery status`";
-    checkup.expect(
-        "requests",
-        !is_asked_by_another,
-        "no other device asks to change recovery",
-        advice,
-    )?;
     let failed = client
         .outbox()
         .await?
@@ -184,5 +154,53 @@ async fn check(checkup: &mut Checkup, home: &Home, client: &Client) -> Outcome {
         is_whole,
         "all of it is on this device",
         "some is not fetched yet; run `heirloom sync`",
+    )
+}
+
+/// Only what would fail today fails the check. The reminders come with it either way.
+fn check_ways_back(checkup: &mut Checkup, status: &RecoveryStatus) -> Outcome {
+    let mut findings = Vec::new();
+    for (what, since, tried_at) in [
+        ("The code", status.code_since, status.code_tried_at),
+        (
+            "The passphrase",
+            status.passphrase_since,
+            status.passphrase_tried_at,
+        ),
+    ] {
+        if since.is_some() {
+            findings.push(format!("{what} is set, and was {}", tried_text(tried_at)));
+        }
+    }
+    if status.has_way_back() {
+        findings.push("`heirloom recovery check` tries a secret".into());
+    }
+    findings.extend(status.broken.iter().map(|it| it.message.clone()));
+    findings.extend(status.advice.iter().map(advice_text));
+    for change in &status.pending {
+        findings.push(format!("Pending: {}", pending_text(change)));
+    }
+    let sentences: Vec<_> = findings.iter().map(|it| it.trim_end_matches('.')).collect();
+    let findings = sentences.join(". ");
+    let is_well = status.broken.is_empty() && !status.advice.iter().any(|it| it.is_urgent);
+    checkup.expect("recovery", is_well, &findings, &findings)?;
+
+    for set in status.guardians.iter().chain(&status.heir) {
+        let text = shares::set_text(set);
+        checkup.expect(set.role.code(), !set.is_short(), &text, &text)?;
+    }
+    Ok(())
+}
+
+fn check_requests(checkup: &mut Checkup, client: &Client, status: &RecoveryStatus) -> Outcome {
+    let mut alarms: Vec<_> = status.claims.iter().map(shares::claim_text).collect();
+    if status.pending.iter().any(|it| it.device != client.device()) {
+        alarms.push("another device asks to change recovery".into());
+    }
+    checkup.expect(
+        "requests",
+        alarms.is_empty(),
+        "no other device asks to change recovery",
+        format_args!("{}; see `heirloom recovery status`", alarms.join("; ")),
     )
 }

@@ -78,8 +78,20 @@ impl Context {
         let aside = |what: String| styled(FAINT, format_args!("       {what}"));
         let text = match &event {
             Event::Ready => plain("Listening. Ctrl-C stops."),
-            Event::Message { message, .. } | Event::Deleted { message, .. } => {
+            Event::Message { message, .. }
+            | Event::Deleted { message, .. }
+            | Event::Edited { message, .. } => {
                 under(message.conversation, message_text(message, NAME_WIDTH)).await
+            }
+            Event::Reacted {
+                message, by, emoji, ..
+            } => {
+                let seq = message.seq.unwrap_or_default();
+                let what = match emoji {
+                    Some(emoji) => format!("{} reacted to {seq} with {emoji}", by.name),
+                    None => format!("{} took back their reaction to {seq}", by.name),
+                };
+                under(message.conversation, aside(what)).await
             }
             Event::Seen {
                 conversation,

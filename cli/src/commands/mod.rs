@@ -2,34 +2,46 @@
 
 mod acting;
 mod admin;
+mod amending;
 mod app;
+mod claiming;
 mod contacts;
 mod devices;
 mod doctor;
 mod files;
+mod importing;
 mod listening;
+mod profile;
 mod reading;
 mod recovery;
 mod rpc;
+mod searching;
 mod sending;
 mod serving;
 mod setup;
+mod shares;
+mod tidying;
 
 use std::time::Duration;
 
+use bytesize::ByteSize;
 use heirloom_client_core::{Client, Error, ErrorKind, NoticeKind};
-use heirloom_rpc::objects::Identity;
+use heirloom_rpc::objects::{Identity, Usage};
 
 use crate::{
     args::{Account, Cli, Command, Device, OnDevice},
-    failure::Outcome,
+    failure::{Failure, Outcome},
     home::Home,
-    objects::Completions,
+    objects::{Completions, Saved},
     output::Output,
 };
 
 /// How long a command that can do without the server waits for one that says nothing.
 const BRIEF_PATIENCE: Duration = Duration::from_secs(4);
+
+fn saved_for_later(error: Error) -> Failure {
+    Failure::from(error).if_waiting("It is saved on this device, and goes out with the next `sync`")
+}
 
 /// An open device, and the flags that go with any command.
 struct Context {
@@ -77,6 +89,14 @@ pub(crate) async fn run(cli: Cli, out: Output) -> Outcome {
             let script = String::from_utf8_lossy(&script);
             return out.show(Completions { script: &script }, || &script);
         }
+        Command::Manuals { to } => {
+            let command = <Cli as clap::CommandFactory>::command();
+            std::fs::create_dir_all(&to)
+                .and_then(|()| clap_mangen::generate_to(command, &to))
+                .map_err(|error| Failure::file(&to, error))?;
+            let path = &to.to_string_lossy();
+            return out.show(Saved { path }, || format!("The pages are in {path}."));
+        }
         Command::Init(args) => {
             return setup::on_new_device(home()?, async |home| setup::init(home, args).await).await;
         }
@@ -111,15 +131,21 @@ impl Context {
             OnDevice::Reading(command) => self.briefly(self.read(command)).await,
             OnDevice::Save { message, to } => self.save(message, &to).await,
             OnDevice::Export { to, chat } => self.export(&to, chat).await,
+            OnDevice::Import(args) => self.import(args).await,
             OnDevice::Sync => self.sync().await,
             OnDevice::Listen(args) => self.listen(args).await,
             OnDevice::Action(action) => self.act(action).await,
+            OnDevice::Amending(command) => self.amend(command).await,
+            OnDevice::Tidying(command) => self.tidy(command).await,
+            OnDevice::Profile(command) => self.profile(command).await,
             OnDevice::Outbox { action } => self.outbox(action).await,
             OnDevice::Group(command) => self.group(command).await,
             OnDevice::Contact(command) => self.contact(command).await,
             OnDevice::Recovery(command) => self.recovery(command).await,
+            OnDevice::Guardian(command) => self.guardian(command).await,
             OnDevice::Verify { chat } => self.verify(chat).await,
             OnDevice::Logout => self.logout().await,
+            OnDevice::Account(Account::Usage) => self.usage().await,
             OnDevice::Account(Account::Delete(proof)) => self.delete_account(proof).await,
         }
     }
@@ -130,6 +156,17 @@ impl Context {
             format!(
                 "You are {} on {}, and this is device {:.8}.",
                 me.name, me.server, me.device.0
+            )
+        })
+    }
+
+    async fn usage(&self) -> Outcome {
+        let usage = self.client.usage().await?;
+        self.out.show(Usage::from(usage), || {
+            format!(
+                "Your files take {} of {} on the server. Deleting one for everyone frees its room.",
+                ByteSize(usage.used_bytes),
+                ByteSize(usage.quota_bytes)
             )
         })
     }
@@ -196,13 +233,25 @@ impl Context {
         }
     }
 
+    /// Says `done`, or else that the change waits on the device for the server to come back.
+    fn tell_saved(&self, saved: Result<(), Error>, done: &str) -> Outcome {
+        saved.map_err(saved_for_later)?;
+        self.out.say(done)
+    }
+
     /// Tells the user what the command learned on the side.
     async fn finish(self) {
         for notice in self.client.take_notices().await.unwrap_or_default() {
             let command = match notice.kind {
                 NoticeKind::Tampering | NoticeKind::ServerWentBack => " (`heirloom verify`)",
-                NoticeKind::KeyChanged => " (`heirloom contact show NAME`)",
-                NoticeKind::RecoveryRequested => " (`heirloom recovery cancel`)",
+                NoticeKind::KeyChanged | NoticeKind::NameReleased => {
+                    " (`heirloom contact show NAME`)"
+                }
+                NoticeKind::RecoveryRequested | NoticeKind::RecoveryClaimed => {
+                    " (`heirloom recovery cancel`)"
+                }
+                NoticeKind::ShareHeld => " (`heirloom guardian list`)",
+                NoticeKind::GuardianLost => " (`heirloom recovery status`)",
                 NoticeKind::Restored | NoticeKind::DeviceAdded => " (`heirloom device list`)",
                 NoticeKind::RecoveryBroken => " (`heirloom recovery status`)",
                 NoticeKind::AccountDeleted => " (`heirloom export --to DIR`)",
@@ -217,6 +266,17 @@ impl Context {
             self.out.warn(
                 "unsaved_code",
                 "this device still holds a new recovery code; run `heirloom recovery status`, and save it",
+            );
+        }
+        if self
+            .client
+            .unsaved_sheets()
+            .await
+            .is_ok_and(|it| !it.is_empty())
+        {
+            self.out.warn(
+                "unsaved_sheets",
+                "this device still holds share sheets; run `heirloom recovery save-sheets --to DIR`",
             );
         }
         self.warn_of_unsent().await;

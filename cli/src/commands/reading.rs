@@ -1,8 +1,8 @@
 //! Commands that only look: they catch up first, answer from the device, and mark nothing as read.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, time::SystemTime};
 
-use heirloom_client_core::{ConversationId, Error, HistoryQuery, Message, Search};
+use heirloom_client_core::{ConversationId, Error, HistoryQuery, Message};
 use heirloom_rpc::{
     objects,
     words::{count, local_time},
@@ -11,9 +11,9 @@ use serde::Serialize;
 
 use super::{Context, setup::warn_of_pending};
 use crate::{
-    args::Reading,
+    args::{OneMessage, Reading},
     failure::{Exit, Failure, Outcome},
-    lines::{chat_name, hit_text, inbox_lines, message_text, name_width},
+    lines::{chat_name, inbox_lines, message_text, name_width},
     output::inline,
     text::{BAD, FAINT, GOOD, STRONG, Text, plain, styled, table},
 };
@@ -41,101 +41,42 @@ impl Names {
 impl Context {
     pub(super) async fn read(&self, command: Reading) -> Outcome {
         let (client, out, is_online) = (&self.client, self.out, self.catch_up_if_possible().await?);
-        let incomplete = || {
-            out.warn(
-                "incomplete",
-                "history is still arriving, so some messages may be lacking; `heirloom sync` fetches them",
-            )
-        };
-        if matches!(command, Reading::Inbox | Reading::Starred) && !client.has_all_history().await?
+        if matches!(command, Reading::Inbox { .. } | Reading::Starred)
+            && !client.has_all_history().await?
         {
-            incomplete();
+            self.warn_of_lacking_history();
         }
         match command {
-            Reading::Inbox => {
-                warn_of_pending(out, client).await?;
-                let chats = client.inbox().await?;
-                let if_none = "No chats yet. Start one with: heirloom send @name \"hello\"";
-                out.show_all(
-                    chats.iter().map(objects::Chat::from),
-                    inbox_lines(&chats),
-                    if_none,
-                )
-            }
+            Reading::Inbox { archived } => self.inbox(archived).await,
             Reading::History {
                 chat,
                 limit,
                 before,
+                since,
                 all,
             } => {
-                let query = before.into_iter().fold(
-                    if all {
-                        HistoryQuery::all()
-                    } else {
-                        HistoryQuery::newest(limit)
-                    },
-                    HistoryQuery::before,
-                );
-                let history = client
-                    .history(&chat, if is_online { query } else { query.offline() })
-                    .await?;
-                let width = name_width(&history.messages);
-                let lines = history
-                    .messages
-                    .iter()
-                    .map(|message| message_text(message, width));
-                out.show_all(
-                    history.messages.iter().map(objects::Message::from),
-                    lines,
-                    "No messages.",
-                )?;
-                if let Some(readers) = history
-                    .messages
-                    .last()
-                    .and_then(|last| last.seen_by.as_ref())
-                {
-                    let others: Vec<_> = readers
-                        .iter()
-                        .map(String::as_str)
-                        .filter(|name| *name != client.name())
-                        .collect();
-                    (!others.is_empty())
-                        .then(|| {
-                            out.say_styled(styled(
-                                FAINT,
-                                format_args!("       Seen by {}", others.join(", ")),
-                            ))
-                        })
-                        .transpose()?;
+                let limit = if all { u64::MAX } else { limit };
+                let mut query = match (since, before) {
+                    (Some(time), _) => self.history_since(&chat, time, limit).await?,
+                    (None, Some(seq)) => HistoryQuery::newest(limit).before(seq),
+                    (None, None) => HistoryQuery::newest(limit),
+                };
+                if !is_online {
+                    query = query.offline();
                 }
-                if !history.is_complete {
-                    incomplete();
-                }
-                Ok(())
+                self.history(&chat, query).await
             }
-            Reading::Search {
-                query,
-                chat,
-                from,
-                limit,
-                all,
-            } => {
-                let search = from.into_iter().fold(
-                    Search::new(query.join(" ")).limit(if all { usize::MAX } else { limit }),
-                    Search::by,
-                );
-                let results = client
-                    .search(chat.iter().fold(search, Search::in_chat))
-                    .await?;
-                if !results.is_complete {
-                    incomplete();
-                }
-                let width = name_width(results.hits.iter().map(|hit| &hit.message));
-                let hits = results.hits.iter().map(|hit| {
-                    let object = objects::Hit::from(hit);
-                    (hit.message.conversation, object, hit_text(hit, width))
+            Reading::Search(args) => self.search(args).await,
+            Reading::Files { chat, kind } => self.files(chat, kind).await,
+            Reading::Versions(OneMessage { chat, seq }) => {
+                let versions = client.versions(&chat, seq).await?;
+                let lines = versions.iter().map(|version| {
+                    let time = styled(FAINT, local_time(version.at));
+                    let margin = plain(" ".repeat(time.width())) + styled(FAINT, "| ");
+                    time + "  " + plain(&version.text).hanging(&margin)
                 });
-                self.under_their_chats(hits, "No message matches.").await
+                let objects = versions.iter().map(objects::Version::from);
+                out.show_all(objects, lines, "That has no text.")
             }
             Reading::Starred => {
                 self.list(&client.starred().await?, "No message is starred.")
@@ -151,6 +92,67 @@ impl Context {
                 out.show_all(objects, lines, "No security notices.")
             }
         }
+    }
+
+    pub(super) fn warn_of_lacking_history(&self) {
+        self.out.warn(
+            "incomplete",
+            "history is still arriving, so some messages or edits may be lacking; `heirloom sync` fetches them",
+        )
+    }
+
+    async fn inbox(&self, archived: bool) -> Outcome {
+        warn_of_pending(self.out, &self.client).await?;
+        let mut chats = self.client.inbox().await?;
+        let has_archived = chats.iter().any(|chat| chat.is_archived);
+        chats.retain(|chat| chat.is_archived == archived);
+        let if_none = if archived {
+            "No chat is archived."
+        } else if has_archived {
+            "All your chats are archived. List them with: heirloom inbox --archived"
+        } else {
+            "No chats yet. Start one with: heirloom send @name \"hello\""
+        };
+        let objects = chats.iter().map(objects::Chat::from);
+        self.out.show_all(objects, inbox_lines(&chats), if_none)
+    }
+
+    /// The SDK reads what comes after a message, so this starts after the last one before `time`.
+    async fn history_since(
+        &self,
+        chat: &str,
+        time: SystemTime,
+        limit: u64,
+    ) -> Outcome<HistoryQuery> {
+        let first = self.client.message_at(chat, time).await?;
+        let first = first.filter(|message| message.accepted_at >= Some(time));
+        let end = first.and_then(|message| message.seq).unwrap_or(u64::MAX);
+        let earlier = HistoryQuery::newest(1).before(end).offline();
+        let last = self.client.history(chat, earlier).await?.messages.pop();
+        Ok(HistoryQuery::after(
+            last.and_then(|it| it.seq).unwrap_or(0),
+            limit,
+        ))
+    }
+
+    async fn history(&self, chat: &str, query: HistoryQuery) -> Outcome {
+        let history = self.client.history(chat, query).await?;
+        let messages = &history.messages;
+        let width = name_width(messages);
+        let lines = messages.iter().map(|message| message_text(message, width));
+        let objects = messages.iter().map(objects::Message::from);
+        self.out.show_all(objects, lines, "No messages.")?;
+        let last = messages.last();
+        let mut readers = last.and_then(|it| it.seen_by.clone()).unwrap_or_default();
+        readers.retain(|name| name != self.client.name());
+        if !readers.is_empty() {
+            let seen = format!("       Seen by {}", readers.join(", "));
+            self.out.say_styled(styled(FAINT, seen))?;
+        }
+        if !history.is_complete {
+            self.warn_of_lacking_history();
+        }
+        Ok(())
     }
 
     /// The message that the user means by `seq`, and any error that only delays the catch-up that
@@ -181,7 +183,7 @@ impl Context {
         self.under_their_chats(results, if_none).await
     }
 
-    async fn under_their_chats(
+    pub(super) async fn under_their_chats(
         &self,
         results: impl Iterator<Item = (ConversationId, impl Serialize, Text)>,
         if_none: &str,

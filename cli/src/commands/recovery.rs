@@ -1,7 +1,12 @@
 //! `recovery`, and `account delete`, which is guarded in the same way.
 
-use heirloom_client_core::{RecoveryChange, RecoveryOutcome};
-use heirloom_rpc::{objects, words::local_time};
+use std::time::SystemTime;
+
+use heirloom_client_core::{Advice, RecoveryChange, RecoveryOutcome, ShareRole};
+use heirloom_rpc::{
+    objects,
+    words::{local_time, shares},
+};
 
 use super::{
     Context,
@@ -22,7 +27,11 @@ impl Context {
         let (client, out) = (&self.client, self.out);
         match command {
             Recovery::Status => self.recovery_status().await,
-            Recovery::Check(proof) => {
+            Recovery::Check {
+                share_file: Some(file),
+                ..
+            } => self.check_share(&file).await,
+            Recovery::Check { proof, .. } => {
                 client
                     .check_recovery(&recovery_secret(out, &proof, Some(client.name()))?)
                     .await?;
@@ -49,6 +58,13 @@ impl Context {
                     .await
             }
             Recovery::RemovePassphrase(proof) => self.remove_passphrase(proof).await,
+            Recovery::SetGuardians(args) => self.set_shares(ShareRole::Guardians, args).await,
+            Recovery::SetHeir(args) => self.set_shares(ShareRole::Heir, args).await,
+            Recovery::RemoveGuardians(proof) => {
+                self.remove_shares(ShareRole::Guardians, &proof).await
+            }
+            Recovery::RemoveHeir(proof) => self.remove_shares(ShareRole::Heir, &proof).await,
+            Recovery::SaveSheets { to } => self.save_sheets(&to).await,
             Recovery::Cancel(proof) => {
                 if proof.is_given() {
                     client
@@ -58,7 +74,7 @@ impl Context {
                 client.cancel_recovery_changes().await?;
                 out.show(
                     objects::RecoveryOutcome::from(&RecoveryOutcome::Done),
-                    || "Cancelled. If the request was not yours, remove the device that made it.",
+                    || "Cancelled. If the request was not yours, remove the device that made it, or replace the shares that were used.",
                 )
             }
         }
@@ -82,13 +98,31 @@ impl Context {
     }
 
     pub(super) async fn delete_account(&self, proof: Proof) -> Outcome {
-        let question = "Delete the account for good? Nothing restores it, and its name cannot be used again. Others keep what you sent them.";
+        let question = "Delete the account for good? Nothing restores it, and only the server's operator can free its name. Others keep what you sent them.";
         self.out.confirm(self.yes, question)?;
         self.change(RecoveryChange::DeleteAccount, &proof, None)
             .await
     }
 
     async fn change(&self, change: RecoveryChange, proof: &Proof, sheet: Option<Sheet>) -> Outcome {
+        let makes_code = matches!(change, RecoveryChange::NewCode);
+        let (outcome, text) = self.make_change(change, proof).await?;
+        if !makes_code {
+            return self.out.show(outcome, || text);
+        }
+        let object = |code: Option<NewCode>| OutcomeAndCode {
+            outcome,
+            recovery_code: code.map(|code| code.recovery_code),
+        };
+        show_with_code(self.out, &self.client, sheet, object, plain(text)).await
+    }
+
+    /// Asks for proof if none is given, and returns the outcome with its words.
+    pub(super) async fn make_change(
+        &self,
+        change: RecoveryChange,
+        proof: &Proof,
+    ) -> Outcome<(objects::RecoveryOutcome, String)> {
         let (client, out) = (&self.client, self.out);
         let status = client.recovery_status().await?;
         let can_prove = out.can_prompt() && !self.yes && status.has_way_back();
@@ -97,9 +131,11 @@ impl Context {
         let proof = has_proof
             .then(|| recovery_secret(out, proof, Some(client.name())))
             .transpose()?;
-        let makes_code = matches!(change, RecoveryChange::NewCode);
         let deletes = matches!(change, RecoveryChange::DeleteAccount);
-        let needs_device = deletes || matches!(change, RecoveryChange::RemovePassphrase);
+        let needs_device = !matches!(
+            change,
+            RecoveryChange::NewCode | RecoveryChange::SetPassphrase { .. }
+        );
         let outcome = client.change_recovery(change, proof.as_ref()).await?;
         let text = match outcome {
             RecoveryOutcome::Pending { ready_at, .. } => {
@@ -133,32 +169,34 @@ impl Context {
             }
             _ => "Done.".into(),
         };
-        let outcome = objects::RecoveryOutcome::from(&outcome);
-        if !makes_code {
-            return out.show(outcome, || text);
-        }
-        let object = |code: Option<NewCode>| OutcomeAndCode {
-            outcome,
-            recovery_code: code.map(|code| code.recovery_code),
-        };
-        show_with_code(out, client, sheet, object, plain(text)).await
+        Ok(((&outcome).into(), text))
     }
 
     async fn recovery_status(&self) -> Outcome {
         self.refresh_if_possible().await?;
         let status = self.client.recovery_status().await?;
-        let since = |what, time: Option<_>| {
-            [
-                plain(what),
-                time.map_or(plain("none"), |time| {
-                    styled(GOOD, format_args!("set on {}", local_time(time)))
-                }),
-            ]
+        let secret = |what, since: Option<_>, tried_at| {
+            let state = since.map_or(plain("none"), |since| {
+                let set = styled(GOOD, format_args!("set on {}", local_time(since)));
+                set + plain(format_args!(", {}", tried_text(tried_at)))
+            });
+            [plain(what), state]
         };
         let mut rows = vec![
-            since("Recovery code:", status.code_since),
-            since("Passphrase:", status.passphrase_since),
+            secret("Recovery code:", status.code_since, status.code_tried_at),
+            secret(
+                "Passphrase:",
+                status.passphrase_since,
+                status.passphrase_tried_at,
+            ),
         ];
+        for (what, set) in [("Guardians:", &status.guardians), ("Heir:", &status.heir)] {
+            let state = set.as_ref().map_or(plain("none"), |set| {
+                let look = if set.has_enough() { GOOD } else { NOTABLE };
+                styled(look, shares::set_text(set))
+            });
+            rows.push([plain(what), state]);
+        }
         rows.extend((status.failed_tries > 0).then(|| {
             [
                 plain("Wrong passphrases:"),
@@ -177,6 +215,16 @@ impl Context {
                 styled(NOTABLE, pending_text(it)) + ". `heirloom recovery cancel` stops it.",
             ]);
         }
+        for claim in &status.claims {
+            rows.push([
+                plain("Waiting:"),
+                styled(BAD, shares::claim_text(claim)) + ". `heirloom recovery cancel` stops it.",
+            ]);
+        }
+        for advice in &status.advice {
+            let look = if advice.is_urgent { BAD } else { NOTABLE };
+            rows.push([plain("Next:"), styled(look, advice_text(advice))]);
+        }
         let object = |code| StatusAndCode {
             status: (&status).into(),
             code,
@@ -190,4 +238,24 @@ impl Context {
         )
         .await
     }
+}
+
+pub(super) fn tried_text(tried_at: Option<SystemTime>) -> String {
+    match tried_at {
+        Some(time) => format!("last tried on {}", local_time(time)),
+        None => "never tried".into(),
+    }
+}
+
+/// A finding of the check-up, with the command that deals with it.
+pub(super) fn advice_text(advice: &Advice) -> String {
+    let command = match advice.code {
+        "no_way_back" => "recovery new-code",
+        "one_way_back" | "guardians_used" | "too_few_shares" | "guardian_lost" => "recovery --help",
+        "unsaved_sheets" => "recovery save-sheets",
+        "try_code" | "try_passphrase" | "try_sheet" => "recovery check",
+        "heir_was_in" => "recovery remove-heir",
+        _ => return advice.message.clone(),
+    };
+    format!("{} (`heirloom {command}`)", advice.message)
 }

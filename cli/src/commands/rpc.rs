@@ -27,7 +27,7 @@ pub(super) async fn rpc(mut home: Home) -> Outcome {
     }
     // A program is at the other end, so nobody would answer a prompt.
     home.out.json = true;
-    let service = host::service(&home, None);
+    let service = host::service_for_parent(&home);
     host::open(&service, &home).await?;
 
     let (to_session, mut calls) = mpsc::channel(1);

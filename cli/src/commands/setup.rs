@@ -10,7 +10,7 @@ use heirloom_rpc::{
 
 use serde::Serialize;
 
-use super::Context;
+use super::{Context, claiming};
 use crate::{
     args::{self, NewDevice, Proof},
     failure::{Exit, Failure, Outcome},
@@ -41,7 +41,7 @@ pub(super) async fn on_new_device(
 }
 
 /// Runs `set_up`. If a set-up that was cut short is in its way, this offers to discard that.
-async fn in_free_folder<T>(
+pub(super) async fn in_free_folder<T>(
     home: &Home,
     device: &NewDevice,
     set_up: impl AsyncFn(Options) -> Result<T, Error>,
@@ -233,7 +233,7 @@ pub(super) fn recovery_secret(
     Ok(secret)
 }
 
-pub(super) async fn restore(home: &Home, args: args::Restore) -> Outcome<(Client, Outcome)> {
+async fn restore_by_secret(home: &Home, args: &args::Restore) -> Outcome<Client> {
     let secret = recovery_secret(home.out, &args.proof, args.name.as_deref())?;
     let mut request =
         Restore::new(&args.device.server, secret).device_name(&args.device.device_name);
@@ -241,19 +241,32 @@ pub(super) async fn restore(home: &Home, args: args::Restore) -> Outcome<(Client
         request = request.remove_others();
     }
     let restore = async |options| Client::restore(options, request.clone()).await;
-    let client = in_free_folder(home, &args.device, restore).await?;
+    in_free_folder(home, &args.device, restore).await
+}
+
+pub(super) async fn restore(home: &Home, args: args::Restore) -> Outcome<(Client, Outcome)> {
+    let client = if args.shares.guardians || args.shares.heir {
+        claiming::restore(home, &args).await?
+    } else {
+        restore_by_secret(home, &args).await?
+    };
     let outcome = async {
         usable(home.out, &client).await?;
         for device in client
             .devices()
             .await?
             .into_iter()
-            .filter(|device| !device.is_this)
+            .filter(|device| !device.is_this && !client.is_reader())
         {
             let (name, id) = (inline(&device.name), device.id);
             home.out.say(format_args!(
                 "The device \"{name}\" is still on the account. If it is lost, run: heirloom device remove {id:.8}"
             ))?;
+        }
+        if args.shares.guardians {
+            home.out.say(
+                "Your guardians' shares are used up. Choose guardians again with `heirloom recovery set-guardians`.",
+            )?;
         }
         if args.shallow {
             home.out.say("`heirloom sync` fetches older messages.")
@@ -292,6 +305,14 @@ async fn usable(out: Output, client: &Client) -> Outcome {
         client.name(),
         count(chats, "chat")
     );
+    if client.is_reader() {
+        text = format!(
+            "This is now a reader of {}'s account, with {}. It can read and search, and cannot write. \
+             To keep a copy that needs no Heirloom, run: heirloom export --to DIR",
+            client.name(),
+            count(chats, "chat")
+        );
+    }
     let mut take_back = None;
     if let Some(taken) = client.take_back().await? {
         let deleted = taken.deleted;

@@ -32,7 +32,12 @@ fn messages_and_chats_have_the_documented_fields() {
             "blocked",
             "unsent",
             "unsent_preview",
-            "next_admin"
+            "next_admin",
+            "request",
+            "archived",
+            "invited_by",
+            "picture",
+            "mentioned"
         ]
     );
     let sent = stage
@@ -58,7 +63,8 @@ fn messages_and_chats_have_the_documented_fields() {
     let history = stage
         .run("ana", &["history", group["conversation"].as_str().unwrap()])
         .lines();
-    let names = "conversation seq id kind from from_account text sent_at accepted_at put_back_at reply_to starred seen_by unconfirmed";
+    let names = "conversation seq id kind from from_account text sent_at accepted_at put_back_at reply_to starred seen_by unconfirmed \
+                 mine edited_at reactions from_display_name mentions_me forwarded imported";
     assert_eq!(fields(&history[1]).join(" "), names);
     assert_eq!(
         (

@@ -23,7 +23,8 @@ fn a_file_is_sent_with_a_caption_and_saved_twice() {
         (&json!(2), vec!["original".into()])
     );
     let message = stage.run("ben", &["history", "@ana"]).one();
-    let file = json!({"name": "plan.pdf", "size": 8, "content_type": "application/pdf", "width": null, "height": null});
+    let file = json!({"name": "plan.pdf", "size": 8, "content_type": "application/pdf", "width": null,
+        "height": null, "album": null, "voice_ms": null});
     assert_eq!(
         (&message["kind"], &message["text"], &message["file"]),
         (&json!("file"), &json!("the plan"), &file)
@@ -123,7 +124,9 @@ fn an_export_has_text_json_and_files_and_nothing_that_was_deleted() {
         .run("new", &["export", "--to", "out"])
         .fails(1, "file", "not empty");
 
+    // The store is there, and has lost the file.
     fs::remove_dir_all(stage.path("server/blobs")).unwrap();
+    fs::create_dir(stage.path("server/blobs")).unwrap();
     fs::remove_dir_all(stage.path("new/device.cache")).unwrap();
     stage.run("new", &["export", "--to", "damaged"]).fails(
         4,

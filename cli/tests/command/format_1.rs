@@ -11,7 +11,7 @@ use crate::stage::{Ran, Stage};
 const FIXTURE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/fixtures/format-1");
 const UNLOCKED: [&str; 2] = ["--device-password-file", "device-password.txt"];
 
-fn copy_of_the_fixture() -> Stage {
+pub fn copy_of_the_fixture() -> Stage {
     let stage = Stage::bare();
     let copying = Command::new("cp")
         .arg("-R")

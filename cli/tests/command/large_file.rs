@@ -2,10 +2,10 @@
 //! says. The tests print times, and assert only memory.
 
 use std::{
+    collections::BTreeSet,
     fs,
     io::Write,
-    net::TcpStream,
-    process::{Child, Stdio},
+    process::Stdio,
     thread::sleep,
     time::{Duration, Instant},
 };
@@ -17,56 +17,12 @@ use heirloom_tests::{
 };
 
 use crate::{
+    programs::Program,
     serving::write_certificate,
     stage::{BINARY, Stage},
 };
 
 const MEBIBYTES: usize = 1024;
-
-struct Nginx(Child);
-
-impl Nginx {
-    fn start(stage: &Stage, upstream: &str, port: u16) -> Self {
-        let documented = include_str!("../../../docs/self-hosting.md")
-            .split("```nginx")
-            .nth(1)
-            .unwrap()
-            .split("```")
-            .next()
-            .unwrap();
-        let site = (documented
-            .replace("listen 443", &format!("listen 127.0.0.1:{port}"))
-            .replace("http://127.0.0.1:4646", upstream))
-        .replace("/etc/heirloom/", &stage.path("").to_string_lossy());
-        let temporary: String = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
-            .map(|it| format!("{it}_temp_path {it};"))
-            .concat();
-        let conf = format!(
-            "daemon off; master_process off; pid nginx.pid; events {{}} http {{ access_log off; {temporary} {site} }}"
-        );
-        let mut command = stage.command("/usr/sbin/nginx");
-        let child = command
-            .args([
-                "-e",
-                "nginx.log",
-                "-c",
-                stage.file("nginx.conf", conf),
-                "-p",
-            ])
-            .arg(stage.path(""))
-            .spawn()
-            .unwrap();
-        let nginx = Self(child);
-        wait_until(|| TcpStream::connect(("127.0.0.1", port)).is_ok());
-        nginx
-    }
-}
-
-impl Drop for Nginx {
-    fn drop(&mut self) {
-        let _ = self.0.kill().and(self.0.wait());
-    }
-}
 
 fn wait_until(mut holds: impl FnMut() -> bool) {
     assert!(
@@ -121,7 +77,7 @@ fn a_gibibyte_is_cut_halfway_resumes_and_survives_a_wipe(flags: &[&str]) {
     );
     let port = free_port();
     let upstream = std::mem::replace(&mut stage.url, format!("https://127.0.0.1:{port}/chat"));
-    let mut nginx = Some(Nginx::start(&stage, &upstream, port));
+    let mut nginx = Some(Program::nginx(&stage, &upstream, port));
     stage.init("ana", &[]);
     stage.start("ana", &["listen"]).event("ready");
     let (mut file, mut block) = (
@@ -144,7 +100,7 @@ fn a_gibibyte_is_cut_halfway_resumes_and_survives_a_wipe(flags: &[&str]) {
     measure(&stage, "ana", &["send", "@ana", "--file", "big"], 3, || {
         drop(nginx.take_if(|_| parts() > MEBIBYTES / 2))
     });
-    let _nginx = Nginx::start(&stage, &upstream, port);
+    let _nginx = Program::nginx(&stage, &upstream, port);
     measure(&stage, "ana", &["sync"], 0, || {});
     fs::remove_dir_all(stage.path("ana")).unwrap();
     measure(
@@ -213,4 +169,32 @@ fn a_gibibyte_in_a_folder() {
 fn a_gibibyte_on_s3() {
     let bucket = service("HEIRLOOM_TEST_S3");
     a_gibibyte_is_cut_halfway_resumes_and_survives_a_wipe(&["--blobs", &bucket]);
+}
+
+#[test]
+#[ignore = "needs 8 GiB of disk"]
+fn a_second_backup_of_two_gigabytes_copies_none_of_them() {
+    let stage = Stage::with(&["ana"]);
+    let large = fs::File::create(stage.path("large")).unwrap();
+    large.set_len(1_000_000_000).unwrap();
+    for _ in 0..2 {
+        stage.run("ana", &["send", "@ana", "--file", "large"]).one();
+    }
+    let bytes_of = |command: &[&str]| {
+        let began = Instant::now();
+        let done = stage.run("-", &[&["admin", "--data", "server"], command].concat());
+        println!("{}: {:.2} s", command[0], began.elapsed().as_secs_f64());
+        done.one()["blob_bytes"].as_u64().unwrap()
+    };
+    let written_at = || {
+        let entries = |folder| fs::read_dir(folder).unwrap().map(|it| it.unwrap().path());
+        let parts = entries(stage.path("backup/blobs")).flat_map(entries);
+        BTreeSet::from_iter(parts.map(|part| fs::metadata(part).unwrap().modified().unwrap()))
+    };
+    let copied = bytes_of(&["backup", "--to", "backup"]);
+    let first = written_at();
+    assert!(copied > 2_000_000_000);
+    assert_eq!(bytes_of(&["backup", "--to", "backup"]), 0);
+    assert_eq!(written_at(), first);
+    assert_eq!(bytes_of(&["check-backup", "backup"]), copied);
 }

@@ -281,6 +281,8 @@ fn a_postgresql_setting_that_would_be_ignored_is_refused_by_name_and_no_value_is
                 "server",
                 "--listen",
                 "127.0.0.1:0",
+                "--startup-wait",
+                "0s",
                 "--database",
                 &url,
             ],
@@ -312,5 +314,5 @@ fn a_postgresql_setting_that_would_be_ignored_is_refused_by_name_and_no_value_is
         &stage,
         "sslmode=verify-full&channel_binding=prefer&password=hunter2",
     );
-    accepted.fails(1, "server", "the database failed");
+    accepted.fails(1, "server", "cannot reach the database");
 }

@@ -3,13 +3,18 @@
 
 mod accounts;
 mod app;
+mod backups;
+mod beside_format_1;
 mod chats;
 mod cluster;
 mod custody;
 mod device_keys;
 mod disks;
+mod family;
 mod files;
 mod format_1;
+mod guardians;
+mod import;
 mod kills;
 #[cfg(target_os = "linux")]
 mod large_file;
@@ -18,7 +23,12 @@ mod leaks;
 mod looks;
 #[cfg(target_os = "linux")]
 mod memory;
+#[cfg(target_os = "linux")]
+mod neighbours;
 mod networks;
+mod operating;
+#[cfg(target_os = "linux")]
+mod programs;
 mod proxies;
 mod rollbacks;
 mod rpc;

@@ -108,6 +108,8 @@ fn accounts(it: &mut Recorder) {
     it.stage.file("passphrase", PASSPHRASE);
     let ana = it.run("ana", "init ana --server URL");
     it.keep("ana.code", &ana["recovery_code"]);
+    // This comes before any deletion, after which `last_seen` turns null at no fixed moment.
+    it.run("-", "admin accounts --data server");
     it.stage.init("ben", &[]);
     it.run("cy", "init cy --server URL --no-recovery");
     it.run("taken", "init cy --server URL");
@@ -181,6 +183,10 @@ fn chats(it: &mut Recorder) {
     send_custom_content(&it.stage);
     it.run("ana", "history @sdk");
     it.run("ana", "history @ben");
+    let old_chat = "30/06/21, 10:00 - Mum joined\n30/06/21, 10:01 - Mum: <Media omitted>";
+    it.stage.file("Past.txt", old_chat);
+    it.run("ana", "import Past.txt");
+    it.run("ana", "history Past");
     it.run("ana", "export --to exported --chat @ben");
     let folder = fs::read_dir(it.stage.path("exported")).unwrap().next();
     let folder = folder.unwrap().unwrap().path();
@@ -212,6 +218,36 @@ fn people(it: &mut Recorder) {
     );
     it.run("ana", "contact trust ben");
     it.run("ana", "contact block dee");
+}
+
+fn family(it: &mut Recorder) {
+    for name in ["gus", "hal", "ivy"] {
+        it.stage.init(name, &[]);
+    }
+    it.run(
+        "gus",
+        "profile set --display-name Gustavo --picture pixel.gif",
+    );
+    it.run("gus", "profile show");
+    it.prepare("gus", "group create Family hal");
+    it.run("gus", "group picture Family pixel.gif");
+    it.run("hal", "accept Family");
+    it.run("hal", "contact nickname gus Dad");
+    let seq = it.prepare("gus", "send Family recipy")[0]["seq"].to_string();
+    let (listener, _) = it.start("hal", "listen");
+    it.run_with("gus", "edit Family ? recipe", &seq);
+    let edited = listener.event("edited");
+    it.run_with("gus", "react Family ? 👍", &seq);
+    it.note("listen", &[edited, listener.event("reacted")]);
+    drop(listener);
+    it.run_with("hal", "versions Family ?", &seq);
+    it.run_with("hal", "forward Family ? @gus", &seq);
+    it.run("gus", "send Family --file note.txt --file note.txt");
+    it.run("hal", "files Family");
+    it.run("gus", "group add Family ivy --share-history");
+    it.run("ivy", "archive Family");
+    it.run("ivy", "inbox --archived");
+    it.run("ivy", "clear Family --yes");
 }
 
 fn devices(it: &mut Recorder) {
@@ -261,12 +297,58 @@ fn recovery(it: &mut Recorder) {
     it.stage.init("flo", &["--passphrase-file", "passphrase"]);
 }
 
+fn shares(it: &mut Recorder) {
+    it.stage.init("gil", &[]);
+    it.run(
+        "gil",
+        "recovery set-guardians --needed 2 ben --sheets 1 --to sheets --code-file gil.code",
+    );
+    it.run(
+        "gil",
+        "recovery set-heir --needed 1 --sheets 1 --to sheets --code-file gil.code",
+    );
+    it.run("gil", "recovery save-sheets --to sheets");
+    it.run(
+        "gil",
+        "recovery check --share-file sheets/heir-gil-share-1.txt",
+    );
+    it.run("ben", "guardian list");
+    let (restore, code) = it.start("gil-2", "restore --server URL --name gil --guardians");
+    drop(restore);
+    it.keep("link", &code["link_code"]);
+    it.run("ben", "guardian approve gil --link-code-file link --yes");
+    it.run(
+        "gil-2",
+        "restore --server URL --name gil --guardians --share-file sheets/guardians-gil-share-2.txt",
+    );
+    it.run("gil", "recovery status");
+    it.run("ben", "guardian decline gil");
+    it.run("gil", "recovery remove-guardians --code-file gil.code");
+    it.run("gil", "recovery remove-heir --code-file gil.code");
+}
+
 fn outages_and_damage(it: &mut Recorder) {
+    it.run("ana", "account usage");
+    it.run("-", "manuals --to manuals");
     it.run("-", "admin invite --data server");
+    let invite = it.run(
+        "-",
+        "admin invite --label aunt --expires never --data server",
+    );
+    it.run("-", "admin invites --data server");
+    let id = invite["id"].as_str().unwrap();
+    it.run_with("-", "admin revoke-invite ? --data server", id);
+    it.run("-", "admin quota sdk 1GB --data server");
+    it.run("-", "admin unlock sdk --data server");
+    it.run("-", "admin release-name sdk --data server");
     it.run("-", "admin suspend sdk --data server");
-    it.run("-", "admin reports --data server");
+    it.run("-", "admin release-name sdk --yes --data server");
+    let report = it.run("-", "admin reports --data server");
+    let id = report["id"].as_str().unwrap();
+    it.run_with("-", "admin close-report ? --data server", id);
     it.run("-", "admin audit --data server");
     it.run("-", "admin backup --data server --to backup");
+    it.run("-", "admin check-backup backup");
     it.run("-", "admin restore --data restored --from backup");
     it.run("-", "admin migrate --data restored");
     it.run("-", "admin hold --data restored");
@@ -325,8 +407,10 @@ fn every_commands_json_has_the_shape_that_scripts_know() {
         accounts,
         chats,
         people,
+        family,
         devices,
         recovery,
+        shares,
         outages_and_damage,
     ] {
         part(&mut recorder);

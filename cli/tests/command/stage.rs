@@ -7,6 +7,7 @@ use std::{
     time::Duration,
 };
 
+use rustix::process::{Resource, getrlimit, setrlimit};
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -120,12 +121,14 @@ impl Running {
 
     /// Asks it to stop, and returns its exit code.
     pub fn terminate(mut self) -> Option<i32> {
-        Command::new("sh")
-            .args(["-c", &format!("kill {}", self.child.id())])
-            .status()
-            .unwrap();
+        signal("TERM", self.id());
         self.child.wait().unwrap().code()
     }
+}
+
+pub fn signal(name: &str, process: u32) {
+    let script = format!("kill -s {name} {process}");
+    Command::new("sh").args(["-c", &script]).status().unwrap();
 }
 
 impl Drop for Running {
@@ -289,13 +292,27 @@ impl Stage {
 
     /// Its stderr goes to `HOME.log`.
     pub fn start(&self, home: &str, args: &[&str]) -> Running {
+        self.start_as(self.command(BINARY), home, args)
+    }
+
+    /// A command that runs `program` once the shell's `ulimit` has taken these flags.
+    pub fn limited(&self, flags: &str, program: &str) -> Command {
+        let mut command = self.command("/bin/sh");
+        command.args([
+            "-c",
+            &format!(r#"ulimit {flags} && exec "$0" "$@""#),
+            program,
+        ]);
+        command
+    }
+
+    pub fn start_as(&self, mut command: Command, home: &str, args: &[&str]) -> Running {
         let log = fs::File::options()
             .append(true)
             .create(true)
             .open(self.path(format!("{home}.log")))
             .unwrap();
-        let mut child = self
-            .command(BINARY)
+        let mut child = command
             .args(["--json", "--home", home])
             .args(args)
             .stderr(log)
@@ -313,6 +330,13 @@ impl Stage {
             lines: lines.into(),
         }
     }
+}
+
+/// Lets this process open as many files as the system allows.
+pub fn lift_file_limit() {
+    let mut limit = getrlimit(Resource::Nofile);
+    limit.current = limit.maximum;
+    setrlimit(Resource::Nofile, limit).unwrap();
 }
 
 /// Looks again and again until `holds`, for up to a minute.

@@ -4,10 +4,11 @@ use crate::{
     api::{boxing::Boxed, client::Client},
     error::Result,
     flows::{
+        account::usage,
         core::Core,
         sync::{catch_up, verify},
     },
-    model::{ChatRef, Notice, Synced, Verification},
+    model::{ChatRef, Notice, Synced, Usage, Verification},
     store,
     views::history,
 };
@@ -46,6 +47,14 @@ impl Client {
             Box::pin(verify::verify(core, chat))
         }
         boxed(&self.core, chat).await
+    }
+
+    /// Asks the server how much room the account's files take, and how much it has.
+    pub async fn usage(&self) -> Result<Usage> {
+        fn boxed(core: &Core) -> Boxed<'_, Usage> {
+            Box::pin(usage::fetch(core))
+        }
+        boxed(&self.core).await
     }
 
     /// Every security notice, oldest first.

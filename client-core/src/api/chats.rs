@@ -1,5 +1,7 @@
 //! Reading chats, acting on their messages, and changing groups.
 
+use std::time::SystemTime;
+
 use crate::{
     api::{boxing::Boxed, client::Client},
     error::Result,
@@ -16,7 +18,8 @@ use crate::{
 };
 
 impl Client {
-    /// Every chat, most recently active first. It reads the device only.
+    /// Every chat, most recently active first, requests and archived ones included. It reads the
+    /// device only.
     pub async fn inbox(&self) -> Result<Vec<Chat>> {
         fn boxed(core: &Core) -> Boxed<'_, Vec<Chat>> {
             Box::pin(core.db.read(inbox::chats))
@@ -72,6 +75,19 @@ impl Client {
             Box::pin(reading::stored_message(core, chat, message))
         }
         boxed(&self.core, chat.into(), message.into()).await
+    }
+
+    /// The first message of a chat from `time` on or, if there is none, its newest. During a restore
+    /// it fetches the chat first, if the server can be reached.
+    pub async fn message_at(
+        &self,
+        chat: impl Into<ChatRef>,
+        time: SystemTime,
+    ) -> Result<Option<Message>> {
+        fn boxed(core: &Core, chat: ChatRef, time: SystemTime) -> Boxed<'_, Option<Message>> {
+            Box::pin(reading::message_at(core, chat, time))
+        }
+        boxed(&self.core, chat.into(), time).await
     }
 
     /// This account's starred messages, newest first.
@@ -161,16 +177,8 @@ impl Client {
         boxed(&self.core, chat.into(), message.into(), is_starred).await
     }
 
-    /// Mutes a chat on all of this account's devices, or unmutes it. A muted chat raises no alerts.
-    pub async fn mute(&self, chat: impl Into<ChatRef>, is_muted: bool) -> Result<()> {
-        fn boxed(core: &Core, chat: ChatRef, is_muted: bool) -> Boxed<'_, ()> {
-            Box::pin(acting::mute(core, chat, is_muted))
-        }
-        boxed(&self.core, chat.into(), is_muted).await
-    }
-
-    /// Reports a message. This gives the server's operator the key of that one message: tell the
-    /// user first.
+    /// Reports a message. This gives the server's operator the key of that one message, and of its
+    /// newest edit: tell the user first.
     pub async fn report(
         &self,
         chat: impl Into<ChatRef>,

@@ -44,6 +44,9 @@ impl Client {
 
     /// Accepts whoever the server now shows under this name, and accepts them in groups where they
     /// are unconfirmed.
+    ///
+    /// Given a second account under a known name, as it is shown with its `~`, it lets groups that
+    /// have that account be written to. The name goes on meaning the same account as before.
     pub async fn trust_contact(&self, name: &str) -> Result<Contact> {
         fn boxed<'a>(core: &'a Core, name: &'a str) -> Boxed<'a, Contact> {
             Box::pin(people::trust(core, name))

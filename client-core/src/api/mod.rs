@@ -5,19 +5,27 @@
 //! generic, so the flow behind it is compiled once, here, and not again in every app.
 
 mod account;
+mod amendments;
 mod boxing;
 mod chats;
+mod claim;
 mod client;
 mod contacts;
 mod devices;
 mod files;
+mod import;
 mod live;
 mod options;
 mod outbox;
+mod profiles;
 mod recovery;
 mod resuming;
 mod setup;
+mod shares;
+mod tidying;
 
+pub use claim::{Claim, ClaimStep};
 pub use client::Client;
 pub use live::{Listener, Watch};
 pub use setup::{Approval, DeviceLink};
+pub use shares::ClaimApproval;

@@ -74,8 +74,8 @@ impl Client {
         boxed(&self.core, change, proof).await
     }
 
-    /// Cancels every pending change of recovery, whichever device asked. A new sheet that was
-    /// waiting is then void.
+    /// Cancels every claim, and every pending change of recovery, whichever device asked. A new
+    /// sheet that was waiting is then void.
     pub async fn cancel_recovery_changes(&self) -> Result<()> {
         fn boxed(core: &Core) -> Boxed<'_, ()> {
             Box::pin(recovery::cancel_requests(core))

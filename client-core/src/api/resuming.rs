@@ -19,7 +19,7 @@ impl Client {
     }
 
     /// Marks a message that was in view as read, and all that is shown before it, with no network.
-    /// The marker never passes rows that the device lacks. It goes out with the next sync, or at
+    /// The marker never passes rows that the device lacks, and a request stays unread. It goes out with the next sync, or at
     /// once while listening.
     pub async fn queue_read(
         &self,

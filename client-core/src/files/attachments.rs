@@ -101,6 +101,8 @@ pub(crate) fn seal(attachment: &Attachment, spool: &Spool, is_forced: bool) -> R
         caption: attachment.caption.clone(),
         width,
         height,
+        album: attachment.album,
+        voice_ms: attachment.voice_ms,
         ..wire::File::default()
     };
     let mut blobs = Vec::new();

@@ -7,11 +7,14 @@
 pub(crate) mod attachments;
 pub(crate) mod cache;
 mod cleaning;
+pub(crate) mod exports;
 pub(crate) mod file_names;
+pub(crate) mod forwarding;
 #[cfg(feature = "hazmat")]
 #[allow(missing_docs)] // Public only as `hazmat`.
 pub(crate) mod in_memory;
 mod media;
+pub(crate) mod portraits;
 mod sealed;
 pub(crate) mod sink;
 mod source;

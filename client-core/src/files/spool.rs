@@ -111,6 +111,11 @@ impl SpooledBlob {
     pub(super) fn reader(&mut self) -> Result<BlobReader<&mut LockedFile>> {
         BlobReader::new(&mut self.file, &self.key).or_storage()
     }
+
+    /// The reader holds the blob's lock.
+    pub(super) fn into_reader(self) -> Result<BlobReader<LockedFile>> {
+        BlobReader::new(self.file, &self.key).or_storage()
+    }
 }
 
 impl IdleFile {

@@ -6,7 +6,7 @@
 use std::ops::Deref;
 
 use heirloom_protocol::{
-    routes::Request,
+    routes::{self, Request},
     wire::{RefusalCode, SendBatches, Sent},
 };
 
@@ -38,6 +38,9 @@ impl<'a> Context<'a> {
     }
 
     pub(crate) async fn call<R: Request>(self, request: &R) -> Result<R::Reply> {
+        if R::SIGNED_IN && self.me.is_reader() && !routes::is_open_to_readers(R::PATH) {
+            return Err(Error::reader());
+        }
         let reply = self
             .session
             .call(self.pass, request)

@@ -15,6 +15,7 @@ use crate::{
     error::{Error, ErrorKind, HOME, Result, SET_UP_ELSEWHERE, ensure},
     files::{cache::Cache, spool::Spool},
     keys::HolderKey,
+    ledger::timeline::upgrade,
     model::{DatabaseKey, Options},
     platform::{disk, tasks::blocking, time::Instant},
     remote::{
@@ -23,7 +24,7 @@ use crate::{
         session::{Credentials, Session},
         socket::SocketSlot,
     },
-    store::{self, Database, Identity, Sql, Store, state},
+    store::{self, Database, Identity, Sql, Store, connection::Access, state},
 };
 
 pub(crate) struct Core {
@@ -36,6 +37,8 @@ pub(crate) struct Core {
     pub(crate) socket: SocketSlot,
     /// It is held for a round of sending, so that a message is not uploaded twice.
     pub(crate) sending: tokio::sync::Mutex<()>,
+    /// It is held for an import, so that two do not each found a group for one chat.
+    pub(crate) importing: tokio::sync::Mutex<()>,
     /// It is held while the device compares its state with a restarted server's.
     pub(crate) healing: tokio::sync::Mutex<()>,
     /// How many rollbacks the device had finished healing when this process last looked.
@@ -88,6 +91,7 @@ impl Core {
                     format!("{HOME} has just been given another device; {SET_UP_ELSEWHERE}");
                 ensure(!sql.is_set(state::SEED)?, ErrorKind::FolderInUse, advice)?;
                 sql.set(state::SEED, &seed)?;
+                store::claims::remove_own_unless_for(&sql, &seed)?;
                 sql.set(state::ACCOUNT, &account.id())?;
                 sql.set(state::NAME, &account.name().to_string())?;
                 sql.set(state::SERVER_ID, &account.server())?;
@@ -100,16 +104,21 @@ impl Core {
     }
 
     /// Returns `None` if the store has no identity.
-    fn load(store: Store, options: Options) -> Result<Option<Self>> {
+    fn load(mut store: Store, options: Options) -> Result<Option<Self>> {
         let sql = store.sql();
         let Some(seed) = sql.get(state::SEED)? else {
             return Ok(None);
+        };
+        let kind = if sql.is_set(state::IS_READER)? {
+            HolderKind::Reader
+        } else {
+            HolderKind::Device
         };
         let me = Arc::new(Identity {
             account: sql.get(state::ACCOUNT)?.unwrap_or_default(),
             name: sql.get(state::NAME)?.unwrap_or_default(),
             server: sql.get(state::SERVER_ID)?.unwrap_or_default(),
-            device: Arc::new(HolderKey::new(&seed, HolderKind::Device)),
+            device: Arc::new(HolderKey::new(&seed, kind)),
         });
         let gate = Gate::new(sql.get(state::SERVER_START)?);
         let mut healed_rollbacks = sql.get(state::LOSSES)?.unwrap_or(0);
@@ -125,6 +134,14 @@ impl Core {
             holder: me.device.clone(),
         };
         let session = Session::new(server, credentials, gate, sql.get(state::TOKEN)?);
+        while store.sql().is_set(state::REOPEN_AFTER)? {
+            store.transact(
+                Access::Write,
+                &me,
+                options.clock.now(),
+                Box::new(upgrade::go_on),
+            )?;
+        }
         Ok(Some(Self {
             db: Database::new(store, me.clone(), options.clock.clone()),
             spool: Spool::of_device(&options.folder),
@@ -134,6 +151,7 @@ impl Core {
             session,
             socket: SocketSlot::default(),
             sending: tokio::sync::Mutex::default(),
+            importing: tokio::sync::Mutex::default(),
             healing: tokio::sync::Mutex::default(),
             healed_rollbacks: AtomicU64::new(healed_rollbacks),
             presence: Presence::default(),

@@ -60,10 +60,32 @@ impl EpochKey {
     /// Boxes to the recipient's current generation. One whose key is malformed gets an empty box.
     pub fn box_to(
         &self,
+        epoch: (ConversationId, Hash),
+        recipient: &AccountChain,
+        signer: (AccountId, &HolderKey),
+    ) -> Signed {
+        self.unsigned_box(epoch, recipient, signer)
+            .sign(&signer.1.signing)
+    }
+
+    /// The same, where the signer or the recipient has the epoch only through shared history.
+    pub fn share_with(
+        &self,
+        epoch: (ConversationId, Hash),
+        recipient: &AccountChain,
+        signer: (AccountId, &HolderKey),
+    ) -> Signed {
+        let mut sealed = self.unsigned_box(epoch, recipient, signer);
+        sealed.is_shared = Some(true);
+        sealed.sign(&signer.1.signing)
+    }
+
+    fn unsigned_box(
+        &self,
         (conversation, epoch): (ConversationId, Hash),
         recipient: &AccountChain,
         (signer_account, signer): (AccountId, &HolderKey),
-    ) -> Signed {
+    ) -> EpochBox {
         let current = recipient.current_generation();
         let mut sealed = EpochBox {
             conversation,
@@ -73,10 +95,11 @@ impl EpochKey {
             signer_account,
             signer: signer.id,
             ciphertext: Bytes::new(),
+            is_shared: None,
         };
         sealed.ciphertext =
             KemKey::seal_to(&current.kem_key, &box_info(&sealed), &self.0).unwrap_or_default();
-        sealed.sign(&signer.signing)
+        sealed
     }
 
     /// The key, if it is the one that the link committed to.

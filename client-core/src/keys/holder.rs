@@ -5,7 +5,7 @@ use heirloom_protocol::{
     account::holder_id,
     crypto::{Secret, SigningKey},
     labels,
-    wire::{Enrolment, HolderKeys, HolderKind, Signed},
+    wire::{Enrolment, HolderKeys, HolderKind, ShareSet, Signed},
 };
 
 use crate::keys::boxes::KemKey;
@@ -39,10 +39,16 @@ impl HolderKey {
 
     /// Its consent to be added to `account`.
     pub fn enrolment(&self, account: AccountId) -> Signed {
+        self.enrolment_with(account, None)
+    }
+
+    /// The same, with the `shares` that guardians or an heir state.
+    pub fn enrolment_with(&self, account: AccountId, shares: Option<ShareSet>) -> Signed {
         Enrolment {
             keys: self.public.clone(),
             account: Some(account),
             founder: None,
+            shares,
         }
         .sign(&self.signing)
     }
@@ -53,6 +59,7 @@ impl HolderKey {
             keys: self.public.clone(),
             account: None,
             founder: Some(founder),
+            shares: None,
         }
         .sign(&self.signing)
     }

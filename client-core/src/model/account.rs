@@ -18,6 +18,8 @@ pub struct Device {
     pub is_this: bool,
     /// Whether a recovery secret let it in. Any other made the account, or was linked.
     pub is_restored: bool,
+    /// Whether it is an heir's reader, which only reads.
+    pub is_reader: bool,
     /// When it was added, by the clock of whoever added it.
     pub added_at: SystemTime,
     /// When the server last heard from it, to within five minutes, on the server's word.
@@ -82,4 +84,14 @@ pub struct Leaving {
     pub has_unsaved_code: bool,
     /// Whether the account is deleted, so that this device has the last copy of its history.
     pub is_last_copy: bool,
+}
+
+/// How much room the account's files take on the server, on the server's word.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Usage {
+    /// The sealed size of what it has sent, and not deleted for everyone.
+    pub used_bytes: u64,
+    /// A file that would take it past this is refused.
+    pub quota_bytes: u64,
 }

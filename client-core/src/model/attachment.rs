@@ -5,6 +5,7 @@ use std::{
     io::{Read, Seek},
     path::PathBuf,
     sync::{Arc, Mutex},
+    time::Duration,
 };
 
 use heirloom_protocol::wire;
@@ -38,6 +39,8 @@ pub struct Attachment {
     pub(crate) is_original: bool,
     /// The app's own picture of the file.
     pub(crate) preview: Option<Arc<[u8]>>,
+    pub(crate) album: Option<u32>,
+    pub(crate) voice_ms: Option<u32>,
 }
 
 impl Attachment {
@@ -55,6 +58,8 @@ impl Attachment {
             caption: None,
             is_original: false,
             preview: None,
+            album: None,
+            voice_ms: None,
         }
     }
 
@@ -116,6 +121,15 @@ impl Attachment {
         }
     }
 
+    /// As a voice note that the app has just recorded. It goes byte for byte, so it must be nothing
+    /// that the user picked from their files.
+    pub fn voice_note(self, length: Duration) -> Self {
+        Self {
+            voice_ms: Some(length.as_millis().try_into().unwrap_or(u32::MAX)),
+            ..self.original()
+        }
+    }
+
     /// Byte for byte, with all of a picture's or video's metadata. Warn the user.
     pub fn original(self) -> Self {
         Self {
@@ -147,6 +161,35 @@ pub struct File {
     pub dimensions: Option<(u32, u32)>,
     /// Whether [`crate::Client::thumbnail`] has a preview of it.
     pub has_thumbnail: bool,
+    /// Files that one author sent in a row under one number are an album.
+    pub album: Option<u32>,
+    /// How long it lasts, if it is a voice note.
+    pub voice_length: Option<Duration>,
+}
+
+/// What to look for among files, by the type that their sender gave them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum FileKind {
+    /// Every file.
+    Any,
+    /// Pictures and videos.
+    Media,
+    /// Voice notes, and other sound.
+    Audio,
+    /// The files of no other kind.
+    Document,
+}
+
+impl FileKind {
+    pub(crate) fn of(file: &wire::File) -> Self {
+        match file.content_type.split('/').next() {
+            _ if file.voice_ms.is_some() => Self::Audio,
+            Some("audio") => Self::Audio,
+            Some("image" | "video") => Self::Media,
+            _ => Self::Document,
+        }
+    }
 }
 
 impl File {
@@ -158,6 +201,8 @@ impl File {
             caption: file.caption,
             dimensions: file.width.zip(file.height),
             has_thumbnail: file.thumbnail.is_some(),
+            album: file.album,
+            voice_length: file.voice_ms.map(|ms| Duration::from_millis(ms.into())),
         }
     }
 }

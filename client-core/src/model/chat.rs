@@ -55,6 +55,17 @@ pub struct Chat {
     pub unsent_preview: Option<Message>,
     /// Who becomes a group's admin if this account leaves it, as its only admin.
     pub next_admin: Option<Person>,
+    /// A stranger began it, and the user has not accepted it. It raises no alert. Reading, typing,
+    /// reacting and sending all accept it, so call none of those until the user decides.
+    pub is_request: bool,
+    /// Whether the user has put it away, and no new message has brought it back.
+    pub is_archived: bool,
+    /// Who began it or added this account, unless that is this account.
+    pub invited_by: Option<Person>,
+    /// Set if a group has a [picture](crate::Client::group_picture). It changes with the picture.
+    pub picture: Option<u64>,
+    /// Whether an unread message mentions this account.
+    pub is_mentioned: bool,
 }
 
 /// A direct chat that does not exist yet, because no message to it has been sent.
@@ -98,6 +109,9 @@ pub struct Timeline {
 pub enum GroupChange {
     /// Adds people by name. They read from their joining on.
     Add(Vec<String>),
+    /// Adds people, and gives them all of the group's history that this account has. They may be
+    /// members already. Everyone sees it, and it cannot be taken back.
+    AddWithHistory(Vec<String>),
     /// Removes members. They keep what they could read before.
     Remove(Vec<String>),
     /// Makes members admins.

@@ -1,9 +1,10 @@
-//! Keeps a recovery code out of everything that other people or the operator get to read.
+//! Keeps a recovery code or a share out of everything that other people or the operator get to
+//! read.
 //!
 //! It stops a mistake or a trick, such as "send me your sheet". It does not look into archives,
 //! PDFs or pictures.
 
-use heirloom_escrow::RecoveryCode;
+use heirloom_escrow::SheetKind;
 use zeroize::Zeroizing;
 
 use crate::error::{Error, ErrorKind, Result};
@@ -15,14 +16,21 @@ pub(crate) const LEAVE_OUT: &str = "Leave it out";
 
 /// Refuses `text` if it holds a code. `what` names it in the error, as in "the title".
 pub(crate) fn check_text(what: &str, text: &str, advice: &str) -> Result<()> {
-    if RecoveryCode::find_in(text).is_none() {
-        return Ok(());
-    }
-    let danger = "whoever reads it gets that account and all its history. Nobody honest asks for \
-                  one";
+    let danger = match SheetKind::find_in(text) {
+        None => return Ok(()),
+        Some(SheetKind::Code) => {
+            "a recovery code, and whoever reads it gets that account and all its history. Nobody \
+             honest asks for one"
+        }
+        Some(SheetKind::Share) => {
+            "a share from a recovery sheet, and whoever gathers enough of those gets that \
+             account's history. Hand it over in person, or read it out to someone whose voice you \
+             know"
+        }
+    };
     Err(Error::new(
         ErrorKind::ContainsCode,
-        format!("{what} holds a recovery code, and {danger}. {advice}"),
+        format!("{what} holds {danger}. {advice}"),
     ))
 }
 

@@ -108,6 +108,35 @@ impl Draft {
         }
     }
 
+    /// Sends its file as the [`Attachment::original`]. It changes no other draft.
+    pub fn original(self) -> Self {
+        Self {
+            attachment: self.attachment.map(Attachment::original),
+            ..self
+        }
+    }
+
+    /// Makes its file part of an album: files that are sent in a row under one random `number` are
+    /// shown together. It changes no other draft.
+    pub fn in_album(mut self, number: u32) -> Self {
+        if let Some(attachment) = &mut self.attachment {
+            attachment.album = Some(number);
+        }
+        self
+    }
+
+    /// The text of a draft that is to replace a message's. Unlike a message, it may be empty.
+    pub(crate) fn into_edit(self) -> Result<String> {
+        let Some(Content::Text(text)) = &self.body.content else {
+            let advice = "only text can replace a message's text; send a file as a new message";
+            return Err(Error::new(ErrorKind::BadInput, advice));
+        };
+        if !text.is_empty() {
+            self.check()?;
+        }
+        Ok(text.clone())
+    }
+
     /// Whether it could be sent. Queueing checks the same, and then reads and checks any file.
     pub fn check(&self) -> Result<()> {
         let text = match &self.body.content {

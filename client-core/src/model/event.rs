@@ -46,8 +46,8 @@ pub enum Event {
     Message {
         /// The message.
         message: Message,
-        /// Whether to notify: it is someone else's, was not read on any device, and its chat is not
-        /// muted.
+        /// Whether to notify: it is someone else's, was not read on any device, and its chat is no
+        /// request. In a muted group it must also mention this account.
         alerts: bool,
     },
     /// A silent message.
@@ -61,6 +61,22 @@ pub enum Event {
     Deleted {
         /// What is left of it.
         message: Message,
+    },
+    /// A message was edited.
+    #[non_exhaustive]
+    Edited {
+        /// The message, as it is now.
+        message: Message,
+    },
+    /// Someone has reacted to a message, or has taken their reaction back.
+    #[non_exhaustive]
+    Reacted {
+        /// The message, as it is now.
+        message: Message,
+        /// Who.
+        by: Person,
+        /// `None` if they took it back.
+        emoji: Option<String>,
     },
     /// Someone, this account included, has read a chat up to a sequence.
     #[non_exhaustive]
@@ -94,6 +110,8 @@ impl Event {
             Self::Message { .. } => "message",
             Self::Silent { .. } => "silent",
             Self::Deleted { .. } => "deleted",
+            Self::Edited { .. } => "edited",
+            Self::Reacted { .. } => "reacted",
             Self::Seen { .. } => "seen",
             Self::Typing { .. } => "typing",
             Self::Security(_) => "security",

@@ -7,9 +7,13 @@ use heirloom_protocol::{
     wire::{Body, body},
 };
 
-use crate::{
-    error::Error,
-    model::{attachment::File, contact::Person, problem::ProblemKind},
+use crate::model::{
+    amendment::{Reaction, UnsentEdit},
+    attachment::File,
+    contact::Person,
+    imported::Imported,
+    problem::ProblemKind,
+    send_state::SendState,
 };
 
 /// One line of a chat.
@@ -24,7 +28,7 @@ pub struct Message {
     pub id: MessageId,
     /// Its author, unless the signature failed.
     pub from: Option<Person>,
-    /// What it says.
+    /// What it says, after its newest edit.
     pub content: Content,
     /// When it was written, by the sender's clock.
     pub sent_at: SystemTime,
@@ -40,46 +44,34 @@ pub struct Message {
     /// Members other than its author who have read it. `None` in a large group: ask
     /// [`crate::Client::seen_by`].
     pub seen_by: Option<Vec<String>>,
-    /// Its device was later removed, and nobody vouches that it came before that.
+    /// The device that wrote it, or its edit, was later removed, and nobody vouches that it came
+    /// before that.
     pub is_unconfirmed: bool,
     /// Its deletion for everyone waits in this device's outbox.
     pub is_being_deleted: bool,
     /// How far it has come.
     pub state: SendState,
+    /// Whether this account wrote it.
+    pub is_mine: bool,
+    /// When it was last edited. [`crate::Client::versions`] has what it said before.
+    pub edited_at: Option<SystemTime>,
+    /// Set if `content` shows an edit that the server does not have yet.
+    pub unsent_edit: Option<UnsentEdit>,
+    /// The most chosen comes first.
+    pub reactions: Vec<Reaction>,
+    /// Whether it is someone else's, and has `@` and this account's name in its text.
+    pub mentions_me: bool,
+    /// Whether its sender passed it on from elsewhere.
+    pub is_forwarded: bool,
+    /// Set if `from` imported it from an export. `sent_at` and `accepted_at` are then its original
+    /// time, and it `is_mine` only if this account imported it as its own.
+    pub imported: Option<Imported>,
 }
 
 impl Message {
     /// Its text, a file's caption, or a custom message's fallback.
     pub fn text(&self) -> Option<&str> {
-        match &self.content {
-            Content::Text(text) => Some(text),
-            Content::File(file) => file.caption.as_deref(),
-            Content::Custom { fallback, .. } => fallback.as_deref(),
-            _ => None,
-        }
-    }
-}
-
-/// How far a message has come.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum SendState {
-    /// It waits in the outbox.
-    Queued,
-    /// It stays in the outbox until it is retried or cancelled.
-    Failed(Error),
-    /// The server has it.
-    Sent,
-}
-
-impl SendState {
-    /// A name for its variant that never changes, such as `queued`.
-    pub fn code(&self) -> &'static str {
-        match self {
-            Self::Queued => "queued",
-            Self::Failed(_) => "failed",
-            Self::Sent => "sent",
-        }
+        self.content.text()
     }
 }
 
@@ -124,6 +116,15 @@ impl Content {
 }
 
 impl Content {
+    pub(crate) fn text(&self) -> Option<&str> {
+        match self {
+            Self::Text(text) => Some(text),
+            Self::File(file) => file.caption.as_deref(),
+            Self::Custom { fallback, .. } => fallback.as_deref(),
+            _ => None,
+        }
+    }
+
     pub(crate) fn of(body: Body) -> Self {
         match body.content {
             Some(body::Content::Text(text)) => Self::Text(text),
@@ -162,6 +163,8 @@ pub enum GroupEvent {
     Demoted(Person),
     /// The group got this title.
     Renamed(String),
+    /// Someone was given the group's earlier messages.
+    SharedHistory(Person),
 }
 
 impl GroupEvent {
@@ -176,6 +179,7 @@ impl GroupEvent {
             Self::Promoted(_) => "promoted",
             Self::Demoted(_) => "demoted",
             Self::Renamed(_) => "renamed",
+            Self::SharedHistory(_) => "shared_history",
         }
     }
 
@@ -184,7 +188,7 @@ impl GroupEvent {
         use GroupEvent::*;
         match self {
             Added(who) | Removed(who) | Left(who) | AccountDeleted(who) | Promoted(who)
-            | Demoted(who) => Some(who),
+            | Demoted(who) | SharedHistory(who) => Some(who),
             Created | Renamed(_) => None,
         }
     }

@@ -68,6 +68,11 @@ codes! {
         RecoveryChanged = "recovery_changed": "A recovery method was added or removed.",
         RecoveryRequested = "recovery_requested":
             "A device asked to change recovery, or to delete the account.",
+        RecoveryClaimed = "recovery_claimed":
+            "Someone has shown enough shares, and is let in after a wait unless that is cancelled.",
+        ShareHeld = "share_held": "Someone has made this account one of their guardians.",
+        GuardianLost = "guardian_lost": "One of this account's guardians no longer holds a share.",
+        ContactHasReader = "contact_has_reader": "An heir now reads a contact's account.",
         RequestEnded = "request_ended": "A request was cancelled, or has otherwise ended.",
         RecoveryBroken = "recovery_broken": "A recovery method no longer works, and has to be set again.",
         TookBack = "took_back": "This device removed all others, and says what they had done.",
@@ -76,6 +81,8 @@ codes! {
         FailedTries = "failed_tries": "Someone tried wrong passphrases.",
         KeyChanged = "key_changed":
             "A contact's name or chain is not the one that was seen before.",
+        NameReleased = "name_released":
+            "The operator has freed a contact's name, or this account's, for a new account.",
         BadKey = "bad_key": "Someone boxed a key that does not open.",
         Tampering = "tampering": "Something from the server failed verification.",
         ServerWentBack = "server_went_back":

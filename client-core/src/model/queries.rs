@@ -1,8 +1,8 @@
 //! What an app asks of history and of search, and the answers.
 
-use std::{fmt, ops::Range};
+use std::{fmt, ops::Range, time::SystemTime};
 
-use crate::model::{message::Message, references::ChatRef};
+use crate::model::{attachment::FileKind, message::Message, references::ChatRef};
 
 /// Which part of a chat to read.
 #[derive(Clone, Copy, Debug)]
@@ -75,18 +75,21 @@ pub struct History {
     /// Oldest first. A message that was put back after a rollback is in its old place, with a
     /// higher sequence.
     pub messages: Vec<Message>,
-    /// False if some of this part has not been fetched yet.
+    /// False if some of this part has not been fetched yet, or something later, which may edit it.
     pub is_complete: bool,
 }
 
 /// A literal query: a message matches if it contains every whitespace-separated term. Text converts
-/// into one.
+/// into one. The query may be empty if the search is narrowed in some other way.
 #[derive(Clone)]
 #[must_use]
 pub struct Search {
     pub(crate) query: String,
     pub(crate) chat: Option<ChatRef>,
     pub(crate) from: Option<String>,
+    pub(crate) after: Option<SystemTime>,
+    pub(crate) before: Option<SystemTime>,
+    pub(crate) files: Option<FileKind>,
     pub(crate) limit: usize,
 }
 
@@ -97,6 +100,9 @@ impl Search {
             query: query.into(),
             chat: None,
             from: None,
+            after: None,
+            before: None,
+            files: None,
             limit: 50,
         }
     }
@@ -113,6 +119,31 @@ impl Search {
     pub fn by(self, name: impl Into<String>) -> Self {
         Self {
             from: Some(name.into()),
+            ..self
+        }
+    }
+
+    /// Only what the server took at this time or later.
+    pub fn after(self, time: SystemTime) -> Self {
+        Self {
+            after: Some(time),
+            ..self
+        }
+    }
+
+    /// Only what the server took earlier than this. For the next page, give the last hit's
+    /// `accepted_at`.
+    pub fn before(self, time: SystemTime) -> Self {
+        Self {
+            before: Some(time),
+            ..self
+        }
+    }
+
+    /// Only files of this kind. With a chat and an empty query, that is the chat's gallery.
+    pub fn files(self, kind: FileKind) -> Self {
+        Self {
+            files: Some(kind),
             ..self
         }
     }

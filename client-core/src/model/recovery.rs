@@ -5,6 +5,11 @@ use std::{fmt, time::SystemTime};
 use heirloom_protocol::HolderId as DeviceId;
 use zeroize::Zeroizing;
 
+use crate::model::{
+    claim::PendingClaim,
+    shares::{NewShareSet, ShareRole, ShareSet},
+};
+
 /// A change that a stolen device must not be able to make at once.
 #[derive(Clone)]
 #[non_exhaustive]
@@ -19,6 +24,13 @@ pub enum RecoveryChange {
     RemovePassphrase,
     /// Ends the account for good. Once that is done, this device's database is deleted too.
     DeleteAccount,
+    /// Makes a set of shares, in place of any earlier one of its role.
+    ///
+    /// Tell the user first that enough shares and the server's operator together can read
+    /// everything at once, and that everyone in their chats needs a current version from now on.
+    SetShares(NewShareSet),
+    /// Removes the set of this role.
+    RemoveShares(ShareRole),
 }
 
 impl RecoveryChange {
@@ -41,8 +53,8 @@ pub enum RecoveryOutcome {
     /// It holds.
     Done,
     /// Until then only the earlier secrets work. From then on a new code or passphrase works, even
-    /// with no device left. A removal or a deletion happens only when this device next catches up
-    /// after that time.
+    /// with no device left. A set of shares, a removal or a deletion happens only when this device
+    /// next catches up after that time.
     #[non_exhaustive]
     Pending {
         /// When the wait ends.
@@ -81,6 +93,18 @@ pub struct RecoveryStatus {
     pub pending: Vec<PendingChange>,
     /// Wrong passphrases tried, over the account's life.
     pub failed_tries: u32,
+    /// When the code last passed [`Client::check_recovery`], on any device.
+    pub code_tried_at: Option<SystemTime>,
+    /// The same for the passphrase.
+    pub passphrase_tried_at: Option<SystemTime>,
+    /// The guardians, unless there are none or their set is among the `broken`.
+    pub guardians: Option<ShareSet>,
+    /// The same for the heir.
+    pub heir: Option<ShareSet>,
+    /// Those who wait to be let in with shares. [`Client::cancel_recovery_changes`] stops them.
+    pub claims: Vec<PendingClaim>,
+    /// What to do next, the urgent first.
+    pub advice: Vec<Advice>,
 }
 
 impl RecoveryStatus {
@@ -94,8 +118,20 @@ impl RecoveryStatus {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct BrokenMethod {
-    /// `code` or `passphrase`.
+    /// `code`, `passphrase`, `guardians` or `heir`.
     pub method: &'static str,
     /// Why, and what to do.
     pub message: String,
+}
+
+/// One finding of the recovery check-up.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Advice {
+    /// A name that never changes, such as `one_way_back`.
+    pub code: &'static str,
+    /// What was found, and what to do.
+    pub message: String,
+    /// Whether something that the user relies on would fail today. The rest are reminders.
+    pub is_urgent: bool,
 }

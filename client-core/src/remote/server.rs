@@ -105,6 +105,16 @@ impl Server {
         Ok(info)
     }
 
+    /// A format 1 server takes some newer records without acting on them, which would leave the
+    /// user with a false promise. `outcome` says what that means for them.
+    pub(crate) async fn check_is_updated(&self, outcome: &str) -> Result<()> {
+        ensure(
+            self.info().await?.format() >= 2,
+            ErrorKind::NotAllowed,
+            format!("the server is too old for that, so {outcome}; ask its operator to update it"),
+        )
+    }
+
     pub(crate) async fn call<R: Request>(
         &self,
         request: &R,

@@ -7,7 +7,10 @@ use heirloom_protocol::{
     conversation::{Accounts, ConversationChain},
 };
 
-use crate::keys::{EpochKey, PersonKey};
+use crate::{
+    keys::{EpochKey, PersonKey},
+    model::Profile,
+};
 
 /// Others can start chats and grow their chains, so past this many bytes of links they are read
 /// again when needed.
@@ -16,11 +19,25 @@ const MOST_LINK_BYTES: usize = 32 << 20;
 #[derive(Default)]
 pub(crate) struct Cache {
     pub(crate) accounts: Accounts,
-    pub(crate) names: HashMap<AccountId, String>,
+    pub(crate) names: Names,
     pub(crate) conversations: HashMap<ConversationId, Arc<ConversationChain>>,
     pub(crate) person_keys: HashMap<Hash, Arc<PersonKey>>,
     pub(crate) epoch_keys: HashMap<Hash, Arc<EpochKey>>,
     link_bytes: usize,
+}
+
+/// What people are called. It all depends on pins, on profiles and on who else is known, so it is
+/// dropped together.
+#[derive(Default)]
+pub(crate) struct Names {
+    pub(crate) of_accounts: HashMap<AccountId, String>,
+    pub(crate) profiles: Option<Arc<HashMap<AccountId, Profile>>>,
+}
+
+impl Names {
+    pub(crate) fn clear(&mut self) {
+        *self = Self::default();
+    }
 }
 
 impl Cache {

@@ -68,7 +68,7 @@ pub(crate) fn each_witness(
     visit: impl FnMut(Witness) -> Result<bool>,
 ) -> Result<()> {
     let sql = "SELECT author, device, checkpoint FROM messages m
-               WHERE conversation = ?1 AND seq < ?2 AND checkpoint IS NOT NULL AND device != ?3
+               WHERE conversation = ?1 AND seq < ?2 AND checkpoint > 0 AND device != ?3
                    AND NOT EXISTS (SELECT 1 FROM problems p WHERE p.conversation = ?1
                    AND p.seq = m.seq)
                ORDER BY seq DESC";

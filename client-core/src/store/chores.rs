@@ -25,6 +25,14 @@ pub(crate) enum ChoreKind {
     PutBack = 3,
     /// Someone had to wait for the key of the lost link that is back at the position.
     SupplyLost = 4,
+    /// This account's profile, or the group's picture, may be due there.
+    Introduce = 5,
+    /// This account shared history in the link at the position, and owes the earlier keys.
+    ShareHistory = 6,
+    /// History was shared with this account, and its rows have yet to be fetched.
+    FetchShared = 7,
+    /// The log was trimmed past the device's cursor, so the rows of that time have to be fetched.
+    FetchMissed = 8,
 }
 
 impl Argument for ChoreKind {
@@ -42,6 +50,10 @@ impl Column for ChoreKind {
             Self::Rekey,
             Self::PutBack,
             Self::SupplyLost,
+            Self::Introduce,
+            Self::ShareHistory,
+            Self::FetchShared,
+            Self::FetchMissed,
         ]
         .into_iter()
         .find(|kind| *kind as i64 == number)
@@ -60,6 +72,11 @@ row_struct! {
 
 pub(crate) fn all(tx: &Tx) -> Result<Vec<Chore>> {
     tx.all("SELECT conversation, kind, position FROM chores", &[])
+}
+
+pub(crate) fn of_kind(tx: &Tx, kind: ChoreKind) -> Result<Vec<Chore>> {
+    let sql = "SELECT conversation, kind, position FROM chores WHERE kind = ?1";
+    tx.all(sql, &[&kind])
 }
 
 pub(crate) fn positions(
@@ -82,10 +99,10 @@ pub(crate) fn add(
     tx.execute(sql, &[&conversation, &kind, &position])
 }
 
-pub(crate) fn add_rekey_everywhere(tx: &Tx) -> Result<()> {
+pub(crate) fn add_everywhere(tx: &Tx, kind: ChoreKind) -> Result<()> {
     let sql = "INSERT OR IGNORE INTO chores (conversation, kind, position)
                SELECT id, ?1, 0 FROM conversations";
-    tx.execute(sql, &[&ChoreKind::Rekey])
+    tx.execute(sql, &[&kind])
 }
 
 /// Adds the chore to each conversation that has something set aside.

@@ -110,18 +110,21 @@ pub(crate) fn set_last_seq(tx: &Tx, id: ConversationId, seq: u64) -> Result<()> 
     )
 }
 
-/// Puts the conversation in the inbox, and dates it by its newest listed row. `first_active` dates
-/// it while it has none.
-pub(crate) fn raise_activity(
-    tx: &Tx,
-    id: ConversationId,
-    first_active: Micros,
-    last_listed: Option<Micros>,
-) -> Result<()> {
-    let sql = "UPDATE conversations
-               SET active_at = MAX(COALESCE(active_at, ?3, ?2), COALESCE(?3, 0))
-               WHERE id = ?1";
-    tx.execute(sql, &[&id, &first_active, &last_listed])
+/// The newest row in which this account has written or reacted, or 0.
+pub(crate) fn last_own_seq(tx: &Tx, id: ConversationId) -> Result<u64> {
+    let sql = "SELECT last_own_seq FROM conversations WHERE id = ?1";
+    Ok(tx.one(sql, &[&id])?.unwrap_or(0))
+}
+
+pub(crate) fn raise_last_own_seq(tx: &Tx, id: ConversationId, seq: u64) -> Result<()> {
+    let sql = "UPDATE conversations SET last_own_seq = ?2 WHERE id = ?1 AND last_own_seq < ?2";
+    tx.execute(sql, &[&id, &seq])
+}
+
+/// Puts the conversation in the inbox at this time, unless it is there already.
+pub(crate) fn enter_inbox(tx: &Tx, id: ConversationId, at: Micros) -> Result<()> {
+    let sql = "UPDATE conversations SET active_at = ?2 WHERE id = ?1 AND active_at IS NULL";
+    tx.execute(sql, &[&id, &at])
 }
 
 pub(crate) fn set_activity(tx: &Tx, id: ConversationId, at: Micros) -> Result<()> {

@@ -44,6 +44,12 @@ pub(crate) fn get(
     tx.one(sql, &[&conversation, &account])
 }
 
+/// This account's marker, as it was signed.
+pub(crate) fn own_signed(tx: &Tx, conversation: ConversationId) -> Result<Option<Signed>> {
+    let sql = "SELECT marker FROM markers WHERE conversation = ?1 AND account = ?2";
+    tx.one(sql, &[&conversation, &tx.me.account])
+}
+
 pub(crate) fn readers(tx: &Tx, conversation: ConversationId) -> Result<Vec<AccountId>> {
     tx.all(
         "SELECT account FROM markers WHERE conversation = ?1",

@@ -39,6 +39,13 @@ pub(crate) fn of_kind(tx: &Tx, kind: MarkKind) -> Result<Vec<StoredMark>> {
     tx.all(sql, &[&kind])
 }
 
+/// The marks by which one conversation was cleared.
+pub(crate) fn clearings(tx: &Tx, conversation: ConversationId) -> Result<Vec<StoredMark>> {
+    let sql = "SELECT conversation, seq, id, is_set, counter, mark FROM marks
+               WHERE conversation = ?1 AND kind = ?2";
+    tx.all(sql, &[&conversation, &MarkKind::Cleared])
+}
+
 pub(crate) fn has_any(tx: &Tx, conversation: ConversationId) -> Result<bool> {
     tx.any(
         "SELECT 1 FROM marks WHERE conversation = ?1",

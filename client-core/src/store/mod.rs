@@ -11,12 +11,15 @@ mod sql;
 mod tx;
 
 pub(crate) mod accounts;
+pub(crate) mod amendments;
 pub(crate) mod checkpoints;
 pub(crate) mod chores;
+pub(crate) mod claims;
 pub(crate) mod conversations;
 pub(crate) mod deletions;
 pub(crate) mod fetched_blobs;
 pub(crate) mod gaps;
+pub(crate) mod imported;
 pub(crate) mod keys;
 pub(crate) mod markers;
 pub(crate) mod marks;
@@ -30,6 +33,7 @@ pub(crate) mod saved_drafts;
 pub(crate) mod search;
 pub(crate) mod sent_blobs;
 pub(crate) mod set_aside;
+pub(crate) mod shares;
 pub(crate) mod state;
 pub(crate) mod vault;
 

@@ -9,6 +9,7 @@ use heirloom_protocol::{
 use crate::{
     error::{Error, ErrorKind, Result},
     store::{
+        amendments::Amends,
         rows::RowPlace,
         sql::{Argument, row_struct},
         tx::Tx,
@@ -38,6 +39,41 @@ row_struct! {
 }
 
 impl Outgoing {
+    /// A message that is written now, and has no address yet.
+    pub(crate) fn new(tx: &Tx, body: Body) -> Self {
+        Self {
+            id: MessageId::random(),
+            conversation: None,
+            recipient: None,
+            body: Body {
+                composed_at: tx.now,
+                ..body
+            },
+            is_silent: false,
+            deletes: None,
+            failure: None,
+            failure_message: None,
+        }
+    }
+
+    /// The same for a silent message in a chat that exists.
+    pub(crate) fn silent(tx: &Tx, conversation: ConversationId, body: Body) -> Self {
+        Self {
+            conversation: Some(conversation),
+            is_silent: true,
+            ..Self::new(tx, body)
+        }
+    }
+
+    pub(crate) fn is_introduction(&self) -> bool {
+        self.amends().is_some_and(|it| it.subject.is_introduction())
+    }
+
+    /// What it amends, if it is an amendment.
+    pub(crate) fn amends(&self) -> Option<Amends> {
+        Amends::of(self.conversation?, &self.body)
+    }
+
     /// Why it cannot be sent, if it has failed.
     pub(crate) fn error(&self) -> Option<Error> {
         Some(Error::new(self.failure?, self.failure_message.clone()?))
@@ -103,6 +139,15 @@ pub(crate) fn deletion_targets(tx: &Tx, conversation: ConversationId) -> Result<
     let sql = "SELECT deletes FROM outbox
                WHERE conversation = ?1 AND deletes IS NOT NULL AND failure IS NULL";
     tx.all(sql, &[&conversation])
+}
+
+/// One conversation's silent messages, oldest first.
+pub(crate) fn silent_in(tx: &Tx, conversation: ConversationId) -> Result<Vec<Outgoing>> {
+    let sql = format!(
+        "SELECT {} FROM outbox WHERE conversation = ?1 AND is_silent ORDER BY number",
+        Outgoing::COLUMNS
+    );
+    tx.all(&sql, &[&conversation])
 }
 
 pub(crate) fn has_any(tx: &Tx) -> Result<bool> {

@@ -1,8 +1,7 @@
 //! Reads the rows of `messages` in order to show them.
-//!
-//! A row is *in place* if the server never lost it, and is then ordered by its sequence number.
-//! Otherwise it is *displaced*, and is ordered by the time at which the server first took it.
-//! Merging the two orders is left to `views`.
+//! A row is *in place* unless the server has lost it or it was imported late, and is then ordered by
+//! its sequence number. Otherwise it is *displaced*, and is ordered by the time at which it is
+//! shown. Merging the two orders is left to `views`.
 
 use std::time::SystemTime;
 
@@ -15,7 +14,7 @@ use crate::{
     error::Result,
     model::ProblemKind,
     store::{
-        rows::{RowKey, RowKind},
+        rows::{RowKey, RowKind, first_key_at},
         sql::{Arguments, row_struct},
         tx::Tx,
     },
@@ -33,13 +32,16 @@ row_struct! {
         problem: Option<ProblemKind>,
         accepted_at: Micros,
         first_at: Option<Micros>,
+        claimed_at: Option<Micros>,
+        displaced_at: Option<Micros>,
         content: Option<Body>,
     }
 }
 
 impl ShownRow {
     pub(crate) fn shown_at(&self) -> SystemTime {
-        system_time(self.first_at.unwrap_or(self.accepted_at))
+        let stated = self.claimed_at.or(self.first_at);
+        system_time(stated.unwrap_or(self.accepted_at))
     }
 }
 
@@ -78,21 +80,23 @@ impl PageQuery {
 pub(crate) fn in_place(tx: &Tx, query: PageQuery) -> Result<Vec<ShownRow>> {
     let beyond = query.comparison();
     let order = query.order();
+    let (index, is_wanted) = if query.has_silent {
+        (
+            "",
+            format!("(is_listed OR kind = {})", RowKind::Content as i64),
+        )
+    } else {
+        ("INDEXED BY listed_messages", "is_listed".into())
+    };
     let rest = format!(
-        "WHERE conversation = ?1 AND seq {beyond} ?2 AND first_at IS NULL
-             AND (is_listed OR (?3 AND kind = ?4))
-         ORDER BY seq {order} LIMIT ?5"
+        "{index} WHERE conversation = ?1 AND seq {beyond} ?2 AND displaced_at IS NULL
+             AND {is_wanted}
+         ORDER BY seq {order} LIMIT ?3"
     );
     select(
         tx,
         &rest,
-        &[
-            &query.conversation,
-            &query.from.seq,
-            &query.has_silent,
-            &RowKind::Content,
-            &query.limit,
-        ],
+        &[&query.conversation, &query.from.seq, &query.limit],
     )
 }
 
@@ -101,10 +105,11 @@ pub(crate) fn displaced(tx: &Tx, query: PageQuery) -> Result<Vec<ShownRow>> {
     let beyond = query.comparison();
     let order = query.order();
     let rest = format!(
-        "INDEXED BY displaced_messages
-         WHERE conversation = ?1 AND first_at IS NOT NULL AND (first_at, seq) {beyond} (?2, ?3)
+        "INDEXED BY shown_displaced
+         WHERE conversation = ?1 AND displaced_at IS NOT NULL
+             AND (displaced_at, seq) {beyond} (?2, ?3)
              AND (is_listed OR (?4 AND kind = ?5))
-         ORDER BY first_at {order}, seq {order} LIMIT ?6"
+         ORDER BY displaced_at {order}, seq {order} LIMIT ?6"
     );
     select(
         tx,
@@ -130,6 +135,17 @@ pub(crate) fn by_key(tx: &Tx, at: RowKey) -> Result<Vec<ShownRow>> {
     select(tx, "WHERE at = ?1", &[&at])
 }
 
+/// The first listed row that is shown at `time` or later.
+pub(crate) fn first_from(
+    tx: &Tx,
+    conversation: ConversationId,
+    time: Micros,
+) -> Result<Vec<ShownRow>> {
+    let rest = "INDEXED BY messages_by_time
+                WHERE at >= ?2 AND conversation = ?1 AND is_listed ORDER BY at LIMIT 1";
+    select(tx, rest, &[&conversation, &first_key_at(time)])
+}
+
 /// Newest first.
 pub(crate) fn starred(tx: &Tx) -> Result<Vec<ShownRow>> {
     let rest = "WHERE (conversation, seq, id) IN (SELECT conversation, seq, id FROM marks
@@ -138,7 +154,7 @@ pub(crate) fn starred(tx: &Tx) -> Result<Vec<ShownRow>> {
     select(tx, rest, &[&MarkKind::Starred, &RowKind::Content])
 }
 
-/// The listed rows after `after` that one of this account's devices wrote.
+/// The listed rows and the amendments after `after` that one of this account's devices wrote.
 pub(crate) fn by_own_device(
     tx: &Tx,
     conversation: ConversationId,
@@ -146,9 +162,19 @@ pub(crate) fn by_own_device(
     after: u64,
 ) -> Result<Vec<ShownRow>> {
     let rest = "WHERE conversation = ?1 AND seq > ?2 AND author = ?3 AND device = ?4
-                    AND is_listed
+                    AND (is_listed OR kind = ?5)
                 ORDER BY seq";
-    select(tx, rest, &[&conversation, &after, &tx.me.account, &device])
+    select(
+        tx,
+        rest,
+        &[
+            &conversation,
+            &after,
+            &tx.me.account,
+            &device,
+            &RowKind::Amendment,
+        ],
+    )
 }
 
 fn select(tx: &Tx, rest: &str, arguments: Arguments<'_>) -> Result<Vec<ShownRow>> {
@@ -158,30 +184,40 @@ fn select(tx: &Tx, rest: &str, arguments: Arguments<'_>) -> Result<Vec<ShownRow>
     )
 }
 
-/// When the server took the last row in place at or before `seq`.
+/// When the row at `seq` is shown, if it is displaced.
+pub(crate) fn displaced_at(
+    tx: &Tx,
+    conversation: ConversationId,
+    seq: u64,
+) -> Result<Option<Micros>> {
+    let sql = "SELECT displaced_at FROM messages WHERE conversation = ?1 AND seq = ?2";
+    Ok(tx.one(sql, &[&conversation, &seq])?.flatten())
+}
+
+/// When the last row in place at or before `seq` is shown.
 pub(crate) fn time_at_or_before(
     tx: &Tx,
     conversation: ConversationId,
     seq: u64,
 ) -> Result<Option<Micros>> {
-    let sql = "SELECT accepted_at FROM messages
-               WHERE conversation = ?1 AND seq <= ?2 AND first_at IS NULL
+    let sql = "SELECT shown_at FROM messages
+               WHERE conversation = ?1 AND seq <= ?2 AND displaced_at IS NULL
                ORDER BY seq DESC LIMIT 1";
     tx.one(sql, &[&conversation, &seq])
 }
 
-/// When the server took the first row in place at or after `seq`.
+/// When the first row in place at or after `seq` is shown.
 pub(crate) fn time_at_or_after(
     tx: &Tx,
     conversation: ConversationId,
     seq: u64,
 ) -> Result<Option<Micros>> {
-    let sql = "SELECT accepted_at FROM messages
-               WHERE conversation = ?1 AND seq >= ?2 AND first_at IS NULL ORDER BY seq LIMIT 1";
+    let sql = "SELECT shown_at FROM messages
+               WHERE conversation = ?1 AND seq >= ?2 AND displaced_at IS NULL ORDER BY seq LIMIT 1";
     tx.one(sql, &[&conversation, &seq])
 }
 
-/// The last row in place below `seq` that the server took by `time`, or 0 if there is none.
+/// The last row in place below `seq` that is shown by `time`, or 0 if there is none.
 pub(crate) fn last_in_place_by(
     tx: &Tx,
     conversation: ConversationId,
@@ -189,20 +225,51 @@ pub(crate) fn last_in_place_by(
     seq: u64,
 ) -> Result<u64> {
     let sql = "SELECT seq FROM messages
-               WHERE conversation = ?1 AND seq < ?2 AND first_at IS NULL AND accepted_at <= ?3
+               WHERE conversation = ?1 AND seq < ?2 AND displaced_at IS NULL AND shown_at <= ?3
                ORDER BY seq DESC LIMIT 1";
     tx.number(sql, &[&conversation, &seq, &time])
 }
 
 /// The time at which the conversation's last listed row is shown.
 pub(crate) fn last_listed_at(tx: &Tx, conversation: ConversationId) -> Result<Option<Micros>> {
+    last_shown_at(tx, conversation, true)
+}
+
+/// The latest time at which the server first took any stored row of the conversation, or 0.
+pub(crate) fn newest_time(tx: &Tx, conversation: ConversationId) -> Result<Micros> {
     let sql = "SELECT accepted_at FROM messages
-               WHERE conversation = ?1 AND first_at IS NULL AND is_listed
-               ORDER BY seq DESC LIMIT 1";
+               WHERE conversation = ?1 AND first_at IS NULL ORDER BY seq DESC LIMIT 1";
     let in_place: Option<Micros> = tx.one(sql, &[&conversation])?;
     let sql = "SELECT first_at FROM messages INDEXED BY displaced_messages
-               WHERE conversation = ?1 AND first_at IS NOT NULL AND is_listed
-               ORDER BY first_at DESC LIMIT 1";
+               WHERE conversation = ?1 AND first_at IS NOT NULL ORDER BY first_at DESC LIMIT 1";
     let displaced = tx.one(sql, &[&conversation])?;
+    Ok(in_place.max(displaced).unwrap_or(0))
+}
+
+/// As [`last_listed_at`], with the changes to a group left out.
+pub(crate) fn last_message_at(tx: &Tx, conversation: ConversationId) -> Result<Option<Micros>> {
+    last_shown_at(tx, conversation, false)
+}
+
+fn last_shown_at(tx: &Tx, conversation: ConversationId, has_links: bool) -> Result<Option<Micros>> {
+    let in_place = last_in_place_at(tx, conversation, has_links)?;
+    let sql = "SELECT displaced_at FROM messages INDEXED BY shown_displaced
+               WHERE conversation = ?1 AND displaced_at IS NOT NULL AND is_listed
+                   AND (?2 OR NOT is_link)
+               ORDER BY displaced_at DESC LIMIT 1";
+    let displaced = tx.one(sql, &[&conversation, &has_links])?;
     Ok(in_place.max(displaced))
+}
+
+/// The time at which the last listed row in place is shown.
+pub(crate) fn last_in_place_at(
+    tx: &Tx,
+    conversation: ConversationId,
+    has_links: bool,
+) -> Result<Option<Micros>> {
+    let sql = "SELECT shown_at FROM messages INDEXED BY listed_messages
+               WHERE conversation = ?1 AND displaced_at IS NULL AND is_listed
+                   AND (?2 OR NOT is_link)
+               ORDER BY seq DESC LIMIT 1";
+    tx.one(sql, &[&conversation, &has_links])
 }

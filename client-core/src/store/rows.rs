@@ -18,6 +18,7 @@ use crate::{
     error::{Error, Result},
     model::ProblemKind,
     store::{
+        amendments::{self, Amends, Subject},
         sql::{Argument, Column, from_row, row_struct},
         tx::Tx,
     },
@@ -43,6 +44,15 @@ pub(crate) enum RowKind {
     Unreadable = 3,
     /// A deletion, a vouch, or a row that was deleted for this account: nothing to show.
     Hidden = 4,
+    /// An edit, a reaction, a profile or a group's picture. It shows only in what it amends.
+    Amendment = amendments::KIND as isize,
+}
+
+impl RowKind {
+    /// Whether such a row has an opened body, which a deletion would erase.
+    pub(crate) fn has_content(self) -> bool {
+        matches!(self, Self::Content | Self::Amendment)
+    }
 }
 
 impl Argument for RowKind {
@@ -60,6 +70,7 @@ impl Column for RowKind {
             Self::Deleted,
             Self::Unreadable,
             Self::Hidden,
+            Self::Amendment,
         ]
         .into_iter()
         .find(|kind| *kind as i64 == number)
@@ -82,10 +93,17 @@ row_struct! {
         first_at: Option<Micros>,
         hash_before: Hash,
         hash_after: Hash,
+        mentions_me: bool,
+        amends: Option<Subject>,
     }
 }
 
 impl RowFacts {
+    /// When the server first took the row.
+    pub(crate) fn taken_at(&self) -> Micros {
+        self.first_at.unwrap_or(self.accepted_at)
+    }
+
     /// Whether an app can be shown the row: it is listed, or is a silent message.
     pub(crate) fn is_visible(&self) -> bool {
         self.is_listed || self.kind == RowKind::Content
@@ -133,11 +151,22 @@ pub(crate) struct NewRow<'a> {
     pub(crate) content: Option<&'a Body>,
     /// Whether the sealed body is stored too, so that the row can be opened later or put back.
     pub(crate) stores_body: bool,
+    pub(crate) amends: Option<Amends>,
+    pub(crate) mentions_me: bool,
+    /// The time at which an imported row is shown.
+    pub(crate) claimed_at: Option<Micros>,
+    /// Whether an imported row is ordered by that time, and not by its sequence number.
+    pub(crate) is_late: bool,
 }
 
 impl NewRow<'_> {
     /// The time at which the row is shown.
     pub(crate) fn shown_at(&self) -> Micros {
+        self.claimed_at.unwrap_or(self.taken_at())
+    }
+
+    /// When the server first took the row.
+    pub(crate) fn taken_at(&self) -> Micros {
         self.first_at
             .unwrap_or(self.sent.accepted_at)
             .clamp(0, 1 << 52)
@@ -147,6 +176,8 @@ impl NewRow<'_> {
 pub(crate) fn insert(tx: &Tx, row: &NewRow) -> Result<RowKey> {
     let body = row.sent.body.clone().filter(|_| row.stores_body);
     let content = row.content.map(|content| content.encode_to_vec());
+    let subject = row.amends.map(|amends| amends.subject);
+    let revision = row.amends.map(|amends| amends.revision);
     // Each conversation tries a slot of its own first, which is nearly always free.
     let mut at = row.shown_at() * SLOTS + i64::from(row.conversation.as_ref()[0]);
     loop {
@@ -164,6 +195,8 @@ pub(crate) fn insert(tx: &Tx, row: &NewRow) -> Result<RowKey> {
             ("checkpoint", &row.checkpoint),
             ("problem", &row.problem),
             ("first_at", &row.first_at),
+            ("claimed_at", &row.claimed_at),
+            ("is_late", &row.is_late),
             ("accepted_at", &row.sent.accepted_at),
             ("hash_before", &row.sent.hash_before),
             ("hash_after", &row.hash_after),
@@ -171,12 +204,20 @@ pub(crate) fn insert(tx: &Tx, row: &NewRow) -> Result<RowKey> {
             ("is_link", &row.sent.is_link),
             ("record", &row.sent.record),
             ("body", &body),
+            ("amends", &subject),
+            ("revision", &revision),
+            ("mentions_me", &row.mentions_me),
         ];
         if tx.insert("messages", columns, "ON CONFLICT (at) DO NOTHING")? {
             return Ok(at);
         }
         at = free_slot(tx, row.shown_at())?;
     }
+}
+
+/// The lowest key of a row that is shown at `time`.
+pub(crate) fn first_key_at(time: Micros) -> RowKey {
+    time.clamp(0, 1 << 52) * SLOTS
 }
 
 fn free_slot(tx: &Tx, time: Micros) -> Result<RowKey> {
@@ -255,14 +296,35 @@ pub(crate) fn has_any(tx: &Tx) -> Result<bool> {
     tx.any("SELECT 1 FROM messages", &[])
 }
 
-pub(crate) fn has_message_by(
+/// The first `limit` rows of any conversation after the key `after`.
+pub(crate) fn places_after(tx: &Tx, after: RowKey, limit: usize) -> Result<Vec<RowPlace>> {
+    let sql = "SELECT conversation, seq FROM messages WHERE at > ?1 ORDER BY at LIMIT ?2";
+    tx.all(sql, &[&after, &limit])
+}
+
+/// The sequence numbers of a conversation's hidden rows or of its others, in order.
+pub(crate) fn seqs_by_hiding(
     tx: &Tx,
     conversation: ConversationId,
-    author: AccountId,
-) -> Result<bool> {
-    let sql = "SELECT 1 FROM messages
-               WHERE conversation = ?1 AND author = ?2 AND is_listed AND NOT is_link";
-    tx.any(sql, &[&conversation, &author])
+    is_hidden: bool,
+) -> Result<Vec<u64>> {
+    let sql = "SELECT seq FROM messages WHERE conversation = ?1 AND (kind = ?2) = ?3 ORDER BY seq";
+    tx.all(sql, &[&conversation, &RowKind::Hidden, &is_hidden])
+}
+
+/// Gives `visit` the rows after `seq` that mention this account, for as long as it returns true.
+pub(crate) fn each_mention_after(
+    tx: &Tx,
+    conversation: ConversationId,
+    seq: u64,
+    visit: impl FnMut(RowFacts) -> Result<bool>,
+) -> Result<()> {
+    let sql = format!(
+        "SELECT {} FROM messages INDEXED BY mentions
+         WHERE conversation = ?1 AND seq > ?2 AND mentions_me ORDER BY seq DESC",
+        RowFacts::COLUMNS
+    );
+    tx.each(&sql, &[&conversation, &seq], visit)
 }
 
 from_row!(SeenRow {
@@ -335,10 +397,32 @@ pub(crate) fn newest_incoming(tx: &Tx) -> Result<Option<RowKey>> {
     tx.one(sql, &[])
 }
 
-/// Gives an unreadable row the content that it has now opened to.
-pub(crate) fn set_content(tx: &Tx, at: RowKey, content: &Body) -> Result<()> {
-    let sql = "UPDATE messages SET kind = ?2, problem = NULL, content = ?3 WHERE at = ?1";
-    tx.execute(sql, &[&at, &RowKind::Content, content])
+/// Gives a row the content that it has now opened to. It becomes an amendment if it `amends`.
+pub(crate) fn set_content(
+    tx: &Tx,
+    at: RowKey,
+    content: &Body,
+    amends: Option<Amends>,
+) -> Result<()> {
+    let kind = match amends {
+        Some(_) => RowKind::Amendment,
+        None => RowKind::Content,
+    };
+    let subject = amends.map(|amends| amends.subject);
+    let revision = amends.map(|amends| amends.revision);
+    let sql = "UPDATE messages
+               SET kind = ?2, problem = NULL, content = ?3, amends = ?4, revision = ?5,
+                   is_listed = is_listed AND ?4 IS NULL,
+                   can_be_unread = can_be_unread AND ?4 IS NULL
+               WHERE at = ?1";
+    tx.execute(sql, &[&at, &kind, content, &subject, &revision])
+}
+
+/// Lists a link whose changes an earlier format could not see.
+pub(crate) fn list_link(tx: &Tx, conversation: ConversationId, seq: u64) -> Result<()> {
+    let sql =
+        "UPDATE messages SET is_listed = 1 WHERE conversation = ?1 AND seq = ?2 AND kind = ?3";
+    tx.execute(sql, &[&conversation, &seq, &RowKind::Link])
 }
 
 /// Erases a row's content and sealed body, and leaves the rest.
@@ -351,12 +435,19 @@ pub(crate) fn erase_content(
 ) -> Result<()> {
     tx.note_erasure();
     let sql = "UPDATE messages
-               SET kind = ?2, problem = ?3, is_listed = is_listed AND ?4, can_be_unread = 0,
-                   content = NULL, body = NULL
+               SET kind = ?2, problem = ?3, can_be_unread = 0, content = NULL, body = NULL,
+                   is_listed = is_listed AND ?4 AND NOT (?5 AND claimed_at IS NOT NULL)
                WHERE at = ?1";
-    tx.execute(sql, &[&at, &kind, &problem, &stays_listed])
+    // A device that fetches a deleted import cannot know its time, so none lists it.
+    let is_deleted = kind == RowKind::Deleted;
+    tx.execute(sql, &[&at, &kind, &problem, &stays_listed, &is_deleted])
 }
 
 pub(crate) fn remove(tx: &Tx, at: RowKey) -> Result<()> {
     tx.execute("DELETE FROM messages WHERE at = ?1", &[&at])
+}
+
+pub(crate) fn has_any_in(tx: &Tx, conversation: ConversationId) -> Result<bool> {
+    let sql = "SELECT 1 FROM messages WHERE conversation = ?1";
+    tx.any(sql, &[&conversation])
 }

@@ -66,3 +66,50 @@ DELETE FROM indexed;
 INSERT INTO search (search) VALUES ('delete-all');
 -- Titles fold in more ways too. An empty `folded_title` says that the title has to be folded when it is read.
 UPDATE conversations SET folded_title = '' WHERE title IS NOT NULL;
+
+-- An amendment is an edit, a reaction, a profile or a group's picture. `amends` is its `Subject`. It keeps that and its
+-- `revision` when its content is erased.
+ALTER TABLE messages ADD COLUMN amends BLOB;
+ALTER TABLE messages ADD COLUMN revision INTEGER;
+CREATE INDEX amendments ON messages (amends, kind, author, revision, at) WHERE amends IS NOT NULL;
+-- The `at` of the edit whose text is to be indexed in place of the message's own.
+ALTER TABLE index_queue ADD COLUMN edit INTEGER;
+CREATE INDEX queued_silently ON outbox (conversation) WHERE is_silent;
+-- With this, any number of reactions costs a reader of the chat nothing.
+CREATE INDEX listed_messages ON messages (conversation, seq) WHERE is_listed;
+ALTER TABLE messages ADD COLUMN mentions_me INTEGER NOT NULL DEFAULT 0;
+CREATE INDEX mentions ON messages (conversation, seq) WHERE mentions_me;
+-- The newest row in which this account has written or reacted.
+ALTER TABLE conversations ADD COLUMN last_own_seq INTEGER NOT NULL DEFAULT 0;
+UPDATE conversations SET last_own_seq = (SELECT COALESCE(MAX(seq), 0) FROM messages
+    WHERE conversation = conversations.id AND seq <= conversations.last_seq AND is_listed AND NOT is_link
+        AND author = (SELECT value FROM state WHERE name = 'account'));
+-- Format 1 dropped what it did not know from `content`, so each sealed body is opened again.
+INSERT INTO state (name, value) SELECT 'reopen_after', -1 WHERE EXISTS (SELECT 1 FROM messages);
+
+-- An imported message is shown at `claimed_at`. One that `is_late` is displaced, as a lost row is, so `displaced_at` orders both.
+ALTER TABLE messages ADD COLUMN claimed_at INTEGER;
+ALTER TABLE messages ADD COLUMN is_late INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE messages ADD COLUMN shown_at INTEGER AS (COALESCE(claimed_at, first_at, accepted_at));
+ALTER TABLE messages ADD COLUMN displaced_at INTEGER AS (CASE WHEN is_late OR first_at IS NOT NULL THEN shown_at END);
+CREATE INDEX shown_displaced ON messages (conversation, displaced_at, seq) WHERE displaced_at IS NOT NULL;
+CREATE INDEX imported_messages ON messages (conversation, claimed_at) WHERE claimed_at > 0;
+-- The shares of this device's newest sets that go on sheets, until the user has saved them.
+CREATE TABLE unsaved_shares (
+    holder BLOB NOT NULL, number INTEGER NOT NULL, share TEXT NOT NULL, PRIMARY KEY (holder, number)
+);
+-- What this account's guardians have answered, as the server shows it. It is checked when it is read.
+CREATE TABLE share_receipts (receipt BLOB PRIMARY KEY);
+-- The shares that this account holds for others, as the server shows them. They are checked when they are read.
+CREATE TABLE held_shares (
+    account BLOB NOT NULL, holder BLOB NOT NULL, share_box BLOB NOT NULL, receipt BLOB,
+    is_told INTEGER NOT NULL DEFAULT 0, PRIMARY KEY (account, holder)
+);
+-- The claims on this account that wait.
+CREATE TABLE claims (device BLOB PRIMARY KEY, claim BLOB NOT NULL, ready_at INTEGER NOT NULL);
+-- At most one row: the claim by which this folder is getting its device. `shares` has one on each line.
+CREATE TABLE own_claim (
+    seed BLOB NOT NULL, server TEXT NOT NULL, name TEXT NOT NULL, is_heir INTEGER NOT NULL,
+    device_name TEXT NOT NULL, since INTEGER NOT NULL, shares TEXT NOT NULL, ready_at INTEGER,
+    is_cancelled INTEGER NOT NULL
+);

@@ -1,6 +1,8 @@
 //! The search index: `index_queue`, the folded text in `indexed`, and the FTS5 table `search`.
 //! Making tokens is left to `ledger::text`.
 
+use std::ops::Range;
+
 use heirloom_protocol::{AccountId, ConversationId, wire::Body};
 
 use crate::{
@@ -9,16 +11,18 @@ use crate::{
 };
 
 row_struct! {
+    /// `edit` is the row whose text stands in place of the message's own.
     pub(crate) struct QueuedText {
         at: RowKey,
         conversation: ConversationId,
         author: AccountId,
         content: Body,
+        edit: Option<RowKey>,
     }
 }
 
 row_struct! {
-    /// `scope` has the tokens that stand for the row's conversation and author.
+    /// `scope` has the tokens that stand for the row's conversation, author and kind of file.
     pub(crate) struct IndexedText {
         at: RowKey,
         scope: String,
@@ -26,17 +30,27 @@ row_struct! {
     }
 }
 
-pub(crate) fn enqueue(tx: &Tx, at: RowKey) -> Result<()> {
-    tx.execute("INSERT INTO index_queue (at) VALUES (?1)", &[&at])
+pub(crate) fn enqueue(tx: &Tx, at: RowKey, edit: Option<RowKey>) -> Result<()> {
+    tx.execute(
+        "INSERT INTO index_queue (at, edit) VALUES (?1, ?2)",
+        &[&at, &edit],
+    )
 }
 
-/// Returns whether the row was in the queue.
-pub(crate) fn dequeue(tx: &Tx, at: RowKey) -> Result<bool> {
-    tx.changes("DELETE FROM index_queue WHERE at = ?1", &[&at])
+/// Takes a row out of the queue if it is there with this edit, and returns whether it was.
+pub(crate) fn claim(tx: &Tx, at: RowKey, edit: Option<RowKey>) -> Result<bool> {
+    tx.changes(
+        "DELETE FROM index_queue WHERE at = ?1 AND edit IS ?2",
+        &[&at, &edit],
+    )
+}
+
+pub(crate) fn dequeue(tx: &Tx, at: RowKey) -> Result<()> {
+    tx.execute("DELETE FROM index_queue WHERE at = ?1", &[&at])
 }
 
 pub(crate) fn queued_after(tx: &Tx, at: RowKey, limit: usize) -> Result<Vec<QueuedText>> {
-    let sql = "SELECT at, conversation, author, content FROM index_queue
+    let sql = "SELECT at, conversation, author, content, edit FROM index_queue
                CROSS JOIN messages USING (at)
                WHERE at > ?1 ORDER BY at LIMIT ?2";
     tx.all(sql, &[&at, &limit])
@@ -69,14 +83,21 @@ pub(crate) fn count(tx: &Tx) -> Result<u64> {
     tx.number("SELECT COUNT(*) FROM indexed", &[])
 }
 
-/// Gives `visit` the texts that satisfy an FTS5 expression, newest first, for as long as it returns
-/// true.
+/// Gives `visit` the texts among `keys` that satisfy an FTS5 expression, or all of them if there is
+/// none. They come newest first, for as long as it returns true.
 pub(crate) fn each_candidate(
     tx: &Tx,
-    expression: &str,
+    expression: Option<&str>,
+    keys: Range<RowKey>,
     visit: impl FnMut(IndexedText) -> Result<bool>,
 ) -> Result<()> {
+    let Some(expression) = expression else {
+        let sql = "SELECT at, scope, folded FROM indexed
+                   WHERE at >= ?1 AND at < ?2 ORDER BY at DESC";
+        return tx.each(sql, &[&keys.start, &keys.end], visit);
+    };
     let sql = "SELECT at, scope, folded FROM search CROSS JOIN indexed ON at = search.rowid
-               WHERE search MATCH ?1 ORDER BY search.rowid DESC";
-    tx.each(sql, &[&expression], visit)
+               WHERE search MATCH ?1 AND search.rowid >= ?2 AND search.rowid < ?3
+               ORDER BY search.rowid DESC";
+    tx.each(sql, &[&expression, &keys.start, &keys.end], visit)
 }

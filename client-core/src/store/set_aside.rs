@@ -117,6 +117,7 @@ pub(crate) fn forget_seqs_after(tx: &Tx, id: ConversationId, shared: u64) -> Res
         "DELETE FROM markers WHERE conversation = ?1 AND MAX(seq, put_back_seq) > ?2",
         "UPDATE vouches SET through = MIN(through, ?2) WHERE conversation = ?1",
         "UPDATE conversations SET last_seq = MIN(last_seq, ?2) WHERE id = ?1",
+        "UPDATE conversations SET last_own_seq = MIN(last_own_seq, ?2) WHERE id = ?1",
     ] {
         tx.execute(sql, &[&id, &shared])?;
     }

@@ -74,7 +74,7 @@ stored! {
     AccountId, BlobId, ConversationId, Hash, HolderId, MessageId =>
         |id| id.as_ref().into(),
         |value| value.as_blob().ok()?.try_into().ok();
-    wire::Signed, wire::Body, wire::Cursor, wire::Target, wire::ExtendAccount =>
+    wire::Signed, wire::Body, wire::Cursor, wire::Target, wire::ExtendAccount, wire::ShareBox =>
         |record| record.encode_to_vec().into(),
         |value| Self::decode(value.as_blob().ok()?).ok();
     ErrorKind, NoticeKind, ProblemKind =>

@@ -20,8 +20,12 @@ macro_rules! slots {
 
 slots! {
     SEED: Secret = "seed";
+    /// It is an heir's reader, and no device.
+    IS_READER: bool = "is_reader";
     ACCOUNT: AccountId = "account";
     NAME: String = "name";
+    /// The server says that its operator has freed that name.
+    IS_NAME_RELEASED: bool = "is_name_released";
     SERVER_ID: Hash = "server_id";
     SERVER_URL: String = "server_url";
     TOKEN: Zeroizing<String> = "token";
@@ -37,6 +41,8 @@ slots! {
     FOUNDING: wire::ExtendAccount = "founding";
     /// A restore has not finished.
     RESTORING: bool = "restoring";
+    /// The server has trimmed its log past the cursor, and the inbox has not been read since.
+    STARTING_OVER: bool = "starting_over";
     /// This device's own record of its request, and of the envelope that goes with it.
     REQUEST: wire::Signed = "request";
     REQUEST_ESCROW: wire::Signed = "request_escrow";
@@ -60,6 +66,8 @@ slots! {
     CACHE_SWEEPS_ASKED: u64 = "cache_sweeps_asked";
     CACHE_SWEEPS_DONE: u64 = "cache_sweeps_done";
     FAILED_TRIES: u32 = "failed_tries";
+    /// A migration wants the rows after this `at` to be opened again.
+    REOPEN_AFTER: i64 = "reopen_after";
     /// This device starts a generation, and then owes every conversation a re-key.
     REKEY_AFTER: u32 = "rekey_after";
     /// The version that the server has, and the position of the generation that it is sealed under.

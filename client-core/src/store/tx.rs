@@ -7,7 +7,7 @@ use std::{
     sync::Arc,
 };
 
-use heirloom_protocol::{AccountId, Hash, Micros};
+use heirloom_protocol::{AccountId, Hash, Micros, limits, wire::HolderKind};
 
 use crate::{
     keys::HolderKey,
@@ -20,6 +20,12 @@ pub(crate) struct Identity {
     pub(crate) name: String,
     pub(crate) server: Hash,
     pub(crate) device: Arc<HolderKey>,
+}
+
+impl Identity {
+    pub(crate) fn is_reader(&self) -> bool {
+        self.device.public.kind() == HolderKind::Reader
+    }
 }
 
 pub(crate) struct Tx<'a> {
@@ -45,6 +51,16 @@ impl<'a> Tx<'a> {
             now,
             has_erased: Cell::new(false),
         }
+    }
+
+    /// The counter or revision for a choice that replaces one with the number `earlier`. It is at
+    /// least the time in milliseconds, which makes the later of two devices' choices win.
+    pub(crate) fn number_after(&self, earlier: u64) -> u64 {
+        let now = self.now.unsigned_abs() / 1000;
+        earlier
+            .saturating_add(1)
+            .max(now)
+            .min(limits::HIGHEST_NUMBER)
     }
 
     /// Says that this transaction removes a secret or a text, so that the write-ahead log is

@@ -29,14 +29,19 @@ pub(crate) fn named(tx: &Tx, name: &Name) -> Result<Contact> {
     let is_changed = lacks_a_removal || store::accounts::is_name_changed(tx, name.as_str())?;
     let newest_namesake = store::accounts::newest_namesake(tx, name.as_str(), account)?;
     Ok(Contact {
-        person: Person {
-            name: name.to_string(),
-            account,
+        // The pin may be of an account whose chain the device has yet to fetch.
+        person: match names::with_profiles(tx)?.get(&account) {
+            Some(profile) => Person {
+                name: name.to_string(),
+                ..profile.person.clone()
+            },
+            None => Person::named(name.to_string(), account),
         },
         safety_number: safety_number(tx.me.account, account),
         is_verified: vault::is_set(tx, VaultKey::Verified(account))?,
         is_blocked: vault::is_set(tx, VaultKey::Block(account))?,
         is_changed,
+        has_reader: has_reader(tx, account)?,
         new_safety_number: newest_namesake
             .filter(|_| is_changed)
             .map(|other| safety_number(tx.me.account, other)),
@@ -44,7 +49,7 @@ pub(crate) fn named(tx: &Tx, name: &Name) -> Result<Contact> {
 }
 
 /// The person whom a name means on this device. A namesake has a safety number and a block of their
-/// own, and counts as changed, since nothing is sent to them.
+/// own, and counts as changed for as long as nothing is sent to them.
 pub(crate) fn shown_as(tx: &Tx, typed: &str) -> Result<Contact> {
     if !names::is_namesake(typed) {
         return named(tx, &typed_name(typed)?);
@@ -59,9 +64,14 @@ pub(crate) fn shown_as(tx: &Tx, typed: &str) -> Result<Contact> {
         safety_number: safety_number(tx.me.account, account),
         is_verified: false,
         is_blocked: vault::is_set(tx, VaultKey::Block(account))?,
-        is_changed: true,
+        is_changed: !vault::is_set(tx, VaultKey::Namesake(account))?,
         new_safety_number: None,
+        has_reader: has_reader(tx, account)?,
     })
+}
+
+fn has_reader(tx: &Tx, account: AccountId) -> Result<bool> {
+    Ok(chains::account(tx, account)?.is_some_and(|chain| chain.has_reader()))
 }
 
 /// Each account gives thirty digits of its own, so that a forger must match one half and cannot

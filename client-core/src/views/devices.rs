@@ -23,7 +23,7 @@ pub(crate) fn matching(tx: &Tx, is_wanted: impl Fn(&Holder) -> bool) -> Result<V
     let own = chains::own(tx)?;
     let mut wanted: Vec<_> = own
         .holders()
-        .filter(|holder| holder.is_device() && is_wanted(holder))
+        .filter(|holder| !holder.is_method() && is_wanted(holder))
         .collect();
     wanted.sort_by_key(|holder| holder.added);
     let mut devices = Vec::new();
@@ -33,7 +33,8 @@ pub(crate) fn matching(tx: &Tx, is_wanted: impl Fn(&Holder) -> bool) -> Result<V
             id: holder.id,
             name: holders::device_name(tx, &own, holder)?,
             is_this: holder.id == tx.me.device.id,
-            is_restored: sponsor.is_some_and(|sponsor| !sponsor.is_device()),
+            is_restored: sponsor.is_some_and(Holder::is_method),
+            is_reader: holder.is_reader(),
             added_at: system_time(own.links()[holder.added as usize].created_at),
             last_seen: store::accounts::last_seen(tx, holder.id)?.map(system_time),
         });
@@ -136,14 +137,23 @@ fn choices_made_elsewhere(tx: &Tx) -> Result<Vec<String>> {
     let mut trusted = Vec::new();
     let mut blocked = Vec::new();
     let mut muted = Vec::new();
+    let mut archived = Vec::new();
+    let mut nicknamed = Vec::new();
+    let mut changed = Vec::new();
+    let title = |chat| names::chat_title(tx, chat).map(|title| format!("{title:?}"));
     for key in vault::choices_made_elsewhere(tx)? {
         match VaultKey::parse(&key) {
             Some(VaultKey::Verified(account)) => verified.push(name(account)?),
             Some(VaultKey::Accept { member, .. }) => accepted.push(name(member)?),
             Some(VaultKey::Pin(name)) => trusted.push(name.to_owned()),
+            Some(VaultKey::Namesake(account)) => trusted.push(name(account)?),
             Some(VaultKey::Block(account)) => blocked.push(name(account)?),
-            Some(VaultKey::Mute(chat)) => muted.push(format!("{:?}", names::chat_title(tx, chat)?)),
-            Some(VaultKey::Conversation(_)) | None => {}
+            Some(VaultKey::Mute(chat)) => muted.push(title(chat)?),
+            Some(VaultKey::Archive(chat)) => archived.push(title(chat)?),
+            Some(VaultKey::Nickname(account)) => nicknamed.push(name(account)?),
+            Some(VaultKey::Profile) => changed.push("your display name or picture".into()),
+            Some(VaultKey::Conversation(_) | VaultKey::HideActivity) | None => {}
+            Some(VaultKey::Tried(_) | VaultKey::Declined(_) | VaultKey::Former(_)) => {}
         }
     }
     let mut sentences = Vec::new();
@@ -156,6 +166,9 @@ fn choices_made_elsewhere(tx: &Tx) -> Result<Vec<String>> {
         ("Trusted with a changed identity", trusted),
         ("Blocked", blocked),
         ("Muted", muted),
+        ("Archived", archived),
+        ("Given a nickname", nicknamed),
+        ("Changed", changed),
     ] {
         if !subjects.is_empty() {
             sentences.push(format!(

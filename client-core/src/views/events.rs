@@ -3,7 +3,7 @@
 
 use heirloom_protocol::{
     ConversationId, message,
-    wire::{Entry, Header, ReadMarker, Signed, Typing, entry::What},
+    wire::{Entry, Header, ReadMarker, Signed, Typing, body, entry::What},
 };
 
 use crate::{
@@ -15,7 +15,7 @@ use crate::{
     model::{Content, Event, Message, Notification, Person},
     store::{
         self, Tx,
-        rows::{RowKey, RowKind, RowPlace},
+        rows::{RowFacts, RowKey, RowKind, RowPlace},
     },
     views::messages,
 };
@@ -42,8 +42,11 @@ fn row_event(tx: &Tx, conversation: ConversationId, seq: u64) -> Result<Option<E
         return Ok(None);
     };
     // A change to the group concerns every member, whoever made it.
-    if row.kind == RowKind::Content && markers::is_by_blocked(tx, &row)? {
+    if row.kind.has_content() && markers::is_by_blocked(tx, &row)? {
         return Ok(None);
+    }
+    if row.kind == RowKind::Amendment {
+        return amendment_event(tx, conversation, &row);
     }
     match messages::at_seq(tx, conversation, seq)? {
         Some(message) if row.is_listed => Ok(Some(Event::Message {
@@ -67,6 +70,40 @@ fn row_event(tx: &Tx, conversation: ConversationId, seq: u64) -> Result<Option<E
             ))
         }
     }
+}
+
+/// An edit or a reaction is told with its message, if the device can show that.
+fn amendment_event(tx: &Tx, conversation: ConversationId, row: &RowFacts) -> Result<Option<Event>> {
+    let content = store::rows::payload(tx, row.at)?
+        .content
+        .and_then(|body| body.content);
+    let target = match &content {
+        Some(body::Content::Edit(edit)) => edit.target,
+        Some(body::Content::Reaction(reaction)) => reaction.target,
+        _ => return Ok(None),
+    };
+    let seq = targets::current_seq(tx, conversation, target)?;
+    let Some(message) = messages::at_seq(tx, conversation, seq)? else {
+        return Ok(None);
+    };
+    let author = message.from.as_ref().map(|from| from.account);
+    if message.id != target.id || author != Some(target.author) {
+        return Ok(None);
+    }
+    Ok(match (content, &message.content) {
+        (Some(body::Content::Edit(_)), _) if message.edited_at.is_some() => {
+            Some(Event::Edited { message })
+        }
+        (
+            Some(body::Content::Reaction(reaction)),
+            Content::Text(_) | Content::File(_) | Content::Custom { .. },
+        ) => Some(Event::Reacted {
+            message,
+            by: names::person(tx, row.author.unwrap_or_default())?,
+            emoji: reaction.emoji,
+        }),
+        _ => None,
+    })
 }
 
 fn deleted_event(message: Option<Message>) -> Option<Event> {

@@ -2,7 +2,10 @@
 //! to `flows`.
 //!
 //! Rows that were never lost keep the order of their sequence numbers, whatever times the server
-//! gave them. Rows that were put back go among them by their first time.
+//! gave them. Rows that were put back go among them by their first time, and those that were
+//! imported late by their claimed time.
+
+use std::time::SystemTime;
 
 use heirloom_protocol::{ConversationId, Micros, wire::Range};
 
@@ -14,6 +17,7 @@ use crate::{
         pages::{PageQuery, Position, ShownRow},
         state,
     },
+    timestamp::row_time,
     views::messages,
 };
 
@@ -21,7 +25,7 @@ pub(crate) struct HistoryPage {
     /// Oldest first.
     pub(crate) messages: Vec<Message>,
     /// If rows are lacking among the messages, this is the gap that is nearest to where the reading
-    /// began.
+    /// began. Otherwise it is a later one, in which there may be an edit or a reaction.
     pub(crate) gap: Option<Range>,
 }
 
@@ -58,10 +62,29 @@ pub(crate) fn read(
             ..gap
         })
     };
+    let gap = match (gap, rows.iter().map(|row| row.seq).min()) {
+        (None, Some(oldest)) => store::gaps::oldest_between(tx, conversation, oldest, u64::MAX)?,
+        _ => gap,
+    };
     Ok(HistoryPage {
         messages: messages::render(tx, rows)?,
         gap,
     })
+}
+
+/// The first message that is shown at `time` or later or, if there is none, the newest.
+pub(crate) fn message_at(
+    tx: &Tx,
+    conversation: ConversationId,
+    time: SystemTime,
+) -> Result<Option<Message>> {
+    let first = store::pages::first_from(tx, conversation, row_time(time))?;
+    match messages::render(tx, first)?.pop() {
+        Some(message) => Ok(Some(message)),
+        None => Ok(read(tx, conversation, HistoryQuery::newest(1))?
+            .messages
+            .pop()),
+    }
 }
 
 /// Whether the device has every row of one chat, or of all.
@@ -104,7 +127,7 @@ fn merge(tx: &Tx, page: PageQuery) -> Result<Merged> {
     let next_in_place = in_place.peek().map(|row| row.seq);
     let ends_at = match rows.last() {
         None if page.goes_back => Some(page.from.seq),
-        Some(oldest) if page.goes_back && oldest.first_at.is_none() => Some(oldest.seq),
+        Some(oldest) if page.goes_back && oldest.displaced_at.is_none() => Some(oldest.seq),
         // A lacking row may belong anywhere up to the next row in place.
         _ => next_in_place,
     };
@@ -147,7 +170,7 @@ fn position_of_displaced(
     conversation: ConversationId,
     seq: u64,
 ) -> Result<Option<Position>> {
-    let Some(time) = store::rows::get(tx, conversation, seq)?.and_then(|row| row.first_at) else {
+    let Some(time) = store::pages::displaced_at(tx, conversation, seq)? else {
         return Ok(None);
     };
     Ok(Some(Position {

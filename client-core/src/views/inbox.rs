@@ -7,9 +7,9 @@ use heirloom_protocol::{ConversationId, wire};
 use crate::{
     error::Result,
     ledger::{
-        timeline::markers,
+        timeline::{archive, markers},
         trust::{
-            chains, names, succession,
+            chains, consent, names, profiles, succession,
             vault::{self, VaultKey},
         },
     },
@@ -24,7 +24,10 @@ pub(crate) fn chats(tx: &Tx) -> Result<Vec<Chat>> {
     let mut backlogs = backlogs_by_chat(tx)?;
     let mut chats = Vec::new();
     for id in store::conversations::inbox(tx)? {
-        chats.push(with_backlog(tx, id, backlogs.remove(&id))?);
+        let chat = with_backlog(tx, id, backlogs.remove(&id))?;
+        if !is_cleared_away(tx, &chat)? {
+            chats.push(chat);
+        }
     }
     // These chats have begun, and their first message has not gone through.
     for (id, backlog) in backlogs {
@@ -38,6 +41,16 @@ pub(crate) fn chats(tx: &Tx) -> Result<Vec<Chat>> {
     }
     dated.sort_by_key(|(time, chat)| (Reverse(*time), chat.conversation));
     Ok(dated.into_iter().map(|(_, chat)| chat).collect())
+}
+
+/// A cleared chat leaves the inbox until it has a new message. A group that the user takes part in
+/// stays, since there would be no other way to find it.
+fn is_cleared_away(tx: &Tx, chat: &Chat) -> Result<bool> {
+    let is_own_group = chat.is_group && chat.is_member && !chat.is_request;
+    Ok(chat.last.is_none()
+        && chat.unsent == 0
+        && !is_own_group
+        && !store::marks::clearings(tx, chat.conversation)?.is_empty())
 }
 
 /// The people for whom messages wait, though no chat with them exists yet. Newest first.
@@ -85,12 +98,26 @@ fn with_backlog(tx: &Tx, conversation: ConversationId, backlog: Option<Backlog>)
     members.sort_by(|one, other| one.person.name.cmp(&other.person.name));
     // A chat that the server has lost is shown as it was, but nobody can write in it.
     let on_server = chains::conversation(tx, conversation)?;
+    let is_muted = vault::is_set(tx, VaultKey::Mute(conversation))?;
+    // A message that waits in the outbox counts as written, though the server does not have it yet.
+    let is_writing = backlog.is_some();
+    let picture = profiles::group_picture(tx, conversation)?;
     Ok(Chat {
+        is_request: !is_writing && consent::is_request(tx, &chain)?,
+        is_archived: (is_muted || !is_writing) && archive::is_archived(tx, conversation)?,
+        invited_by: match consent::inviter(tx, &chain) {
+            Some(account) => Some(names::person(tx, account)?),
+            None => None,
+        },
+        picture: picture
+            .filter(|it| it.picture.is_some())
+            .map(|it| it.revision),
+        is_mentioned: markers::has_unread_mention(tx, &chain)?,
         conversation,
         title: names::chat_title(tx, conversation)?,
         is_group: !chain.is_direct(),
         is_member: on_server.is_some_and(|chain| chain.seat(tx.me.account).is_some()),
-        is_muted: vault::is_set(tx, VaultKey::Mute(conversation))?,
+        is_muted,
         is_blocked: match store::conversations::peer(tx, conversation)? {
             Some(peer) => vault::is_blocked(tx, peer)?,
             None => false,

@@ -10,7 +10,7 @@ use heirloom_protocol::{
     AccountId, ConversationId, HolderId, MessageId,
     conversation::{Change, ConversationChain, Epoch},
     limits,
-    wire::{MarkKind, Target},
+    wire::{Body, MarkKind, Target},
 };
 
 use crate::{
@@ -19,15 +19,19 @@ use crate::{
         timeline::targets,
         trust::{chains, chat_names::Resolved, keyring, names, unconfirmed},
     },
-    model::{Content, GroupEvent, Message, ProblemKind, SendState},
+    model::{Content, GroupEvent, Imported, Message, ProblemKind, SendState, mentions},
     store::{
         self, Tx,
+        amendments::MessageKey,
         outbox::Outgoing,
         pages::ShownRow,
         rows::{RowKind, SET_ASIDE_FROM},
     },
     timestamp::system_time,
-    views::readers::Readers,
+    views::{
+        amendments::{self, Amendments, Edited},
+        readers::Readers,
+    },
 };
 
 /// Keeps the order of the rows.
@@ -119,6 +123,13 @@ fn render_queued(tx: &Tx, queued: Outgoing) -> Result<Message> {
         is_unconfirmed: false,
         is_being_deleted: false,
         state: queued.error().map_or(SendState::Queued, SendState::Failed),
+        is_mine: Imported::is_signers_own(&queued.body),
+        imported: Imported::of(&queued.body),
+        edited_at: None,
+        unsent_edit: None,
+        reactions: Vec::new(),
+        mentions_me: false,
+        is_forwarded: queued.body.is_forwarded(),
         content: Content::of(queued.body),
     })
 }
@@ -131,6 +142,7 @@ struct ChatFacts {
     confirmed_through: HashMap<(AccountId, HolderId), u64>,
     /// This account's messages whose deletion for everyone waits in the outbox.
     being_deleted: HashSet<MessageId>,
+    amendments: Amendments,
 }
 
 impl ChatFacts {
@@ -150,6 +162,7 @@ impl ChatFacts {
             readers,
             being_deleted: deletions.iter().map(|target| target.id).collect(),
             confirmed_through: HashMap::new(),
+            amendments: Amendments::load(tx, conversation)?,
         })
     }
 
@@ -180,9 +193,19 @@ impl ChatFacts {
                 .as_ref()
                 .map(|readers| readers.of(tx, &self.chain, author, seq, first_at))
                 .transpose()?,
-            is_unconfirmed: self.is_unconfirmed(tx, &row)?,
+            is_unconfirmed: match (author, row.device) {
+                (Some(author), Some(device)) => self.is_unconfirmed(tx, author, device, seq)?,
+                _ => false,
+            },
             is_being_deleted: author == Some(tx.me.account) && self.being_deleted.contains(&id),
             state: SendState::Sent,
+            is_mine: author == Some(tx.me.account),
+            edited_at: None,
+            unsent_edit: None,
+            reactions: Vec::new(),
+            mentions_me: false,
+            is_forwarded: false,
+            imported: None,
         };
         match (row.kind, row.content) {
             (RowKind::Link, _) => {
@@ -198,11 +221,16 @@ impl ChatFacts {
             (RowKind::Content, Some(body)) => {
                 let star = store::marks::get(tx, conversation, seq, MarkKind::Starred)?;
                 message.is_starred = star.is_some_and(|star| star.id == id && star.is_set);
-                message.sent_at = system_time(body.composed_at);
-                if let Some(target) = body.reply_to {
-                    message.reply_to = Some(targets::current_seq(tx, conversation, target)?);
-                }
-                message.content = Content::of(body);
+                let author = author.unwrap_or_default();
+                let key = MessageKey {
+                    conversation,
+                    author,
+                    id,
+                };
+                self.add_body(tx, &mut message, key, seq, body)?;
+            }
+            (RowKind::Amendment, Some(body)) => {
+                message.content = amendments::describe(tx, conversation, body)?;
             }
             (RowKind::Deleted, _) => message.content = Content::Deleted,
             _ => {}
@@ -210,10 +238,55 @@ impl ChatFacts {
         Ok(message)
     }
 
-    fn is_unconfirmed(&mut self, tx: &Tx, row: &ShownRow) -> Result<bool> {
-        let (Some(account), Some(device)) = (row.author, row.device) else {
-            return Ok(false);
+    /// Fills in what a message says, after its newest edit, and the reactions to it.
+    fn add_body(
+        &mut self,
+        tx: &Tx,
+        message: &mut Message,
+        key: MessageKey,
+        seq: u64,
+        mut body: Body,
+    ) -> Result<()> {
+        message.imported = Imported::of(&body);
+        message.is_mine &= Imported::is_signers_own(&body);
+        // An edit raises no alert, so it mentions nobody. Nor does an import.
+        message.mentions_me =
+            !message.is_mine && body.imported.is_none() && mentions::in_body(&body, &tx.me.name);
+        // An edit would put the importer's words under another person's name.
+        let edited = match body.imported {
+            Some(_) => None,
+            None => self.amendments.edit(tx, key, seq, &mut body)?,
         };
+        match edited {
+            Some(Edited::Sent { at, seq, device }) => {
+                message.edited_at = Some(system_time(at));
+                message.is_unconfirmed |= self.is_unconfirmed(tx, key.author, device, seq)?;
+            }
+            Some(Edited::Unsent { at, edit }) => {
+                message.edited_at = Some(system_time(at));
+                message.unsent_edit = Some(edit);
+            }
+            None => {}
+        }
+        if let Some(target) = body.reply_to {
+            message.reply_to = Some(targets::current_seq(tx, key.conversation, target)?);
+        }
+        message.reactions = self.amendments.reactions(tx, key)?;
+
+        message.is_forwarded = body.is_forwarded();
+        message.sent_at = system_time(body.composed_at);
+        message.content = Content::of(body);
+        Ok(())
+    }
+
+    /// Whether the row at `seq`, which this device wrote, is unconfirmed.
+    fn is_unconfirmed(
+        &mut self,
+        tx: &Tx,
+        account: AccountId,
+        device: HolderId,
+        seq: u64,
+    ) -> Result<bool> {
         let through = match self.confirmed_through.entry((account, device)) {
             Entry::Occupied(known) => *known.get(),
             Entry::Vacant(place) => *place.insert(unconfirmed::confirmed_through(
@@ -223,7 +296,7 @@ impl ChatFacts {
                 device,
             )?),
         };
-        Ok(row.seq > through)
+        Ok(seq > through)
     }
 }
 
@@ -237,6 +310,7 @@ fn group_event(tx: &Tx, link: &Epoch, change: Change) -> Result<GroupEvent> {
         Change::Left(account) => GroupEvent::AccountDeleted(person(account)?),
         Change::Promoted(account) => GroupEvent::Promoted(person(account)?),
         Change::Demoted(account) => GroupEvent::Demoted(person(account)?),
+        Change::SharedHistory(account) => GroupEvent::SharedHistory(person(account)?),
         Change::Renamed => GroupEvent::Renamed(keyring::open_title(tx, link)?.unwrap_or_default()),
     })
 }

@@ -5,11 +5,19 @@ use heirloom_protocol::AccountId;
 use crate::{
     error::{Error, ErrorKind, Result, ensure},
     ledger::{
-        text::{index, matching},
+        text::{
+            index::{self, Scope},
+            matching,
+        },
         trust::{chat_names, names},
     },
-    model::{Hit, Search, SearchResults, typed_name},
-    store::{self, Tx, pages::ShownRow},
+    model::{Hit, Imported, Search, SearchResults, typed_name},
+    store::{
+        self, Tx,
+        pages::ShownRow,
+        rows::{RowKey, first_key_at},
+    },
+    timestamp::row_time,
     views::{history, messages},
 };
 
@@ -24,8 +32,13 @@ pub(crate) fn terms(search: &Search) -> Result<Vec<String>> {
         advice,
     )?;
     let terms = matching::terms(&search.query);
+    let is_narrowed = search.chat.is_some()
+        || search.from.is_some()
+        || search.after.is_some()
+        || search.before.is_some()
+        || search.files.is_some();
     ensure(
-        !terms.is_empty(),
+        !terms.is_empty() || is_narrowed,
         ErrorKind::BadInput,
         "the query is empty; give a word or a part of one",
     )?;
@@ -47,10 +60,21 @@ pub(crate) fn run(tx: &Tx, search: &Search, terms: &[String]) -> Result<SearchRe
     // through.
     let is_in_scope = |row: &ShownRow| {
         chat.is_none_or(|chat| chat == row.conversation)
-            && (author.is_none() || author == row.author)
+            && (author.is_none() || (author == row.author && is_signers_own(row)))
     };
     let mut rows = Vec::new();
-    store::search::each_candidate(tx, &index::expression(terms, chat, author), |text| {
+    let files = search.files;
+    let expression = index::expression(
+        terms,
+        &Scope {
+            chat,
+            author,
+            files,
+        },
+    );
+    let key_at = |time| first_key_at(row_time(time));
+    let keys = search.after.map_or(0, key_at)..search.before.map_or(RowKey::MAX, key_at);
+    store::search::each_candidate(tx, expression.as_deref(), keys, |text| {
         if rows.len() < search.limit && terms.iter().all(|term| text.folded.contains(term)) {
             rows.extend(
                 store::pages::by_key(tx, text.at)?
@@ -71,6 +95,11 @@ pub(crate) fn run(tx: &Tx, search: &Search, terms: &[String]) -> Result<SearchRe
         hits,
         is_complete: history::is_complete(tx, chat)?,
     })
+}
+
+/// An importer signs what other people wrote.
+fn is_signers_own(row: &ShownRow) -> bool {
+    row.content.as_ref().is_none_or(Imported::is_signers_own)
 }
 
 fn known_account(tx: &Tx, typed: &str) -> Result<AccountId> {

@@ -4,28 +4,47 @@ use heirloom_protocol::wire::HolderKind;
 
 use crate::{
     error::Result,
-    ledger::trust::{chains, escrows, holders, requests},
+    ledger::trust::{chains, claims, escrows, holders, requests, share_sets, vault},
     model::{Leaving, RecoveryStatus},
     store::{self, Tx, state},
     timestamp::system_time,
+    views::advice,
 };
 
 pub(crate) fn recovery(tx: &Tx) -> Result<RecoveryStatus> {
     let own = chains::own(tx)?;
     let broken = escrows::broken_methods(tx, &own)?;
-    let working_since = |kind| {
-        let method = own
-            .recovery_method(kind)
-            .filter(|method| !broken.contains_key(&method.id))?;
-        Some(system_time(own.links()[method.added as usize].created_at))
+    let working = |kind| {
+        own.recovery_method(kind)
+            .filter(|method| !broken.contains_key(&method.id))
     };
-    Ok(RecoveryStatus {
-        code_since: working_since(HolderKind::Code),
-        passphrase_since: working_since(HolderKind::Passphrase),
-        broken: broken.into_values().collect(),
+    let since = |kind| {
+        Some(system_time(
+            own.links()[working(kind)?.added as usize].created_at,
+        ))
+    };
+    let tried_at = |kind| match working(kind) {
+        Some(method) => vault::tried_at(tx, method.id).map(|time| time.map(system_time)),
+        None => Ok(None),
+    };
+    let set = |kind| working(kind).map(|set| share_sets::describe(tx, &own, set));
+    let mut status = RecoveryStatus {
+        code_since: since(HolderKind::Code),
+        passphrase_since: since(HolderKind::Passphrase),
+        broken: broken.values().cloned().collect(),
         pending: requests::pending_changes(tx)?,
         failed_tries: tx.get(state::FAILED_TRIES)?.unwrap_or(0),
-    })
+        code_tried_at: tried_at(HolderKind::Code)?,
+        passphrase_tried_at: tried_at(HolderKind::Passphrase)?,
+        guardians: set(HolderKind::Guardians).transpose()?,
+        heir: set(HolderKind::Heir).transpose()?,
+        claims: claims::pending(tx)?,
+        advice: Vec::new(),
+    };
+    if !tx.me.is_reader() {
+        status.advice = advice::all(tx, &own, &status)?;
+    }
+    Ok(status)
 }
 
 pub(crate) fn leaving(tx: &Tx) -> Result<Leaving> {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{AccountChain, Generation, Holder, KEM_KEY_BYTES, LinkFacts, holder_id};
+use super::{AccountChain, Generation, Holder, KEM_KEY_BYTES, LinkFacts, holder_id, shares};
 use crate::{
     ACCOUNT_LINK_VERSION_2, AccountId, Hash, HolderId, Invalid, Name, VERSION,
     crypto::{self, VerifyingKey},
@@ -30,13 +30,13 @@ pub fn guarded_change(
     let mut add = Vec::new();
     for holder in &link.add {
         let keys = holder.enrolment.unverified::<Enrolment>()?.keys;
-        add.extend((keys.kind() != HolderKind::Device).then(|| holder_id(&keys)));
+        add.extend(keys.kind().is_method().then(|| holder_id(&keys)));
     }
     let remove: Vec<_> = link
         .remove
         .iter()
         .copied()
-        .filter(|id| chain.device(*id).is_err())
+        .filter(|id| chain.is_method(*id))
         .collect();
     let deletes_account = link.deletes_account();
     let guarded = deletes_account || !add.is_empty() || !remove.is_empty();
@@ -49,17 +49,26 @@ pub fn guarded_change(
     }))
 }
 
-/// A link has version 2 exactly if it uses a power of that version, so that format 1 refuses it and
-/// no other.
+impl AccountLink {
+    /// A link has version 2 exactly if it uses a power of that version, so that format 1 refuses it
+    /// and no other.
+    pub fn due_version(&self) -> u32 {
+        let is_of_new_kind = |new: &NewHolder| {
+            let enrolment = new.enrolment.unverified::<Enrolment>();
+            enrolment.is_ok_and(|enrolment| enrolment.keys.kind().is_limited())
+        };
+        if self.request.is_some() || !self.revives.is_empty() || self.add.iter().any(is_of_new_kind)
+        {
+            ACCOUNT_LINK_VERSION_2
+        } else {
+            VERSION
+        }
+    }
+}
+
 pub(super) fn check_version(link: &AccountLink) -> Result<(), Invalid> {
     require(link.version <= ACCOUNT_LINK_VERSION_2, Invalid::NewerFormat)?;
-    let has_new_power = link.request.is_some() || !link.revives.is_empty();
-    let due = if has_new_power {
-        ACCOUNT_LINK_VERSION_2
-    } else {
-        VERSION
-    };
-    require(link.version == due, Invalid::Malformed)
+    require(link.version == link.due_version(), Invalid::Malformed)
 }
 
 impl AccountChain {
@@ -83,7 +92,7 @@ impl AccountChain {
         rule(link.resumes.is_none(), "a first link is put back as it is")?;
         rule(
             link.version == VERSION,
-            "a first link completes no request and revives nobody",
+            "a first link uses no power of version 2",
         )?;
         let mut chain = Self {
             name: Name::canonical(&founding.name)
@@ -141,6 +150,7 @@ impl AccountChain {
         require(signer.is_active(), Invalid::RemovedSigner)?;
         signatures.check::<AccountLink>(signed, &signer.signing_key)?;
         let added = self.check_holders(&link, (link.account, None), signatures)?;
+        shares::check_powers(signer, &link, added.values())?;
         self.check_generation(&link, signer)?;
         // A7. The server checks the release's signature: only it can keep anyone waiting.
         let released = link
@@ -185,9 +195,9 @@ impl AccountChain {
         let asker = self.device(change.device)?;
         signatures.check::<RecoveryRequest>(request, &asker.signing_key)?;
 
-        let signer = added
-            .next()
-            .filter(|holder| holder.id == link.signer && !holder.is_device());
+        let signer = added.next().filter(|holder| {
+            holder.id == link.signer && holder.is_method() && !holder.kind.has_shares()
+        });
         let signer = signer.ok_or(Invalid::UnknownSigner)?;
         signatures.check::<AccountLink>(signed, &signer.signing_key)?;
 
@@ -198,7 +208,7 @@ impl AccountChain {
             remove: link.remove.clone(),
             deletes_account: false,
         };
-        let removes_a_device = link.remove.iter().any(|id| self.device(*id).is_ok());
+        let removes_a_device = link.remove.iter().any(|id| !self.is_method(*id));
         let does_more = link.add.len() > 1 || removes_a_device || link.deletes_account();
         rule(
             change == done && !does_more,
@@ -220,7 +230,7 @@ impl AccountChain {
 
     /// What the chain remembers of a link that its signer made.
     pub(super) fn facts(&self, hash: Hash, link: &AccountLink, sponsor: HolderId) -> LinkFacts {
-        let is_logout = self.device(link.signer).is_ok() && link.remove == [link.signer];
+        let is_logout = !self.is_method(link.signer) && link.remove == [link.signer];
         LinkFacts {
             hash,
             origin: hash,
@@ -274,14 +284,14 @@ impl AccountChain {
                 .filter(|holder| holder.kind == kind)
                 .count()
         };
-        require(
-            count(HolderKind::Device) <= limits::DEVICES,
-            Invalid::TooLarge,
-        )?;
-        rule(
-            count(HolderKind::Code) <= 1 && count(HolderKind::Passphrase) <= 1,
-            "one code and one passphrase at most",
-        )?;
+        for kind in added.values().map(|holder| holder.kind) {
+            let has_room = count(kind) <= kind.room();
+            if kind.is_method() {
+                rule(has_room, "one recovery method of each kind at most")?;
+            } else {
+                require(has_room, Invalid::TooLarge)?;
+            }
+        }
         Ok(added)
     }
 
@@ -297,7 +307,7 @@ impl AccountChain {
                 !adds && !removes && !rotates,
                 "a deletion does nothing else",
             )
-        } else if signer.is_device() && link.remove.contains(&signer.id) {
+        } else if !signer.is_method() && link.remove.contains(&signer.id) {
             rule(
                 !adds && link.remove.len() == 1 && !rotates,
                 "a logout does nothing else",
@@ -345,6 +355,7 @@ pub(super) fn enrolled(
         keys,
         account,
         founder,
+        shares,
     } = new.enrolment.unverified()?;
     require((account, founder) == enrolled_for, Invalid::WrongPlace)?;
     require(
@@ -355,6 +366,7 @@ pub(super) fn enrolled(
         new.sealed_name().len() <= 2 * limits::LABEL_BYTES,
         Invalid::TooLarge,
     )?;
+    shares::check_set(keys.kind(), shares.as_ref())?;
     let signing_key = VerifyingKey::from_slice(&keys.signing_key)?;
     signatures.check::<Enrolment>(&new.enrolment, &signing_key)?;
     Ok(Holder {
@@ -363,6 +375,7 @@ pub(super) fn enrolled(
         signing_key,
         kem_key: keys.kem_key,
         sealed_name: new.sealed_name.clone(),
+        shares,
         added: position,
         removed: None,
     })

@@ -2,12 +2,14 @@
 //!
 //! `link.rs` decides whether a link may follow a chain, and `records.rs` checks what travels beside
 //! links. `resume.rs` has the links that put back what a server lost, and `revival.rs` their
-//! version 2. Opening a box needs a secret, and is left to the client.
+//! version 2. `shares.rs` has the rules for guardians, heirs and readers. Opening a box needs a
+//! secret, and is left to the client.
 
 mod link;
 mod records;
 mod resume;
 mod revival;
+mod shares;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -16,12 +18,13 @@ pub use link::{guarded_change, link_hash};
 pub use records::{Companions, holder_id};
 pub use resume::unverified_accepted_at;
 pub use revival::Revival;
+pub use shares::{check_claim_offer, share_locator};
 
 use crate::{
     AccountId, Hash, HolderId, Invalid, Micros, Name,
     crypto::VerifyingKey,
     signed::Signatures,
-    wire::{self, Head, HolderKind, Signed},
+    wire::{self, Head, HolderKind, ShareSet, Signed},
 };
 
 /// The length of an X-Wing public key.
@@ -67,7 +70,37 @@ pub struct LinkFacts {
     pub lost_since: Option<Micros>,
 }
 
-/// A device or a recovery method, past or present.
+impl HolderKind {
+    /// Whether it is a recovery method: a holder whose seed is in an envelope.
+    pub fn is_method(self) -> bool {
+        matches!(self, Self::Code | Self::Passphrase) || self.has_shares()
+    }
+
+    pub fn has_shares(self) -> bool {
+        matches!(self, Self::Guardians | Self::Heir)
+    }
+
+    /// Whether it is a recovery method that gives the account back. An heir only gets to read it.
+    pub fn restores(self) -> bool {
+        self.is_method() && self != Self::Heir
+    }
+
+    /// Whether the chain lets it sign only one kind of link, and nothing else (A14 to A16).
+    pub fn is_limited(self) -> bool {
+        self.has_shares() || self == Self::Reader
+    }
+
+    /// How many holders of this kind may be active (A5).
+    pub fn room(self) -> usize {
+        match self {
+            Self::Device => crate::limits::DEVICES,
+            Self::Reader => crate::limits::READERS,
+            _ => 1,
+        }
+    }
+}
+
+/// A device, a reader or a recovery method, past or present.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Holder {
@@ -76,14 +109,26 @@ pub struct Holder {
     pub signing_key: VerifyingKey,
     pub kem_key: Bytes,
     pub sealed_name: Option<Bytes>,
+    /// Guardians and an heir have one.
+    pub shares: Option<ShareSet>,
     /// The positions of the links that added and removed it.
     pub added: u32,
     pub removed: Option<u32>,
 }
 
 impl Holder {
+    /// A reader is no device. Every check of a message, a mark or a conversation's link asks this
+    /// about its signer, so a reader's signature counts on none of them.
     pub fn is_device(&self) -> bool {
         self.kind == HolderKind::Device
+    }
+
+    pub fn is_method(&self) -> bool {
+        self.kind.is_method()
+    }
+
+    pub fn is_reader(&self) -> bool {
+        self.kind == HolderKind::Reader
     }
 
     pub fn is_active(&self) -> bool {
@@ -206,7 +251,16 @@ impl AccountChain {
     }
 
     pub fn has_recovery(&self) -> bool {
-        self.active_holders().any(|holder| !holder.is_device())
+        self.active_holders().any(Holder::is_method)
+    }
+
+    pub fn has_reader(&self) -> bool {
+        self.active_holders().any(Holder::is_reader)
+    }
+
+    /// Whether `id` is a recovery method of this account, past or present.
+    pub fn is_method(&self, id: HolderId) -> bool {
+        self.holder(id).is_some_and(Holder::is_method)
     }
 
     /// The holder on whose word this one was added. The first device is its own.

@@ -28,19 +28,36 @@ pub fn holder_id(keys: &HolderKeys) -> HolderId {
 }
 
 fn check_escrow_kind(escrow: &Escrow, kind: HolderKind) -> Result<(), Invalid> {
-    let fits = match kind {
-        HolderKind::Code => escrow.lookup.is_some() && escrow.passphrase.is_none(),
-        HolderKind::Passphrase => escrow.lookup.is_none() && escrow.passphrase.is_some(),
-        HolderKind::Device | HolderKind::Unknown => false,
-    };
+    let fits = kind.is_method()
+        && escrow.lookup.is_some() == (kind == HolderKind::Code)
+        && escrow.passphrase.is_some() == (kind == HolderKind::Passphrase)
+        && escrow.shares.is_some() == kind.has_shares();
     rule(
         fits,
-        "a code has a lookup id, and a passphrase an OPAQUE record",
+        "a code has a lookup id, a passphrase an OPAQUE record, and a set its shares",
+    )?;
+    let boxes = escrow.shares.iter().flat_map(|shares| &shares.boxes);
+    let guardians: BTreeSet<_> = boxes.clone().map(|sealed| sealed.guardian).collect();
+    rule(
+        guardians.len() == boxes.count()
+            && guardians.len() <= limits::SHARES
+            && !guardians.contains(&escrow.account),
+        "each guardian is another account, and is listed once",
     )
 }
 
 impl RecoveryRequest {
-    /// The keys of the one recovery holder that the request adds, if it adds exactly one.
+    /// The kinds of the holders that the request adds.
+    pub fn new_kinds(&self) -> impl Iterator<Item = HolderKind> {
+        let enrolments = self
+            .enrolments
+            .iter()
+            .flat_map(Signed::unverified::<Enrolment>);
+        enrolments.map(|enrolment| enrolment.keys.kind())
+    }
+
+    /// The keys of the code or passphrase that the request adds, if that is all that it adds. Such
+    /// a holder can complete the request by itself.
     pub fn new_holder(&self) -> Option<HolderKeys> {
         let [enrolment] = &self.enrolments[..] else {
             return None;
@@ -65,7 +82,8 @@ impl RecoveryRequest {
 impl Undeletion {
     pub fn voids(&self, mark: &Mark) -> bool {
         let is_theirs = mark.device == self.removed || mark.first_by == Some(self.removed);
-        mark.kind() == MarkKind::Deleted && is_theirs && mark.counter >= self.since
+        let is_deletion = matches!(mark.kind(), MarkKind::Deleted | MarkKind::Cleared);
+        is_deletion && is_theirs && mark.counter >= self.since
     }
 }
 
@@ -147,7 +165,7 @@ impl AccountChain {
         escrowed.sort();
         let methods = self
             .holders()
-            .filter(|holder| holder.added == position && !holder.is_device());
+            .filter(|holder| holder.added == position && holder.is_method());
         rule(
             methods.map(|holder| holder.id).eq(escrowed),
             "each new recovery method brings one escrow",
@@ -179,13 +197,14 @@ impl AccountChain {
     pub fn can_grant(&self, request: &RecoveryRequest) -> bool {
         let change = &request.change;
         let is_active = |id: &HolderId| self.holder(*id).is_some_and(Holder::is_active);
-        let rival = request
-            .new_holder()
-            .and_then(|keys| self.recovery_method(keys.kind()));
+        let mut rivals = request
+            .new_kinds()
+            .filter(|kind| kind.is_method())
+            .filter_map(|kind| self.recovery_method(kind));
         is_active(&change.device)
             && change.remove.iter().all(is_active)
             && change.add.iter().all(|id| self.holder(*id).is_none())
-            && rival.is_none_or(|rival| change.remove.contains(&rival.id))
+            && rivals.all(|rival| change.remove.contains(&rival.id))
     }
 
     /// Checks a box of the current generation for the new holder of a pending request.

@@ -11,14 +11,14 @@ use bytes::Bytes;
 use super::{
     AccountChain, Generation, Holder, KEM_KEY_BYTES, LinkFacts, Revival,
     link::{check_version, enrolled},
-    link_hash,
+    link_hash, shares,
 };
 use crate::{
     ACCOUNT_LINK_VERSION_2, Hash, HolderId, Invalid, Micros, VERSION,
     invalid::{require, rule},
     limits,
     signed::Signatures,
-    wire::{Acceptance, AccountLink, Head, HolderKind, Signed},
+    wire::{Acceptance, AccountLink, Head, Signed},
 };
 
 /// A link that was put back.
@@ -57,15 +57,6 @@ pub fn unverified_accepted_at(link: &Signed) -> Micros {
         .as_ref()
         .and_then(|signed| signed.unverified::<Acceptance>().ok());
     acceptance.map_or(0, |acceptance| acceptance.at())
-}
-
-/// How many holders of one kind may be active.
-pub(super) fn room_for(kind: HolderKind) -> usize {
-    if kind == HolderKind::Device {
-        limits::DEVICES
-    } else {
-        1
-    }
 }
 
 impl AccountChain {
@@ -231,6 +222,7 @@ impl AccountChain {
         } else {
             let signer = self.holder(link.signer).ok_or(Invalid::UnknownSigner)?;
             signatures.check::<AccountLink>(signed, &signer.signing_key)?;
+            shares::check_powers(signer, &link, added.iter())?;
             signer
         };
         require(
@@ -254,7 +246,7 @@ impl AccountChain {
         signatures: Signatures,
     ) -> Result<Vec<Holder>, Invalid> {
         require(
-            lost.add.len().max(lost.remove.len()) <= limits::DEVICES + 2,
+            lost.add.len() <= limits::DEVICES + 2 && lost.remove.len() <= limits::HOLDERS,
             Invalid::TooLarge,
         )?;
         require(
@@ -336,7 +328,7 @@ impl AccountChain {
                 .active_holders()
                 .filter(|it| it.kind == holder.kind)
                 .count()
-                >= room_for(holder.kind);
+                >= holder.kind.room();
             if !is_vouched_for || is_full || self.deleted {
                 holder.removed = Some(position);
                 needs_new_key = true;

@@ -10,10 +10,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::{
-    AccountChain, Holder, LinkFacts,
-    resume::{CheckedLostLink, room_for},
-};
+use super::{AccountChain, Holder, LinkFacts, resume::CheckedLostLink};
 use crate::HolderId;
 
 /// What a version 2 resume link would do beyond a version 1 link. With no holders, there is no such
@@ -44,7 +41,7 @@ impl Doubt {
 
     /// The doubt about a holder that `link` adds on the word of the one whom `self` is about.
     fn passed_on(self, holder: &Holder, link: &LinkFacts) -> Self {
-        let has_served_the_wait = link.has_waited && !holder.is_device();
+        let has_served_the_wait = link.has_waited && holder.is_method();
         Self {
             removal: self.removal,
             is_excused: self.is_excused || has_served_the_wait,
@@ -60,6 +57,7 @@ impl AccountChain {
     /// tell. A later link that an undoubted recovery secret signs settles it: the owner has then
     /// seen who holds the account.
     pub fn unproven_holders(&self, trusted: HolderId) -> BTreeSet<HolderId> {
+        let restores = |id| self.holder(id).is_some_and(|holder| holder.kind.restores());
         let mut unproven = BTreeSet::new();
         for (position, link) in (0..).zip(&self.links) {
             if !link.overrules.is_empty() {
@@ -71,7 +69,7 @@ impl AccountChain {
                         .filter(|holder| holder.added == position)
                         .map(|holder| holder.id),
                 );
-            } else if link.origin == link.hash && self.device(link.sponsor).is_err() {
+            } else if link.origin == link.hash && restores(link.sponsor) {
                 unproven.clear();
             }
         }
@@ -104,7 +102,7 @@ impl AccountChain {
         let leaves_only_devices = staying
             .chain(spared.iter().copied())
             .chain(&lost.added)
-            .all(Holder::is_device);
+            .all(|holder| !holder.kind.restores());
 
         let mut candidates = Vec::new();
         for holder in self
@@ -151,7 +149,7 @@ impl AccountChain {
         let is_unseen = |holder: &Holder| !self.was_seen(holder.added, &lost.ancestry);
         let had_waited = |holder: &&Holder| {
             let link = &self.links[holder.added as usize];
-            !holder.is_device() && is_unseen(holder) && link.has_waited && link.origin != link.hash
+            holder.is_method() && is_unseen(holder) && link.has_waited && link.origin != link.hash
         };
         let family = self.descendants(
             self.holders().filter(had_waited).map(|holder| holder.id),
@@ -159,7 +157,7 @@ impl AccountChain {
         );
         let is_spared = |holder: &&Holder| {
             let is_replaced =
-                !holder.is_device() && lost.added.iter().any(|new| new.kind == holder.kind);
+                holder.is_method() && lost.added.iter().any(|new| new.kind == holder.kind);
             family.contains(&holder.id) && ended.contains(&holder.id) && !is_replaced
         };
         self.in_order_of_adding().filter(is_spared).collect()
@@ -221,7 +219,7 @@ impl AccountChain {
         let mut overrules = BTreeSet::new();
         for (holder, doubt) in candidates {
             let has_room =
-                kinds.iter().filter(|kind| **kind == holder.kind).count() < room_for(holder.kind);
+                kinds.iter().filter(|kind| **kind == holder.kind).count() < holder.kind.room();
             if doubt.is_excused && has_room {
                 kinds.push(holder.kind);
                 holders.push(holder.id);

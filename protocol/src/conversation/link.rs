@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Accounts, Change, ConversationChain, Epoch, Seat, direct_id};
+use super::{Accounts, Change, ConversationChain, Epoch, Seat, direct_id, sharing::Share};
 use crate::{
     AccountId, ConversationId, Hash, Invalid, crypto,
     invalid::{known_version, require, rule},
@@ -228,6 +228,7 @@ impl ConversationChain {
             .map(|lost| self.note_lost(lost, seq))
             .transpose()?;
         let position = link.position;
+        let recipients_of_history = self.recipients_of_history(&link);
         let mut seats = BTreeMap::new();
         let mut changes = Vec::new();
         for (place, member) in (0..).zip(&link.set) {
@@ -275,6 +276,14 @@ impl ConversationChain {
             };
         } else if link.renames() {
             changes.push(Change::Renamed);
+        }
+        for account in recipients_of_history {
+            if self.seat(account).is_some() {
+                let by = link.account;
+                let shares = self.shares.entry(account).or_default();
+                shares.push(Share { position, by });
+                changes.push(Change::SharedHistory(account));
+            }
         }
         // C9: a group is never left without an admin.
         if !self.direct

@@ -1,10 +1,11 @@
 //! The conversation chain: who is a member in each epoch. Clients take the roster from here alone.
 //!
 //! `link.rs` decides whether a link may follow a chain, and `resume.rs` has the links that put back
-//! what a server lost. Keys and titles need a secret, and are left to the client.
+//! what a server lost. `sharing.rs` has shared history. Keys and titles need a secret, and are left to the client.
 
 mod link;
 mod resume;
+mod sharing;
 
 use std::{
     collections::{BTreeMap, HashMap},
@@ -47,6 +48,8 @@ pub struct ConversationChain {
     /// members.
     seats: BTreeMap<AccountId, Vec<(u32, Option<Seat>)>>,
     lost: HashMap<Hash, resume::Lost>,
+    /// For each account, the links that shared history with it.
+    shares: HashMap<AccountId, Vec<sharing::Share>>,
 }
 
 /// A member's standing in one epoch.
@@ -83,6 +86,8 @@ pub struct Epoch {
     pub wanted: Vec<Hash>,
     pub changes: Vec<Change>,
     pub member_count: usize,
+    /// Only a first link's counts. See [`ConversationChain::importer`].
+    is_imported: bool,
 }
 
 impl Epoch {
@@ -104,7 +109,21 @@ impl Epoch {
             wanted: link.wanted.clone(),
             changes: Vec::new(),
             member_count: 0,
+            is_imported: link.is_imported(),
         }
+    }
+
+    /// Whether this link begins the conversation, or adds someone to it.
+    pub fn brings_someone_in(&self) -> bool {
+        self.position == 0 || self.changes.iter().any(|it| matches!(it, Change::Added(_)))
+    }
+
+    /// Those with whom this link shared history.
+    pub fn shared_with(&self) -> impl Iterator<Item = AccountId> {
+        self.changes.iter().filter_map(|change| match change {
+            Change::SharedHistory(account) => Some(*account),
+            _ => None,
+        })
     }
 
     /// The epoch whose key came with this link.
@@ -123,19 +142,30 @@ pub enum Change {
     Promoted(AccountId),
     Demoted(AccountId),
     Renamed,
+    SharedHistory(AccountId),
 }
 
 impl ConversationChain {
+    /// Who founded the group, if it was founded to hold an import. Nobody else's claims about
+    /// authors and times count in it, and in any other conversation nobody's do.
+    pub fn importer(&self) -> Option<AccountId> {
+        let mut first = self.epochs.first()?;
+        while let Some(lost) = &first.lost {
+            first = lost;
+        }
+        (first.is_imported && !self.direct).then_some(first.account)
+    }
+
     /// A chain that waits for its first link.
     pub fn new(id: ConversationId) -> Self {
-        let (epochs, positions, seats, lost) = Default::default();
         Self {
             id,
             direct: false,
-            epochs,
-            positions,
-            seats,
-            lost,
+            epochs: Vec::new(),
+            positions: HashMap::new(),
+            seats: BTreeMap::new(),
+            lost: HashMap::new(),
+            shares: HashMap::new(),
         }
     }
 
@@ -174,15 +204,18 @@ impl ConversationChain {
             .map(|lost| lost.roster.keys().copied())
     }
 
-    /// Whether the key of this epoch, lost or not, is meant for `account`.
+    /// Whether `account` was a member in this epoch, lost or not.
     pub fn is_member_of(&self, account: AccountId, epoch: Hash) -> bool {
-        match self.epoch(epoch) {
-            Some(epoch) => self.seat_at(account, epoch.position).is_some(),
-            None => self
-                .lost
-                .get(&epoch)
-                .is_some_and(|lost| lost.roster.contains_key(&account)),
-        }
+        self.role_in(account, epoch).is_some()
+    }
+
+    /// The role that `account` had in this epoch, lost or not.
+    pub fn role_in(&self, account: AccountId, epoch: Hash) -> Option<Role> {
+        let seat = match self.epoch(epoch) {
+            Some(epoch) => self.seat_at(account, epoch.position)?,
+            None => *self.lost.get(&epoch)?.roster.get(&account)?,
+        };
+        Some(seat.role)
     }
 
     pub fn current(&self) -> Option<&Epoch> {
@@ -210,8 +243,8 @@ impl ConversationChain {
             .filter_map(move |account| Some((*account, self.seat_at(*account, position)?)))
     }
 
-    /// The rows that `account` may read: from each link that added it through the link that took it
-    /// out.
+    /// The rows of the times in which `account` was a member: from each link that added it through
+    /// the link that took it out.
     pub fn spans(&self, account: AccountId) -> Vec<RangeInclusive<u64>> {
         let (mut spans, mut start) = (Vec::new(), None);
         for (position, seat) in self.seats.get(&account).into_iter().flatten() {
@@ -226,7 +259,7 @@ impl ConversationChain {
     }
 
     /// Checks that a box is for a member of its epoch, under the generation pinned there, from
-    /// another member.
+    /// another member. For a box that says `is_shared`, shared history stands in for membership.
     pub fn check_box(
         &self,
         signed: &Signed,
@@ -242,9 +275,14 @@ impl ConversationChain {
             .ok_or(Invalid::UnknownSigner)?;
         let sealed =
             signer.check_device::<EpochBox>(signed, claimed.signer_account, claimed.signer)?;
-        let are_members =
-            [sealed.signer_account, sealed.recipient].map(|it| self.is_member_of(it, sealed.epoch));
-        require(are_members == [true; 2], Invalid::NotAMember)?;
+        for account in [sealed.signer_account, sealed.recipient] {
+            let has_right = if sealed.is_shared() {
+                self.may_open(account, sealed.epoch)
+            } else {
+                self.is_member_of(account, sealed.epoch)
+            };
+            require(has_right, Invalid::NotAMember)?;
+        }
         let seat = self
             .epoch(sealed.epoch)
             .and_then(|epoch| self.seat_at(sealed.recipient, epoch.position));

@@ -164,6 +164,10 @@ impl ConversationChain {
             };
             link.set.extend(head.map(|head| Member { head, ..*member }));
         }
+        if is_admin(before.get(&lost.account)) {
+            link.shares_with = lost.shares_with;
+            link.shares_with.retain(|account| !barred.contains(account));
+        }
         Ok(ConversationLink {
             sealed_title: lost.sealed_title,
             renames: lost.renames,
@@ -187,10 +191,12 @@ impl ConversationChain {
             let (chain, head) = accounts.get(&account).zip(heads.get(&account))?;
             (chain.contains(head) && !chain.is_deleted_at(head.position)).then_some(*head)
         };
-        let due = ConversationLink {
-            is_backdated: link.is_backdated,
-            ..self.resume_link(lost, accounts, head_of)?
-        };
+        let mut due = self.resume_link(lost, accounts, head_of)?;
+        // A format 1 server writes neither of these fields.
+        due.is_backdated = link.is_backdated;
+        if link.shares_with.is_empty() {
+            due.shares_with.clear();
+        }
         rule(*link == due, "a resume link does what its lost link did")
     }
 

@@ -2,11 +2,10 @@
 
 use std::sync::Arc;
 
-use heirloom_client_core as sdk;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{MessageRef, OneMessage, recovery::code_or_passphrase};
+use super::{InChat, MessageRef, OneMessage, once_saved, recovery::code_or_passphrase};
 use crate::{Result, Secret, session::Session};
 
 #[derive(Deserialize, JsonSchema)]
@@ -27,13 +26,25 @@ pub(crate) async fn mark_read(session: Arc<Session>, params: MarkRead) -> Result
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Mute {
+pub(crate) struct Switch {
     chat: String,
     on: bool,
 }
 
-pub(crate) async fn mute(session: Arc<Session>, params: Mute) -> Result {
+pub(crate) async fn mute(session: Arc<Session>, params: Switch) -> Result {
     once_saved(session.client()?.mute(params.chat, params.on).await)
+}
+
+pub(crate) async fn archive(session: Arc<Session>, params: Switch) -> Result {
+    once_saved(session.client()?.archive(params.chat, params.on).await)
+}
+
+pub(crate) async fn accept(session: Arc<Session>, params: InChat) -> Result {
+    once_saved(session.client()?.accept(params.chat).await)
+}
+
+pub(crate) async fn clear(session: Arc<Session>, params: InChat) -> Result {
+    once_saved(session.client()?.clear(params.chat).await)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -102,13 +113,4 @@ pub(crate) async fn seen_by(session: Arc<Session>, params: OneMessage) -> Result
         .client()?
         .seen_by(params.chat, params.message)
         .await?)
-}
-
-/// The SDK keeps these changes on the device and sends them when it can, so a server that is away
-/// is no failure.
-fn once_saved(outcome: sdk::Result<()>) -> Result {
-    match outcome {
-        Err(error) if !error.is_retryable() => Err(error.into()),
-        _ => Ok(()),
-    }
 }

@@ -5,14 +5,18 @@
 
 pub(crate) mod acting;
 pub(crate) mod alerts;
+pub(crate) mod amending;
 pub(crate) mod devices;
+pub(crate) mod importing;
 pub(crate) mod meta;
 pub(crate) mod people;
+pub(crate) mod profiles;
 pub(crate) mod reading;
 pub(crate) mod recovery;
 pub(crate) mod resuming;
 pub(crate) mod sending;
 pub(crate) mod setup;
+pub(crate) mod shares;
 pub(crate) mod standing;
 
 use std::time::Duration;
@@ -84,6 +88,15 @@ async fn while_refreshing(session: &Session, subscription: impl Future<Output = 
     tokio::select! {
         outcome = subscription => outcome,
         never = keep_refreshing => never,
+    }
+}
+
+/// The SDK keeps some changes on the device and sends them when it can, so a server that is away is
+/// no failure.
+fn once_saved(outcome: sdk::Result<()>) -> Result {
+    match outcome {
+        Err(error) if !error.is_retryable() => Err(error.into()),
+        _ => Ok(()),
     }
 }
 

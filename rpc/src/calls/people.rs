@@ -31,7 +31,7 @@ pub(crate) async fn watch_contacts(
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Named {
-    name: String,
+    pub(super) name: String,
 }
 
 pub(crate) async fn contact(session: Arc<Session>, params: Named) -> Result<Contact> {
@@ -105,6 +105,7 @@ pub(crate) async fn create_group(session: Arc<Session>, params: CreateGroup) -> 
 #[serde(rename_all = "snake_case")]
 enum GroupChange {
     Add(Vec<String>),
+    AddWithHistory(Vec<String>),
     Remove(Vec<String>),
     Promote(Vec<String>),
     Demote(Vec<String>),
@@ -122,6 +123,7 @@ pub(crate) struct ChangeGroup {
 pub(crate) async fn change_group(session: Arc<Session>, params: ChangeGroup) -> Result<Chat> {
     let change = match params.change {
         GroupChange::Add(names) => sdk::GroupChange::Add(names),
+        GroupChange::AddWithHistory(names) => sdk::GroupChange::AddWithHistory(names),
         GroupChange::Remove(names) => sdk::GroupChange::Remove(names),
         GroupChange::Promote(names) => sdk::GroupChange::Promote(names),
         GroupChange::Demote(names) => sdk::GroupChange::Demote(names),

@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use super::{MessageRef, NoParams, OneMessage};
 use crate::{
-    Failure, Result,
+    Failure, Result, Time,
     objects::{
         Chat, History, Message, NewChat, SearchResults, ShownMessage, Stretch, Timeline, list,
     },
@@ -216,15 +216,48 @@ pub(crate) async fn quoted_message(
     Ok(with_quote(&client, &quoted).await)
 }
 
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct MessageAt {
+    chat: String,
+    time: Time,
+}
+
+pub(crate) async fn message_at(
+    session: Arc<Session>,
+    params: MessageAt,
+) -> Result<Option<Message>> {
+    let client = session.client()?;
+    let message = client.message_at(params.chat, params.time.0).await?;
+    Ok(message.as_ref().map(Message::from))
+}
+
+/// Any file, pictures and videos, sound, or the other files.
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum FileKind {
+    File,
+    Media,
+    Audio,
+    Document,
+}
+
 #[derive(Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Search {
-    /// A message matches if it contains every word. Case, width and accents do not matter.
+    /// A message matches if it contains every word. Case, width and accents do not matter. It may be
+    /// empty if the search is narrowed in another way.
     query: String,
     /// Only in this chat.
     chat: Option<String>,
     /// Only by the person with this name.
     from: Option<String>,
+    /// Only from this time on.
+    after: Option<Time>,
+    /// Only earlier than this. For the next page, give the last hit's `accepted_at`.
+    before: Option<Time>,
+    /// Only files of this kind.
+    kind: Option<FileKind>,
     #[serde(default)]
     limit: Limit,
 }
@@ -236,6 +269,20 @@ pub(crate) async fn search(session: Arc<Session>, params: Search) -> Result<Sear
     }
     if let Some(name) = params.from {
         search = search.by(name);
+    }
+    if let Some(time) = params.after {
+        search = search.after(time.0);
+    }
+    if let Some(time) = params.before {
+        search = search.before(time.0);
+    }
+    if let Some(kind) = params.kind {
+        search = search.files(match kind {
+            FileKind::File => sdk::FileKind::Any,
+            FileKind::Media => sdk::FileKind::Media,
+            FileKind::Audio => sdk::FileKind::Audio,
+            FileKind::Document => sdk::FileKind::Document,
+        });
     }
     let results = session.client()?.search(search).await?;
     Ok(SearchResults {

@@ -1,6 +1,6 @@
 //! The recovery code and the passphrase: their status, their sheet, and changing them.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use heirloom_client_core::{self as sdk, Client, ErrorKind, RecoverySecret};
 use schemars::JsonSchema;
@@ -10,7 +10,7 @@ use zeroize::Zeroizing;
 use super::{NoParams, qr_code, refresh, while_refreshing};
 use crate::{
     Failure, Result, Secret, Time,
-    objects::{Accepted, RecoveryOutcome, RecoveryStatus, Sheet},
+    objects::{Accepted, RecoveryOutcome, RecoveryStatus, ShareRole, Sheet},
     session::Session,
     subscription::Updates,
     words,
@@ -98,6 +98,38 @@ enum RecoveryChange {
     SetPassphrase(Secret),
     RemovePassphrase,
     DeleteAccount,
+    SetShares(NewShareSet),
+    RemoveShares(ShareRole),
+}
+
+/// A set with a share for each guardian and for each sheet. Show the user `share_costs` first.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct NewShareSet {
+    role: ShareRole,
+    /// How many shares start the wait.
+    needed: usize,
+    /// The names of the accounts that get a share.
+    #[serde(default)]
+    guardians: Vec<String>,
+    /// How many shares to print. `share_sheets` then has them.
+    #[serde(default)]
+    sheets: usize,
+    /// By default the server's recovery delay, and four times that for an heir.
+    wait_seconds: Option<u64>,
+}
+
+impl From<&NewShareSet> for sdk::NewShareSet {
+    fn from(params: &NewShareSet) -> Self {
+        let mut set = Self::new(params.role.into(), params.needed).sheets(params.sheets);
+        for name in &params.guardians {
+            set = set.guardian(name);
+        }
+        match params.wait_seconds {
+            Some(seconds) => set.wait(Duration::from_secs(seconds)),
+            None => set,
+        }
+    }
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -124,6 +156,8 @@ pub(crate) async fn change_recovery(
         }
         RecoveryChange::RemovePassphrase => sdk::RecoveryChange::RemovePassphrase,
         RecoveryChange::DeleteAccount => sdk::RecoveryChange::DeleteAccount,
+        RecoveryChange::SetShares(set) => sdk::RecoveryChange::SetShares(set.into()),
+        RecoveryChange::RemoveShares(role) => sdk::RecoveryChange::RemoveShares((*role).into()),
     };
     let outcome = RecoveryOutcome::from(&client.change_recovery(change, proof.as_ref()).await?);
     if matches!(params.change, RecoveryChange::DeleteAccount) && outcome.ready_at.is_none() {

@@ -1,6 +1,6 @@
 //! Sending, and the outbox. A file's bytes do not fit a call, so they are left to the transport.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use heirloom_client_core::{Attachment, Client, Draft, ErrorKind, MessageId};
 use schemars::JsonSchema;
@@ -28,11 +28,18 @@ pub struct Outgoing {
     /// Sends it even though it holds a recovery code.
     #[serde(default)]
     force: bool,
+    /// With a file: files that are sent in a row under one random number are an album.
+    album: Option<u32>,
+    /// With a file: it is a voice note that lasts so long, and goes as it was recorded.
+    voice_ms: Option<u32>,
 }
 
 impl Outgoing {
     /// Queues the message. With a file, the text is the caption.
-    pub async fn queue(self, client: &Client, file: Option<Attachment>) -> Result<Queued> {
+    pub async fn queue(self, client: &Client, mut file: Option<Attachment>) -> Result<Queued> {
+        if let Some(ms) = self.voice_ms {
+            file = file.map(|file| file.voice_note(Duration::from_millis(ms.into())));
+        }
         let mut draft = match file {
             Some(file) if self.text.is_empty() => Draft::file(file),
             Some(file) => Draft::file(file.caption(self.text)),
@@ -40,6 +47,9 @@ impl Outgoing {
         };
         if let Some(message) = self.reply_to {
             draft = draft.reply_to(message);
+        }
+        if let Some(number) = self.album {
+            draft = draft.in_album(number);
         }
         if let Some(key) = self.once {
             draft = draft.once(key);

@@ -141,7 +141,11 @@ pub(crate) async fn cancel_link(session: Arc<Session>, _: NoParams) -> Result {
     Ok(())
 }
 
-async fn options(session: &Session, server: &str, allow_plain_http: bool) -> Result<Options> {
+pub(super) async fn options(
+    session: &Session,
+    server: &str,
+    allow_plain_http: bool,
+) -> Result<Options> {
     let host = &session.service.host;
     let options = host.new_device().await?;
     // The program's own server is on this machine, whatever address it listens on.
@@ -156,7 +160,7 @@ async fn options(session: &Session, server: &str, allow_plain_http: bool) -> Res
 
 /// Passes the outcome of a set-up on. If another process has set a device up here since the service
 /// started, the service first opens that one.
-async fn unless_taken<T>(session: &Session, outcome: sdk::Result<T>) -> Result<T> {
+pub(super) async fn unless_taken<T>(session: &Session, outcome: sdk::Result<T>) -> Result<T> {
     let is_taken = matches!(&outcome, Err(error) if error.kind() == ErrorKind::FolderInUse);
     if is_taken
         && session.client().is_err()

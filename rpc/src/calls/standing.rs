@@ -9,7 +9,9 @@ use serde::Deserialize;
 use super::NoParams;
 use crate::{
     Id, Result,
-    objects::{Account, Backfill, Event, Identity, Notice, Standing, Synced, Verification, list},
+    objects::{
+        Account, Backfill, Event, Identity, Notice, Standing, Synced, Usage, Verification, list,
+    },
     session::Session,
     subscription::Updates,
 };
@@ -18,17 +20,25 @@ pub(crate) async fn whoami(session: Arc<Session>, _: NoParams) -> Result<Identit
     Ok(Identity::from(&session.client()?))
 }
 
+pub(crate) async fn usage(session: Arc<Session>, _: NoParams) -> Result<Usage> {
+    Ok(session.client()?.usage().await?.into())
+}
+
 pub(crate) async fn standing(session: Arc<Session>, _: NoParams) -> Result<Standing> {
     let mut account = None;
     let mut notices = Vec::new();
     // The device may be closed at any moment, and its standing is wanted most of all then.
     if let Ok(client) = session.client() {
         let devices = client.devices().await.unwrap_or_default();
+        let status = client.recovery_status().await;
         account = Some(Account {
             restored: devices.iter().any(|it| it.is_this && it.is_restored),
             identity: Identity::from(&client),
             private: client.is_connection_private(),
             unsaved_code: matches!(client.unsaved_code().await, Ok(Some(_))),
+            reader: client.is_reader(),
+            unsaved_sheets: client.unsaved_sheets().await.is_ok_and(|it| !it.is_empty()),
+            advice: status.map(|it| list(&it.advice)).unwrap_or_default(),
         });
         notices = client.open_notices().await.unwrap_or_default();
     }
@@ -45,6 +55,7 @@ pub(crate) async fn standing(session: Arc<Session>, _: NoParams) -> Result<Stand
         notices: list(&notices),
         wiped: state.was_wiped,
         repair: state.repair.clone(),
+        claim: state.claim.clone(),
     })
 }
 

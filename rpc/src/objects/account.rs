@@ -44,6 +44,8 @@ pub struct Device {
     pub added_at: Time,
     /// When the server last heard from it, to within five minutes.
     pub last_seen: Option<Time>,
+    /// Whether it is an heir's reader, which only reads.
+    pub reader: bool,
 }
 
 impl From<&sdk::Device> for Device {
@@ -54,6 +56,7 @@ impl From<&sdk::Device> for Device {
             this: device.is_this,
             added_at: Time(device.added_at),
             last_seen: device.last_seen.map(Time),
+            reader: device.is_reader,
         }
     }
 }
@@ -192,6 +195,24 @@ impl From<&sdk::Notice> for OpenNotice {
         Self {
             notice: notice.into(),
             id: notice.id,
+        }
+    }
+}
+
+/// How much room the account's files take on the server.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Usage {
+    /// The sealed size of what it has sent, and not deleted for everyone.
+    pub used_bytes: u64,
+    /// A file that would take it past this is refused.
+    pub quota_bytes: u64,
+}
+
+impl From<sdk::Usage> for Usage {
+    fn from(usage: sdk::Usage) -> Self {
+        Self {
+            used_bytes: usage.used_bytes,
+            quota_bytes: usage.quota_bytes,
         }
     }
 }

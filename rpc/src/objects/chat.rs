@@ -36,6 +36,16 @@ pub struct Chat {
     pub unsent_preview: Option<UnsentMessage>,
     /// Who becomes a group's admin if this account leaves it, as its only admin.
     pub next_admin: Option<String>,
+    /// Whether a stranger began it, and this account has not accepted it.
+    pub request: bool,
+    /// Whether this account has put it away.
+    pub archived: bool,
+    /// Who began it or added this account, unless that is this account.
+    pub invited_by: Option<String>,
+    /// Null if it is no group, or has no picture. The number changes with the picture.
+    pub picture: Option<u64>,
+    /// Whether an unread message mentions this account.
+    pub mentioned: bool,
 }
 
 impl From<&sdk::Chat> for Chat {
@@ -54,6 +64,11 @@ impl From<&sdk::Chat> for Chat {
             unsent: chat.unsent,
             unsent_preview: chat.unsent_preview.as_ref().map(UnsentMessage::from),
             next_admin: chat.next_admin.as_ref().map(|it| it.name.clone()),
+            request: chat.is_request,
+            archived: chat.is_archived,
+            invited_by: chat.invited_by.as_ref().map(|it| it.name.clone()),
+            picture: chat.picture,
+            mentioned: chat.is_mentioned,
         }
     }
 }
@@ -97,6 +112,8 @@ pub struct Member {
     pub account: Id<AccountId>,
     /// `admin` or `member`.
     pub role: &'static str,
+    /// This account's nickname for them, or else what they call themselves.
+    pub display_name: Option<String>,
 }
 
 impl From<&sdk::Member> for Member {
@@ -108,6 +125,7 @@ impl From<&sdk::Member> for Member {
                 sdk::Role::Admin => "admin",
                 _ => "member",
             },
+            display_name: member.person.display_name.clone(),
         }
     }
 }
@@ -129,6 +147,10 @@ pub struct Contact {
     pub changed: bool,
     /// The safety number of that other identity.
     pub new_safety_number: Option<String>,
+    /// This account's nickname for them, or else what they call themselves.
+    pub display_name: Option<String>,
+    /// Whether an heir reads their account, and so all that is sent to them.
+    pub has_reader: bool,
 }
 
 impl From<&sdk::Contact> for Contact {
@@ -141,6 +163,8 @@ impl From<&sdk::Contact> for Contact {
             blocked: contact.is_blocked,
             changed: contact.is_changed,
             new_safety_number: contact.new_safety_number.clone(),
+            display_name: contact.person.display_name.clone(),
+            has_reader: contact.has_reader,
         }
     }
 }
@@ -150,7 +174,7 @@ impl From<&sdk::Contact> for Contact {
 pub struct History {
     /// Oldest first.
     pub messages: Vec<ShownMessage>,
-    /// False if some of this part has not been fetched yet.
+    /// False if some of this part has not been fetched yet, or something later, which may edit it.
     pub complete: bool,
 }
 

@@ -25,6 +25,18 @@ pub enum Event {
         cursor: Id<Cursor>,
         message: Message,
     },
+    /// A message was edited. `message` is as it is now.
+    Edited {
+        cursor: Id<Cursor>,
+        message: Message,
+    },
+    /// Someone has reacted to a message. `emoji` is null if they took their reaction back.
+    Reacted {
+        cursor: Id<Cursor>,
+        message: Message,
+        by: String,
+        emoji: Option<String>,
+    },
     /// Someone has read a chat as far as `seq`.
     Seen {
         cursor: Id<Cursor>,
@@ -62,6 +74,18 @@ impl Event {
             sdk::Event::Deleted { message, .. } => Self::Deleted {
                 cursor,
                 message: message.into(),
+            },
+            sdk::Event::Edited { message, .. } => Self::Edited {
+                cursor,
+                message: message.into(),
+            },
+            sdk::Event::Reacted {
+                message, by, emoji, ..
+            } => Self::Reacted {
+                cursor,
+                message: message.into(),
+                by: by.name.clone(),
+                emoji: emoji.clone(),
             },
             sdk::Event::Seen {
                 conversation,

@@ -5,7 +5,7 @@ use linkify::{LinkFinder, LinkKind};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::list;
+use super::{Imported, Reaction, UnsentEdit, list};
 use crate::{Failure, Id, Time};
 
 /// One line of a chat.
@@ -23,7 +23,7 @@ pub struct Message {
     pub from: Option<String>,
     /// Its author's account.
     pub from_account: Option<Id<AccountId>>,
-    /// Its text, a file's caption, or a custom message's fallback.
+    /// Its text or a file's caption, after its newest edit, or a custom message's fallback.
     pub text: Option<String>,
     /// When it was written, by the sender's clock.
     pub sent_at: Time,
@@ -51,6 +51,20 @@ pub struct Message {
     /// For the kind `custom`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub custom: Option<Custom>,
+    /// Whether this account wrote it.
+    pub mine: bool,
+    /// When it was last edited.
+    pub edited_at: Option<Time>,
+    /// The most chosen comes first.
+    pub reactions: Vec<Reaction>,
+    /// This account's nickname for its author, or else what they call themselves.
+    pub from_display_name: Option<String>,
+    /// Whether it is someone else's, and has `@` and this account's name in its text.
+    pub mentions_me: bool,
+    /// Whether its sender passed it on from elsewhere.
+    pub forwarded: bool,
+    /// Set if `from` imported it. `sent_at` and `accepted_at` are then its original time.
+    pub imported: Option<Imported>,
 }
 
 impl From<&sdk::Message> for Message {
@@ -74,7 +88,16 @@ impl From<&sdk::Message> for Message {
             changes: None,
             reason: None,
             custom: None,
+            mine: message.is_mine,
+            edited_at: message.edited_at.map(Time),
+            reactions: list(&message.reactions),
+            from_display_name: message.from.as_ref().and_then(|it| it.display_name.clone()),
+            mentions_me: message.mentions_me,
+            forwarded: message.is_forwarded,
+            imported: message.imported.as_ref().map(Imported::from),
         };
+        let claimed = message.imported.iter().flat_map(|it| &it.reactions);
+        object.reactions.extend(claimed.map(Reaction::from));
         match &message.content {
             Content::File(file) => object.file = Some(file.into()),
             Content::Event(events) => object.changes = Some(list(events)),
@@ -107,6 +130,10 @@ pub struct File {
     /// Only in an export: where the file is in the chat's folder, or null if it was not fetched.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub path: Option<Option<String>>,
+    /// Files that one author sent in a row under one number are an album.
+    pub album: Option<u32>,
+    /// How many milliseconds it lasts, if it is a voice note.
+    pub voice_ms: Option<u64>,
 }
 
 impl From<&sdk::File> for File {
@@ -119,6 +146,8 @@ impl From<&sdk::File> for File {
             width,
             height,
             path: None,
+            album: file.album,
+            voice_ms: file.voice_length.map(|length| length.as_millis() as u64),
         }
     }
 }
@@ -126,8 +155,8 @@ impl From<&sdk::File> for File {
 /// One change to a group.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct GroupEvent {
-    /// `created`, `added`, `removed`, `left`, `account_deleted`, `promoted`, `demoted` or
-    /// `renamed`.
+    /// `created`, `added`, `removed`, `left`, `account_deleted`, `promoted`, `demoted`,
+    /// `renamed` or `shared_history`.
     pub change: &'static str,
     /// Whom it concerns.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -186,6 +215,9 @@ pub struct ShownMessage {
     /// Whether its deletion for everyone waits in the outbox.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub being_deleted: Option<bool>,
+    /// Set if `text` is that of an edit which the server does not have yet.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unsent_edit: Option<UnsentEdit>,
 }
 
 impl ShownMessage {
@@ -199,6 +231,7 @@ impl ShownMessage {
             safe_file_name: None,
             links: message.text().map(web_addresses),
             being_deleted: message.is_being_deleted.then_some(true),
+            unsent_edit: message.unsent_edit.as_ref().map(UnsentEdit::from),
         };
         if let sdk::SendState::Failed(error) = &message.state {
             shown.failure = Some(error.clone().into());
@@ -257,14 +290,26 @@ pub struct Hit {
     pub message: Message,
     /// Where each match starts and ends, in bytes of the text's UTF-8.
     pub highlights: Vec<[usize; 2]>,
+    /// Whether its file has a preview.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub has_thumbnail: Option<bool>,
+    /// A name under which its file can be saved on any system.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub safe_file_name: Option<String>,
 }
 
 impl From<&sdk::Hit> for Hit {
     fn from(hit: &sdk::Hit) -> Self {
         let ranges = hit.highlights.iter();
+        let file = match &hit.message.content {
+            Content::File(file) => Some(file),
+            _ => None,
+        };
         Self {
             message: (&hit.message).into(),
             highlights: ranges.map(|range| [range.start, range.end]).collect(),
+            has_thumbnail: file.map(|file| file.has_thumbnail),
+            safe_file_name: file.map(|file| sdk::safe_file_name(&file.name)),
         }
     }
 }

@@ -4,17 +4,23 @@
 //! comments become the descriptions in the OpenRPC document.
 
 mod account;
+mod amendment;
 mod chat;
 mod event;
+mod import;
 mod message;
 mod recovery;
+mod shares;
 mod standing;
 
 pub use account::*;
+pub use amendment::*;
 pub use chat::*;
 pub use event::*;
+pub use import::*;
 pub use message::*;
 pub use recovery::*;
+pub use shares::*;
 pub use standing::*;
 
 /// The objects for a list of the SDK's.

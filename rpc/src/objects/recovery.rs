@@ -4,7 +4,7 @@ use heirloom_client_core::{self as sdk, DeviceId};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::list;
+use super::{PendingClaim, ShareSet, list};
 use crate::{Id, Secret, Time};
 
 /// How the account can be recovered.
@@ -24,6 +24,18 @@ pub struct RecoveryStatus {
     pub broken: Vec<BrokenMethod>,
     /// How many wrong passphrases were tried, over the account's life.
     pub failed_tries: u32,
+    /// When the code was last checked, on any device.
+    pub code_tried_at: Option<Time>,
+    /// When the passphrase was last checked, on any device.
+    pub passphrase_tried_at: Option<Time>,
+    /// The guardians, unless there are none or their set is broken.
+    pub guardians: Option<ShareSet>,
+    /// The heir, unless there is none or that set is broken.
+    pub heir: Option<ShareSet>,
+    /// Those who wait to be let in with shares.
+    pub claims: Vec<PendingClaim>,
+    /// What to do next, the urgent first.
+    pub advice: Vec<Advice>,
 }
 
 impl From<&sdk::RecoveryStatus> for RecoveryStatus {
@@ -36,6 +48,33 @@ impl From<&sdk::RecoveryStatus> for RecoveryStatus {
             pending: list(&status.pending),
             broken: list(&status.broken),
             failed_tries: status.failed_tries,
+            code_tried_at: status.code_tried_at.map(Time),
+            passphrase_tried_at: status.passphrase_tried_at.map(Time),
+            guardians: status.guardians.as_ref().map(Into::into),
+            heir: status.heir.as_ref().map(Into::into),
+            claims: list(&status.claims),
+            advice: list(&status.advice),
+        }
+    }
+}
+
+/// One finding of the recovery check-up.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Advice {
+    /// A code, such as `one_way_back`.
+    pub kind: &'static str,
+    /// What was found, and what to do.
+    pub message: String,
+    /// Whether something that the user relies on would fail today. The rest are reminders.
+    pub urgent: bool,
+}
+
+impl From<&sdk::Advice> for Advice {
+    fn from(advice: &sdk::Advice) -> Self {
+        Self {
+            kind: advice.code,
+            message: advice.message.clone(),
+            urgent: advice.is_urgent,
         }
     }
 }
@@ -67,7 +106,7 @@ impl From<&sdk::PendingChange> for PendingChange {
 /// A recovery method that does not work.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct BrokenMethod {
-    /// `code` or `passphrase`.
+    /// `code`, `passphrase`, `guardians` or `heir`.
     pub method: &'static str,
     /// Why, and what to do.
     pub message: String,

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Identity, OpenNotice, RestoreReport};
+use super::{Advice, Identity, OpenNotice, OwnClaim, RestoreReport};
 use crate::Failure;
 
 /// How things stand with this device.
@@ -27,6 +27,8 @@ pub struct Standing {
     pub wiped: bool,
     /// The typo in the code that restored this device, until `dismiss_repair`.
     pub repair: Option<String>,
+    /// The restore with shares that is under way, while there is no account.
+    pub claim: Option<OwnClaim>,
 }
 
 /// The account on this device.
@@ -41,6 +43,12 @@ pub struct Account {
     pub unsaved_code: bool,
     /// Whether a recovery secret let this device in, so that earlier devices may be lost.
     pub restored: bool,
+    /// Whether this is an heir's reader, which only reads.
+    pub reader: bool,
+    /// Whether the device holds share sheets that the user has yet to keep.
+    pub unsaved_sheets: bool,
+    /// The findings of the recovery check-up, for a reminder.
+    pub advice: Vec<Advice>,
 }
 
 /// A server that runs in the same program as its devices.

@@ -3,7 +3,8 @@
 use std::time::SystemTime;
 
 use heirloom_client_core::{
-    Chat, Content, GroupEvent, Hit, Message, PendingChange, Role, SendState,
+    Chat, Content, GroupEvent, Hit, Imported, Message, PendingChange, Person, Reaction, Role,
+    SendState,
 };
 use jiff::{Timestamp, tz::TimeZone};
 
@@ -21,20 +22,41 @@ fn event_text(event: &GroupEvent) -> String {
             format!("noticed that {} deleted their account", who.name)
         }
         (GroupEvent::Renamed(title), _) => format!("renamed the group to {title:?}"),
+        (GroupEvent::SharedHistory(who), _) => {
+            format!("shared the group's history with {}", who.name)
+        }
         (_, Some(who)) => format!("{} {}", event.code(), who.name),
         (_, None) => format!("{} the group", event.code()),
     }
 }
 
-fn author(message: &Message) -> &str {
-    message.from.as_ref().map_or("?", |from| &from.name)
+/// Anyone can choose any display name, and commands take the account's, so both are shown.
+pub fn person_text(person: &Person) -> String {
+    match &person.display_name {
+        Some(display_name) => format!("{} (@{})", inline(display_name), person.name),
+        None => person.name.clone(),
+    }
+}
+
+fn author(message: &Message) -> Text {
+    let Some(imported) = &message.imported else {
+        return styled(NAME, message.from.as_ref().map_or("?".into(), person_text));
+    };
+    let importer = message.from.as_ref().map_or("?", |from| &from.name);
+    styled(NAME, claimed(&imported.author))
+        + styled(FAINT, format_args!(" (imported by {importer})"))
+}
+
+/// A name from an export is quoted, so that it cannot pose as an account's, or end its own quotes.
+fn claimed(name: &str) -> String {
+    format!("\"{}\"", inline(name).replace('"', "'"))
 }
 
 /// What the widest of these authors' names takes.
 pub fn name_width<'a>(messages: impl IntoIterator<Item = &'a Message>) -> usize {
     messages
         .into_iter()
-        .map(|message| author(message).len())
+        .map(|message| author(message).width())
         .max()
         .unwrap_or(0)
 }
@@ -49,14 +71,30 @@ fn time(message: &Message) -> Text {
 
 /// Who said what. A colon starts their own words, and a star ours.
 fn utterance(message: &Message, words: Option<Text>) -> Text {
-    let from = styled(NAME, author(message));
+    let from = author(message);
+    if let Some(name) = message
+        .imported
+        .as_ref()
+        .and_then(|it| it.lacking_file.as_ref())
+    {
+        let file = match name.as_str() {
+            "" => styled(FAINT, "[file lacking]"),
+            name => styled(FAINT, format_args!("[file {}, lacking]", claimed(name))),
+        };
+        let caption = words.filter(|words| words.width() > 0);
+        return from + ": " + joined([file].into_iter().chain(caption), " ");
+    }
     let told = |style, what: &str| styled(style, format_args!(" * {what}"));
     from + match (&message.content, words) {
         (Content::File(file), words) => {
+            let what = match file.voice_length {
+                Some(_) => "voice note",
+                None => "file",
+            };
             let file = styled(
                 STRONG,
                 format_args!(
-                    "[file \"{}\", {}]",
+                    "[{what} \"{}\", {}]",
                     inline(&file.name),
                     bytesize::ByteSize(file.size)
                 ),
@@ -84,7 +122,12 @@ fn words(message: &Message) -> Option<Text> {
 
 /// Enough of a message for a question about it to be answered rightly.
 pub fn preview(message: &Message) -> Text {
-    utterance(message, words(message)).shortened(PREVIEW_COLUMNS)
+    // An imported message's author is long, and must not be cut off before it says so.
+    let for_author = message
+        .imported
+        .as_ref()
+        .map_or(0, |_| author(message).width());
+    utterance(message, words(message)).shortened(PREVIEW_COLUMNS + for_author)
 }
 
 /// A message as a line of a history, with its names aligned to `name_width`.
@@ -120,9 +163,9 @@ pub fn hit_text(hit: &Hit, name_width: usize) -> Text {
 /// Later lines of a text are marked, so that it cannot pose as another message or as a note.
 fn laid_out(message: &Message, time: Text, words: Option<Text>, name_width: usize) -> Text {
     let seq = message.seq.map_or("-".into(), |seq| seq.to_string());
-    let padding = " ".repeat(name_width.saturating_sub(author(message).len()));
+    let padding = " ".repeat(name_width.saturating_sub(author(message).width()));
     let start = styled(FAINT, format_args!("{seq:>5}")) + "  " + time + "  " + padding.as_str();
-    let margin = plain(" ".repeat(start.width() + author(message).len()));
+    let margin = plain(" ".repeat(start.width() + author(message).width()));
     let notes = [
         message
             .is_unconfirmed
@@ -131,13 +174,48 @@ fn laid_out(message: &Message, time: Text, words: Option<Text>, name_width: usiz
         message
             .reply_to
             .map(|seq| styled(FAINT, format_args!("reply to {seq}"))),
+        message.is_forwarded.then(|| styled(FAINT, "forwarded")),
+        match &message.unsent_edit {
+            Some(_) => Some(styled(NOTABLE, "edit not sent")),
+            None => message.edited_at.map(|_| styled(FAINT, "edited")),
+        },
         message.is_starred.then(|| styled(NOTABLE, "starred")),
     ];
+    let signed = message.reactions.iter().map(reaction_text);
+    let reactions = message
+        .imported
+        .iter()
+        .flat_map(imported_notes)
+        .chain(signed);
     let line = start + utterance(message, words).hanging(&(margin.clone() + styled(FAINT, "| ")));
-    match joined(notes.into_iter().flatten(), ", ") {
+    match joined(notes.into_iter().flatten().chain(reactions), ", ") {
         notes if notes.width() == 0 => line,
         notes => line + "\n" + margin + styled(FAINT, "^ ") + notes,
     }
+}
+
+fn imported_notes(imported: &Imported) -> Vec<Text> {
+    let mut notes = Vec::new();
+    if let Some(origin) = &imported.forwarded_from {
+        notes.push(styled(
+            FAINT,
+            format_args!("forwarded from {}", claimed(origin)),
+        ));
+    }
+    for reaction in &imported.reactions {
+        let mut names: Vec<String> = reaction.by.iter().map(|name| claimed(name)).collect();
+        let unnamed = (reaction.count as usize).saturating_sub(names.len());
+        if unnamed > 0 {
+            names.push(format!("+{unnamed}"));
+        }
+        notes.push(plain(inline(&reaction.emoji)) + " " + styled(FAINT, names.join(" ")));
+    }
+    notes
+}
+
+fn reaction_text(reaction: &Reaction) -> Text {
+    let names: Vec<&str> = reaction.by.iter().map(|it| it.name.as_str()).collect();
+    plain(&reaction.emoji) + " " + styled(FAINT, names.join(" "))
 }
 
 /// A group's title is quoted, so that it cannot pose as a person.
@@ -153,6 +231,8 @@ pub fn chat_name(chat: &Chat) -> String {
 pub fn inbox_lines(chats: &[Chat]) -> Vec<Text> {
     table(chats.iter().map(|chat| {
         let notes = [
+            chat.is_request.then(|| styled(NOTABLE, "request")),
+            chat.is_mentioned.then(|| styled(NOTABLE, "mentions you")),
             (chat.unread > 0).then(|| styled(NOTABLE, format_args!("{} unread", chat.unread))),
             (chat.unsent > 0).then(|| styled(NOTABLE, format_args!("{} unsent", chat.unsent))),
             chat.is_muted.then(|| styled(FAINT, "muted")),
@@ -172,7 +252,7 @@ pub fn inbox_lines(chats: &[Chat]) -> Vec<Text> {
 /// A chat's name, members and id.
 pub fn group_text(chat: &Chat) -> Text {
     let members = chat.members.iter().map(|it| {
-        styled(NAME, &it.person.name)
+        styled(NAME, person_text(&it.person))
             + if it.role == Role::Admin {
                 " (admin)"
             } else {

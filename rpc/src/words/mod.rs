@@ -3,6 +3,7 @@
 pub mod export;
 mod leaving;
 pub mod lines;
+pub mod shares;
 mod sheet;
 pub mod text;
 

@@ -3,17 +3,17 @@
 use std::{collections::HashSet, fmt::Display, sync::Arc};
 
 use heirloom_protocol::{
-    AccountId, ConversationId,
+    AccountId, ConversationId, HolderId,
     account::AccountChain,
     conversation::{Accounts, ConversationChain},
     crypto::VerifyingKey,
-    wire::{AccountLink, HolderKind, Release},
+    wire::{AccountLink, Escrow, HolderKind, Release},
 };
 
 use super::audit_rows;
 use crate::{
     failure::Outcome,
-    store::{AccountRecords, Budget, ConversationRecords, Store},
+    store::{AccountRecords, Budget, ConversationRecords, Store, released_name},
 };
 
 /// What an audit checked and found.
@@ -44,13 +44,13 @@ pub struct Finding {
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Grant {
-    /// `person` or `epoch`.
+    /// `person`, `epoch`, or `share` for a guardian's share.
     pub key: &'static str,
     /// The account's name, or the conversation's id.
     pub of: String,
-    /// The position of the link that started the key.
+    /// The position of the link that started the key, or that added the share's set.
     pub position: u32,
-    /// A holder as `kind:id`, or a member's name.
+    /// A holder as `kind:id`, or a member's or guardian's name.
     pub to: String,
     /// Who signed the box: a holder as `kind:id`, or `name/device:id`.
     pub by: String,
@@ -70,16 +70,22 @@ type Granted<'a> = &'a mut (dyn FnMut(Grant) + Send);
 pub(super) async fn run(store: &dyn Store, granted: Granted<'_>) -> Outcome<Audit> {
     let (mut audit, mut accounts) = (Audit::default(), Accounts::new());
     let release_keys = store.release_keys().await?;
+    let mut sets = Vec::new();
     for id in store.all_accounts().await? {
         audit.accounts += 1;
         let records = store.account_records(id).await?;
         match AccountChain::verify(id, &records.links) {
             Ok(chain) => {
                 check_account(&mut audit, &chain, &records, &release_keys, granted);
+                let escrows = records.escrows.iter().flat_map(|it| chain.check_escrow(it));
+                sets.extend(escrows.filter(|escrow| escrow.shares.is_some()));
                 accounts.insert(id, Arc::new(chain));
             }
             Err(invalid) => audit.find(id, format!("the account's chain fails: {invalid}")),
         }
+    }
+    for escrow in &sets {
+        list_shares(escrow, &accounts, granted);
     }
     for id in store.all_conversations().await? {
         audit.conversations += 1;
@@ -149,6 +155,34 @@ pub(super) async fn refresh(
     Ok(())
 }
 
+/// A holder as `kind:id`.
+fn describe(chain: &AccountChain, id: HolderId) -> String {
+    let kind = match chain.holder(id).map(|holder| holder.kind) {
+        Some(HolderKind::Code) => "code",
+        Some(HolderKind::Passphrase) => "passphrase",
+        Some(HolderKind::Guardians) => "guardians",
+        Some(HolderKind::Heir) => "heir",
+        Some(HolderKind::Reader) => "reader",
+        _ => "device",
+    };
+    format!("{kind}:{id}")
+}
+
+/// Lists the guardians to whom a set's shares are boxed. Its other shares are on sheets.
+fn list_shares(escrow: &Escrow, accounts: &Accounts, granted: Granted<'_>) {
+    let owner = &accounts[&escrow.account];
+    for sealed in escrow.shares.iter().flat_map(|shares| &shares.boxes) {
+        let guardian = accounts.get(&sealed.guardian);
+        granted(Grant {
+            key: "share",
+            of: owner.name().to_string(),
+            position: owner.holder(escrow.holder).map_or(0, |set| set.added),
+            to: guardian.map_or(sealed.guardian.to_string(), |it| it.name().to_string()),
+            by: describe(owner, escrow.holder),
+        });
+    }
+}
+
 fn check_account(
     audit: &mut Audit,
     chain: &AccountChain,
@@ -157,7 +191,8 @@ fn check_account(
     granted: Granted<'_>,
 ) {
     let mut find = |problem: String| audit.find(chain.id(), problem);
-    if records.name != chain.name().as_str() {
+    let name = chain.name().as_str();
+    if records.name != name && records.name != released_name(name, chain.id()) {
         find("the account is filed under a name that is not its chain's".into());
     }
     if !chain
@@ -168,10 +203,11 @@ fn check_account(
         find("the holders that may sign in are not the chain's".into());
     }
     // A deleted account's log and boxes are dropped.
-    if !chain.is_deleted() && records.log.0 != records.log.1 {
+    let (first, last) = (records.log_numbers.start(), records.log_numbers.end());
+    if !chain.is_deleted() && records.log_entries != last - first + 1 {
         find(format!(
-            "the log has {} entries, numbered up to {}",
-            records.log.0, records.log.1
+            "the log has {} entries, numbered from {first} to {last}",
+            records.log_entries
         ));
     }
     for link in records
@@ -190,11 +226,7 @@ fn check_account(
             ));
         }
     }
-    let describe = |id| match chain.holder(id).map(|holder| holder.kind) {
-        Some(HolderKind::Code) => format!("code:{id}"),
-        Some(HolderKind::Passphrase) => format!("passphrase:{id}"),
-        _ => format!("device:{id}"),
-    };
+    let describe = |id| describe(chain, id);
     let mut boxed = HashSet::new();
     for signed in &records.boxes {
         match chain.check_person_box(signed) {
@@ -220,6 +252,13 @@ fn check_account(
         .iter()
         .filter_map(|it| Some(chain.check_escrow(it).ok()?.holder))
         .collect();
+    let limited = chain.holders().filter(|holder| holder.kind.is_limited());
+    if !limited
+        .map(|it| it.id)
+        .eq(records.limited_holders.iter().copied())
+    {
+        find("the holders that may only fetch are not the chain's".into());
+    }
     if escrowed.len() != records.escrows.len() {
         find("an escrow is not its holder's".into());
     }
@@ -235,7 +274,7 @@ fn check_account(
                 describe(holder.id)
             ));
         }
-        if !holder.is_device() && !escrowed.contains(&holder.id) {
+        if holder.is_method() && !escrowed.contains(&holder.id) {
             find(format!("{} has no envelope", describe(holder.id)));
         }
     }
@@ -272,7 +311,7 @@ fn check_conversation(
     for (account, _) in records
         .spans
         .iter()
-        .filter(|(account, span)| !chain.spans(*account).contains(span))
+        .filter(|(account, span)| !chain.readable(*account).contains(span))
     {
         audit.find(
             id,

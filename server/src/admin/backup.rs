@@ -1,196 +1,123 @@
-//! A backup is a folder: the database as of one moment, every blob that it names, and a last file
-//! that says so.
+//! Making a backup, or bringing one up to date. Its files are described in `backup_folder.rs`.
 
-use std::{
-    fs::{self, File},
-    io,
-    path::{Path, PathBuf},
+use std::{collections::HashSet, env, path::Path};
+
+use heirloom_protocol::Hash;
+
+use super::{
+    Admin, Backup, attachments,
+    backup_folder::{BackupFolder, DatabaseCopy, Digests, Origin, at},
 };
-
-use futures_util::future::try_join_all;
-use heirloom_protocol::{Micros, SECOND};
-
-use super::Admin;
-use crate::{
-    BlobLocation, DatabaseLocation, Error, Storage,
-    config::DATABASE,
-    failure::{Failure, Outcome, logged},
-    location::{folder_of, private_folder, sync_file, sync_folder},
-    objects::Objects,
-    store::{AfterCopy, Sharing},
-};
-
-const FINISHED: &str = "heirloom-backup-1";
-/// Renewed as the copy goes on, so a backup that dies holds collection up only this long.
-const LEASE: Micros = 600 * SECOND;
-
-/// What a backup, a restore or a migration copied.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Backup {
-    /// The bytes of attachments.
-    pub blob_bytes: u64,
-    /// Parts of attachments that the database names, and that were not there to copy.
-    pub missing_parts: u64,
-}
-
-fn at(path: &Path) -> impl Fn(io::Error) -> Error {
-    move |error| Error::File(path.to_owned(), error)
-}
-
-fn log_of(database: &Path) -> PathBuf {
-    let mut log = database.as_os_str().to_owned();
-    log.push("-wal");
-    log.into()
-}
-
-/// Of a closed database. SQLite does not report a last checkpoint that fails: it only leaves the
-/// log behind.
-fn check_whole(database: &Path) -> Result<(), Error> {
-    let is_left = fs::metadata(log_of(database)).is_ok_and(|log| log.len() > 0);
-    if is_left {
-        Err(Error::Database("the copy was not written whole".into()))
-    } else {
-        Ok(())
-    }
-}
+use crate::{DatabaseLocation, Error, Storage, objects, store::StoredPart};
 
 impl Admin {
-    /// Copies the database and the blobs into a new or empty folder, beside a running server. The
-    /// server key stays out. Whatever the engine, the copy is SQLite.
+    /// Copies the database and the blobs into a folder, beside a running server. The server key
+    /// stays out. Whatever the engine, the copy is SQLite.
+    ///
+    /// An earlier backup of this server in that folder gets the new blobs, and loses the deleted
+    /// ones. It stays whole until the new one is. One that is ahead of the database is refused.
     pub async fn backup(&self, to: &Path) -> Result<Backup, Error> {
-        private_folder(to)?;
-        if fs::read_dir(to).map_err(at(to))?.next().is_some() {
-            return Err(Error::InTheWay(to.to_owned()));
+        let folder = BackupFolder { path: to };
+        let _lock = folder.lock_to_write()?;
+        let server = self.store.identity().await?.id;
+        if folder.is_finished() && server_of(folder).await? != server {
+            return Err(Error::OtherServersBackup(to.to_owned()));
         }
-        let (copy, database) = (Storage::under(to), to.join(DATABASE));
-        let work = async {
-            self.store.snapshot_to(&database).await?;
-            let listing = Self::open(&copy).await?;
-            let copied = listing.copy_blobs(&self.storage.blobs, &copy.blobs).await;
-            listing.close().await;
-            let copied = copied?;
-            check_whole(&database)?;
-            sync_file(&database).map_err(at(&database))?;
-            File::create(to.join(FINISHED)).map_err(at(to))?;
-            sync_folder(to).map_err(at(to))?;
-            Ok(copied)
-        };
-        // Before the snapshot, so that nothing which it names is collected before it is copied.
-        let id = fastrand::i64(1..);
-        self.store.keep_blobs(id, LEASE).await?;
-        let renew = async {
-            loop {
-                tokio::time::sleep(std::time::Duration::from_micros(LEASE.unsigned_abs() / 4))
-                    .await;
-                self.store.keep_blobs(id, LEASE).await?;
+        if let Some(earlier) = folder.origin()
+            && !self.store.has_snapshot(earlier.snapshot).await?
+        {
+            return Err(Error::NewerBackup(to.to_owned()));
+        }
+        let snapshot = fastrand::i64(1..);
+        self.store.add_snapshot(snapshot).await?;
+        // The lease comes first, so that nothing which the snapshot names is collected meanwhile.
+        let (parts, copied) = self.keeping_blobs(self.copy_into(folder)).await?;
+
+        let damaged: HashSet<_> = copied.damage.iter().map(|it| &it.file).collect();
+        let mut digests = Digests::new();
+        for part in &parts {
+            if let Some(digest) = part.digest
+                && !damaged.contains(&objects::part_name(part.blob, part.number))
+            {
+                digests.insert(path_of(*part), digest.to_string());
             }
-        };
-        let copied = tokio::select! {
-            copied = work => copied,
-            failed = renew => failed,
-        };
-        // What was deleted meanwhile goes now. If this fails, the lease runs out by itself.
-        logged(self.store.release_blobs(Some(id)).await);
-        copied
+        }
+        folder.switch(Origin { server, snapshot }, digests)?;
+        let kept = parts.into_iter().map(path_of).collect();
+        folder.remove_other_parts(&kept).map_err(at(to))?;
+        Ok(copied)
     }
 
-    /// Fills a storage that has no database, or an empty one, from a backup, and asks for a
-    /// [hold](Self::hold). No server may be running on it.
-    pub async fn restore(from: &Path, storage: &Storage) -> Result<Backup, Error> {
-        let (saved, file) = (from.join(DATABASE), storage.database.path());
-        if !from.join(FINISHED).exists() || !saved.exists() {
-            return Err(Error::NotABackup(from.to_owned()));
-        }
-        if let Some(file) = file {
-            if let Some(present) = [file, &log_of(file)].into_iter().find(|path| path.exists()) {
-                return Err(Error::InTheWay(present.to_owned()));
-            }
-        } else {
-            let destination = Self::open_in_any_state(storage, Sharing::Shared).await?;
-            let vacant = destination.check_vacant().await;
-            destination.close().await;
-            vacant?;
-        }
-        // Opening a database migrates it, so that is done to a copy.
-        let folder = file.map_or_else(std::env::temp_dir, |file| folder_of(file).to_owned());
-        private_folder(&folder)?;
-        let staged = tempfile::NamedTempFile::new_in(&folder).map_err(at(&folder))?;
-        // The bytes go through the open handle, because Windows copies to no file that is open.
-        File::open(&saved)
-            .and_then(|mut saved| io::copy(&mut saved, &mut staged.as_file()))
-            .map_err(at(&saved))?;
-        let copy = Self::open(&Storage {
-            database: DatabaseLocation::file(staged.path()),
-            ..storage.clone()
-        })
-        .await?;
-        // The database comes last, so a restore that dies can simply be run again.
-        let filling = async {
-            copy.store.ask_for_hold().await?;
-            copy.store.release_blobs(None).await?;
-            let copied = copy
-                .copy_blobs(&Storage::under(from).blobs, &storage.blobs)
-                .await?;
-            if file.is_none() {
-                copy.store
-                    .copy_to(&storage.database, AfterCopy::GoOn)
-                    .await?;
-            }
-            Ok::<_, Error>(copied)
-        };
-        let copied = filling.await;
-        copy.close().await;
-        let Some(file) = file.filter(|_| copied.is_ok()) else {
-            return copied;
-        };
-        check_whole(staged.path())?;
-        staged.as_file().sync_all().map_err(at(file))?;
-        staged
-            .persist_noclobber(file)
-            .map_err(|error| at(file)(error.error))?;
-        sync_folder(&folder).map_err(at(&folder)).and(copied)
-    }
-
-    /// Copies the parts that this database names, other than those that are there already.
-    pub(super) async fn copy_blobs(
+    /// Adds a snapshot and its parts to the folder, and returns which those are.
+    async fn copy_into(
         &self,
-        from: &BlobLocation,
-        to: &BlobLocation,
-    ) -> Result<Backup, Error> {
-        let (from, to, mut copied, mut after) = (
-            Objects::open(from)?,
-            Objects::open(to)?,
-            Backup::default(),
-            None,
-        );
-        let copy = async |(blob, part)| {
-            if to.has(blob, part).await? {
-                return Outcome::Ok(Some(0));
-            }
-            let Some(data) = from.get(blob, part).await? else {
-                return Ok(None);
-            };
-            let size = data.len() as u64;
-            to.put(blob, part, data).await.map(|()| Some(size))
+        folder: BackupFolder<'_>,
+    ) -> Result<(Vec<StoredPart>, Backup), Error> {
+        let storage = Storage {
+            database: DatabaseLocation::file(folder.next_database()),
+            ..Storage::under(folder.path)
         };
-        let failed = |failure: Failure| Error::Blobs(failure.cause());
-        to.check().await.map_err(failed)?;
-        loop {
-            let parts = self.store.parts_after(after).await?;
-            let Some(last) = parts.last() else {
-                return Ok(copied);
-            };
-            after = Some(*last);
-            for few in parts.chunks(8) {
-                for size in try_join_all(few.iter().copied().map(copy))
-                    .await
-                    .map_err(failed)?
-                {
-                    copied.blob_bytes += size.unwrap_or(0);
-                    copied.missing_parts += u64::from(size.is_none());
-                }
-            }
-        }
+        let disputed = self.add_digests(&storage.blobs).await?;
+        self.store.snapshot_to(&folder.next_database()).await?;
+        let snapshot = Self::open(&storage).await?;
+        let parts = snapshot.all_parts().await;
+        snapshot.close().await;
+        let parts = parts?;
+
+        let earlier = folder.digests()?.unwrap_or_default();
+        let was_checked = |part: StoredPart| {
+            let digest = part.digest.map(|digest| digest.to_string());
+            digest.is_some() && earlier.get(&path_of(part)) == digest.as_ref()
+        };
+        let copied = attachments::copy(&parts, &self.storage.blobs, &storage.blobs, was_checked);
+        let mut copied = copied.await?;
+        copied.damage.extend(disputed);
+        Ok((parts, copied))
     }
+
+    /// Opens a backup to check or audit it. Nothing in its folder is changed, and it is refused if
+    /// its database has been.
+    pub async fn open_backup(path: &Path) -> Result<Self, Error> {
+        Self::open_backup_in(path, &env::temp_dir()).await
+    }
+
+    /// The copy of the database is made in `scratch`.
+    pub(super) async fn open_backup_in(path: &Path, scratch: &Path) -> Result<Self, Error> {
+        let folder = BackupFolder { path };
+        let lock = folder.lock_to_read()?;
+        let copy = folder.copy_database(scratch)?;
+        Self::open_copy(
+            folder,
+            DatabaseCopy {
+                _lock: lock,
+                ..copy
+            },
+        )
+        .await
+    }
+
+    async fn open_copy(folder: BackupFolder<'_>, copy: DatabaseCopy) -> Result<Self, Error> {
+        let storage = Storage {
+            database: DatabaseLocation::file(copy.file.path()),
+            ..Storage::under(folder.path)
+        };
+        let mut admin = Self::open(&storage).await?;
+        admin.copy = Some(copy);
+        Ok(admin)
+    }
+}
+
+/// A backup of format 1 has the server's id only in its database.
+async fn server_of(folder: BackupFolder<'_>) -> Result<Hash, Error> {
+    if let Some(origin) = folder.origin() {
+        return Ok(origin.server);
+    }
+    let earlier = Admin::open_copy(folder, folder.copy_database(folder.path)?).await?;
+    let identity = earlier.store.identity().await;
+    earlier.close().await;
+    Ok(identity?.id)
+}
+
+fn path_of(part: StoredPart) -> String {
+    format!("blobs/{}", objects::part_name(part.blob, part.number))
 }

@@ -7,7 +7,7 @@ use crate::{
 };
 
 /// What a migration moved.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Migration {
     /// Whether the database was moved. If so, the old one refuses to be served from now on.
@@ -29,6 +29,7 @@ impl Admin {
         let source = match from.database.path() {
             // Alone, so that no server can acknowledge what the copy has already passed.
             Some(path) if path.exists() => Self::open_in_any_state(from, Sharing::Alone).await?,
+            _ if to.database.path().is_none() => Self::open_or_create(to).await?,
             _ => Self::open(to).await?,
         };
         let migrating = async {

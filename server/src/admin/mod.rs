@@ -1,17 +1,30 @@
 //! The operator's commands. They need no secret, and all but a restore and a migration are safe
 //! beside a running server.
 
+mod accounts;
+mod attachments;
 mod audit;
 mod audit_rows;
 mod backup;
+mod backup_folder;
+mod invites;
 mod migrate;
 mod reports;
+mod restore;
 
-use std::sync::Arc;
+use std::{
+    sync::Arc,
+    time::{Duration, SystemTime},
+};
 
+pub use accounts::Account;
+pub use attachments::{Backup, Damage, FileCheck};
 pub use audit::{Audit, Finding, Grant};
-pub use backup::Backup;
-use heirloom_protocol::{Clock, Hash, Name, crypto, labels};
+pub(crate) use backup_folder::BackupFolder;
+use backup_folder::DatabaseCopy;
+use heirloom_protocol::{Clock, Micros};
+pub(crate) use invites::invite_hash;
+pub use invites::{Invite, InviteTerms, NewInvite};
 pub use migrate::Migration;
 pub use reports::Report;
 
@@ -25,6 +38,8 @@ use crate::{
 pub struct Admin {
     store: Box<dyn Store>,
     storage: Storage,
+    /// The file that `store` is in, if this is a backup.
+    copy: Option<DatabaseCopy>,
 }
 
 impl std::fmt::Debug for Admin {
@@ -38,8 +53,8 @@ impl std::fmt::Debug for Admin {
 impl Admin {
     /// Opens the storage of a server that has run before.
     pub async fn open(storage: &Storage) -> Result<Self, Error> {
-        if let Some(path) = storage.database.path().filter(|path| !path.exists()) {
-            return Err(Error::NoDatabase(path.to_owned()));
+        if !store::exists(&storage.database).await? {
+            return Err(Error::NoDatabase(storage.database.clone()));
         }
         Self::open_or_create(storage).await
     }
@@ -51,6 +66,7 @@ impl Admin {
     }
 
     async fn open_in_any_state(storage: &Storage, sharing: Sharing) -> Result<Self, Error> {
+        BackupFolder::check_is_not_one(&storage.database)?;
         let store = store::open(
             &storage.database,
             sharing,
@@ -61,39 +77,14 @@ impl Admin {
         Ok(Self {
             store,
             storage: storage.clone(),
+            copy: None,
         })
-    }
-
-    /// A new invite, good for one account. Only its hash is stored.
-    pub async fn invite(&self) -> Result<String, Error> {
-        let invite = crypto::random::<16>()
-            .chunks(4)
-            .map(hex::encode)
-            .collect::<Vec<_>>()
-            .join("-");
-        self.store.add_invite(invite_hash(&invite)).await?;
-        Ok(invite)
     }
 
     /// Checks every signature, chain, roster, sequence and checkpoint, and calls `granted` for each
     /// box.
     pub async fn audit(&self, mut granted: impl FnMut(Grant) + Send) -> Result<Audit, Error> {
         Ok(audit::run(&*self.store, &mut granted).await?)
-    }
-
-    /// Refuses every request of an account's, or takes them again. Its data stays, and others can
-    /// still write to it.
-    pub async fn suspend(&self, name: &str, is_suspended: bool) -> Result<(), Error> {
-        let unknown = || Error::NoSuchAccount(name.to_owned());
-        if self
-            .store
-            .suspend(&Name::typed(name).ok_or_else(unknown)?, is_suspended)
-            .await?
-        {
-            Ok(())
-        } else {
-            Err(unknown())
-        }
     }
 
     /// Starts a hold, after the database was restored with another tool. For one waiting period
@@ -109,12 +100,6 @@ impl Admin {
     }
 }
 
-/// Case, spaces and dashes do not matter.
-pub(crate) fn invite_hash(typed: &str) -> Hash {
-    let symbols: Vec<_> = typed
-        .bytes()
-        .filter(u8::is_ascii_alphanumeric)
-        .map(|it| it.to_ascii_lowercase())
-        .collect();
-    crypto::hash(labels::HASH_INVITE, &[&symbols])
+fn system_time(time: Micros) -> SystemTime {
+    SystemTime::UNIX_EPOCH + Duration::from_micros(time.unsigned_abs())
 }

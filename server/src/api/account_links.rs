@@ -94,8 +94,14 @@ async fn take(
             .holder(link.signer)
             .map(|signer| signer.kind)
             .unwrap_or_default();
+        // A bad box would cost an owner who waits on that code all of their history.
+        require(
+            signer != HolderKind::Heir || request.pending_boxes.is_empty(),
+            RefusalCode::NotAllowed,
+        )?;
         check_turn(&records, signer, circumstances.now)?;
         extension.request = released_request(node, &records, link)?;
+        extension.claimant = rules::claimant(&extension.chain, link);
     } else if node.config.registration == Registration::Invite {
         extension.invite = Some(admin::invite_hash(request.invite()));
     }
@@ -148,7 +154,7 @@ async fn give_turn(
 ) -> Outcome<()> {
     let signer = chain
         .holder(link.signer)
-        .filter(|signer| signer.is_active() && !signer.is_device());
+        .filter(|signer| signer.is_active() && signer.is_method() && !signer.kind.has_shares());
     match signer.filter(|signer| signed.verify::<AccountLink>(&signer.signing_key).is_ok()) {
         Some(signer) => {
             node.store
@@ -163,9 +169,7 @@ fn check_turn(records: &CustodyRecords, signer: HolderKind, now: Micros) -> Outc
     let waits_until = match signer {
         HolderKind::Code => return Ok(()),
         HolderKind::Passphrase => records.code_turn_until,
-        HolderKind::Device | HolderKind::Unknown => {
-            records.code_turn_until.max(records.passphrase_turn_until)
-        }
+        _ => records.code_turn_until.max(records.passphrase_turn_until),
     };
     // The turn usually ends with its holder's next try, so the wait that is asked for is short.
     if now < waits_until {

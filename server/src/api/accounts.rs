@@ -26,10 +26,16 @@ pub(super) async fn state_from(node: &Node, caller: Caller, first: u32) -> Outco
         .store
         .account_state(caller.account, caller.holder, first)
         .await?;
+    if caller.only_fetches {
+        // A reader has the person key, so these would let it act as someone's guardian.
+        state.held_shares.clear();
+        state.escrows.clear();
+    }
     if node.has_had_other_keys()
         && let Some(chain) = account_chain(node, caller.account).await?
     {
         state.is_passphrase_forgotten = Some(custody::is_passphrase_forgotten(node, &chain).await?);
+        state.forgotten_sets = custody::forgotten_sets(node, &chain).await?;
     }
     Ok(state)
 }

@@ -7,8 +7,13 @@ use heirloom_protocol::{blob, limits, wire::*};
 use crate::{
     failure::{Outcome, require},
     node::Node,
+    objects,
     store::Caller,
 };
+
+pub(super) async fn usage(node: Arc<Node>, caller: Caller, _: GetUsage) -> Outcome<Usage> {
+    node.store.usage(caller, node.config.quota).await
+}
 
 pub(super) async fn begin(
     node: Arc<Node>,
@@ -39,8 +44,9 @@ pub(super) async fn put(node: Arc<Node>, caller: Caller, request: PutBlobPart) -
         !data.is_empty() && data.len() == blob::part_size(size, part),
         RefusalCode::Malformed,
     )?;
+    let digest = objects::digest(&data);
     node.objects.put(id, part, data).await?;
-    let recorded = node.store.add_part(id, part).await;
+    let recorded = node.store.add_part(id, part, digest).await;
     if recorded == Err(RefusalCode::NotFound.into()) {
         node.objects.delete(id, part..part + 1).await?;
     }
@@ -60,11 +66,10 @@ pub(super) async fn get(
     request: GetBlobPart,
 ) -> Outcome<BlobPart> {
     node.store.check_reader(caller, request.blob).await?;
-    Ok(BlobPart {
-        data: node
-            .objects
-            .get(request.blob, request.part)
-            .await?
-            .ok_or(RefusalCode::NotFound)?,
-    })
+    let Some(data) = node.objects.get(request.blob, request.part).await? else {
+        // A missing bucket answers as a missing object does, and a device would call that damage.
+        node.objects.check().await?;
+        return Err(RefusalCode::NotFound.into());
+    };
+    Ok(BlobPart { data })
 }

@@ -17,7 +17,7 @@ use heirloom_protocol::{
 use crate::{
     failure::{Failure, Outcome, require},
     node::Node,
-    store::{Budget, Caller},
+    store::{Budget, Caller, LogPage},
 };
 
 const MOST_NEWEST: u32 = 100;
@@ -157,16 +157,34 @@ pub(crate) async fn log(node: Arc<Node>, caller: Caller, request: GetLog) -> Out
         .limit
         .map_or(budget.rows, |limit| (limit as usize).clamp(1, budget.rows));
     let page = node.store.log(caller, request.after, &mut budget).await?;
+    with_chains(&node, caller, page, budget).await
+}
+
+pub(super) async fn lasting_entries(
+    node: Arc<Node>,
+    caller: Caller,
+    request: GetLastingEntries,
+) -> Outcome<Log> {
+    let mut budget = Budget::page();
+    let page = node
+        .store
+        .lasting_entries(caller, request.after, &mut budget)
+        .await?;
+    with_chains(&node, caller, page, budget).await
+}
+
+/// Adds to the entries what a device needs to check them.
+async fn with_chains(node: &Node, caller: Caller, page: LogPage, budget: Budget) -> Outcome<Log> {
     let mut log = Log {
         entries: page.entries,
         more: budget.is_spent(),
         ..Log::default()
     };
     if !page.chains.is_empty() {
-        log.chains = Some(bundle(&node, caller, page.chains).await?);
+        log.chains = Some(bundle(node, caller, page.chains).await?);
     }
     if let Some(first) = page.account_from {
-        log.account = Some(super::accounts::state_from(&node, caller, first).await?);
+        log.account = Some(super::accounts::state_from(node, caller, first).await?);
     }
     Ok(log)
 }

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use heirloom_protocol::{
     ConversationId, Verified,
-    conversation::{self, Accounts, ConversationChain},
+    conversation::{self, Accounts, ConversationChain, Epoch},
     limits,
     wire::*,
 };
@@ -13,7 +13,7 @@ use super::{chains::account_chains, healing::acceptance};
 use crate::{
     failure::{Failure, Outcome, require},
     node::Node,
-    store::{Caller, ConversationExtension},
+    store::{Caller, ConversationExtension, SuppliedBox},
 };
 
 /// The stored chain, and the sequence of the conversation's newest row.
@@ -142,6 +142,7 @@ pub(super) fn extension(
                 .position,
         ))
     };
+    let shared_with = chain.current().into_iter().flat_map(Epoch::shared_with);
     ConversationExtension {
         conversation: chain.id(),
         is_direct: chain.is_direct(),
@@ -158,11 +159,14 @@ pub(super) fn extension(
             .chain(link.deleted.iter().map(|gone| gone.account))
             .collect(),
         boxes,
+        widened: shared_with
+            .map(|account| (account, chain.readable(account)))
+            .collect(),
     }
 }
 
-/// Takes good boxes for a member who said, in a link, that theirs did not open, or for the members
-/// of a lost epoch.
+/// Takes good boxes for a member who said, in a link, that theirs did not open, for the members of
+/// a lost epoch, or for someone with whom the caller has shared history.
 pub(super) async fn supply(node: Arc<Node>, caller: Caller, request: SupplyBoxes) -> Outcome<Done> {
     require(
         request.boxes.len() <= limits::BOXES_PER_PART,
@@ -190,6 +194,7 @@ pub(super) async fn supply(node: Arc<Node>, caller: Caller, request: SupplyBoxes
             .chain([caller.account]),
     )
     .await?;
+    let mut supplied = Vec::new();
     for (sealed, signed) in claimed.iter().zip(&request.boxes) {
         require(
             (sealed.signer_account, sealed.signer) == (caller.account, caller.holder),
@@ -205,20 +210,24 @@ pub(super) async fn supply(node: Arc<Node>, caller: Caller, request: SupplyBoxes
             RefusalCode::NotAMember,
         )?;
         let sealed = chain.check_box(signed, &accounts)?;
-        let asked = chain
-            .epochs()
-            .iter()
-            .any(|it| it.account == sealed.recipient && it.wanted.contains(&sealed.epoch));
+        let has_asked = || {
+            let mut links = chain.epochs().iter();
+            links.any(|it| it.account == sealed.recipient && it.wanted.contains(&sealed.epoch))
+        };
+        let is_owed = is_lost || chain.has_shared(caller.account, sealed.recipient) || has_asked();
         let epoch = chain
             .known_epoch(sealed.epoch)
-            .filter(|_| asked || is_lost)
+            .filter(|_| is_owed)
             .ok_or(RefusalCode::NotAllowed)?;
         let generation = recipient
             .generation(sealed.generation)
             .ok_or(RefusalCode::InvalidRecord)?;
-        node.store
-            .supply_box(caller, &sealed, (epoch.position, generation.position))
-            .await?;
+        supplied.push(SuppliedBox {
+            sealed,
+            epoch_position: epoch.position,
+            generation_position: generation.position,
+        });
     }
+    node.store.supply_boxes(caller, &supplied).await?;
     Ok(Done {})
 }

@@ -26,7 +26,7 @@ pub(super) async fn check_account(node: &Node, chain: &AccountChain, link: &Sign
     let (mut in_all, mut by_devices) = (0, 0);
     for (signed, facts) in links.zip(chain.links()) {
         in_all += signed.payload.len();
-        by_devices = if chain.device(facts.signer).is_ok() {
+        by_devices = if !chain.is_method(facts.signer) {
             by_devices + signed.payload.len()
         } else {
             0
@@ -63,7 +63,7 @@ pub(super) async fn check_conversation(
     let recovered_at = signer
         .links()
         .iter()
-        .rposition(|it| signer.device(it.signer).is_err());
+        .rposition(|it| signer.is_method(it.signer));
     let is_shut_out = |device: &Holder| {
         device
             .removed

@@ -191,6 +191,8 @@ async fn surviving_size(node: &Node, id: BlobId) -> Outcome<Option<u64>> {
         blob::part_count(blob::sealed_size(limits::ATTACHMENT_BYTES)),
     );
     if !node.objects.has(id, present).await? {
+        // A missing bucket answers as a missing object does.
+        node.objects.check().await?;
         return Ok(None);
     }
     while absent - present > 1 {

@@ -63,10 +63,19 @@ pub(super) async fn put_marker(
     let chain = account_chain(&node, caller.account)
         .await?
         .ok_or(RefusalCode::NotFound)?;
-    node.store
-        .put_marker(caller, &chain.check_marker(&request.marker)?)
-        .await
-        .map(|()| Done {})
+    let marker = chain.check_marker(&request.marker)?;
+    // Others are given this one, and would blame the server if it were forged.
+    if let Some(signed) = &marker.last_public {
+        let public = chain.check_marker(signed)?;
+        let is_earlier =
+            public.conversation == marker.conversation && public.rank() <= marker.rank();
+        require(
+            is_earlier && !public.is_private(),
+            RefusalCode::InvalidRecord,
+        )?;
+    }
+    node.store.put_marker(caller, &marker).await?;
+    Ok(Done {})
 }
 
 pub(super) async fn markers(

@@ -4,6 +4,7 @@ mod account_links;
 mod accounts;
 mod blobs;
 mod chains;
+mod claims;
 mod conversations;
 mod deletions;
 mod growth;
@@ -11,6 +12,7 @@ mod healing;
 mod messages;
 mod recovery;
 mod requests;
+mod shares;
 mod sign_in;
 
 use std::{
@@ -37,7 +39,10 @@ pub(crate) use messages::send;
 use prost::Message;
 pub(crate) use sign_in::{Who, admit, bearer, holder_of, spend_request, standing};
 
-use crate::{failure::Outcome, limiter, live, monitoring, node::Node, store::Caller, turns::Turn};
+use crate::{
+    connections::Seat, failure::Outcome, limiter, live, node::Node, readiness, store::Caller,
+    turns::Turn,
+};
 
 pub(crate) fn router(node: Arc<Node>) -> Router {
     Routes(Router::new())
@@ -52,6 +57,9 @@ pub(crate) fn router(node: Arc<Node>) -> Router {
         .anyone(recovery::register_passphrase)
         .anyone_by_address(recovery::begin_passphrase)
         .anyone(recovery::finish_passphrase)
+        .anyone(shares::find)
+        .anyone(claims::offer)
+        .anyone(claims::put)
         .signed_in(Who::AnyHolder, accounts::state)
         .signed_in(Who::AnyHolder, requests::cancel)
         .signed_in(Who::RecoveryHolder, deletions::allow)
@@ -60,12 +68,17 @@ pub(crate) fn router(node: Arc<Node>) -> Router {
         .signed_in(Who::Device, requests::open)
         .signed_in(Who::Device, requests::supply)
         .signed_in(Who::Device, requests::release)
+        .signed_in(Who::Device, shares::make_part)
+        .signed_in(Who::Device, shares::put_receipt)
+        .signed_in(Who::Device, claims::inspect)
+        .signed_in(Who::Device, claims::approve)
         .signed_in(Who::Device, accounts::put_vault)
         .signed_in(Who::Device, accounts::set_block)
         .signed_in(Who::Device, accounts::find_names)
         .signed_in(Who::Device, chains::chains)
         .signed_in(Who::Device, chains::inbox)
         .signed_in(Who::Device, chains::log)
+        .signed_in(Who::Device, chains::lasting_entries)
         .signed_in(Who::Device, conversations::stage)
         .signed_in(Who::Device, conversations::extend)
         .signed_in(Who::Device, conversations::supply)
@@ -80,6 +93,7 @@ pub(crate) fn router(node: Arc<Node>) -> Router {
         .signed_in(Who::Device, messages::marks)
         .signed_in(Who::Device, messages::report)
         .signed_in(Who::Device, messages::typing)
+        .signed_in(Who::Device, blobs::usage)
         .signed_in(Who::Device, blobs::begin)
         .signed_in(Who::Device, blobs::put)
         .signed_in(Who::Device, blobs::get)
@@ -88,7 +102,7 @@ pub(crate) fn router(node: Arc<Node>) -> Router {
         .0
         .route(&format!("/{}", routes::LIVE), get(live::upgrade))
         .route("/health", get(async || "ok\n"))
-        .route("/ready", get(monitoring::ready))
+        .route("/ready", get(readiness::answer))
         .with_state(node)
 }
 
@@ -124,11 +138,15 @@ impl Routes {
         assert!(R::SIGNED_IN, "{} needs no token", R::PATH);
         self.mount::<R, _>(move |node, parts, body| async move {
             let bearer = bearer(&node, &parts.headers);
+            if bearer.is_ok() {
+                Seat::note_sign_in(&parts);
+            }
             let turn = async { Ok(node.holders_turns.wait(bearer.clone()?).await) };
             // Read first: a body that trickles in must not carry its sender past a removal.
             let (request, turn) = read(&node, turn, body).await?;
             let (account, holder) = bearer?;
             let caller = admit(&node, account, holder, who).await?;
+            caller.check_may_ask(R::PATH)?;
             finish(&node, turn, handler(node.clone(), caller, request)).await
         })
     }

@@ -38,7 +38,7 @@ fn credential_id(credential: Hash, name: &Name) -> Vec<u8> {
     [credential.as_ref(), name.as_str().as_bytes()].concat()
 }
 
-async fn recovery(node: &Node, by: EscrowKey) -> Outcome<Recovery> {
+pub(super) async fn recovery(node: &Node, by: EscrowKey) -> Outcome<Recovery> {
     let Some(escrow) = node.store.escrow(by).await? else {
         return pending_recovery(node, by).await;
     };

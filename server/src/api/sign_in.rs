@@ -12,7 +12,7 @@ use heirloom_protocol::{
 
 use super::chains::account_chain;
 use crate::{
-    Registration,
+    Registration, custody,
     failure::{Outcome, require},
     node::Node,
     server_key::Ticket,
@@ -25,6 +25,7 @@ const TOKEN_LIFETIME: Micros = 3600 * SECOND;
 /// Who may call a route.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Who {
+    /// A reader too, on the few routes that `Caller::check_may_ask` lets it use.
     Device,
     /// A recovery method too.
     AnyHolder,
@@ -44,6 +45,7 @@ pub(super) async fn info(node: Arc<Node>, _: GetInfo) -> Outcome<Info> {
         needs_invite: node.config.registration == Registration::Invite,
         push_key: node.key.push.public_key.clone(),
         started_at: node.started_at,
+        format: Some(heirloom_protocol::FORMAT),
         recovery_delay_seconds: node.config.recovery_delay.as_secs(),
     })
 }
@@ -80,6 +82,15 @@ pub(super) async fn sign_in(node: Arc<Node>, request: SignIn) -> Outcome<Token> 
     let (chain, holder, challenge) = check_proof(&node, &request.proof).await?;
     let account = chain.id();
     admit(&node, account, holder, Who::AnyHolder).await?;
+    if chain.holder(holder).is_some_and(|it| it.kind.has_shares()) {
+        // An heir who was let in before still has the seed, and has to wait again.
+        let records = custody::records(&node, account).await?;
+        let claimants = custody::ready_claimants(&records, node.now());
+        require(
+            claimants.values().any(|set| *set == holder),
+            RefusalCode::NotAllowed,
+        )?;
+    }
     require(
         node.store
             .use_ticket(&challenge.nonce, challenge.expires_at)
@@ -143,7 +154,7 @@ pub(crate) async fn admit(
     require(may_call, RefusalCode::NotAllowed)?;
     // Recovery methods are exempt: a stolen device must not be able to use up the owner's requests.
     if standing.is_device {
-        spend_request(node, account)?;
+        spend_request(node, standing.caller)?;
     }
     Ok(standing.caller)
 }
@@ -167,9 +178,11 @@ pub(crate) async fn standing(
     .map(|()| standing)
 }
 
-pub(crate) fn spend_request(node: &Node, account: AccountId) -> Outcome<()> {
+/// An account's readers have an allowance of their own, so that they cannot use up the owner's.
+pub(crate) fn spend_request(node: &Node, caller: Caller) -> Outcome<()> {
     if node.config.rate_limits {
-        node.per_account.spend(account, node.now())
+        let spender = (caller.account, caller.only_fetches);
+        node.per_account.spend(spender, node.now())
     } else {
         Ok(())
     }

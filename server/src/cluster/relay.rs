@@ -48,7 +48,10 @@ pub(crate) struct Following {
 impl Relay {
     /// Returns at once, and keeps connecting for as long as it takes.
     pub(super) async fn connect(location: &NatsLocation, server: Hash) -> Result<Self, Error> {
+        let prefix = format!("heirloom.{server:.16}");
         let mut options = ConnectOptions::new()
+            // The library's own prefix would be refused to a user who is limited to our subjects.
+            .custom_inbox_prefix(format!("{prefix}.replies"))
             .name("heirloom")
             .no_echo()
             .retry_on_initial_connect()
@@ -81,7 +84,7 @@ impl Relay {
         let client = options.connect(servers).await.map_err(|_| refused())?;
         Ok(Self {
             client,
-            prefix: format!("heirloom.{server:.16}"),
+            prefix,
             followed: Arc::default(),
         })
     }

@@ -8,17 +8,19 @@ pub(crate) mod putting_back;
 pub(crate) mod replay;
 pub(crate) mod rules;
 
+use std::collections::BTreeMap;
+
 use heirloom_protocol::{
-    AccountId,
-    account::{AccountChain, link_hash},
-    wire::{Acceptance, AccountLink, HolderKind, Signed},
+    AccountId, HolderId, Micros,
+    account::{AccountChain, holder_id, link_hash},
+    wire::{Acceptance, AccountLink, Claim, Escrow, HolderKind, Signed},
 };
 use rules::Circumstances;
 
 use crate::{
     failure::Outcome,
     node::Node,
-    store::{Budget, CustodyRecords},
+    store::{Budget, CustodyRecords, EscrowKey},
 };
 
 /// What the database has about an account's custody. A hold that the operator has asked for begins
@@ -48,6 +50,11 @@ pub(crate) async fn circumstances(
                 .is_some_and(|holder| holder.kind != HolderKind::Passphrase)
         });
     }
+    if let Some(chain) = chain {
+        for set in forgotten_sets(node, chain).await? {
+            working.remove(&set);
+        }
+    }
     // An account that was made after the rollback has lost nothing by it.
     let is_older_than_hold = records
         .accepted_at
@@ -64,7 +71,36 @@ pub(crate) async fn circumstances(
         accepted_at: records.accepted_at.clone(),
         holds,
         working,
+        claimants: ready_claimants(records, node.now()),
     })
+}
+
+/// The devices and readers whose claim has waited and was not cancelled, each with its set.
+pub(crate) fn ready_claimants(
+    records: &CustodyRecords,
+    now: Micros,
+) -> BTreeMap<HolderId, HolderId> {
+    records
+        .claims
+        .iter()
+        .filter(|held| !held.is_cancelled && held.ready_at <= now)
+        .flat_map(|held| held.claim.reload::<Claim>())
+        .map(|claim| (holder_id(&claim.keys), claim.holder))
+        .collect()
+}
+
+/// The account's sets whose part was sealed under another server key, and so open nothing any more.
+pub(crate) async fn forgotten_sets(node: &Node, chain: &AccountChain) -> Outcome<Vec<HolderId>> {
+    let mut forgotten = Vec::new();
+    for set in chain.active_holders().filter(|it| it.kind.has_shares()) {
+        let by = EscrowKey::Holder(chain.id(), set.id);
+        if let Some(escrow) = node.store.escrow(by).await?
+            && node.key.open_part(&escrow.reload::<Escrow>()?).is_none()
+        {
+            forgotten.push(set.id);
+        }
+    }
+    Ok(forgotten)
 }
 
 /// Whether the account's passphrase was set under another server key, and so opens nothing any

@@ -13,8 +13,7 @@ use heirloom_protocol::{
     crypto::{SigningKey, VerifyingKey},
     limits,
     wire::{
-        Acceptance, AccountLink, Enrolment, Escrow, HolderKind, PersonBox, RefusalCode,
-        ResumeAccount, Signed,
+        Acceptance, AccountLink, Enrolment, Escrow, PersonBox, RefusalCode, ResumeAccount, Signed,
     },
 };
 
@@ -180,7 +179,7 @@ impl Intent {
             .iter()
             .flat_map(|new| new.enrolment.unverified::<Enrolment>())
         {
-            if enrolment.keys.kind() != HolderKind::Device {
+            if enrolment.keys.kind().is_method() {
                 self.promised.insert(holder_id(&enrolment.keys));
             }
         }
@@ -207,14 +206,16 @@ fn leaves_a_way_in(
     };
     let works = |id| is_active(id) && (circumstances.working.contains(&id) || is_supplied(id));
     let has_device = chain.active_holders().any(Holder::is_device);
-    let has_method = chain.active_holders().any(|holder| works(holder.id));
+    let has_method = chain
+        .active_holders()
+        .any(|holder| holder.kind.restores() && works(holder.id));
     if !has_device && !has_method {
         return false;
     }
 
     let mut ended = stored
         .active_holders()
-        .filter(|holder| !holder.is_device() && !is_active(holder.id))
+        .filter(|holder| holder.is_method() && !is_active(holder.id))
         .peekable();
     if ended.peek().is_none() {
         return true;
@@ -226,7 +227,7 @@ fn leaves_a_way_in(
     // do without one.
     let was_meant_to_have_one = chain
         .holders()
-        .any(|holder| !holder.is_device() && (holder.is_active() || holder.was_refused()));
+        .any(|holder| holder.kind.restores() && (holder.is_active() || holder.was_refused()));
     has_method
         || (!was_meant_to_have_one && ended.all(|holder| intent.removed.contains(&holder.id)))
 }

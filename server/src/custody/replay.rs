@@ -87,6 +87,9 @@ async fn replay_once(node: &Arc<Node>, account: AccountId, version: i64) -> Outc
         api::take_back(node, offer).await?;
     }
 
+    if state.is_name_released() {
+        node.store.release_name(account).await?;
+    }
     let chain = api::account_chain(node, account)
         .await?
         .ok_or(RefusalCode::NotFound)?;
@@ -142,6 +145,7 @@ async fn append(
     }
 
     let mut extension = AccountExtension::new(chain.ok_or(RefusalCode::NotFound)?, links);
+    extension.is_name_released = state.is_name_released();
     for signed in boxes {
         if let Ok(sealed) = extension.chain.check_person_box(&signed) {
             extension.boxes.push(sealed);

@@ -1,9 +1,9 @@
 //! Whether the server takes an account link that its chain allows. `docs/protocol.md` numbers these
-//! rules S1 to S3.
+//! rules S1 to S3, and S5.
 //!
 //! Each rests on a time or a stored envelope, which other readers of a chain cannot check.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use heirloom_protocol::{
     HolderId, Micros, Verified,
@@ -24,6 +24,8 @@ pub struct Circumstances {
     pub holds: Vec<Micros>,
     /// The recovery holders whose envelope the server has, and can hand out.
     pub working: BTreeSet<HolderId>,
+    /// The devices and readers whose claim has waited and was not cancelled, each with its set.
+    pub claimants: BTreeMap<HolderId, HolderId>,
 }
 
 impl Circumstances {
@@ -76,6 +78,14 @@ impl Circumstances {
     }
 }
 
+/// The device or reader that `link` lets in, if guardians or an heir signed it. `after` ends with
+/// it.
+pub(crate) fn claimant(after: &AccountChain, link: &AccountLink) -> Option<HolderId> {
+    let kind = after.holder(link.signer)?.kind.claimant()?;
+    let is_let_in = |holder: &&Holder| holder.added == link.position && holder.kind == kind;
+    after.holders().find(is_let_in).map(|holder| holder.id)
+}
+
 /// Judges `link`, which took the chain from `before` to `after`. A link with a release has served
 /// its wait.
 ///
@@ -87,7 +97,7 @@ pub fn check_link(
     link: &AccountLink,
     countersignature: Option<&Verified<Countersignature>>,
 ) -> Result<(), RefusalCode> {
-    let methods = || after.holders().filter(|holder| !holder.is_device());
+    let methods = || after.holders().filter(|holder| holder.is_method());
     let added: Vec<&Holder> = methods()
         .filter(|holder| holder.added == link.position)
         .collect();
@@ -96,7 +106,12 @@ pub fn check_link(
         .collect();
     let signer = before.holder(link.signer).map(|signer| signer.kind);
 
-    if link.release.is_none() {
+    if let Some(claimant) = claimant(after, link) {
+        // S5. A hold puts every claim off until it ends, so this link has waited as a release has.
+        if circumstances.claimants.get(&claimant) != Some(&link.signer) {
+            return Err(RefusalCode::NotAllowed);
+        }
+    } else if link.release.is_none() {
         // S1. A method that the code adds goes again with that code, if the rollback had brought it
         // back. One that anyone else adds could take the place of a lost one for good.
         let takes_away = !removed.is_empty() || link.deletes_account();
@@ -106,8 +121,10 @@ pub fn check_link(
         }
 
         // S2. Deleting the account removes the code too.
+        let mut changed = added.iter().chain(&removed);
         let overrules_code = signer == Some(HolderKind::Passphrase)
-            && removed.iter().any(|holder| holder.kind == HolderKind::Code);
+            && before.recovery_method(HolderKind::Code).is_some()
+            && changed.any(|holder| holder.kind != HolderKind::Passphrase);
         if overrules_code
             && !countersignature.is_some_and(|it| circumstances.is_established(before, it.device))
         {
@@ -117,9 +134,9 @@ pub fn check_link(
 
     // S3. The link brings the envelopes of the methods that it adds.
     let works = |holder: &Holder| {
-        holder.is_device()
-            || holder.added == link.position
-            || circumstances.working.contains(&holder.id)
+        let has_envelope =
+            holder.added == link.position || circumstances.working.contains(&holder.id);
+        holder.is_device() || (holder.kind.restores() && has_envelope)
     };
     if after.is_deleted() || after.active_holders().any(works) {
         Ok(())

@@ -19,6 +19,7 @@ use tokio::time::timeout;
 use super::socket::serve;
 use crate::{
     api::{self, Who},
+    connections::Seat,
     failure::Outcome,
     node::Node,
     store::Caller,
@@ -45,21 +46,24 @@ pub(crate) async fn upgrade(
         let turn = timeout(node.config.patience.greeting(), turn)
             .await
             .map_err(|_| RefusalCode::Unavailable)??;
-        return Ok(
-            socket.on_upgrade(move |socket| tasks.track_future(serve_browser(node, turn, socket)))
-        );
+        return Ok(socket.on_upgrade(move |socket| {
+            tasks.track_future(serve_browser(node, parts, turn, socket))
+        }));
     }
     let (account, holder) = api::bearer(&node, headers)?;
+    Seat::note_sign_in(&parts);
     let caller = api::admit(&node, account, holder, Who::Device).await?;
     Ok(socket.on_upgrade(move |socket| tasks.track_future(serve(node, caller, socket))))
 }
 
 /// Answers the token with an empty frame, or with a refusal that ends the socket.
-async fn serve_browser(node: Arc<Node>, turn: Turn, mut socket: WebSocket) {
+async fn serve_browser(node: Arc<Node>, parts: Parts, turn: Turn, mut socket: WebSocket) {
     let admitted = admit_by_first_frame(&node, &mut socket).await;
     drop(turn);
     match admitted {
         Ok(caller) => {
+            Seat::note_sign_in(&parts);
+            drop(parts);
             if socket.send(Message::Binary(Bytes::new())).await.is_ok() {
                 serve(node, caller, socket).await;
             }

@@ -199,6 +199,7 @@ mod tests {
             account: AccountId::random(),
             holder: HolderId::random(),
             key: ACCOUNT,
+            only_fetches: false,
         }
     }
 

@@ -7,9 +7,10 @@ use axum::extract::ws::{Message, WebSocket};
 use futures_util::SinkExt;
 use heirloom_protocol::{
     ConversationId, limits,
+    routes::Request,
     wire::{
-        ClientFrame, Cursor, Done, Entry, GetLog, Log, RefusalCode, ServerFrame, client_frame,
-        server_frame::What,
+        ClientFrame, Cursor, Done, Entry, GetLog, Log, RefusalCode, SendBatches, ServerFrame,
+        client_frame, server_frame::What,
     },
 };
 use prost::Message as _;
@@ -134,7 +135,9 @@ impl Connection {
         let reply = match frame.what {
             Some(client_frame::What::Send(request)) => {
                 // The commit checks that the device still stands.
-                let sent = match api::spend_request(&self.node, self.caller.account) {
+                let admitted = api::spend_request(&self.node, self.caller)
+                    .and_then(|()| self.caller.check_may_ask(SendBatches::PATH));
+                let sent = match admitted {
                     Ok(()) => api::send(self.node.clone(), self.caller, request).await,
                     Err(failure) => Err(failure),
                 };
@@ -144,7 +147,7 @@ impl Connection {
                 .open_chats(open.conversations)
                 .map(|()| What::Pong(Done {}))?,
             Some(client_frame::What::Ping(_)) => {
-                api::spend_request(&self.node, self.caller.account)?;
+                api::spend_request(&self.node, self.caller)?;
                 // The log is the truth: this also covers a change that another process made.
                 self.admit().await?;
                 self.catch_up().await?;

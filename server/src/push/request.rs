@@ -137,8 +137,13 @@ impl Subscription {
             .and_then(|it| it.to_str().ok());
         let verdict = Verdict::of(response.status(), retry_after, SystemTime::now());
         if verdict == Verdict::Refused {
+            let advice = match node.config.push_contact {
+                None => "some, such as Apple's, take none from a server with no --push-contact",
+                Some(_) => "check the clock, and that --push-contact is a real address",
+            };
             tracing::warn!(
                 status = response.status().as_u16(),
+                advice,
                 "a push service refused a wake-up"
             );
         }

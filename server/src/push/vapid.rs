@@ -1,5 +1,7 @@
 //! The server's word to a push service that a wake-up is its own (RFC 8292).
 
+use std::{collections::HashMap, sync::Mutex};
+
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 use bytes::Bytes;
 use heirloom_protocol::{Micros, SECOND, crypto::Secret, labels};
@@ -15,6 +17,12 @@ use serde::Serialize;
 use url::Url;
 use web_push_native::p256::{SecretKey, elliptic_curve::sec1::ToEncodedPoint};
 
+use crate::pending::lock;
+
+/// Apple asks that a token be signed no more than once an hour.
+const REUSE: Micros = LIFETIME / 2;
+/// Users choose the push services, so the tokens are all forgotten once there are this many.
+const MOST_TOKENS: usize = 1000;
 /// Half of the day that RFC 8292 allows, which leaves room for a wrong clock.
 const LIFETIME: Micros = 12 * 3600 * SECOND;
 
@@ -34,7 +42,7 @@ const TOKEN_HEADER: TokenHeader = TokenHeader {
 #[derive(Serialize)]
 struct Claims<'a> {
     #[serde(rename = "aud")]
-    audience: String,
+    audience: &'a str,
     /// In seconds since 1970.
     #[serde(rename = "exp")]
     expires_at: i64,
@@ -50,6 +58,13 @@ fn encode_part(part: &impl Serialize) -> String {
 pub(crate) struct Vapid {
     secret: SecretKey,
     pub(crate) public_key: Bytes,
+    /// By the origin of the push service.
+    tokens: Mutex<HashMap<String, Token>>,
+}
+
+struct Token {
+    authorization: String,
+    signed_at: Micros,
 }
 
 impl Vapid {
@@ -73,6 +88,7 @@ impl Vapid {
                 .to_vec()
                 .into(),
             secret,
+            tokens: Mutex::default(),
         }
     }
 
@@ -82,8 +98,33 @@ impl Vapid {
         contact: Option<&str>,
         now: Micros,
     ) -> Result<String, ErrorStack> {
+        let audience = endpoint.origin().ascii_serialization();
+        let mut tokens = lock(&self.tokens);
+        if let Some(token) = tokens.get(&audience)
+            && (token.signed_at..token.signed_at + REUSE).contains(&now)
+        {
+            return Ok(token.authorization.clone());
+        }
+        if tokens.len() >= MOST_TOKENS {
+            tokens.clear();
+        }
+        let authorization = self.sign(&audience, contact, now)?;
+        let token = Token {
+            authorization: authorization.clone(),
+            signed_at: now,
+        };
+        tokens.insert(audience, token);
+        Ok(authorization)
+    }
+
+    fn sign(
+        &self,
+        audience: &str,
+        contact: Option<&str>,
+        now: Micros,
+    ) -> Result<String, ErrorStack> {
         let claims = Claims {
-            audience: endpoint.origin().ascii_serialization(),
+            audience,
             expires_at: (now + LIFETIME) / SECOND,
             contact,
         };
@@ -111,5 +152,23 @@ impl Vapid {
             "vapid t={signed}.{signature}, k={}",
             URL_SAFE_NO_PAD.encode(&self.public_key)
         ))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_token_serves_one_push_service_until_half_its_life_is_over() {
+        let vapid = Vapid::derive(&Secret::random());
+        let token = |endpoint: &str, now| {
+            let endpoint = endpoint.parse().unwrap();
+            vapid.authorization(&endpoint, None, now).unwrap()
+        };
+        let first = token("https://push.example/ana", 0);
+        assert_eq!(token("https://push.example/ben", REUSE - 1), first);
+        assert_ne!(token("https://other.example/ana", 0), first);
+        assert_ne!(token("https://push.example/ana", REUSE), first);
     }
 }

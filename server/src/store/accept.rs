@@ -104,9 +104,12 @@ pub(crate) struct AtHand<'a> {
 }
 
 /// Whether deleting this row erases an old message: one from over a day ago, or one that was put
-/// back.
+/// back or imported.
 pub(crate) fn spends_allowance(row: &Row, now: Micros) -> bool {
-    row.deletion.is_none() && (row.accepted_at < now - DAY || row.record.endorsement.is_some())
+    let is_old = row.accepted_at < now - DAY
+        || row.record.endorsement.is_some()
+        || heirloom_protocol::message::claims_import(&row.record);
+    row.deletion.is_none() && is_old
 }
 
 /// The end of a conversation's rows.
@@ -153,6 +156,8 @@ pub(crate) struct Facts {
     pub(crate) members: Vec<AccountKey>,
     /// Senders whom the other one of a direct conversation has blocked.
     pub(crate) blocked: Vec<AccountKey>,
+    /// Senders in a direct conversation whose other member's name has been released.
+    pub(crate) writing_to_lost: Vec<AccountKey>,
 }
 
 impl Facts {
@@ -229,6 +234,10 @@ impl Facts {
     fn check(&self, sender: AccountKey, header: &Header, stored: &Stored) -> Outcome<()> {
         require(self.members.contains(&sender), RefusalCode::NotAMember)?;
         require(!self.blocked.contains(&sender), RefusalCode::Blocked)?;
+        require(
+            !self.writing_to_lost.contains(&sender),
+            RefusalCode::NameReleased,
+        )?;
         require(
             !self.is_stale && header.epoch == self.epoch,
             RefusalCode::StaleEpoch,

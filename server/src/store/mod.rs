@@ -15,7 +15,7 @@ mod sql;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-pub(crate) use engine::Sharing;
+pub(crate) use engine::{Sharing, exists};
 use heirloom_protocol::{
     AccountId, BlobId, Clock, ConversationId, Hash, HolderId, MessageId, Micros, Name, Verified,
     account::AccountChain, crypto::VerifyingKey, wire::*,
@@ -48,6 +48,8 @@ pub(crate) trait Store:
     Access
     + Accounts
     + Requests
+    + Claims
+    + Guardianships
     + Custody
     + Journal
     + Conversations
@@ -57,6 +59,8 @@ pub(crate) trait Store:
     + Blobs
     + Endpoints
     + Nodes
+    + Invites
+    + Operating
     + Records
     + Send
     + Sync
@@ -78,7 +82,6 @@ pub(crate) trait Access {
         check: Hash,
         release: VerifyingKey,
     ) -> Outcome<()>;
-    async fn add_invite(&self, hash: Hash) -> Outcome<()>;
     /// False if it was used before.
     async fn use_ticket(&self, nonce: &[u8], expires_at: Micros) -> Outcome<bool>;
     /// Also notes that the holder was seen.
@@ -138,18 +141,44 @@ pub(crate) trait Requests {
         request: &Signed,
         method: &PendingMethod,
     ) -> Outcome<()>;
-    /// Ends the request of one device, or all.
+    /// Ends the request or claim of one device, or all.
     async fn cancel_requests(&self, caller: Caller, device: Option<HolderId>) -> Outcome<()>;
     /// The request that adds the holder with this escrow.
     async fn pending_method(&self, by: EscrowKey) -> Outcome<Option<HeldRequest>>;
-    /// Takes the journal's requests in place of the account's, if `state` is newer than the
-    /// database.
+    /// Takes the journal's requests and claims in place of the account's, if `state` is newer than
+    /// the database.
     async fn replace_requests(
         &self,
         chain: &AccountChain,
         state: &Verified<CustodyState>,
         wait: Micros,
     ) -> Outcome<()>;
+}
+
+/// New devices that ask for shares, and the wait that enough shares start.
+#[async_trait]
+pub(crate) trait Claims {
+    /// Stores the offer unless it is there, and returns its approvals.
+    async fn put_claim_offer(&self, offer: &Verified<ClaimOffer>) -> Outcome<Vec<ClaimApproval>>;
+    /// `None` once it has expired.
+    async fn claim_offer(&self, device: HolderId) -> Outcome<Option<Signed>>;
+    /// Takes the place of the caller's earlier approval of that offer.
+    async fn approve_claim(&self, caller: Caller, approval: &ApproveClaim) -> Outcome<()>;
+    /// Stores a claim unless its device has one, and tells and wakes the account's devices. Returns
+    /// the one that is stored.
+    async fn put_claim(&self, claim: &Verified<Claim>, ready_at: Micros) -> Outcome<HeldClaim>;
+}
+
+/// Who holds a share for whom.
+#[async_trait]
+pub(crate) trait Guardianships {
+    /// A refusal is final: no later receipt takes its place.
+    async fn put_receipt(&self, receipt: &Verified<ShareReceipt>) -> Outcome<()>;
+    /// Whether the caller holds a share of this set, and has not declined it.
+    async fn holds_share(&self, caller: Caller, account: AccountId, set: HolderId)
+    -> Outcome<bool>;
+    /// The names of a set's guardians who have declined, or have deleted their account.
+    async fn absent_guardians(&self, account: AccountId, set: HolderId) -> Outcome<Vec<String>>;
 }
 
 /// Holds and turns, and the times that the server's own rules for account links rest on.
@@ -161,7 +190,7 @@ pub(crate) trait Custody {
     async fn give_turn(&self, account: AccountId, kind: HolderKind, until: Micros) -> Outcome<()>;
     /// Has the next node that looks begin a hold on all accounts.
     async fn ask_for_hold(&self) -> Outcome<()>;
-    /// No request is ready before that hold ends.
+    /// No request or claim is ready before that hold ends.
     async fn begin_hold_if_due(&self, wait: Micros) -> Outcome<()>;
     /// The start of the newest hold, unless the blobs that its rollback left without a row have
     /// been collected.
@@ -230,13 +259,8 @@ pub(crate) trait Conversations {
         caller: Caller,
         extension: &ConversationExtension,
     ) -> Outcome<Row>;
-    /// `positions` are those of its epoch and its generation. A box is never replaced.
-    async fn supply_box(
-        &self,
-        caller: Caller,
-        sealed: &Verified<EpochBox>,
-        positions: (u32, u32),
-    ) -> Outcome<()>;
+    /// A box is never replaced. Each recipient gets one log entry, however many boxes are theirs.
+    async fn supply_boxes(&self, caller: Caller, boxes: &[SuppliedBox]) -> Outcome<()>;
     /// Gives each message that is not stored a new row, if the epoch is still the newest.
     async fn put_back(&self, caller: Caller, lost: &LostMessages) -> Outcome<()>;
     async fn members(&self, conversation: ConversationId) -> Outcome<Vec<AccountKey>>;
@@ -273,6 +297,15 @@ pub(crate) trait Messages {
 pub(crate) trait Logs {
     /// Refuses a cursor that is not in the log.
     async fn log(&self, reader: Caller, after: Cursor, budget: &mut Budget) -> Outcome<LogPage>;
+    /// What was trimmed from the log after this number, and is still kept.
+    async fn lasting_entries(
+        &self,
+        reader: Caller,
+        after: u64,
+        budget: &mut Budget,
+    ) -> Outcome<LogPage>;
+    /// Trims some of the logs that are due. False if none was.
+    async fn trim_some_logs(&self) -> Outcome<bool>;
     /// The reply's chains are left empty.
     async fn inbox(
         &self,
@@ -287,7 +320,9 @@ pub(crate) trait Logs {
 /// Which blobs exist, and who may fetch them. Their bytes are in the object store.
 #[async_trait]
 pub(crate) trait Blobs {
-    /// Reserves room within `quota`, unless the caller has already. Returns the parts that have
+    /// `quota` is that of an account which has none of its own.
+    async fn usage(&self, caller: Caller, quota: u64) -> Outcome<Usage>;
+    /// Reserves room within that quota, unless the caller has already. Returns the parts that have
     /// arrived.
     async fn begin_blob(
         &self,
@@ -299,7 +334,9 @@ pub(crate) trait Blobs {
     /// The size of a blob that the caller is still uploading.
     async fn uploading(&self, caller: Caller, blob: BlobId) -> Outcome<u64>;
     /// Refuses if the blob has been collected meanwhile.
-    async fn add_part(&self, blob: BlobId, part: u32) -> Outcome<()>;
+    async fn add_part(&self, blob: BlobId, part: u32, digest: Hash) -> Outcome<()>;
+    /// Gives a digest to a part that has none.
+    async fn add_digest(&self, part: StoredPart, digest: Hash) -> Outcome<()>;
     /// Refuses unless a message that `reader` may read names the blob.
     async fn check_reader(&self, reader: Caller, blob: BlobId) -> Outcome<()>;
     /// Some deleted and abandoned blobs, each with its number of parts. Nothing can use them from
@@ -320,7 +357,7 @@ pub(crate) trait Blobs {
     /// Ends the lease of one backup, or of all.
     async fn release_blobs(&self, backup: Option<i64>) -> Outcome<()>;
     /// Some parts of blobs that are not deleted, in order.
-    async fn parts_after(&self, after: Option<(BlobId, u32)>) -> Outcome<Vec<(BlobId, u32)>>;
+    async fn parts_after(&self, after: Option<StoredPart>) -> Outcome<Vec<StoredPart>>;
 }
 
 /// Where devices are woken.
@@ -346,12 +383,38 @@ pub(crate) trait Nodes {
     async fn sweep(&self) -> Outcome<()>;
 }
 
-/// Everything, for the operator.
+/// What lets someone make an account.
+#[async_trait]
+pub(crate) trait Invites {
+    async fn add_invite(&self, invite: &StoredInvite) -> Outcome<()>;
+    /// Those that still work.
+    async fn invites(&self) -> Outcome<Vec<StoredInvite>>;
+    async fn remove_invite(&self, hash: Hash) -> Outcome<()>;
+}
+
+/// What the operator decides about accounts and reports, and which backups they have made.
+#[async_trait]
+pub(crate) trait Operating {
+    /// Notes that a backup with this id is about to be made.
+    async fn add_snapshot(&self, id: i64) -> Outcome<()>;
+    /// Whether the database has gone on from that backup's state, or was restored from it.
+    async fn has_snapshot(&self, id: i64) -> Outcome<bool>;
+    /// All accounts in the order of their names, or the one that is filed under `name`.
+    async fn accounts(&self, name: Option<&str>) -> Outcome<Vec<StoredAccount>>;
+    async fn suspend(&self, account: AccountId, is_suspended: bool) -> Outcome<()>;
+    async fn set_quota(&self, account: AccountId, quota: Option<u64>) -> Outcome<()>;
+    /// Ends every wait for a passphrase try.
+    async fn unlock(&self, account: AccountId) -> Outcome<()>;
+    /// Files the account under its [`released_name`], and tells it and everyone in its chats. It
+    /// does nothing the second time.
+    async fn release_name(&self, account: AccountId) -> Outcome<()>;
+    async fn reports(&self) -> Outcome<Vec<StoredReport>>;
+    async fn remove_report(&self, report: &StoredReport) -> Outcome<()>;
+}
+
+/// Everything, for an audit or a copy.
 #[async_trait]
 pub(crate) trait Records {
-    /// False if there is no such account.
-    async fn suspend(&self, name: &Name, is_suspended: bool) -> Outcome<bool>;
-    async fn reports(&self) -> Outcome<Vec<StoredReport>>;
     /// Writes the whole database, as of one moment, to a new SQLite file.
     async fn snapshot_to(&self, path: &std::path::Path) -> Result<(), Error>;
     /// The same, over whatever another database holds. One of the two must be SQLite.

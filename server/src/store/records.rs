@@ -8,10 +8,10 @@ use std::{
 use heirloom_protocol::{
     AccountId, BlobId, ConversationId, Hash, HolderId, Micros, SECOND, Verified,
     account::AccountChain,
-    limits, message,
+    limits, message, routes,
     wire::{
-        CustodyState, Entry, EpochBox, Escrow, ExtendAccount, HeldRequest, LostMessage, PersonBox,
-        RefusalCode, Signed,
+        CustodyState, Entry, EpochBox, Escrow, ExtendAccount, HeldClaim, HeldRequest, LostMessage,
+        PersonBox, RefusalCode, Signed,
     },
 };
 
@@ -76,10 +76,23 @@ pub(crate) struct Caller {
     pub(crate) holder: HolderId,
     /// The store's own short name for the account.
     pub(crate) key: AccountKey,
+    /// It is a reader, an heir or guardians.
+    pub(crate) only_fetches: bool,
+}
+
+impl Caller {
+    /// Every request with a token passes here, whether it comes by HTTP or on a socket.
+    pub(crate) fn check_may_ask(&self, path: &str) -> Outcome<()> {
+        require(
+            !self.only_fetches || routes::is_open_to_readers(path),
+            RefusalCode::NotAllowed,
+        )
+    }
 }
 
 pub(crate) struct Standing {
     pub(crate) caller: Caller,
+    /// It is a device or a reader, and no recovery method.
     pub(crate) is_device: bool,
     pub(crate) is_active: bool,
     pub(crate) is_suspended: bool,
@@ -137,10 +150,14 @@ pub(crate) struct AccountExtension {
     pub(crate) invite: Option<Hash>,
     /// The request that it completes, which must still stand.
     pub(crate) request: Option<Signed>,
+    /// The device whose claim it completes. That claim must still stand.
+    pub(crate) claimant: Option<HolderId>,
     /// The current generation, for the new holders of pending requests.
     pub(crate) pending_boxes: Vec<Verified<PersonBox>>,
     /// The hold that it starts, because lost links are being put back.
     pub(crate) hold: Option<Hold>,
+    /// It brings back an account whose name may have another owner by now.
+    pub(crate) is_name_released: bool,
 }
 
 impl AccountExtension {
@@ -154,8 +171,10 @@ impl AccountExtension {
             escrows,
             invite: None,
             request: None,
+            claimant: None,
             pending_boxes,
             hold: None,
+            is_name_released: false,
         }
     }
 }
@@ -178,6 +197,8 @@ pub(crate) struct CustodyRecords {
     /// The recovery holders that have an envelope.
     pub(crate) escrowed: BTreeSet<HolderId>,
     pub(crate) requests: Vec<HeldRequest>,
+    /// The cancelled ones too.
+    pub(crate) claims: Vec<HeldClaim>,
     /// The operator has asked for a hold that no node has begun yet.
     pub(crate) is_hold_due: bool,
     /// The start of the newest hold on all accounts, and of the newest on this one. Each is 0 if
@@ -255,6 +276,15 @@ pub(crate) struct ConversationExtension {
     pub(crate) pins: Vec<(AccountId, u32)>,
     pub(crate) leaving: Vec<AccountId>,
     pub(crate) boxes: Vec<Verified<EpochBox>>,
+    /// Those with whom it shares history, each with all the rows that they may read now.
+    pub(crate) widened: Vec<(AccountId, Vec<RangeInclusive<u64>>)>,
+}
+
+/// A box that comes later than its link.
+pub(crate) struct SuppliedBox {
+    pub(crate) sealed: Verified<EpochBox>,
+    pub(crate) epoch_position: u32,
+    pub(crate) generation_position: u32,
 }
 
 /// Checked messages that the server had lost, to go in the epoch that their carrier named.
@@ -282,8 +312,10 @@ pub(crate) struct AccountRecords {
     pub(crate) escrows: Vec<Signed>,
     pub(crate) marks: Vec<Signed>,
     pub(crate) active_holders: Vec<HolderId>,
-    /// How many entries the log has, and the highest number among them.
-    pub(crate) log: (u64, u64),
+    pub(crate) limited_holders: Vec<HolderId>,
+    pub(crate) log_entries: u64,
+    /// The lowest and the highest number in the log, or zeros.
+    pub(crate) log_numbers: RangeInclusive<u64>,
 }
 
 pub(crate) struct ConversationRecords {
@@ -293,6 +325,41 @@ pub(crate) struct ConversationRecords {
     pub(crate) members: Vec<AccountId>,
     /// The rows that the server lets each account read.
     pub(crate) spans: Vec<(AccountId, RangeInclusive<u64>)>,
+}
+
+/// What an account is filed under once its name is free for another. No name has a `~`.
+pub(crate) fn released_name(name: &str, account: AccountId) -> String {
+    format!("{name}~{account:.16}")
+}
+
+pub(crate) struct StoredAccount {
+    pub(crate) id: AccountId,
+    pub(crate) name: String,
+    pub(crate) first_link: Signed,
+    /// It is 0 once the account is deleted.
+    pub(crate) last_seen: Micros,
+    pub(crate) devices: u64,
+    pub(crate) blob_bytes: u64,
+    pub(crate) quota: Option<u64>,
+    pub(crate) is_suspended: bool,
+    pub(crate) is_deleted: bool,
+    pub(crate) is_name_released: bool,
+}
+
+pub(crate) struct StoredInvite {
+    pub(crate) hash: Hash,
+    pub(crate) uses_left: u32,
+    pub(crate) expires_at: Option<Micros>,
+    pub(crate) label: Option<String>,
+}
+
+/// One object of the blob store, as the database describes it.
+#[derive(Clone, Copy)]
+pub(crate) struct StoredPart {
+    pub(crate) blob: BlobId,
+    pub(crate) number: u32,
+    pub(crate) size: usize,
+    pub(crate) digest: Option<Hash>,
 }
 
 pub(crate) struct StoredReport {

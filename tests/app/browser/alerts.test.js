@@ -9,11 +9,16 @@ import { chatRow, sees, settings } from "../steps.js";
 import { Phone, setPassword, until } from "./phone.js";
 
 /** Playwright has every page focused, so this makes one look as if the user were elsewhere. */
-const lookAway = (page) =>
-  page.evaluate(() => {
+async function lookAway(page) {
+  await page.evaluate(() => {
     document.hasFocus = () => false;
     dispatchEvent(new Event("blur"));
   });
+  const [worker] = page.context().serviceWorkers();
+  await worker?.evaluate(
+    () => void Object.defineProperty(self.WindowClient.prototype, "focused", { get: () => false }),
+  );
+}
 
 /** A page of the app's origin that is not the app, from which to see its notifications. */
 async function onlooker(phone) {
@@ -39,6 +44,7 @@ scene("a notification has the text while a tab is open, and says only “New mes
   await once(pushService, "listening");
   await stage.serve("--web", APP, "--push-allow", "127.0.0.1");
   await stage.with("ana", "ben");
+  await stage.withStrangers("cai");
   const phone = await Phone.start(stage, "ana", { permissions: ["notifications"] });
   await phone.context.addInitScript(
     ([endpoint, keys]) => {
@@ -60,6 +66,11 @@ scene("a notification has the text while a tab is open, and says only “New mes
   assert.deepEqual(await system.notifications(), []);
 
   await lookAway(page);
+  await stage.run("cai", "send", "@ana", "From a stranger");
+  await system.push();
+  await system.shows([["Heirloom is up to date", ""]]);
+  assert.equal(await page.evaluate(() => window.badge), 1);
+
   await stage.run("ben", "send", "@ana", "While you are away");
   await system.shows([["ben", "While you are away"]]);
   await page.waitForFunction(() => window.badge === 2);
@@ -99,10 +110,12 @@ scene("a browser with no push service says that notifications need an open tab",
   await sees(await settings(await phone.restore("ana"), "App"), "They come only while a tab is open");
 });
 
-scene("the local app raises a system notification, but not for a muted chat", async (stage) => {
+scene("the local app raises a system notification, but for a muted chat only at a mention", async (stage) => {
   await stage.with("ana", "ben", "cleo");
   await stage.run("cleo", "send", "@ana", "Hello");
   await stage.run("ana", "mute", "@cleo");
+  await stage.run("ana", "group", "create", "Garden", "cleo");
+  await stage.run("ana", "mute", "Garden");
   const { app_url } = await stage.start("--home", "ana", "app", "--no-browser");
   const phone = await Phone.start(stage, "desk", { permissions: ["notifications"] });
   await phone.context.addInitScript(() => {
@@ -121,4 +134,7 @@ scene("the local app raises a system notification, but not for a muted chat", as
   await stage.run("ben", "send", "@ana", "Lunch?");
   await page.waitForFunction(() => window.raised.length > 0);
   assert.deepEqual(await page.evaluate(() => window.raised), [["ben", "Lunch?"]]);
+  await stage.run("cleo", "send", "Garden", "Over to @ana");
+  await page.waitForFunction(() => window.raised.length > 1);
+  assert.deepEqual(await page.evaluate(() => window.raised.slice(1)), [["Garden", "cleo: Over to @ana"]]);
 });

@@ -26,8 +26,10 @@ scene("in another browser someone signs up, talks, wipes the device and restores
     await browser.sees("No chats yet");
 
     await stage.run("ben", "send", "@ana", "The key is under the mat");
+    await browser.click("Requests");
     await browser.sees("The key is under the mat");
-    await browser.click("ben");
+    await browser.click("@ben");
+    await browser.click("Accept");
     await browser.type("Message", `Found it${ENTER}`);
     await until(async () => (await stage.texts("ben", "@ana")).length === 2);
 

@@ -7,6 +7,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { APP, scene } from "../stage.js";
 import {
+  acceptRequest,
   answer,
   chatRow,
   choose,
@@ -51,7 +52,7 @@ scene("someone opens an invite on a phone, loses the phone, and scans the sheet 
   await keepSheet(page);
 
   await stage.run("ben", "send", "@ana", "The key is under the mat");
-  await openChat(page, "ben");
+  await acceptRequest(page, "@ben");
   await say(page, "Found it next to the Fußmatte");
   await message(page, "Found it").getByRole("img", { name: "Sent" }).waitFor();
   assert.deepEqual(await stage.texts("ben", "@ana"), ["The key is under the mat", "Found it next to the Fußmatte"]);

@@ -9,21 +9,33 @@ from pathlib import Path
 
 from .database import Database
 from .errors import Problems, WrongCode
-from .reader import read
+from .reader import Sheets, read
 from .recovery import Code
+from .shares import Share, read_server_seed
+
+
+def _text(file: str) -> str:
+    return (sys.stdin.buffer.read() if file == "-" else Path(file).read_bytes()).decode(errors="replace")
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="heirloom_reader", description="Verify and print one person's history.")
     parser.add_argument("server_db", metavar="SERVER_DB", type=Path, help="the server's SQLite file, opened read-only")
-    parser.add_argument("code_file", metavar="CODE_FILE", help="a file with the recovery code (- is stdin)")
+    parser.add_argument("files", metavar="FILE", nargs="+", help="the recovery code, or a share each (- is stdin)")
+    parser.add_argument("--server-key", metavar="KEY_FILE", help="the server's key file, which shares need")
     arguments = parser.parse_args()
+    if len(arguments.files) > 1 and not arguments.server_key:
+        parser.error("shares open nothing without --server-key")
     problems = Problems()
     try:
-        typed = sys.stdin.buffer.read() if arguments.code_file == "-" else Path(arguments.code_file).read_bytes()
-        code = Code(typed.decode(errors="replace"))
+        texts = [_text(file) for file in arguments.files]
+        secret: Code | Sheets
+        if arguments.server_key:
+            secret = Sheets([Share(text) for text in texts], read_server_seed(_text(arguments.server_key)))
+        else:
+            secret = Code(texts[0])
         with closing(Database(arguments.server_db)) as db, problems.at("recovery"):
-            for line in read(db, code, problems):
+            for line in read(db, secret, problems):
                 print(json.dumps(line))  # ASCII only, so other people's text cannot drive a terminal.
     except WrongCode as error:
         print(error, file=sys.stderr)

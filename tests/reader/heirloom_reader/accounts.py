@@ -9,9 +9,10 @@ from .branches import Branch, Origin
 from .crypto import KEM_KEY_BYTES, digest, verify
 from .errors import Problems, present, require
 from .guarded import check_completion, check_guard
-from .holders import Holder, Holders, is_logout
+from .holders import ROOM, Holder, Holders, is_logout
 from .lost_holders import put_back
-from .records import CODE, DEVICE, PASSPHRASE, AccountLink, Enrolment, Head, Signed
+from .powers import check_powers
+from .records import GUARDIANS, HEIR, READER, AccountLink, Enrolment, Head, Signed
 from .wire import decode
 
 
@@ -74,6 +75,7 @@ class Account:
             require(sponsor in active, "A12: the device that asked is not active")
         else:
             sponsor, signer = link.signer, self._signer(link, active, added)
+            check_powers(link, signer, added)
             self._check_shape(link)
             check_guard(self.id, link, signer, active, added)
         verify(signed, "account-link", signer.keys.signing_key)
@@ -137,6 +139,7 @@ class Account:
             sponsor, signer = check_completion(self.id, lost, lost.request, self.holders, added), added[lost.signer]
         else:
             sponsor, signer = lost.signer, present(self.holders.get(lost.signer), "A8: the signer is unknown")
+            check_powers(lost, signer, self._enrolled(lost))
         verify(signed, "account-link", signer.keys.signing_key)
         return Origin(name, lost, sponsor, was_lost=True)
 
@@ -167,11 +170,14 @@ class Account:
             keys = enrolment.keys
             verify(new.enrolment, "enrolment", keys.signing_key)  # A4. Only a point can verify.
             require((enrolment.account, enrolment.founder) == expected, "A4: an enrolment is for another account")
-            require(keys.kind in (DEVICE, CODE, PASSPHRASE), "A4: unknown kind of holder")
+            require(keys.kind in ROOM, "A4: unknown kind of holder")
+            shares = enrolment.shares
+            require((shares is not None) == (keys.kind in (GUARDIANS, HEIR)), "A4: only a set states shares")
+            require(not shares or 1 <= shares.needed <= len(shares.commitments) <= 10, "A4: impossible set")
             require(len(keys.kem_key) == KEM_KEY_BYTES and len(new.sealed_name) <= 512, "A4: wrong length")
             key = holder_id(keys.signing_key, keys.kem_key)
             require(key not in added, "A4: a holder is added twice")
-            added[key] = Holder(keys, link.position)
+            added[key] = Holder(keys, link.position, shares=shares)
         require(not link.generation or len(link.generation.kem_key) == KEM_KEY_BYTES, "A4: wrong length")
         return added
 
@@ -191,13 +197,15 @@ def _parse(signed: Signed) -> tuple[AccountLink, bytes]:
     require(len(signed.payload) <= 262_144, "the account-link is too large")
     link = decode(AccountLink, signed.payload)
     require(link.version <= 2, "the link is of a newer format")
-    require(link.version == (2 if link.request or link.revives else 1), "the link's version does not fit its fields")
+    kinds = {decode(Enrolment, new.enrolment.payload).keys.kind for new in link.add}
+    is_new = link.request or link.revives or kinds & {GUARDIANS, HEIR, READER}
+    require(link.version == (2 if is_new else 1), "the link's version does not fit its fields")
     return link, digest("account-link", signed.payload)
 
 
 def _check_first(link: AccountLink) -> None:
     founding = present(link.founding, "A1: no founding")
-    require(link.position == 0 and link.generation, "A1: not a first link")
+    require(link.position == 0 and link.generation and link.version == 1, "A1: not a first link")
     follows = link.account or link.previous or link.resumes or link.revives
     changes = link.remove or link.deletes_account or link.release or link.request
     require(not (follows or changes), "A1: a first link has a later link's field")
@@ -208,8 +216,7 @@ def _check_counts(link: AccountLink, active: Holders, added: Holders) -> None:
     removed = set(link.remove)
     require(len(removed) == len(link.remove) and removed <= active.keys(), "A5: removes a holder that is not active")
     kinds = Counter(holder.keys.kind for key, holder in (active | added).items() if key not in removed)
-    # This bounds the link's additions at 34 too.
-    require(kinds[DEVICE] <= 32 and kinds[CODE] <= 1 and kinds[PASSPHRASE] <= 1, "A5: too many holders")
+    require(len(added) <= 34 and all(count <= ROOM[kind] for kind, count in kinds.items()), "A5: too many holders")
 
 
 class Accounts:

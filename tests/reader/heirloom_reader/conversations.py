@@ -1,4 +1,4 @@
-"""Conversation chains: rules C1 to C10."""
+"""Conversation chains: rules C1 to C10, and C14."""
 
 from dataclasses import dataclass, replace
 
@@ -19,6 +19,7 @@ class Epoch:
     is_event: bool
     origin: bytes  # The hash of the link that its signer made.
     lost: "Epoch | None" = None
+    shares_with: frozenset[bytes] = frozenset()  # Only the entries that count under C14.
 
 
 def direct_id(one: bytes, other: bytes) -> bytes:
@@ -79,8 +80,10 @@ class Conversation:
     def _add(self, link: ConversationLink, link_hash: bytes, seq: int, after: Seats, lost: Epoch | None) -> None:
         group, before = self._is_group(lost.link if lost else link), self.epochs[-1].seats if self.epochs else {}
         after = with_an_admin(after) if group else after
-        is_event = group and (link.renames or roles(before) != roles(after))
-        self.epochs.append(Epoch(link_hash, seq, link, after, is_event, lost.origin if lost else link_hash, lost))
+        shares_with = _shares_with(link, before, after)
+        is_event = group and (link.renames or roles(before) != roles(after) or bool(shares_with))
+        origin = lost.origin if lost else link_hash
+        self.epochs.append(Epoch(link_hash, seq, link, after, is_event, origin, lost, shares_with))
         self.by_hash[link_hash] = self.known[link_hash] = self.epochs[-1]
 
     def _check_lost(self, link: ConversationLink, signed: Signed, seq: int, now: Seats) -> Epoch:
@@ -95,6 +98,8 @@ class Conversation:
         branch = present(self.known.get(lost.previous), "C10: unknown previous link").seats if lost.previous else {}
         seats, origin = on_its_branch(lost, branch, link.position), name
         does_nothing = not (link.set or link.remove or link.renames) and link.sealed_title is None
+        if lost.resumes or not lost.previous:
+            require(not link.shares_with, "C13: it shares history that it may not")
         if lost.resumes:
             inner = present(self.known.get(digest("conversation-link", lost.resumes.payload)), "C10: not back yet")
             granted = {(it.account, it.role) for it in inner.link.set} | {(account, MEMBER) for account in branch}
@@ -174,6 +179,13 @@ class Conversation:
         else:
             require(len(seats) <= 2 and direct_id(min(seats), max(seats)) == self.id, "C7: not the id's accounts")
             require(all(seat.role == MEMBER for seat in seats.values()), "C7: an admin in a direct conversation")
+
+
+def _shares_with(link: ConversationLink, before: Seats, after: Seats) -> frozenset[bytes]:
+    """C14."""
+    if roles(before).get(link.account) != ADMIN or link.account in link.remove:
+        return frozenset()
+    return frozenset(account for account in link.shares_with if account in after and account != link.account)
 
 
 def _check_later(link: ConversationLink, group: bool, before: Seats) -> None:

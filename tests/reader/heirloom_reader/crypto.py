@@ -23,7 +23,7 @@ _MOST_BYTES = {
     "conversation-link": 262_144,
     "request": 8192,
     "enrolment": 2048,
-    "escrow": 2048,
+    "escrow": 16_384,
     "person-box": 2048,
     "epoch-box": 2048,
     "header": 1024,

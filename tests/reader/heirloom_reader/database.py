@@ -29,6 +29,9 @@ class Database:
     def escrows(self, lookup: bytes) -> list[bytes]:
         return self._blobs("escrow", "escrows WHERE lookup = ?", lookup)
 
+    def escrows_without_lookup(self) -> list[bytes]:
+        return self._blobs("escrow", "escrows WHERE lookup IS NULL")
+
     def account_links(self, account: bytes) -> list[bytes]:
         return self._blobs("link", f"account_links WHERE {_ACCOUNT} ORDER BY position", account)
 

@@ -12,7 +12,7 @@ class Invalid(Exception):
 
 
 class WrongCode(Exception):
-    """The recovery code is malformed, unknown or replaced."""
+    """The recovery code or a share is malformed, unknown or replaced, or there are too few shares."""
 
 
 def require(condition: object, otherwise: str) -> None:

@@ -3,15 +3,15 @@
 from .crypto import verify
 from .errors import present, require
 from .holders import Holder, Holders
-from .records import AccountLink, GuardedChange, RecoveryRequest, Release, Signed
+from .records import CODE, PASSPHRASE, AccountLink, GuardedChange, RecoveryRequest, Release, Signed
 from .wire import decode
 
 
 def check_guard(account: bytes, link: AccountLink, signer: Holder, active: Holders, added: Holders) -> None:
     """A7."""
-    adds = [key for key, holder in added.items() if not holder.is_device]
-    removes = [key for key in link.remove if not active[key].is_device]
-    recoverable = any(not holder.is_device for holder in active.values())
+    adds = [key for key, holder in added.items() if holder.is_method]
+    removes = [key for key in link.remove if active[key].is_method]
+    recoverable = any(holder.is_method for holder in active.values())
     if signer.is_device and recoverable and (adds or removes or link.deletes_account):
         _check_release(link, GuardedChange(account, link.signer, adds, removes, link.deletes_account), "A7")
     else:
@@ -25,8 +25,8 @@ def check_completion(account: bytes, link: AccountLink, request: Signed, holders
     require(device.is_device, "A12: the request is not from a device")
     verify(request, "request", device.keys.signing_key)
     require(list(added) == [link.signer], "A12: a completion adds its signer, and nobody else")
-    require(not added[link.signer].is_device, "A12: a completion adds a device")
-    require(not any(holders[key].is_device for key in link.remove), "A12: a completion removes a device")
+    require(added[link.signer].keys.kind in (CODE, PASSPHRASE), "A12: a completion adds no code or passphrase")
+    require(all(holders[key].is_method for key in link.remove), "A12: a completion removes a device")
     require(not link.deletes_account, "A12: a completion deletes the account")
     require(link.generation, "A12: no new generation")
     stated = GuardedChange(account, change.device, [link.signer], link.remove, deletes_account=False)

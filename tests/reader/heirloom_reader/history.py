@@ -4,20 +4,24 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from .accounts import Accounts
+from .amendments import Amendments, DisplayNames, Edited, Reactions, is_amendment
 from .conversations import Conversation
 from .crypto import digest
 from .database import Database, parse_row
 from .errors import Problems, present, require
+from .imports import Claim, claim_of, importer, twin
 from .keys import Keyring
 from .marks import Marks, check_marker
 from .order import in_listed_order
 from .records import DELETED, STARRED, Body, Checkpoint, File, Header, Row, Signed
-from .rows import check_body, check_deletion, check_header, first_accepted_at, hash_after, open_body
+from .rows import check_body, check_deletion, check_header, first_accepted_at, hash_after, message_key, open_body
+from .sharing import openable_epochs, readable_spans
+from .text_rules import mentions
 from .undeletions import Undeletions
 from .wire import decode
 
 Facts = dict[str, str | int | None]
-Line = dict[str, str | int | bool | Facts | None]
+Line = dict[str, str | int | bool | Facts | Reactions | None]
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,8 @@ def _facts(file: File) -> Facts:
         "content_type": file.content_type,
         "width": file.width,
         "height": file.height,
+        "album": file.album,
+        "voice_ms": file.voice_ms,
     }
 
 
@@ -48,6 +54,7 @@ class History:
         accounts: Accounts,
         keyring: Keyring,
         undeletions: Undeletions,
+        names: DisplayNames,
         problems: Problems,
     ) -> None:
         self._db, self._accounts, self._keyring, self._problems = db, accounts, keyring, problems
@@ -59,26 +66,43 @@ class History:
         self._headers: dict[int, Header] = {}  # Only those that pass M1 to M4.
         self._first: dict[tuple[bytes, bytes], int] = {}  # By account and id: the row that counts,
         self._deleted_at: dict[tuple[bytes, bytes], int] = {}  # and a row that deletes it.
+        self._names, self._amendments = names, Amendments(accounts)
+        self._openable: set[bytes] = set()
+        self._displaced: dict[int, int] = {}
+        self._forwarded: set[int] = set()
+        self._claims: dict[int, Claim] = {}  # Only those that count.
 
     def lines(self) -> Iterator[Line]:
         self._load()
         self._read_headers()
         self._check_hashes()
+        self._openable, self._displaced = openable_epochs(self._chain, self._me), self._stated_times()
         entries = dict(self._listed())
-        for row in in_listed_order([self._rows[seq] for seq in entries], self._stated_times()):
+        rows = [self._rows[seq] for seq in entries]
+        claimed = {seq: claim.time(self._rows[seq]) for seq, claim in self._claims.items()}
+        late = {seq: claimed[seq] for seq, claim in self._claims.items() if claim.imported.is_late}
+        for row in in_listed_order(rows, self._displaced | late, claimed):
             yield self._line(row.seq, entries[row.seq])
 
     def _listed(self) -> Iterator[tuple[int, Entry]]:
         links = {epoch.seq: epoch for epoch in self._chain.epochs}
         for seq, row in self._rows.items():
             if epoch := links.get(seq):
-                entry = Entry(epoch.hash[:16], "event", epoch.link.account) if epoch.is_event else None
+                is_listed = epoch.is_event and not (seq == 1 and importer(self._chain))
+                entry = Entry(epoch.hash[:16], "event", epoch.link.account) if is_listed else None
             elif header := self._headers.get(seq):
                 entry = self._message(row, header)
             else:
                 entry = Entry(hash_after(row)[:16], "unreadable")  # The id that it claims proves nothing.
-            if entry and not self._marks.has(DELETED, seq, entry.id):
+            if entry and not self._marks.has(DELETED, seq, entry.id) and not self._is_cleared(row):
                 yield seq, entry
+
+    def _first_time(self, row: Row) -> int:
+        stated = self._displaced.get(row.seq)
+        return row.accepted_at if stated is None else max(0, min(stated, row.accepted_at))
+
+    def _is_cleared(self, row: Row) -> bool:
+        return self._marks.clears(row.seq, self._first_time(row), row.seq in self._displaced)
 
     def _stated_times(self) -> dict[int, int]:
         """The time that each displaced row claims. A row that failed its checks stays where it is."""
@@ -100,9 +124,43 @@ class History:
             "reply_to": entry.reply_to,
             "starred": entry.kind in ("text", "file", "custom") and self._marks.has(STARRED, seq, entry.id),
         }
+        line["imported"] = self._claims[seq].facts() if seq in self._claims else None
         if entry.file:
             line["file"] = _facts(entry.file)
-        return line
+        return line | self._amended(seq, entry)
+
+    def _amended(self, seq: int, entry: Entry) -> Line:
+        """The fields that depend on edits, reactions and forwarding. Only a row with content shows any of these."""
+        text, forwarded, mentions_me = entry.text, False, False
+        edited: Edited | None = None
+        reactions: Reactions = []
+        if entry.kind in ("text", "file", "custom"):
+            header, forwarded = self._headers[seq], seq in self._forwarded
+            reactions = self._amendments.reactions((header.account, header.id))
+        if claim := self._claims.get(seq):
+            reactions = [*reactions, *claim.reactions()]
+        elif entry.kind in ("text", "file"):
+            key = message_key(self._keyring.epoch_keys[header.epoch], header)
+            if edited := self._amendments.edited((header.account, header.id), key):
+                text = edited.text if entry.kind == "text" else edited.text or None
+            # The text as it was sent decides, whatever an edit says.
+            is_named = mentions(entry.text, self._keyring.account.name)
+            mentions_me = is_named and not forwarded and header.account != self._me
+        return {
+            "text": text,
+            "edited_at": edited.at if edited else None,
+            "reactions": reactions,
+            "forwarded": forwarded,
+            "mentions_me": mentions_me,
+        }
+
+    def _add_amendment(self, row: Row, header: Header, body: Body) -> None:
+        if self._marks.has(DELETED, row.seq, header.id):
+            return
+        if body.profile:  # No `CLEARED` mark covers a profile.
+            self._names.add_profile(header.account, body.profile, self._first_time(row))
+        elif not self._is_cleared(row):
+            self._amendments.add(header.account, body, self._first_time(row))
 
     def _row(self, seq: int) -> str:
         return f"{self._where} row {seq}"
@@ -128,7 +186,7 @@ class History:
             with self._problems.at(f"{self._where} marker"):
                 last_seq = max(last_seq, check_marker(decode(Signed, marker), chain.id, self._accounts).seq)
 
-        spans = chain.spans(self._me, last_seq)
+        spans = readable_spans(chain, self._me, last_seq)
         if not spans:
             self._problems.add(self._where, "no valid link makes this account a member")
         for span in spans:
@@ -169,7 +227,7 @@ class History:
 
     def _message(self, row: Row, header: Header) -> Entry | None:
         name = (header.account, header.id)
-        if self._first[name] != row.seq or self._me not in self._chain.known[header.epoch].seats:
+        if self._first[name] != row.seq or header.epoch not in self._openable:
             return None
         deleted = name in self._deleted_at and header.deletes is None
         body: Body | None = None
@@ -182,10 +240,22 @@ class History:
                 sealed = check_body(row, header)
                 key = present(self._keyring.epoch_keys.get(header.epoch), "no key for its epoch")
                 body = open_body(sealed, header, key)
+        if body and is_amendment(body):
+            if not deleted:
+                self._add_amendment(row, header, body)
+            return None
         if header.silent or (body and body.vouch):
+            return None
+        if claim := claim_of(body, header, self._chain):
+            self._claims[row.seq] = claim
+        if header.imported and (deleted or (body and not claim)):
+            return None
+        if claim and claim.imported.lacking_file is not None and (header.account, twin(header.id)) in self._first:
             return None
         if deleted or body is None:
             return Entry(header.id, "deleted" if deleted else "unreadable", header.account)
+        if body.is_forwarded:
+            self._forwarded.add(row.seq)
         target = body.reply_to
         reply_to = self._first.get((target.author, target.id), target.seq) if target else None
         if body.text is not None:

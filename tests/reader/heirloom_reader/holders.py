@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass, replace
 
-from .records import DEVICE, AccountLink, HolderKeys
+from .records import CODE, DEVICE, GUARDIANS, HEIR, PASSPHRASE, READER, AccountLink, HolderKeys, ShareSet
+
+ROOM = {DEVICE: 32, READER: 8, CODE: 1, PASSPHRASE: 1, GUARDIANS: 1, HEIR: 1}  # A5
 
 
 @dataclass(frozen=True)
@@ -12,10 +14,19 @@ class Holder:
     keys: HolderKeys
     added: int
     removed: int | None = None
+    shares: ShareSet | None = None
 
     @property
     def is_device(self) -> bool:
         return self.keys.kind == DEVICE
+
+    @property
+    def is_method(self) -> bool:
+        return self.keys.kind not in (DEVICE, READER)
+
+    @property
+    def restores(self) -> bool:
+        return self.is_method and self.keys.kind != HEIR
 
     @property
     def is_active(self) -> bool:
@@ -40,8 +51,8 @@ Holders = dict[bytes, Holder]
 def has_room(holders: Holders, new: Holder) -> bool:
     """Whether A5 allows one more active holder of this kind."""
     peers = sum(holder.is_active and holder.keys.kind == new.keys.kind for holder in holders.values())
-    return peers < (32 if new.is_device else 1)
+    return peers < ROOM[new.keys.kind]
 
 
 def is_logout(link: AccountLink, holders: Holders) -> bool:
-    return link.signer in link.remove and link.signer in holders and holders[link.signer].is_device
+    return link.signer in link.remove and link.signer in holders and not holders[link.signer].is_method

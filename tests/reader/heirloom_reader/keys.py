@@ -6,6 +6,7 @@ from .crypto import ZEROS, Kem, derive, unseal, verify
 from .errors import present, require
 from .records import EpochBox, PersonBox, Signed
 from .recovery import Envelope
+from .sharing import openable_epochs
 from .wire import decode
 
 
@@ -57,12 +58,17 @@ class Keyring:
         box, account = decode(EpochBox, signed.payload), self.account
         require((box.conversation, box.recipient) == (conversation.id, account.id), "the box is for someone else")
         epoch = present(conversation.known.get(box.epoch), "the box names an unknown epoch")
-        require({box.recipient, box.signer_account} <= epoch.seats.keys(), "the box is not between members")
+        if box.is_shared:
+            may_open = all(box.epoch in openable_epochs(conversation, it) for it in (box.recipient, box.signer_account))
+            require(may_open, "the box is not between accounts that may open its epoch")
+        else:
+            require({box.recipient, box.signer_account} <= epoch.seats.keys(), "the box is not between members")
         verify(signed, "epoch-box", accounts[box.signer_account].device(box.signer, "box").keys.signing_key)
         if box.generation not in self._person_kems and account.was_resumed():
             return  # That key may have gone with a lost device. Rows that no other box opens are reported.
         kem = present(self._person_kems.get(box.generation), "no key for the box's generation")
-        if box.epoch in conversation.by_hash:  # A lost epoch's pins mean nothing, so its box may be for any generation.
+        # A lost epoch's pins mean nothing, and a shared one may have none for the recipient. Any generation does then.
+        if box.epoch in conversation.by_hash and account.id in epoch.seats:
             current = max(at for at in account.became_current if at <= epoch.seats[account.id].pinned)
             require(account.generations[box.generation] >= current, "the box is for a generation before the pinned one")
         key = kem.unbox("epoch", box.conversation + box.epoch + box.recipient + box.generation, box.ciphertext)

@@ -17,7 +17,7 @@ class Outcome:
 
 def put_back(branch: Branch, before: Holders, enrolled: Holders, revives: list[bytes]) -> Outcome:
     lost, sponsor, position = branch.lost.link, branch.lost.sponsor, branch.position
-    new = {key: Holder(holder.keys, position) for key, holder in enrolled.items() if key not in before}
+    new = {key: replace(holder, added=position) for key, holder in enrolled.items() if key not in before}
 
     ended = _ended(branch, before)
     after = before | {key: replace(before[key], removed=position) for key in ended}

@@ -83,3 +83,6 @@ def check_effect(
     require(due.items() <= stated.items() <= (due | joiners).items(), "C12, C13: it sets others than it may")
     title = (lost.sealed_title, lost.renames) if may_grant else (None, False)
     require((link.sealed_title, link.renames) == title, "C13: it has another title than it may")
+    shares = [account for account in lost.shares_with if account not in barred | out | demoted]
+    may_share = may_grant and was[lost.account] == ADMIN
+    require(link.shares_with in ([], shares if may_share else []), "C13: it shares history that it may not")

@@ -5,9 +5,9 @@ from typing import Annotated
 
 from .wire import Field
 
-DEVICE, CODE, PASSPHRASE = 1, 2, 3  # HolderKind
+DEVICE, CODE, PASSPHRASE, GUARDIANS, HEIR, READER = range(1, 7)  # HolderKind
 MEMBER, ADMIN = 1, 2  # Role
-DELETED, STARRED = 1, 2  # MarkKind
+DELETED, STARRED, CLEARED = 1, 2, 4  # MarkKind
 
 
 @dataclass(frozen=True)
@@ -40,10 +40,24 @@ class HolderKeys:
 
 
 @dataclass(frozen=True)
+class ShareCommitment:
+    locator: Annotated[bytes, Field(1)]
+    commitment: Annotated[bytes, Field(2, id_bytes=32)]
+
+
+@dataclass(frozen=True)
+class ShareSet:
+    needed: Annotated[int, Field(1)]
+    claim_key: Annotated[bytes, Field(3)]
+    commitments: Annotated[list[ShareCommitment], Field(4)]
+
+
+@dataclass(frozen=True)
 class Enrolment:
     keys: Annotated[HolderKeys, Field(1)]
     account: Annotated[bytes | None, Field(2, id_bytes=32)]
     founder: Annotated[bytes | None, Field(3, id_bytes=16)]
+    shares: Annotated[ShareSet | None, Field(4)]
 
 
 @dataclass(frozen=True)
@@ -103,12 +117,18 @@ class Release:
 
 
 @dataclass(frozen=True)
+class SharesRecord:
+    sealed_part: Annotated[bytes, Field(1)]
+
+
+@dataclass(frozen=True)
 class Escrow:
     account: Annotated[bytes, Field(1, id_bytes=32)]
     holder: Annotated[bytes, Field(2, id_bytes=16)]
     envelope: Annotated[bytes, Field(3)]
     lookup: Annotated[bytes | None, Field(4, id_bytes=32)]
     passphrase: Annotated[bytes | None, Field(5)]
+    shares: Annotated[SharesRecord | None, Field(6)]
 
 
 @dataclass(frozen=True)
@@ -129,6 +149,7 @@ class EpochBox:
     signer_account: Annotated[bytes, Field(5, id_bytes=32)]
     signer: Annotated[bytes, Field(6, id_bytes=16)]
     ciphertext: Annotated[bytes, Field(7)]
+    is_shared: Annotated[bool, Field(8)]
 
 
 @dataclass(frozen=True)
@@ -170,6 +191,8 @@ class ConversationLink:
     deleted: Annotated[list[DeletedAccount], Field(15)]
     resumes: Annotated[Signed | None, Field(16)]
     is_backdated: Annotated[bool, Field(17)]
+    shares_with: Annotated[list[bytes], Field(18, id_bytes=32)]
+    is_imported: Annotated[bool, Field(40)]
 
 
 @dataclass(frozen=True)
@@ -193,6 +216,7 @@ class Header:
     silent: Annotated[bool, Field(10)]
     deletes: Annotated[Target | None, Field(11)]
     blobs: Annotated[list[bytes], Field(12, id_bytes=16)]
+    imported: Annotated[bool, Field(40)]
 
 
 @dataclass(frozen=True)
@@ -214,16 +238,64 @@ class File:
     caption: Annotated[str | None, Field(4)]
     width: Annotated[int | None, Field(5)]
     height: Annotated[int | None, Field(6)]
+    album: Annotated[int | None, Field(8)]
+    voice_ms: Annotated[int | None, Field(9)]
+
+
+@dataclass(frozen=True)
+class Edit:
+    target: Annotated[Target, Field(1)]
+    revision: Annotated[int, Field(2, unbounded=True)]
+    sealed_text: Annotated[bytes, Field(3)]
+
+
+@dataclass(frozen=True)
+class Reaction:
+    target: Annotated[Target, Field(1)]
+    revision: Annotated[int, Field(2, unbounded=True)]
+    emoji: Annotated[str | None, Field(3)]
+
+
+@dataclass(frozen=True)
+class Profile:
+    revision: Annotated[int, Field(1, unbounded=True)]
+    display_name: Annotated[str | None, Field(2)]
+    picture: Annotated[bytes | None, Field(3)]
+
+
+@dataclass(frozen=True)
+class ImportedReaction:
+    emoji: Annotated[str, Field(1)]
+    by: Annotated[list[str], Field(2)]
+    count: Annotated[int, Field(3)]
+
+
+@dataclass(frozen=True)
+class Imported:
+    source: Annotated[str, Field(1)]
+    author: Annotated[str, Field(2)]
+    tie: Annotated[int, Field(4)]
+    is_late: Annotated[bool, Field(5)]
+    lacking_file: Annotated[str | None, Field(6)]
+    forwarded_from: Annotated[str | None, Field(7)]
+    reactions: Annotated[list[ImportedReaction], Field(8)]
 
 
 @dataclass(frozen=True)
 class Body:
+    composed_at: Annotated[int, Field(1, time=True)]
     reply_to: Annotated[Target | None, Field(2)]
     fallback: Annotated[str | None, Field(4)]
     text: Annotated[str | None, Field(5, oneof=True)]
     custom: Annotated[bytes | None, Field(6, oneof=True)]
     vouch: Annotated[Vouch | None, Field(7, oneof=True)]
     file: Annotated[File | None, Field(8, oneof=True)]
+    edit: Annotated[Edit | None, Field(9, oneof=True)]
+    reaction: Annotated[Reaction | None, Field(10, oneof=True)]
+    profile: Annotated[Profile | None, Field(11, oneof=True)]
+    group_picture: Annotated[bytes | None, Field(12, oneof=True)]
+    is_forwarded: Annotated[bool, Field(13)]
+    imported: Annotated[Imported | None, Field(40)]
 
 
 @dataclass(frozen=True)
@@ -232,6 +304,8 @@ class ReadMarker:
     account: Annotated[bytes, Field(2, id_bytes=32)]
     device: Annotated[bytes, Field(3, id_bytes=16)]
     through: Annotated[Target, Field(4)]
+    is_private: Annotated[bool, Field(6)]
+    last_public: Annotated[Signed | None, Field(7)]
 
 
 @dataclass(frozen=True)
@@ -244,6 +318,7 @@ class Mark:
     set: Annotated[bool, Field(6)]
     counter: Annotated[int, Field(7)]
     first_by: Annotated[bytes | None, Field(8, id_bytes=16)]
+    until: Annotated[int, Field(9, time=True)]
 
 
 @dataclass(frozen=True)

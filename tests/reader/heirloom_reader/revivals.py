@@ -16,11 +16,11 @@ def revivable(branch: Branch, before: Holders, after: Holders, new: Holders) -> 
     spared = _spared(branch, before, after, new)
 
     shut_out = _shut_out(branch, before)
-    if all(it.is_device for key, it in (after | new).items() if it.is_active or key in spared):
+    if not any(it.restores for key, it in (after | new).items() if it.is_active or key in spared):
         shut_out |= _devices_removed_unseen(branch, before)
     candidates = _in_order(shut_out & (excused - struck - logged_out), before)
     if lost.sponsor not in excused and lost.link.release:
-        candidates += [key for key, holder in new.items() if not holder.is_device]
+        candidates += [key for key, holder in new.items() if holder.is_method]
     candidates += _in_order(spared, before)
 
     listed, holders = [], dict(after)
@@ -45,7 +45,7 @@ def _excused(branch: Branch, holders: Holders, discredited: set[bytes]) -> set[b
             is_excused = branch.chain[holder.removed].sponsor in discredited
         elif holder.is_refused:
             origin = branch.chain[holder.added]
-            is_excused = origin.sponsor in excused or (not holder.is_device and origin.link.release is not None)
+            is_excused = origin.sponsor in excused or (holder.is_method and origin.link.release is not None)
         else:
             is_excused = True
         if is_excused:
@@ -58,9 +58,9 @@ def _spared(branch: Branch, before: Holders, after: Holders, new: Holders) -> se
     served_the_wait = set()
     for key, holder in before.items():
         origin = branch.chain[holder.added]
-        if branch.is_unseen(holder.added) and not holder.is_device and origin.was_lost and origin.link.release:
+        if branch.is_unseen(holder.added) and holder.is_method and origin.was_lost and origin.link.release:
             served_the_wait.add(key)
-    replaced_kinds = {holder.keys.kind for holder in new.values() if not holder.is_device}
+    replaced_kinds = {holder.keys.kind for holder in new.values() if holder.is_method}
     return {
         key
         for key in branch.with_their_recruits(served_the_wait, before)
@@ -75,7 +75,7 @@ def _shut_out(branch: Branch, holders: Holders) -> set[bytes]:
 
 
 def _devices_removed_unseen(branch: Branch, holders: Holders) -> set[bytes]:
-    """Step 4: those that an account falls back on when it is left with no recovery holder."""
+    """Step 4: those that an account falls back on when it is left with nothing that restores it."""
     return {
         key
         for key, it in holders.items()

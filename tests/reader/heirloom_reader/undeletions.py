@@ -3,7 +3,7 @@
 from .accounts import Account
 from .crypto import verify
 from .errors import require
-from .records import DELETED, Mark, Signed, Undeletion
+from .records import CLEARED, DELETED, Mark, Signed, Undeletion
 from .wire import decode
 
 
@@ -23,6 +23,6 @@ class Undeletions:
         self._valid.append(undeletion)
 
     def voids(self, mark: Mark) -> bool:
-        return mark.kind == DELETED and any(
+        return mark.kind in (DELETED, CLEARED) and any(
             it.removed in (mark.device, mark.first_by) and mark.counter >= it.since for it in self._valid
         )

@@ -16,7 +16,8 @@ VARINT, FIXED64, DELIMITED, FIXED32 = 0, 1, 2, 5
 class Field:
     number: int
     id_bytes: int = 0  # An id is a message around its bytes; it is unwrapped here.
-    time: bool = False  # The only signed integers, and the only ones that may pass 2^53.
+    time: bool = False  # The only signed integers. They may pass 2^53.
+    unbounded: bool = False  # A revision, which above 2^53 is ignored instead of being malformed.
     oneof: bool = False  # No record has more than one `oneof`.
 
 
@@ -74,7 +75,7 @@ def _single(slot: _Slot, values: list[Any]) -> Any:
     last = values[-1]
     if slot.field.time:
         return last - (1 << 64) if last >> 63 else last
-    if slot.type is int:
+    if slot.type is int and not slot.field.unbounded:
         require(last <= 1 << 53, f"malformed: {slot.name} is above 2^53")
     if slot.type is str:
         try:

@@ -18,6 +18,7 @@ from heirloom_reader.records import AccountLink, Signed
 from heirloom_reader.wire import decode
 
 FIELDS = ("conversation", "seq", "id", "kind", "from", "from_account", "text", "reply_to", "starred", "file")
+FIELDS += ("edited_at", "reactions", "forwarded", "mentions_me", "from_display_name", "imported")
 Lines = list[dict[str, Any]]
 
 
@@ -96,7 +97,7 @@ class Reading:
     errors: str
 
 
-def read(database: Path, code_file: Path) -> Reading:
-    command = [sys.executable, "-m", "heirloom_reader", str(database), str(code_file)]
+def read(database: Path, *arguments: object) -> Reading:
+    command = [sys.executable, "-m", "heirloom_reader", str(database), *map(str, arguments)]
     done = subprocess.run(command, capture_output=True, text=True, cwd=Path(__file__).parents[1], timeout=60)
     return Reading(done.returncode, [json.loads(line) for line in done.stdout.splitlines()], done.stderr)

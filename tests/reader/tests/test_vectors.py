@@ -25,7 +25,7 @@ def given(name: str) -> bytes:
 
 def test_every_expected_value() -> None:
     code = Code(GIVEN["recovery_code"])
-    envelope = open_envelope(code, given("envelope"))
+    envelope = open_envelope(code.wrapping_key, given("envelope"))
     problems = Problems()
     accounts = Accounts(lambda _: [given("account_link")], problems)
     account = accounts[envelope.account]

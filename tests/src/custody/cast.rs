@@ -31,13 +31,14 @@ fn later_name(branch: Branch, link: usize, kind: HolderKind) -> String {
 
 impl Cast {
     pub(super) fn new(links: usize) -> Self {
-        use HolderKind::{Code, Device, Passphrase};
+        use HolderKind::{Code, Device, Guardians, Heir, Passphrase, Reader};
         let mut parts = vec![(OWN_DEVICE.into(), Device), (STOLEN_DEVICE.into(), Device)];
-        parts.extend([Code, Passphrase].map(|kind| (first_name(kind), kind)));
+        parts.extend([Code, Passphrase, Guardians, Heir].map(|kind| (first_name(kind), kind)));
         for branch in [Branch::Lost, Branch::New] {
             for link in 0..links {
                 parts.extend(
-                    [Device, Code, Passphrase].map(|kind| (later_name(branch, link, kind), kind)),
+                    [Device, Code, Passphrase, Guardians, Heir, Reader]
+                        .map(|kind| (later_name(branch, link, kind), kind)),
                 );
             }
         }

@@ -6,6 +6,9 @@
 //! and the owner. The thief then also has every secret that the lost branch revoked. Between any
 //! two new links a contact may put a lost link back. From each state the owner returns with the
 //! whole lost branch, and the result is checked.
+//!
+//! A second search starts from backups that have guardians or an heir too. There the lost branch
+//! also replaces, removes and uses the set, and the thief gets the key of each set that it revoked.
 
 mod cast;
 mod moves;
@@ -26,6 +29,8 @@ pub struct Bounds {
     /// Whether the rollback starts a hold. Without one the model must find a fault, which shows
     /// that it can.
     pub has_hold: bool,
+    /// Whether the backups have a set of shares.
+    pub has_shares: bool,
 }
 
 /// What it came across.
@@ -68,15 +73,21 @@ pub const HAS_A_HOLDER: &str = "a living account keeps a working holder";
 pub const REVOKED_STAYS_OUT: &str =
     "nothing that was revoked holds the account once the owner has returned";
 const OWNER_KEEPS_RECOVERY: &str = "the recovery methods that the owner was last told of work";
+pub const NO_CLAIM_SKIPS_THE_WAIT: &str = "a set lets nobody in whose claim has not waited";
 const KEY_IS_SECRET: &str = "no removed holder knows the current key";
 const ORDER_IS_IRRELEVANT: &str = "the order of healing does not matter";
 
 /// Runs the whole search, on every core.
 pub fn explore_custody(bounds: Bounds) -> Exploration {
-    use HolderKind::{Code, Passphrase};
+    use HolderKind::{Code, Guardians, Heir, Passphrase};
+    let backups: &[&[HolderKind]] = if bounds.has_shares {
+        &[&[Code, Guardians], &[Passphrase, Guardians], &[Code, Heir]]
+    } else {
+        &[&[Code], &[Passphrase], &[Code, Passphrase]]
+    };
     let cast = Cast::new(bounds.links);
     let mut rollbacks = Vec::new();
-    for methods in [&[Code][..], &[Passphrase], &[Code, Passphrase]] {
+    for methods in backups {
         let backup = Server::found(&cast, methods);
         collect_rollbacks(&cast, bounds, &backup, backup.clone(), &mut rollbacks);
     }
@@ -159,6 +170,9 @@ impl Rollback<'_> {
         };
         if let Some(helped) = server.offered_by_contact(self.cast, lacking)
             && self.visit(&helped, found) != healed.custody()
+            // With two removed methods, a contact may get one of them out before the last must
+            // stay.
+            && !(server.has_set() && self.has_nobody_left(&healed))
         {
             found.note_fault(ORDER_IS_IRRELEVANT, helped.history());
         }
@@ -168,6 +182,9 @@ impl Rollback<'_> {
         if server.written.len() < self.bounds.links {
             for step in moves::after_rollback(server) {
                 match server.take(self.cast, Branch::New, &step) {
+                    Ok(longer) if server.is_set(step.by) => {
+                        found.note_fault(NO_CLAIM_SKIPS_THE_WAIT, longer.history())
+                    }
                     Ok(longer) => drop(self.visit(&longer, found)),
                     Err(_) => found.refusals += 1,
                 }
@@ -201,7 +218,7 @@ impl Rollback<'_> {
 
     fn check_state(&self, server: &Server, found: &mut Exploration) {
         found.states += 1;
-        if server.custody().is_some_and(|holders| holders.is_empty()) {
+        if !server.chain.is_deleted() && !server.can_be_used() {
             found.note_fault(HAS_A_HOLDER, server.history());
         }
         if server.is_current_key_exposed() {
@@ -214,12 +231,14 @@ impl Rollback<'_> {
     /// account must keep a holder.
     fn has_nobody_left(&self, server: &Server) -> bool {
         let had = self.lost.custody().unwrap_or_default();
-        let has_only_devices = !had.is_empty() && self.lost.working_methods().is_empty();
-        let are_all_out = has_only_devices && had.iter().all(|id| server.was_rightly_ended(*id));
+        let has_only_devices = !had.is_empty() && !self.lost.can_be_restored();
+        let are_all_out =
+            has_only_devices && self.lost.devices().all(|id| server.was_rightly_ended(id));
         are_all_out
             && server
                 .chain
                 .active_holders()
+                .filter(|holder| holder.is_device() || holder.kind.restores())
                 .all(|holder| server.is_revoked(holder))
     }
 

@@ -3,7 +3,7 @@
 use heirloom_protocol::{
     HolderId,
     account::Holder,
-    wire::HolderKind::{self, Code, Device, Passphrase},
+    wire::HolderKind::{self, Code, Device, Guardians, Heir, Passphrase, Reader},
 };
 
 use super::{
@@ -83,11 +83,36 @@ pub(super) fn before_rollback(cast: &Cast, server: &Server) -> Vec<Step> {
     if let Some(stolen) = active(STOLEN_DEVICE).filter(|_| devices().count() < 3) {
         steps.push(Step::by(stolen).adding(Device));
     }
+    for set in chain.active_holders().filter(|it| it.kind.has_shares()) {
+        if let Some(secret) = code.or(passphrase) {
+            steps.push(Step::by(secret).adding(set.kind).removing([set]));
+            steps.push(Step::by(secret).removing([set]));
+        }
+        steps.extend(with_set(server, set));
+    }
+    if let Some(own) = active(OWN_DEVICE) {
+        let readers = chain.active_holders().filter(|holder| holder.is_reader());
+        steps.extend(readers.map(|reader| Step::by(own).removing([reader])));
+    }
     steps
 }
 
-/// What each active holder can try, whoever has it. No request is ready yet, since the owner
-/// returns within the wait.
+/// The links that a set's own key can sign.
+fn with_set(server: &Server, set: &Holder) -> Vec<Step> {
+    if set.kind == Heir {
+        return vec![Step::by(set).adding(Reader)];
+    }
+    let restores = || Step::by(set).adding(Device).adding(Code);
+    vec![
+        restores()
+            .removing([set])
+            .removing(server.chain.recovery_method(Code)),
+        restores().removing(server.chain.active_holders()),
+    ]
+}
+
+/// What each active holder can try, whoever has it. No request or claim is ready yet, since the
+/// owner returns within the wait.
 pub(super) fn after_rollback(server: &Server) -> Vec<Step> {
     let chain = &server.chain;
     let devices = || chain.active_holders().filter(|holder| holder.is_device());
@@ -97,6 +122,14 @@ pub(super) fn after_rollback(server: &Server) -> Vec<Step> {
         .filter(|holder| server.can_act(holder))
     {
         let others = || chain.active_holders().filter(|other| other.id != holder.id);
+        if holder.kind.has_shares() {
+            steps.extend(with_set(server, holder));
+            continue;
+        }
+        if holder.is_reader() {
+            steps.push(Step::by(holder).removing([holder]));
+            continue;
+        }
         if holder.is_device() {
             steps.push(Step::by(holder).removing([holder]));
             steps.push(
@@ -129,6 +162,11 @@ pub(super) fn after_rollback(server: &Server) -> Vec<Step> {
                     .is_none()
                     .then(|| Step::by(holder).adding(other_kind)),
             );
+            // A thief's own guardians or heir would be a way in that outlasts the secret.
+            let absent = [Guardians, Heir]
+                .into_iter()
+                .find(|kind| server.has_set() && chain.recovery_method(*kind).is_none());
+            steps.extend(absent.map(|kind| Step::by(holder).adding(kind)));
         }
     }
     steps

@@ -6,8 +6,9 @@ use std::{
     sync::Arc,
 };
 
+use heirloom_client_core::hazmat::HolderKey;
 use heirloom_protocol::{
-    ACCOUNT_LINK_VERSION_2, DAY, Hash, HolderId, Micros, Record, VERSION,
+    ACCOUNT_LINK_VERSION_2, AccountId, DAY, Hash, HolderId, Micros, Record, VERSION,
     account::{AccountChain, Holder, KEM_KEY_BYTES, link_hash},
     wire::*,
 };
@@ -35,7 +36,8 @@ pub(super) struct Written {
 pub(super) struct Server {
     pub(super) chain: AccountChain,
     circumstances: Circumstances,
-    founding: Written,
+    /// The links that the backup has.
+    founding: Vec<Written>,
     /// The ordinary links since the backup was made or restored.
     pub(super) written: Vec<Written>,
     /// The generations that each holder has been given, on any branch.
@@ -57,8 +59,50 @@ fn new_generation() -> Generation {
     }
 }
 
+/// Nothing here opens a share, so one of any value will do.
+fn enrolment(cast: &Cast, key: &HolderKey, account: AccountId) -> NewHolder {
+    let set = key.public.kind().has_shares().then(|| ShareSet {
+        needed: 1,
+        wait_seconds: 0,
+        claim_key: cast.server.verifying_key().as_bytes().to_vec().into(),
+        commitments: vec![ShareCommitment::default()],
+    });
+    NewHolder {
+        enrolment: key.enrolment_with(account, set),
+        sealed_name: None,
+    }
+}
+
 impl Server {
+    /// A set cannot be in the first link, so the first of `methods` adds it in a second.
     pub(super) fn found(cast: &Cast, methods: &[HolderKind]) -> Self {
+        let (sets, secrets): (Vec<_>, Vec<_>) = methods.iter().partition(|kind| kind.has_shares());
+        let mut server = Self::with_first_link(cast, &secrets);
+        server.history = vec![format!("a backup is made, with {methods:?}")];
+        for kind in sets {
+            let (signer, chain) = (cast.first(secrets[0]), &server.chain);
+            let link = AccountLink {
+                version: ACCOUNT_LINK_VERSION_2,
+                position: chain.length(),
+                account: Some(chain.id()),
+                previous: Some(chain.head().hash),
+                signer: signer.id,
+                add: vec![enrolment(cast, cast.first(kind), chain.id())],
+                ..AccountLink::default()
+            };
+            let link = link.sign(&signer.signing);
+            let mut chain = chain.clone();
+            chain.extend(&link).unwrap();
+            let written = Written::new(cast, &chain, link, 0);
+            server = server.with_chain(chain, [cast.first(kind).id].into_iter());
+            server.circumstances.accepted_at.fill(0);
+            server.hand_out_keys(signer.id);
+            server.founding.push(written);
+        }
+        server
+    }
+
+    fn with_first_link(cast: &Cast, methods: &[HolderKind]) -> Self {
         let own = cast.named(OWN_DEVICE);
         let holders = [own, cast.named(STOLEN_DEVICE)]
             .into_iter()
@@ -90,18 +134,19 @@ impl Server {
                 accepted_at: vec![0],
                 holds: Vec::new(),
                 working,
+                claimants: BTreeMap::new(),
             },
             knows: chain
                 .holders()
                 .map(|holder| (holder.id, [chain.current_generation().id].into()))
                 .collect(),
             chain,
-            founding,
+            founding: vec![founding],
             written: Vec::new(),
             revoked: BTreeSet::new(),
             lost: None,
             absent: Some(own.id),
-            history: vec![format!("a backup is made, with {methods:?}")],
+            history: Vec::new(),
         }
     }
 
@@ -140,7 +185,7 @@ impl Server {
 
     fn works(&self, holder: &Holder) -> bool {
         holder.is_active()
-            && (holder.is_device() || self.circumstances.working.contains(&holder.id))
+            && (!holder.is_method() || self.circumstances.working.contains(&holder.id))
     }
 
     pub(super) fn can_act(&self, holder: &Holder) -> bool {
@@ -170,9 +215,33 @@ impl Server {
     pub(super) fn working_methods(&self) -> BTreeSet<HolderId> {
         self.chain
             .holders()
-            .filter(|holder| !holder.is_device() && self.works(holder))
+            .filter(|holder| holder.is_method() && self.works(holder))
             .map(|holder| holder.id)
             .collect()
+    }
+
+    pub(super) fn devices(&self) -> impl Iterator<Item = HolderId> {
+        let devices = self.chain.active_holders().filter(|it| it.is_device());
+        devices.map(|device| device.id)
+    }
+
+    /// An heir restores nothing.
+    pub(super) fn can_be_restored(&self) -> bool {
+        self.chain
+            .holders()
+            .any(|holder| holder.kind.restores() && self.works(holder))
+    }
+
+    pub(super) fn can_be_used(&self) -> bool {
+        self.devices().next().is_some() || self.can_be_restored()
+    }
+
+    pub(super) fn has_set(&self) -> bool {
+        self.founding.len() > 1
+    }
+
+    pub(super) fn is_set(&self, id: HolderId) -> bool {
+        self.chain.holder(id).is_some_and(|it| it.kind.has_shares())
     }
 
     /// Whether a holder that was not revoked has ended this one or, if its link is not back, the
@@ -234,8 +303,14 @@ impl Server {
                 .verify(&key.verifying_key())
                 .unwrap()
         });
+        // Before the rollback, whoever uses a set has waited for it.
+        let mut circumstances = self.circumstances.clone();
+        if branch == Branch::Lost {
+            let added = chain.holders().filter(|it| it.added == link.position);
+            circumstances.claimants = added.map(|it| (it.id, step.by)).collect();
+        }
         check_link(
-            &self.circumstances,
+            &circumstances,
             &self.chain,
             &chain,
             &link,
@@ -258,9 +333,12 @@ impl Server {
             .map(|kind| cast.later(branch, self.written.len(), *kind))
             .collect();
         let is_last_word = step.deletes_account
-            || (self.chain.device(step.by).is_ok() && step.removes == [step.by]);
+            || (!cast.key(step.by).public.kind().is_method() && step.removes == [step.by]);
         let rotates = !is_last_word
-            && (!step.removes.is_empty() || self.chain.rotation_due() || step.has_waited);
+            && (!step.removes.is_empty()
+                || self.chain.rotation_due()
+                || step.has_waited
+                || self.is_set(step.by));
         let mut link = AccountLink {
             version: VERSION,
             position: self.chain.length(),
@@ -271,16 +349,16 @@ impl Server {
             created_at: self.circumstances.now,
             add: added
                 .iter()
-                .map(|key| NewHolder {
-                    enrolment: key.enrolment(account),
-                    sealed_name: None,
-                })
+                .map(|key| enrolment(cast, key, account))
                 .collect(),
             remove: step.removes.clone(),
             generation: rotates.then(new_generation),
             deletes_account: step.deletes_account.then_some(true),
             ..AccountLink::default()
         };
+        if step.adds.iter().any(|kind| kind.is_limited()) {
+            link.version = ACCOUNT_LINK_VERSION_2;
+        }
         if step.has_waited {
             let add = vec![added[0].id];
             let change = GuardedChange {
@@ -392,10 +470,7 @@ impl Server {
         };
         for method in branch.working_methods() {
             let newest = |of: fn(&Written) -> &Vec<(HolderId, Signed)>| {
-                let all = [&branch.founding]
-                    .into_iter()
-                    .chain(&branch.written)
-                    .flat_map(of);
+                let all = branch.founding.iter().chain(&branch.written).flat_map(of);
                 all.rev()
                     .find(|(holder, _)| *holder == method)
                     .map(|(_, signed)| signed.clone())
@@ -435,7 +510,7 @@ impl Written {
         );
         let signer = cast.key(chain.links()[position as usize].signer);
         let (mut boxes, mut escrows) = (Vec::new(), Vec::new());
-        for method in chain.active_holders().filter(|holder| !holder.is_device()) {
+        for method in chain.active_holders().filter(|holder| holder.is_method()) {
             if method.added == position || generation.position == position {
                 let (generation, recipient) = (generation.id, method.id);
                 let sealed = PersonBox {
@@ -456,6 +531,7 @@ impl Written {
                     holder: method.id,
                     lookup,
                     passphrase,
+                    shares: method.kind.has_shares().then(SharesRecord::default),
                     ..Escrow::default()
                 };
                 escrows.push((method.id, escrow.sign(&cast.key(method.id).signing)));

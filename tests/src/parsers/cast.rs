@@ -55,6 +55,7 @@ impl Holder {
         founder: Option<HolderId>,
     ) -> NewHolder {
         let enrolment = Enrolment {
+            shares: None,
             keys: self.keys.clone(),
             account,
             founder,

@@ -2,8 +2,11 @@
 
 use std::sync::LazyLock;
 
-use heirloom_escrow::{Contents, LinkCode, Passphrase, RecoveryCode, RecoverySeed, WrappingKey};
-use heirloom_protocol::{ConversationId, Name};
+use heirloom_escrow::{
+    ClaimCode, Contents, LinkCode, Passphrase, RecoveryCode, RecoverySeed, Share, SharedSecret,
+    WrappingKey,
+};
+use heirloom_protocol::{AccountId, ConversationId, HolderId, Name, wire::HolderKind};
 
 use super::tagged;
 
@@ -23,7 +26,7 @@ pub(super) fn check(input: &[u8]) -> bool {
         return false;
     };
     let text = &*String::from_utf8_lossy(bytes);
-    match kind % 8 {
+    match kind % 9 {
         0 => RecoveryCode::read(text).is_ok_and(|read| {
             let again = RecoveryCode::read(&read.code.expose_secret()).unwrap();
             assert!(
@@ -52,6 +55,16 @@ pub(super) fn check(input: &[u8]) -> bool {
             assert_eq!(key.open(bytes).is_ok(), bytes == envelope);
             bytes == envelope
         }
+        7 => Share::read(text).is_ok_and(|read| {
+            assert_eq!(
+                Share::read(&read.share.expose_secret()).unwrap().share,
+                read.share
+            );
+            true
+        }),
+        8 => ClaimCode::read(text)
+            .inspect(|code| assert_eq!(ClaimCode::read(&code.to_string()), Ok(*code)))
+            .is_ok(),
         _ => RecoveryCode::find_in(text).is_some_and(|code| {
             assert_eq!(
                 RecoveryCode::find_in(&code.expose_secret())
@@ -65,7 +78,10 @@ pub(super) fn check(input: &[u8]) -> bool {
 }
 
 pub(super) fn samples() -> Vec<Vec<u8>> {
+    let dealt = SharedSecret::deal(AccountId::random(), HolderKind::Heir, 2, 2, 0).unwrap();
     vec![
+        tagged(7, &*dealt.shares[0].expose_secret()),
+        tagged(8, ClaimCode(HolderId::random()).to_string()),
         tagged(
             0,
             format!(

@@ -231,6 +231,7 @@ pub(super) fn samples() -> Vec<Vec<u8>> {
         set: true,
         counter: 1,
         first_by: None,
+        until: None,
     };
     let joining = vec![member(&CAST.accounts[&cai], Role::Member)];
     let body = Body {
@@ -329,7 +330,7 @@ pub(super) fn samples() -> Vec<Vec<u8>> {
                 account,
                 device,
                 through: target,
-                put_back: None,
+                ..Default::default()
             }
             .encode_to_vec(),
         ),

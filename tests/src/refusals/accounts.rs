@@ -1,6 +1,7 @@
-//! Rules A1 to A13.
+//! Rules A1 to A16.
 
 use heirloom_client_core::hazmat::{HolderKey, PersonKey};
+use heirloom_escrow::SharedSecret;
 use heirloom_protocol::{
     ACCOUNT_LINK_VERSION_2, AccountId, Hash, HolderId, Record, VERSION,
     account::{AccountChain, link_hash},
@@ -152,7 +153,84 @@ impl Person {
     }
 }
 
+/// Ana's code adds guardians and an heir, and the heir a reader.
+fn cases_with_shares(ana: &Person) -> Vec<Value> {
+    let account = ana.chain.id();
+    let [guardians, heir, reader] =
+        [HolderKind::Guardians, HolderKind::Heir, HolderKind::Reader].map(new_key);
+    let enrolled = |key: &HolderKey| {
+        let kind = key.public.kind();
+        let set = kind
+            .has_shares()
+            .then(|| SharedSecret::deal(account, kind, 2, 3, 0).unwrap().set);
+        NewHolder {
+            enrolment: key.enrolment_with(account, set),
+            sealed_name: None,
+        }
+    };
+    let adds =
+        |chain: &AccountChain, signer: &HolderKey, keys: &[&HolderKey], removes: &[HolderId]| {
+            next(chain, signer, |link| {
+                link.add = keys.iter().copied().map(enrolled).collect();
+                link.remove = removes.to_vec();
+                if keys.iter().any(|key| key.public.kind().is_limited()) {
+                    link.version = ACCOUNT_LINK_VERSION_2;
+                }
+            })
+        };
+    let mut accepted = vec![adds(&ana.chain, &ana.code, &[&guardians, &heir], &[])];
+    accepted.push(adds(&ana.after(&accepted), &heir, &[&reader], &[]));
+    let chain = ana.after(&accepted);
+
+    let [device, code, second] =
+        [HolderKind::Device, HolderKind::Code, HolderKind::Reader].map(new_key);
+    let cases = [
+        (
+            "A14",
+            "Guardians add a device and a code, and do not end themselves.",
+            adds(&chain, &guardians, &[&device, &code], &[ana.code.id]),
+        ),
+        (
+            "A14",
+            "Guardians add no new code.",
+            adds(&chain, &guardians, &[&device], &[guardians.id]),
+        ),
+        (
+            "A15",
+            "An heir adds a device.",
+            adds(&chain, &heir, &[&device], &[]),
+        ),
+        (
+            "A15",
+            "An heir removes a device.",
+            adds(&chain, &heir, &[&second], &[ana.phone.id]),
+        ),
+        (
+            "A15",
+            "A device adds a reader.",
+            adds(&chain, &ana.phone, &[&second], &[]),
+        ),
+        (
+            "A16",
+            "A reader removes a device.",
+            adds(&chain, &reader, &[], &[ana.phone.id]),
+        ),
+        (
+            "A16",
+            "A reader starts a generation.",
+            adds(&chain, &reader, &[], &[]),
+        ),
+    ];
+    cases
+        .map(|(rule, breaks, refused)| case(rule, "account", breaks, &accepted, in_hex(&refused)))
+        .into()
+}
+
 pub(super) fn cases(ana: &Person) -> Vec<Value> {
+    [cases_without_shares(ana), cases_with_shares(ana)].concat()
+}
+
+fn cases_without_shares(ana: &Person) -> Vec<Value> {
     let Person {
         phone,
         laptop,

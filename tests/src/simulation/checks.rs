@@ -11,7 +11,7 @@ use heirloom_protocol::{
     wire::{AccountLink, ConversationLink, HolderKind},
 };
 
-use super::{Device, NAMES, Run, Tally, ledger::Act};
+use super::{Device, NAMES, Run, Tally, amending, ledger::Act};
 use crate::Thief;
 
 /// A device shows a row that only it has at a sequence from here on.
@@ -57,11 +57,11 @@ impl View<'_> {
             .is_some_and(|chain| chain.seat(self.device.phone.account()).is_some())
     }
 
-    /// Whether the account has been in the chat without a break since this row.
+    /// Whether the account may read the chat without a break since this row.
     fn has_followed(&self, chat: ConversationId, seq: u64) -> bool {
         self.is_member(chat)
             && self.keys.conversations[&chat]
-                .spans(self.device.phone.account())
+                .readable(self.device.phone.account())
                 .last()
                 .unwrap()
                 .contains(&seq)
@@ -122,6 +122,7 @@ impl Run {
                 |message: &&Message| message.content == Content::Unreadable(ProblemKind::NoKey);
             self.ledger().tally.without_key += view.numbered().filter(lacks_key).count();
         }
+        self.check_readers().await;
         self.check_audit(&views).await;
         // One is enough for a run: it tries every key on every box.
         removed_in_time
@@ -130,8 +131,8 @@ impl Run {
         self.tally()
     }
 
-    /// A contact can put back the link of a passphrase whose envelope went with the journal and its
-    /// only device. The audit then finds that, and the owner must have been told.
+    /// A contact can put back the link of a passphrase or a set whose envelope went with the
+    /// journal and its only device. The audit then finds that, and the owner must have been told.
     async fn check_audit(&self, views: &[View<'_>]) {
         let mut told = Vec::new();
         for view in views
@@ -140,21 +141,18 @@ impl Run {
             .take(NAMES.len())
             .filter(|view| self.is_contested(view.device.owner))
         {
-            let is_told = !view
-                .device
-                .phone
-                .recovery_status()
-                .await
-                .unwrap()
-                .broken
-                .is_empty();
-            let passphrase = view.keys.accounts[&view.device.phone.account()]
-                .recovery_method(HolderKind::Passphrase);
-            told.extend(
-                passphrase
-                    .filter(|_| is_told)
-                    .map(|it| format!("passphrase:{} has no envelope", it.id)),
-            );
+            let broken = view.device.phone.recovery_status().await.unwrap().broken;
+            let own = &view.keys.accounts[&view.device.phone.account()];
+            for (kind, name) in [
+                (HolderKind::Passphrase, "passphrase"),
+                (HolderKind::Guardians, "guardians"),
+                (HolderKind::Heir, "heir"),
+            ] {
+                let method = own
+                    .recovery_method(kind)
+                    .filter(|_| broken.iter().any(|it| it.method == name));
+                told.extend(method.map(|it| format!("{name}:{} has no envelope", it.id)));
+            }
         }
         assert_eq!(
             BTreeSet::from_iter(self.world.audit().await),
@@ -300,7 +298,9 @@ impl Run {
             .map(|it| it.id)
             .filter(|id| self.is_key_gone(view, all, *id))
             .collect();
-        let (ledger, name, account) = (self.ledger(), view.name(), view.device.phone.account());
+        let (mut ledger, name) = (self.ledger(), view.name());
+        let account = view.device.phone.account();
+        let mut shared = 0;
         let shown: HashMap<_, _> = view
             .shown
             .values()
@@ -313,13 +313,15 @@ impl Run {
                 continue;
             };
             let text = &said.text;
-            assert!(
-                self.network
-                    .audiences(*id)
-                    .iter()
-                    .any(|it| it.contains(&account)),
-                "{name} is not meant to read {text}"
-            );
+            let audiences = self.network.audiences(*id);
+            if !audiences.iter().any(|it| it.contains(&account)) {
+                let place = (message.conversation, view.device.owner);
+                assert!(
+                    ledger.shared_with.contains(&place),
+                    "{name} is not meant to read {text}"
+                );
+                shared += 1;
+            }
             if message.content == Content::Unreadable(ProblemKind::NoKey) {
                 let can_supply = |other: &View<'_>| {
                     other.is_member(message.conversation)
@@ -343,17 +345,17 @@ impl Run {
                 continue;
             }
             let is_deleted = message.content == Content::Deleted;
-            assert!(
-                message.text() == Some(text) || (is_deleted && said.may_be_deleted),
-                "{name} shows {message:?} for {text}"
-            );
+            let has_followed = view.has_followed(message.conversation, message.seq.unwrap());
+            if is_deleted {
+                assert!(said.may_be_deleted, "{name} has deleted {text}");
+            } else {
+                amending::check(&ledger, message, has_followed, &name);
+            }
             let is_due = said
                 .deleted
                 .is_some_and(|act| !ledger.is_at_risk(act.step..=act.step));
             assert!(
-                is_deleted
-                    || !is_due
-                    || !view.has_followed(message.conversation, message.seq.unwrap()),
+                is_deleted || !is_due || !has_followed,
                 "{name} keeps {text}"
             );
             let is_stuck = stuck.contains(&message.conversation) || said.may_be_deleted;
@@ -389,13 +391,24 @@ impl Run {
                 !ledger.is_at_risk(said.queued_at..=usize::MAX)
                     || spans.iter().any(|span| span.contains(&seq))
             };
-            let is_due = was_held || (is_entitled && on_server.get(id).is_some_and(is_in_reach));
+            let was_shared = |&(chat, seq): &(ConversationId, u64)| {
+                view.keys.conversations.get(&chat).is_some_and(|chain| {
+                    let epochs = self.network.epochs(*id);
+                    chain.readable(account).iter().any(|it| it.contains(&seq))
+                        && epochs.iter().all(|it| chain.may_open(account, *it))
+                })
+            };
+            let place = on_server.get(id);
+            let is_due = was_held
+                || (is_entitled && place.is_some_and(is_in_reach))
+                || place.is_some_and(was_shared);
             assert!(
                 !is_due || shown.contains_key(id),
                 "{name} lacks {}",
                 said.text
             );
         }
+        ledger.tally.shared += shared;
     }
 
     async fn check_health(&self, view: &View<'_>) {
@@ -445,11 +458,15 @@ impl Run {
         // Whether someone who has left sees a later deletion depends on when they fetched the row.
         let lines = |view: &View<'_>| {
             let line = |it: &Message| {
+                let reactions = it
+                    .reactions
+                    .iter()
+                    .map(|it| (it.emoji.clone(), it.by.len()));
                 (
                     it.id,
                     it.seq,
                     view.has_followed(it.conversation, it.seq.unwrap())
-                        .then(|| (it.content.clone(), it.is_starred)),
+                        .then(|| (it.content.clone(), it.is_starred, Vec::from_iter(reactions))),
                 )
             };
             Vec::from_iter(view.numbered().map(line))
@@ -469,9 +486,10 @@ impl Run {
                     .then_some(chat.unread)
             };
             BTreeMap::from_iter(chats.map(|chat| {
+                let flags = (chat.is_request, chat.is_archived);
                 (
                     chat.conversation,
-                    (unread(&chat), chat.members, chat.last_seq),
+                    (unread(&chat), chat.members, chat.last_seq, flags),
                 )
             }))
         };

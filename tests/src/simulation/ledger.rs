@@ -5,10 +5,10 @@ use std::{
     ops::RangeInclusive,
 };
 
-use heirloom_client_core::{ConversationId, DeviceId, MessageId, Receipt};
+use heirloom_client_core::{ConversationId, DeviceId, MessageId, Receipt, ShareSheet};
 use heirloom_protocol::Hash;
 
-use super::Tally;
+use super::{NAMES, Tally, amending::Try};
 
 /// One device's try at something.
 #[derive(Clone, Copy)]
@@ -30,6 +30,9 @@ pub(super) struct Said {
     /// back.
     pub(super) hidden_from: HashSet<usize>,
     pub(super) has_file: bool,
+    pub(super) edits: Vec<Try>,
+    /// Each person's.
+    pub(super) reactions: [Vec<Try>; NAMES.len()],
 }
 
 /// The newest try at changing one thing. It decides the outcome only if it was acknowledged, and
@@ -55,6 +58,8 @@ pub(super) struct Person {
     /// Every code that they were shown, with its lookup id.
     pub(super) codes: HashMap<String, Hash>,
     pub(super) expects_code: bool,
+    /// Every share sheet that they were shown.
+    pub(super) sheets: Vec<ShareSheet>,
     pub(super) newest_code: Option<Newest<String>>,
     /// They asked for a code that has to wait, so it may take effect at any later time.
     pub(super) has_asked: bool,
@@ -77,6 +82,8 @@ pub(super) struct Ledger {
     pub(super) said: HashMap<MessageId, Said>,
     /// Whether each person was last taken out of each group.
     pub(super) rosters: HashMap<(ConversationId, usize), Newest<()>>,
+    /// Each person with whom an admin has tried to share a group's history.
+    pub(super) shared_with: HashSet<(ConversationId, usize)>,
     pub(super) removed: Vec<(DeviceId, Act)>,
     /// Every device that anyone has tried to remove.
     pub(super) unwanted: HashSet<DeviceId>,

@@ -3,12 +3,14 @@
 //! The seed fixes the steps and the faults. Keys, and the order within steps that run side by side,
 //! differ each time.
 
+mod amending;
 mod checks;
 mod clocks;
 mod ledger;
 mod network;
 mod recovering;
 mod settling;
+mod sharing;
 mod stealing;
 mod steps;
 
@@ -33,6 +35,9 @@ const MOST_DEVICES: usize = 7;
 /// Longer than the turn that the server gives a recovery secret.
 const STEP_TIME: Duration = Duration::from_secs(11);
 
+/// The server's recovery delay.
+const WAIT: Duration = Duration::from_secs(7 * 86_400);
+
 /// One folder. A copy of it is another.
 struct Device {
     phone: Phone,
@@ -48,6 +53,9 @@ struct Run {
     server_fuse: Fuse,
     network: Network,
     devices: Vec<Device>,
+    waiting: Vec<sharing::Waiting>,
+    /// Heirs' readers, each with whose account it reads. They do nothing until the end.
+    readers: Vec<(Phone, usize)>,
     /// The keys of devices that turned out to be removed.
     cut_off: Vec<heirloom_client_core::hazmat::StolenKeys>,
     serials: std::ops::RangeFrom<usize>,
@@ -72,6 +80,10 @@ impl Story {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Tally {
     pub acknowledged: usize,
+    /// Edits and reactions that were acknowledged.
+    pub amendments: usize,
+    /// Messages that a device showed only because history was shared.
+    pub shared: usize,
     pub put_back: usize,
     pub resume_links: usize,
     pub network_faults: usize,
@@ -82,6 +94,8 @@ pub struct Tally {
     pub pending_changes: usize,
     /// Restores by a code that completed its own request.
     pub pending_codes_used: usize,
+    /// Devices and readers that shares let in.
+    pub claims_granted: usize,
     pub thefts: usize,
     pub undeleted: usize,
     /// Accounts that ended a run with an exemption, and messages that a freshly restored device had
@@ -93,6 +107,8 @@ pub struct Tally {
 impl std::ops::AddAssign for Tally {
     fn add_assign(&mut self, other: Self) {
         self.acknowledged += other.acknowledged;
+        self.amendments += other.amendments;
+        self.shared += other.shared;
         self.put_back += other.put_back;
         self.resume_links += other.resume_links;
         self.network_faults += other.network_faults;
@@ -102,6 +118,7 @@ impl std::ops::AddAssign for Tally {
         self.passphrases_used += other.passphrases_used;
         self.pending_changes += other.pending_changes;
         self.pending_codes_used += other.pending_codes_used;
+        self.claims_granted += other.claims_granted;
         self.thefts += other.thefts;
         self.undeleted += other.undeleted;
         self.contested_accounts += other.contested_accounts;
@@ -151,6 +168,8 @@ impl Run {
             devices,
             cut_off,
             serials: 0..,
+            waiting: Vec::new(),
+            readers: Vec::new(),
             ledger,
             backup: None,
             step: 0,
@@ -178,6 +197,14 @@ impl Run {
             .founds("All", &NAMES[1..run.random.usize(2..=3)])
             .await;
         let owner = run.random.usize(..NAMES.len());
+        if run.random.bool() {
+            let mut random = run.random.fork();
+            run.share_out(&run.devices[owner], &mut random, &mut String::new())
+                .await
+                .unwrap();
+            // No backup is older than this.
+            run.ledger().people[owner].has_changed_recovery = false;
+        }
         run.link(owner).await.unwrap();
         run
     }

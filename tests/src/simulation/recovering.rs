@@ -5,7 +5,7 @@ use std::time::Duration;
 use heirloom_client_core::{
     Client, Error, RecoveryChange, RecoveryCode, RecoveryOutcome, RecoverySecret, Restore, Result,
 };
-use heirloom_protocol::wire::AccountLink;
+use heirloom_protocol::wire::{AccountLink, Escrow};
 
 use super::{
     Device, NAMES, Run,
@@ -37,10 +37,14 @@ impl Run {
     }
 
     fn has_passphrase(&self, owner: usize) -> bool {
-        self.world.count(&format!(
-            "escrows WHERE lookup IS NULL AND account = @{}",
+        let sql = format!(
+            "SELECT escrow FROM escrows WHERE account = @{}",
             NAMES[owner]
-        )) > 0
+        );
+        let escrows = self.world.records(&sql);
+        escrows
+            .iter()
+            .any(|it| it.unverified::<Escrow>().unwrap().passphrase.is_some())
     }
 
     pub(super) async fn restore(&mut self, owner: usize, removes_others: bool) -> Result<()> {
@@ -231,6 +235,7 @@ impl Run {
         self.take_all_back().await;
         self.story.tell(format!("{}: eight days pass", self.step));
         self.time.pass(Duration::from_secs(8 * 86_400));
+        self.advance_claims().await;
     }
 
     /// Notes each account in whose chain the server has overruled a removal, since a rollback may

@@ -70,12 +70,24 @@ impl Run {
                 tell(format!("device {} is stolen", self.devices[index].serial));
                 self.steal(&self.devices[index]);
             }
+            (21..=23, _) if has_room && !self.owners_with_sheets().is_empty() => {
+                let owner = self.random.choice(self.owners_with_sheets()).unwrap();
+                let outcome = self.begin_claim(owner).await;
+                tell(format!(
+                    "{}'s shares are gathered: {outcome:?}",
+                    NAMES[owner]
+                ));
+                self.check_outcome(owner, outcome);
+                if self.random.bool() {
+                    self.outlast_the_wait().await;
+                }
+            }
             _ => self.devices_act().await,
         }
     }
 
     /// No fault here is a lie, so nothing may be reported as one.
-    fn check_outcome(&self, owner: usize, outcome: Result<()>) {
+    pub(super) fn check_outcome(&self, owner: usize, outcome: Result<()>) {
         let Err(error) = outcome else { return };
         let is_expected = match error.kind() {
             ErrorKind::Storage | ErrorKind::NewerFormat | ErrorKind::WrongServer => false,
@@ -127,13 +139,13 @@ impl Run {
                 serial: device.serial,
             },
         );
-        let (action, other) = (random.u8(..34), random.usize(..NAMES.len()));
+        let (action, other) = (random.u8(..41), random.usize(..NAMES.len()));
         // Half the time it acts on what it knew.
         if random.bool() {
             what.push_str("catches up, and ");
             phone.catch_up().await?;
         }
-        if action >= 24 && self.is_stolen(device) {
+        if (24..34).contains(&action) && self.is_stolen(device) {
             return self.do_harm(device, random, what).await;
         }
         let mut chats = phone.inbox().await?;
@@ -159,7 +171,11 @@ impl Run {
                     chat.members.iter().any(|it| it.person.name == NAMES[other]),
                 );
                 let change = match (is_in, action) {
-                    (false, _) => GroupChange::Add(name),
+                    (false, 15 | 16) => GroupChange::Add(name),
+                    (false, _) => {
+                        self.ledger().shared_with.insert((chat.conversation, other));
+                        GroupChange::AddWithHistory(name)
+                    }
                     (true, 15) => GroupChange::Promote(name),
                     (true, _) if other == device.owner => GroupChange::Leave,
                     (true, _) => GroupChange::Remove(name),
@@ -205,10 +221,13 @@ impl Run {
             (26, _) if random.u8(..3) == 0 => {
                 self.toggle_passphrase(device, random.bool(), what).await
             }
+            (28, _) => self.share_out(device, random, what).await,
             (27, _) if random.bool() => {
                 what.push_str("cancels what is pending");
                 phone.cancel_recovery_changes().await
             }
+            (34..=38, Some(chat)) => self.amend(device, &chat, random, what).await,
+            (39 | 40, Some(chat)) => self.tidy(device, &chat, act, what).await,
             _ => {
                 what.push_str("syncs");
                 phone.sync().await.map(drop)

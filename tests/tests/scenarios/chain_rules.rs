@@ -91,7 +91,7 @@ async fn account_links_that_break_a_rule_are_refused() {
     );
     assert_eq!(
         with(&|it| it.add = new(HolderKind::Code, own.id())),
-        Err(Rule("one code and one passphrase at most"))
+        Err(Rule("one recovery method of each kind at most"))
     );
     assert_eq!(
         with(&|it| (it.remove, it.generation) = (vec![laptop.device()], None)),

@@ -3,10 +3,11 @@
 
 use heirloom_tests::{Bounds, REVOKED_STAYS_OUT, explore_custody};
 
-fn check(links: usize) {
+fn check(links: usize, has_shares: bool) {
     let found = explore_custody(Bounds {
         links,
         has_hold: true,
+        has_shares,
     });
     println!("{found:#?}");
     assert!(found.faults.is_empty());
@@ -15,13 +16,30 @@ fn check(links: usize) {
 
 #[test]
 fn branches_of_two_links_keep_every_promise() {
-    check(2);
+    check(2, false);
 }
 
 #[test]
-#[ignore = "takes minutes, so CI runs it once"]
+fn branches_of_one_link_keep_every_promise_with_guardians_or_an_heir() {
+    check(1, true);
+}
+
+#[test]
+#[ignore = "takes a minute unoptimised, so CI runs it once"]
+fn branches_of_two_links_keep_every_promise_with_guardians_or_an_heir() {
+    check(2, true);
+}
+
+#[test]
+#[ignore = "takes many minutes, so only .ci/long runs it"]
+fn a_deep_search_with_guardians_or_an_heir_keeps_every_promise() {
+    check(3, true);
+}
+
+#[test]
+#[ignore = "takes minutes, so only .ci/long runs it"]
 fn branches_of_three_links_keep_every_promise() {
-    check(3);
+    check(3, false);
 }
 
 #[test]
@@ -29,6 +47,7 @@ fn without_the_hold_a_revoked_code_keeps_the_account() {
     let found = explore_custody(Bounds {
         links: 1,
         has_hold: false,
+        has_shares: false,
     });
     println!("{found:#?}");
     assert!(found.faults.contains_key(REVOKED_STAYS_OUT));

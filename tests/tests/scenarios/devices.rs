@@ -367,3 +367,49 @@ async fn someone_who_comes_back_to_a_group_accepts_a_member_who_was_confirmed_wh
     ben.tells(group, "back again").await;
     assert_eq!(cai.reads(group).await, ["welcome", "back again"]);
 }
+
+#[tokio::test]
+async fn a_removal_fetches_the_vault_no_more_often_for_having_more_chats_to_rekey() {
+    let (world, [ana, _ben]) = World::with(["ana", "ben"]).await;
+    let relay = Liar::to(&world, &ana).await;
+    let mut fetches = Vec::new();
+    for more_chats in [1, 8] {
+        for _ in 0..more_chats {
+            ana.founds("Club", &["ben"]).await;
+        }
+        let laptop = world.link(&ana, "laptop").await;
+        ana.catch_up().await.unwrap();
+        relay.behave();
+        ana.remove_device(laptop.device()).await.unwrap();
+        let calls = relay.behave();
+        fetches.push(calls.iter().filter(|it| *it == "account/state").count());
+        assert_eq!(world.count("conversations WHERE is_stale = 1"), 0);
+    }
+    assert_eq!(fetches[0], fetches[1]);
+}
+
+#[tokio::test]
+async fn a_second_removal_in_the_middle_of_rekeying_leaves_no_chat_under_a_stale_key() {
+    let (world, [ana, ben]) = World::with(["ana", "ben"]).await;
+    let clubs = [
+        ana.founds("A", &["ben"]).await,
+        ana.founds("B", &["ben"]).await,
+    ];
+    let laptop = world.link(&ana, "laptop").await;
+    let (first, second) = (world.link(&ana, "1st").await, world.link(&ana, "2nd").await);
+    let relay = Liar::to(&world, &ana).await;
+    let rekeying = relay.hold::<wire::ExtendConversation>();
+    let meanwhile = async {
+        let release = soon(rekeying).await.unwrap();
+        laptop.catch_up().await.unwrap();
+        laptop.remove_device(second.device()).await.unwrap();
+        release.send(()).unwrap();
+    };
+    let (removal, ()) = tokio::join!(ana.remove_device(first.device()), meanwhile);
+    removal.unwrap();
+    assert_eq!(world.count("conversations WHERE is_stale = 1"), 0);
+    for club in clubs {
+        ana.tells(club, "after both").await;
+        assert_eq!(ben.reads(club).await, ["after both"]);
+    }
+}

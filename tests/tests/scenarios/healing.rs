@@ -111,8 +111,12 @@ async fn a_device_that_only_sent_notices_before_it_sends_again() {
         ben.reads("@ana").await,
         ["one", "two", "in the place of two", "three"]
     );
+    let mut seen_by_ana = ana.messages("@ben").await;
+    for message in &mut seen_by_ana {
+        message.is_mine = !message.is_mine;
+    }
     assert_eq!(
-        (ana.messages("@ben").await, ben.damage().await),
+        (seen_by_ana, ben.damage().await),
         (ben.messages("@ana").await, vec![])
     );
 }

@@ -198,6 +198,7 @@ async fn the_server_takes_the_largest_of_each_thing_and_no_larger() {
         set: true,
         counter: counter as u64,
         first_by: None,
+        until: None,
     };
     edge(&ana, limits::HIGHEST_NUMBER as usize, |counter| PutMark {
         mark: mark(counter).sign(&ana.device.signing),

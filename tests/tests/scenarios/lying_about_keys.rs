@@ -32,6 +32,7 @@ fn show_link(liar: &Liar, conversation: ConversationId, link: wire::ExtendConver
         first,
         links: vec![row],
         boxes: link.boxes,
+        shared_boxes: Vec::new(),
     };
     liar.rewrite(move |_: &GetLog, log| {
         log.chains

@@ -380,6 +380,7 @@ async fn a_removed_admin_lets_nobody_in_and_a_plain_member_takes_nobody_out_thro
         first: link.position,
         links: vec![row],
         boxes: vec![],
+        shared_boxes: Vec::new(),
     };
     let liar = Liar::to(&world, &ana).await;
     liar.rewrite(move |_: &GetLog, log| {

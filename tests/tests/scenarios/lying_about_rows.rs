@@ -251,6 +251,7 @@ async fn the_server_forges_a_mark() {
             wire::MarkKind::Deleted.into(),
         );
         let mark = wire::Mark {
+            until: None,
             conversation,
             account,
             device,

@@ -158,7 +158,7 @@ async fn one_marker_shows_seen_to_others_and_clears_the_badge_everywhere() {
         account: ben.account(),
         device: ben.device(),
         through,
-        put_back: None,
+        ..Default::default()
     }
     .sign(&thief.device.signing);
     assert_eq!(

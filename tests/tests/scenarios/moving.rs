@@ -55,7 +55,7 @@ async fn move_and_go_on(to: impl FnOnce(&World) -> (heirloom_server::Storage, Op
         moved.moved_database
             && moved
                 .blobs
-                .is_some_and(|it| it.blob_bytes > 3_000_000 && it.missing_parts == 0)
+                .is_some_and(|it| it.blob_bytes > 3_000_000 && it.damage.is_empty())
     );
     let again = Admin::migrate(&from, &to).await.unwrap();
     assert_eq!(

@@ -1,12 +1,18 @@
-use std::sync::{
-    Arc,
-    atomic::{AtomicI64, Ordering},
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicI64, Ordering},
+    },
+    time::Duration,
 };
 
+use futures_util::{SinkExt, StreamExt};
 use heirloom_client_core::*;
 use heirloom_protocol::{Clock, SECOND, wire};
 use heirloom_server::{Admin, Storage};
 use heirloom_tests::*;
+use tokio::{io::AsyncReadExt, net::TcpStream, time::timeout};
+use tokio_tungstenite::tungstenite::Message as Frame;
 
 /// Backs up while messages, files and deletions keep coming, and moves the server to `storage` from
 /// that backup.
@@ -19,10 +25,7 @@ pub async fn back_up_under_load_and_restore(
     let file = ana
         .sends_file("@ben", world.file("kept", noise(3_000_000)))
         .await;
-    let (admin, backup) = (
-        Admin::open(&world.config.storage).await.unwrap(),
-        world.path("backup"),
-    );
+    let (admin, backup) = (world.admin().await, world.path("backup"));
     let load = async {
         loop {
             let seq = ben
@@ -39,14 +42,13 @@ pub async fn back_up_under_load_and_restore(
     let copied = tokio::select! { copied = back_up => copied, never = load => never };
     assert!(
         copied.blob_bytes > 3_000_000
-            && copied.missing_parts == 0
+            && copied.damage.is_empty()
             && !backup.join("server.key").exists()
     );
     assert!(
-        admin.backup(&backup).await.is_err()
-            && Admin::restore(&backup, &world.config.storage)
-                .await
-                .is_err()
+        Admin::restore(&backup, &world.config.storage)
+            .await
+            .is_err()
     );
     admin.close().await;
 
@@ -80,7 +82,7 @@ async fn a_suspended_account_is_refused_and_loses_nothing() {
     let (world, [ana, ben]) = World::with(["ana", "ben"]).await;
     ana.tells("@ben", "before").await;
     let (admin, _online) = (
-        Admin::open(&world.config.storage).await.unwrap(),
+        world.admin().await,
         ana.goes_online(Listen::default()).await,
     );
     assert!(admin.suspend("nobody", true).await.is_err());
@@ -104,7 +106,7 @@ async fn a_report_proves_its_author_and_outlives_the_messages_deletion() {
     ana.catch_up().await.unwrap();
     ana.report("@ben", seq, "abuse").await.unwrap();
     ben.delete_for_everyone("@ana", seq).await.unwrap();
-    let admin = Admin::open(&world.config.storage).await.unwrap();
+    let admin = world.admin().await;
     let report = admin.reports().await.unwrap().remove(0);
     assert_eq!(
         (
@@ -126,6 +128,70 @@ async fn a_report_proves_its_author_and_outlives_the_messages_deletion() {
     );
     let report = admin.reports().await.unwrap().remove(0);
     assert_eq!((report.author, report.text), (None, None));
+
+    assert!(admin.close_report("another").await.is_err());
+    assert_eq!(world.count("reports"), 1);
+    admin.close_report(&report.id).await.unwrap();
+    assert_eq!(world.count("reports"), 0);
+}
+
+#[tokio::test]
+async fn ready_names_a_blob_store_that_takes_no_writes_and_seldom_asks_it() {
+    let world = World::new().await;
+    let ready = async || {
+        let reply = http().get(format!("{}/ready", world.url)).send().await;
+        let reply = reply.unwrap();
+        (reply.status().as_u16(), reply.text().await.unwrap())
+    };
+    let well = (200, "ready\n".to_owned());
+    assert_eq!(ready().await, well);
+
+    // A file in the folder's place makes every write fail, even for root.
+    std::fs::rename(world.path("blobs"), world.path("aside")).unwrap();
+    std::fs::write(world.path("blobs"), "").unwrap();
+    assert_eq!(ready().await, well, "the last trial still counts");
+    world.pass(Duration::from_secs(61));
+    let cause = "not ready: the blob store cannot be written\n";
+    assert_eq!(ready().await, (503, cause.to_owned()));
+
+    std::fs::remove_file(world.path("blobs")).unwrap();
+    std::fs::rename(world.path("aside"), world.path("blobs")).unwrap();
+    world.pass(Duration::from_secs(6));
+    assert_eq!(ready().await, well);
+}
+
+#[tokio::test]
+async fn a_blob_folder_that_is_gone_is_the_servers_passing_fault() {
+    let (world, [ana]) = World::with(["ana"]).await;
+    let seq = ana.sends_file("@ana", world.file("kept", "kept")).await;
+    let ana = world.restore(&ana.is_lost().await).await;
+    std::fs::rename(world.path("blobs"), world.path("aside")).unwrap();
+    let error = ana.opens("@ana", seq).await.unwrap_err();
+    assert!(error.is_retryable(), "{error:?}");
+    std::fs::rename(world.path("aside"), world.path("blobs")).unwrap();
+    assert_eq!(ana.opens("@ana", seq).await.unwrap(), b"kept");
+    assert_eq!(ana.is_told().await, []);
+}
+
+#[tokio::test]
+async fn idle_connections_make_way_for_each_other_and_never_for_a_device() {
+    let world = World::configured(|config| config.max_connections_per_address = 20).await;
+    let (world, [ana, ben]) = world.and(["ana", "ben"]).await;
+    let mut online = Thief::of(&world, &ben).await.socket().await;
+    let mut idle = Vec::new();
+    for _ in 0..60 {
+        idle.push(TcpStream::connect(world.config.listen).await.unwrap());
+    }
+    // The server would keep an idle connection for longer than this test waits.
+    for connection in &mut idle[..40] {
+        let closing = timeout(Duration::from_secs(20), connection.read(&mut [0; 1]))
+            .await
+            .map(drop);
+        assert!(closing.is_ok());
+    }
+    ana.tells("@ben", "still there").await;
+    online.send(Frame::Ping("echo".into())).await.unwrap();
+    while !soon(online.next()).await.unwrap().unwrap().is_pong() {}
 }
 
 #[tokio::test]

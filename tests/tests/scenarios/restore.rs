@@ -78,7 +78,7 @@ async fn a_restore_cut_halfway_was_usable_and_resumes_with_no_duplicates() {
 }
 
 #[tokio::test]
-async fn scrolling_during_a_restore_fetches_only_that_part() {
+async fn scrolling_during_a_restore_fetches_that_part_and_what_could_edit_it() {
     let (world, [ana]) = World::with(["ana"]).await;
     ana.counts_to("@ana", 1000).await;
     let ana = world.begin_restore(world.by_code(&ana.code)).await.unwrap();
@@ -105,7 +105,7 @@ async fn scrolling_during_a_restore_fetches_only_that_part() {
             .unwrap()
             .messages
             .len(),
-        121
+        601
     );
 }
 

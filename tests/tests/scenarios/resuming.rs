@@ -111,6 +111,7 @@ async fn rows_that_are_lacking_from_before_leaving_a_group_do_not_stop_the_marke
     let ben = world.begin_restore(world.by_code(&ben.code)).await.unwrap();
     let first = ben.first_unread(group).await.unwrap().unwrap();
     assert_eq!(first.text(), Some("welcome back"));
+    ben.accept(group).await.unwrap();
     ben.queue_read(group, &first).await.unwrap();
     assert_eq!(ben.chat(group).await.unwrap().unread, 0);
 }

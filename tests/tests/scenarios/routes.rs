@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use futures_util::{SinkExt, StreamExt};
 use heirloom_client_core::{
     ConversationId, GroupChange,
     hazmat::{EpochKey, HolderKey},
@@ -18,6 +19,19 @@ use prost::Message;
 
 type Answer = Result<(), RefusalCode>;
 const OK: Answer = Ok(());
+const READERS_ROUTES: [&str; 11] = [
+    "account/state",
+    "blob/get",
+    "chains",
+    "compare",
+    "inbox",
+    "log",
+    "log/lasting",
+    "markers",
+    "marks",
+    "names",
+    "pages",
+];
 
 /// Ana and Ben are in a group. Cai was removed from it, and Ana's laptop from her account, before
 /// it got a file.
@@ -419,6 +433,8 @@ fn table(scene: &Scene) -> Vec<Route<'_>> {
             newest: 20,
         }),
         route(own, |_| GetLog::default()),
+        route(own, |_| GetLastingEntries::default()),
+        route(own, |_| GetUsage {}),
         route(own, |_| GetMarks::default()),
         route(readers, move |who| {
             let marker = ReadMarker {
@@ -426,7 +442,7 @@ fn table(scene: &Scene) -> Vec<Route<'_>> {
                 account: who.account,
                 device: who.device.id,
                 through: target,
-                put_back: None,
+                ..Default::default()
             };
             PutMarker {
                 marker: marker.sign(&who.device.signing),
@@ -445,6 +461,7 @@ fn table(scene: &Scene) -> Vec<Route<'_>> {
                     set: true,
                     counter: 1,
                     first_by: None,
+                    until: None,
                 }
                 .sign(&who.device.signing),
             }
@@ -489,6 +506,56 @@ fn table(scene: &Scene) -> Vec<Route<'_>> {
             ExtendConversation {
                 link: link.sign(&who.device.signing),
                 ..ana.boxed(&link, |_| &key)
+            }
+        }),
+        route(own, |who| MakeServerPart {
+            keys: who.device.public.clone(),
+        }),
+        route(none_pending, move |who| {
+            let (guardian, device) = (who.account, who.device.id);
+            let receipt = ShareReceipt {
+                account,
+                guardian,
+                device,
+                ..ShareReceipt::default()
+            };
+            PutShareReceipt {
+                receipt: receipt.sign(&who.device.signing),
+            }
+        }),
+        route([Err(WrongSecret); 5], |_| FindShareSet {
+            name: "ana".into(),
+            lookup: Hash::random(),
+        }),
+        route([OK; 5], move |_| {
+            let device = &scene.outsiders[0].device;
+            let offer = ClaimOffer {
+                sealed: None,
+                keys: device.public.clone(),
+                name: "ana".into(),
+            };
+            PutClaimOffer {
+                offer: offer.sign(&device.signing),
+            }
+        }),
+        route(own, move |_| GetClaimOffer {
+            device: scene.outsiders[0].device.id,
+        }),
+        route(
+            signed_in(Err(NotAllowed), Err(NotAllowed), Err(NotAllowed)),
+            move |_| ApproveClaim {
+                device: scene.outsiders[0].device.id,
+                boxed_share: vec![1; 64].into(),
+            },
+        ),
+        route([Err(InvalidRecord); 5], move |who| {
+            let claim = Claim {
+                account,
+                holder: ana.device.id,
+                keys: who.device.public.clone(),
+            };
+            PutClaim {
+                claim: claim.sign(&who.device.signing),
             }
         }),
         // Last, since Ana's own try logs her out.
@@ -589,6 +656,62 @@ async fn no_route_gives_or_changes_anything_for_nobody_a_stranger_a_former_membe
             "{path}"
         );
     }
+}
+
+#[tokio::test]
+async fn a_readers_token_only_fetches() {
+    let scene = Scene::set().await;
+    let [ana, ben] = &scene.members;
+    let sheets = ana.shares_out(crate::heirs::heir_on_sheets()).await;
+    let reader = Thief::of(&scene.world, &scene.world.inherit(&sheets).await).await;
+    // Each may re-key the group, which the other then has to hear of.
+    for member in [ana, ben, ana, ben] {
+        member.sync().await.unwrap();
+    }
+    let mut open = Vec::new();
+    for Route {
+        path,
+        request,
+        answers,
+    } in &table(&scene)
+    {
+        let needs_token =
+            answers[0] == Err(NotSignedIn) && ![SignIn::PATH, GetEnding::PATH].contains(path);
+        if needs_token && ask(&reader, path, request(&reader)).await.err() != Some(NotAllowed) {
+            open.push(path.trim_start_matches("v1/"));
+        }
+    }
+    open.sort_unstable();
+    assert_eq!(open, READERS_ROUTES);
+    for member in [ana, ben] {
+        assert_eq!(member.catch_up().await.unwrap().entries, 0);
+    }
+
+    // A socket is no way round.
+    let batches = vec![Batch {
+        messages: vec![reader.seal(reader.header(scene.group), "forged")],
+    }];
+    let mut socket = reader.socket().await;
+    for what in [
+        client_frame::What::Hello(Hello::default()),
+        client_frame::What::Send(SendBatches { batches }),
+    ] {
+        let frame = ClientFrame {
+            id: 1,
+            what: Some(what),
+        };
+        socket.send(frame.encode_to_vec().into()).await.unwrap();
+    }
+    let refusal = heirloom_tests::soon(async {
+        loop {
+            let frame =
+                ServerFrame::decode(socket.next().await.unwrap().unwrap().into_data()).unwrap();
+            if let Some(server_frame::What::Refusal(refusal)) = frame.what {
+                break refusal.code();
+            }
+        }
+    });
+    assert_eq!(refusal.await, NotAllowed);
 }
 
 #[tokio::test]

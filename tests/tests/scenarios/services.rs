@@ -54,6 +54,8 @@ async fn on_s3_a_backup_taken_under_load_restores() {
 #[ignore = "needs ntfy"]
 async fn an_offline_device_is_woken_through_ntfy_and_reads_the_message() {
     let (_world, [ana, ben]) = push::world_that_pushes_to_loopback().await;
+    // A stranger's message would raise no notification.
+    ben.tells("@ana", "write to me").await;
     let topic = format!(
         "{}/up{:012}",
         service("HEIRLOOM_TEST_NTFY"),

@@ -30,6 +30,7 @@ async fn nothing_is_lost_or_leaked_under_faults() {
     assert_eq!(failed, [0; 0], "run one again with HEIRLOOM_SEEDS");
     let Tally {
         acknowledged,
+        amendments,
         put_back,
         resume_links,
         network_faults,
@@ -41,6 +42,7 @@ async fn nothing_is_lost_or_leaked_under_faults() {
         seeds != QUICK
             || ![
                 acknowledged,
+                amendments,
                 put_back,
                 resume_links,
                 network_faults,

@@ -4,12 +4,14 @@ use heirloom_client_core::{
     RecoveryCode,
     hazmat::{EpochKey, HolderKey, PersonKey},
 };
+use heirloom_escrow::{ClaimCode, Share, SharedSecret};
 use heirloom_protocol::{
     Invalid,
     account::AccountChain,
     conversation::{ConversationChain, direct_id},
+    crypto::Secret,
     labels, message,
-    wire::{HolderKind, Row, Signed, body::Content},
+    wire::{Escrow, HolderKind, Row, Signed, body::Content},
 };
 use heirloom_tests::{judge_refused, refused_records};
 use prost::Message;
@@ -78,6 +80,51 @@ fn the_committed_vectors_open_to_the_committed_values() {
 }
 
 #[test]
+fn any_two_of_the_committed_shares_open_to_the_committed_values() {
+    let file = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/share-vectors.json");
+    let vectors: Value = serde_json::from_slice(&std::fs::read(file).unwrap()).unwrap();
+    let given = &vectors["given"];
+    let bytes = |value: &Value| hex::decode(value.as_str().unwrap()).unwrap();
+    let signed = |value: &Value| Signed::decode(&bytes(value)[..]).unwrap();
+    let mut chain = AccountChain::start(&signed(&given["account_links"][0])).unwrap();
+    chain.extend(&signed(&given["account_links"][1])).unwrap();
+    let set = chain.recovery_method(HolderKind::Guardians).unwrap();
+    let escrow = signed(&given["escrow"]).unverified::<Escrow>().unwrap();
+    let shares = [0, 1, 2].map(|at| {
+        Share::read(given["shares"][at].as_str().unwrap())
+            .unwrap()
+            .share
+    });
+
+    let context = [escrow.account.as_ref(), escrow.holder.as_ref()];
+    let sealed_part = &escrow.shares.as_ref().unwrap().sealed_part;
+    let server_seed = Secret::from_slice(&bytes(&given["server_seed"])).unwrap();
+    let part = server_seed
+        .derive(labels::KEY_SERVER_PART, &[])
+        .open(labels::SEAL_SERVER_PART, &context, sealed_part)
+        .unwrap();
+    let part = Secret::from_slice(&part).unwrap();
+    for pair in [[0, 1], [0, 2], [2, 1]] {
+        let secret =
+            SharedSecret::join(chain.id(), set, &pair.map(|at| shares[at].clone())).unwrap();
+        let seed = secret
+            .wrapping_key(&part)
+            .open(&escrow.envelope)
+            .unwrap()
+            .seed;
+        let computed = json!({
+            "lookups": shares.each_ref().map(|share| share.lookup().to_string()),
+            "claim_key": hex::encode(secret.claim_key().verifying_key().as_bytes()),
+            "server_part": hex::encode(part.expose_secret()),
+            "recovery_seed": hex::encode(seed.secret().expose_secret()),
+            "holder_id": HolderKey::new(seed.secret(), set.kind).id.to_string(),
+            "link_code": ClaimCode(given["device"].as_str().unwrap().parse().unwrap()).to_string(),
+        });
+        assert_eq!(computed, vectors["expected"]);
+    }
+}
+
+#[test]
 fn the_specification_names_every_route_and_label_that_a_client_uses() {
     let specification = include_str!("../../../docs/protocol.md");
     let for_one_machine = [
@@ -135,7 +182,8 @@ fn each_chain_rule_has_a_committed_record_that_is_refused() {
             .filter_map(|line| line.strip_prefix("- **")?.split_once(".**"));
         let mut specified: Vec<_> = specified
             .map(|(rule, _)| rule)
-            .filter(|rule| rule.starts_with(['A', 'C']))
+            // C14 makes no link invalid, so there is no record to refuse.
+            .filter(|rule| rule.starts_with(['A', 'C']) && *rule != "C14")
             .collect();
         specified.sort_by_key(|rule| (rule.starts_with('C'), rule[1..].parse::<u8>().unwrap()));
         assert_eq!(rules, specified);

@@ -21,6 +21,7 @@ export interface Requests {
   changePassword(old: string | undefined, next: string | undefined): Promise<void>;
   erase(): Promise<void>;
   queueFile(details: string, bytes: Blob, preview: Uint8Array | undefined): Promise<string>;
+  importFiles(details: string, files: Blob[]): Promise<string>;
   /** Starts a download, and returns its number. */
   openFile(details: string): Promise<number>;
   openExport(): Promise<number>;

@@ -1,6 +1,6 @@
 // How the page reaches a device that lives in this browser. It has the exports of loopback.js.
 
-/** @import { BrowserDevice, Failure, Peer } from "../types.js" */
+/** @import { BrowserDevice, Failure, ImportedChat, Peer } from "../types.js" */
 
 import { BUILD } from "./build.js";
 import { interrupted, Link } from "./link.js";
@@ -76,6 +76,9 @@ export async function sendFile(details, file) {
 
 /** @param {string} details */
 export const fetchFile = (details) => link.fetchFile(details);
+
+/** @param {string} details @param {File[]} files @returns {Promise<ImportedChat[]>} */
+export const importFiles = async (details, files) => JSON.parse(await link.request("importFiles", details, files));
 
 /** @type {BrowserDevice | null} */
 export const browserDevice = {

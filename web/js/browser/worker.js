@@ -107,6 +107,7 @@ class Tab {
       await storage.askForErasure();
     },
     queueFile: async (details, bytes, preview) => device.queueFile(details, bytes, preview),
+    importFiles: async (details, files) => device.importFiles(details, files),
     openFile: async (details) => this.#startDownload((onPiece) => device.fetchFile(details, onPiece)),
     openExport: async () => this.#startDownload((onPiece) => device.export(onPiece)),
     readFile: async (number) => {

@@ -3,7 +3,7 @@
 /** @import { Message, Sent } from "../types.js" */
 /** @import { MessageContext } from "./message.js" */
 import { call, isRefusal, reference } from "../api.js";
-import { dateAndTime, isMine, list } from "../format.js";
+import { dateAndTime, isMine, list, nameIn, quoted } from "../format.js";
 import { isCutOff, watchMessage } from "../live.js";
 import { briefly } from "../patience.js";
 import { ask, openDialog, openMenu } from "../ui/dialog.js";
@@ -12,6 +12,10 @@ import { checkbox, field, note } from "../ui/form.js";
 import { icon } from "../ui/icons.js";
 import { item } from "../ui/item.js";
 import { complain, explain, toast } from "../ui/toast.js";
+import { canEdit, versionsDialog } from "./editing.js";
+import { canForward, forwardDialog } from "./forwarding.js";
+import { provenance } from "./imported.js";
+import { quickReactions, reactors } from "./reactions.js";
 import { saveAttachment } from "./saving.js";
 import { isSent } from "./window.js";
 
@@ -30,19 +34,27 @@ export function messageMenu(anchor, message, context, point) {
     );
   }
   const hasContent = canAnswer(message);
+  const canReact = hasContent && context.canWrite();
   const star = () => call("star", { chat, message: reference(message), on: !starred });
   openMenu(
     anchor,
     [
-      hasContent && context.canWrite() && ["reply", "Reply", () => context.reply(message)],
+      canReact && ["reply", "Reply", () => context.reply(message)],
+      canEdit(message) &&
+        context.canWrite() && ["compose", file ? "Edit caption" : "Edit", () => context.edit(message)],
+      canForward(message) &&
+        !isCutOff() &&
+        !context.isRequest() && ["forward", "Forward…", () => forwardDialog(message)],
       text && ["copy", "Copy text", copy],
       file && ["download", "Save file", () => saveAttachment(message)],
       hasContent && !isCutOff() && ["star", starred ? "Remove star" : "Star", star],
+      message.edited_at && ["clock", "Versions", () => versionsDialog(message)],
       ["info", "Details", () => details(message)],
       hasContent && !isCutOff() && !isMine(message) && ["flag", "Report…", () => report(message)],
       !isCutOff() && ["trash", "Delete…", () => remove(message)],
     ],
     point,
+    (close) => canReact && quickReactions(message, close),
   );
 }
 
@@ -78,23 +90,35 @@ function report(message) {
   });
 }
 
-/** @param {Sent} message */
-function details(message) {
+/** @param {Message} message */
+export function details(message) {
   openDialog("Message details", ({ close, life }) => {
     const element = h("ul.items");
     /** @type {Message} */
     let shown = message;
     /** In a large group only the server knows who has read a message. */
     let serversWord = "Asking the server…";
-    const readers = (/** @type {string[]} */ names) => list(names) || "Nobody yet";
+    const readers = (/** @type {string[]} */ names) =>
+      list(names.map((name) => nameIn(message.conversation, name))) || "Nobody yet";
     const draw = () => {
-      const { seen_by, sent_at, accepted_at, put_back_at } = shown;
+      const { seen_by, sent_at, accepted_at, put_back_at, edited_at, from, reactions, imported } = shown;
       fill(
         element,
-        item(icon("compose"), "Written, by the sender’s clock", dateAndTime(sent_at)),
-        item(icon("check"), "Accepted by the server", dateAndTime(accepted_at ?? sent_at)),
+        from && item(icon("person"), shown.forwarded ? "Forwarded by the account" : "Sent by the account", `@${from}`),
+        imported
+          ? item(
+              icon("download"),
+              provenance(shown, imported),
+              `On their word, ${quoted(imported.author)} wrote it on ${dateAndTime(imported.at)}.`,
+            )
+          : [
+              item(icon("compose"), "Written, by the sender’s clock", dateAndTime(sent_at)),
+              item(icon("check"), "Accepted by the server", dateAndTime(accepted_at ?? sent_at)),
+            ],
         put_back_at && item(icon("server"), "Put back, after the server had lost it", dateAndTime(put_back_at)),
+        edited_at && item(icon("compose"), "Last edited", dateAndTime(edited_at)),
         item(icon("checks"), "Seen by", seen_by ? readers(seen_by) : serversWord),
+        reactions.map((it) => item(h("span.emoji-mark", it.emoji), "Reaction", `From ${reactors(shown, it)}`)),
       );
     };
     draw();

@@ -1,10 +1,12 @@
-// A person's safety number, and trusting or blocking them.
+// A person's safety number, and trusting, blocking or nicknaming them. Here they go by their account's name.
 
 /** @import { Contact } from "../types.js" */
 import { call } from "../api.js";
-import { contacts } from "../live.js";
+import { quoted } from "../format.js";
+import { contacts, findPerson, naming } from "../live.js";
 import { ask, openDialog } from "../ui/dialog.js";
 import { button, fill, h, portrait } from "../ui/dom.js";
+import { face } from "../ui/faces.js";
 import { field, form, note } from "../ui/form.js";
 import { explain } from "../ui/toast.js";
 
@@ -21,14 +23,20 @@ const safetyNumber = (digits) =>
 
 /** It opens with what the device knows, and asks the server meanwhile. @param {string} name A second account under a pinned name is `name~id`. */
 export function contactDialog(name) {
-  openDialog(name, ({ life }) => {
+  openDialog(`@${name}`, ({ life }) => {
+    const profile = h("div.portrait");
+    naming.followPart(
+      life,
+      () => findPerson(name),
+      () => fill(profile, profileParts(name)),
+    );
     const element = h("div.stack", h("p.hint", "Asking the server…"));
     let drawn = "";
     const draw = (/** @type {Contact} */ contact) => {
       // Drawing the same contact again would lose a number that is half typed.
       if (drawn === JSON.stringify(contact)) return;
       drawn = JSON.stringify(contact);
-      fill(element, name.includes("~") ? namesakeDetails(contact, draw) : details(contact, draw));
+      fill(element, name.includes("~") ? namesakeDetails(contact, draw) : [profile, details(contact, draw)]);
     };
     contacts.followPart(
       life,
@@ -42,6 +50,24 @@ export function contactDialog(name) {
     );
     return element;
   });
+}
+
+/** @param {string} name */
+function profileParts(name) {
+  const { nickname, display_name } = findPerson(name) ?? {};
+  const rename = () => {
+    const hint = "Only you see it, on all your devices. Leave it empty for none.";
+    const { element, input } = field("Nickname", { value: nickname, required: false, autocapitalize: "words", hint });
+    return ask(`Your name for @${name}`, element, { submit: "Save" }, () =>
+      call("set_nickname", { name, text: input.value.trim() || null }),
+    );
+  };
+  return [
+    face(name),
+    nickname && h("p", `You call them ${quoted(nickname)}`),
+    display_name && h("p", `They call themselves ${quoted(display_name)}`),
+    button(nickname ? "Change nickname" : "Add a nickname", rename, "small"),
+  ];
 }
 
 /** @param {Contact} contact @param {(changed: Contact) => unknown} draw */
@@ -62,7 +88,8 @@ function details(contact, draw) {
     );
   const block = blockButton(contact, draw);
   return [
-    h("div.portrait", portrait(name), h("p", { role: "status" }, trustLabel(contact))),
+    h("div.portrait", h("p", { role: "status" }, trustLabel(contact))),
+    contact.has_reader && note("warning", `${name}’s heir can read everything that ${name} can, new messages too.`),
     contact.changed && [
       note("problem", `The server shows another identity for ${name}. Nothing is sent to them until you trust it.`),
       contact.new_safety_number && [h("h3", "New safety number"), safetyNumber(contact.new_safety_number)],
@@ -82,14 +109,23 @@ function details(contact, draw) {
 /** @param {Contact} contact @param {(changed: Contact) => unknown} draw */
 function namesakeDetails(contact, draw) {
   const known = contact.name.replace(/~.*/, "");
+  const trust = () =>
+    ask(
+      `Write to ${contact.name} too?`,
+      h("p", `They will read what you send to the groups that they are in. The name ${known} keeps its meaning.`),
+      { submit: "Trust", look: "danger" },
+      async () => draw(await call("trust_contact", { name: contact.name })),
+    );
+  const other = `${contact.name} is not the account that you know as ${known}.`;
   return [
-    note("problem", `${contact.name} is not the account that you know as ${known}. Nothing is sent to them.`),
+    contact.changed ? note("problem", `${other} Nothing is sent to them.`) : note("warning", other),
     h("div.portrait", portrait(contact.name), h("p", { role: "status" }, trustLabel(contact))),
     h("h3", "Their safety number"),
     safetyNumber(contact.safety_number),
     h(
       "div.buttons",
       button(`About ${known}`, () => contactDialog(known)),
+      contact.changed && button("Trust this one too", trust),
       blockButton(contact, draw),
     ),
   ];

@@ -9,8 +9,15 @@ import { findChat, me } from "../live.js";
 
 const SAVE_AFTER_MS = 400;
 
-/** One message on its way to the outbox. @typedef {{ text: string, file?: File, replyTo: Message | null }} Sending */
-/** @typedef {{ text: string, files: File[], replyTo: Message | null, sending: Sending[] }} Writing */
+/** One message on its way to the outbox. @typedef {{ text: string, file?: File, album?: number, replyTo: Message | null }} Sending */
+/** A new text for a message that was sent. The draft's own text waits behind it. @typedef {{ message: Message, text: string }} Editing */
+/** @typedef {{ text: string, files: File[], replyTo: Message | null, sending: Sending[], editing: Editing | null, isRecording: boolean }} Writing */
+
+/** @type {Writing} */
+const NOTHING = { text: "", files: [], replyTo: null, sending: [], editing: null, isRecording: false };
+
+/** @param {Editing} editing */
+export const isChanged = ({ message, text }) => text !== (message.text ?? "");
 
 /** @type {Map<string, Draft>} */
 const drafts = new Map();
@@ -19,7 +26,7 @@ let draftsDevice;
 
 /** It outlasts its chat's view, so that whatever goes on in the background is shown by the next one. */
 export class Draft {
-  state = new Cell(/** @type {Writing} */ ({ text: "", files: [], replyTo: null, sending: [] }));
+  state = new Cell(NOTHING);
   /** Whether the device refused the last save, so that only the page has the text. */
   #isRefused = false;
   #isLoaded = false;
@@ -57,14 +64,15 @@ export class Draft {
 
   /** Whether closing the page now would lose something. */
   get isAtRisk() {
-    const { files, sending } = this.state.value;
+    const { files, sending, editing, isRecording } = this.state.value;
+    if (isRecording || (editing && isChanged(editing))) return true;
     return this.#isRefused || files.length > 0 || sending.length > 0;
   }
 
   /** For when the account leaves this device. */
   discard() {
     this.#isLoaded = false;
-    this.state.set({ text: "", files: [], replyTo: null, sending: [] });
+    this.state.set(NOTHING);
   }
 
   async #load() {

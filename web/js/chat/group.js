@@ -1,27 +1,60 @@
-// A group's members, and changing them.
+// A group's members, title and picture, and changing them. Members are listed with their accounts' names.
 
 /** @import { Chat, GroupChange } from "../types.js" */
 import { call } from "../api.js";
 import { chatTitle, count, quoted } from "../format.js";
-import { contacts, findChat, inbox, isBlocked, me, tail } from "../live.js";
+import { contacts, findChat, inbox, isBlocked, me, naming, tail } from "../live.js";
+import { chosenName } from "../names.js";
 import { membersField } from "../sidebar/new-chat.js";
 import { ask, openDialog, openMenu } from "../ui/dialog.js";
-import { avatar, button, fill, h, iconButton, portrait } from "../ui/dom.js";
-import { field, note } from "../ui/form.js";
+import { button, fill, h, iconButton, portrait } from "../ui/dom.js";
+import { avatar, face, pictureButton } from "../ui/faces.js";
+import { checkbox, choice, field, note } from "../ui/form.js";
 import { icon } from "../ui/icons.js";
 import { item } from "../ui/item.js";
 import { contactDialog } from "./contact.js";
+
+const WHAT_HISTORY_GIVES =
+  "They can read every earlier message and file that you can, whoever wrote it. It cannot be taken back, and everyone sees that you shared it.";
+
+/** @param {Chat} chat */
+const isAdminOf = (chat) => chat.members.some((it) => it.account === me()?.account && it.role === "admin");
+
+/** Whether the user is a group's only admin, and has someone to name as a second. @param {Chat | undefined} chat */
+export const needsSecondAdmin = (chat) => Boolean(chat?.next_admin && !chat.request && isAdminOf(chat));
+
+/** @param {string} id */
+export function secondAdminNote(id) {
+  const name = () => {
+    const others = findChat(id)?.members.filter((it) => it.role !== "admin") ?? [];
+    const { element, input } = choice(
+      "Member",
+      others.map(({ name }) => [name, [`@${name}`, chosenName(name)].filter(Boolean).join(" · ")]),
+    );
+    const powers = h("p.hint", "An admin can add and remove people, and share the group’s history with them.");
+    return ask("Name a second admin", [element, powers], { submit: "Make admin" }, () =>
+      call("change_group", { chat: id, change: { promote: [input.value] } }),
+    );
+  };
+  return [
+    h("p", "You are the only admin. If you lose your account, nobody can add or remove people."),
+    button("Name a second admin", name, "small"),
+  ];
+}
 
 /** @param {string} id */
 export function groupDialog(id) {
   openDialog("Group details", ({ life }) => {
     const element = h("div.stack");
-    const shownPart = () => [findChat(id)?.title, findChat(id)?.members.map((it) => [it, isBlocked(it.account)])];
+    const shownPart = () => {
+      const { title, picture, request, members } = findChat(id) ?? {};
+      return [title, picture, request, naming.value, members?.map((it) => [it, isBlocked(it.account)])];
+    };
     const draw = () => {
       const chat = findChat(id);
       fill(element, chat && details(chat));
     };
-    for (const source of [inbox, contacts]) source.followPart(life, shownPart, draw);
+    for (const source of [inbox, contacts, naming]) source.followPart(life, shownPart, draw);
     return element;
   });
 }
@@ -29,12 +62,21 @@ export function groupDialog(id) {
 /** @param {Chat} chat */
 function details(chat) {
   const change = (/** @type {GroupChange} */ change) => call("change_group", { chat: chat.conversation, change });
-  const isAdmin = chat.members.some((it) => it.account === me()?.account && it.role === "admin");
+  const isAdmin = isAdminOf(chat) && !chat.request;
   const add = async () => {
     const people = membersField(chat.members.map((it) => it.name));
-    const content = [people.element, h("p.hint", "They read from now on, and nothing earlier.")];
-    await ask("Add people", content, { submit: "Add" }, () => change({ add: people.names() }));
+    const history = checkbox("Share history", WHAT_HISTORY_GIVES);
+    const content = [
+      people.element,
+      h("p.hint", "They read from now on, and nothing earlier unless you share history."),
+      history.element,
+    ];
+    await ask("Add people", content, { submit: "Add" }, () =>
+      change(history.input.checked ? { add_with_history: people.names() } : { add: people.names() }),
+    );
   };
+  const setPicture = (/** @type {string | null} */ picture) =>
+    call("set_group_picture", { chat: chat.conversation, picture });
   const rename = () => {
     const title = field("Title", { value: chat.title });
     return ask("Rename the group", title.element, { submit: "Rename" }, () => change({ rename: title.input.value }));
@@ -62,6 +104,10 @@ function details(chat) {
         { submit: "Remove", look: "danger" },
         () => change({ remove: [name] }),
       );
+    const share = () =>
+      ask(`Share history with @${name}?`, h("p", WHAT_HISTORY_GIVES), { submit: "Share history", look: "danger" }, () =>
+        change({ add_with_history: [name] }),
+      );
     const accept = () =>
       ask(
         `Accept ${name}?`,
@@ -72,6 +118,7 @@ function details(chat) {
     const menu = (/** @type {HTMLElement} */ anchor) =>
       openMenu(anchor, [
         ["shield", "Safety number", () => contactDialog(name)],
+        isAdmin && ["clock", "Share history…", share],
         isAdmin &&
           (role === "admin"
             ? ["key", "Remove as admin", () => change({ demote: [name] })]
@@ -80,10 +127,12 @@ function details(chat) {
         isAdmin && ["trash", "Remove from group…", remove],
       ]);
     const isMe = account === me()?.account;
+    const marks = [isMe && "You", role === "admin" && "Admin", isBlocked(account) && "Blocked"];
+    const chosen = !chat.request && chosenName(name);
     return item(
-      portrait(name),
-      isMe ? "You" : name,
-      [role === "admin" && "Admin", isBlocked(account) && "Blocked"].filter(Boolean).join(" · "),
+      chat.request ? portrait(name) : face(name),
+      [`@${name} `, chosen && h("bdi.hint", chosen)],
+      marks.filter(Boolean).join(" · "),
       !isMe && iconButton("more", `Actions for ${name}`, menu),
     );
   };
@@ -97,8 +146,11 @@ function details(chat) {
     h(
       "div.buttons.centred",
       isAdmin && [button([icon("plus"), "Add people"], add), button([icon("compose"), "Rename"], rename)],
+      isAdmin && pictureButton("Picture", setPicture),
+      isAdmin && chat.picture !== null && button("Remove picture", () => setPicture(null)),
       chat.member && button("Leave", leave),
     ),
+    needsSecondAdmin(chat) && note("warning", h("div.advice", secondAdminNote(chat.conversation))),
     h("ul.items", chat.members.map(member)),
   ];
 }

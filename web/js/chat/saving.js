@@ -60,14 +60,21 @@ export async function exportHistory(device) {
 }
 
 /** @param {string} name @param {number} size @param {(bar: HTMLProgressElement) => Promise<Pieces>} fetch */
-async function save(name, size, fetch) {
-  const bar = h("progress", { "aria-label": `Saving ${undirected(name)}` });
-  const card = saves.appendChild(h("div.save", "Saving ", h("bdi", undirected(name)), bar));
-  try {
+function save(name, size, fetch) {
+  return withProgress("Saving", name, async (bar) => {
     const pieces = await fetch(bar);
     const serviceWorker = size > LARGEST_IN_MEMORY && (await browserDevice?.registration)?.active;
     if (serviceWorker) await saveStream(serviceWorker, name, pieces);
     else saveAs(await readWhole(pieces), name);
+  });
+}
+
+/** Shows a card for as long as some work on a file lasts. @param {string} verb @param {string} name @param {(bar: HTMLProgressElement) => Promise<unknown>} work */
+export async function withProgress(verb, name, work) {
+  const bar = h("progress", { "aria-label": `${verb} ${undirected(name)}` });
+  const card = saves.appendChild(h("div.save", `${verb} `, h("bdi", undirected(name)), bar));
+  try {
+    await work(bar);
   } finally {
     card.remove();
   }

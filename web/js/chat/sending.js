@@ -3,20 +3,24 @@
 /** @import { Outgoing } from "../types.js" */
 /** @import { Draft, Sending } from "./drafts.js" */
 import { call, isRefusal, reference, refusal, upload } from "../api.js";
-import { quoted } from "../format.js";
-import { ask } from "../ui/dialog.js";
+import { fileKind, quoted } from "../format.js";
 import { fill, h } from "../ui/dom.js";
-import { note } from "../ui/form.js";
 import { icon } from "../ui/icons.js";
 import { fileFacts } from "./attachment.js";
+import { askToOverride } from "./consent.js";
 import { joinTexts } from "./drafts.js";
+import { VoiceNote } from "./recorder.js";
 
-/** Sends what the draft holds. The text is the first file's caption. @param {Draft} draft */
+/** @param {File} file */
+const isPhotoOrVideo = (file) => ["Photo", "Video"].includes(fileKind({ content_type: file.type }));
+
+/** Sends what the draft holds. The text is the first file's caption, and several photos are one album. @param {Draft} draft */
 export async function send(draft) {
   const { files, replyTo, sending } = draft.state.value;
   const text = draft.state.value.text.trim() ? draft.state.value.text : "";
-  const [file, ...otherFiles] = files;
-  const messages = [{ text, file, replyTo }, ...otherFiles.map((file) => ({ text: "", file, replyTo: null }))];
+  const album = files.filter(isPhotoOrVideo).length > 1 ? Math.floor(Math.random() * 2 ** 31) : undefined;
+  const [first, ...others] = files.map((file) => ({ file, album: isPhotoOrVideo(file) ? album : undefined }));
+  const messages = [{ ...first, text, replyTo }, ...others.map((it) => ({ ...it, text: "", replyTo: null }))];
   draft.change({ text: "", files: [], replyTo: null, sending: [...sending, ...messages] });
   // If others were waiting, the call that began with them comes to these too.
   if (sending.length === 0) await queueAll(draft);
@@ -26,9 +30,10 @@ export async function send(draft) {
 async function queueAll(draft) {
   try {
     for (let next; (next = draft.state.value.sending[0]);) {
-      const { text, file, replyTo } = next;
+      const { text, file, album, replyTo } = next;
+      const voice_ms = file instanceof VoiceNote ? file.ms : undefined;
       const once = crypto.randomUUID();
-      const message = { chat: draft.chat, text, reply_to: replyTo && reference(replyTo), once, force: false };
+      const message = { chat: draft.chat, text, reply_to: replyTo && reference(replyTo), once, album, voice_ms };
       if (!(await queue(message, file))) return;
       draft.change({ sending: draft.state.value.sending.slice(1) });
       draft.save();
@@ -58,19 +63,11 @@ async function queue(message, file, original = false) {
   } catch (error) {
     // The tab that ran the device has closed. The once key makes it safe to ask the next one.
     if (isRefusal(error, "interrupted")) return queue(message, file, original);
-    const buttons = { submit: "Send anyway", look: "danger" };
-    if (isRefusal(error, "contains_recovery_code")) {
-      const danger = "Whoever reads it gets that account and all its history. Nobody honest asks for one.";
-      const isMeant = await ask("This is a recovery code", note("problem", danger), buttons);
-      return isMeant && queue({ ...message, force: true }, file, original);
-    }
-    if (file && isRefusal(error, "cannot_strip")) {
-      const danger = `The hidden details of ${quoted(file.name)} cannot be removed. They may say where and when it was taken.`;
-      return (await ask("Send this file as it is?", note("warning", danger), buttons)) && queue(message, file, true);
-    }
     // A browser reports a file that it cannot read as it does a broken connection.
     if (file) await checkReadable(file);
-    throw error;
+    const override = await askToOverride(error, file?.name);
+    if (!override) return false;
+    return queue({ ...message, force: override.force ?? message.force }, file, override.original ?? original);
   }
 }
 

@@ -46,6 +46,7 @@ export class Timeline {
   #nextWatchLife;
   #life;
   #chat;
+  #context;
   #window;
   #rows;
   #scroller;
@@ -54,6 +55,7 @@ export class Timeline {
   /** @param {string} chat @param {MessageContext} context @param {Node} footer @param {AbortSignal} life */
   constructor(chat, context, footer, life) {
     this.#chat = chat;
+    this.#context = context;
     this.#life = life;
     this.#nextWatchLife = succession(life);
     this.#window = new MessageWindow(chat);
@@ -199,16 +201,23 @@ export class Timeline {
   #rowsInView() {
     const { top, bottom } = this.#scroller.getBoundingClientRect();
     const rows = [];
-    for (let row = /** @type {Element | null | undefined} */ (this.#firstInView()); row; row = row.nextElementSibling) {
+    const all = this.#rows.all();
+    const first = this.#firstInView(all);
+    for (const row of first ? all.slice(all.indexOf(first)) : []) {
       const box = row.getBoundingClientRect();
       if (box.top > bottom - LEAST_SHOWN) break;
-      if (row.matches("article") && box.bottom > top + LEAST_SHOWN) rows.push(/** @type {HTMLElement} */ (row));
+      if (box.bottom > top + LEAST_SHOWN) rows.push(row);
     }
     return rows;
   }
 
   #read() {
     if (this.#life.aborted) return;
+    // Nothing in a request is read, and marking it so would accept it.
+    if (this.#context.isRequest()) {
+      this.#skipped.hidden = true;
+      return;
+    }
     const inView = /** @type {Message[]} */ (this.#rowsInView().map((row) => this.#rows.messageOf(row)));
     this.#skipped.hidden = !this.#reading.look(this.#window.messages, inView.filter(isSent));
   }
@@ -251,9 +260,8 @@ export class Timeline {
     if (Math.abs(drift) >= 1) this.#scroller.scrollTop += drift;
   }
 
-  #firstInView() {
+  #firstInView(rows = this.#rows.all()) {
     const { top } = this.#scroller.getBoundingClientRect();
-    const rows = this.#rows.all();
     // By halving, since this runs at every frame of a scroll.
     let [low, high] = [0, rows.length];
     while (low < high) {

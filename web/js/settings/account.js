@@ -3,6 +3,8 @@
 /** @import { Leaving } from "../types.js" */
 import { browserDevice, call, subscribe } from "../api.js";
 import { exportHistory } from "../chat/saving.js";
+import { size } from "../format.js";
+import { openImport } from "../import/dialog.js";
 import { me, standing } from "../live.js";
 import { askingAboutPlainHttp } from "../setup/plain-http.js";
 import { ask } from "../ui/dialog.js";
@@ -10,7 +12,8 @@ import { button, fill, h, portrait } from "../ui/dom.js";
 import { field, note } from "../ui/form.js";
 import { icon } from "../ui/icons.js";
 import { item } from "../ui/item.js";
-import { change, drill } from "./recovery.js";
+import { change } from "./guarded-change.js";
+import { drill } from "./recovery.js";
 
 /** @param {AbortSignal} life */
 export function accountSection(life) {
@@ -21,7 +24,7 @@ export function accountSection(life) {
 
 function details() {
   const { name = "", server, private: isPrivate } = me() ?? {};
-  const forGood = h("p", "Nothing restores it, and its name cannot be used again. Others keep what you sent them.");
+  const forGood = h("p", "Nothing restores it, and its name stays taken. Others keep what you sent them.");
   const deleteAccount = () =>
     change("Delete your account?", forGood, "Delete account", () => "delete_account", "danger");
   return [
@@ -30,6 +33,8 @@ function details() {
       "ul.items",
       item(portrait(name), name, `Stored in ${standing.value?.location}`),
       item(icon("server"), "Server", server, button("Change", moveServer)),
+      !me()?.reader && item(icon("file"), "Space on the server", usage()),
+      item(icon("plus"), "Import chats", "From WhatsApp, Telegram or Messenger.", button("Import", openImport)),
       browserDevice && item(icon("download"), "Export", "All your chats and files, in a zip.", exportButton()),
       item(
         icon("device"),
@@ -46,6 +51,15 @@ function details() {
       item(icon("alert"), "Delete your account", "On every device, for good.", button("Delete", deleteAccount)),
     ),
   ];
+}
+
+function usage() {
+  const element = h("span", "Asking the server…");
+  call("usage", {}).then(
+    (it) => fill(element, `Your files take ${size(it.used_bytes)} of ${size(it.quota_bytes)}.`),
+    () => fill(element, "The server did not say."),
+  );
+  return element;
 }
 
 export const exportButton = (look = "plain") =>

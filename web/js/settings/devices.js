@@ -3,7 +3,7 @@
 /** @import { Device, Devices, DoubtedDevice } from "../types.js" */
 import { call, subscribe } from "../api.js";
 import { chatTitle, count, dateAndTime, quoted, summary, timeOf, undirected } from "../format.js";
-import { findChat } from "../live.js";
+import { findChat, me } from "../live.js";
 import { ask, openDialog } from "../ui/dialog.js";
 import { button, fill, h } from "../ui/dom.js";
 import { field, note } from "../ui/form.js";
@@ -26,7 +26,7 @@ function details({ active, doubted }) {
   return [
     h("p.hint", "Each of these can read all your history."),
     h("ul.items", active.map(deviceItem)),
-    h("div", button([icon("plus"), "Link a device"], link)),
+    !me()?.reader && h("div", button([icon("plus"), "Link a device"], link)),
     doubted.length > 0 && h("h3", "Removed devices"),
     h("ul.items", doubted.map(doubtedItem)),
   ];
@@ -64,8 +64,18 @@ function deviceItem(device) {
       ? `Last seen ${dateAndTime(device.last_seen)}`
       : "Never seen";
   // A thief chooses its name, but not its id.
-  const detail = [seen, h("br"), `Added ${dateAndTime(device.added_at)} · ${device.device.slice(0, 8)}`];
-  return item(icon("device"), name(device), detail, !device.this && button("Remove", () => remove(device)));
+  const detail = [
+    device.reader && "Your heir’s. It only reads. ",
+    seen,
+    h("br"),
+    `Added ${dateAndTime(device.added_at)} · ${device.device.slice(0, 8)}`,
+  ];
+  return item(
+    icon("device"),
+    name(device),
+    detail,
+    !device.this && !me()?.reader && button("Remove", () => remove(device)),
+  );
 }
 
 /** @param {DoubtedDevice} device */

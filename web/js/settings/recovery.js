@@ -1,7 +1,7 @@
-// The recovery code and the passphrase.
+// The recovery check-up, and each way back into the account.
 
-/** @import { Child, RecoveryChange, RecoveryStatus } from "../types.js" */
-import { call, firstValue, refusal, subscribe } from "../api.js";
+/** @import { RecoveryStatus } from "../types.js" */
+import { call, refusal, subscribe } from "../api.js";
 import { count, dateAndTime } from "../format.js";
 import { me } from "../live.js";
 import { ask } from "../ui/dialog.js";
@@ -10,17 +10,27 @@ import { field, note } from "../ui/form.js";
 import { icon } from "../ui/icons.js";
 import { item } from "../ui/item.js";
 import { toast } from "../ui/toast.js";
+import { change } from "./guarded-change.js";
+import { checkSheet, claimNote, heldShares, setItem } from "./shares.js";
 
 /** @param {AbortSignal} life */
 export function recoverySection(life) {
-  const element = h("div.stack");
-  subscribe("watch_recovery_status", {}, life, (status) => fill(element, details(status)));
-  return element;
+  if (me()?.reader) return h("p", "This device is an heir’s. It reads and exports, and changes nothing.");
+  const [own, held] = [h("div.stack"), h("div.stack")];
+  subscribe("watch_recovery_status", {}, life, (status) => fill(own, details(status)));
+  subscribe("watch_held_shares", {}, life, (all) => fill(held, heldShares(all)));
+  // Only asking shows a guardian who has deleted their account. With the server away, what is known will do.
+  call("recovery_status", {}).catch(() => {});
+  return [own, held];
 }
 
 /** @param {RecoveryStatus} status */
-function details({ code_since: code, passphrase_since: passphrase, pending, broken, failed_tries }) {
-  const since = (/** @type {string | null} */ time) => (time ? `Set on ${dateAndTime(time)}` : "None");
+function details(status) {
+  const { code_since: code, passphrase_since: passphrase, guardians, heir, pending, broken, failed_tries } = status;
+  /** @param {string | null} time @param {string | null} tried */
+  const since = (time, tried) =>
+    time ? [`Set on ${dateAndTime(time)}`, tried && h("div", `Last checked on ${dateAndTime(tried)}`)] : "None";
+  const reminders = status.advice.filter((it) => !it.urgent);
   const cancel = () => call("cancel_recovery_changes", {});
   const newCode = () =>
     change("Make a new recovery code", h("p", "Any earlier sheet stops working."), "Make code", () => "new_code");
@@ -30,6 +40,7 @@ function details({ code_since: code, passphrase_since: passphrase, pending, brok
     return change("Remove the passphrase", warning, "Remove", () => "remove_passphrase", code ? "primary" : "danger");
   };
   return [
+    status.claims.map((it) => claimNote(it, cancel)),
     pending.map((it) =>
       note(
         "warning",
@@ -39,45 +50,43 @@ function details({ code_since: code, passphrase_since: passphrase, pending, brok
       ),
     ),
     broken.map((it) => note("problem", it.message)),
-    code || passphrase
-      ? h("p.hint", "Either of these restores all your history, for you or for anyone who gets it.")
-      : note("problem", "You have no way to recover. Losing every device loses all your history."),
+    !code &&
+      !passphrase &&
+      !guardians &&
+      note("problem", "You have no way to recover. Losing every device loses all your history."),
+    status.advice.filter((it) => it.urgent && it.kind !== "no_way_back").map((it) => note("problem", it.message)),
+    reminders.length > 0 &&
+      note(
+        "good",
+        h("strong", "Check-up"),
+        reminders.map((it) => h("p", it.message)),
+      ),
+    (code || passphrase) &&
+      h("p.hint", "A code or a passphrase restores all your history, for you or for anyone who gets it."),
     h(
       "ul.items",
-      item(icon("key"), "Recovery code", since(code), button(code ? "Replace" : "Make a code", newCode)),
+      item(
+        icon("key"),
+        "Recovery code",
+        since(code, status.code_tried_at),
+        button(code ? "Replace" : "Make a code", newCode),
+      ),
       item(
         icon("lock"),
         "Passphrase",
-        since(passphrase),
+        since(passphrase, status.passphrase_tried_at),
         passphrase && button("Remove", removePassphrase),
         button(passphrase ? "Change" : "Set a passphrase", setPassphrase),
       ),
       (code || passphrase) &&
         item(icon("shield"), "Practise", "Check that what you kept still works.", button("Check", drill)),
+      setItem("guardians", guardians),
+      setItem("heir", heir),
+      Boolean(guardians?.sheets || heir?.sheets) &&
+        item(icon("note"), "Share sheets", "Check that one still works.", button("Check a sheet", checkSheet)),
     ),
     failed_tries > 0 && note("warning", `${count(failed_tries, "wrong passphrase")} tried on this account so far.`),
   ];
-}
-
-/**
- * A change that a stolen device must not be able to make at once.
- * @param {string} title @param {Child} content @param {string} submit @param {() => RecoveryChange} wanted
- */
-export async function change(title, content, submit, wanted, look = "primary") {
-  const { code_since, passphrase_since } = await firstValue("watch_recovery_status", {});
-  const hint =
-    "With it the change is usually made now. Without it there is a waiting period, so that a thief cannot lock you out.";
-  const proof = field("Current recovery code or passphrase", { type: "password", required: false, hint });
-  await ask(title, [content, (code_since || passphrase_since) && proof.element], { submit, look }, async () => {
-    const change = wanted();
-    const { ready_at: readyAt } = await call("change_recovery", { change, proof: proof.input.value || null });
-    // The sheet follows, and says it all.
-    if (change === "new_code") return;
-    if (!readyAt) return toast("Done.");
-    const needsDevice = change === "delete_account" || change === "remove_passphrase";
-    const how = needsDevice ? "It happens only if this device is online after" : "It holds from";
-    toast(`Requested. ${how} ${dateAndTime(readyAt)}.`);
-  });
 }
 
 function setPassphrase() {

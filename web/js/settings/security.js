@@ -54,7 +54,7 @@ function contactList(everyone) {
   if (contacts.length === 0) return h("p.hint", "Everyone you talk to is listed here.");
   const line = (/** @type {Contact} */ contact) => {
     const view = button("View", () => contactDialog(contact.name));
-    return item(portrait(contact.name), contact.name, trustLabel(contact), view);
+    return item(portrait(contact.name), `@${contact.name}`, trustLabel(contact), view);
   };
   return h("ul.items", contacts.map(line));
 }

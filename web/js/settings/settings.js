@@ -9,12 +9,14 @@ import { button, fill, h } from "../ui/dom.js";
 import { icon } from "../ui/icons.js";
 import { accountSection } from "./account.js";
 import { devicesSection } from "./devices.js";
+import { profileSection } from "./profile.js";
 import { recoverySection } from "./recovery.js";
 import { securitySection } from "./security.js";
 import { appSection } from "./this-app.js";
 
 /** Each section keeps itself current for as long as its life lasts. @type {{ id: string, title: string, picture: IconName, build: (life: AbortSignal) => Child }[]} */
 const SECTIONS = [
+  { id: "profile", title: "Profile", picture: "person", build: profileSection },
   { id: "devices", title: "Devices", picture: "device", build: devicesSection },
   { id: "recovery", title: "Recovery", picture: "key", build: recoverySection },
   { id: "security", title: "Security", picture: "shield", build: securitySection },

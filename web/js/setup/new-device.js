@@ -35,10 +35,10 @@ function usualName() {
 /** Words for the newcomer's tour of `up`, which goes on in the sidebar. @param {string} words */
 export const tourHint = (words) => deviceNumber === 1 && standing.value?.local?.toured === false && h("p.hint", words);
 
-/** A field for the recovery code, which also takes a saved sheet. */
-export function codeField() {
+/** A field for the recovery code or a share, which also takes a saved sheet. */
+export function codeField(label = "Recovery code") {
   const hint = "Capitals, dashes and spaces do not matter.";
-  const code = field("Recovery code", { rows: 2, class: "input code", hint });
+  const code = field(label, { rows: 2, class: "input code", hint });
   const onchange = async () => {
     const [file] = picker.files ?? [];
     picker.value = "";

@@ -1,11 +1,13 @@
-// Getting an account back: by its code, its passphrase, or another device.
+// Getting an account back: by its code, its passphrase, another device, or shares.
 
 /** @import { Child } from "../types.js" */
 import { call } from "../api.js";
 import { succession } from "../cell.js";
+import { standing } from "../live.js";
 import { button, fill, h, panel } from "../ui/dom.js";
 import { checkbox, field, form } from "../ui/form.js";
 import { qrCode } from "../ui/icons.js";
+import { byShares } from "./claim.js";
 import { codeField, newDeviceFields } from "./new-device.js";
 import { settingUp } from "./consent.js";
 
@@ -61,15 +63,22 @@ export function restorePanel(back, life) {
     });
   };
 
-  const ways = Object.entries({ "Recovery code": byCode, Passphrase: byPassphrase, "Another device": byDevice }).map(
-    ([label, build]) => {
-      const way = button(label, () => {
-        for (const other of ways) other.ariaPressed = String(other === way);
-        fill(body, build(nextLife()));
-      });
-      return way;
-    },
-  );
-  ways[0]?.click();
+  /** @type {Record<string, (life: AbortSignal) => Node>} */
+  const builders = {
+    "Recovery code": byCode,
+    Passphrase: byPassphrase,
+    "Another device": byDevice,
+    "With guardians": (life) => byShares("guardians", device, back, life),
+    "As an heir": (life) => byShares("heir", device, back, life),
+  };
+  const ways = Object.entries(builders).map(([label, build]) => {
+    const way = button(label, () => {
+      for (const other of ways) other.ariaPressed = String(other === way);
+      fill(body, build(nextLife()));
+    });
+    return way;
+  });
+  const begun = standing.value?.claim?.role;
+  ways.at(begun === "heir" ? -1 : begun ? -2 : 0)?.click();
   return panel("Restore your account", h("div.segments", { role: "group", "aria-label": "Restore with" }, ways), body);
 }

@@ -34,7 +34,18 @@ export function welcomeScreen(life) {
     /** @type {HTMLElement | null} */ (first)?.focus();
   };
   const choices = () => {
-    const { local, stopped } = standing.value ?? {};
+    const { local, stopped, claim } = standing.value ?? {};
+    if (claim) {
+      return panel(
+        `Getting into ${claim.name}’s account`,
+        h("p.lead", "You have begun that on this device, with shares."),
+        h(
+          "div.choices",
+          button("See how it stands", () => go({ setup: "restore" }), "primary"),
+          button("Create an account", () => go({ setup: "create" })),
+        ),
+      );
+    }
     // In the tour, the first device is empty beside another only once it was wiped, be it before a restart.
     const isTourWipe = deviceNumber === 1 && local?.toured === false && local.names.some(Boolean);
     const wiped = standing.value?.wiped || isTourWipe;

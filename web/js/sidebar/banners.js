@@ -53,7 +53,7 @@ export function banners(life) {
     (notices) => {
       const [newest, earlier] = [notices.at(-1), notices.length - 1];
       if (!newest) return fill(security);
-      const section = newest.kind.includes("recovery")
+      const section = /recovery|share|guardian/.test(newest.kind)
         ? "recovery"
         : /device|restored|took_back/.test(newest.kind)
           ? "devices"

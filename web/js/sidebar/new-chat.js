@@ -2,18 +2,22 @@
 
 import { call } from "../api.js";
 import { chatTitle } from "../format.js";
-import { contacts, findChat, me, standing } from "../live.js";
+import { contacts, findChat, me, naming, standing } from "../live.js";
+import { answersTo, calledInFull, chosenName } from "../names.js";
 import { openChat } from "../navigation.js";
 import { ask, openDialog } from "../ui/dialog.js";
-import { avatar, button, fill, h } from "../ui/dom.js";
+import { button, fill, h } from "../ui/dom.js";
+import { avatar } from "../ui/faces.js";
 import { field, form } from "../ui/form.js";
 import { icon } from "../ui/icons.js";
 
 const MOST_SUGGESTIONS = 8;
 
-/** Contacts, and under `up` the people in other tabs. */
+/** Contacts, but for those whose request is unanswered, and under `up` the people in other tabs. */
 function knownNames() {
-  const pinned = (contacts.value ?? []).filter((it) => !it.blocked).map((it) => it.name);
+  const pinned = (contacts.value ?? [])
+    .filter((it) => !it.blocked && !findChat(`@${it.name}`)?.request)
+    .map((it) => it.name);
   const neighbours = standing.value?.local?.names.filter((name) => name !== null) ?? [];
   return [...new Set([...pinned, ...neighbours])].filter((name) => name !== me()?.name).sort();
 }
@@ -44,7 +48,8 @@ export function newChat() {
           "button.person",
           { onclick: () => start(title) },
           avatar({ group: false, title }),
-          chatTitle({ group: false, title }),
+          h("bdi", chatTitle({ group: false, title })),
+          title !== me()?.name && chosenName(title) && [" ", h("span.hint", `@${title}`)],
         ),
       );
     const suggest = () => {
@@ -52,13 +57,13 @@ export function newChat() {
       fill(
         people,
         [...knownNames(), me()?.name ?? ""]
-          .filter((it) => it.includes(typed))
+          .filter((it) => answersTo(it, typed))
           .slice(0, MOST_SUGGESTIONS)
           .map(person),
       );
     };
     name.input.oninput = suggest;
-    contacts.follow(life, suggest);
+    for (const source of [contacts, naming]) source.follow(life, suggest);
     const group = button([icon("people"), "New group"], () => (close(), newGroup()));
     return [form(name.element, { submit: "Start chat", beside: group }, () => start(name.input.value)), people];
   });
@@ -75,7 +80,7 @@ export function membersField(except = []) {
   element.append(
     h(
       "div.suggestions",
-      known.map((name) => button([icon("plus"), name], () => add(name), "small")),
+      known.map((name) => button([icon("plus"), calledInFull(name)], () => add(name), "small")),
     ),
   );
   return { element, names };

@@ -46,7 +46,7 @@ export function restoreCard(life) {
       } else if (backfill.is === "running") {
         const heading = h("strong", "Restoring your history…", figure);
         fill(card, note("good", heading, bar, "Your chats are ready to use meanwhile."));
-      } else if (backfill.is === "done" && me()?.restored) {
+      } else if (backfill.is === "done" && me()?.restored && !me()?.reader) {
         subscribe("watch_devices", {}, stageLife, ({ active }) =>
           fill(card, outcome(backfill, maybeLost(active).length)),
         );

@@ -1,36 +1,30 @@
 // The lists that take the inbox's place: what a search found, and the starred messages.
 
 /** @import { Highlights, Message, SearchResults } from "../types.js" */
-import { author, chatTitle, quoted, summary, timeOf } from "../format.js";
+import { author, chatTitle, isCalled, quoted, summary, timeOf } from "../format.js";
 import { findChat } from "../live.js";
-import { go, openChat } from "../navigation.js";
-import { h, iconButton } from "../ui/dom.js";
+import { fold } from "../names.js";
+import { openChat } from "../navigation.js";
+import { h } from "../ui/dom.js";
 import { note } from "../ui/form.js";
 import { excerpt, inUtf16 } from "../ui/text.js";
-import { chatRow, listedChats, rowParts } from "./inbox.js";
-
-/** @param {string} text */
-const fold = (text) =>
-  text
-    .normalize("NFKD")
-    .replace(/[\p{Diacritic}\p{Default_Ignorable_Code_Point}]/gu, "")
-    .replace(/[‘’]/g, "'")
-    .toLowerCase();
+import { chatRow, listedChats, listHead, rowParts } from "./inbox.js";
 
 /** The chats whose title holds the query: a person of that very name first, then titles that begin with it. @param {string} query */
 export function chatsTitled(query) {
   const wanted = fold(query).replace(/^@/, "");
   const rank = (/** @type {{ group: boolean, title: string }} */ chat) => {
     const title = fold(chatTitle(chat));
-    if (title === wanted) return chat.group ? 1 : 0;
+    if (!chat.group && chat.title === wanted) return 0;
+    if (title === wanted) return 1;
     return title.startsWith(wanted) ? 2 : 3;
   };
-  const found = listedChats().filter((chat) => wanted && fold(chatTitle(chat)).includes(wanted));
+  const found = listedChats().filter((chat) => wanted && isCalled(chat, query));
   return found.sort((one, other) => rank(one) - rank(other));
 }
 
-/** @param {string} query @param {ReturnType<typeof chatsTitled>} chats @param {SearchResults} found */
-export function searchResults(query, chats, { messages, complete }) {
+/** @param {string} query @param {ReturnType<typeof chatsTitled>} chats @param {SearchResults} found @param {boolean} isFiltered */
+export function searchResults(query, chats, { messages, complete }, isFiltered) {
   return [
     !complete && note("warning", "History is still arriving, so there may be more."),
     section(
@@ -42,15 +36,18 @@ export function searchResults(query, chats, { messages, complete }) {
       messages.map((hit) => messageRow(hit, inUtf16(hit.text ?? "", hit.highlights))),
     ),
     chats.length + messages.length === 0 &&
-      h("div.empty", h("h2", "No results"), h("p", `Nothing contains ${quoted(query)}.`)),
+      h(
+        "div.empty",
+        h("h2", "No results"),
+        h("p", isFiltered ? "Nothing matches with these filters." : `Nothing contains ${quoted(query)}.`),
+      ),
   ];
 }
 
 /** @param {Message[]} messages */
 export function starredMessages(messages) {
-  const back = iconButton("back", "Back to chats", () => go({ list: undefined }));
   return [
-    h("div.results-head", back, h("h2", "Starred messages")),
+    listHead("Starred messages"),
     h(
       "ul",
       messages.map((message) => h("li", messageRow(message))),

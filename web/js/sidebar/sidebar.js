@@ -1,12 +1,15 @@
 // The sidebar: its toolbar, and the inbox or whatever takes its place.
 
 import { browserDevice, deviceNumber, openDevice } from "../api.js";
-import { me, standing } from "../live.js";
+import { me, naming, standing } from "../live.js";
+import { labelOf } from "../names.js";
 import { go, openChat, opened, searching } from "../navigation.js";
 import { openMenu } from "../ui/dialog.js";
-import { h, iconButton, isForInputMethod, moveFocus, portrait } from "../ui/dom.js";
+import { fill, h, iconButton, isForInputMethod, moveFocus } from "../ui/dom.js";
+import { face } from "../ui/faces.js";
 import { banners } from "./banners.js";
-import { inboxList, isOpen, listedChats } from "./inbox.js";
+import { checkUpCard } from "./check-up.js";
+import { inboxList, isOpen, shownChats } from "./inbox.js";
 import { inviteSomeone } from "./invite.js";
 import { newChat, newGroup } from "./new-chat.js";
 import { offers } from "./offers.js";
@@ -33,17 +36,23 @@ export function sidebar(life) {
     lists.scrollTop = list === null ? inboxTop : 0;
   });
   lists.append(search.results);
-  const rows = () => [...lists.querySelectorAll(".row")].filter((row) => !row.closest("[hidden]"));
+  const rows = () => [...lists.querySelectorAll(".row, .folder")].filter((row) => !row.closest("[hidden]"));
   lists.addEventListener("keydown", (event) => moveFocus(event, [search.input, ...rows()]));
   search.input.addEventListener("keydown", (event) => {
     if (event.key === "ArrowDown" && !isForInputMethod(event)) moveFocus(event, rows());
   });
   returnFocus(lists, life);
-  const openSettings = () => go({ settings: "devices" });
+  const openSettings = () => go({ settings: "profile" });
+  const own = h("button.own", { "aria-label": `Settings for ${name}`, title: "Settings", onclick: openSettings });
+  const heading = h("h1");
+  naming.follow(life, () => {
+    fill(own, face(name));
+    fill(heading, h("bdi", labelOf(name)));
+  });
 
   const more = (/** @type {HTMLElement} */ anchor) =>
     openMenu(anchor, [
-      ["people", "New group", newGroup],
+      !me()?.reader && ["people", "New group", newGroup],
       browserDevice && ["plus", "Invite someone", inviteSomeone],
       ["star", "Starred messages", () => go({ list: "starred" })],
       ["settings", "Settings", openSettings],
@@ -55,17 +64,13 @@ export function sidebar(life) {
     { "aria-label": "Chats" },
     h(
       "div.bar",
-      h(
-        "button.own",
-        { "aria-label": `Settings for ${name}`, title: "Settings", onclick: openSettings },
-        portrait(name),
-      ),
-      h("h1", name),
-      iconButton("compose", "New chat", newChat),
+      own,
+      heading,
+      !me()?.reader && iconButton("compose", "New chat", newChat),
       iconButton("more", "Menu", more),
     ),
     search.box,
-    h("div.cards", banners(life), restoreCard(life), offers(life)),
+    h("div.cards", banners(life), restoreCard(life), checkUpCard(life), offers(life)),
     lists,
     tour(life),
   );
@@ -101,7 +106,7 @@ function shortcut(event) {
   if ((event.ctrlKey || event.metaKey) && event.key.toLowerCase() === "k") {
     searching.set({ chat: null });
   } else if (step) {
-    const chats = listedChats();
+    const chats = shownChats();
     const open = chats.findIndex(isOpen);
     const next = chats[open < 0 ? 0 : open + step];
     if (next) openChat(next.place);

@@ -61,6 +61,11 @@ function currentStep() {
       "The first device is empty. Whatever you send now is there when it is restored.",
     ];
   }
+  const request = inbox.value.find((chat) => chat.request && !chat.group && chat.title === other);
+  if (request) {
+    const words = "A first message waits under Requests, and raises no alert. Open it, and choose Accept.";
+    return [4, `Accept ${other}’s request`, words];
+  }
   if (!hasTalked) {
     const write = button(`Write to ${other}`, () => writeTo(other), "primary");
     return [4, `Say hello to ${other}`, "Send a few messages each way, and perhaps a photo.", write];

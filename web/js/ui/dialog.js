@@ -8,7 +8,7 @@ import { icon } from "./icons.js";
 
 const MARGIN = 8;
 
-/** @typedef {{ close: () => void, life: AbortSignal }} Dialog */
+/** @typedef {{ close: () => void, life: AbortSignal, retitle: (title: string) => void }} Dialog */
 
 /** @param {string} title @param {(dialog: Dialog) => Child} build */
 export function openDialog(title, build, look = "narrow") {
@@ -19,10 +19,15 @@ export function openDialog(title, build, look = "narrow") {
     dialog.remove();
   };
   const dialog = h(`dialog.dialog.${look}`, { "aria-label": title, closedby: "any", onclose });
-  const body = h("div.dialog-body.stack", build({ close, life: ending.signal }));
-  fill(dialog, h("div.dialog-head", h("h2", title), iconButton("close", "Close", close)), body);
+  const heading = h("h2", title);
+  const retitle = (/** @type {string} */ next) => {
+    heading.textContent = next;
+    dialog.ariaLabel = next;
+  };
+  const body = h("div.dialog-body.stack", build({ close, life: ending.signal, retitle }));
+  fill(dialog, h("div.dialog-head", heading, iconButton("close", "Close", close)), body);
   document.body.appendChild(dialog).showModal();
-  if (!hasScreenKeyboard()) /** @type {HTMLElement | null} */ (body.querySelector("input, textarea"))?.focus();
+  if (!hasScreenKeyboard()) /** @type {HTMLElement | null} */ (body.querySelector("input, select, textarea"))?.focus();
 }
 
 export function closeDialogs() {
@@ -60,8 +65,13 @@ export function ask(title, content, buttons, action) {
 
 /** @typedef {[icon: IconName, label: string, action: () => unknown]} MenuItem */
 
-/** @param {HTMLElement} anchor @param {(MenuItem | false | null | undefined | "")[]} items @param {{ x: number, y: number }} [point] */
-export function openMenu(anchor, items, point) {
+/**
+ * @param {HTMLElement} anchor
+ * @param {(MenuItem | false | null | undefined | "")[]} items
+ * @param {{ x: number, y: number }} [point]
+ * @param {(close: () => void) => Child} [topRow] Builds buttons that lie side by side above the items.
+ */
+export function openMenu(anchor, items, point, topRow) {
   const origin = /** @type {HTMLElement | null} */ (document.activeElement);
   const close = () => {
     menu.remove();
@@ -71,7 +81,10 @@ export function openMenu(anchor, items, point) {
     h("button", { role: "menuitem", tabindex: -1, onclick: () => (close(), action()) }, icon(name), label);
   const onkeydown = (/** @type {KeyboardEvent} */ event) => {
     event.stopPropagation();
-    if (event.key !== "Escape" && event.key !== "Tab") return moveFocus(event, [...menu.children]);
+    const inRow = document.activeElement?.closest("[role=group]") ? document.activeElement : null;
+    const beside = { ArrowLeft: inRow?.previousElementSibling, ArrowRight: inRow?.nextElementSibling }[event.key];
+    if (beside instanceof HTMLElement) return beside.focus();
+    if (event.key !== "Escape" && event.key !== "Tab") return moveFocus(event, [...menu.querySelectorAll("button")]);
     event.preventDefault();
     close();
   };
@@ -80,6 +93,7 @@ export function openMenu(anchor, items, point) {
   const menu = h(
     "div.menu",
     { role: "menu", popover: "auto", onkeydown, ontoggle },
+    topRow?.(close),
     items.map((it) => it && item(it)),
   );
   // Outside an open dialog nothing can be clicked.
@@ -89,5 +103,5 @@ export function openMenu(anchor, items, point) {
   const top = y + height + MARGIN > innerHeight ? (point?.y ?? around.top) - height : y;
   menu.style.left = `${Math.max(MARGIN, Math.min(x, innerWidth - width - MARGIN))}px`;
   menu.style.top = `${Math.max(MARGIN, top)}px`;
-  menu.querySelector("button")?.focus();
+  /** @type {HTMLElement | null} */ (menu.querySelector(":scope > button"))?.focus();
 }

@@ -1,8 +1,7 @@
 // Building elements. Strings only ever become text nodes and attribute values, never markup.
 
-/** @import { Attributes, Chat, Child, ElementOf } from "../types.js" */
+/** @import { Attributes, Child, ElementOf } from "../types.js" */
 /** @import { IconName } from "./icons.js" */
-import { isNotes } from "../format.js";
 import { icon } from "./icons.js";
 
 /** Every field gets these. Spelling checkers may send what they read elsewhere, and autofill keeps it. */
@@ -118,10 +117,6 @@ export function tinted(name, element) {
 /** @param {string} name @param {Child} [face] */
 export const portrait = (name, face = name.charAt(0).toUpperCase()) =>
   tinted(name, h("span.avatar", { "aria-hidden": "true" }, face));
-
-/** A group's never has a letter, so that no title makes it pass for a person. @param {Pick<Chat, "group" | "title">} chat */
-export const avatar = (chat) =>
-  portrait(chat.title, chat.group ? icon("people") : isNotes(chat) ? icon("note") : undefined);
 
 /** There no field takes the focus unasked, since the keyboard would cover half of what the user came to read. */
 export const hasScreenKeyboard = () => matchMedia("(pointer: coarse)").matches;

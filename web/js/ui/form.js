@@ -30,6 +30,17 @@ export function field(label, { hint, ...attributes } = {}) {
   return { element, input };
 }
 
+/** @param {string} label @param {[value: string, label: string][]} options @param {string} [chosen] */
+export function choice(label, options, chosen) {
+  const id = `field-${++lastId}`;
+  const input = h(
+    "select.input",
+    { id },
+    options.map(([value, words]) => h("option", { value, selected: value === chosen }, words)),
+  );
+  return { element: h("div.field", h("label", { for: id }, label), input), input };
+}
+
 /** @param {string} label @param {string} hint */
 export function checkbox(label, hint) {
   const input = h("input", { type: "checkbox" });

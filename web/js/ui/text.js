@@ -1,4 +1,4 @@
-// Other people's text, with its links and its search matches.
+// Other people's text, with its links, its mentions and its search matches.
 
 /** @import { Highlights } from "../types.js" */
 import { h } from "./dom.js";
@@ -34,8 +34,23 @@ export function marked(text, highlights, offset = 0) {
   return [...parts, text.slice(at)];
 }
 
-/** @param {string} text @param {Highlights} links As the device found them. @param {Highlights} highlights */
-export function linked(text, links, highlights) {
+/** The part of a text from `start` to `end`, with its mentions. @param {string} text @param {number} start @param {number} end @param {Highlights} mentions @param {Highlights} highlights */
+function withMentions(text, start, end, mentions, highlights) {
+  const parts = [];
+  let at = start;
+  for (const [from, to] of mentions) {
+    if (from < start || to > end) continue;
+    parts.push(
+      marked(text.slice(at, from), highlights, at),
+      h("span.mention", marked(text.slice(from, to), highlights, from)),
+    );
+    at = to;
+  }
+  return [...parts, marked(text.slice(at, end), highlights, at)];
+}
+
+/** @param {string} text @param {Highlights} links As the device found them. @param {Highlights} highlights @param {Highlights} mentions */
+export function linked(text, links, highlights, mentions) {
   const parts = [];
   let at = 0;
   for (const [start, end] of inUtf16(text, links)) {
@@ -47,10 +62,10 @@ export function linked(text, links, highlights) {
     const isPlain = /^\w+:\/\/([^/?#:]*)/.exec(written)?.[1]?.toLowerCase() === url.hostname;
     const trueHost = !isPlain && h("span.true-host", ` (opens ${url.host})`);
     const link = h("a", attributes, marked(written, highlights, start), trueHost);
-    parts.push(marked(text.slice(at, start), highlights, at), link);
+    parts.push(withMentions(text, at, start, mentions, highlights), link);
     at = end;
   }
-  return [...parts, marked(text.slice(at), highlights, at)];
+  return [...parts, withMentions(text, at, text.length, mentions, highlights)];
 }
 
 /** Null if the address is none, or would not lead where it appears to. @param {string} written */

@@ -6,12 +6,14 @@
 use heirloom_protocol::{
     HolderId,
     account::AccountChain,
+    limits,
     wire::{AllowDeletion, CancelRequests, HolderKind, RefusalCode},
 };
 
 use crate::{
     error::{ErrorKind, Result, ensure},
     flows::{
+        account::share_sets,
         chats::{reading, sending},
         context::Context,
         core::Core,
@@ -25,22 +27,24 @@ use crate::{
         ingest::log,
         publish::account_links::{self, Signer},
         sync::catch_up,
-        upkeep::{account_deletion, chores, recovery_upkeep},
+        upkeep::{account_deletion, chores, recovery_upkeep, share_upkeep},
     },
     ledger::{
         plans::{
             account_plan::{self, AccountChange, Newcomer},
             request_plan,
         },
-        trust::{chains, escrows, requests},
+        trust::{chains, claims, escrows, holders, requests, vault},
     },
-    model::{ChatRef, MessageRef, RecoveryChange, RecoveryOutcome, RecoverySecret},
+    model::{ChatRef, MessageRef, RecoveryChange, RecoveryOutcome, RecoverySecret, ShareRole},
     remote::retry,
+    store,
     timestamp::system_time,
 };
 
 pub(crate) async fn refresh(core: &Core) -> Result<()> {
     driver::run(core, own_state::refresh).await?;
+    driver::run(core, share_upkeep::look_in_on_guardians).await?;
     driver::run(core, recovery_upkeep::mend_methods).await
 }
 
@@ -50,7 +54,9 @@ pub(crate) async fn check(core: &Core, secret: &RecoverySecret) -> Result<()> {
     let opens_key = unsealed.opens_current_key(&core.session.server()).await?;
     let advice = "the secret is right, but its copy of the account's key does not open; make a \
                   new recovery code";
-    ensure(opens_key, ErrorKind::Tampered, advice)
+    ensure(opens_key, ErrorKind::Tampered, advice)?;
+    let method = unsealed.holder.id;
+    core.db.write(move |tx| vault::note_tried(tx, method)).await
 }
 
 pub(crate) async fn change(
@@ -58,11 +64,18 @@ pub(crate) async fn change(
     change: RecoveryChange,
     proof: Option<&RecoverySecret>,
 ) -> Result<RecoveryOutcome> {
+    core.db.read(holders::check_is_not_reader).await?;
     driver::run(core, log::read).await?;
     driver::run(core, own_state::refresh).await?;
     catch_up::complete_request(core).await?;
     if proof.is_none() {
         core.db.read(request_plan::check_has_not_asked).await?;
+    }
+    if matches!(
+        change,
+        RecoveryChange::SetPassphrase(_) | RecoveryChange::SetShares(_)
+    ) {
+        core.db.read(escrows::check_has_name).await?;
     }
     let new_secret = match &change {
         RecoveryChange::NewCode => {
@@ -73,7 +86,10 @@ pub(crate) async fn change(
             let own = core.db.read(chains::own).await?;
             Some(RecoverySecret::new_passphrase(own.name(), typed)?)
         }
-        RecoveryChange::RemovePassphrase | RecoveryChange::DeleteAccount => None,
+        RecoveryChange::RemovePassphrase
+        | RecoveryChange::DeleteAccount
+        | RecoveryChange::SetShares(_)
+        | RecoveryChange::RemoveShares(_) => None,
     };
     let prover = match proof {
         Some(proof) => Some(open_own(core, proof).await?),
@@ -87,12 +103,12 @@ pub(crate) async fn change(
         deletes_account: matches!(change, RecoveryChange::DeleteAccount),
         ..AccountChange::default()
     };
-    if matches!(change, RecoveryChange::RemovePassphrase) {
-        ensure(
-            !link.remove.is_empty(),
-            ErrorKind::NotFound,
-            "the account has no passphrase",
-        )?;
+    if let Some(what) = removed_method(&change) {
+        let advice = format!("the account has no {what}");
+        ensure(!link.remove.is_empty(), ErrorKind::NotFound, advice)?;
+    }
+    if let RecoveryChange::SetShares(set) = &change {
+        share_sets::add_set(core, &mut link, set).await?;
     }
     if let Some(secret) = &new_secret {
         add_method(core, &mut link, secret).await?;
@@ -123,7 +139,19 @@ fn replaced_kind(change: &RecoveryChange) -> Option<HolderKind> {
         RecoveryChange::SetPassphrase(_) | RecoveryChange::RemovePassphrase => {
             Some(HolderKind::Passphrase)
         }
+        RecoveryChange::SetShares(set) => Some(set.role.kind()),
+        RecoveryChange::RemoveShares(role) => Some(role.kind()),
         RecoveryChange::DeleteAccount => None,
+    }
+}
+
+/// What a change removes without putting anything in its place.
+fn removed_method(change: &RecoveryChange) -> Option<&'static str> {
+    match change {
+        RecoveryChange::RemovePassphrase => Some("passphrase"),
+        RecoveryChange::RemoveShares(ShareRole::Guardians) => Some("guardians"),
+        RecoveryChange::RemoveShares(ShareRole::Heir) => Some("heir"),
+        _ => None,
     }
 }
 
@@ -194,11 +222,21 @@ async fn post_request(cx: Context<'_>, change: &AccountChange) -> Result<Recover
 
 pub(crate) async fn cancel_requests(core: &Core) -> Result<()> {
     driver::run(core, own_state::refresh).await?;
+    // A listener may hear that they have ended before this call hears its answer.
+    let (were_requested, were_claimed) = core
+        .db
+        .read(|tx| Ok((store::recovery::requests(tx)?, store::claims::all(tx)?)))
+        .await?;
     let advice = "no change of recovery is pending";
     driver::call(core, &CancelRequests { device: None })
         .await
         .map_err(|error| error.explain(RefusalCode::NotFound, ErrorKind::NotFound, advice))?;
-    core.db.write(requests::note_all_cancelled).await?;
+    core.db
+        .write(move |tx| {
+            requests::note_cancelled(tx, were_requested)?;
+            claims::note_cancelled(tx, were_claimed)
+        })
+        .await?;
     driver::run(core, own_state::refresh).await?;
     driver::run(core, chores::do_all).await
 }
@@ -221,12 +259,20 @@ pub(crate) async fn delete_with_proof(
     };
     let advice = "a passphrase has only just enrolled this device, so it cannot allow that; give \
                   the recovery code";
-    open_own(core, proof)
-        .await?
-        .call(&request)
-        .await
-        .map_err(|error| error.explain(RefusalCode::MustWait, ErrorKind::NeedsProof, advice))?;
-    sending::delete(core, message).await
+    let access = open_own(core, proof).await?;
+    let mut outcome = Ok(());
+    // Each call allows one row to go, and each of the message's edits is a row.
+    for _ in 0..=limits::LISTED_EDITS {
+        access
+            .call(&request)
+            .await
+            .map_err(|error| error.explain(RefusalCode::MustWait, ErrorKind::NeedsProof, advice))?;
+        outcome = sending::delete(core, message).await;
+        if !matches!(&outcome, Err(error) if error.kind() == ErrorKind::NeedsProof) {
+            break;
+        }
+    }
+    outcome
 }
 
 async fn open_own(core: &Core, secret: &RecoverySecret) -> Result<HolderAccess> {

@@ -40,7 +40,8 @@ pub(crate) async fn remove_device(core: &Core, id: HolderId) -> Result<Removal> 
     driver::run(core, log::read).await?;
     driver::run(core, |cx| {
         account_links::extend(cx, Signer::Device, move |_, own| {
-            let device = own.device(id).map_err(|_| holders::no_such_device())?;
+            let device = own.holder(id).filter(|holder| !holder.is_method());
+            let device = device.ok_or_else(holders::no_such_device)?;
             Ok(device.is_active().then(|| AccountChange {
                 remove: vec![id],
                 ..AccountChange::default()

@@ -160,7 +160,7 @@ async fn take_back(core: &Core, method: HolderAccess, device: Newcomer) -> Resul
 
 /// Returns the pending requests, and whether an earlier try has made a new code already. Going on
 /// must not replace that code.
-fn begin_take_back(tx: &Tx) -> Result<(Vec<PendingChange>, bool)> {
+pub(super) fn begin_take_back(tx: &Tx) -> Result<(Vec<PendingChange>, bool)> {
     let own = chains::own(tx)?;
     if !tx.is_set(state::TOOK_BACK_FROM)? {
         tx.set(state::TOOK_BACK_FROM, &own.length())?;
@@ -189,7 +189,7 @@ async fn remove_others(
 
 /// Undoes the trust that the removed devices may have given, and tells the user what was done and
 /// found.
-fn report_take_back(tx: &Tx, ended_requests: &[PendingChange]) -> Result<()> {
+pub(super) fn report_take_back(tx: &Tx, ended_requests: &[PendingChange]) -> Result<()> {
     let Some(take_back) = devices::take_back(tx)? else {
         return Ok(());
     };

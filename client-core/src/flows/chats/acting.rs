@@ -1,18 +1,19 @@
-//! What a person does to a chat or a message. Markers, marks and mutes hold on this device at once,
+//! What a person does to a chat or a message. Markers and marks hold on this device at once,
 //! and go out when they can.
 
 use heirloom_protocol::{
+    ConversationId,
     crypto::Secret,
     limits,
-    wire::{Header, MarkKind, Report, Typing},
+    wire::{MarkKind, Report, Typing},
 };
 
 use crate::{
-    error::{Error, ErrorKind, OrStorage, Result, ensure},
+    error::{Error, ErrorKind, Result, ensure},
     flows::{
         chats::{
             reading::{self, Located},
-            sending,
+            sending, tidying,
         },
         core::Core,
         driver,
@@ -20,22 +21,28 @@ use crate::{
         send::sweep,
     },
     ledger::{
-        timeline::{markers, marks, targets},
+        timeline::{amendments, markers, marks, targets},
         trust::{
-            chains, chat_names, keyring,
+            chains, consent,
             sealing::{self, SealingKey},
             vault::{self, VaultKey},
         },
     },
     model::{ChatRef, MessageRef, code_guard},
-    store::{self, Tx},
+    store::{
+        self, Tx,
+        amendments::{MessageKey, Subject},
+    },
 };
 
 pub(crate) async fn mark_read(core: &Core, chat: ChatRef, through: Option<u64>) -> Result<()> {
+    let conversation = reading::existing_chat(core, chat).await?;
     core.db
-        .write(move |tx| markers::read(tx, chat_names::existing(tx, &chat)?, through))
+        .write(move |tx| markers::read(tx, conversation, through))
         .await?;
-    driver::run(core, records::upload_marks).await
+    driver::run(core, records::upload_marks).await?;
+    accept_if_not_yet(core, conversation).await?;
+    sending::introduce(core, conversation).await
 }
 
 pub(crate) async fn mark_read_through(
@@ -53,18 +60,24 @@ pub(crate) async fn mark_read_through(
             markers::read_through_row(tx, conversation, seq)
         })
         .await?;
-    driver::run(core, records::upload_marks).await
+    driver::run(core, records::upload_marks).await?;
+    accept_if_not_yet(core, conversation).await?;
+    sending::introduce(core, conversation).await
 }
 
 pub(crate) async fn typing(core: &Core, chat: ChatRef) -> Result<()> {
+    let conversation = reading::existing_chat(core, chat).await?;
     let sealed = core
         .db
         .read(move |tx| {
-            let chain = chains::known_conversation(tx, chat_names::existing(tx, &chat)?)?;
+            let chain = chains::known_conversation(tx, conversation)?;
             // Typing is not worth a re-key, and the next message brings one.
             let Some(SealingKey { epoch, key }) = sealing::key(tx, &chain)? else {
                 return Ok(None);
             };
+            if vault::is_set(tx, VaultKey::HideActivity)? {
+                return Ok(None);
+            }
             Ok(Some(key.seal_typing(Typing {
                 conversation: chain.id(),
                 epoch,
@@ -73,10 +86,18 @@ pub(crate) async fn typing(core: &Core, chat: ChatRef) -> Result<()> {
             })))
         })
         .await?;
+    accept_if_not_yet(core, conversation).await?;
     if let Some(typing) = sealed {
         driver::call(core, &typing).await?;
     }
     Ok(())
+}
+
+async fn accept_if_not_yet(core: &Core, id: ConversationId) -> Result<()> {
+    if core.db.read(move |tx| consent::is_accepted(tx, id)).await? {
+        return Ok(());
+    }
+    tidying::accept(core, id.into()).await
 }
 
 pub(crate) async fn star(
@@ -134,46 +155,48 @@ pub(crate) async fn report(
     )?;
     code_guard::check_text("the reason", reason, code_guard::LEAVE_OUT)?;
     let message = reading::locate(core, chat, message).await?;
-    let key = core.db.read(move |tx| message_key(tx, message)).await?;
-    let request = Report {
-        conversation: message.conversation,
-        seq: message.target.seq,
-        message_key: key.expose_secret().to_vec().into(),
-        reason: reason.to_owned(),
-    };
-    driver::call(core, &request).await?;
+    for (seq, key) in core
+        .db
+        .read(move |tx| keys_to_disclose(tx, message))
+        .await?
+    {
+        let request = Report {
+            conversation: message.conversation,
+            seq,
+            message_key: key.expose_secret().to_vec().into(),
+            reason: reason.to_owned(),
+        };
+        driver::call(core, &request).await?;
+    }
     set_mark(core, message, MarkKind::Reported, true).await
 }
 
+/// The sequence number and the key of a message, and then of each edit that the user can see. The
+/// newest alone would let an author edit abuse away before it is reported.
+///
 /// The row is matched by its id too, so that a rollback just now cannot have another message's key
 /// disclosed.
-fn message_key(tx: &Tx, message: Located) -> Result<Secret> {
-    let Some(row) = targets::with_content(tx, message.conversation, message.target)? else {
+fn keys_to_disclose(tx: &Tx, message: Located) -> Result<Vec<(u64, Secret)>> {
+    let Located {
+        conversation,
+        target,
+    } = message;
+    let Some(row) = targets::with_content(tx, conversation, target)? else {
         return Err(Error::new(
             ErrorKind::NotAllowed,
             "that has no content to report",
         ));
     };
-    let header = store::rows::payload(tx, row.at)?
-        .record
-        .reload::<Header>()
-        .or_storage()?;
-    let key =
-        keyring::epoch_key(tx, header.epoch)?.ok_or_else(|| Error::damaged("a key is gone"))?;
-    Ok(key.message_key(&header))
-}
-
-pub(crate) async fn mute(core: &Core, chat: ChatRef, is_muted: bool) -> Result<()> {
-    core.db
-        .write(move |tx| {
-            vault::set_flag(
-                tx,
-                VaultKey::Mute(chat_names::existing(tx, &chat)?),
-                is_muted,
-            )
-        })
-        .await?;
-    driver::run(core, records::upload_vault).await
+    let mut rows = vec![(row.seq, row.at)];
+    let subject = Subject::Text(MessageKey::of(conversation, target));
+    let edits = store::amendments::newest_first(tx, subject, target.author, limits::LISTED_EDITS)?;
+    rows.extend(edits.iter().rev().map(|edit| (edit.seq, edit.at)));
+    let mut keys = Vec::new();
+    for (seq, at) in rows {
+        let key = amendments::message_key(tx, at)?;
+        keys.push((seq, key.ok_or_else(|| Error::damaged("a key is gone"))?));
+    }
+    Ok(keys)
 }
 
 async fn set_mark(core: &Core, message: Located, kind: MarkKind, is_set: bool) -> Result<()> {

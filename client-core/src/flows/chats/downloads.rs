@@ -1,11 +1,11 @@
-//! Gives an app a message's file: in a folder, in a writer, or as a thumbnail.
+//! Gives an app a message's file: in a folder, in a writer, as a thumbnail, or attached again.
 //!
 //! It comes from the device's own sealed copy if there is one, and otherwise from the server. Then
 //! a copy is kept.
 
 use std::{
     path::{Path, PathBuf},
-    sync::{Arc, Mutex},
+    sync::{Arc, Mutex, PoisonError},
 };
 
 use heirloom_protocol::{
@@ -15,7 +15,10 @@ use heirloom_protocol::{
 
 use crate::{
     error::Result,
-    files::sink::{PartialFile, SharedWriter, Sink},
+    files::{
+        forwarding::Relay,
+        sink::{PartialFile, SharedWriter, Sink},
+    },
     flows::{
         chats::reading::{self, Located},
         context::Callback,
@@ -25,7 +28,7 @@ use crate::{
         send::sweep,
     },
     ledger::timeline::targets,
-    model::{ChatRef, MessageRef, Progress},
+    model::{Attachment, ChatRef, MessageRef, Progress},
     platform::tasks::{blocking, lock},
     store::{
         self,
@@ -115,6 +118,33 @@ pub(crate) async fn thumbnail(
     };
     fill(core, wanted, &Sink::new(bytes.clone()), &|_| {}).await?;
     Ok(Some(std::mem::take(&mut *lock(&bytes))))
+}
+
+/// A message's file, to be sent in another.
+pub(super) async fn attach_again(
+    core: &Core,
+    chat: ChatRef,
+    message: MessageRef,
+) -> Result<Attachment> {
+    let preview = thumbnail(core, chat.clone(), message).await?;
+    let (message, file) = find(core, chat, message).await?;
+    let spool = core.spool.clone();
+    let relay = Arc::new(Mutex::new(blocking(move || Relay::new(&spool)).await?));
+    fill(
+        core,
+        Wanted::file(&message, &file),
+        &Sink::new(relay.clone()),
+        &|_| {},
+    )
+    .await?;
+    let relay = Arc::into_inner(relay).expect("a download that has ended holds no writer");
+    let relay = relay.into_inner().unwrap_or_else(PoisonError::into_inner);
+    let spool = core.spool.clone();
+    let attachment = blocking(move || relay.into_attachment(&spool, file)).await?;
+    Ok(match preview {
+        Some(preview) => attachment.thumbnail(preview),
+        None => attachment,
+    })
 }
 
 async fn find(core: &Core, chat: ChatRef, message: MessageRef) -> Result<(Located, wire::File)> {

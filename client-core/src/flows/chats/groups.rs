@@ -6,13 +6,14 @@ use heirloom_protocol::{AccountId, ConversationId, Name, limits, wire::Role};
 use crate::{
     error::{Error, ErrorKind, Result, ensure},
     flows::{
-        chats::reading,
+        chats::{reading, sending},
         context::{Context, tolerate},
         core::Core,
         driver,
         fetch::{chain_updates, lookups},
         publish::conversation_links,
         send::{flush, uploads},
+        upkeep::chores,
     },
     ledger::{
         plans::conversation_plan::{self, ChatEdit},
@@ -31,10 +32,28 @@ pub(crate) async fn create(core: &Core, title: &str, names: Vec<String>) -> Resu
     apply(core, ConversationId::default(), &edit).await
 }
 
+/// `title` has come through [`imported_title`].
+pub(crate) async fn create_imported(core: &Core, title: &str) -> Result<ConversationId> {
+    let edit = ChatEdit::FoundImported(title.into());
+    Ok(apply(core, ConversationId::default(), &edit)
+        .await?
+        .conversation)
+}
+
+/// An export's title, or a plain one if no group may have that.
+pub(crate) fn imported_title(title: &str) -> String {
+    checked_title(&titles::without_hidden_letters(title)).unwrap_or_else(|_| "Imported chat".into())
+}
+
 pub(crate) async fn change(core: &Core, chat: ChatRef, change: GroupChange) -> Result<Chat> {
     let id = reading::existing_chat(core, chat).await?;
     let edit = match change {
         GroupChange::Add(names) => ChatEdit::Add(look_up_newcomers(core, &names).await?),
+        GroupChange::AddWithHistory(names) => {
+            let server = core.session.server();
+            server.check_is_updated("nobody was added").await?;
+            ChatEdit::AddWithHistory(look_up_newcomers(core, &names).await?)
+        }
         GroupChange::Remove(names) => ChatEdit::Remove(members_named(core, id, &names).await?),
         GroupChange::Promote(names) => {
             ChatEdit::SetRole(members_named(core, id, &names).await?, Role::Admin)
@@ -48,7 +67,7 @@ pub(crate) async fn change(core: &Core, chat: ChatRef, change: GroupChange) -> R
     // What was written before the change is for those who were members before it. Only a removal
     // and the like do not wait for files.
     match edit {
-        ChatEdit::Add(_) | ChatEdit::Leave => {
+        ChatEdit::Add(_) | ChatEdit::AddWithHistory(_) | ChatEdit::Leave => {
             driver::run(core, |cx| uploads::flush_and_wait(cx, Some(id))).await?
         }
         _ => driver::run(core, flush::send_ready).await?,
@@ -84,6 +103,10 @@ async fn drop_deleted_members(cx: Context<'_>, id: ConversationId) -> Result<()>
 
 async fn apply(core: &Core, id: ConversationId, edit: &ChatEdit) -> Result<Chat> {
     let id = driver::run(core, |cx| conversation_links::extend(cx, id, edit)).await?;
+    if matches!(edit, ChatEdit::AddWithHistory(_)) {
+        driver::run(core, chores::share_history).await?;
+    }
+    sending::introduce(core, id).await?;
     core.db.read(move |tx| inbox::chat(tx, id)).await
 }
 

@@ -14,7 +14,7 @@ use crate::{
     ledger::{
         text::folding,
         trust::{
-            contact_trust, names,
+            contact_trust, holders, names,
             vault::{self, VaultKey},
         },
     },
@@ -90,6 +90,11 @@ pub(crate) async fn verify(core: &Core, typed: &str, number: &str) -> Result<Con
 }
 
 pub(crate) async fn trust(core: &Core, typed: &str) -> Result<Contact> {
+    if names::is_namesake(typed) {
+        let account = other_person(core, typed).await?.account;
+        let decision = move |tx: &Tx| contact_trust::trust_namesake(tx, account);
+        return decide(core, typed, decision).await;
+    }
     let name = typed_name(typed)?;
     check_is_other(core, name.as_str())?;
     let shown = driver::run(core, |cx| lookups::look_up(cx, std::slice::from_ref(&name))).await?;
@@ -106,16 +111,23 @@ pub(crate) async fn trust(core: &Core, typed: &str) -> Result<Contact> {
 }
 
 pub(crate) async fn block(core: &Core, typed: &str, is_blocked: bool) -> Result<Contact> {
-    let Person { name, account } = match stored_contact(core, typed).await {
-        Ok(stored) => stored.person,
-        Err(_) => contact(core, typed).await?.person,
-    };
-    check_is_other(core, &name)?;
+    let account = other_person(core, typed).await?.account;
     decide(core, typed, move |tx| {
+        holders::check_is_not_reader(tx)?;
         store::vault::add_unsent_block(tx, account)?;
         vault::set_flag(tx, VaultKey::Block(account), is_blocked)
     })
     .await
+}
+
+/// The server is asked only about a name that the device does not know.
+pub(super) async fn other_person(core: &Core, typed: &str) -> Result<Person> {
+    let person = match stored_contact(core, typed).await {
+        Ok(stored) => stored.person,
+        Err(_) => contact(core, typed).await?.person,
+    };
+    check_is_other(core, &person.name)?;
+    Ok(person)
 }
 
 fn check_is_other(core: &Core, name: &str) -> Result<()> {
@@ -127,7 +139,7 @@ fn check_is_other(core: &Core, name: &str) -> Result<()> {
 }
 
 /// Stores a decision, uploads it if the server answers soon, and returns the contact as it is then.
-async fn decide(
+pub(super) async fn decide(
     core: &Core,
     typed: &str,
     decision: impl FnOnce(&Tx) -> Result<()> + Send + 'static,

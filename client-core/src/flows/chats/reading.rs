@@ -1,6 +1,8 @@
 //! Reads chats and messages, and fetches the part that is asked for if a restore has not come to it
 //! yet.
 
+use std::time::SystemTime;
+
 use heirloom_protocol::{
     ConversationId,
     wire::{GetMarkers, Range, Target},
@@ -100,6 +102,43 @@ pub(crate) async fn locate(core: &Core, chat: ChatRef, message: MessageRef) -> R
         conversation,
         target,
     })
+}
+
+/// Fetches the rows after a message that a restore has not come to yet, since any may edit it.
+pub(super) async fn fetch_edits(core: &Core, message: Located) -> Result<()> {
+    let Located {
+        conversation,
+        target,
+    } = message;
+    let mut gaps = core
+        .db
+        .read(move |tx| store::gaps::most_wanted_first(tx, Some(conversation)))
+        .await?;
+    gaps.retain(|gap| gap.highest > target.seq);
+    for gap in &mut gaps {
+        gap.lowest = gap.lowest.max(target.seq);
+    }
+    driver::run_unless_lost(core, |cx| backfill::fetch_rows(cx, gaps.clone())).await
+}
+
+/// With the server away, it answers from the rows that the device has.
+pub(crate) async fn message_at(
+    core: &Core,
+    chat: ChatRef,
+    time: SystemTime,
+) -> Result<Option<Message>> {
+    let conversation = existing_chat(core, chat).await?;
+    match driver::run(core, |cx| {
+        backfill::fill_gaps(cx, Some(conversation), &|_| {})
+    })
+    .await
+    {
+        Err(error) if error.is_retryable() => {}
+        outcome => outcome?,
+    }
+    core.db
+        .read(move |tx| history::message_at(tx, conversation, time))
+        .await
 }
 
 pub(crate) async fn message(core: &Core, chat: ChatRef, message: MessageRef) -> Result<Message> {

@@ -7,7 +7,7 @@ use crate::{
     ledger::{
         outbox::saved_drafts,
         timeline::{markers, targets},
-        trust::chat_names,
+        trust::{chains, chat_names, consent},
     },
     model::{ChatRef, Message, MessageRef, code_guard},
     views::{
@@ -46,6 +46,10 @@ pub(crate) async fn queue_read(core: &Core, chat: ChatRef, message: MessageRef) 
         .write(move |tx| {
             let conversation = chat_names::existing(tx, &chat)?;
             let seq = targets::find(tx, conversation, message)?.seq;
+            // That a request was in view does not accept it.
+            if consent::is_request(tx, &*chains::known_conversation(tx, conversation)?)? {
+                return Ok(());
+            }
             markers::read_stored_through_row(tx, conversation, seq)
         })
         .await?;

@@ -5,7 +5,7 @@ use std::{
     sync::OnceLock,
 };
 
-use heirloom_protocol::{MessageId, limits, wire::body::Content};
+use heirloom_protocol::{ConversationId, MessageId, limits, wire::body::Content};
 
 use crate::{
     error::{ErrorKind, Result, ensure},
@@ -17,10 +17,11 @@ use crate::{
         driver,
         fetch::lookups,
         publish::records,
-        send::{sweep, uploads},
+        send::{flush, sweep, uploads},
     },
     ledger::{
         outbox::{
+            introductions,
             outcomes::{self, Outcomes},
             queue,
         },
@@ -96,6 +97,7 @@ pub(crate) async fn deliver(
     mut ids: &[MessageId],
     acknowledged: Callback<'_, Receipt>,
 ) -> Result<()> {
+    let mut last_chat = None;
     loop {
         // One round sends at most a request's worth, so there is no need to look much further.
         let leading = ids[..ids.len().min(2 * limits::ITEMS_PER_REQUEST)].to_vec();
@@ -103,9 +105,13 @@ pub(crate) async fn deliver(
             core.db.read(move |tx| outcomes::of(tx, &leading)).await?;
         ids = &ids[receipts.len()..];
         for receipt in receipts {
+            last_chat = Some(receipt.conversation);
             acknowledged(receipt);
         }
         let Some(&next) = ids.first() else {
+            if let Some(chat) = last_chat {
+                introduce(core, chat).await?;
+            }
             return sweep::spool(core).await;
         };
         let step = match failure {
@@ -119,6 +125,20 @@ pub(crate) async fn deliver(
             return Err(error);
         }
     }
+}
+
+/// Sends the profile or the picture that has just become due in a chat. The caller's own work is
+/// done, so if that fails, it goes with the next send.
+pub(super) async fn introduce(core: &Core, chat: ConversationId) -> Result<()> {
+    if core
+        .db
+        .read(move |tx| introductions::are_waiting(tx, chat))
+        .await?
+        && let Err(error) = driver::run(core, flush::send_ready).await
+    {
+        tracing::debug!(kind = error.kind().code(), "an introduction has to wait");
+    }
+    Ok(())
 }
 
 /// Takes messages out of the outbox, and reports those that turn out to have gone already.
@@ -178,8 +198,16 @@ pub(crate) async fn check_chats(core: &Core, chats: Vec<ChatRef>) -> Result<()> 
     Ok(())
 }
 
-/// Deletes one of this account's messages for everyone.
+/// Deletes one of this account's messages for everyone, and then its edits.
 pub(crate) async fn delete(core: &Core, message: Located) -> Result<()> {
+    delete_row(core, message).await?;
+    driver::run(core, |cx| {
+        records::deliver_tombstones_of_edits(cx, message.conversation)
+    })
+    .await
+}
+
+async fn delete_row(core: &Core, message: Located) -> Result<()> {
     let Located {
         conversation,
         target,

@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use heirloom_protocol::{
     AccountId, ConversationId,
-    conversation::ConversationChain,
+    conversation::{ConversationChain, Epoch},
     limits,
     wire::{Chains, GetChains, KnownAccount, KnownConversation},
 };
@@ -14,7 +14,7 @@ use crate::{
     flows::{context::Context, fetch::own_state},
     ledger::{
         intake::learning,
-        trust::{account_chains, chains, conversation_chains},
+        trust::{account_chains, chains, conversation_chains, keyring},
     },
     store::Tx,
 };
@@ -128,11 +128,55 @@ pub(crate) async fn conversation(
 
 /// Brings a conversation's chain up to date, and then its members' chains.
 pub(crate) async fn members(cx: Context<'_>, id: ConversationId) -> Result<()> {
-    let Some(chain) = conversation(cx, id).await? else {
-        return Ok(());
+    accounts(cx, current_members(cx, id).await?).await
+}
+
+/// The same, without this account's own chain and vault.
+pub(crate) async fn other_members(cx: Context<'_>, id: ConversationId) -> Result<()> {
+    let mut others = current_members(cx, id).await?;
+    others.remove(&cx.me.account);
+    accounts(cx, others).await
+}
+
+async fn current_members(cx: Context<'_>, id: ConversationId) -> Result<BTreeSet<AccountId>> {
+    let chain = conversation(cx, id).await?;
+    let seats = chain.iter().flat_map(|chain| chain.members());
+    Ok(seats.map(|(account, _)| account).collect())
+}
+
+/// Asks for the boxes of each epoch whose key this account may have, and the device lacks. A reply
+/// has those of a limited number of links, and shared history can bring more.
+pub(crate) async fn lacking_boxes(cx: Context<'_>, id: ConversationId) -> Result<()> {
+    let mut from = 0;
+    while let Some(first) = cx
+        .db
+        .read(move |tx| first_without_key(tx, id, from))
+        .await?
+    {
+        let got = links_after(cx, id, first + 1).await?;
+        let answered = got.conversations.first().map_or(0, |it| it.links.len());
+        learn(cx, got).await?;
+        if answered == 0 {
+            break;
+        }
+        from = first as usize + answered;
+    }
+    Ok(())
+}
+
+fn first_without_key(tx: &Tx, id: ConversationId, from: usize) -> Result<Option<u32>> {
+    let Some(chain) = chains::conversation(tx, id)? else {
+        return Ok(None);
     };
-    let members = chain.members().map(|(account, _)| account).collect();
-    accounts(cx, members).await
+    for epoch in chain.epochs().iter().skip(from).map(Epoch::keyed) {
+        if epoch.commitment.is_some()
+            && chain.may_open(tx.me.account, epoch.id)
+            && keyring::epoch_key(tx, epoch.id)?.is_none()
+        {
+            return Ok(Some(epoch.position));
+        }
+    }
+    Ok(None)
 }
 
 /// A conversation's links after the first `known`, with this account's boxes for them. Nothing is

@@ -26,8 +26,8 @@ use crate::{
 pub(crate) struct Unsealed {
     pub(crate) account: AccountId,
     pub(super) head: Head,
-    pub(super) holder: Arc<HolderKey>,
-    /// The name that was typed with a passphrase.
+    pub(crate) holder: Arc<HolderKey>,
+    /// The name that was typed with a passphrase or with shares.
     pub(super) name: Option<Name>,
     pub(crate) escrow: Signed,
     pub(super) state: AccountState,

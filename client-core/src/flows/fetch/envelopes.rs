@@ -11,8 +11,8 @@ use heirloom_escrow::{
 use heirloom_protocol::{
     AccountId, Hash, Name, Record,
     wire::{
-        BeginPassphrase, Escrow, FindEscrow, FinishPassphrase, Head, PassphraseRecord, Recovery,
-        RefusalCode, RegisterPassphrase, Signed,
+        BeginPassphrase, Escrow, FindEscrow, FinishPassphrase, Head, HolderKind, PassphraseRecord,
+        Recovery, RefusalCode, RegisterPassphrase, Signed,
     },
 };
 
@@ -107,12 +107,34 @@ async fn unseal_as_given(server: &Server, secret: &RecoverySecret) -> Result<Uns
             (key, found, Some(name.clone()))
         }
     };
+    unseal_found(&key, secret.kind(), name, found)
+}
+
+/// Opens the envelope that the server has released to a claim, and verifies the chain against it.
+pub(crate) async fn open_released(
+    server: &Server,
+    key: &WrappingKey,
+    kind: HolderKind,
+    name: Name,
+    found: Recovery,
+) -> Result<HolderAccess> {
+    unseal_found(key, kind, Some(name), found)?
+        .verify(server)
+        .await
+}
+
+fn unseal_found(
+    key: &WrappingKey,
+    kind: HolderKind,
+    name: Option<Name>,
+    found: Recovery,
+) -> Result<Unsealed> {
     let escrow = found
         .escrow
         .unverified::<Escrow>()
         .map_err(|invalid| Error::invalid("the envelope", invalid))?;
     let contents = key.open(&escrow.envelope).map_err(|error| match error {
-        // The lookup or the exchange has shown the secret to be right.
+        // The lookup, the exchange or the commitments have shown the secret to be right.
         heirloom_escrow::Error::WrongSecret => {
             Error::tampered("the server sent an envelope that is not this secret's")
         }
@@ -121,7 +143,7 @@ async fn unseal_as_given(server: &Server, secret: &RecoverySecret) -> Result<Uns
     Ok(Unsealed {
         account: contents.account,
         head: contents.head,
-        holder: Arc::new(HolderKey::new(contents.seed.secret(), secret.kind())),
+        holder: Arc::new(HolderKey::new(contents.seed.secret(), kind)),
         name,
         escrow: found.escrow,
         state: found.state,

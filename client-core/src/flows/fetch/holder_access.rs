@@ -134,7 +134,7 @@ pub(super) fn check_chain(chain: &AccountChain, head: &Head, info: &Info) -> Res
     )
 }
 
-pub(super) fn bad_chain(invalid: Invalid) -> Error {
+pub(crate) fn bad_chain(invalid: Invalid) -> Error {
     Error::invalid("the account's chain", invalid)
 }
 

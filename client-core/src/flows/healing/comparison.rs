@@ -64,6 +64,10 @@ async fn compare_and_put_back(cx: Context<'_>) -> Result<()> {
 
     lost_accounts::put_back_escrows(cx).await?;
     log::read(cx).await?;
+    if cx.me.is_reader() {
+        // A reader goes on showing the rows that it has set aside, and may not put them back.
+        return Ok(());
+    }
     account_links::renew_generation(cx).await?;
     put_back::all(cx).await?;
     tolerate(lost_keys::supply_again(cx).await)?;
@@ -88,6 +92,7 @@ async fn compare_cursor(cx: Context<'_>) -> Result<()> {
         .await
     {
         Ok(_) => Ok(()),
+        Err(error) if error.is_trimmed_cursor() => cx.db.write(losses::doubt_log).await,
         Err(error) if error.is(RefusalCode::UnknownCursor) => cx.db.write(losses::note).await,
         Err(error) => Err(error),
     }

@@ -46,8 +46,8 @@ pub(super) async fn boxed_epochs(cx: Context<'_>, id: ConversationId) -> Result<
     Ok(boxes.map(|sealed| sealed.epoch).collect())
 }
 
-/// A later rollback can leave a resume link on the server, and take the boxes that were supplied
-/// for it.
+/// A rollback can leave a link on the server, and take the boxes that were supplied for it
+/// afterwards. Those are the boxes of a resume link, and of history that this account has shared.
 pub(super) async fn supply_again(cx: Context<'_>) -> Result<()> {
     for id in cx.db.read(store::conversations::all).await? {
         let Some(chain) = cx.db.read(move |tx| chains::conversation(tx, id)).await? else {
@@ -55,6 +55,12 @@ pub(super) async fn supply_again(cx: Context<'_>) -> Result<()> {
         };
         let boxed = boxed_epochs(cx, id).await?;
         for link in chain.epochs() {
+            if link.account == cx.me.account && link.shared_with().next().is_some() {
+                let position = link.position;
+                cx.db
+                    .write(move |tx| store::chores::add(tx, id, ChoreKind::ShareHistory, position))
+                    .await?;
+            }
             let Some(epoch) = link.lost.as_ref().map(|lost| lost.id) else {
                 continue;
             };

@@ -33,6 +33,11 @@ pub(crate) async fn take_in(cx: Context<'_>, mut delivery: Delivery) -> Result<(
         were_chains_cut = chains.more;
         chain_updates::learn(cx, chains).await?;
     }
+    if were_chains_cut {
+        for conversation in std::mem::take(&mut delivery.with_new_boxes) {
+            chain_updates::lacking_boxes(cx, conversation).await?;
+        }
+    }
     for conversation in std::mem::take(&mut delivery.with_deleted_member) {
         tolerate(learn_of_deleted_member(cx, conversation).await)?;
     }

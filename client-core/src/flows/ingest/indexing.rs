@@ -5,9 +5,11 @@ use std::convert::Infallible;
 use crate::{
     error::Result,
     flows::core::Core,
-    ledger::text::index::{self, IndexEntry},
+    ledger::{
+        text::index::{self, IndexEntry},
+        timeline::amendments,
+    },
     platform::tasks::blocking,
-    store,
 };
 
 /// A transaction of this many rows is short enough that a send never waits long for the database.
@@ -20,7 +22,7 @@ pub(crate) async fn drain(core: &Core) -> Result<()> {
         let after = ready.last().map_or(-1, |entry| entry.text.at);
         let queued = core
             .db
-            .read(move |tx| store::search::queued_after(tx, after, ROWS_PER_TRANSACTION))
+            .read(move |tx| amendments::texts_to_index(tx, after, ROWS_PER_TRANSACTION))
             .await?;
         if ready.is_empty() && queued.is_empty() {
             return Ok(());

@@ -3,7 +3,7 @@
 
 use std::collections::HashSet;
 
-use heirloom_protocol::wire::{self, GetInbox, GetLog, GetMarks, RefusalCode};
+use heirloom_protocol::wire::{self, GetInbox, GetLastingEntries, GetLog, GetMarks, RefusalCode};
 
 use crate::{
     error::{Error, Result},
@@ -14,7 +14,7 @@ use crate::{
         trust::{problems, removals, vault, vault_merge},
     },
     model::ProblemKind,
-    store::{self, state},
+    store::{self, chores::ChoreKind, state},
 };
 
 /// How many of each chat's messages a restore fetches before the app is usable.
@@ -34,6 +34,10 @@ pub(crate) async fn read(cx: Context<'_>) -> Result<u64> {
         };
         let log = match cx.call(&GetLog { after, limit: None }).await {
             Ok(log) => log,
+            Err(error) if error.is_trimmed_cursor() => {
+                start_over(cx).await?;
+                continue;
+            }
             Err(error) if error.is(RefusalCode::UnknownCursor) => {
                 note_unannounced_loss(cx).await?;
                 continue;
@@ -61,6 +65,29 @@ pub(crate) async fn read(cx: Context<'_>) -> Result<u64> {
 
 async fn has_undated_blocks(cx: Context<'_>) -> Result<bool> {
     Ok(!cx.db.read(vault::undated_blocks).await?.is_empty())
+}
+
+/// The device was away for longer than the server keeps its log. This takes in the few entries that
+/// the inbox cannot stand in for, and then drops the cursor.
+async fn start_over(cx: Context<'_>) -> Result<()> {
+    // A rollback may have reused the cursor's number, so it says nothing of what was seen.
+    let mut after = 0;
+    loop {
+        let log = cx.call(&GetLastingEntries { after }).await?;
+        let last = log.entries.last().map_or(0, |entry| entry.cursor.number);
+        let has_more = log.more && last > after;
+        arrival::take_in(cx, Delivery::from_entries(log)).await?;
+        if !has_more {
+            break;
+        }
+        after = last;
+    }
+    cx.db
+        .write(|tx| {
+            tx.clear(state::CURSOR)?;
+            tx.set(state::STARTING_OVER, &true)
+        })
+        .await
 }
 
 /// The server does not know the cursor, so it has gone back without a restart. This drops the
@@ -100,6 +127,11 @@ pub(crate) async fn read_inbox(cx: Context<'_>) -> Result<()> {
     cx.db
         .write(move |tx| {
             tx.set(state::CURSOR, &cursor)?;
+            if tx.is_set(state::STARTING_OVER)? {
+                // The rows that were missed may delete or edit those that the device shows.
+                store::chores::add_everywhere(tx, ChoreKind::FetchMissed)?;
+                tx.clear(state::STARTING_OVER)?;
+            }
             if !tx.is_set(state::HEALING)? {
                 for id in vault::omitted_chats(tx)? {
                     if expected.contains(&id) {

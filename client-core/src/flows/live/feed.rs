@@ -101,8 +101,13 @@ impl<'a> Feed<'a> {
     /// Fails with the listener's last word, unless another connection may do better.
     async fn check_will_pass(&mut self, error: &Error) -> Result<()> {
         if error.is(RefusalCode::UnknownCursor) {
-            let advice = "the server does not know that cursor: it is another account's, or the \
-                          server lost entries. Listen from now";
+            let advice = if error.is_trimmed_cursor() {
+                "that cursor is older than the server's log. Read the history for what was \
+                 missed, and listen from now"
+            } else {
+                "the server does not know that cursor: it is another account's, or the server \
+                 lost entries. Listen from now"
+            };
             ensure(!self.is_cursor_unproven, ErrorKind::NotFound, advice)?;
             self.cursor = None;
             return Ok(());

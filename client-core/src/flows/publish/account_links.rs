@@ -80,7 +80,7 @@ async fn post(cx: Context<'_>, plan: AccountPlan) -> Result<()> {
 /// Starts a generation if one is due: because a device logged out, or the current key is exposed or
 /// does not open.
 pub(crate) async fn renew_generation(cx: Context<'_>) -> Result<()> {
-    if !cx.db.read(keyring::needs_generation).await? {
+    if cx.me.is_reader() || !cx.db.read(keyring::needs_generation).await? {
         return Ok(());
     }
     own_state::refresh(cx).await?;

@@ -39,6 +39,25 @@ pub(crate) async fn extend(
     if !edit.is_founding() {
         chain_updates::members(cx, id).await?;
     }
+    plan_and_post(cx, id, edit).await
+}
+
+/// Re-keys one of many conversations, if that is due.
+///
+/// The account's own state has an entry for each of its chats, so it is not fetched again for each.
+/// If it has changed since the device caught up, the server refuses the link, and it is fetched then.
+pub(crate) async fn rekey_in_turn(cx: Context<'_>, id: ConversationId) -> Result<()> {
+    account_links::renew_generation(cx).await?;
+    chain_updates::other_members(cx, id).await?;
+    let edit = ChatEdit::Rekey { refused: None };
+    plan_and_post(cx, id, &edit).await.map(drop)
+}
+
+async fn plan_and_post(
+    cx: Context<'_>,
+    id: ConversationId,
+    edit: &ChatEdit,
+) -> Result<ConversationId> {
     retry::until_settled(|| async {
         let Some(plan) = plan(cx, id, edit).await? else {
             return Ok(Some(id));
@@ -121,6 +140,7 @@ async fn post(cx: Context<'_>, plan: ConversationPlan) -> Result<ConversationId>
         first: stated.position,
         links: vec![row.clone()],
         boxes: own_boxes,
+        shared_boxes: Vec::new(),
     };
     let delivery = Delivery {
         chains: Some(Chains {

@@ -5,3 +5,4 @@ pub(crate) mod account_links;
 pub(crate) mod blob_uploads;
 pub(crate) mod conversation_links;
 pub(crate) mod records;
+pub(crate) mod shared_history;

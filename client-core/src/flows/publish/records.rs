@@ -3,11 +3,14 @@
 
 use heirloom_protocol::{
     ConversationId, MessageId, limits,
-    wire::{DeleteMessage, PutMark, PutMarker, PutVault, RefusalCode, SetBlock, Signed, Undelete},
+    wire::{
+        DeleteMessage, Header, PutMark, PutMarker, PutVault, RefusalCode, SetBlock, Signed,
+        Undelete,
+    },
 };
 
 use crate::{
-    error::{ErrorKind, Result, ensure},
+    error::{Error, ErrorKind, OrStorage, Result, ensure},
     flows::{
         context::{Context, tolerate},
         fetch::own_state,
@@ -22,6 +25,10 @@ use crate::{
 
 /// Uploads the vault if it changed, merging with what other devices stored meanwhile.
 pub(crate) async fn upload_vault(cx: Context<'_>) -> Result<()> {
+    // A reader's settings stay on its device.
+    if cx.me.is_reader() {
+        return Ok(());
+    }
     let attempt = || async {
         let Some(upload) = cx.db.read(vault_merge::next_upload).await? else {
             return Ok(());
@@ -106,6 +113,28 @@ pub(crate) async fn upload_undeletions(cx: Context<'_>) -> Result<()> {
 pub(crate) async fn upload_tombstones(cx: Context<'_>) -> Result<()> {
     for header in cx.db.read(store::deletions::tombstones_on_offer).await? {
         tolerate(upload_tombstone(cx, header).await)?;
+    }
+    Ok(())
+}
+
+/// As [`upload_tombstones`] for one chat, while the user waits. It stops where the day's allowance
+/// ends, and says so.
+pub(crate) async fn deliver_tombstones_of_edits(
+    cx: Context<'_>,
+    conversation: ConversationId,
+) -> Result<()> {
+    let advice = "the message is deleted, but the server has some of its edits still, since \
+                  today's allowance is used up; give the recovery code, or sync another day";
+    for header in cx.db.read(store::deletions::tombstones_on_offer).await? {
+        if header.reload::<Header>().or_storage()?.conversation != conversation {
+            continue;
+        }
+        match upload_tombstone(cx, header).await {
+            Err(error) if error.kind() == ErrorKind::NeedsProof => {
+                return Err(Error::new(ErrorKind::NeedsProof, advice));
+            }
+            outcome => tolerate(outcome)?,
+        }
     }
     Ok(())
 }

@@ -17,7 +17,7 @@ use crate::{
     ledger::{
         intake::delivery::Delivery,
         outbox::{
-            addressing, outcomes,
+            addressing, introductions, outcomes,
             rounds::{self, Parcel, ReadyParcel},
         },
         plans::conversation_plan::ChatEdit,
@@ -44,7 +44,7 @@ pub(crate) async fn send_ready(cx: Context<'_>) -> Result<()> {
 /// Sends the oldest queued messages, or records why they cannot go. Returns whether there were any.
 pub(crate) async fn send_round(cx: Context<'_>) -> Result<bool> {
     let _one_at_a_time = cx.sending.lock().await;
-    if !cx.db.read(store::outbox::has_sendable).await? {
+    if !has_something_to_send(cx).await? {
         return Ok(false);
     }
     account_links::renew_generation(cx).await?;
@@ -75,6 +75,28 @@ pub(crate) async fn send_round(cx: Context<'_>) -> Result<bool> {
         Ok(None)
     })
     .await
+}
+
+/// It first queues the introductions that are owed.
+async fn has_something_to_send(cx: Context<'_>) -> Result<bool> {
+    let (owes_introductions, has_sendable) = cx
+        .db
+        .read(|tx| {
+            Ok((
+                introductions::are_owed(tx)?,
+                store::outbox::has_sendable(tx)?,
+            ))
+        })
+        .await?;
+    if !owes_introductions {
+        return Ok(has_sendable);
+    }
+    cx.db
+        .write(|tx| {
+            introductions::add_all_owed(tx)?;
+            store::outbox::has_sendable(tx)
+        })
+        .await
 }
 
 async fn fail(cx: Context<'_>, parcel: &Parcel, error: Error) -> Result<()> {

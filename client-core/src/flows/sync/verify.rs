@@ -119,7 +119,12 @@ async fn make_copy(core: &Core, folder: &Path, only: Option<ConversationId>) -> 
         .await?;
     let seed = seed.ok_or_else(|| Error::damaged("its seed is gone"))?;
     let options = Options::new(folder, DatabaseKey::generate());
-    let copy = Core::create(options, &core.session.server(), &own, seed, |_| Ok(())).await?;
+    let is_reader = core.me.is_reader();
+    let set_up = move |sql: &store::Sql| match is_reader {
+        true => sql.set(state::IS_READER, &true),
+        false => Ok(()),
+    };
+    let copy = Core::create(options, &core.session.server(), &own, seed, set_up).await?;
     driver::run(&copy, log::read_inbox).await?;
     driver::run(&copy, |cx| backfill::fill_gaps(cx, only, &|_| {})).await?;
     let files = copy

@@ -14,14 +14,12 @@ use crate::{
         context::{Context, tolerate},
         fetch::chain_updates,
         healing::{lost_keys, put_back},
-        publish::{account_links, conversation_links, records},
+        ingest::backfill,
+        publish::{account_links, conversation_links, records, shared_history},
         send::sweep,
-        upkeep::recovery_upkeep,
+        upkeep::{recovery_upkeep, share_upkeep},
     },
-    ledger::{
-        plans::{box_plan, conversation_plan::ChatEdit},
-        trust::chains,
-    },
+    ledger::{plans::box_plan, trust::chains},
     store::{
         self, Tx,
         chores::{Chore, ChoreKind},
@@ -31,8 +29,18 @@ use crate::{
 };
 
 pub(crate) async fn do_all(cx: Context<'_>) -> Result<()> {
+    if cx.me.is_reader() {
+        // Everything else here writes to the server.
+        for kind in [ChoreKind::FetchShared, ChoreKind::FetchMissed] {
+            let owed = cx.db.read(move |tx| store::chores::of_kind(tx, kind));
+            do_each(cx, owed.await?).await?;
+        }
+        return sweep::cache(&cx).await;
+    }
     account_links::renew_generation(cx).await?;
     put_back::all(cx).await?;
+    share_upkeep::answer_owners(cx).await?;
+    share_upkeep::hear_guardians(cx).await?;
     tolerate(records::upload_vault(cx).await)?;
     tolerate(records::upload_blocks(cx).await)?;
     recovery_upkeep::mend_methods(cx).await?;
@@ -45,12 +53,24 @@ pub(crate) async fn do_all(cx: Context<'_>) -> Result<()> {
     if cx.db.read(owes_rekeys).await? {
         cx.db
             .write(|tx| {
-                store::chores::add_rekey_everywhere(tx)?;
+                store::chores::add_everywhere(tx, ChoreKind::Rekey)?;
                 tx.clear(state::REKEY_AFTER)
             })
             .await?;
     }
-    for chore in cx.db.read(store::chores::all).await? {
+    do_each(cx, cx.db.read(store::chores::all).await?).await
+}
+
+/// Gives out the keys of the history that this account has shared.
+pub(crate) async fn share_history(cx: Context<'_>) -> Result<()> {
+    let owed = cx
+        .db
+        .read(|tx| store::chores::of_kind(tx, ChoreKind::ShareHistory));
+    do_each(cx, owed.await?).await
+}
+
+async fn do_each(cx: Context<'_>, chores: Vec<Chore>) -> Result<()> {
+    for chore in chores {
         if try_chore(cx, chore).await? {
             cx.db
                 .write(move |tx| store::chores::remove(tx, chore))
@@ -77,17 +97,23 @@ async fn try_chore(cx: Context<'_>, chore: Chore) -> Result<bool> {
         position,
     } = chore;
     let outcome = match kind {
-        ChoreKind::PutBack => return Ok(false),
+        // These belong to healing, and to the next round of sending.
+        ChoreKind::PutBack | ChoreKind::Introduce => return Ok(false),
+        ChoreKind::ShareHistory => shared_history::supply(cx, conversation, position)
+            .await
+            .map(|()| true),
+        ChoreKind::FetchShared => fetch_shared(cx, conversation).await.map(|()| true),
+        ChoreKind::FetchMissed => backfill::fill_gaps(cx, Some(conversation), &|_| {})
+            .await
+            .map(|()| true),
         ChoreKind::Supply => supply(cx, conversation, position).await.map(|()| true),
         ChoreKind::SupplyLost => {
             lost_keys::supply_those_who_waited(cx, conversation, position).await
         }
         // Any new link asks for the boxes that this account wants.
-        ChoreKind::Ask | ChoreKind::Rekey => {
-            conversation_links::extend(cx, conversation, &ChatEdit::Rekey { refused: None })
-                .await
-                .map(|_| true)
-        }
+        ChoreKind::Ask | ChoreKind::Rekey => conversation_links::rekey_in_turn(cx, conversation)
+            .await
+            .map(|()| true),
     };
     match outcome {
         // The chore waits for the user to decide about someone. A re-key need not, since the next
@@ -103,6 +129,12 @@ async fn try_chore(cx: Context<'_>, chore: Chore) -> Result<bool> {
         Err(error) if error.concerns_one_chat() => Ok(true),
         outcome => outcome,
     }
+}
+
+/// The boxes may have come while the device was of format 1, which passes over them.
+async fn fetch_shared(cx: Context<'_>, conversation: ConversationId) -> Result<()> {
+    chain_updates::lacking_boxes(cx, conversation).await?;
+    backfill::fill_gaps(cx, Some(conversation), &|_| {}).await
 }
 
 async fn supply(cx: Context<'_>, conversation: ConversationId, position: u32) -> Result<()> {
@@ -123,10 +155,8 @@ pub(crate) async fn refetch_keys(cx: Context<'_>) -> Result<()> {
     if lacking.is_empty() {
         return Ok(());
     }
-    for (conversation, positions) in lacking {
-        let first = positions.first().copied().unwrap_or(0);
-        let got = chain_updates::links_after(cx, conversation, first).await?;
-        chain_updates::learn(cx, got).await?;
+    for conversation in lacking.into_keys() {
+        chain_updates::lacking_boxes(cx, conversation).await?;
     }
     cx.db
         .write(|tx| {

@@ -4,3 +4,4 @@
 pub(crate) mod account_deletion;
 pub(crate) mod chores;
 pub(crate) mod recovery_upkeep;
+pub(crate) mod share_upkeep;

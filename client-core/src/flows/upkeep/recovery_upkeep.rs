@@ -15,7 +15,7 @@ use crate::{
     },
     ledger::{
         plans::request_plan,
-        trust::{escrows, requests},
+        trust::{claims, escrows, requests},
     },
     store::{self, state},
 };
@@ -37,7 +37,10 @@ pub(crate) async fn mend_methods(cx: Context<'_>) -> Result<()> {
 pub(crate) async fn tend_requests(cx: Context<'_>) -> Result<()> {
     let (revived, supplies) = cx
         .db
-        .read(|tx| Ok((requests::revived(tx)?, request_plan::supplies(tx)?)))
+        .read(|tx| {
+            let revived = [requests::revived(tx)?, claims::revived(tx)?].concat();
+            Ok((revived, request_plan::supplies(tx)?))
+        })
         .await?;
     if revived.is_empty() && supplies.is_empty() {
         return Ok(());

@@ -17,9 +17,9 @@ use heirloom_protocol::{
 use crate::{
     error::{Error, Result},
     ledger::{
-        outbox::outcomes,
+        outbox::{introductions, outcomes},
         timeline::{gaps, markers, marks, opening::OpenedRow, rows},
-        trust::chains,
+        trust::{chains, names},
     },
     store::{Tx, rows::SET_ASIDE_FROM, state},
 };
@@ -38,6 +38,10 @@ pub(crate) struct Delivery {
     pub(crate) last_seqs: Vec<(ConversationId, u64)>,
     /// The server says that a member of each of these conversations has deleted their account.
     pub(crate) with_deleted_member: BTreeSet<ConversationId>,
+    /// The server says that it has new boxes for this account in each of these conversations.
+    pub(crate) with_new_boxes: BTreeSet<ConversationId>,
+    /// The server says that its operator has freed the names of these accounts.
+    pub(crate) with_released_name: BTreeSet<AccountId>,
     pub(crate) log_span: Option<LogSpan>,
 }
 
@@ -56,19 +60,29 @@ pub(crate) struct Lacking {
 
 impl Delivery {
     pub(crate) fn from_log(after: Cursor, log: Log) -> Result<Self> {
-        let mut delivery = Self {
-            account: log.account,
-            chains: log.chains,
-            ..Self::default()
-        };
         let mut last = after;
-        for entry in log.entries {
+        for entry in &log.entries {
             if Some(entry.cursor.number) != last.number.checked_add(1) {
                 return Err(Error::tampered(
                     "the server's log skips or repeats an entry",
                 ));
             }
             last = entry.cursor;
+        }
+        Ok(Self {
+            log_span: (last != after).then_some(LogSpan { after, last }),
+            ..Self::from_entries(log)
+        })
+    }
+
+    /// It moves no cursor, so the entries may have gaps between them.
+    pub(crate) fn from_entries(log: Log) -> Self {
+        let mut delivery = Self {
+            account: log.account,
+            chains: log.chains,
+            ..Self::default()
+        };
+        for entry in log.entries {
             match entry.what {
                 Some(What::Row(logged)) => delivery.rows.push((logged.conversation, logged.row)),
                 Some(What::Marker(marker)) => delivery.markers.push(marker),
@@ -76,13 +90,16 @@ impl Delivery {
                 Some(What::MemberDeleted(conversation)) => {
                     delivery.with_deleted_member.insert(conversation);
                 }
-                Some(What::AccountChanged(_) | What::BoxSupplied(_)) | None => {}
+                Some(What::BoxSupplied(conversation)) => {
+                    delivery.with_new_boxes.insert(conversation);
+                }
+                Some(What::NameReleased(account)) => {
+                    delivery.with_released_name.insert(account);
+                }
+                Some(What::AccountChanged(_)) | None => {}
             }
         }
-        if last != after {
-            delivery.log_span = Some(LogSpan { after, last });
-        }
-        Ok(delivery)
+        delivery
     }
 
     pub(crate) fn from_inbox(inbox: Inbox) -> Self {
@@ -117,6 +134,7 @@ impl Delivery {
             && self.marks.is_empty()
             && self.answered.is_empty()
             && self.last_seqs.is_empty()
+            && self.with_released_name.is_empty()
             && self.log_span.is_none()
     }
 }
@@ -197,12 +215,20 @@ pub(crate) fn store_opened(tx: &Tx, delivery: Delivery, opened: Vec<OpenedRow>) 
     }
     for (conversation, opened) in by_conversation {
         let chain = chains::known_conversation(tx, conversation)?;
+        let mut has_sent = false;
         for message in rows::add(tx, &chain, opened)? {
-            outcomes::note_arrival(tx, &message)?;
+            has_sent |= outcomes::note_arrival(tx, &message)?;
+        }
+        // The profile follows a message, so one that is cancelled shows it to nobody.
+        if has_sent {
+            introductions::add_profile_if_due(tx, conversation)?;
         }
     }
     for range in &delivery.answered {
         gaps::note_answered(tx, range)?;
+    }
+    for account in delivery.with_released_name {
+        names::note_released(tx, account)?;
     }
     // A listener has a cursor of its own, which may be ahead of the device's or behind it. The
     // device's moves only if this delivery goes on from where it stands.

@@ -9,15 +9,15 @@ use crate::{
     keys::HolderKey,
     ledger::{
         outbox::outcomes,
-        timeline::{effects, rows, undeletions},
+        timeline::{effects, gaps, rows, undeletions},
         trust::{
             chains, conversation_chains, escrows,
-            learned::Learned,
+            learned::{Learned, NewLink},
             own_account::{self, OwnVerdict},
             requests,
         },
     },
-    store::Tx,
+    store::{self, Tx, chores::ChoreKind, state},
 };
 
 /// Stores links of conversations, with their boxes.
@@ -97,6 +97,7 @@ pub(crate) fn add_written_link(tx: &Tx, position: u32, written: ExtendAccount) -
 fn apply(tx: &Tx, learned: Learned) -> Result<()> {
     for link in &learned.links {
         effects::void_rows_after(tx, link)?;
+        take_shared_history(tx, link)?;
     }
     for conversation in learned.keyed {
         for message in rows::reopen(tx, conversation)? {
@@ -104,4 +105,18 @@ fn apply(tx: &Tx, learned: Learned) -> Result<()> {
         }
     }
     Ok(())
+}
+
+fn take_shared_history(tx: &Tx, link: &NewLink) -> Result<()> {
+    let chain = chains::known_conversation(tx, link.conversation)?;
+    let mut recipients = chain.epochs()[link.position as usize].shared_with();
+    if !recipients.any(|account| account == tx.me.account) {
+        return Ok(());
+    }
+    gaps::widen(tx, &chain)?;
+    // A restore fetches every gap by itself, and the chats that matter most first.
+    if tx.is_set(state::RESTORING)? {
+        return Ok(());
+    }
+    store::chores::add(tx, link.conversation, ChoreKind::FetchShared, 0)
 }

@@ -4,8 +4,12 @@
 //! is never sealed to a device that was removed meanwhile. Sending is left to `flows`.
 
 pub(crate) mod addressing;
+pub(crate) mod amending;
+pub(crate) mod import_ids;
+pub(crate) mod import_matching;
+pub(crate) mod imports;
+pub(crate) mod introductions;
 pub(crate) mod outcomes;
 pub(crate) mod queue;
 pub(crate) mod rounds;
 pub(crate) mod saved_drafts;
-pub(crate) mod tombstones;

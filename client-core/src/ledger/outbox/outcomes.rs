@@ -9,7 +9,7 @@ use heirloom_protocol::{
 
 use crate::{
     error::{Error, ErrorKind, Result},
-    ledger::{outbox::tombstones, timeline::rows::OwnMessage},
+    ledger::timeline::{rows::OwnMessage, tombstones},
     model::{Receipt, blobs_of},
     store::{self, Tx, outbox::Outgoing, rows::RowKind},
 };
@@ -52,14 +52,16 @@ fn receipt(tx: &Tx, id: MessageId) -> Result<Option<Receipt>> {
     }))
 }
 
-/// Takes a message out of the outbox, now that a verified row has its id.
-pub(crate) fn note_arrival(tx: &Tx, arrived: &OwnMessage) -> Result<()> {
+/// Takes a message out of the outbox, now that a verified row has its id. Returns whether it was
+/// there, and has gone through.
+pub(crate) fn note_arrival(tx: &Tx, arrived: &OwnMessage) -> Result<bool> {
     let Some(queued) = store::outbox::get(tx, arrived.id)? else {
-        return Ok(());
+        return Ok(false);
     };
     if let Some(body) = &arrived.body {
         if !says_the_same(body, &queued.body) {
-            return fail(tx, arrived.id, &once_mismatch());
+            fail(tx, arrived.id, &once_mismatch())?;
+            return Ok(false);
         }
         // The row may be another device's, sent under the same once key with blobs of its own.
         if body.content == queued.body.content {
@@ -67,7 +69,8 @@ pub(crate) fn note_arrival(tx: &Tx, arrived: &OwnMessage) -> Result<()> {
         }
     }
     store::outbox::remove(tx, arrived.id)?;
-    store::outbox::set_sent(tx, arrived.id, arrived.conversation)
+    store::outbox::set_sent(tx, arrived.id, arrived.conversation)?;
+    Ok(true)
 }
 
 fn keep_sent_blobs(tx: &Tx, sent: &OwnMessage, body: &Body) -> Result<()> {
@@ -95,20 +98,24 @@ fn keep_sent_blobs(tx: &Tx, sent: &OwnMessage, body: &Body) -> Result<()> {
 }
 
 /// Records why a message cannot be sent. A deletion that may not be written in its chat becomes a
-/// tombstone instead.
+/// tombstone instead. A profile is dropped, and is queued again after the user's next message there.
 pub(crate) fn fail(tx: &Tx, id: MessageId, error: &Error) -> Result<()> {
-    if tombstones::would_help_with(error)
-        && let Some(Outgoing {
+    match store::outbox::get(tx, id)? {
+        Some(Outgoing {
             conversation: Some(conversation),
             deletes: Some(target),
             failure: None,
             ..
-        }) = store::outbox::get(tx, id)?
-    {
-        store::outbox::remove(tx, id)?;
-        return tombstones::add(tx, conversation, target);
+        }) if tombstones::would_help_with(error) => {
+            store::outbox::remove(tx, id)?;
+            tombstones::add(tx, conversation, target)
+        }
+        Some(queued) if matches!(queued.body.content, Some(Content::Profile(_))) => {
+            store::outbox::remove(tx, id)?;
+            Ok(())
+        }
+        _ => store::outbox::set_failed(tx, id, error),
     }
-    store::outbox::set_failed(tx, id, error)
 }
 
 pub(crate) fn fail_all(tx: &Tx, ids: &[MessageId], error: &Error) -> Result<()> {

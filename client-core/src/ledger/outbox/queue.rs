@@ -54,7 +54,7 @@ fn resolve_and_pin(tx: &Tx, chat: &ChatRef) -> Result<Resolved> {
 }
 
 fn add_draft(tx: &Tx, chat: &Resolved, draft: Draft) -> Result<MessageId> {
-    let mut message = outgoing(tx, draft.body);
+    let mut message = Outgoing::new(tx, draft.body);
     message.is_silent = draft.is_silent;
     match chat {
         Resolved::Chat(id) => message.conversation = Some(*id),
@@ -116,8 +116,7 @@ fn once_id(tx: &Tx, chat: &Resolved, key: &str) -> Result<MessageId> {
             None => id.as_ref().to_vec(),
         },
     };
-    let first_generation = chains::own(tx)?.generations()[0].id;
-    let Some(first_key) = keyring::person_key(tx, first_generation)? else {
+    let Some(first_key) = keyring::first_person_key(tx)? else {
         return Err(Error::tampered(
             "this device lacks the account's first key, which once keys need",
         ));
@@ -143,10 +142,8 @@ pub(crate) fn add_deletion(
         return Ok(None);
     }
     let deletion = Outgoing {
-        conversation: Some(conversation),
-        is_silent: true,
         deletes: Some(target),
-        ..outgoing(tx, Body::default())
+        ..Outgoing::silent(tx, conversation, Body::default())
     };
     store::outbox::add(tx, &deletion)?;
     Ok(Some(deletion.id))
@@ -176,29 +173,5 @@ pub(crate) fn add_vouch(
         content: Some(Content::Vouch(Vouch { device, through })),
         ..Body::default()
     };
-    store::outbox::add(
-        tx,
-        &Outgoing {
-            conversation: Some(conversation),
-            is_silent: true,
-            ..outgoing(tx, body)
-        },
-    )
-}
-
-/// A message that is written now, and has no address yet.
-fn outgoing(tx: &Tx, body: Body) -> Outgoing {
-    Outgoing {
-        id: MessageId::random(),
-        conversation: None,
-        recipient: None,
-        body: Body {
-            composed_at: tx.now,
-            ..body
-        },
-        is_silent: false,
-        deletes: None,
-        failure: None,
-        failure_message: None,
-    }
+    store::outbox::add(tx, &Outgoing::silent(tx, conversation, body))
 }

@@ -4,7 +4,7 @@ use std::{collections::HashMap, sync::Arc};
 
 use heirloom_protocol::{
     ConversationId, MessageId, VERSION, limits,
-    wire::{Batch, Body, Header, SendBatches, VaultStamp},
+    wire::{Batch, Body, Checkpoint, Header, SendBatches, VaultStamp},
 };
 use prost::Message as _;
 
@@ -140,13 +140,19 @@ pub(crate) fn seal(ready: &[ReadyParcel], stamp: VaultStamp, device: &HolderKey)
             vault: Some(stamp),
             ..message.body.clone()
         };
-        let header = Header {
+        let mut header = Header {
             id: message.id,
             silent: message.is_silent.then_some(true),
             deletes: message.deletes,
+            imported: body.imported.is_some().then_some(true),
             blobs: blobs_of(&body).iter().map(|blob| blob.id).collect(),
             ..parcel.header.clone()
         };
+        // A checkpoint confirms what a removed device wrote before it. Nobody has looked at the
+        // chat when a device introduces its user, so a thief's addition would confirm itself.
+        if message.is_introduction() {
+            header.checkpoint = Checkpoint::default();
+        }
         parcel.key.seal_message(header, &body, device)
     })
     .into_iter();

@@ -4,12 +4,12 @@
 use std::sync::Arc;
 
 use heirloom_protocol::{
-    HolderId, Invalid, Record, VERSION,
+    HolderId, Invalid, Record,
     account::{AccountChain, holder_id, link_hash},
     crypto::Secret,
     limits,
     wire::{
-        AccountLink, Countersignature, Enrolment, ExtendAccount, HolderKind, NewHolder,
+        AccountLink, Countersignature, Enrolment, ExtendAccount, HolderKind, NewHolder, PersonBox,
         RefusalCode, Signed,
     },
 };
@@ -30,6 +30,9 @@ pub(crate) struct AccountChange {
     pub(crate) deletes_account: bool,
     /// The server's statement that the request for this change has waited out the recovery delay.
     pub(crate) release: Option<Signed>,
+    /// Holders who get a box with no key in it, because the signer doubts them and may not remove
+    /// them.
+    pub(crate) withholds_key_from: Vec<HolderId>,
 }
 
 /// A holder to enrol.
@@ -63,17 +66,21 @@ pub(crate) fn plan(tx: &Tx, signer: &HolderKey, change: AccountChange) -> Result
     let position = own.length();
     let previous = own.head().hash;
     // A device that leaves by its own hand must not know the next key, so another one makes that.
-    let is_logout = own.device(signer.id).is_ok() && change.remove == [signer.id];
+    let is_logout = !own.is_method(signer.id) && change.remove == [signer.id];
+    if tx.me.is_reader() && signer.public.kind() != HolderKind::Heir && !is_logout {
+        return Err(Error::reader());
+    }
+    // A new generation has everyone look at this chain, and see the reader, before they seal more.
+    let adds_reader = signer.public.kind() == HolderKind::Heir;
     let starts_generation = !is_logout
         && !change.deletes_account
-        && (!change.remove.is_empty() || keyring::needs_generation(tx)?);
+        && (adds_reader || !change.remove.is_empty() || keyring::needs_generation(tx)?);
     let key = match keyring::person_key(tx, own.current_generation().id)? {
         Some(current) if !starts_generation => current,
         _ => Arc::new(PersonKey::new(Secret::random())),
     };
 
     let mut link = AccountLink {
-        version: VERSION,
         position,
         account: Some(own.id()),
         previous: Some(previous),
@@ -97,6 +104,7 @@ pub(crate) fn plan(tx: &Tx, signer: &HolderKey, change: AccountChange) -> Result
     if starts_generation {
         link.generation = Some(key.generation(previous, &keyring::root_keys(tx)?));
     }
+    link.version = link.due_version();
     let link = link.sign(&signer.signing);
     let mut after = AccountChain::clone(&own);
     after
@@ -110,7 +118,16 @@ pub(crate) fn plan(tx: &Tx, signer: &HolderKey, change: AccountChange) -> Result
         ..ExtendAccount::default()
     };
     for holder in after.active_holders() {
-        if starts_generation || holder.added == position {
+        if change.withholds_key_from.contains(&holder.id) {
+            let empty = PersonBox {
+                account: own.id(),
+                generation,
+                recipient: holder.id,
+                signer: signer.id,
+                ..PersonBox::default()
+            };
+            request.boxes.push(empty.sign(&signer.signing));
+        } else if starts_generation || holder.added == position {
             request
                 .boxes
                 .push(key.box_to(own.id(), generation, holder, signer));
@@ -120,6 +137,9 @@ pub(crate) fn plan(tx: &Tx, signer: &HolderKey, change: AccountChange) -> Result
         // The debt of re-keying every chat is stored before the link is sent, in case the answer is
         // lost.
         tx.set(state::REKEY_AFTER, &position)?;
+    }
+    // An heir may not replace the box of a pending code. The owner's devices do that.
+    if starts_generation && !adds_reader {
         for pending in requests::pending_methods(tx, &after)? {
             request.pending_boxes.push(key.box_to_pending(
                 own.id(),
@@ -144,6 +164,13 @@ pub(crate) fn plan(tx: &Tx, signer: &HolderKey, change: AccountChange) -> Result
 /// Says why the device's own check refuses the link that it has just made.
 fn explain(tx: &Tx, signer: &HolderKey, invalid: Invalid) -> Error {
     match invalid {
+        Invalid::TooLarge if signer.public.kind() == HolderKind::Heir => Error::new(
+            ErrorKind::TooLarge,
+            format!(
+                "the account has {} readers, which is the limit; log one of them out",
+                limits::READERS
+            ),
+        ),
         Invalid::TooLarge => too_many_devices(),
         Invalid::RemovedSigner if signer.id == tx.me.device.id => RefusalCode::DeviceRemoved.into(),
         Invalid::RemovedSigner => RefusalCode::WrongSecret.into(),

@@ -1,15 +1,101 @@
-//! Boxes an earlier epoch's key to members who lack it: one who has asked, or all those of a lost
-//! epoch.
+//! Boxes an earlier epoch's key to members who lack it: one who has asked, all those of a lost
+//! epoch, or those with whom this account has shared history.
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use heirloom_protocol::{AccountId, ConversationId, Hash, account::AccountChain, wire::Signed};
+use heirloom_protocol::{
+    AccountId, ConversationId, Hash, account::AccountChain, conversation::ConversationChain,
+    wire::Signed,
+};
 
 use crate::{
     error::Result,
+    keys::EpochKey,
     ledger::trust::{chains, keyring, sealing},
-    store::Tx,
+    store::{Identity, Tx},
 };
+
+/// A key that is due to someone. Boxing it is slow, and needs no database.
+pub(crate) struct OwedKey {
+    conversation: ConversationId,
+    epoch: Hash,
+    key: Arc<EpochKey>,
+    recipient: Arc<AccountChain>,
+    is_shared: bool,
+}
+
+impl OwedKey {
+    /// Returns `None` if the device lacks the key, or either account has no right to it.
+    fn new(
+        tx: &Tx,
+        chain: &ConversationChain,
+        epoch: Hash,
+        recipient: &Arc<AccountChain>,
+    ) -> Result<Option<Self>> {
+        let accounts = [tx.me.account, recipient.id()];
+        if !accounts
+            .iter()
+            .all(|account| chain.may_open(*account, epoch))
+        {
+            return Ok(None);
+        }
+        Ok(keyring::epoch_key(tx, epoch)?.map(|key| Self {
+            conversation: chain.id(),
+            epoch,
+            key,
+            recipient: recipient.clone(),
+            is_shared: !accounts
+                .iter()
+                .all(|account| chain.is_member_of(*account, epoch)),
+        }))
+    }
+
+    pub(crate) fn into_box(self, me: &Identity) -> Signed {
+        let epoch = (self.conversation, self.epoch);
+        let signer = (me.account, &*me.device);
+        if self.is_shared {
+            self.key.share_with(epoch, &self.recipient, signer)
+        } else {
+            self.key.box_to(epoch, &self.recipient, signer)
+        }
+    }
+}
+
+/// Those with whom the link at `position` shared history, if they and this account are still in the
+/// group.
+pub(crate) fn recipients_of_history(
+    tx: &Tx,
+    conversation: ConversationId,
+    position: u32,
+) -> Result<Vec<Arc<AccountChain>>> {
+    let chain = chains::known_conversation(tx, conversation)?;
+    let link = chain.epochs().get(position as usize);
+    let named = link.into_iter().flat_map(|link| link.shared_with());
+    let mut recipients = chains::accounts(tx, named.filter(|it| chain.seat(*it).is_some()))?;
+    recipients.retain(|_, recipient| !recipient.is_deleted());
+    sealing::check_may_write(tx, &chain)?;
+    sealing::check_recipients(tx, &chain, &recipients)?;
+    Ok(recipients.into_values().collect())
+}
+
+/// The keys from before the link at `position` that `recipient` did not get as a member. Newest
+/// first, which is the order in which their rows are fetched.
+pub(crate) fn history_for(
+    tx: &Tx,
+    conversation: ConversationId,
+    position: u32,
+    recipient: &Arc<AccountChain>,
+) -> Result<Vec<OwedKey>> {
+    let chain = chains::known_conversation(tx, conversation)?;
+    let mut owed = Vec::new();
+    for link in chain.epochs().iter().take(position as usize).rev() {
+        let epoch = link.keyed().id;
+        if !chain.is_member_of(recipient.id(), epoch) {
+            owed.extend(OwedKey::new(tx, &chain, epoch, recipient)?);
+        }
+    }
+    Ok(owed)
+}
 
 /// Good boxes for the member who asked for them in the link at `position`.
 pub(crate) fn for_asker(
@@ -31,13 +117,8 @@ pub(crate) fn for_asker(
     };
     let mut boxes = Vec::new();
     for epoch in asking.wanted.iter().filter_map(|id| chain.known_epoch(*id)) {
-        if chain.is_member_of(asking.account, epoch.id) {
-            boxes.extend(to_members(
-                tx,
-                conversation,
-                epoch.id,
-                std::slice::from_ref(asker),
-            )?);
+        if let Some(owed) = OwedKey::new(tx, &chain, epoch.id, asker)? {
+            boxes.push(owed.into_box(tx.me));
         }
     }
     Ok(boxes)

@@ -32,7 +32,10 @@ pub(crate) enum ChatEdit {
         title: String,
         members: Vec<AccountId>,
     },
+    /// A group with this title, whose only member is the importer.
+    FoundImported(String),
     Add(Vec<AccountId>),
+    AddWithHistory(Vec<AccountId>),
     Remove(Vec<AccountId>),
     SetRole(Vec<AccountId>, Role),
     Rename(String),
@@ -41,13 +44,18 @@ pub(crate) enum ChatEdit {
 
 impl ChatEdit {
     pub(crate) fn is_founding(&self) -> bool {
-        matches!(self, Self::FoundDirect(_) | Self::FoundGroup { .. })
+        matches!(
+            self,
+            Self::FoundDirect(_) | Self::FoundGroup { .. } | Self::FoundImported(_)
+        )
     }
 
     pub(crate) fn newcomers(&self) -> &[AccountId] {
         match self {
             Self::FoundDirect(peer) => std::slice::from_ref(peer),
-            Self::FoundGroup { members, .. } | Self::Add(members) => members,
+            Self::FoundGroup { members, .. }
+            | Self::Add(members)
+            | Self::AddWithHistory(members) => members,
             _ => &[],
         }
     }
@@ -102,6 +110,12 @@ pub(crate) fn plan(
             join(&mut roster, members, Role::Member);
             title = Some(named.clone());
         }
+        ChatEdit::FoundImported(named) => {
+            link.conversation = None;
+            link.is_imported = Some(true);
+            join(&mut roster, &[me], Role::Admin);
+            title = Some(named.clone());
+        }
         ChatEdit::Rekey { .. } | ChatEdit::FoundDirect(_) => {
             let refused = match edit {
                 ChatEdit::Rekey { refused } => *refused,
@@ -128,11 +142,18 @@ pub(crate) fn plan(
             link.renames = Some(true);
             title = Some(named.clone());
         }
-        ChatEdit::Add(accounts) => {
+        ChatEdit::Add(accounts) | ChatEdit::AddWithHistory(accounts) => {
             check_role(tx, &chain, Role::Admin)?;
             join(&mut roster, accounts, Role::Member);
             // Newcomers have no earlier key, so the title is sealed again.
-            title = Some(names::chat_title(tx, id)?);
+            if roster != before {
+                title = Some(names::chat_title(tx, id)?);
+            }
+            if matches!(edit, ChatEdit::AddWithHistory(_)) {
+                link.shares_with = accounts.clone();
+                link.shares_with
+                    .retain(|account| lacks_history(&chain, *account, me));
+            }
         }
         ChatEdit::Remove(accounts) => {
             check_may_change(tx, &chain, accounts)?;
@@ -156,9 +177,12 @@ pub(crate) fn plan(
     }
     let is_about_members = matches!(
         edit,
-        ChatEdit::Add(_) | ChatEdit::Remove(_) | ChatEdit::SetRole(..)
+        ChatEdit::Add(_)
+            | ChatEdit::AddWithHistory(_)
+            | ChatEdit::Remove(_)
+            | ChatEdit::SetRole(..)
     );
-    if is_about_members && roster == before {
+    if is_about_members && roster == before && link.shares_with.is_empty() {
         return Ok(None);
     }
 
@@ -173,6 +197,15 @@ pub(crate) fn plan(
         key: Some(key),
         members,
     }))
+}
+
+/// Whether `sharer` may read a row that `account` may not.
+fn lacks_history(chain: &ConversationChain, account: AccountId, sharer: AccountId) -> bool {
+    let had = chain.readable(account);
+    chain.readable(sharer).iter().any(|offered| {
+        !had.iter()
+            .any(|span| span.contains(offered.start()) && span.contains(offered.end()))
+    })
 }
 
 /// A link that follows the chain, and changes nothing yet.

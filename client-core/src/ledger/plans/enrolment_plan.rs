@@ -61,7 +61,7 @@ pub(crate) fn take_back(
         change.add.push(device.clone());
     }
     for holder in own.active_holders() {
-        if holder.is_device() && holder.id != tx.me.device.id {
+        if !holder.is_method() && holder.id != tx.me.device.id {
             change.remove.push(holder.id);
         }
     }
@@ -75,11 +75,51 @@ pub(crate) fn take_back(
             let unproven = own.unproven_holders(method).into_iter();
             change
                 .remove
-                .extend(unproven.filter(|id| own.device(*id).is_err()));
+                .extend(unproven.filter(|id| own.is_method(*id)));
         }
     }
     let changes_nothing = change.add.is_empty() && change.remove.is_empty();
     Ok(if changes_nothing { None } else { Some(change) })
+}
+
+/// Enrols this device with `new_code` in place of any earlier code, and ends the guardians (A14).
+pub(crate) fn by_guardians(
+    tx: &Tx,
+    own: &AccountChain,
+    method: HolderId,
+    device: &Newcomer,
+    new_code: &AccountChange,
+    removes_others: bool,
+) -> Result<Option<AccountChange>> {
+    let Some(mut change) = restore(tx, own, method, device)? else {
+        return Ok(None);
+    };
+    change.add.extend(new_code.add.clone());
+    change.escrows.extend(new_code.escrows.clone());
+    for holder in own.active_holders() {
+        let goes = removes_others || holder.id == method || holder.kind == HolderKind::Code;
+        if goes && !change.remove.contains(&holder.id) {
+            change.remove.push(holder.id);
+        }
+    }
+    Ok(Some(change))
+}
+
+/// Enrols this reader (A15). An heir removes nobody, so holders that may be a thief's get no key
+/// from it. One that is the owner's then starts a generation of its own.
+pub(crate) fn by_heir(
+    tx: &Tx,
+    own: &AccountChain,
+    method: HolderId,
+    reader: &Newcomer,
+) -> Option<AccountChange> {
+    own.holder(tx.me.device.id)
+        .is_none()
+        .then(|| AccountChange {
+            add: vec![reader.clone()],
+            withholds_key_from: Vec::from_iter(own.unproven_holders(method)),
+            ..AccountChange::default()
+        })
 }
 
 /// The recovery methods that a take-back removes.
@@ -91,7 +131,7 @@ pub(crate) fn other_methods(
     let own_code = own_code(tx, own)?;
     let methods = own
         .active_holders()
-        .filter(|holder| !holder.is_device())
+        .filter(|holder| holder.is_method())
         .map(|holder| holder.id);
     Ok(methods
         .filter(|id| *id != method && Some(*id) != own_code)

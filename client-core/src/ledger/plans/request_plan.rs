@@ -1,6 +1,5 @@
-//! Plans a recovery request, and the boxes that keep a pending method's key current.
-//!
-//! A request that adds a method leaves its envelope and the person key with the server, so that the
+//! Plans a recovery request, and the boxes that keep a pending method's key current. A request that
+//! adds a code or a passphrase leaves its envelope and the person key with the server, so that the
 //! new secret works after the recovery delay even if no device is left.
 
 use heirloom_protocol::{
@@ -41,6 +40,7 @@ pub(crate) fn plan(tx: &Tx, change: AccountChange) -> Result<OpenRequest> {
     }
     let mut opening = OpenRequest {
         request: request.sign(&tx.me.device.signing),
+        escrow: change.escrows.into_iter().next(),
         ..OpenRequest::default()
     };
     let Some(keys) = request.new_holder() else {
@@ -56,7 +56,6 @@ pub(crate) fn plan(tx: &Tx, change: AccountChange) -> Result<OpenRequest> {
     let generation = own.current_generation().id;
     let key = keyring::person_key(tx, generation)?.ok_or_else(Error::busy)?;
     opening.person_box = Some(key.box_to_pending(own.id(), generation, &keys, &tx.me.device));
-    opening.escrow = change.escrows.into_iter().next();
     Ok(opening)
 }
 
@@ -114,5 +113,6 @@ pub(crate) fn completion(
         deletes_account: request.change.deletes_account,
         // With no recovery method the link needs no release, and has only waited for a hold to end.
         release: own.has_recovery().then(|| release.clone()),
+        ..AccountChange::default()
     }))
 }

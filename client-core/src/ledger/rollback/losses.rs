@@ -5,7 +5,10 @@ use heirloom_protocol::ConversationId;
 
 use crate::{
     error::Result,
-    ledger::{outbox::tombstones, timeline::markers, trust::chains},
+    ledger::{
+        timeline::{markers, marks, tombstones},
+        trust::chains,
+    },
     model::NoticeKind,
     store::{self, Tx, chores::ChoreKind, markers::ReadState, state},
 };
@@ -30,11 +33,17 @@ pub(crate) fn note(tx: &Tx) -> Result<()> {
     store::outbox::upload_all_again(tx)?;
     store::vault::set_all_unsent(tx)?;
     store::sent_blobs::set_all_unsent(tx)?;
+    doubt_log(tx)?;
+    store::set_aside::forget_unfetched_rows(tx)
+}
+
+/// Has all that leaves no row sent again. Only a cursor shows that the server still has it, and one
+/// that was trimmed away may hide a rollback.
+pub(crate) fn doubt_log(tx: &Tx) -> Result<()> {
     store::marks::resend_undeletions(tx)?;
     store::marks::set_all_unlogged(tx)?;
     store::markers::set_all_unlogged(tx)?;
-    tombstones::offer_again(tx)?;
-    store::set_aside::forget_unfetched_rows(tx)
+    tombstones::offer_again(tx)
 }
 
 /// A cursor that the server knows vouches only for the marks and markers that have come back
@@ -57,6 +66,7 @@ pub(crate) fn set_aside_after(tx: &Tx, id: ConversationId, shared: u64) -> Resul
     tx.cache.borrow_mut().conversations.remove(&id);
     store::chores::remove_from(tx, id, chains::conversation_length(tx, id)?)?;
 
+    marks::keep_clearings(tx, id, shared)?;
     store::set_aside::drop_other_rows(tx, id, shared)?;
     let read = markers::own(tx, id)?;
     remember_read_rows(tx, id, read, shared, shift)?;

@@ -11,6 +11,7 @@ use heirloom_protocol::{
 use crate::{
     error::Result,
     ledger::text::matching,
+    model::FileKind,
     store::{
         self, Tx,
         rows::RowKey,
@@ -31,30 +32,38 @@ const ANY_QUERY: &str = "any";
 pub(crate) struct IndexEntry {
     pub(crate) text: IndexedText,
     tokens: String,
+    edit: Option<RowKey>,
+}
+
+/// What a search is narrowed to.
+pub(crate) struct Scope {
+    pub(crate) chat: Option<ConversationId>,
+    pub(crate) author: Option<AccountId>,
+    pub(crate) files: Option<FileKind>,
 }
 
 /// This is the slow part of indexing, and needs no database.
 pub(crate) fn prepare(queued: QueuedText) -> IndexEntry {
-    let scope = format!(
-        "{} {}",
-        chat_token(queued.conversation),
-        author_token(queued.author)
-    );
+    let mut scope = vec![chat_token(queued.conversation), author_token(queued.author)];
+    if let Some(Content::File(file)) = &queued.content.content {
+        scope.extend([FileKind::Any, FileKind::of(file)].map(file_token));
+    }
     let text = IndexedText {
         at: queued.at,
-        scope,
+        scope: scope.join(" "),
         folded: searched_text(&queued.content),
     };
     IndexEntry {
         tokens: tokens(&text),
         text,
+        edit: queued.edit,
     }
 }
 
-/// Leaves out what has been deleted, or indexed by another process, since it was prepared.
+/// Leaves out what has been deleted, edited, or indexed by another process, since it was prepared.
 pub(crate) fn add(tx: &Tx, entries: &[IndexEntry]) -> Result<()> {
     for entry in entries {
-        if store::search::dequeue(tx, entry.text.at)? {
+        if store::search::claim(tx, entry.text.at, entry.edit)? {
             store::search::add(tx, &entry.text, &entry.tokens)?;
         }
     }
@@ -70,12 +79,8 @@ pub(crate) fn remove(tx: &Tx, at: RowKey) -> Result<()> {
 }
 
 /// An FTS5 expression that every message with all the terms satisfies. No letter of a term reaches
-/// it as syntax.
-pub(crate) fn expression(
-    terms: &[String],
-    chat: Option<ConversationId>,
-    author: Option<AccountId>,
-) -> String {
+/// it as syntax. Returns `None` if any message would do.
+pub(crate) fn expression(terms: &[String], scope: &Scope) -> Option<String> {
     let mut tokens = Vec::new();
     for term in terms {
         let letters: Vec<char> = term.chars().collect();
@@ -87,10 +92,14 @@ pub(crate) fn expression(
         }
     }
     let quoted: Vec<_> = tokens.iter().map(|token| format!("\"{token}\"")).collect();
-    let mut conditions = vec![format!("(({}) OR {ANY_QUERY})", quoted.join(" "))];
-    conditions.extend(chat.map(chat_token));
-    conditions.extend(author.map(author_token));
-    conditions.join(" AND ")
+    let mut conditions = Vec::new();
+    if !quoted.is_empty() {
+        conditions.push(format!("(({}) OR {ANY_QUERY})", quoted.join(" ")));
+    }
+    conditions.extend(scope.chat.map(chat_token));
+    conditions.extend(scope.author.map(author_token));
+    conditions.extend(scope.files.map(file_token));
+    (!conditions.is_empty()).then(|| conditions.join(" AND "))
 }
 
 fn searched_text(body: &Body) -> String {
@@ -103,13 +112,23 @@ fn searched_text(body: &Body) -> String {
     }
 }
 
-/// This and [`author_token`] are longer than any pair of letters, so that no text can pose as one.
+/// This and the next two are longer than any pair of letters, so that no text can pose as one.
 fn chat_token(id: ConversationId) -> String {
     format!("c{id:.16}")
 }
 
 fn author_token(id: AccountId) -> String {
     format!("a{id:.16}")
+}
+
+fn file_token(kind: FileKind) -> String {
+    let token = match kind {
+        FileKind::Any => "file",
+        FileKind::Media => "media",
+        FileKind::Audio => "audio",
+        FileKind::Document => "document",
+    };
+    token.into()
 }
 
 /// Gives each token once, because the index keeps no counts, and takes longer over a repeat than

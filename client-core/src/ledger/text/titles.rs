@@ -57,6 +57,15 @@ pub(crate) fn has_hidden_letter(title: &str) -> bool {
     false
 }
 
+/// For a title that nobody typed, and so nobody can be asked to type again.
+pub(crate) fn without_hidden_letters(title: &str) -> String {
+    if has_hidden_letter(title) {
+        title.replace(folding::is_invisible, "")
+    } else {
+        title.into()
+    }
+}
+
 fn single_spaced(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }

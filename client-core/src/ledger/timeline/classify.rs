@@ -12,20 +12,35 @@ use heirloom_protocol::{
 };
 
 use crate::{
-    ledger::timeline::opening::{OpenedBody, OpenedRow, Verdict},
-    model::ProblemKind,
-    store::rows::{NewRow, RowKind},
+    ledger::timeline::{
+        amendments, imported,
+        opening::{OpenedBody, OpenedRow, Verdict},
+    },
+    model::{ProblemKind, mentions},
+    store::{
+        Identity,
+        amendments::Amends,
+        rows::{NewRow, RowKind},
+    },
 };
 
-pub(super) fn message_kind(header: &Header, body: &OpenedBody) -> RowKind {
+pub(super) fn message_kind(
+    chain: &ConversationChain,
+    header: &Header,
+    body: &OpenedBody,
+) -> RowKind {
     match body {
         OpenedBody::Open(body) => {
             let only_has_an_effect =
                 header.deletes.is_some() || matches!(body.content, Some(Content::Vouch(_)));
             if only_has_an_effect {
                 RowKind::Hidden
-            } else {
+            } else if Amends::of(chain.id(), body).is_none() {
                 RowKind::Content
+            } else if amendments::counts(chain, header, body) {
+                RowKind::Amendment
+            } else {
+                RowKind::Hidden
             }
         }
         OpenedBody::Deleted => RowKind::Deleted,
@@ -33,9 +48,9 @@ pub(super) fn message_kind(header: &Header, body: &OpenedBody) -> RowKind {
     }
 }
 
-/// `me` is the account that reads the row.
+/// `me` is the device that reads the row.
 pub(super) fn classify<'a>(
-    me: AccountId,
+    me: &Identity,
     chain: &ConversationChain,
     opened: &'a OpenedRow,
 ) -> NewRow<'a> {
@@ -56,6 +71,10 @@ pub(super) fn classify<'a>(
         first_at: first_accepted_at(chain, opened),
         content: None,
         stores_body: false,
+        amends: None,
+        mentions_me: false,
+        claimed_at: None,
+        is_late: false,
     };
     match &opened.verdict {
         Verdict::Unverified(_) => {}
@@ -67,22 +86,30 @@ pub(super) fn classify<'a>(
             row.device = Some(link.device);
             row.id = MessageId::from_bytes(link.id.short());
             row.checkpoint = link.checkpoint.map(|checkpoint| checkpoint.seq);
+            // An imported chat begins with its first message, years before it was founded here.
+            if *position == 0 && chain.importer().is_some() {
+                row.is_listed = false;
+                row.claimed_at = Some(0);
+            }
         }
         Verdict::Message {
             header,
             epoch,
             body,
         } => {
-            row.kind = if is_for_others(me, chain, &opened.row, header) {
+            row.kind = if is_for_others(me.account, chain, &opened.row, header) {
                 RowKind::Hidden
             } else {
-                message_kind(header, body)
+                message_kind(chain, header, body)
             };
-            row.is_listed = row.kind != RowKind::Hidden
+            row.is_listed = !matches!(row.kind, RowKind::Hidden | RowKind::Amendment)
                 && !header.silent()
                 && row.problem != Some(ProblemKind::Replayed);
-            row.can_be_unread =
-                row.is_listed && row.kind == RowKind::Content && header.account != me;
+            // History that was shared is no news.
+            row.can_be_unread = row.is_listed
+                && row.kind == RowKind::Content
+                && header.account != me.account
+                && chain.is_member_of(me.account, header.epoch);
             row.author = Some(header.account);
             row.device = Some(header.device);
             row.id = header.id;
@@ -90,12 +117,18 @@ pub(super) fn classify<'a>(
             if !is_put_back(&opened.row) {
                 row.checkpoint = Some(header.checkpoint.seq);
             }
-            if let OpenedBody::Open(body) = body {
+            if let OpenedBody::Open(body) = body
+                && row.kind.has_content()
+            {
                 row.content = Some(body);
+                row.amends = Amends::of(chain.id(), body);
+                row.mentions_me = row.can_be_unread && mentions::in_body(body, &me.name);
             }
+            imported::classify(&mut row, header, body);
             // A deletion has no text, and its body is stored so that it can be put back.
             row.stores_body = header.deletes.is_some()
-                || matches!(row.kind, RowKind::Content | RowKind::Unreadable);
+                || row.kind.has_content()
+                || row.kind == RowKind::Unreadable;
         }
     }
     row
@@ -125,7 +158,7 @@ pub(super) fn is_for_others(
     row: &Row,
     header: &Header,
 ) -> bool {
-    is_put_back(row) && !chain.is_member_of(me, header.epoch)
+    is_put_back(row) && !chain.may_open(me, header.epoch)
 }
 
 /// When the server first took a row that it then lost. Rows that format 1 put back do not say, and

@@ -1,6 +1,7 @@
 //! What one row does to others: a deletion erases its target, a vouch confirms earlier rows, and a
 //! link ends an epoch.
-//! Whenever a stored row loses its text, that is done by [`erase_content`].
+//! Whenever a stored message loses its text, that is done by [`erase_content`]. Edits are left to
+//! `amendments`.
 
 use heirloom_protocol::{
     ConversationId,
@@ -11,12 +12,13 @@ use crate::{
     error::Result,
     ledger::{
         text::index,
-        timeline::{classify, opening::OpenedBody},
+        timeline::{amendments, classify, opening::OpenedBody},
         trust::{learned::NewLink, problems, removals},
     },
     model::ProblemKind,
     store::{
         self, Tx,
+        amendments::{MessageKey, Subject},
         rows::{RowFacts, RowKey, RowKind},
     },
 };
@@ -50,10 +52,14 @@ pub(crate) fn apply_deletion(tx: &Tx, deletion: &Signed) -> Result<()> {
     store::deletions::add(tx, header.conversation, header.account, target.id, deletion)?;
     let rows = store::rows::with_id(tx, header.conversation, Some(header.account), target.id)?;
     let is_erasable = |row: &&RowFacts| {
-        matches!(row.kind, RowKind::Content | RowKind::Unreadable) && !row.is_replay()
+        (row.kind.has_content() || row.kind == RowKind::Unreadable) && !row.is_replay()
     };
     let Some(row) = rows.iter().find(is_erasable) else {
-        return Ok(());
+        // Its edits may be here although it is not.
+        return amendments::settle(
+            tx,
+            Subject::Text(MessageKey::of(header.conversation, target)),
+        );
     };
     if let Some(problem) = row.problem {
         store::problems::remove(tx, header.conversation, row.seq, problem)?;
@@ -70,7 +76,7 @@ pub(super) fn is_too_late_to_delete(tx: &Tx, deletion: &Signed) -> Result<bool> 
     }
     let target = header.deletes.unwrap_or_default();
     let rows = store::rows::with_id(tx, header.conversation, Some(header.account), target.id)?;
-    Ok(rows.iter().any(|row| row.kind == RowKind::Content))
+    Ok(rows.iter().any(|row| row.kind.has_content()))
 }
 
 /// A link ends the epochs before it, so their rows that come after it never counted.
@@ -104,5 +110,6 @@ pub(super) fn erase_content(
     store::sent_blobs::remove_of_row(tx, at)?;
     store::fetched_blobs::remove_of_row(tx, at)?;
     let stays_listed = kind != RowKind::Hidden && problem != Some(ProblemKind::Replayed);
-    store::rows::erase_content(tx, at, kind, problem, stays_listed)
+    store::rows::erase_content(tx, at, kind, problem, stays_listed)?;
+    amendments::settle_row(tx, at)
 }

@@ -8,7 +8,7 @@ use crate::{
     error::Result,
     ledger::trust::{chains, problems},
     model::ProblemKind,
-    store::{self, Tx},
+    store::{self, Tx, rows::SET_ASIDE_FROM},
 };
 
 /// The parts of `rows` that this account may read.
@@ -18,7 +18,7 @@ pub(crate) fn readable(
     rows: RangeInclusive<u64>,
 ) -> Vec<RangeInclusive<u64>> {
     let mut parts = Vec::new();
-    for span in chain.spans(tx.me.account) {
+    for span in chain.readable(tx.me.account) {
         let part = *span.start().max(rows.start())..=*span.end().min(rows.end());
         if !part.is_empty() {
             parts.push(part);
@@ -51,6 +51,61 @@ pub(crate) fn extend_to(tx: &Tx, chain: &ConversationChain, seq: u64) -> Result<
         store::gaps::add(tx, chain.id(), gap)?;
     }
     Ok(())
+}
+
+/// History has been shared with this account, so earlier rows that the device lacks become gaps.
+pub(crate) fn widen(tx: &Tx, chain: &ConversationChain) -> Result<()> {
+    let id = chain.id();
+    // Some of these were hidden only because they were written for others.
+    fetch_again(tx, id, store::rows::seqs_by_hiding(tx, id, true)?)?;
+    let last_seq = store::conversations::last_seq(tx, id)?;
+    for part in readable(tx, chain, 1..=last_seq) {
+        close(tx, id, part.clone())?;
+        for gap in without_rows(tx, id, part)? {
+            store::gaps::add(tx, id, gap)?;
+        }
+    }
+    Ok(())
+}
+
+/// Turns hidden rows into gaps, so that they are fetched and judged afresh. A row that is set aside
+/// cannot be, and a deletion has to stay in order to be put back.
+pub(super) fn fetch_again(tx: &Tx, conversation: ConversationId, mut seqs: Vec<u64>) -> Result<()> {
+    seqs.sort_unstable();
+    let mut removed = Vec::new();
+    for seq in seqs {
+        if let Some(row) = store::rows::get(tx, conversation, seq)?
+            && seq < SET_ASIDE_FROM
+            && store::rows::payload(tx, row.at)?.body.is_none()
+        {
+            store::rows::remove(tx, row.at)?;
+            removed.push(seq);
+        }
+    }
+    for run in removed.chunk_by(|one, next| one + 1 == *next) {
+        store::gaps::add(tx, conversation, run[0]..=run[run.len() - 1])?;
+    }
+    Ok(())
+}
+
+/// The parts of `rows` in which the device has no row.
+fn without_rows(
+    tx: &Tx,
+    conversation: ConversationId,
+    rows: RangeInclusive<u64>,
+) -> Result<Vec<RangeInclusive<u64>>> {
+    let mut parts = Vec::new();
+    let mut expected = *rows.start();
+    for seq in store::rows::seqs_in(tx, conversation, rows.clone())? {
+        if seq > expected {
+            parts.push(expected..=seq - 1);
+        }
+        expected = seq + 1;
+    }
+    if expected <= *rows.end() {
+        parts.push(expected..=*rows.end());
+    }
+    Ok(parts)
 }
 
 /// These rows are lacking no longer. A gap that has them in its middle becomes two.
@@ -88,20 +143,8 @@ pub(crate) fn note_answered(tx: &Tx, range: &Range) -> Result<()> {
     store::problems::remove_within(tx, range, ProblemKind::Missing)?;
     let last_seq = store::conversations::last_seq(tx, conversation)?;
     for part in readable(tx, &chain, lowest..=highest.min(last_seq)) {
-        let mut expected = *part.start();
-        for seq in store::rows::seqs_in(tx, conversation, part.clone())? {
-            if seq > expected {
-                problems::add(tx, conversation, expected..=seq - 1, ProblemKind::Missing)?;
-            }
-            expected = seq + 1;
-        }
-        if expected <= *part.end() {
-            problems::add(
-                tx,
-                conversation,
-                expected..=*part.end(),
-                ProblemKind::Missing,
-            )?;
+        for missing in without_rows(tx, conversation, part)? {
+            problems::add(tx, conversation, missing, ProblemKind::Missing)?;
         }
     }
     Ok(())

@@ -15,12 +15,13 @@ use crate::{
     ledger::{
         timeline::marks,
         trust::{
-            chains,
+            chains, consent,
             vault::{self, VaultKey},
         },
     },
     store::{
         self, Tx,
+        chores::ChoreKind,
         markers::{ReadCandidate, ReadState},
         rows::{RowFacts, SET_ASIDE_FROM},
     },
@@ -30,6 +31,8 @@ use crate::{
 pub(crate) fn add(tx: &Tx, signed: &Signed) -> Result<()> {
     let claimed = signed.unverified::<ReadMarker>().unwrap_or_default();
     match chains::account(tx, claimed.account)?.and_then(|chain| chain.check_marker(signed).ok()) {
+        // An honest server does not pass these on.
+        Some(marker) if marker.is_private() && marker.account != tx.me.account => Ok(()),
         Some(marker) => store::markers::advance(tx, &marker, signed, false),
         None => marks::report_forgery(tx, claimed.conversation),
     }
@@ -39,12 +42,16 @@ pub(crate) fn own(tx: &Tx, conversation: ConversationId) -> Result<ReadState> {
     Ok(store::markers::get(tx, conversation, tx.me.account)?.unwrap_or_default())
 }
 
-/// What the user is done with: what they have read, and all that came before they last left the
-/// group. Leaving moves no marker, because that would tell the others that those rows were seen.
+/// What the user is done with: what they have read, and all that came before they first joined or
+/// last left the group. Leaving moves no marker, because that would tell the others that those rows were seen.
 pub(crate) fn done_with(tx: &Tx, chain: &ConversationChain) -> Result<ReadState> {
     let mut read = own(tx, chain.id())?;
     let epochs = chain.epochs();
-    for span in chain.spans(tx.me.account) {
+    let spans = chain.spans(tx.me.account);
+    if let Some(first) = spans.first() {
+        read.seq = read.seq.max(first.start() - 1);
+    }
+    for span in spans {
         let last_link = epochs.get(epochs.partition_point(|link| link.seq < *span.end()));
         if last_link.is_some_and(|link| link.changes.contains(&Change::Left(tx.me.account))) {
             read.seq = read.seq.max(*span.end());
@@ -75,14 +82,29 @@ pub(crate) fn is_by_blocked(tx: &Tx, row: &RowFacts) -> Result<bool> {
     }
 }
 
-/// Whether a row should raise an alert: the user is not done with it, its author is not blocked,
-/// and its chat is not muted.
+/// Whether a row should raise an alert. In a muted group only a mention does, and in a request
+/// nothing does.
 pub(crate) fn alerts(tx: &Tx, conversation: ConversationId, row: &RowFacts) -> Result<bool> {
     let chain = chains::known_conversation(tx, conversation)?;
-    Ok(row.can_be_unread
-        && !done_with(tx, &chain)?.covers(row.seq, row.first_at)
-        && !is_by_blocked(tx, row)?
-        && !vault::is_set(tx, VaultKey::Mute(conversation))?)
+    let ignores_mute = row.mentions_me && !chain.is_direct();
+    Ok(is_news(tx, done_with(tx, &chain)?, row)?
+        && (ignores_mute || !vault::is_set(tx, VaultKey::Mute(conversation))?)
+        && !consent::is_request(tx, &chain)?)
+}
+
+/// Whether an unread message mentions this account.
+pub(crate) fn has_unread_mention(tx: &Tx, chain: &ConversationChain) -> Result<bool> {
+    let read = done_with(tx, chain)?;
+    let mut has_one = false;
+    store::rows::each_mention_after(tx, chain.id(), read.seq, |row| {
+        has_one = is_news(tx, read, &row)?;
+        Ok(!has_one)
+    })?;
+    Ok(has_one)
+}
+
+fn is_news(tx: &Tx, read: ReadState, row: &RowFacts) -> Result<bool> {
+    Ok(row.can_be_unread && !read.covers(row.seq, row.first_at) && !is_by_blocked(tx, row)?)
 }
 
 /// Marks a chat as read through the row at `through`, or through its newest row.
@@ -111,7 +133,14 @@ pub(crate) fn read_through_row(tx: &Tx, conversation: ConversationId, seq: u64) 
             let through = store::pages::last_in_place_by(tx, conversation, first_at, seq)?;
             read_until(tx, conversation, through, first_at)
         }
-        Some(row) => read_until(tx, conversation, seq, row.accepted_at),
+        Some(row) => match store::pages::displaced_at(tx, conversation, seq)? {
+            // It was imported late, so rows with lower numbers are shown after it.
+            Some(time) => {
+                let through = store::pages::last_in_place_by(tx, conversation, time, seq)?;
+                read_until(tx, conversation, through, time)
+            }
+            None => read_until(tx, conversation, seq, row.accepted_at),
+        },
         None => read_until(tx, conversation, seq, Micros::MIN),
     }
 }
@@ -229,12 +258,22 @@ pub(crate) fn set(
         through.author = row.author.unwrap_or_default();
         through.id = row.id;
     }
-    let marker = ReadMarker {
+    let earlier = store::markers::own_signed(tx, conversation)?;
+    // A marker accepts the chat.
+    if vault::is_set(tx, VaultKey::Profile)? && !consent::is_accepted(tx, conversation)? {
+        store::chores::add(tx, conversation, ChoreKind::Introduce, 0)?;
+    }
+    let mut marker = ReadMarker {
         conversation,
         account: tx.me.account,
         device: tx.me.device.id,
         through,
         put_back,
+        ..ReadMarker::default()
     };
+    if vault::is_set(tx, VaultKey::HideActivity)? {
+        marker.is_private = Some(true);
+        marker.last_public = earlier.and_then(ReadMarker::public_form);
+    }
     store::markers::advance(tx, &marker, &marker.sign(&tx.me.device.signing), true)
 }

@@ -2,24 +2,28 @@
 //! Uploading them is left to `flows`.
 
 use heirloom_protocol::{
-    ConversationId, MessageId, Record, limits,
+    ConversationId, MessageId, Record,
+    conversation::ConversationChain,
     wire::{Mark, MarkKind, Signed, Target},
 };
 
 use crate::{
-    error::Result,
+    error::{OrStorage, Result},
     ledger::{
-        timeline::{effects, targets, undeletions},
-        trust::{chains, problems, removals},
+        timeline::{clearings::Clearing, effects, targets, undeletions},
+        trust::{chains, holders, problems, removals},
     },
     model::ProblemKind,
     store::{self, Tx, rows::RowKind},
 };
 
+/// No row has this number. A clearing that is stored under it covers lost rows alone.
+const WAITING: u64 = 0;
+
 /// Checks and stores a mark from the server.
 pub(crate) fn add(tx: &Tx, signed: &Signed) -> Result<()> {
     match chains::own(tx)?.check_mark(signed) {
-        Ok(mark) if mark.kind() == MarkKind::Deleted && !may_hide(tx, &mark)? => Ok(()),
+        Ok(mark) if !counts(tx, &mark)? => Ok(()),
         Ok(mark) => store_mark(tx, &mark, signed, false),
         Err(_) => report_forgery(
             tx,
@@ -37,22 +41,87 @@ pub(crate) fn set(
     is_set: bool,
 ) -> Result<()> {
     let seq = targets::current_seq(tx, conversation, target)?;
-    let earlier = store::marks::get(tx, conversation, seq, kind)?.map_or(0, |mark| mark.counter);
-    // The time in milliseconds makes the later of two devices' marks win.
-    let counter = (earlier + 1).max(tx.now.unsigned_abs() / 1000);
+    let mark = next_mark(tx, conversation, Target { seq, ..target }, kind)?;
     sign_and_store(
         tx,
         Mark {
-            conversation,
-            account: tx.me.account,
-            device: tx.me.device.id,
-            target: Target { seq, ..target },
-            kind: kind.into(),
             set: is_set,
-            counter: counter.min(limits::HIGHEST_NUMBER),
-            first_by: None,
+            ..mark
         },
     )
+}
+
+/// Deletes all that a chat has so far for this account, including the rows that the device lacks.
+pub(crate) fn clear(tx: &Tx, conversation: ConversationId) -> Result<()> {
+    let mut target = Target {
+        seq: store::conversations::last_seq(tx, conversation)?,
+        ..Target::default()
+    };
+    // The newest row may be lacking, and then only this device's clock says when now is.
+    let mut until = tx.now;
+    if let Some(row) = store::rows::get(tx, conversation, target.seq)? {
+        target.author = row.author.unwrap_or_default();
+        target.id = row.id;
+        until = store::pages::newest_time(tx, conversation)?;
+    }
+    let mark = next_mark(tx, conversation, target, MarkKind::Cleared)?;
+    sign_and_store(
+        tx,
+        Mark {
+            until: Some(until),
+            ..mark
+        },
+    )
+}
+
+fn next_mark(
+    tx: &Tx,
+    conversation: ConversationId,
+    target: Target,
+    kind: MarkKind,
+) -> Result<Mark> {
+    let earlier = store::marks::get(tx, conversation, target.seq, kind)?;
+    Ok(Mark {
+        conversation,
+        account: tx.me.account,
+        device: tx.me.device.id,
+        target,
+        kind: kind.into(),
+        set: true,
+        counter: tx.number_after(earlier.map_or(0, |mark| mark.counter)),
+        first_by: None,
+        until: None,
+    })
+}
+
+/// The server has lost the rows after `shared`. A clearing that names one of them is signed again
+/// for the last row that is left, since nobody may ever put its own row back. If this account may
+/// read none of those, the clearing waits on the device.
+pub(crate) fn keep_clearings(tx: &Tx, conversation: ConversationId, shared: u64) -> Result<()> {
+    let last_left = chains::conversation(tx, conversation)?
+        .and_then(|chain| chain.readable(tx.me.account).pop())
+        .map(|span| shared.min(*span.end()));
+    for stored in store::marks::clearings(tx, conversation)? {
+        if stored.seq <= shared {
+            continue;
+        }
+        let mut mark: Mark = stored.mark.reload().or_storage()?;
+        if let Some(seq) = last_left {
+            sign_again(tx, mark, seq)?;
+        } else {
+            mark.target.seq = WAITING;
+            store::marks::set(tx, &mark, &stored.mark, false)?;
+        }
+    }
+    Ok(())
+}
+
+/// Signs a clearing that has waited, once this account is back in the conversation.
+pub(super) fn resume_clearing(tx: &Tx, chain: &ConversationChain) -> Result<()> {
+    match chain.spans(tx.me.account).first() {
+        Some(span) => move_to(tx, chain.id(), WAITING, *span.start()),
+        None => Ok(()),
+    }
 }
 
 /// Signs a set-aside row's marks again, for the sequence number at which it is back.
@@ -61,21 +130,20 @@ pub(super) fn move_to(tx: &Tx, conversation: ConversationId, from: u64, to: u64)
         .iter()
         .flat_map(Signed::reload::<Mark>)
     {
-        sign_and_store(
-            tx,
-            Mark {
-                device: tx.me.device.id,
-                // Whoever made it stays named, so that a thief's deletion can still be undone.
-                first_by: mark.first_by.or(Some(mark.device)),
-                target: Target {
-                    seq: to,
-                    ..mark.target
-                },
-                ..mark
-            },
-        )?;
+        sign_again(tx, mark, to)?;
     }
     Ok(())
+}
+
+fn sign_again(tx: &Tx, mark: Mark, seq: u64) -> Result<()> {
+    let mark = Mark {
+        device: tx.me.device.id,
+        // Whoever made it stays named, so that a thief's deletion can still be undone.
+        first_by: mark.first_by.or(Some(mark.device)),
+        target: Target { seq, ..mark.target },
+        ..mark
+    };
+    sign_and_store(tx, mark)
 }
 
 /// Whether this account has deleted the message for itself.
@@ -102,11 +170,22 @@ pub(super) fn report_forgery(tx: &Tx, claimed: ConversationId) -> Result<()> {
 }
 
 fn sign_and_store(tx: &Tx, mark: Mark) -> Result<()> {
+    // A reader's star stays on its device. It deletes nothing, not even there.
+    if mark.kind() != MarkKind::Starred {
+        holders::check_is_not_reader(tx)?;
+    }
     store_mark(tx, &mark, &mark.sign(&tx.me.device.signing), true)
 }
 
 fn store_mark(tx: &Tx, mark: &Mark, signed: &Signed, is_unsent: bool) -> Result<()> {
+    // A clearing comes again with each page of its conversation.
+    let is_new_clearing = mark.kind() == MarkKind::Cleared
+        && store::marks::get(tx, mark.conversation, mark.target.seq, MarkKind::Cleared)?
+            .is_none_or(|stored| stored.mark != *signed);
     store::marks::set(tx, mark, signed, is_unsent)?;
+    if is_new_clearing {
+        apply_clearings(tx, mark.conversation)?;
+    }
     if mark.kind() == MarkKind::Deleted
         && let Some(row) = store::rows::get(tx, mark.conversation, mark.target.seq)?
         && row.id == mark.target.id
@@ -121,12 +200,35 @@ fn store_mark(tx: &Tx, mark: &Mark, signed: &Signed, is_unsent: bool) -> Result<
     Ok(())
 }
 
+/// Erases the stored rows that the conversation's clearings cover.
+pub(super) fn apply_clearings(tx: &Tx, conversation: ConversationId) -> Result<()> {
+    let clearings = Clearing::all_in(tx, conversation)?;
+    if clearings.is_empty() {
+        return Ok(());
+    }
+    for seq in store::rows::seqs_by_hiding(tx, conversation, false)? {
+        if let Some(row) = store::rows::get(tx, conversation, seq)?
+            && clearings
+                .iter()
+                .any(|clearing| clearing.covers_stored(&row))
+        {
+            effects::erase_content(tx, row.at, RowKind::Hidden, None)?;
+        }
+    }
+    Ok(())
+}
+
 /// A mark of a device that is shut out takes nothing away that this device has. It does still hide
 /// a row that arrives with it, or every lost phone's deletions would be undone.
-fn may_hide(tx: &Tx, mark: &Mark) -> Result<bool> {
+fn counts(tx: &Tx, mark: &Mark) -> Result<bool> {
+    let is_stored = match mark.kind() {
+        MarkKind::Deleted => targets::with_content(tx, mark.conversation, mark.target)?.is_some(),
+        // Whichever row it names, it may cover any of the others.
+        MarkKind::Cleared => store::rows::has_any_in(tx, mark.conversation)?,
+        _ => return Ok(true),
+    };
     if undeletions::is_voided(tx, mark)? {
         return Ok(false);
     }
-    let is_stored = targets::with_content(tx, mark.conversation, mark.target)?.is_some();
     Ok(!is_stored || !removals::is_shut_out(tx, mark.account, mark.device)?)
 }

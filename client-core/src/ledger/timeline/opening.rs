@@ -89,7 +89,7 @@ pub(crate) fn prepare(
         return Ok(None);
     };
     if !chain
-        .spans(tx.me.account)
+        .readable(tx.me.account)
         .iter()
         .any(|span| span.contains(&row.seq))
     {

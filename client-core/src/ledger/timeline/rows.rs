@@ -16,7 +16,9 @@ use crate::{
     ledger::{
         text::index,
         timeline::{
-            classify, effects, gaps, marks,
+            amendments, classify,
+            clearings::Clearing,
+            effects, gaps, imported, marks,
             opening::{self, OpenedBody, OpenedRow, SealedRow, Verdict},
             order,
         },
@@ -25,7 +27,8 @@ use crate::{
     model::ProblemKind,
     store::{
         self, Tx,
-        rows::{RowFacts, RowKind, RowPayload, SET_ASIDE_FROM},
+        amendments::{MessageKey, Subject},
+        rows::{NewRow, RowFacts, RowKind, RowPayload, SET_ASIDE_FROM},
         state,
     },
 };
@@ -99,31 +102,43 @@ pub(crate) fn reopen(tx: &Tx, conversation: ConversationId) -> Result<Vec<OwnMes
     reopen_set_aside(tx, conversation)?;
     let mut sealed = Vec::new();
     for seq in store::problems::keyless(tx, conversation)? {
-        let Some(facts) = store::rows::get(tx, conversation, seq)? else {
-            continue;
-        };
-        let RowPayload {
-            is_link,
-            record,
-            body,
-            ..
-        } = store::rows::payload(tx, facts.at)?;
-        let row = Row {
-            seq,
-            accepted_at: facts.accepted_at,
-            hash_before: facts.hash_before,
-            is_link,
-            record,
-            body,
-            deletion: None,
-        };
-        sealed.extend(opening::prepare(tx, conversation, row)?);
+        if let Some(facts) = store::rows::get(tx, conversation, seq)? {
+            sealed.extend(opening::prepare(tx, conversation, as_sent(tx, &facts)?)?);
+        }
     }
     if sealed.is_empty() {
         return Ok(Vec::new());
     }
     let chain = chains::known_conversation(tx, conversation)?;
     add(tx, &chain, opening::open_all(sealed))
+}
+
+/// Stores a row anew, as if it had just arrived, because an earlier version did not know its place.
+pub(super) fn store_again(tx: &Tx, chain: &ConversationChain, facts: &RowFacts) -> Result<()> {
+    let Some(sealed) = opening::prepare(tx, chain.id(), as_sent(tx, facts)?)? else {
+        return Ok(());
+    };
+    index::remove(tx, facts.at)?;
+    store::rows::remove(tx, facts.at)?;
+    add(tx, chain, opening::open_all(vec![sealed])).map(drop)
+}
+
+fn as_sent(tx: &Tx, facts: &RowFacts) -> Result<Row> {
+    let RowPayload {
+        is_link,
+        record,
+        body,
+        ..
+    } = store::rows::payload(tx, facts.at)?;
+    Ok(Row {
+        seq: facts.seq,
+        accepted_at: facts.accepted_at,
+        hash_before: facts.hash_before,
+        is_link,
+        record,
+        body,
+        deletion: None,
+    })
 }
 
 /// A row that is set aside has no place in the chain to be checked against. Its header and sealed
@@ -133,12 +148,16 @@ fn reopen_set_aside(tx: &Tx, conversation: ConversationId) -> Result<()> {
         let payload = store::rows::payload(tx, at)?;
         let header = payload.record.reload::<Header>().unwrap_or_default();
         let key = keyring::epoch_key(tx, header.epoch)?;
-        let body = opening::open_body(key.as_deref(), &header, &payload.body.unwrap_or_default());
+        let sealed = payload.body.unwrap_or_default();
+        let mut body = opening::open_body(key.as_deref(), &header, &sealed);
+        let chain = chains::known_conversation(tx, conversation)?;
+        imported::drop_unfounded_claim(&chain, &header, &mut body);
         if let OpenedBody::Open(content) = &body
-            && classify::message_kind(&header, &body) == RowKind::Content
+            && classify::message_kind(&chain, &header, &body) == RowKind::Content
         {
-            store::rows::set_content(tx, at, content)?;
-            store::search::enqueue(tx, at)?;
+            store::rows::set_content(tx, at, content, None)?;
+            store::search::enqueue(tx, at, None)?;
+            amendments::settle_row(tx, at)?;
         }
     }
     Ok(())
@@ -168,7 +187,7 @@ fn is_known(tx: &Tx, conversation: ConversationId, row: &Row) -> Result<bool> {
     let Some(stored) = store::rows::get(tx, conversation, row.seq)? else {
         return Ok(false);
     };
-    let is_newly_deleted = stored.kind == RowKind::Content && row.deletion.is_some();
+    let is_newly_deleted = stored.kind.has_content() && row.deletion.is_some();
     Ok(stored.hash_after == row.hash_after()
         && stored.kind != RowKind::Unreadable
         && !is_newly_deleted)
@@ -270,6 +289,10 @@ fn replace_set_aside(
     // It may come back deleted, and then its text must leave the write-ahead log too.
     tx.note_erasure();
     store::fetched_blobs::remove_of_row(tx, copy.at)?;
+    // An edit may come back deleted, and then nothing else would say what it had edited.
+    if copy.amends.is_some() {
+        effects::erase_content(tx, copy.at, RowKind::Hidden, None)?;
+    }
     store::rows::remove(tx, copy.at)?;
     store::markers::move_read_row(tx, conversation, copy.seq, seq)?;
     marks::move_to(tx, conversation, copy.seq, seq)
@@ -283,10 +306,16 @@ struct RowBatch<'a> {
     has_deletions: bool,
     has_marks: bool,
     has_outbox: bool,
-    has_displaced: bool,
+    has_amendments: bool,
+    clearings: Vec<Clearing>,
+    /// The subjects that these rows may bear on.
+    unsettled: HashSet<Subject>,
+    last_own_seq: u64,
+    /// Whether these rows may change the time of the chat's last listed row.
+    may_change_date: bool,
     /// The time of the first row that puts the chat in the inbox.
     first_active: Option<Micros>,
-    last_listed: Option<Micros>,
+
     /// The highest vault version and generation that the account's own messages state.
     stamp: Option<VaultStamp>,
     own_messages: Vec<OwnMessage>,
@@ -294,15 +323,24 @@ struct RowBatch<'a> {
 
 impl<'a> RowBatch<'a> {
     fn new(tx: &'a Tx<'a>, chain: &'a ConversationChain) -> Result<Self> {
+        let has_marks = store::marks::has_any(tx, chain.id())?;
+        let clearings = if has_marks {
+            Clearing::all_in(tx, chain.id())?
+        } else {
+            Vec::new()
+        };
         Ok(Self {
             tx,
             chain,
             has_deletions: store::deletions::has_any(tx, chain.id())?,
-            has_marks: store::marks::has_any(tx, chain.id())?,
+            has_marks,
             has_outbox: store::outbox::has_any(tx)?,
-            has_displaced: false,
+            has_amendments: store::amendments::has_any(tx)?,
+            clearings,
+            unsettled: HashSet::new(),
+            last_own_seq: 0,
+            may_change_date: false,
             first_active: None,
-            last_listed: None,
             stamp: None,
             own_messages: Vec::new(),
         })
@@ -311,29 +349,56 @@ impl<'a> RowBatch<'a> {
     fn insert(&mut self, opened: &mut OpenedRow) -> Result<()> {
         let tx = self.tx;
         if let Verdict::Message { header, body, .. } = &mut opened.verdict {
+            imported::drop_unfounded_claim(self.chain, header, body);
             self.reconcile(&opened.row, header, body)?;
         }
         let seq = opened.row.seq;
-        let mut row = classify::classify(tx.me.account, self.chain, opened);
-        self.has_displaced |= row.first_at.is_some();
+        let mut row = classify::classify(tx.me, self.chain, opened);
         // Even a hidden row puts a chat in the inbox, except for the link that opens a direct one.
         if row.is_listed || seq > 1 {
             self.first_active.get_or_insert(row.shown_at());
         }
-        if self.has_marks && marks::is_deleted(tx, row.conversation, seq, row.id)? {
+        imported::prefer_twin_with_file(tx, &mut row)?;
+        self.note_subject(&row);
+        if self
+            .clearings
+            .iter()
+            .any(|clearing| clearing.covers_new(&row))
+            || (self.has_marks && marks::is_deleted(tx, row.conversation, seq, row.id)?)
+        {
             classify::hide(&mut row, &opened.verdict);
         }
-        if row.is_listed {
-            self.last_listed = self.last_listed.max(Some(row.shown_at()));
-        }
+        // A row that is back from a rollback may have dated the chat while it was set aside.
+        self.may_change_date |= row.is_listed || row.first_at.is_some();
         let at = store::rows::insert(tx, &row)?;
         if row.is_listed && row.kind == RowKind::Content {
-            store::search::enqueue(tx, at)?;
+            store::search::enqueue(tx, at, None)?;
         }
         if let Some(problem) = row.problem {
             problems::add_for_row(tx, row.conversation, seq, problem)?;
         }
         Ok(())
+    }
+
+    /// Notes what the row amends, or that it may have edits, and whether the user wrote it.
+    fn note_subject(&mut self, row: &NewRow) {
+        let Some(author) = row.author.filter(|_| row.kind != RowKind::Link) else {
+            return;
+        };
+        let subject = row.amends.map(|amends| amends.subject);
+        let is_reaction = matches!(subject, Some(Subject::Reaction(_)));
+        if author == self.tx.me.account && (row.is_listed || is_reaction) {
+            self.last_own_seq = self.last_own_seq.max(row.sent.seq);
+        }
+        if let Some(subject) = subject {
+            self.unsettled.insert(subject);
+        } else if self.has_amendments {
+            self.unsettled.insert(Subject::Text(MessageKey {
+                conversation: row.conversation,
+                author,
+                id: row.id,
+            }));
+        }
     }
 
     /// Lets a message act on the stored rows, and lets them act on it: it may turn out to be a
@@ -398,10 +463,18 @@ impl<'a> RowBatch<'a> {
         let tx = self.tx;
         let id = self.chain.id();
         if let Some(first_active) = self.first_active {
-            store::conversations::raise_activity(tx, id, first_active, self.last_listed)?;
+            store::conversations::enter_inbox(tx, id, first_active)?;
         }
-        // A row that is not listed may have dated the chat at the time of the rollback.
-        if self.has_displaced
+        if self.last_own_seq > 0 {
+            store::conversations::raise_last_own_seq(tx, id, self.last_own_seq)?;
+        }
+        if !self.clearings.is_empty() {
+            marks::resume_clearing(tx, self.chain)?;
+        }
+        for subject in self.unsettled {
+            amendments::settle(tx, subject)?;
+        }
+        if self.may_change_date
             && let Some(last_listed) = store::pages::last_listed_at(tx, id)?
         {
             store::conversations::set_activity(tx, id, last_listed)?;

@@ -115,6 +115,7 @@ impl Notes {
                     first: 0,
                     links: vec![row.clone()],
                     boxes: vec![epoch_box],
+                    shared_boxes: Vec::new(),
                 },
             )?;
             Ok(row)

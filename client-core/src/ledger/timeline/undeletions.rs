@@ -2,20 +2,25 @@
 //!
 //! The server still has those rows. They become gaps here, and fetching them is left to `flows`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use heirloom_protocol::{
     ConversationId, HolderId, Record,
     account::AccountChain,
-    wire::{Mark, MarkKind, Signed, Undeletion},
+    wire::{Header, Mark, MarkKind, Signed, Undeletion},
 };
 
 use crate::{
     error::{ErrorKind, Result, ensure},
-    ledger::trust::{chains, holders},
+    ledger::{
+        timeline::{clearings::Clearing, gaps},
+        trust::{chains, holders},
+    },
     store::{
         self, Tx,
-        rows::{RowKind, SET_ASIDE_FROM},
+        amendments::{MessageKey, Subject},
+        marks::StoredMark,
+        rows::RowKind,
     },
 };
 
@@ -66,16 +71,10 @@ pub(crate) fn add(tx: &Tx, own: &AccountChain, shown: &[Signed]) -> Result<()> {
 pub(crate) fn count_deleted_by(tx: &Tx, devices: &[HolderId]) -> Result<usize> {
     let own = chains::own(tx)?;
     let family = holders::with_gone_descendants(tx, &own, devices);
-    let mut count = 0;
-    for stored in store::marks::of_kind(tx, MarkKind::Deleted)? {
-        let Ok(mark) = stored.mark.reload::<Mark>() else {
-            continue;
-        };
-        if family.contains(&mark.device) || mark.first_by.is_some_and(|id| family.contains(&id)) {
-            count += 1;
-        }
-    }
-    Ok(count)
+    let is_theirs = |mark: &Mark| {
+        family.contains(&mark.device) || mark.first_by.is_some_and(|id| family.contains(&id))
+    };
+    Ok(Hidden::by_marks(tx, is_theirs)?.messages.len())
 }
 
 pub(super) fn is_voided(tx: &Tx, mark: &Mark) -> Result<bool> {
@@ -86,35 +85,99 @@ pub(super) fn is_voided(tx: &Tx, mark: &Mark) -> Result<bool> {
         .any(|undeletion| undeletion.voids(mark)))
 }
 
-/// Drops the marks that it voids, and turns their rows into gaps. Returns how many marks that is.
+/// Drops the marks that it voids, and turns their rows into gaps. Returns how many messages that is.
 fn apply(tx: &Tx, undeletion: &Undeletion, signed: &Signed, is_unsent: bool) -> Result<usize> {
     if !store::marks::set_undeletion(tx, undeletion, signed, is_unsent)? {
         return Ok(0);
     }
-    let mut voided = store::marks::of_kind(tx, MarkKind::Deleted)?;
-    voided.retain(|stored| {
-        stored
-            .mark
-            .reload()
-            .is_ok_and(|mark| undeletion.voids(&mark))
-    });
-    let mut lacking = BTreeMap::<ConversationId, Vec<u64>>::new();
-    for mark in &voided {
-        store::marks::remove(tx, mark.conversation, mark.seq, MarkKind::Deleted)?;
-        if let Some(row) = store::rows::get(tx, mark.conversation, mark.seq)?
-            && row.id == mark.id
+    let hidden = Hidden::by_marks(tx, |mark| undeletion.voids(mark))?;
+    for (kind, mark) in hidden.marks {
+        store::marks::remove(tx, mark.conversation, mark.seq, kind)?;
+    }
+    for (conversation, seqs) in hidden.rows {
+        gaps::fetch_again(tx, conversation, seqs)?;
+    }
+    Ok(hidden.messages.len())
+}
+
+/// Some marks that delete or clear, and what they have hidden.
+#[derive(Default)]
+struct Hidden {
+    marks: Vec<(MarkKind, StoredMark)>,
+    /// The stored rows, with the edits that were erased along with them.
+    rows: BTreeMap<ConversationId, Vec<u64>>,
+    /// The places of the messages, stored or not.
+    messages: BTreeSet<(ConversationId, u64)>,
+}
+
+impl Hidden {
+    fn by_marks(tx: &Tx, is_chosen: impl Fn(&Mark) -> bool) -> Result<Self> {
+        let mut hidden = Self::default();
+        for kind in [MarkKind::Deleted, MarkKind::Cleared] {
+            for stored in store::marks::of_kind(tx, kind)? {
+                let Some(mark) = stored.mark.reload::<Mark>().ok().filter(&is_chosen) else {
+                    continue;
+                };
+                match kind {
+                    MarkKind::Cleared => hidden.add_cleared(tx, &stored)?,
+                    _ => hidden.add_deleted(tx, &stored, &mark)?,
+                }
+                hidden.marks.push((kind, stored));
+            }
+        }
+        Ok(hidden)
+    }
+
+    fn add_deleted(&mut self, tx: &Tx, stored: &StoredMark, mark: &Mark) -> Result<()> {
+        self.messages.insert((stored.conversation, stored.seq));
+        if let Some(row) = store::rows::get(tx, stored.conversation, stored.seq)?
+            && row.id == stored.id
             && row.kind == RowKind::Hidden
-            && row.seq < SET_ASIDE_FROM
         {
-            store::rows::remove(tx, row.at)?;
-            lacking.entry(mark.conversation).or_default().push(row.seq);
+            self.add_row(
+                tx,
+                MessageKey::of(stored.conversation, mark.target),
+                row.seq,
+            )?;
         }
+        Ok(())
     }
-    for (conversation, mut seqs) in lacking {
-        seqs.sort_unstable();
-        for run in seqs.chunk_by(|one, next| one + 1 == *next) {
-            store::gaps::add(tx, conversation, run[0]..=run[run.len() - 1])?;
+
+    fn add_cleared(&mut self, tx: &Tx, stored: &StoredMark) -> Result<()> {
+        let conversation = stored.conversation;
+        let clearing = Clearing::of(stored);
+        for seq in store::rows::seqs_by_hiding(tx, conversation, true)? {
+            let row = store::rows::get(tx, conversation, seq)?;
+            let Some(row) = row.filter(|row| clearing.covers_stored(row)) else {
+                continue;
+            };
+            let payload = store::rows::payload(tx, row.at)?;
+            if !payload.is_link
+                && payload
+                    .record
+                    .reload::<Header>()
+                    .is_ok_and(|it| !it.silent())
+            {
+                self.messages.insert((conversation, seq));
+            }
+            let author = row.author.unwrap_or_default();
+            self.add_row(
+                tx,
+                MessageKey {
+                    conversation,
+                    author,
+                    id: row.id,
+                },
+                seq,
+            )?;
         }
+        Ok(())
     }
-    Ok(voided.len())
+
+    fn add_row(&mut self, tx: &Tx, message: MessageKey, seq: u64) -> Result<()> {
+        let rows = self.rows.entry(message.conversation).or_default();
+        rows.push(seq);
+        rows.extend(store::amendments::erased(tx, Subject::Text(message))?);
+        Ok(())
+    }
 }

@@ -13,7 +13,10 @@ use heirloom_protocol::{
 
 use crate::{
     error::Result,
-    ledger::trust::{chains, names, removals},
+    ledger::trust::{
+        chains, names, removals,
+        vault::{self, VaultKey},
+    },
     model::NoticeKind,
     store::{self, Tx},
 };
@@ -61,6 +64,9 @@ pub(crate) fn add_links(tx: &Tx, got: &AccountLinks) -> Result<LinkVerdict> {
             note_growth(tx, &before, &chain)?;
         }
         let is_namesake = register(tx, &chain)?;
+        if chain.length() > known && chain.id() != tx.me.account {
+            report_readers(tx, &chain)?;
+        }
         let has_forked = verdict == Err(Invalid::OutOfOrder) && got.account != tx.me.account;
         if is_namesake || has_forked {
             names::note_changed(tx, &chain)?;
@@ -133,15 +139,30 @@ fn note_growth(tx: &Tx, before: &AccountChain, chain: &AccountChain) -> Result<(
     Ok(())
 }
 
+/// Tells the user, once for each reader, that someone else reads what is sent to a contact.
+fn report_readers(tx: &Tx, chain: &AccountChain) -> Result<()> {
+    for reader in chain.active_holders().filter(|holder| holder.is_reader()) {
+        let name = names::person(tx, chain.id())?.name;
+        let message = format!(
+            "An heir of {name} can now read {name}'s chats, with whatever is sent there from now \
+             on. The heir cannot write as {name}."
+        );
+        store::notices::add(tx, NoticeKind::ContactHasReader, reader.id, &message)?;
+    }
+    Ok(())
+}
+
 /// Stores the account's name. Returns whether the account is new, and its name already means
-/// another.
+/// another without the user having decided about it.
 fn register(tx: &Tx, chain: &AccountChain) -> Result<bool> {
     if !store::accounts::add(tx, chain.id(), chain.name().as_str())? {
         return Ok(false);
     }
     // A pin may only now turn out to name another person's account.
     tx.cache.borrow_mut().names.clear();
-    Ok(!names::owns_its_name(tx, chain)?)
+    let is_known = vault::is_set(tx, VaultKey::Former(chain.id()))?
+        || vault::is_set(tx, VaultKey::Namesake(chain.id()))?;
+    Ok(!is_known && !names::owns_its_name(tx, chain)?)
 }
 
 fn report(tx: &Tx, account: AccountId, known: u32, invalid: Invalid) -> Result<()> {

@@ -10,7 +10,9 @@ use crate::{
     ledger::{
         text::titles,
         trust::{
-            chains, names,
+            chains,
+            consent::has_taken_part,
+            names,
             vault::{self, VaultKey},
         },
     },
@@ -186,12 +188,4 @@ fn standing_of_group(tx: &Tx, id: ConversationId) -> Result<Standing> {
     } else {
         Ok(Standing::Unasked)
     }
-}
-
-/// Whether the user began this chat, or has written in it. A re-key that a device made by itself
-/// does not count.
-fn has_taken_part(tx: &Tx, id: ConversationId) -> Result<bool> {
-    let founder =
-        chains::conversation(tx, id)?.and_then(|chain| Some(chain.epochs().first()?.account));
-    Ok(founder == Some(tx.me.account) || store::rows::has_message_by(tx, id, tx.me.account)?)
 }

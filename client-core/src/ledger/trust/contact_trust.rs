@@ -10,7 +10,7 @@ use heirloom_protocol::{
 use crate::{
     error::{Error, ErrorKind, Result, ensure},
     ledger::trust::{
-        chains, holders, removals,
+        chains, holders, names, removals,
         unconfirmed::{self, Addition},
         vault::{self, VaultKey},
     },
@@ -24,8 +24,21 @@ pub(crate) fn trust(tx: &Tx, name: &Name, account: AccountId, links: &[Signed]) 
         .map_err(|invalid| Error::invalid("the contact's chain", invalid))?;
     give_up_lost_links(tx, &shown)?;
     adopt_if_forked(tx, &shown, links)?;
+    if let Some(former) = names::account_named(tx, name.as_str())?.filter(|it| *it != account) {
+        vault::set_flag(tx, VaultKey::Former(former), true)?;
+    }
     vault::set(tx, VaultKey::Pin(name.as_str()), account.as_ref())?;
     store::accounts::remove_changed_name(tx, name.as_str())?;
+    accept_in_groups(tx, account)
+}
+
+/// Lets keys be sealed to a second account under a known name, and leaves the name's pin as it is.
+pub(crate) fn trust_namesake(tx: &Tx, account: AccountId) -> Result<()> {
+    vault::set_flag(tx, VaultKey::Namesake(account), true)?;
+    accept_in_groups(tx, account)
+}
+
+fn accept_in_groups(tx: &Tx, account: AccountId) -> Result<()> {
     for group in store::conversations::groups(tx)? {
         let chain = chains::known_conversation(tx, group)?;
         for addition in unconfirmed::members(tx, &chain)? {
@@ -118,8 +131,9 @@ pub(crate) fn withdraw_acceptances_by(tx: &Tx, device: HolderId) -> Result<()> {
 pub(crate) fn withdraw_all_from_elsewhere(tx: &Tx) -> Result<bool> {
     let mut has_withdrawn = false;
     for bytes in vault::choices_made_elsewhere(tx)? {
-        if let Some(key @ (VaultKey::Verified(_) | VaultKey::Accept { .. })) =
-            VaultKey::parse(&bytes)
+        if let Some(
+            key @ (VaultKey::Verified(_) | VaultKey::Accept { .. } | VaultKey::Namesake(_)),
+        ) = VaultKey::parse(&bytes)
         {
             vault::set_flag(tx, key, false)?;
             has_withdrawn = true;

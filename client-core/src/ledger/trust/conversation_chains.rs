@@ -5,7 +5,8 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use heirloom_protocol::{
     AccountId, Invalid,
-    conversation::{ConversationChain, accounts_needed, link_hash},
+    conversation::{ConversationChain, Epoch, accounts_needed, link_hash},
+    limits,
     wire::{ConversationLink, ConversationLinks, EpochBox, Signed},
 };
 
@@ -18,7 +19,7 @@ use crate::{
         vault::{self, VaultKey},
     },
     model::ProblemKind,
-    store::{self, Tx, chores::ChoreKind},
+    store::{self, Tx, chores::ChoreKind, state},
 };
 
 /// The accounts of which this device has too little to check these links and their boxes.
@@ -41,7 +42,8 @@ pub(crate) fn accounts_lacking(tx: &Tx, got: &ConversationLinks) -> Result<BTree
             lacking.insert(link.account);
         }
     }
-    for sealed in got.boxes.iter().flat_map(Signed::unverified::<EpochBox>) {
+    let boxes = got.boxes.iter().chain(&got.shared_boxes);
+    for sealed in boxes.flat_map(Signed::unverified::<EpochBox>) {
         if !chains::knows_holder(tx, sealed.signer_account, sealed.signer)? {
             lacking.insert(sealed.signer_account);
         }
@@ -91,6 +93,15 @@ pub(crate) fn add_links(tx: &Tx, got: &ConversationLinks) -> Result<Learned> {
         if !epoch.wanted.is_empty() {
             store::chores::add(tx, id, ChoreKind::Supply, position)?;
         }
+        // A lost link comes back without its boxes, and the device that wrote it may be gone.
+        let is_owed_by_me = epoch.account == tx.me.account
+            && (epoch.device == tx.me.device.id || epoch.lost.is_some());
+        if is_owed_by_me && epoch.shared_with().next().is_some() {
+            store::chores::add(tx, id, ChoreKind::ShareHistory, position)?;
+        }
+        if calls_for_introduction(tx, epoch)? {
+            store::chores::add(tx, id, ChoreKind::Introduce, 0)?;
+        }
         new_bytes += row.record.payload.len();
         learned.links.push(NewLink {
             conversation: id,
@@ -107,10 +118,27 @@ pub(crate) fn add_links(tx: &Tx, got: &ConversationLinks) -> Result<Learned> {
     if chain.length() > known {
         note_growth(tx, &chain, known)?;
     }
-    for signed in &got.boxes {
+    for signed in got.boxes.iter().chain(&got.shared_boxes) {
         learned.add(epoch_boxes::add(tx, &chain, signed)?);
     }
     Ok(learned)
+}
+
+/// Whether a new link brings in someone who lacks this account's profile or the group's picture.
+/// In a large group the profile waits for the user's next message, or each joining would cost a
+/// message from every member.
+fn calls_for_introduction(tx: &Tx, link: &Epoch) -> Result<bool> {
+    if !link.brings_someone_in() {
+        return Ok(false);
+    }
+    let has_profile = || vault::is_set(tx, VaultKey::Profile);
+    if link.account == tx.me.account && link.device == tx.me.device.id {
+        return Ok(link.position > 0 || has_profile()?);
+    }
+    // A device with no cursor is going through the past.
+    Ok(link.member_count <= limits::SMALL_GROUP_MEMBERS
+        && has_profile()?
+        && tx.is_set(state::CURSOR)?)
 }
 
 /// `known` is the length that the chain had before.

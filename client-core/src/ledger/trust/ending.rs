@@ -35,7 +35,9 @@ fn deleted(outcome: &str) -> Error {
     )
 }
 
+/// Refuses to queue anything on a deleted account's device, or on a reader.
 pub(crate) fn check_account_lives(tx: &Tx) -> Result<()> {
+    holders::check_is_not_reader(tx)?;
     if chains::own(tx)?.is_deleted() {
         Err(read_only_error())
     } else {

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use heirloom_escrow::RecoveryCode;
 use heirloom_protocol::{
     HolderId,
-    account::AccountChain,
+    account::{AccountChain, Holder},
     wire::{AccountState, Escrow, HolderKind, RecoveryRequest, Signed},
 };
 
@@ -30,8 +30,10 @@ pub(crate) fn add(tx: &Tx, escrows: &[Signed]) -> Result<()> {
 
 /// Stores each escrow that the server shows, and notes the methods for which it shows none.
 pub(crate) fn set_all(tx: &Tx, own: &AccountChain, got: &AccountState) -> Result<()> {
-    // A reply that is older than this device's chain cannot know of the newest methods.
-    if got.links.first as usize + got.links.links.len() < own.length() as usize {
+    // A reply that is older than this device's chain cannot know of the newest methods, and a
+    // reader is shown no escrows.
+    let is_older = got.links.first as usize + got.links.links.len() < own.length() as usize;
+    if is_older || tx.me.is_reader() {
         return Ok(());
     }
     let mut escrowed = Vec::new();
@@ -44,8 +46,9 @@ pub(crate) fn set_all(tx: &Tx, own: &AccountChain, got: &AccountState) -> Result
         }
     }
     let mut mended = store::recovery::clear_breakages(tx)?;
-    for method in own.active_holders().filter(|holder| !holder.is_device()) {
-        let is_forgotten = method.kind == HolderKind::Passphrase && got.is_passphrase_forgotten();
+    for method in own.active_holders().filter(|holder| holder.is_method()) {
+        let is_forgotten = (method.kind == HolderKind::Passphrase && got.is_passphrase_forgotten())
+            || got.forgotten_sets.contains(&method.id);
         if is_forgotten || !escrowed.contains(&method.id) {
             store::recovery::add_breakage(tx, method.id, is_forgotten)?;
             mended.retain(|id| *id != method.id);
@@ -82,21 +85,54 @@ pub(crate) fn broken_methods(
         } else {
             "the server has lost its envelope"
         };
-        let method = match holder.kind {
-            HolderKind::Code => BrokenMethod {
-                method: "code",
-                message: format!(
-                    "The recovery code does not work, because {cause}. Make a new one."
-                ),
-            },
-            _ => BrokenMethod {
-                method: "passphrase",
-                message: format!("The passphrase does not work, because {cause}. Set it again."),
-            },
-        };
-        broken.insert(holder.id, method);
+        let (method, fault, remedy) = describe_broken(holder.kind);
+        let message = format!("{fault}, because {cause}. {remedy}");
+        broken.insert(holder.id, BrokenMethod { method, message });
+    }
+    if tx.is_set(state::IS_NAME_RELEASED)? {
+        let finds_by_name =
+            |holder: &&Holder| holder.is_method() && holder.kind != HolderKind::Code;
+        for holder in own.active_holders().filter(finds_by_name) {
+            let (method, fault, _) = describe_broken(holder.kind);
+            let message =
+                format!("{fault}, because the account's name was freed. Keep a recovery code.");
+            broken.insert(holder.id, BrokenMethod { method, message });
+        }
     }
     Ok(broken)
+}
+
+/// The method's name, what is wrong, and what usually mends it.
+fn describe_broken(kind: HolderKind) -> (&'static str, &'static str, &'static str) {
+    match kind {
+        HolderKind::Code => ("code", "The recovery code does not work", "Make a new one."),
+        HolderKind::Guardians => (
+            "guardians",
+            "Your guardians' shares do not work",
+            "Choose guardians again.",
+        ),
+        HolderKind::Heir => (
+            "heir",
+            "Your heir's shares do not work",
+            "Set the heir again.",
+        ),
+        _ => (
+            "passphrase",
+            "The passphrase does not work",
+            "Set it again.",
+        ),
+    }
+}
+
+/// A passphrase and shares find an account by its name, so without one they would be of no use.
+pub(crate) fn check_has_name(tx: &Tx) -> Result<()> {
+    let advice = "the server's operator has freed this account's name, so only a recovery code \
+                  can restore it; make one of those";
+    ensure(
+        !tx.is_set(state::IS_NAME_RELEASED)?,
+        ErrorKind::NameReleased,
+        advice,
+    )
 }
 
 pub(crate) fn report_broken_methods(tx: &Tx) -> Result<()> {

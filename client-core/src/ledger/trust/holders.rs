@@ -36,6 +36,14 @@ pub(crate) fn describe(tx: &Tx, own: &AccountChain, id: HolderId) -> Result<Stri
     Ok(match own.holder(id) {
         Some(holder) if holder.kind == HolderKind::Code => "the recovery code".into(),
         Some(holder) if holder.kind == HolderKind::Passphrase => "the passphrase".into(),
+        Some(holder) if holder.kind == HolderKind::Guardians => "the guardians' shares".into(),
+        Some(holder) if holder.kind == HolderKind::Heir => "the heir's shares".into(),
+        Some(reader) if reader.is_reader() => {
+            format!(
+                "the heir's reader {:?} ({id:.8})",
+                device_name(tx, own, reader)?
+            )
+        }
         Some(device) => format!("the device {:?} ({id:.8})", device_name(tx, own, device)?),
         None => "an unknown device".into(),
     })
@@ -74,6 +82,14 @@ pub(crate) fn is_last_holder(tx: &Tx, own: &AccountChain) -> bool {
         && own
             .active_holders()
             .all(|holder| holder.id == tx.me.device.id)
+}
+
+/// Refuses on a reader what the server and every member would refuse later.
+pub(crate) fn check_is_not_reader(tx: &Tx) -> Result<()> {
+    if tx.me.is_reader() {
+        return Err(Error::reader());
+    }
+    Ok(())
 }
 
 pub(crate) fn no_such_device() -> Error {

@@ -27,6 +27,11 @@ pub(crate) fn person_key(tx: &Tx, generation: Hash) -> Result<Option<Arc<PersonK
     Ok(Some(key))
 }
 
+/// The account's first person key, from which every device derives the same ids for its messages.
+pub(crate) fn first_person_key(tx: &Tx) -> Result<Option<Arc<PersonKey>>> {
+    person_key(tx, chains::own(tx)?.generations()[0].id)
+}
+
 /// The person keys from which all the others on this device can be opened. Normally that is the
 /// current one alone.
 pub(crate) fn root_keys(tx: &Tx) -> Result<Vec<(Hash, Arc<PersonKey>)>> {

@@ -3,15 +3,23 @@
 //! A name is pinned to the first account that is seen under it. Letting the user change a pin is
 //! left to `contact_trust`.
 
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::Arc,
+};
+
 use heirloom_protocol::{AccountId, ConversationId, Name, account::AccountChain};
 
 use crate::{
     error::{Error, ErrorKind, Result},
     ledger::{
         text::titles,
-        trust::vault::{self, VaultKey},
+        trust::{
+            profiles,
+            vault::{self, VaultKey},
+        },
     },
-    model::{NoticeKind, Person, quoted, typed_name},
+    model::{NoticeKind, Person, Profile, quoted, typed_name},
     store::{self, Tx, conversations::Heading},
 };
 
@@ -82,24 +90,80 @@ fn pinned_account(tx: &Tx, name: &str) -> Result<Option<AccountId>> {
 }
 
 pub(crate) fn person(tx: &Tx, account: AccountId) -> Result<Person> {
-    if let Some(name) = tx.cache.borrow().names.get(&account) {
-        return Ok(Person {
-            name: name.clone(),
-            account,
-        });
+    match with_profiles(tx)?.get(&account) {
+        Some(profile) => Ok(profile.person.clone()),
+        None => Ok(Person::named(account_name(tx, account)?, account)),
+    }
+}
+
+/// The `name` of [`person`], for which nobody's profile has to be read.
+pub(crate) fn account_name(tx: &Tx, account: AccountId) -> Result<String> {
+    if let Some(name) = tx.cache.borrow().names.of_accounts.get(&account) {
+        return Ok(name.clone());
     }
     let name = match store::accounts::name(tx, account)? {
         Some(name) if account_named(tx, &name)? == Some(account) => name,
         Some(name) => format!("{name}~{account:.8}"),
-        None => {
-            return Ok(Person {
-                name: format!("~{account:.8}"),
-                account,
-            });
-        }
+        None => return Ok(format!("~{account:.8}")),
     };
-    tx.cache.borrow_mut().names.insert(account, name.clone());
-    Ok(Person { name, account })
+    let names = &mut tx.cache.borrow_mut().names;
+    names.of_accounts.insert(account, name.clone());
+    Ok(name)
+}
+
+/// Everyone who has a display name, a nickname or a picture.
+pub(crate) fn with_profiles(tx: &Tx) -> Result<Arc<HashMap<AccountId, Profile>>> {
+    if let Some(all) = &tx.cache.borrow().names.profiles {
+        return Ok(all.clone());
+    }
+    let mut sent = profiles::all(tx)?;
+    let mut nicknames = profiles::nicknames(tx)?;
+    let accounts: BTreeSet<AccountId> = sent.keys().chain(nicknames.keys()).copied().collect();
+    let mut all = HashMap::new();
+    for account in accounts {
+        let sent = sent.remove(&account).unwrap_or_default();
+        let nickname = nicknames.remove(&account);
+        let mut person = Person::named(account_name(tx, account)?, account);
+        person.display_name = nickname.clone().or(sent.display_name.clone());
+        person.picture = sent.picture.map(|_| sent.revision);
+        if person.display_name.is_some() || person.picture.is_some() {
+            let own_name = sent.display_name;
+            all.insert(
+                account,
+                Profile {
+                    person,
+                    own_name,
+                    nickname,
+                },
+            );
+        }
+    }
+    label(tx, all.values_mut().map(|it| &mut it.person).collect())?;
+    let all = Arc::new(all);
+    tx.cache.borrow_mut().names.profiles = Some(all.clone());
+    Ok(all)
+}
+
+/// Labels people with their display names. One that reads like another person's display name, or
+/// like another account's name, is followed by the name of its own account.
+fn label(tx: &Tx, people: Vec<&mut Person>) -> Result<()> {
+    let mut bearers = HashMap::<String, usize>::new();
+    for name in people.iter().filter_map(|it| it.display_name.as_ref()) {
+        *bearers.entry(titles::fold(name)).or_default() += 1;
+    }
+    for person in people {
+        let Some(display_name) = &person.display_name else {
+            continue;
+        };
+        let folded = titles::fold(display_name);
+        let is_anothers = account_named(tx, &folded)?.is_some_and(|it| it != person.account);
+        person.label = if is_anothers || bearers[&folded] > 1 {
+            format!("{display_name} (@{})", person.name)
+        } else {
+            display_name.clone()
+        };
+    }
+    Ok(())
 }
 
 /// A group's title, or the other person's name.
@@ -107,7 +171,7 @@ pub(crate) fn chat_title(tx: &Tx, id: ConversationId) -> Result<String> {
     match store::conversations::heading(tx, id)? {
         Some(Heading {
             peer: Some(peer), ..
-        }) => Ok(person(tx, peer)?.name),
+        }) => account_name(tx, peer),
         Some(Heading {
             title: Some(title), ..
         }) if !titles::is_blank(&title) => Ok(title),
@@ -161,4 +225,26 @@ pub(crate) fn note_changed(tx: &Tx, claimant: &AccountChain) -> Result<()> {
          numbers before you trust it."
     );
     store::notices::add(tx, NoticeKind::KeyChanged, claimant.id(), &message)
+}
+
+/// The server's word that a name is free changes no pin, so all that it does is tell the user.
+pub(crate) fn note_released(tx: &Tx, account: AccountId) -> Result<()> {
+    let Some(name) = store::accounts::name(tx, account)? else {
+        return Ok(());
+    };
+    let message = if account == tx.me.account {
+        format!(
+            "The server's operator has given up this account as lost, and has freed the name \
+             {name}. Nobody can write to you directly, and only the recovery code restores the \
+             account. Export what you want to keep. If you did not ask for this, tell your \
+             contacts not to trust a new {name}."
+        )
+    } else {
+        format!(
+            "The server's operator has freed the name {name}, because that account is deleted or \
+             lost. Compare safety numbers with the next {name} before you trust them. An admin \
+             should first remove the old account from each group."
+        )
+    };
+    store::notices::add(tx, NoticeKind::NameReleased, account, &message)
 }

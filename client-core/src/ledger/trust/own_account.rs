@@ -2,6 +2,7 @@
 
 use heirloom_protocol::{
     account::{AccountChain, Holder},
+    limits,
     wire::{AccountLinks, AccountState, HolderKind, Signed},
 };
 
@@ -9,8 +10,8 @@ use crate::{
     error::{Error, Result},
     keys::HolderKey,
     ledger::trust::{
-        account_chains, chains, escrows, holders, learned::Learned, person_boxes, requests,
-        vault_merge,
+        account_chains, chains, claims, escrows, held_shares, holders, learned::Learned,
+        person_boxes, requests, vault_merge,
     },
     model::NoticeKind,
     store::{self, Tx, state},
@@ -58,10 +59,19 @@ pub(crate) fn set_state(
     if let Some(vault) = &got.vault {
         vault_merge::merge(tx, own, vault)?;
     }
+    if got.is_name_released() {
+        tx.set(state::IS_NAME_RELEASED, &true)?;
+    } else {
+        tx.clear(state::IS_NAME_RELEASED)?;
+    }
     escrows::set_all(tx, own, got)?;
     requests::set_all(tx, own, &got.requests, own_request)?;
+    claims::set_all(tx, own, &got.claims)?;
+    held_shares::set_all(tx, &got.held_shares)?;
+    let receipts = &got.receipts[..got.receipts.len().min(2 * limits::SHARES)];
+    store::shares::set_receipts(tx, receipts)?;
     for seen in &got.last_seen {
-        if own.device(seen.device).is_ok() {
+        if own.holder(seen.device).is_some_and(|it| !it.is_method()) {
             store::accounts::set_last_seen(tx, seen.device, seen.at)?;
         }
     }
@@ -132,10 +142,29 @@ fn announce(
     };
     let method = match holder.kind {
         HolderKind::Passphrase => "passphrase",
+        HolderKind::Guardians => "group of guardians",
+        HolderKind::Heir => "heir",
         _ => "recovery code",
     };
     let advice = "If that was not you, restore with your recovery code and remove all others.";
-    let (kind, message) = match (holder.is_device(), is_added) {
+    let is_by_guardians = own
+        .holder(sponsor)
+        .is_some_and(|it| it.kind == HolderKind::Guardians);
+    let (kind, message) = match (!holder.is_method(), is_added) {
+        (true, true) if holder.is_reader() => (
+            NoticeKind::Restored,
+            format!(
+                "All your messages can now be read on {who}. If you do not want that, remove it, \
+                 and then remove the heir."
+            ),
+        ),
+        (true, true) if is_by_guardians => (
+            NoticeKind::Restored,
+            format!(
+                "The account was restored on {who} with {by}. If that was not you, remove the \
+                 device, and replace the recovery code that it made."
+            ),
+        ),
         (true, true) if own.device(sponsor).is_err() => (
             NoticeKind::Restored,
             format!(

@@ -4,9 +4,7 @@
 use heirloom_protocol::{
     Hash, HolderId, Micros,
     account::{AccountChain, holder_id, link_hash},
-    wire::{
-        Enrolment, HolderKeys, HolderKind, OpenRequest, PendingRequest, RecoveryRequest, Signed,
-    },
+    wire::{HolderKeys, HolderKind, OpenRequest, PendingRequest, RecoveryRequest, Signed},
 };
 
 use crate::{
@@ -161,8 +159,8 @@ pub(crate) fn forget_if_granted(tx: &Tx, request: &Signed) -> Result<bool> {
 }
 
 /// The server has acknowledged this device's cancellation of every request.
-pub(crate) fn note_all_cancelled(tx: &Tx) -> Result<()> {
-    for stored in store::recovery::requests(tx)? {
+pub(crate) fn note_cancelled(tx: &Tx, all: Vec<store::recovery::StoredRequest>) -> Result<()> {
+    for stored in all {
         store::recovery::add_cancelled(tx, link_hash(&stored.request))?;
         if let Some(generation) = stored.boxed {
             // A backup may have that box for ever, and the void sheet may be anywhere.
@@ -229,11 +227,12 @@ fn note_own_ended(tx: &Tx, own: &AccountChain, signed: &Signed) -> Result<()> {
         return Ok(());
     }
     store::recovery::add_cancelled(tx, link_hash(signed))?;
-    let outcome = match request.new_holder().map(|keys| keys.kind()) {
+    let outcome = match request.new_kinds().next() {
         Some(HolderKind::Code) => {
             "The new recovery code and its sheet are void, and will never work."
         }
-        Some(_) => "The new passphrase will never work.",
+        Some(HolderKind::Passphrase) => "The new passphrase will never work.",
+        Some(_) => "The new shares and their sheets are void, and will never work.",
         None => "It will not happen.",
     };
     let what = describe_change(own, &request);
@@ -254,11 +253,7 @@ fn describe(tx: &Tx, own: &AccountChain, request: &RecoveryRequest) -> Result<St
 
 /// Words such as "replace the recovery code".
 fn describe_change(own: &AccountChain, request: &RecoveryRequest) -> String {
-    let enrolments = request
-        .enrolments
-        .iter()
-        .flat_map(Signed::reload::<Enrolment>);
-    let added: Vec<_> = enrolments.map(|enrolment| enrolment.keys.kind()).collect();
+    let added: Vec<_> = request.new_kinds().collect();
     let removed: Vec<_> = request
         .change
         .remove
@@ -273,6 +268,8 @@ fn describe_change(own: &AccountChain, request: &RecoveryRequest) -> String {
     for (kind, name) in [
         (HolderKind::Code, "recovery code"),
         (HolderKind::Passphrase, "passphrase"),
+        (HolderKind::Guardians, "group of guardians"),
+        (HolderKind::Heir, "set of shares for an heir"),
     ] {
         match (added.contains(&kind), removed.contains(&kind)) {
             (true, true) => parts.push(format!("replace the {name}")),

@@ -14,7 +14,7 @@ use crate::{
     error::{Error, ErrorKind, Result},
     keys::EpochKey,
     ledger::trust::{
-        chains, keyring, names, removals, unconfirmed,
+        chains, holders, keyring, names, removals, unconfirmed,
         vault::{self, VaultKey},
     },
     store::{self, Tx},
@@ -53,6 +53,7 @@ pub(crate) fn key(tx: &Tx, chain: &ConversationChain) -> Result<Option<SealingKe
 
 /// Refuses a conversation that this account has left, or whose other person is blocked or gone.
 pub(crate) fn check_may_write(tx: &Tx, chain: &ConversationChain) -> Result<()> {
+    holders::check_is_not_reader(tx)?;
     chain.seat(tx.me.account).ok_or(RefusalCode::NotAMember)?;
     if chain.is_direct() {
         for (member, _) in chain.members() {
@@ -64,11 +65,14 @@ pub(crate) fn check_may_write(tx: &Tx, chain: &ConversationChain) -> Result<()> 
 
 /// Refuses someone who is blocked or gone.
 pub(crate) fn check_peer(tx: &Tx, peer: AccountId) -> Result<()> {
-    let name = names::person(tx, peer)?.name;
+    let name = names::account_name(tx, peer)?;
     if chains::account(tx, peer)?.is_some_and(|chain| chain.is_deleted()) {
         return Err(Error::new(
             ErrorKind::AccountDeleted,
-            format!("{name} deleted their account, so nothing can reach them"),
+            format!(
+                "{name} deleted their account, so nothing can reach them. If they have made a new \
+                 one, compare safety numbers with them, and then trust the contact"
+            ),
         ));
     }
     if vault::is_set(tx, VaultKey::Block(peer))? {
@@ -116,10 +120,18 @@ pub(crate) fn check_identity(tx: &Tx, member: &AccountChain) -> Result<()> {
         return Ok(());
     }
     let name = member.name().as_str();
-    if store::accounts::is_name_changed(tx, name)? || !names::owns_its_name(tx, member)? {
+    if store::accounts::is_name_changed(tx, name)? {
         let message = format!(
             "{name}'s identity is not the one seen before; nothing was sent. Compare safety \
              numbers with them, and then trust the contact"
+        );
+        return Err(Error::new(ErrorKind::KeyChanged, message));
+    }
+    if !names::owns_its_name(tx, member)? && !vault::is_set(tx, VaultKey::Namesake(member.id()))? {
+        let shown = names::account_name(tx, member.id())?;
+        let message = format!(
+            "{shown} is not the account that you know as {name}; nothing was sent. Have an admin \
+             remove it from the group, or trust the contact {shown} to write to it too"
         );
         return Err(Error::new(ErrorKind::KeyChanged, message));
     }

@@ -4,7 +4,7 @@
 
 use bytes::Bytes;
 use heirloom_protocol::{
-    AccountId, ConversationId, Hash, Micros, Name,
+    AccountId, ConversationId, Hash, HolderId, Micros, Name,
     wire::{SetBlock, VaultStamp},
 };
 
@@ -22,15 +22,32 @@ const MOST_WITH_PINS: usize = 9000;
 /// The counter of what was noted unasked, which any choice of the user's outranks.
 pub(super) const DEFAULT_COUNTER: u64 = 1;
 
-/// What an entry is about. All but a pin are flags.
+/// What an entry is about. It is a flag, unless its comment names a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum VaultKey<'a> {
     /// The value is the id of the account that the name is pinned to.
     Pin(&'a str),
     Verified(AccountId),
+    /// The user has moved this account's name to another account.
+    Former(AccountId),
+    /// The user writes to this account, although its name means another.
+    Namesake(AccountId),
     Block(AccountId),
     Mute(ConversationId),
+    /// The account is or was in it. `consent` has a value for one that the user has accepted.
     Conversation(ConversationId),
+    /// The value is the time of its newest row when the user put it away.
+    Archive(ConversationId),
+    /// The value is the text.
+    Nickname(AccountId),
+    /// The value is the account's own `Profile`.
+    Profile,
+    /// The user keeps their reading and typing from others.
+    HideActivity,
+    /// The value is when this recovery method last passed a drill.
+    Tried(HolderId),
+    /// The user does not want to hold a share of this set of someone else's.
+    Declined(HolderId),
     /// The user accepts this member, whom the link with this hash added.
     Accept {
         link: Hash,
@@ -43,9 +60,17 @@ impl<'a> VaultKey<'a> {
         match self {
             Self::Pin(name) => [b"pin/", name.as_bytes()].concat(),
             Self::Verified(id) => [b"verified/", id.as_ref()].concat(),
+            Self::Former(id) => [b"former/", id.as_ref()].concat(),
+            Self::Namesake(id) => [b"namesake/", id.as_ref()].concat(),
             Self::Block(id) => [b"block/", id.as_ref()].concat(),
             Self::Mute(id) => [b"mute/", id.as_ref()].concat(),
             Self::Conversation(id) => [b"conversation/", id.as_ref()].concat(),
+            Self::Archive(id) => [b"archive/", id.as_ref()].concat(),
+            Self::Nickname(id) => [b"nickname/", id.as_ref()].concat(),
+            Self::Profile => b"profile/".to_vec(),
+            Self::HideActivity => b"hide-activity/".to_vec(),
+            Self::Tried(id) => [b"tried/", id.as_ref()].concat(),
+            Self::Declined(id) => [b"declined/", id.as_ref()].concat(),
             Self::Accept { link, member } => [b"accept/", link.as_ref(), member.as_ref()].concat(),
         }
     }
@@ -57,9 +82,17 @@ impl<'a> VaultKey<'a> {
         Some(match &bytes[..slash] {
             b"pin" => Self::Pin(str::from_utf8(subject).ok()?),
             b"verified" => Self::Verified(subject.try_into().ok()?),
+            b"former" => Self::Former(subject.try_into().ok()?),
+            b"namesake" => Self::Namesake(subject.try_into().ok()?),
             b"block" => Self::Block(subject.try_into().ok()?),
             b"mute" => Self::Mute(subject.try_into().ok()?),
             b"conversation" => Self::Conversation(subject.try_into().ok()?),
+            b"archive" => Self::Archive(subject.try_into().ok()?),
+            b"nickname" => Self::Nickname(subject.try_into().ok()?),
+            b"profile" if subject.is_empty() => Self::Profile,
+            b"hide-activity" if subject.is_empty() => Self::HideActivity,
+            b"tried" => Self::Tried(subject.try_into().ok()?),
+            b"declined" => Self::Declined(subject.try_into().ok()?),
             b"accept" => {
                 let (link, member) = subject.split_first_chunk()?;
                 Self::Accept {
@@ -100,6 +133,15 @@ pub(crate) fn set(tx: &Tx, key: VaultKey, value: &[u8]) -> Result<()> {
 
 pub(crate) fn set_flag(tx: &Tx, key: VaultKey, is_set: bool) -> Result<()> {
     set(tx, key, if is_set { &[1] } else { &[] })
+}
+
+pub(crate) fn note_tried(tx: &Tx, method: HolderId) -> Result<()> {
+    set(tx, VaultKey::Tried(method), &tx.now.to_be_bytes())
+}
+
+pub(crate) fn tried_at(tx: &Tx, method: HolderId) -> Result<Option<Micros>> {
+    let bytes = value(tx, VaultKey::Tried(method))?.unwrap_or_default();
+    Ok(bytes.try_into().ok().map(Micros::from_be_bytes))
 }
 
 /// Notes something unasked, unless the key has an entry or the vault has no room.
@@ -233,9 +275,17 @@ mod tests {
         for key in [
             VaultKey::Pin("ana"),
             VaultKey::Verified(member),
+            VaultKey::Former(member),
+            VaultKey::Namesake(member),
             VaultKey::Block(member),
             VaultKey::Mute(chat),
             VaultKey::Conversation(chat),
+            VaultKey::Archive(chat),
+            VaultKey::Nickname(member),
+            VaultKey::Profile,
+            VaultKey::HideActivity,
+            VaultKey::Tried(HolderId::random()),
+            VaultKey::Declined(HolderId::random()),
             VaultKey::Accept {
                 link: Hash::from_bytes([7; 32]),
                 member,
@@ -243,7 +293,7 @@ mod tests {
         ] {
             assert_eq!(VaultKey::parse(&key.to_bytes()), Some(key));
         }
-        assert_eq!(VaultKey::parse(b"archive/x"), None);
+        assert_eq!(VaultKey::parse(b"wallpaper/x"), None);
         assert_eq!(VaultKey::parse(b"block/short"), None);
     }
 }

@@ -181,7 +181,13 @@ pub(super) async fn a_name_and_an_invite_are_each_taken_once([store, _]: Nodes<'
         invite: Some(Hash::default()),
         ..founding(name)
     };
-    store.add_invite(Hash::default()).await.unwrap();
+    let invite = crate::store::StoredInvite {
+        hash: Hash::default(),
+        uses_left: 1,
+        expires_at: None,
+        label: None,
+    };
+    store.add_invite(&invite).await.unwrap();
     store.extend_account(&founding("ana")).await.unwrap();
     assert_eq!(
         store.extend_account(&invited("ana")).await,

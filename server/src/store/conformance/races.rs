@@ -173,7 +173,8 @@ pub(super) async fn a_blob_is_claimed_by_one_message_and_collected_once_that_is_
         send(store, ana, &[&headers[0]]).await,
         Err(RefusalCode::NotFound)
     );
-    store.add_part(blob, 0).await.unwrap();
+    let digest = heirloom_protocol::Hash::random();
+    store.add_part(blob, 0, digest).await.unwrap();
     let sent =
         join_all([0, 1].map(async |nth| send(nodes[nth], ana, &[&headers[nth]]).await)).await;
     assert_eq!(
@@ -183,10 +184,12 @@ pub(super) async fn a_blob_is_claimed_by_one_message_and_collected_once_that_is_
         ),
         (1, Ok(()))
     );
+    let parts = store.parts_after(None).await.unwrap();
     assert_eq!(
-        (store.parts_after(None).await, store.doomed_blobs().await),
-        (Ok(vec![(blob, 0)]), Ok(vec![]))
+        Vec::from_iter(parts.iter().map(|it| (it.blob, it.number, it.digest))),
+        [(blob, 0, Some(digest))]
     );
+    assert_eq!(store.doomed_blobs().await, Ok(vec![]));
 
     let winner = &headers[usize::from(sent[1].is_ok())];
     let deletes = Some(Target {
@@ -234,20 +237,12 @@ pub(super) async fn a_session_counts_at_other_nodes_while_its_own_is_alive(
 
 pub(super) async fn a_send_is_refused_once_its_account_is_suspended([store, other]: Nodes<'_>) {
     let (id, members) = group(store, 1).await;
-    let name = Name::typed(
-        &store
-            .account_records(members[0].account)
-            .await
-            .unwrap()
-            .name,
-    )
-    .unwrap();
-    other.suspend(&name, true).await.unwrap();
+    other.suspend(members[0].account, true).await.unwrap();
     assert_eq!(
         store.accept(members[0], Vec::new()).await,
         Err(RefusalCode::Suspended.into())
     );
-    other.suspend(&name, false).await.unwrap();
+    other.suspend(members[0].account, false).await.unwrap();
     assert_eq!(
         send(store, members[0], &[&header(id, members[0], 0)]).await,
         Ok(vec![2])

@@ -23,6 +23,7 @@ pub(super) fn founding(name: &str) -> AccountExtension {
     };
     let signer = holder_id(&keys);
     let enrolment = Enrolment {
+        shares: None,
         keys,
         account: None,
         founder: Some(signer),
@@ -89,6 +90,7 @@ pub(super) fn link(
             .iter()
             .map(|member| box_for(member.account))
             .collect(),
+        widened: Vec::new(),
     }
 }
 

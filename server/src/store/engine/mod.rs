@@ -47,6 +47,14 @@ pub(crate) enum Sharing {
     Alone,
 }
 
+/// Whether a server has set up a database there. It changes nothing.
+pub(crate) async fn exists(location: &DatabaseLocation) -> Result<bool, Error> {
+    match &location.0 {
+        Database::File(path) => Ok(path.exists()),
+        Database::Postgres(url) => postgres::exists(url).await,
+    }
+}
+
 impl Engine {
     /// Connects, and brings the schema up to date.
     pub(crate) async fn open(location: &DatabaseLocation, sharing: Sharing) -> Result<Self, Error> {

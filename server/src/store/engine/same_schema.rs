@@ -5,7 +5,13 @@ use std::collections::BTreeSet;
 
 use sqlx::{Connection, Executor, PgConnection, SqliteConnection};
 
-use super::{postgres, sqlite};
+use super::{
+    postgres::{
+        self,
+        migrations::{FOR_COCKROACH, FOR_POSTGRES},
+    },
+    sqlite,
+};
 use crate::store::conformance::fresh_postgres_url;
 
 /// A primary key counts as an index, and its columns as required, as they are in PostgreSQL.
@@ -45,24 +51,21 @@ const DESCRIBE_POSTGRES: &str = "
 
 #[test]
 fn every_engine_has_the_same_number_of_migrations() {
-    assert_eq!(postgres::MIGRATIONS.len(), sqlite::MIGRATIONS.len());
-    assert_eq!(
-        postgres::COCKROACH_MIGRATIONS.len(),
-        sqlite::MIGRATIONS.len()
-    );
+    assert_eq!(FOR_POSTGRES.scripts.len(), sqlite::MIGRATIONS.len());
+    assert_eq!(FOR_COCKROACH.scripts.len(), sqlite::MIGRATIONS.len());
 }
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
 async fn postgres_has_the_schema_of_sqlite() {
-    compare_with_sqlite(postgres::MIGRATIONS).await;
+    compare_with_sqlite(FOR_POSTGRES.scripts).await;
 }
 
 /// CockroachDB's files are valid on PostgreSQL too, so this needs no CockroachDB.
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
 async fn cockroach_has_the_schema_of_sqlite() {
-    compare_with_sqlite(postgres::COCKROACH_MIGRATIONS).await;
+    compare_with_sqlite(FOR_COCKROACH.scripts).await;
 }
 
 async fn compare_with_sqlite(migrations: &[&'static str]) {

@@ -51,7 +51,8 @@ conversions! {
     Vec<u8> => Blob |bytes| bytes;
     &[u8], &Bytes => Blob |bytes| bytes.to_vec();
     AccountId, BlobId, ConversationId, Hash, HolderId, MessageId => Blob |id| id.as_ref().to_vec();
-    &Signed, &SealedVault, &wire::Row, &wire::PushEndpoint => Blob |record| record.encode_to_vec();
+    &Signed, &SealedVault, &wire::Row, &wire::PushEndpoint, &wire::ShareBox
+        => Blob |record| record.encode_to_vec();
 }
 
 /// One row of a result.
@@ -121,7 +122,7 @@ columns! {
         => bytes |bytes| bytes.try_into().map_err(damaged);
     // A damaged record goes out empty, and fails its reader's checks without spoiling the rest of
     // the reply.
-    Signed, SealedVault, wire::Row, wire::PushEndpoint
+    Signed, SealedVault, wire::Row, wire::PushEndpoint, wire::ShareBox
         => bytes |bytes| Ok(Self::decode(bytes).unwrap_or_default());
 }
 

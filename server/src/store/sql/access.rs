@@ -1,4 +1,4 @@
-//! The server's identity, invites, tickets, passphrase tries and the steps of linking a device.
+//! The server's identity, tickets, passphrase tries and the steps of linking a device.
 
 use async_trait::async_trait;
 use heirloom_protocol::{
@@ -88,13 +88,6 @@ impl Access for Sql {
         adopting.await
     }
 
-    async fn add_invite(&self, hash: Hash) -> Outcome<()> {
-        self.core
-            .execute("INSERT INTO invites (hash) VALUES (?)", &values![hash])
-            .await
-            .map(drop)
-    }
-
     async fn use_ticket(&self, nonce: &[u8], expires_at: Micros) -> Outcome<bool> {
         let sql =
             "INSERT INTO used_tickets (nonce, expires_at) VALUES (?, ?) ON CONFLICT DO NOTHING";
@@ -106,7 +99,8 @@ impl Access for Sql {
 
     async fn standing(&self, account: AccountId, holder: HolderId) -> Outcome<Option<Standing>> {
         let sql = "SELECT a.key, h.is_device, h.is_active, h.last_seen, a.is_suspended,
-                a.generation_position < 0
+                a.generation_position < 0,
+                EXISTS (SELECT 1 FROM limited_holders l WHERE l.account = a.key AND l.id = h.id)
             FROM accounts a CROSS JOIN holders h WHERE a.id = ? AND h.account = a.key AND h.id = ?";
         let Some(row) = self
             .core
@@ -121,6 +115,7 @@ impl Access for Sql {
                 account,
                 holder,
                 key: row.at(0)?,
+                only_fetches: row.at(6)?,
             },
             self.core.clock.now(),
         );

@@ -11,12 +11,16 @@ use heirloom_protocol::{
     },
 };
 
-use super::{Sql, Write, custody, journal, log::Pointer, requests, rows::LINK_STRIDE};
+use super::{
+    Sql, Write, claims, custody, guardianships, invites, journal, log::Pointer, purges, requests,
+    rows::LINK_STRIDE,
+};
 use crate::{
-    failure::{Outcome, require},
+    failure::{Outcome, logged, require},
     store::{
         AccountExtension, AccountKey, Accounts, Budget, Caller, ConversationKey, EscrowKey,
         engine::{Db, Mode, all, column, many, one, run, values},
+        released_name,
     },
 };
 
@@ -34,7 +38,14 @@ impl Accounts for Sql {
                     self.core.engine.new_key().map(AccountKey::from_stored),
                 )
             })
-            .await
+            .await?;
+        let newest = extension.chain.head().position;
+        let adds_reader = |holder: &Holder| holder.is_reader() && holder.added == newest;
+        if extension.claimant.is_some() && extension.chain.holders().any(adds_reader) {
+            // A member who misses this still learns of the reader before sealing anything more.
+            logged(purges::tell_every_chat(&self.core, extension.chain.id()).await);
+        }
+        Ok(())
     }
 
     async fn find_names(&self, names: &[Name]) -> Outcome<Vec<AccountId>> {
@@ -153,6 +164,9 @@ async fn extend(
 ) -> Outcome<()> {
     let AccountExtension { chain, links, .. } = extension;
     let first = chain.length() - links.len() as u32;
+    if let Some(invite) = extension.invite {
+        invites::spend(&mut write.db, invite, write.now).await?;
+    }
     let account = advance(&mut write.db, extension, first, new_key).await?;
 
     let numbered = Vec::from_iter(
@@ -185,9 +199,12 @@ async fn extend(
             .end_request(account, device.ok_or(RefusalCode::NotAllowed)?)
             .await?;
     }
+    if let Some(device) = extension.claimant {
+        claims::complete(&mut write.db, account, device, write.now).await?;
+    }
     write.end_requests_overtaken_by(account, chain).await?;
     update_holders(&mut write, account, extension, first).await?;
-    let has_new_companions = add_companions(&mut write.db, account, extension).await?;
+    let has_new_companions = add_companions(&mut write, account, extension).await?;
     if links.is_empty() && !has_new_companions {
         return Ok(());
     }
@@ -213,8 +230,8 @@ async fn extend(
     if let Some(hold) = extension.hold {
         custody::begin_account_hold(db, account, hold, write.now).await?;
     }
-    if let Some(signer) =
-        newest_signer(chain).filter(|signer| !signer.is_device() && !links.is_empty())
+    if let Some(signer) = newest_signer(chain)
+        .filter(|signer| signer.is_method() && !signer.kind.has_shares() && !links.is_empty())
     {
         custody::end_turn(db, account, signer.kind).await?;
     }
@@ -245,7 +262,7 @@ async fn update_holders(
             let values = values![
                 account,
                 holder.id,
-                holder.is_device(),
+                !holder.is_method(),
                 holder.is_active(),
                 write.now
             ];
@@ -256,7 +273,27 @@ async fn update_holders(
                 values,
             )
             .await?;
+            if holder.kind.is_limited() {
+                let sql = "INSERT INTO limited_holders (account, id) VALUES (?, ?)";
+                run(&mut write.db, sql, values![account, holder.id]).await?;
+            }
+            // A lost link may let in a device whose claim the rollback had brought back.
+            let sql = "DELETE FROM claims WHERE account = ? AND device = ?";
+            run(&mut write.db, sql, values![account, holder.id]).await?;
         } else if holder.removed >= Some(first) {
+            if holder.kind.has_shares() {
+                write.end_set(account, holder.id).await?;
+            }
+            let links = extension.chain.links();
+            let is_logout = holder
+                .removed
+                .is_some_and(|at| links[at as usize].is_logout);
+            // The heir would otherwise be back at once, by a spare claim that has waited too.
+            if holder.is_reader() && !is_logout {
+                let sql = "UPDATE claims SET is_cancelled = 1 WHERE account = ? AND holder = ?";
+                let heir = extension.chain.sponsor_of(holder);
+                run(&mut write.db, sql, values![account, heir]).await?;
+            }
             for sql in [
                 "UPDATE holders SET is_active = 0 WHERE account = ? AND id = ?",
                 "DELETE FROM escrows WHERE account = ? AND holder = ?",
@@ -277,7 +314,7 @@ async fn update_holders(
 /// Stores boxes and escrows, and replaces none of a holder in the chain. Returns whether any of
 /// those was new.
 async fn add_companions(
-    db: &mut Db,
+    write: &mut Write<'_>,
     account: AccountKey,
     extension: &AccountExtension,
 ) -> Outcome<bool> {
@@ -299,9 +336,12 @@ async fn add_companions(
     });
     let sql = "INSERT INTO person_boxes (account, holder, position, generation, box) {rows}
         ON CONFLICT DO NOTHING RETURNING account";
-    let mut has_new = !many(db, sql, Vec::from_iter(boxes)).await?.is_empty();
+    let mut has_new = !many(&mut write.db, sql, Vec::from_iter(boxes))
+        .await?
+        .is_empty();
 
     for escrow in escrows {
+        let db = &mut write.db;
         let sql = "SELECT 1 FROM escrows WHERE account = ? AND holder = ?";
         if one(db, sql, values![account, escrow.holder])
             .await?
@@ -334,8 +374,10 @@ async fn add_companions(
             )
             .await?;
         }
+        write.add_guardianships(account, escrow).await?;
     }
     for sealed in pending_boxes {
+        let db = &mut write.db;
         let sql =
             "UPDATE pending_methods SET generation = ?, box = ? WHERE account = ? AND holder = ?";
         run(
@@ -378,18 +420,19 @@ async fn advance(
         .pop();
         return Ok(key.ok_or(RefusalCode::Conflict)?);
     }
-    if let Some(invite) = extension.invite {
-        require(
-            run(db, "DELETE FROM invites WHERE hash = ?", values![invite]).await? == 1,
-            RefusalCode::BadInvite,
-        )?;
-    }
-    let sql = "INSERT INTO accounts (key, id, name, length, generation, generation_position)
-        VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING RETURNING key";
+    let name = if extension.is_name_released {
+        released_name(chain.name().as_str(), chain.id())
+    } else {
+        chain.name().to_string()
+    };
+    let sql = "INSERT INTO accounts
+            (key, id, name, is_name_released, length, generation, generation_position)
+        VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING RETURNING key";
     let values = values![
         new_key,
         chain.id(),
-        chain.name().as_str(),
+        &*name,
+        extension.is_name_released,
         chain.length(),
         generation.id,
         position
@@ -420,7 +463,8 @@ async fn state(
     now: Micros,
 ) -> Outcome<AccountState> {
     let db = &mut db;
-    let sql = "SELECT key, length, tries_ever, tries_in_run > 0 AND tried_at > ?, vault
+    let sql = "SELECT key, length, tries_ever, tries_in_run > 0 AND tried_at > ?, vault,
+            is_name_released
         FROM accounts LEFT JOIN vaults ON account = key WHERE id = ?";
     let row = one(db, sql, values![now - TRY_IN_FLIGHT, account])
         .await?
@@ -450,9 +494,15 @@ async fn state(
             at: row.at(1)?,
         })
     });
+    let mut claims = claims::held(db, key).await?;
+    claims.retain(|held| !held.is_cancelled);
     Ok(AccountState {
         links,
         boxes,
+        claims,
+        receipts: guardianships::receipts(db, key).await?,
+        held_shares: guardianships::held_shares(db, account, key).await?,
+        forgotten_sets: Vec::new(),
         vault: row.at(4)?,
         requests: requests::pending(db, key).await?,
         failed_tries: row.at::<u32>(2)?.saturating_sub(row.at(3)?),
@@ -465,6 +515,7 @@ async fn state(
         .await?,
         more: end < row.at(1)?,
         is_passphrase_forgotten: None,
+        is_name_released: row.at::<bool>(5)?.then_some(true),
         undeletions: column(
             db,
             "SELECT undeletion FROM undeletions WHERE account = ?",

@@ -55,6 +55,10 @@ impl Allowance {
         })
     }
 
+    pub(super) async fn renew(self, db: &mut Db, account: AccountKey) -> Outcome<()> {
+        self.set_remainder(db, account, self.limit()).await
+    }
+
     pub(super) async fn set_remainder(
         self,
         db: &mut Db,

@@ -2,20 +2,27 @@
 
 use async_trait::async_trait;
 use heirloom_protocol::{
-    BlobId, ConversationId, MessageId, Micros, blob, message, wire::RefusalCode,
+    BlobId, ConversationId, Hash, MessageId, Micros, blob, message,
+    wire::{RefusalCode, Usage},
 };
 
 use super::Sql;
 use crate::{
     failure::{Outcome, require},
     store::{
-        ABANDONED_AFTER, Blobs, Caller, ConversationKey,
-        engine::{all, column, many, one, run, values},
+        ABANDONED_AFTER, Blobs, Caller, ConversationKey, StoredPart,
+        engine::{Db, Found, all, column, many, one, run, values},
     },
 };
 
 #[async_trait]
 impl Blobs for Sql {
+    async fn usage(&self, caller: Caller, quota: u64) -> Outcome<Usage> {
+        self.core
+            .read(|mut db| async move { usage(&mut db, caller, quota).await })
+            .await
+    }
+
     async fn begin_blob(
         &self,
         caller: Caller,
@@ -35,11 +42,8 @@ impl Blobs for Sql {
                 let sql = "UPDATE blobs SET expires_at = ? WHERE id = ? AND expires_at > 0";
                 run(db, sql, values![expires_at, blob]).await?;
             } else {
-                let sql = "SELECT CAST(SUM(size) AS BIGINT) FROM blobs
-                    WHERE account = ? AND COALESCE(expires_at, 1) != 0";
-                let used =
-                    column::<Option<u64>>(db, sql, values![caller.key]).await?[0].unwrap_or(0);
-                require(used + size <= quota, RefusalCode::OverQuota)?;
+                let usage = usage(db, caller, quota).await?;
+                require(usage.used + size <= usage.quota, RefusalCode::OverQuota)?;
                 let sql = "INSERT INTO blobs
                         (id, account, size, parts, conversation, seq, expires_at)
                     VALUES (?, ?, ?, ?, NULL, NULL, ?) ON CONFLICT DO NOTHING";
@@ -72,22 +76,25 @@ impl Blobs for Sql {
             .ok_or(RefusalCode::NotFound)?)
     }
 
-    async fn add_part(&self, blob: BlobId, part: u32) -> Outcome<()> {
+    async fn add_part(&self, blob: BlobId, part: u32, digest: Hash) -> Outcome<()> {
         let adding = self.core.write(|mut write| async move {
             let sql =
                 "SELECT id FROM blobs WHERE id = ? AND COALESCE(expires_at, 1) != 0 FOR SHARE";
             one(&mut write.db, sql, values![blob])
                 .await?
                 .ok_or(RefusalCode::NotFound)?;
-            run(
-                &mut write.db,
-                "INSERT INTO blob_parts (blob, part) VALUES (?, ?) ON CONFLICT DO NOTHING",
-                values![blob, part],
-            )
-            .await?;
+            let sql = "INSERT INTO blob_parts (blob, part, digest) VALUES (?, ?, ?)
+                ON CONFLICT (blob, part) DO UPDATE SET digest = excluded.digest";
+            run(&mut write.db, sql, values![blob, part, digest]).await?;
             write.commit().await
         });
         adding.await
+    }
+
+    async fn add_digest(&self, part: StoredPart, digest: Hash) -> Outcome<()> {
+        let sql = "UPDATE blob_parts SET digest = ? WHERE blob = ? AND part = ? AND digest IS NULL";
+        let values = values![digest, part.blob, part.number];
+        self.core.execute(sql, &values).await.map(drop)
     }
 
     async fn check_reader(&self, reader: Caller, blob: BlobId) -> Outcome<()> {
@@ -218,18 +225,47 @@ impl Blobs for Sql {
             .map(drop)
     }
 
-    async fn parts_after(&self, after: Option<(BlobId, u32)>) -> Outcome<Vec<(BlobId, u32)>> {
-        let sql = "SELECT blob, part FROM blob_parts CROSS JOIN blobs
+    async fn parts_after(&self, after: Option<StoredPart>) -> Outcome<Vec<StoredPart>> {
+        let sql = "SELECT blob, part, size, digest FROM blob_parts CROSS JOIN blobs
             WHERE (blob, part) > (?, ?) AND id = blob AND COALESCE(expires_at, 1) != 0
-            ORDER BY blob, part LIMIT 64";
-        let (blob, part) = after.map_or((BlobId::default(), -1), |(blob, part)| {
-            (blob, i64::from(part))
-        });
-        self.core
-            .select(sql, &values![blob, part])
-            .await?
-            .iter()
-            .map(|row| Ok((row.at(0)?, row.at(1)?)))
-            .collect()
+            ORDER BY blob, part LIMIT 1000";
+        let after = match after {
+            Some(part) => values![part.blob, part.number],
+            None => values![BlobId::default(), -1],
+        };
+        let read = |row: &Found| {
+            let number = row.at(1)?;
+            Ok(StoredPart {
+                blob: row.at(0)?,
+                number,
+                size: blob::part_size(row.at(2)?, number),
+                digest: row.at(3)?,
+            })
+        };
+        let rows = self.core.select(sql, &after).await?;
+        rows.iter().map(read).collect()
     }
+}
+
+/// The bytes that count against the quota of the account `a`, or null if there are none.
+macro_rules! used_bytes {
+    () => {
+        "(SELECT CAST(SUM(size) AS BIGINT) FROM blobs
+            WHERE account = a.key AND COALESCE(expires_at, 1) != 0)"
+    };
+}
+pub(super) use used_bytes;
+
+async fn usage(db: &mut Db, caller: Caller, usual_quota: u64) -> Outcome<Usage> {
+    let sql = concat!(
+        "SELECT a.quota, ",
+        used_bytes!(),
+        " FROM accounts a WHERE a.key = ?"
+    );
+    let row = one(db, sql, values![caller.key]).await?;
+    let row = row.ok_or(RefusalCode::NotFound)?;
+    Ok(Usage {
+        quota: row.at::<Option<_>>(0)?.unwrap_or(usual_quota),
+        used: row.at::<Option<_>>(1)?.unwrap_or(0),
+    })
 }

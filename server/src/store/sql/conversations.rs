@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use async_trait::async_trait;
 use heirloom_protocol::{
-    AccountId, ConversationId, Hash, Verified, limits, message,
+    AccountId, ConversationId, Hash, limits, message,
     wire::{ConversationLinks, EpochBox, RefusalCode, Row, Signed},
 };
 
@@ -18,7 +18,7 @@ use crate::{
     failure::{Failure, Outcome, require},
     store::{
         AccountKey, Budget, Caller, ConversationExtension, ConversationKey, Conversations,
-        LostMessages,
+        LostMessages, SuppliedBox,
         accept::Tip,
         engine::{Db, Mode, all, column, many, one, run, values},
     },
@@ -136,31 +136,31 @@ impl Conversations for Sql {
             .await
     }
 
-    async fn supply_box(
-        &self,
-        caller: Caller,
-        sealed: &Verified<EpochBox>,
-        positions: (u32, u32),
-    ) -> Outcome<()> {
-        let (position, generation) = positions;
+    async fn supply_boxes(&self, caller: Caller, boxes: &[SuppliedBox]) -> Outcome<()> {
         let supplying = self.core.write(|mut write| async move {
             let sql = "INSERT INTO epoch_boxes
                     (conversation, account, position, supplier, generation_position, box)
                 SELECT c.key, a.key, ?, ?, ?, ? FROM conversations c CROSS JOIN accounts a
                 WHERE c.id = ? AND a.id = ? ON CONFLICT DO NOTHING RETURNING conversation, account";
-            let values = values![
-                position,
-                caller.key,
-                generation,
-                sealed.signed(),
-                sealed.conversation,
-                sealed.recipient
-            ];
-            if let Some(added) = one(&mut write.db, sql, values).await? {
-                write.fan_out.tell(
-                    vec![added.at(1)?],
-                    Pointer::supplied_box(added.at(0)?, position),
-                );
+            let mut earliest = BTreeMap::<(ConversationKey, AccountKey), u32>::new();
+            for supplied in boxes {
+                let values = values![
+                    supplied.epoch_position,
+                    caller.key,
+                    supplied.generation_position,
+                    supplied.sealed.signed(),
+                    supplied.sealed.conversation,
+                    supplied.sealed.recipient
+                ];
+                if let Some(added) = one(&mut write.db, sql, values).await? {
+                    let position = earliest.entry((added.at(0)?, added.at(1)?));
+                    let position = position.or_insert(supplied.epoch_position);
+                    *position = supplied.epoch_position.min(*position);
+                }
+            }
+            for ((conversation, account), position) in earliest {
+                let pointer = Pointer::supplied_box(conversation, position);
+                write.fan_out.tell(vec![account], pointer);
             }
             write.commit().await
         });
@@ -233,11 +233,14 @@ async fn links(
     )
     .await?;
     boxes.iter().for_each(|sealed| budget.spend(sealed));
+    let is_shared = |signed: &Signed| signed.reload::<EpochBox>().is_ok_and(|it| it.is_shared());
+    let (shared_boxes, boxes) = boxes.into_iter().partition(is_shared);
     Ok(Some(ConversationLinks {
         conversation,
         first,
         links,
         boxes,
+        shared_boxes,
     }))
 }
 
@@ -255,7 +258,8 @@ async fn extend(
         .iter()
         .map(|sealed| sealed.recipient)
         .chain(link.pins.iter().map(|it| it.0))
-        .chain(link.leaving.iter().copied());
+        .chain(link.leaving.iter().copied())
+        .chain(link.widened.iter().map(|(account, _)| *account));
     let named = BTreeSet::from_iter(named)
         .into_iter()
         .map(|account| values![account]);
@@ -294,6 +298,7 @@ async fn extend(
     .await?;
 
     let (before, joining) = change_roster(db, caller, (key, row.seq), link, &keys).await?;
+    widen_spans(db, key, link, &keys).await?;
     let boxes = link.boxes.iter().map(|sealed| {
         let recipient = keys.get(&sealed.recipient).copied();
         values![key, recipient, position, 0, 0, sealed.signed()]
@@ -379,6 +384,28 @@ async fn tip(
     ))
 }
 
+/// Replaces the spans of those with whom the link shares history.
+async fn widen_spans(
+    db: &mut Db,
+    key: ConversationKey,
+    link: &ConversationExtension,
+    keys: &HashMap<AccountId, AccountKey>,
+) -> Outcome<()> {
+    for (account, spans) in &link.widened {
+        let account = keys.get(account).copied();
+        let sql = "DELETE FROM spans WHERE account = ? AND conversation = ?";
+        run(db, sql, values![account, key]).await?;
+        let mut rows = Vec::new();
+        for span in spans {
+            let last_seq = Some(*span.end()).filter(|seq| *seq < limits::HIGHEST_NUMBER);
+            rows.push(values![account, key, *span.start(), last_seq]);
+        }
+        let sql = "INSERT INTO spans (account, conversation, first_seq, last_seq) {rows}";
+        many(db, sql, rows).await?;
+    }
+    Ok(())
+}
+
 /// Returns the members before the link, and those who join with it.
 async fn change_roster(
     db: &mut Db,
@@ -421,6 +448,18 @@ async fn change_roster(
     let added = joining
         .iter()
         .filter(|account| **account != caller.key && !link.is_resumed);
+    let sql = "SELECT key FROM accounts WHERE key {list} AND is_name_released = 1";
+    // Whoever holds a lost account's device must not meet new people under its old name either.
+    let meeting = added.clone().flat_map(|account| [*account, caller.key]);
+    let meeting = BTreeSet::from_iter(meeting).into_iter();
+    let lost = many(
+        db,
+        sql,
+        Vec::from_iter(meeting.map(|account| values![account])),
+    )
+    .await?;
+    require(lost.is_empty(), RefusalCode::NameReleased)?;
+
     let sql = "INSERT INTO additions (account, adder, times) {rows} ON CONFLICT (account, adder)
         DO UPDATE SET times = additions.times + 1 RETURNING times";
     for row in many(

@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 use heirloom_protocol::{AccountId, Micros, wire::HolderKind};
 
-use super::{Sql, requests};
+use super::{Sql, claims, requests};
 use crate::{
     failure::Outcome,
     store::{
@@ -11,6 +11,9 @@ use crate::{
         engine::{Db, column, one, run, values},
     },
 };
+
+/// The tables of what waits, and is put off by a hold.
+const WAITING: [&str; 2] = ["requests", "claims"];
 
 #[async_trait]
 impl Custody for Sql {
@@ -50,8 +53,10 @@ impl Custody for Sql {
             if run(&mut write.db, sql, values![write.now]).await? > 0 {
                 // One may have been cancelled since the backup, and its owner needs the time to
                 // cancel it again.
-                let sql = "UPDATE requests SET ready_at = ?1 WHERE ready_at < ?1";
-                run(&mut write.db, sql, values![write.now.saturating_add(wait)]).await?;
+                for table in WAITING {
+                    let sql = format!("UPDATE {table} SET ready_at = ?1 WHERE ready_at < ?1");
+                    run(&mut write.db, &sql, values![write.now.saturating_add(wait)]).await?;
+                }
             }
             write.commit().await
         });
@@ -120,8 +125,11 @@ pub(super) async fn begin_account_hold(
 }
 
 pub(super) async fn delay_requests(db: &mut Db, account: AccountKey, until: Micros) -> Outcome<()> {
-    let sql = "UPDATE requests SET ready_at = ?1 WHERE account = ?2 AND ready_at < ?1";
-    run(db, sql, values![until, account]).await.map(drop)
+    for table in WAITING {
+        let sql = format!("UPDATE {table} SET ready_at = ?1 WHERE account = ?2 AND ready_at < ?1");
+        run(db, &sql, values![until, account]).await?;
+    }
+    Ok(())
 }
 
 async fn records(mut db: Db, account: AccountId) -> Outcome<CustodyRecords> {
@@ -145,6 +153,7 @@ async fn records(mut db: Db, account: AccountId) -> Outcome<CustodyRecords> {
         accepted_at: column(db, times, values![key]).await?,
         escrowed: escrowed.into_iter().collect(),
         requests: requests::held(db, key).await?,
+        claims: claims::held(db, key).await?,
         is_hold_due: row.at(1)?,
         all_held_since: row.at(2)?,
         held_since: row.at(3)?,

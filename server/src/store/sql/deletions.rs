@@ -121,9 +121,10 @@ impl Deletions for Sql {
             {
                 return Ok(());
             }
-            let kind = i32::from(MarkKind::Deleted);
-            let sql = "SELECT conversation, seq, mark FROM marks WHERE account = ? AND kind = ?";
-            for row in all(db, sql, values![caller.key, kind]).await? {
+            let [deleted, cleared] = [MarkKind::Deleted, MarkKind::Cleared].map(i32::from);
+            let sql = "SELECT conversation, seq, mark, kind FROM marks
+                WHERE account = ? AND kind IN (?, ?)";
+            for row in all(db, sql, values![caller.key, deleted, cleared]).await? {
                 if row
                     .at::<Signed>(2)?
                     .reload::<Mark>()
@@ -138,7 +139,7 @@ impl Deletions for Sql {
                             caller.key,
                             row.at::<ConversationKey>(0)?,
                             row.at::<i64>(1)?,
-                            kind
+                            row.at::<i64>(3)?
                         ],
                     )
                     .await?;

@@ -50,6 +50,7 @@ impl Endpoints for Sql {
                         account: row.at(0)?,
                         holder: row.at(1)?,
                         key: row.at(2)?,
+                        only_fetches: false,
                     },
                     row.at(3)?,
                 ))

@@ -28,6 +28,8 @@ pub(super) struct FanOut {
     /// Entries that belong to no conversation's order. A transaction has these or the next, never
     /// both.
     own: Vec<(AccountKey, Pointer)>,
+    /// The accounts whose offline devices are woken for those entries.
+    rung: BTreeSet<AccountKey>,
     pub(super) conversations: BTreeMap<ConversationKey, Deliveries>,
     pub(super) rows: Rows,
     /// In one file a preview is a seek away, so inboxes need no copy of it.
@@ -48,7 +50,8 @@ pub(super) struct Delivery {
     accounts: Vec<i64>,
     #[prost(message, repeated, tag = "2")]
     pointers: Vec<Pointer>,
-    /// The newest message that is not silent, if there is one, and its sender.
+    /// The newest message that is not silent, if there is one, and its sender, if the others are to
+    /// be woken.
     #[prost(uint64, optional, tag = "3")]
     preview_seq: Option<u64>,
     #[prost(int64, optional, tag = "4")]
@@ -94,6 +97,10 @@ impl FanOut {
         self.own.push((account, pointer));
     }
 
+    pub(super) fn ring(&mut self, account: AccountKey) {
+        self.rung.insert(account);
+    }
+
     /// Makes the commit wait for what the conversation has in the outbox, even if it adds nothing.
     pub(super) fn await_earlier(&mut self, conversation: ConversationKey) -> &mut Vec<Delivery> {
         &mut self.conversations.entry(conversation).or_default().all
@@ -127,7 +134,10 @@ impl FanOut {
             let is_small =
                 members.len() <= limits::SMALL_GROUP_MEMBERS && row.body().len() <= PREVIEW_BYTES;
             delivery.preview_seq = Some(row.seq);
-            delivery.sender = Some(sender.stored());
+            let is_news = |(row, is_silent): &(Row, bool)| {
+                !is_silent && !heirloom_protocol::message::claims_import(&row.record)
+            };
+            delivery.sender = rows.iter().any(is_news).then(|| sender.stored());
             delivery.preview = (is_small && !self.is_embedded).then(|| row.encode_to_vec());
         }
         self.await_earlier(key)
@@ -162,7 +172,10 @@ impl FanOut {
         db: &mut Db,
         heads: &mut HashMap<AccountKey, u64>,
     ) -> Outcome<News> {
-        let mut news = News::default();
+        let mut news = News {
+            rung: self.rung.clone(),
+            ..News::default()
+        };
         let (mut entries, mut inboxes, mut erased) =
             (self.own.clone(), BTreeMap::new(), Vec::new());
         for (&conversation, deliveries) in &self.conversations {

@@ -7,7 +7,7 @@ use heirloom_protocol::{
     wire::{CustodyState, ExtendAccount},
 };
 
-use super::{Sql, requests};
+use super::{Sql, claims, requests};
 use crate::{
     failure::Outcome,
     store::{
@@ -77,8 +77,8 @@ impl Journal for Sql {
 
 async fn backlog(mut db: Db, account: AccountId) -> Outcome<Option<JournalBacklog>> {
     let db = &mut db;
-    let sql = "SELECT key, length, version, journaled_length FROM accounts CROSS JOIN custody
-        WHERE id = ? AND account = key AND is_journaled = 0";
+    let sql = "SELECT key, length, version, journaled_length, is_name_released
+        FROM accounts CROSS JOIN custody WHERE id = ? AND account = key AND is_journaled = 0";
     let Some(row) = one(db, sql, values![account]).await? else {
         return Ok(None);
     };
@@ -109,6 +109,8 @@ async fn backlog(mut db: Db, account: AccountId) -> Outcome<Option<JournalBacklo
         version: row.at(2)?,
         length: row.at(1)?,
         requests: requests::held(db, key).await?,
+        claims: claims::held(db, key).await?,
+        is_name_released: row.at::<bool>(4)?.then_some(true),
         ..CustodyState::default()
     };
     for escrow in all(

@@ -66,16 +66,18 @@ pub(super) async fn conversations(
             tip,
             members: Vec::new(),
             blocked: Vec::new(),
+            writing_to_lost: Vec::new(),
         };
         by_key.insert(row.at(1)?, (row.at(0)?, facts));
     }
 
     // Apart from the lock, so that it sees what a link that it waited for has changed.
-    let sql = "SELECT m.conversation, m.account, b.blocked IS NOT NULL FROM conversations c
-        JOIN members m ON m.conversation = c.key
+    let sql = "SELECT m.conversation, m.account, b.blocked IS NOT NULL, a.is_name_released
+        FROM conversations c JOIN members m ON m.conversation = c.key
         LEFT JOIN members other ON other.conversation = CASE c.is_direct WHEN 1 THEN c.key END
             AND other.account != m.account
         LEFT JOIN blocks b ON b.account = other.account AND b.blocked = m.account
+        LEFT JOIN accounts a ON a.key = other.account
         WHERE c.key {list}";
     for row in many(
         db,
@@ -89,6 +91,9 @@ pub(super) async fn conversations(
         };
         facts.members.push(member);
         facts.blocked.extend(row.at::<bool>(2)?.then_some(member));
+        if row.at::<Option<bool>>(3)? == Some(true) {
+            facts.writing_to_lost.push(member);
+        }
         known.members += 1;
     }
     known.conversations.extend(

@@ -4,8 +4,8 @@ use async_trait::async_trait;
 use heirloom_protocol::{
     limits,
     wire::{
-        ConversationRow, Cursor, Done, Entry, GetInbox, Inbox, InboxEntry, Range, RefusalCode,
-        entry::What,
+        ConversationRow, Cursor, Done, Entry, GetInbox, Inbox, InboxEntry, Range, ReadMarker,
+        RefusalCode, entry::What,
     },
 };
 
@@ -14,9 +14,10 @@ use super::{
     fan_out::PREVIEW_BYTES,
     messages,
     rows::{AFTER_ROW, STRIDE, message_row, row_columns},
+    trimming,
 };
 use crate::{
-    failure::{Outcome, require},
+    failure::{Failure, Outcome},
     store::{
         AccountKey, Budget, Caller, ConversationKey, LogPage, Logs,
         engine::{Db, Found, Mode, all, column, one, values},
@@ -44,6 +45,10 @@ const ACCOUNT: i64 = 4;
 const BOX: i64 = 5;
 const TOMBSTONE: i64 = 6;
 const MEMBER_DELETED: i64 = 7;
+const NAME_RELEASED: i64 = 8;
+/// A device that starts again from the inbox would miss the news of this kind and all after it, so
+/// those entries outlast a trim.
+pub(super) const FIRST_LASTING_KIND: i64 = BOX;
 
 impl Pointer {
     pub(super) fn message(conversation: ConversationKey, seq: u64) -> Self {
@@ -81,6 +86,15 @@ impl Pointer {
             conversation: conversation.stored(),
             seq: 0,
             detail: 0,
+        }
+    }
+
+    pub(super) fn name_released(account: AccountKey) -> Self {
+        Self {
+            kind: NAME_RELEASED,
+            conversation: ConversationKey::NONE.stored(),
+            seq: 0,
+            detail: account.stored(),
         }
     }
 
@@ -130,18 +144,33 @@ impl Pointer {
     }
 }
 
+/// Selects the entries of a table, as `l`, with what they point at.
+macro_rules! entries_of {
+    ($table:literal) => {
+        concat!(
+            "SELECT ",
+            row_columns!(),
+            ", l.number, l.tag, l.kind, l.detail, c.id, COALESCE(r.marker, k.mark) FROM ",
+            $table,
+            " l LEFT JOIN conversations c ON c.key = l.conversation
+             LEFT JOIN messages m ON l.kind IN (0, 1, 6) AND m.conversation = l.conversation
+                 AND m.seq = l.seq
+             LEFT JOIN markers r ON l.kind = 2 AND r.conversation = l.conversation
+                 AND r.account = l.detail
+             LEFT JOIN marks k ON l.kind = 3 AND k.account = l.account
+                 AND k.conversation = l.conversation AND k.seq = l.seq AND k.kind = l.detail"
+        )
+    };
+}
+
 pub(super) const LOG: &str = concat!(
-    "SELECT ",
-    row_columns!(),
-    ", l.number, l.tag, l.kind, l.detail, c.id, COALESCE(r.marker, k.mark) FROM log l
-     LEFT JOIN conversations c ON c.key = l.conversation
-     LEFT JOIN messages m ON l.kind IN (0, 1, 6) AND m.conversation = l.conversation
-         AND m.seq = l.seq
-     LEFT JOIN markers r ON l.kind = 2 AND r.conversation = l.conversation
-         AND r.account = l.detail
-     LEFT JOIN marks k ON l.kind = 3 AND k.account = l.account AND k.conversation = l.conversation
-         AND k.seq = l.seq AND k.kind = l.detail
-     WHERE l.account = ? AND l.number >= ? AND l.number < ? ORDER BY l.number"
+    entries_of!("log"),
+    " WHERE l.account = ? AND l.number >= ? AND l.number < ? ORDER BY l.number"
+);
+
+const LASTING: &str = concat!(
+    entries_of!("lasting_entries"),
+    " WHERE l.account = ? AND l.number > ? ORDER BY l.number LIMIT ?"
 );
 
 /// Its row is the preview, of an inbox that has no copy and shows one.
@@ -167,6 +196,23 @@ impl Logs for Sql {
                 log(db, reader, after, budget)
             })
             .await
+    }
+
+    async fn lasting_entries(
+        &self,
+        reader: Caller,
+        after: u64,
+        budget: &mut Budget,
+    ) -> Outcome<LogPage> {
+        self.core
+            .spend(Mode::Read, budget, |db, budget| {
+                lasting_entries(db, reader, after, budget)
+            })
+            .await
+    }
+
+    async fn trim_some_logs(&self) -> Outcome<bool> {
+        trimming::trim_some(&self.core).await
     }
 
     async fn inbox(
@@ -204,37 +250,99 @@ async fn log(
     after: Cursor,
     mut budget: Budget,
 ) -> Outcome<(LogPage, Budget)> {
-    let (mut page, mut is_known, mut from) =
-        (LogPage::default(), after.number == 0, after.number.max(1));
+    let mut page = LogPage::default();
+    // The cursor's own entry is read too, to compare its tag. Number 0 is before the first entry.
+    let mut is_known = after.number == 0;
+    let mut next = after.number.max(1);
     loop {
         let stride = STRIDE.min(budget.rows.saturating_add(1));
-        let until = from.saturating_add(stride as u64);
-        let rows = all(&mut db, LOG, values![reader.key, from, until]).await?;
-        for row in &rows {
-            let cursor = Cursor {
-                number: row.at(AFTER_ROW)?,
-                tag: row.at(AFTER_ROW + 1)?,
-            };
+        let until = next.saturating_add(stride as u64);
+        for row in all(&mut db, LOG, values![reader.key, next, until]).await? {
+            let cursor = cursor_of(&row)?;
+            // The log has no gaps, so the expected entry has been trimmed.
+            if cursor.number != next || (!is_known && cursor != after) {
+                break;
+            }
+            next += 1;
             if !is_known {
-                require(cursor == after, RefusalCode::UnknownCursor)?;
                 is_known = true;
                 continue;
             }
-            let entry = Entry {
-                cursor,
-                what: subject(row, &mut page)?,
-            };
-            budget.spend(&entry);
-            page.entries.push(entry);
+            add_entry(&mut db, row, reader, &mut page, &mut budget).await?;
             if budget.is_spent() {
                 return Ok((page, budget));
             }
         }
-        if rows.len() < stride {
-            return require(is_known, RefusalCode::UnknownCursor).map(|()| (page, budget));
+        if next < until || !is_known {
+            break;
         }
-        from = until;
     }
+    if next > after.number.max(1) {
+        return Ok((page, budget));
+    }
+    let first = column::<u64>(&mut db, trimming::FIRST_NUMBER, values![reader.key]).await?;
+    match first.first() {
+        Some(first) if *first > next => Err(Failure::trimmed_cursor()),
+        _ if is_known => Ok((page, budget)),
+        _ => Err(RefusalCode::UnknownCursor.into()),
+    }
+}
+
+async fn lasting_entries(
+    mut db: Db,
+    reader: Caller,
+    mut after: u64,
+    mut budget: Budget,
+) -> Outcome<(LogPage, Budget)> {
+    let mut page = LogPage::default();
+    loop {
+        let rows = all(&mut db, LASTING, values![reader.key, after, STRIDE]).await?;
+        if rows.is_empty() {
+            return Ok((page, budget));
+        }
+        for row in rows {
+            after = cursor_of(&row)?.number;
+            add_entry(&mut db, row, reader, &mut page, &mut budget).await?;
+            if budget.is_spent() {
+                return Ok((page, budget));
+            }
+        }
+    }
+}
+
+fn cursor_of(row: &Found) -> Outcome<Cursor> {
+    Ok(Cursor {
+        number: row.at(AFTER_ROW)?,
+        tag: row.at(AFTER_ROW + 1)?,
+    })
+}
+
+async fn add_entry(
+    db: &mut Db,
+    row: Found,
+    reader: Caller,
+    page: &mut LogPage,
+    budget: &mut Budget,
+) -> Outcome<()> {
+    let what = if row.at::<i64>(AFTER_ROW + 2)? == NAME_RELEASED {
+        // These are too rare to be worth a join in every read of a log.
+        let account: AccountKey = row.at(AFTER_ROW + 3)?;
+        let ids = column(
+            db,
+            "SELECT id FROM accounts WHERE key = ?",
+            values![account],
+        );
+        ids.await?.pop().map(What::NameReleased)
+    } else {
+        subject(&row, reader.key, page)?
+    };
+    let entry = Entry {
+        cursor: cursor_of(&row)?,
+        what,
+    };
+    budget.spend(&entry);
+    page.entries.push(entry);
+    Ok(())
 }
 
 async fn inbox(
@@ -323,7 +431,7 @@ async fn inbox(
 }
 
 /// What an entry points at, noting in `page` what its reader will need.
-fn subject(row: &Found, page: &mut LogPage) -> Outcome<Option<What>> {
+fn subject(row: &Found, reader: AccountKey, page: &mut LogPage) -> Outcome<Option<What>> {
     let (kind, detail, conversation) = (
         row.at(AFTER_ROW + 2)?,
         AFTER_ROW + 3,
@@ -341,7 +449,14 @@ fn subject(row: &Found, page: &mut LogPage) -> Outcome<Option<What>> {
                 tells_deletion,
             }))
         }
-        (MARKER, _) => row.at::<Option<_>>(AFTER_ROW + 5)?.map(What::Marker),
+        (MARKER, _) if row.at::<AccountKey>(detail)? == reader => {
+            row.at::<Option<_>>(AFTER_ROW + 5)?.map(What::Marker)
+        }
+        // The entry points at the account's newest marker, which may be a private one by now.
+        (MARKER, _) => row
+            .at::<Option<_>>(AFTER_ROW + 5)?
+            .and_then(ReadMarker::public_form)
+            .map(What::Marker),
         (MARK, _) => row.at::<Option<_>>(AFTER_ROW + 5)?.map(What::Mark),
         (ACCOUNT, _) => {
             page.account_from.get_or_insert(row.at(detail)?);

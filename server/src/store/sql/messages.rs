@@ -3,7 +3,9 @@
 use async_trait::async_trait;
 use heirloom_protocol::{
     ConversationId, Verified, limits,
-    wire::{BatchResult, Mark, Page, Range, ReadMarker, RefusalCode, Report, Row, Signed},
+    wire::{
+        BatchResult, Mark, MarkKind, Page, Range, ReadMarker, RefusalCode, Report, Row, Signed,
+    },
 };
 use tokio::sync::oneshot;
 
@@ -13,9 +15,12 @@ use crate::{
     store::{
         AccountKey, Budget, Caller, ConversationKey, Messages,
         accept::Batch,
-        engine::{Db, Mode, column, one, run, values},
+        engine::{Db, Mode, all, column, one, run, values},
     },
 };
+
+/// The newest clearing covers all that the earlier ones do, unless a rollback has moved it.
+const CLEARINGS_PER_PAGE: usize = 8;
 
 /// One stretch of rows that an account may read.
 pub(super) struct Span {
@@ -133,6 +138,16 @@ pub(super) async fn page(
         ],
     )
     .await?;
+    // A clearing covers other rows than the one that it names, so it comes with every page.
+    let sql = "SELECT mark FROM marks
+        WHERE account = ? AND conversation = ? AND kind = ? ORDER BY seq DESC LIMIT ?";
+    let values = values![
+        span.account,
+        span.conversation,
+        i32::from(MarkKind::Cleared),
+        CLEARINGS_PER_PAGE
+    ];
+    page.marks.extend(column::<Signed>(db, sql, values).await?);
     Ok(page)
 }
 
@@ -141,10 +156,18 @@ pub(super) async fn page(
 pub(super) async fn markers(db: &mut Db, span: &Span, of_everyone: bool) -> Outcome<Vec<Signed>> {
     if of_everyone && span.is_member {
         // Former members can be many, so they come last and within a limit.
-        let sql = "SELECT marker FROM markers r
+        let sql = "SELECT r.account, marker FROM markers r
             LEFT JOIN members m ON m.conversation = r.conversation AND m.account = r.account
             WHERE r.conversation = ? ORDER BY m.account IS NULL, r.account LIMIT ?";
-        return column(db, sql, values![span.conversation, 2 * limits::MEMBERS]).await;
+        let mut markers = Vec::new();
+        for row in all(db, sql, values![span.conversation, 2 * limits::MEMBERS]).await? {
+            if row.at::<AccountKey>(0)? == span.account {
+                markers.push(row.at(1)?);
+            } else {
+                markers.extend(ReadMarker::public_form(row.at(1)?));
+            }
+        }
+        return Ok(markers);
     }
     let sql = "SELECT marker FROM markers WHERE conversation = ? AND account = ?";
     column(db, sql, values![span.conversation, span.account]).await
@@ -214,7 +237,10 @@ impl Messages for Sql {
                     values![conversation, limits::SMALL_GROUP_MEMBERS + 1],
                 )
                 .await?;
-                if told.len() > limits::SMALL_GROUP_MEMBERS || !told.contains(&caller.key) {
+                if marker.is_private()
+                    || told.len() > limits::SMALL_GROUP_MEMBERS
+                    || !told.contains(&caller.key)
+                {
                     told = vec![caller.key];
                 }
                 write

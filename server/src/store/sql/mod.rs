@@ -8,6 +8,7 @@ mod access;
 mod accounts;
 mod allowances;
 mod blobs;
+mod claims;
 mod commit;
 mod conversations;
 mod copy;
@@ -15,12 +16,15 @@ mod custody;
 mod deletions;
 mod endpoints;
 mod fan_out;
+mod guardianships;
+mod invites;
 mod journal;
 mod loading;
 mod log;
 mod memory;
 mod messages;
 mod nodes;
+mod operating;
 mod outbox;
 mod paging;
 #[cfg(test)]
@@ -31,6 +35,7 @@ mod records;
 mod requests;
 mod rows;
 mod transactions;
+mod trimming;
 
 use std::sync::Arc;
 

@@ -1,7 +1,7 @@
 //! Which devices are online at which node, and clearing up after time and after nodes that died.
 
 use async_trait::async_trait;
-use heirloom_protocol::{DAY, Micros, SECOND};
+use heirloom_protocol::{DAY, Micros, SECOND, limits};
 
 use super::Sql;
 use crate::{
@@ -98,6 +98,16 @@ impl Nodes for Sql {
         self.core
             .execute("DELETE FROM backups WHERE leased_until < ?", &long_ago)
             .await?;
+        let sql = "DELETE FROM invites WHERE uses_left = 0 OR expires_at < ?";
+        self.core.execute(sql, &long_ago).await?;
+        // An offer that has expired stays as long again, so that a replay cannot renew it at once.
+        let a_week_ago = values![self.core.clock.now() - limits::CLAIM_OFFER_LIFETIME];
+        self.core
+            .execute("DELETE FROM claim_offers WHERE expires_at < ?", &a_week_ago)
+            .await?;
+        let sql = "DELETE FROM claim_approvals WHERE NOT EXISTS
+            (SELECT 1 FROM claim_offers o WHERE o.device = claim_approvals.device)";
+        self.core.execute(sql, &[]).await?;
         let a_month_ago = values![self.core.clock.now() - 30 * DAY];
         self.core
             .execute(

@@ -3,6 +3,8 @@
 //!
 //! Each step is a short transaction that can be run again, so a large account holds up no send.
 
+use heirloom_protocol::AccountId;
+
 use super::{Core, log::Pointer};
 use crate::{
     failure::Outcome,
@@ -48,6 +50,7 @@ pub(super) async fn run(core: &Core, account: AccountKey) -> Outcome<()> {
     let own = [
         "UPDATE blobs SET expires_at = 0 WHERE account = ?1 AND conversation IS NULL",
         "DELETE FROM person_boxes WHERE account = ?1",
+        "DELETE FROM lasting_entries WHERE account = ?1",
         "DELETE FROM marks WHERE account = ?1",
         "DELETE FROM undeletions WHERE account = ?1",
         "DELETE FROM blocks WHERE account = ?1",
@@ -59,6 +62,16 @@ pub(super) async fn run(core: &Core, account: AccountKey) -> Outcome<()> {
         "DELETE FROM purges WHERE account = ?1",
     ];
     run_together(core, &own, &values![account]).await
+}
+
+/// Has everyone in a chat with this account fetch its chain.
+pub(super) async fn tell_every_chat(core: &Core, account: AccountId) -> Outcome<()> {
+    let sql = "SELECT s.conversation, s.account FROM accounts a CROSS JOIN spans s
+        WHERE a.id = ? AND s.account = a.key AND s.last_seq IS NULL";
+    for row in core.select(sql, &values![account]).await? {
+        tell_members(core, row.at(0)?, row.at(1)?).await?;
+    }
+    Ok(())
 }
 
 /// Tells the living members, if the deleted account is still one of the conversation's. It may have

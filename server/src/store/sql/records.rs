@@ -1,11 +1,11 @@
-//! Everything in the database, for the operator's commands.
+//! Everything in the database, for an audit or a copy.
 
 use std::path::Path;
 
 use async_trait::async_trait;
 use bytes::Bytes;
 use heirloom_protocol::{
-    AccountId, ConversationId, Name,
+    AccountId, ConversationId,
     crypto::VerifyingKey,
     limits,
     wire::{RefusalCode, Row},
@@ -20,46 +20,12 @@ use crate::{
     failure::{Failure, Outcome},
     store::{
         AccountKey, AccountRecords, AfterCopy, ConversationKey, ConversationRecords, Records,
-        StoredReport,
         engine::{Db, Found, all, column, one, values},
     },
 };
 
 #[async_trait]
 impl Records for Sql {
-    async fn suspend(&self, name: &Name, is_suspended: bool) -> Outcome<bool> {
-        let sql = "UPDATE accounts SET is_suspended = ? WHERE name = ?";
-        Ok(self
-            .core
-            .execute(sql, &values![is_suspended, name.as_str()])
-            .await?
-            > 0)
-    }
-
-    async fn reports(&self) -> Outcome<Vec<StoredReport>> {
-        let sql = "SELECT a.name, c.id, r.reported_at, r.reason, r.message_key, r.row
-            FROM reports r JOIN accounts a ON a.key = r.reporter
-            JOIN conversations c ON c.key = r.conversation ORDER BY r.reported_at";
-        let report = |it: &Found| {
-            let (reporter, conversation, reported_at, reason) =
-                (it.at(0)?, it.at(1)?, it.at(2)?, it.at(3)?);
-            Ok(StoredReport {
-                reporter,
-                conversation,
-                reported_at,
-                reason,
-                message_key: it.at(4)?,
-                row: it.at(5)?,
-            })
-        };
-        self.core
-            .select(sql, &[])
-            .await?
-            .iter()
-            .map(report)
-            .collect()
-    }
-
     async fn snapshot_to(&self, path: &Path) -> Result<(), Error> {
         if !self.core.engine.is_embedded() {
             return self
@@ -159,7 +125,8 @@ async fn account_records(mut db: Db, account: AccountId) -> Outcome<AccountRecor
     let key = &values![row.at::<AccountKey>(0)?][..];
     let log = all(
         db,
-        "SELECT COUNT(*), COALESCE(MAX(number), 0) FROM log WHERE account = ?",
+        "SELECT COUNT(*), COALESCE(MIN(number), 0), COALESCE(MAX(number), 0) FROM log
+         WHERE account = ?",
         key,
     )
     .await?
@@ -186,7 +153,14 @@ async fn account_records(mut db: Db, account: AccountId) -> Outcome<AccountRecor
             key,
         )
         .await?,
-        log: (log.at(0)?, log.at(1)?),
+        limited_holders: column(
+            db,
+            "SELECT id FROM limited_holders WHERE account = ? ORDER BY id",
+            key,
+        )
+        .await?,
+        log_entries: log.at(0)?,
+        log_numbers: log.at(1)?..=log.at(2)?,
     })
 }
 

@@ -7,7 +7,7 @@ use heirloom_protocol::{
     wire::{CustodyState, HeldRequest, PendingRequest, RecoveryRequest, RefusalCode, Signed},
 };
 
-use super::{Sql, Write, custody, journal, log::Pointer};
+use super::{Sql, Write, claims, custody, journal, log::Pointer};
 use crate::{
     failure::{Outcome, require},
     store::{
@@ -79,7 +79,8 @@ impl Requests for Sql {
             let position = write.lock_account(caller.key).await?;
             let mut devices = asking_devices(&mut write.db, caller.key).await?;
             devices.retain(|device| only.is_none_or(|only| only == *device));
-            require(!devices.is_empty(), RefusalCode::NotFound)?;
+            let had_claim = claims::cancel(&mut write.db, caller.key, only).await?;
+            require(had_claim || !devices.is_empty(), RefusalCode::NotFound)?;
             for device in devices {
                 write.end_request(caller.key, device).await?;
             }
@@ -157,6 +158,7 @@ impl Requests for Sql {
                     .await?;
                 }
             }
+            claims::replace(&mut write.db, account, chain, &state.claims).await?;
             let all_held_since: Vec<Micros> =
                 column(&mut write.db, "SELECT since FROM hold", []).await?;
             let newest_hold = all_held_since.into_iter().fold(held_since, Micros::max);
@@ -212,7 +214,11 @@ impl Write<'_> {
     }
 
     /// Commits a change of the account's requests, for its devices and the journal to hear of.
-    async fn commit_requests(mut self, account: AccountKey, newest_link: u32) -> Outcome<()> {
+    pub(super) async fn commit_requests(
+        mut self,
+        account: AccountKey,
+        newest_link: u32,
+    ) -> Outcome<()> {
         journal::owe(&mut self.db, account, self.now).await?;
         self.fan_out.log(account, Pointer::account(newest_link));
         self.commit().await

@@ -1,6 +1,8 @@
 //! PostgreSQL, and CockroachDB through the same protocol. Only their DDL and session settings
 //! differ.
 
+pub(super) mod migrations;
+
 use std::{fmt::Write, time::Duration};
 
 use sqlx::{
@@ -15,24 +17,6 @@ use crate::{
     Error,
     failure::{Failure, Outcome},
 };
-
-/// Each takes the schema one version on.
-pub(super) const MIGRATIONS: &[&str] = &[
-    concat!(
-        include_str!("schema-1.sql"),
-        include_str!("schema-1-partitioned.sql")
-    ),
-    include_str!("schema-2.sql"),
-];
-
-/// The same without partitions.
-pub(super) const COCKROACH_MIGRATIONS: &[&str] = &[
-    concat!(
-        include_str!("schema-1.sql"),
-        include_str!("schema-1-cockroach.sql")
-    ),
-    include_str!("schema-2.sql"),
-];
 
 const CONNECTIONS: u32 = 16;
 pub(super) const PATIENCE: Duration = Duration::from_secs(5);
@@ -56,24 +40,50 @@ const SETTINGS: &str = "
     SELECT set_config('synchronous_commit', 'on', false)
     WHERE current_setting('synchronous_commit') = 'off'";
 
-pub(super) async fn open(url: &Url) -> Result<PgPool, Error> {
-    let options = PgConnectOptions::from_url(url).map_err(Failure::from)?;
-    let options = options
+/// The server is starting, or recovering from a crash.
+const CANNOT_CONNECT_NOW: &str = "57P03";
+
+fn options(url: &Url) -> Result<PgConnectOptions, Error> {
+    Ok(PgConnectOptions::from_url(url)
+        .map_err(Failure::from)?
         .application_name("heirloom")
+        // Nothing here is a float, and PgBouncer refuses the parameter.
+        .extra_float_digits(None)
         .statement_cache_capacity(256)
-        .disable_statement_logging();
-    // Without the pool, whose retries would hide why it cannot connect.
-    let first = tokio::time::timeout(2 * PATIENCE, options.connect())
-        .await
-        .map_err(Failure::broken)?;
-    let mut first = first.map_err(Failure::from)?;
+        .disable_statement_logging())
+}
+
+/// Connects without the pool, whose retries would hide why it cannot.
+async fn connect(options: &PgConnectOptions) -> Result<PgConnection, Error> {
+    let unreachable = |cause: String| Error::Unreachable("the database", cause);
+    match tokio::time::timeout(2 * PATIENCE, options.connect()).await {
+        Ok(Ok(connection)) => Ok(connection),
+        Ok(Err(sqlx::Error::Io(error))) => Err(unreachable(error.to_string())),
+        Ok(Err(error)) if migrations::code_of(&error) == CANNOT_CONNECT_NOW => {
+            Err(unreachable(error.to_string()))
+        }
+        Ok(Err(error)) => Err(Failure::from(error).into()),
+        Err(_) => Err(unreachable("it does not answer".into())),
+    }
+}
+
+pub(super) async fn exists(url: &Url) -> Result<bool, Error> {
+    let mut db = connect(&options(url)?).await?;
+    let has_begun = migrations::has_begun(&mut db).await;
+    let _ = db.close().await;
+    Ok(has_begun.map_err(Failure::from)?)
+}
+
+pub(super) async fn open(url: &Url) -> Result<PgPool, Error> {
+    let options = options(url)?;
+    let mut first = connect(&options).await?;
     let is_cockroach = is_cockroach(&mut first).await.map_err(Failure::from)?;
-    let migrations = if is_cockroach {
-        COCKROACH_MIGRATIONS
+    let scripts = if is_cockroach {
+        migrations::FOR_COCKROACH
     } else {
-        MIGRATIONS
+        migrations::FOR_POSTGRES
     };
-    migrate(&mut first, migrations).await?;
+    migrations::run(&mut first, scripts).await?;
     let _ = first.close().await;
 
     Ok(PgPoolOptions::new()
@@ -128,64 +138,6 @@ async fn set_up(db: &mut PgConnection) -> sqlx::Result<()> {
         return Err(sqlx::Error::Protocol("the database is a standby".into()));
     }
     db.execute(SETTINGS).await.map(drop)
-}
-
-/// Of nodes that start together, one commits each migration. The others fail on its names, and look
-/// again.
-async fn migrate(db: &mut PgConnection, migrations: &[&'static str]) -> Result<(), Error> {
-    let mut tries = 0..50;
-    loop {
-        match migrate_once(db, migrations).await {
-            Ok(version) if version > migrations.len() => return Err(Error::NewerSchema),
-            Ok(version) if version == migrations.len() => return Ok(()),
-            Ok(_) => {}
-            Err(error) => {
-                let code = error
-                    .as_database_error()
-                    .and_then(|it| it.code())
-                    .unwrap_or_default();
-                let is_race =
-                    is_contention(&code) || matches!(&*code, "23505" | "42P07" | "42710" | "42701");
-                if !is_race || tries.next().is_none() {
-                    return Err(Failure::from(error).into());
-                }
-                tokio::time::sleep(Duration::from_millis(fastrand::u64(20..200))).await;
-            }
-        }
-    }
-}
-
-/// Returns the version that it found.
-async fn migrate_once(db: &mut PgConnection, migrations: &[&'static str]) -> sqlx::Result<usize> {
-    let known = "SELECT COUNT(*) FROM information_schema.tables
-        WHERE table_schema = current_schema() AND table_name = 'schema_versions'";
-    if sqlx::query_scalar::<_, i64>(known)
-        .fetch_one(&mut *db)
-        .await?
-        == 0
-    {
-        db.execute("CREATE TABLE schema_versions (version BIGINT PRIMARY KEY)")
-            .await?;
-    }
-    let newest = sqlx::query_scalar::<_, Option<i64>>("SELECT MAX(version) FROM schema_versions");
-    let version = newest.fetch_one(&mut *db).await?.unwrap_or(0) as usize;
-    let Some(migration) = migrations.get(version) else {
-        return Ok(version);
-    };
-    let mut db = db.begin().await?;
-    db.execute(*migration).await?;
-    query(
-        "INSERT INTO schema_versions (version) VALUES (?)",
-        [(version + 1).into()],
-    )
-    .execute(&mut *db)
-    .await?;
-    if version == 0 {
-        query(super::FIRST_ROW, super::first_row())
-            .execute(&mut *db)
-            .await?;
-    }
-    db.commit().await.map(|()| version)
 }
 
 pub(super) fn query(

@@ -83,3 +83,74 @@ INSERT INTO purges (account) SELECT key FROM accounts WHERE generation_position 
 
 -- Running backups. No blob is collected while one renews its lease.
 CREATE TABLE backups (id INTEGER PRIMARY KEY, leased_until INTEGER NOT NULL) STRICT;
+
+-- Readers, guardians and heirs. Their tokens only fetch.
+CREATE TABLE limited_holders (
+    account INTEGER NOT NULL, id BLOB NOT NULL, PRIMARY KEY (account, id)
+) STRICT, WITHOUT ROWID;
+
+-- An index of the boxes in the escrow of the set `holder`. `guardian` is an id and not a key, since
+-- after a rollback that account may come back later than this one. `box` is a `ShareBox`.
+CREATE TABLE guardianships (
+    account INTEGER NOT NULL,
+    holder BLOB NOT NULL,
+    guardian BLOB NOT NULL,
+    since INTEGER NOT NULL,
+    box BLOB NOT NULL,
+    receipt BLOB,
+    is_declined INTEGER NOT NULL DEFAULT 0,
+    PRIMARY KEY (account, holder, guardian)
+) STRICT;
+CREATE INDEX guardianships_by_guardian ON guardianships (guardian);
+
+-- New devices that ask for shares, and the shares that guardians have boxed to them.
+CREATE TABLE claim_offers (
+    device BLOB PRIMARY KEY, offer BLOB NOT NULL, expires_at INTEGER NOT NULL
+) STRICT;
+CREATE INDEX claim_offers_by_expiry ON claim_offers (expires_at);
+CREATE TABLE claim_approvals (
+    device BLOB NOT NULL, guardian INTEGER NOT NULL, box BLOB NOT NULL,
+    PRIMARY KEY (device, guardian)
+) STRICT;
+
+-- The claims on the set `holder`. A cancelled one stays, so that its device is told.
+CREATE TABLE claims (
+    account INTEGER NOT NULL,
+    device BLOB NOT NULL,
+    holder BLOB NOT NULL,
+    claim BLOB NOT NULL,
+    ready_at INTEGER NOT NULL,
+    is_cancelled INTEGER NOT NULL,
+    PRIMARY KEY (account, device)
+) STRICT;
+
+-- An invite of format 1 has one use, and never expires.
+ALTER TABLE invites ADD COLUMN uses_left INTEGER NOT NULL DEFAULT 1;
+ALTER TABLE invites ADD COLUMN expires_at INTEGER;
+ALTER TABLE invites ADD COLUMN label TEXT;
+
+-- An account with no `quota` has the server's. One whose name is released has a `name` that nobody
+-- can type in its place. At `trim_at`, its log loses the entries that are older than `trim_before`.
+ALTER TABLE accounts ADD COLUMN quota INTEGER;
+ALTER TABLE accounts ADD COLUMN is_name_released INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE accounts ADD COLUMN trim_at INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE accounts ADD COLUMN trim_before INTEGER NOT NULL DEFAULT 0;
+CREATE INDEX accounts_by_trim ON accounts (trim_at);
+
+-- The SHA-256 of the part. One from format 1, or one that was put back, gets it at the next backup.
+ALTER TABLE blob_parts ADD COLUMN digest BLOB;
+
+-- Entries that were trimmed from `log`, and whose news a device would not find in its inbox.
+CREATE TABLE lasting_entries (
+    account INTEGER NOT NULL,
+    number INTEGER NOT NULL,
+    tag INTEGER NOT NULL,
+    kind INTEGER NOT NULL,
+    conversation INTEGER NOT NULL,
+    seq INTEGER NOT NULL,
+    detail INTEGER NOT NULL,
+    PRIMARY KEY (account, number)
+) STRICT, WITHOUT ROWID;
+
+-- Each backup that this database has been through. One that lacks a backup's id is older than it.
+CREATE TABLE snapshots (id INTEGER NOT NULL PRIMARY KEY) STRICT, WITHOUT ROWID;

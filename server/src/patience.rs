@@ -1,23 +1,13 @@
 //! How long a connection may do nothing. Whoever stalls at any step is cut off, and holds no
 //! memory.
 
-use std::{
-    future::{Ready, ready},
-    io,
-    pin::Pin,
-    time::Duration,
-};
+use std::time::Duration;
 
 use axum::body::Body;
-use axum_server::accept::Accept;
 use futures_util::StreamExt;
 use heirloom_protocol::{limits, wire::RefusalCode};
 use http_body_util::{BodyExt, Limited};
-use tokio::{
-    net::TcpStream,
-    time::{Instant, timeout, timeout_at},
-};
-use tokio_io_timeout::TimeoutWriter;
+use tokio::time::{Instant, timeout, timeout_at};
 
 use crate::failure::Outcome;
 
@@ -89,19 +79,5 @@ impl Patience {
     /// could lose it the refusal. No turn limits how many do this, so it gets one wait in all.
     pub(crate) async fn drain(self, body: Body) {
         let _ = timeout(self.silence(), self.read_body(body, |_| {})).await;
-    }
-}
-
-impl<S> Accept<TcpStream, S> for Patience {
-    type Stream = Pin<Box<TimeoutWriter<TcpStream>>>;
-    type Service = S;
-    type Future = Ready<io::Result<(Self::Stream, S)>>;
-
-    fn accept(&self, stream: TcpStream, service: S) -> Self::Future {
-        ready(stream.set_nodelay(true).map(|()| {
-            let mut stream = TimeoutWriter::new(stream);
-            stream.set_timeout(Some(self.silence()));
-            (Box::pin(stream), service)
-        }))
     }
 }

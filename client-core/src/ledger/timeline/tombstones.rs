@@ -1,5 +1,5 @@
-//! Deleting one's own message in a chat where one may no longer write. The server takes the signed
-//! deletion as a *tombstone*, and adds no row.
+//! Deleting one's own message with no new row: in a chat where one may no longer write, or for the
+//! edits of a deleted message. The server takes the signed deletion as a *tombstone*.
 
 use heirloom_protocol::{
     ConversationId, DAY, MessageId, Micros, Record, VERSION, crypto, message,
@@ -16,11 +16,12 @@ use crate::{
 const PATIENCE: Micros = 30 * DAY;
 
 /// Whether this error keeps a deletion out of its chat, and would not keep out a tombstone.
-pub(super) fn would_help_with(error: &Error) -> bool {
+pub(crate) fn would_help_with(error: &Error) -> bool {
     matches!(
         error.kind(),
         ErrorKind::NotAMember
             | ErrorKind::Blocked
+            | ErrorKind::NameReleased
             | ErrorKind::AccountDeleted
             | ErrorKind::KeyChanged
             | ErrorKind::UnconfirmedMember
@@ -29,7 +30,7 @@ pub(super) fn would_help_with(error: &Error) -> bool {
 }
 
 /// Signs the tombstone of one of this account's messages, to be uploaded.
-pub(super) fn add(tx: &Tx, conversation: ConversationId, target: Target) -> Result<()> {
+pub(crate) fn add(tx: &Tx, conversation: ConversationId, target: Target) -> Result<()> {
     let rows = store::rows::with_id(tx, conversation, Some(target.author), target.id)?;
     let Some(row) = rows.first() else {
         return Ok(());
