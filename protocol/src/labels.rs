@@ -122,6 +122,7 @@ labels! {
     SEAL_TOKEN = "seal/token";
     SEAL_PASSPHRASE_STATE = "seal/passphrase-state";
     SEAL_SERVER_PART = "seal/server-part";
+    SEAL_WAKE_UP = "seal/wake-up";
 }
 
 #[cfg(test)]

@@ -14,6 +14,7 @@ pub mod labels;
 pub mod limits;
 pub mod message;
 mod name;
+mod packing;
 pub mod routes;
 mod signed;
 mod time;

@@ -261,7 +261,11 @@ impl ConversationChain {
             seats.insert(gone.account, None);
             changes.push(Change::Left(gone.account));
         }
+        // Counting as it goes keeps a link's cost to that of its own changes.
+        let mut member_count = self.current().map_or(0, |epoch| epoch.member_count);
         for (account, seat) in seats {
+            member_count += usize::from(seat.is_some());
+            member_count -= usize::from(self.seat(account).is_some());
             self.seats
                 .entry(account)
                 .or_default()
@@ -300,10 +304,7 @@ impl ConversationChain {
             changes.push(Change::Promoted(account));
         }
         self.positions.insert(id, position);
-        let (origin, member_count) = (
-            lost.as_ref().map_or(id, |lost| lost.origin),
-            self.members().count(),
-        );
+        let origin = lost.as_ref().map_or(id, |lost| lost.origin);
         self.epochs.push(Epoch {
             origin,
             lost,
