@@ -42,6 +42,11 @@ pub(super) async fn account_chains(
         .collect()
 }
 
+pub(super) async fn callers_chain(node: &Node, caller: Caller) -> Outcome<AccountChain> {
+    let chain = account_chain(node, caller.account).await?;
+    Ok(chain.ok_or(RefusalCode::NotFound)?)
+}
+
 pub(crate) async fn account_chain(node: &Node, id: AccountId) -> Outcome<Option<AccountChain>> {
     Ok(account_chains(node, [id])
         .await?
@@ -147,6 +152,14 @@ pub(super) async fn inbox(node: Arc<Node>, caller: Caller, request: GetInbox) ->
                 .collect(),
         )
         .await?;
+    }
+    if request.packed() {
+        for entry in &mut inbox.entries {
+            if let Some(page) = &mut entry.newest {
+                page.pack();
+                entry.preview = None;
+            }
+        }
     }
     Ok(inbox)
 }

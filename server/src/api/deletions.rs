@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use heirloom_protocol::{message, wire::*};
 
+use super::chains::callers_chain;
 use super::{chains::account_chain, conversations::stored_chain};
 use crate::{
     custody,
@@ -48,9 +49,7 @@ pub(super) async fn delete(
         (header.account, header.device) == (caller.account, caller.holder),
         RefusalCode::NotAllowed,
     )?;
-    let author = account_chain(&node, caller.account)
-        .await?
-        .ok_or(RefusalCode::NotFound)?;
+    let author = callers_chain(&node, caller).await?;
     let deletion =
         author.check_device::<Header>(&request.deletion, caller.account, caller.holder)?;
     // Readers would call the body withheld if its deletion named an epoch that its author was not
@@ -73,9 +72,7 @@ pub(super) async fn allow(
     caller: Caller,
     request: AllowDeletion,
 ) -> Outcome<Done> {
-    let chain = account_chain(&node, caller.account)
-        .await?
-        .ok_or(RefusalCode::NotFound)?;
+    let chain = callers_chain(&node, caller).await?;
     if chain
         .recovery_method(HolderKind::Code)
         .is_some_and(|code| code.id != caller.holder)
@@ -94,9 +91,7 @@ pub(super) async fn allow(
 }
 
 pub(super) async fn undelete(node: Arc<Node>, caller: Caller, request: Undelete) -> Outcome<Done> {
-    let chain = account_chain(&node, caller.account)
-        .await?
-        .ok_or(RefusalCode::NotFound)?;
+    let chain = callers_chain(&node, caller).await?;
     let undeletion = chain.check_undeletion(&request.undeletion)?;
     node.store
         .undelete(caller, &undeletion)

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use heirloom_protocol::{crypto::Secret, limits, message, wire::*};
 
-use super::chains::account_chain;
+use super::chains::callers_chain;
 use crate::{
     failure::{Outcome, require},
     node::Node,
@@ -47,12 +47,13 @@ pub(super) async fn pages(node: Arc<Node>, caller: Caller, request: GetPages) ->
         request.ranges.len() <= limits::ITEMS_PER_REQUEST,
         RefusalCode::TooLarge,
     )?;
-    Ok(Pages {
-        pages: node
-            .store
-            .pages(caller, &request.ranges, &mut Budget::page())
-            .await?,
-    })
+    let mut budget = Budget::page();
+    let reading = node.store.pages(caller, &request.ranges, &mut budget);
+    let mut pages = reading.await?;
+    if request.packed() {
+        pages.iter_mut().for_each(Page::pack);
+    }
+    Ok(Pages { pages })
 }
 
 pub(super) async fn put_marker(
@@ -60,9 +61,7 @@ pub(super) async fn put_marker(
     caller: Caller,
     request: PutMarker,
 ) -> Outcome<Done> {
-    let chain = account_chain(&node, caller.account)
-        .await?
-        .ok_or(RefusalCode::NotFound)?;
+    let chain = callers_chain(&node, caller).await?;
     let marker = chain.check_marker(&request.marker)?;
     // Others are given this one, and would blame the server if it were forged.
     if let Some(signed) = &marker.last_public {
@@ -89,9 +88,7 @@ pub(super) async fn markers(
 }
 
 pub(super) async fn put_mark(node: Arc<Node>, caller: Caller, request: PutMark) -> Outcome<Done> {
-    let chain = account_chain(&node, caller.account)
-        .await?
-        .ok_or(RefusalCode::NotFound)?;
+    let chain = callers_chain(&node, caller).await?;
     let mark = chain.check_mark(&request.mark)?;
     require(mark.kind() != MarkKind::Unknown, RefusalCode::Malformed)?;
     node.store.put_mark(caller, &mark).await.map(|()| Done {})

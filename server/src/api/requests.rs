@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use heirloom_protocol::{Record, account::AccountChain, wire::*};
 
-use super::chains::account_chain;
+use super::chains::callers_chain;
 use crate::{
     custody::{self, journal},
     failure::{Outcome, require},
@@ -18,9 +18,7 @@ pub(super) async fn open(
     caller: Caller,
     opening: OpenRequest,
 ) -> Outcome<PendingRequest> {
-    let chain = account_chain(&node, caller.account)
-        .await?
-        .ok_or(RefusalCode::NotFound)?;
+    let chain = callers_chain(&node, caller).await?;
     let request = chain.check_request(&opening.request)?;
     require(
         request.change.device == caller.holder,
@@ -49,9 +47,7 @@ pub(super) async fn supply(
     caller: Caller,
     supply: SupplyRequest,
 ) -> Outcome<Done> {
-    let chain = account_chain(&node, caller.account)
-        .await?
-        .ok_or(RefusalCode::NotFound)?;
+    let chain = callers_chain(&node, caller).await?;
     let recipient = supply.person_box.unverified::<PersonBox>()?.recipient;
     for held in custody::records(&node, caller.account).await?.requests {
         let request = held.request.reload::<RecoveryRequest>()?;

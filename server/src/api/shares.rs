@@ -11,6 +11,7 @@ use hpke::{
 };
 
 use super::chains::account_chain;
+use super::chains::callers_chain;
 use crate::{
     failure::{Outcome, require},
     node::Node,
@@ -51,9 +52,7 @@ pub(super) async fn put_receipt(
     caller: Caller,
     request: PutShareReceipt,
 ) -> Outcome<Done> {
-    let guardian = account_chain(&node, caller.account)
-        .await?
-        .ok_or(RefusalCode::NotFound)?;
+    let guardian = callers_chain(&node, caller).await?;
     let receipt = guardian.check_receipt(&request.receipt)?;
     require(receipt.device == caller.holder, RefusalCode::NotAllowed)?;
     node.store.put_receipt(&receipt).await.map(|()| Done {})

@@ -2,6 +2,7 @@
 //! quicker.
 
 mod relay;
+mod signal;
 
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
@@ -78,7 +79,7 @@ async fn pass_on_growth(node: &Node, cluster: &Cluster) {
     loop {
         let grown = node.sessions.grown.next().await;
         if let Some(relay) = &cluster.relay {
-            relay.wake(grown).await;
+            relay.wake(node, grown).await;
         }
     }
 }

@@ -1,7 +1,4 @@
 //! NATS. Each account has a subject, which only the nodes with one of its sockets subscribe to.
-//!
-//! A wake-up is a log's newest number and nothing else, so whoever can write to NATS can cause
-//! reads, and no more.
 
 use std::{
     collections::HashMap,
@@ -18,19 +15,13 @@ use prost::Message;
 use tokio::time::timeout;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use crate::{Error, live::Sessions, location::NatsLocation, pending::lock, store::AccountKey};
+use super::signal::Signal;
+use crate::{
+    Error, live::Growth, location::NatsLocation, node::Node, pending::lock, store::AccountKey,
+};
 
 /// Nothing waits for NATS longer than this.
 const PATIENCE: Duration = Duration::from_secs(1);
-
-/// Nodes of different versions may share a subject, so its tags are fixed.
-#[derive(Message)]
-struct Signal {
-    #[prost(uint64, optional, tag = "1")]
-    log_reaches: Option<u64>,
-    #[prost(message, optional, tag = "2")]
-    typing: Option<Typing>,
-}
 
 pub(crate) struct Relay {
     client: Client,
@@ -94,11 +85,7 @@ impl Relay {
     }
 
     /// With NATS up, returns once whatever other nodes publish for the account will arrive.
-    pub(crate) async fn follow(
-        &self,
-        account: AccountKey,
-        sessions: &Arc<Sessions>,
-    ) -> Arc<Following> {
+    pub(crate) async fn follow(&self, account: AccountKey, node: &Arc<Node>) -> Arc<Following> {
         let following = {
             let mut followed = lock(&self.followed);
             followed
@@ -117,17 +104,12 @@ impl Relay {
         };
         following
             .is_confirmed
-            .get_or_init(|| self.subscribe(account, sessions.clone(), following.ended.clone()))
+            .get_or_init(|| self.subscribe(account, node.clone(), following.ended.clone()))
             .await;
         following
     }
 
-    async fn subscribe(
-        &self,
-        account: AccountKey,
-        sessions: Arc<Sessions>,
-        ended: CancellationToken,
-    ) {
+    async fn subscribe(&self, account: AccountKey, node: Arc<Node>, ended: CancellationToken) {
         let (client, prefix, followed) = (
             self.client.clone(),
             self.prefix.clone(),
@@ -147,14 +129,7 @@ impl Relay {
             let _ = confirm.send(());
             while let Some(message) = signals.next().await {
                 let signal = Signal::decode(message.payload).unwrap_or_default();
-                signal
-                    .log_reaches
-                    .into_iter()
-                    .for_each(|number| sessions.log_reaches(account, number));
-                signal
-                    .typing
-                    .iter()
-                    .for_each(|typing| sessions.pass_typing(&[account], typing));
+                signal.pass(&node.key, node.now(), account, &node.sessions);
             }
         };
         tokio::spawn(async move {
@@ -172,32 +147,17 @@ impl Relay {
         }
     }
 
-    pub(super) async fn wake(&self, grown: HashMap<AccountKey, u64>) {
-        let signal = |number| {
-            Signal {
-                log_reaches: Some(number),
-                typing: None,
-            }
-            .encode_to_vec()
-            .into()
-        };
-        self.publish(
-            grown
-                .into_iter()
-                .map(|(account, number)| (account, signal(number)))
-                .collect(),
-        )
-        .await;
+    pub(super) async fn wake(&self, node: &Node, grown: HashMap<AccountKey, Growth>) {
+        let mut signals = Vec::new();
+        for (account, growth) in grown {
+            let signal = Signal::wake(&node.key, node.now(), account, growth);
+            signals.push((account, signal.encode_to_vec().into()));
+        }
+        self.publish(signals).await;
     }
 
     pub(crate) async fn pass_typing(&self, accounts: &[AccountKey], typing: &Typing) {
-        let signal = Bytes::from(
-            Signal {
-                log_reaches: None,
-                typing: Some(typing.clone()),
-            }
-            .encode_to_vec(),
-        );
+        let signal = Bytes::from(Signal::typing(typing.clone()).encode_to_vec());
         self.publish(
             accounts
                 .iter()

@@ -5,4 +5,4 @@ mod sessions;
 mod socket;
 
 pub(crate) use admission::upgrade;
-pub(crate) use sessions::Sessions;
+pub(crate) use sessions::{Growth, Sessions};

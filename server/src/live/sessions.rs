@@ -13,6 +13,7 @@ use heirloom_protocol::{
     ConversationId, HolderId,
     wire::{ConversationRow, Cursor, Entry, Typing, entry::What},
 };
+use prost::Message;
 use tokio::sync::{Notify, mpsc};
 use tokio_util::sync::CancellationToken;
 
@@ -24,6 +25,8 @@ use crate::{
 const QUEUE: usize = 128;
 /// Several processes may share a device, and a dead socket lingers until its deadline.
 const SOCKETS_PER_DEVICE: usize = 8;
+/// The most that one wake-up carries to other nodes.
+const CARRIED_BYTES: usize = 16 << 10;
 
 #[derive(Default)]
 pub(crate) struct Sessions {
@@ -32,9 +35,18 @@ pub(crate) struct Sessions {
     pub(crate) rung: Pending<HashSet<AccountKey>>,
     has_peers: bool,
     /// For other nodes: how far logs have grown, and the devices that came or went.
-    pub(crate) grown: Pending<HashMap<AccountKey, u64>>,
+    pub(crate) grown: Pending<HashMap<AccountKey, Growth>>,
     pub(crate) moved: Pending<HashSet<Device>>,
     pub(crate) closing: CancellationToken,
+}
+
+/// What this node has added to one log since it last told the others.
+#[derive(Default)]
+pub(crate) struct Growth {
+    pub(crate) reaches: u64,
+    /// Some of the new entries. Other nodes read the rest from the log.
+    pub(crate) entries: Vec<Entry>,
+    bytes: usize,
 }
 
 pub(super) struct Session {
@@ -144,6 +156,16 @@ impl Sessions {
             .for_each(|session| session.log_reaches(number));
     }
 
+    /// Another node wrote this entry to the account's log.
+    pub(crate) fn pass_entry(&self, account: AccountKey, entry: &Entry) {
+        for session in lock(&self.online).get(&account).into_iter().flatten() {
+            match session.queue.try_reserve() {
+                Ok(place) => place.send(Push::Entry(Box::new(entry.clone()))),
+                Err(_) => session.log_reaches(entry.cursor.number),
+            }
+        }
+    }
+
     pub(crate) fn close_all(&self) {
         self.closing.cancel();
     }
@@ -170,18 +192,27 @@ impl Observer for Sessions {
     }
 
     fn appended(&self, account: AccountKey, cursor: Cursor, row: Option<&ConversationRow>) {
-        for session in lock(&self.online).get(&account).into_iter().flatten() {
-            match row.zip(session.queue.try_reserve().ok()) {
-                Some((row, place)) => place.send(Push::Entry(Box::new(Entry {
-                    cursor,
-                    what: Some(What::Row(row.clone())),
-                }))),
-                None => session.log_reaches(cursor.number),
+        let entry = row.map(|row| Entry {
+            cursor,
+            what: Some(What::Row(row.clone())),
+        });
+        match &entry {
+            Some(entry) => self.pass_entry(account, entry),
+            None => self.log_reaches(account, cursor.number),
+        }
+        if !self.has_peers {
+            return;
+        }
+        self.grown.change(|grown| {
+            let growth = grown.entry(account).or_default();
+            growth.reaches = growth.reaches.max(cursor.number);
+            if let Some(entry) = entry {
+                growth.bytes += entry.encoded_len();
+                if growth.bytes <= CARRIED_BYTES {
+                    growth.entries.push(entry);
+                }
             }
-        }
-        if self.has_peers {
-            self.grown.raise(account, cursor.number);
-        }
+        });
     }
 }
 

@@ -90,7 +90,7 @@ impl Connection {
         self.cursor = hello.after;
         self.open_chats(hello.open)?;
         let _following = match self.node.relay() {
-            Some(relay) => Some(relay.follow(self.caller.key, &self.node.sessions).await),
+            Some(relay) => Some(relay.follow(self.caller.key, &self.node).await),
             None => None,
         };
         // Again: the cursor may be past a removal that came after the upgrade.

@@ -18,6 +18,10 @@ impl AccountKey {
     pub(super) const fn stored(self) -> i64 {
         self.0
     }
+
+    pub(crate) const fn to_bytes(self) -> [u8; 8] {
+        self.0.to_be_bytes()
+    }
 }
 
 /// The bare number, which names the account's NATS subject on every node.

@@ -199,3 +199,60 @@ pub(super) async fn a_name_and_an_invite_are_each_taken_once([store, _]: Nodes<'
         Err(RefusalCode::BadInvite.into())
     );
 }
+
+pub(super) async fn each_node_reads_at_once_what_either_has_acknowledged(nodes: Nodes<'_>) {
+    let (id, members) = group(nodes[0], 2).await;
+    let (ana, ben) = (members[0], members[1]);
+    let everything = [Range {
+        conversation: id,
+        lowest: 1,
+        highest: 100,
+    }];
+    let mut newest = 1;
+    // Each read comes straight after a send, since any of them may fold for the others.
+    let mut send_one = async || {
+        send(nodes[0], ana, &[&header(id, ana, 0)]).await.unwrap();
+        newest += 1;
+        newest
+    };
+    for reader in nodes {
+        let seq = send_one().await;
+        assert_eq!(entries(reader, ben).await.len() as u64, seq + 1);
+        let seq = send_one().await;
+        let pages = reader.pages(ben, &everything, &mut Budget::page()).await;
+        assert_eq!(pages.unwrap()[0].rows[0].seq, seq);
+        let seq = send_one().await;
+        let (request, mut budget) = (GetInbox::default(), Budget::page());
+        let inbox = reader.inbox(ben, &request, &mut budget).await.unwrap();
+        assert_eq!(inbox.entries[0].last_seq, seq);
+        let seq = send_one().await;
+        assert_eq!(reader.whole_chain(id).await.unwrap().1, seq);
+    }
+}
+
+pub(super) async fn the_most_recent_chats_are_those_with_the_newest_messages_that_are_not_silent(
+    [store, _]: Nodes<'_>,
+) {
+    let members = people(store, 2).await;
+    let chats = [(); 4].map(|()| ConversationId::random());
+    for id in chats {
+        let founding = link(id, 0, &members, &[]);
+        store
+            .extend_conversation(members[0], &founding)
+            .await
+            .unwrap();
+    }
+    for (chat, is_silent) in [(1, false), (3, false), (0, false), (1, true)] {
+        let mut message = header(chats[chat], members[0], 0);
+        message.silent = Some(is_silent);
+        send(store, members[0], &[&message]).await.unwrap();
+    }
+    let request = GetInbox {
+        most_recent: Some(2),
+        ..GetInbox::default()
+    };
+    let inbox = store.inbox(members[1], &request, &mut Budget::page()).await;
+    let mut found = Vec::from_iter(inbox.unwrap().entries.iter().map(|it| it.conversation));
+    found.sort_by_key(|id| chats.iter().position(|chat| chat == id));
+    assert_eq!(found, [chats[0], chats[3]]);
+}

@@ -4,6 +4,7 @@
 mod messages;
 mod races;
 mod stage;
+mod tail;
 
 use std::sync::Arc;
 
@@ -73,6 +74,8 @@ store_suite! {
     messages::a_link_is_a_compare_and_swap_and_bounds_what_members_read,
     messages::a_deletion_leaves_a_tombstone_and_no_inbox_copy,
     messages::a_cursor_from_another_history_is_unknown,
+    messages::each_node_reads_at_once_what_either_has_acknowledged,
+    messages::the_most_recent_chats_are_those_with_the_newest_messages_that_are_not_silent,
     messages::a_name_and_an_invite_are_each_taken_once,
     races::many_conversations_feed_one_log_without_a_gap_and_each_in_its_order,
     races::of_two_links_for_one_place_one_is_taken,

@@ -14,9 +14,10 @@ use super::{
 };
 use crate::store::conformance::fresh_postgres_url;
 
-/// A primary key counts as an index, and its columns as required, as they are in PostgreSQL.
+/// A primary key counts as an index, and its columns as required, as they are in PostgreSQL. The
+/// tail is left out, since only SQLite has one.
 const DESCRIBE_SQLITE: &str = "
-    WITH tables AS (SELECT name FROM sqlite_schema WHERE type = 'table')
+    WITH tables AS (SELECT name FROM sqlite_schema WHERE type = 'table' AND name != 'tail')
     SELECT concat_ws(' ', t.name, 'column', c.cid + 1, c.name,
         CASE c.type WHEN 'INTEGER' THEN 'bigint' WHEN 'BLOB' THEN 'bytea' ELSE lower(c.type) END,
         iif(c.\"notnull\" OR c.pk, 'required', NULL), 'default ' || c.dflt_value)

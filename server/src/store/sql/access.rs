@@ -5,12 +5,13 @@ use heirloom_protocol::{
     AccountId, Hash, HolderId, Micros, Name, SECOND,
     crypto::VerifyingKey,
     limits,
-    wire::{GetLinkStep, LinkStep, PutLinkStep, RefusalCode, Signed},
+    wire::{Escrow, GetLinkStep, LinkStep, PutLinkStep, RefusalCode, Signed},
 };
 
 use super::{Sql, Write, allowances::Allowance, journal, log::Pointer};
 use crate::{
     failure::{Failure, Outcome, logged, require},
+    pending::lock,
     store::{
         Access, AccountKey, Caller, Identity, Standing, State,
         engine::{all, column, one, run, values},
@@ -239,6 +240,9 @@ impl Access for Sql {
     }
 
     async fn close(&self) {
+        if !lock(&self.core.tail).is_empty() {
+            logged(self.core.fold().await);
+        }
         self.core.engine.close().await;
     }
 }
@@ -258,13 +262,13 @@ async fn begin_try(mut write: Write<'_>, name: &Name, source: Hash) -> Outcome<O
         WHERE p.account = ? AND p.lookup IS NULL AND r.account = p.account AND r.device = p.device
             AND r.ready_at <= ?";
     let ready = column(db, sql, values![account, now]).await?.pop();
-    let active = column(
-        db,
-        "SELECT escrow FROM escrows WHERE account = ? AND lookup IS NULL",
-        values![account],
-    )
-    .await?
-    .pop();
+    // The escrows of guardians and of an heir have no lookup id either.
+    let sql = "SELECT escrow FROM escrows WHERE account = ? AND lookup IS NULL";
+    let escrows = column::<Signed>(db, sql, values![account]).await?;
+    let active = escrows.into_iter().find(|signed| {
+        let escrow = signed.reload::<Escrow>();
+        escrow.is_ok_and(|escrow| escrow.passphrase.is_some())
+    });
     let Some(escrow) = ready.or(active) else {
         return Ok(None);
     };

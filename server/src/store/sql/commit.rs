@@ -2,7 +2,8 @@
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
-use heirloom_protocol::wire::{BatchResult, RefusalCode};
+use heirloom_protocol::wire::{BatchResult, ConversationRow, Header, RefusalCode, Row};
+use prost::Message;
 use tokio::sync::{Semaphore, mpsc, oneshot};
 
 use super::{
@@ -13,8 +14,9 @@ use super::{
 };
 use crate::{
     failure::{Failure, Outcome},
+    pending::lock,
     store::{
-        Caller, ConversationKey,
+        AccountKey, Caller, ConversationKey,
         accept::{AtHand, Batch},
         engine::{many, values},
     },
@@ -34,23 +36,42 @@ pub(super) struct Job {
     pub(super) reply: oneshot::Sender<Results>,
 }
 
-pub(super) async fn run(core: Arc<Core>, mut jobs: mpsc::Receiver<Job>) {
+/// A message that has been given its row, and is yet to be stored.
+pub(super) struct Accepted<'a> {
+    pub(super) conversation: ConversationKey,
+    pub(super) sender: AccountKey,
+    pub(super) header: &'a Header,
+    pub(super) row: Row,
+}
+
+impl Accepted<'_> {
+    pub(super) fn logged(&self) -> ConversationRow {
+        ConversationRow {
+            conversation: self.header.conversation,
+            row: self.row.clone(),
+            tells_deletion: None,
+        }
+    }
+}
+
+/// Runs until the store is dropped.
+pub(super) async fn run(core: Arc<Core>, jobs: mpsc::Receiver<Job>) {
+    tokio::select! {
+        () = commit_each(&core, jobs) => {}
+        never = core.fold_when_due() => match never {},
+    }
+}
+
+async fn commit_each(core: &Arc<Core>, mut jobs: mpsc::Receiver<Job>) {
     let lanes = Arc::new(Semaphore::new(COMMITS_AT_ONCE));
     while let (Ok(lane), Some(first)) = (lanes.clone().acquire_owned().await, jobs.recv().await) {
         let (mut sends, mut replies, mut messages) = (Vec::new(), Vec::new(), 0);
         let mut next = Some(first);
-        while let Some(Job {
-            caller,
-            batches,
-            reply,
-        }) = next
-        {
-            messages += batches
-                .iter()
-                .map(|batch| batch.messages.len())
-                .sum::<usize>();
-            sends.push((caller, batches));
-            replies.push(reply);
+        while let Some(job) = next {
+            let counts = job.batches.iter().map(|batch| batch.messages.len());
+            messages += counts.sum::<usize>();
+            sends.push((job.caller, job.batches));
+            replies.push(job.reply);
             next = if messages < MESSAGES_PER_COMMIT {
                 jobs.try_recv().ok()
             } else {
@@ -59,12 +80,12 @@ pub(super) async fn run(core: Arc<Core>, mut jobs: mpsc::Receiver<Job>) {
         }
         let (is_embedded, core) = (core.engine.is_embedded(), core.clone());
         let work = async move {
-            let results = core.write(|write| commit(write, &sends)).await;
+            let attempt = || async { commit(core.begin_beside_tail().await?, &sends).await };
+            let results = core.persist(attempt).await;
             let results = results.unwrap_or_else(|failure| vec![Err(failure); replies.len()]);
-            replies
-                .into_iter()
-                .zip(results)
-                .for_each(|(reply, result)| drop(reply.send(result)));
+            for (reply, result) in replies.into_iter().zip(results) {
+                let _ = reply.send(result);
+            }
             drop(lane);
         };
         if is_embedded {
@@ -79,18 +100,19 @@ async fn commit(mut write: Write<'_>, sends: &[Send]) -> Outcome<Vec<Results>> {
     let known = &mut write.memory.facts;
     loading::conversations(&mut write.db, sends, known).await?;
     let mut stored = loading::stored(&mut write.db, sends, known).await?;
+    if !write.has_folded {
+        loading::add_from_tail(&mut stored, sends, known, &lock(&write.core.tail));
+    }
     let refused = loading::standings(&mut write.db, sends, known).await?;
     let mut uploaded = loading::uploaded_blobs(&mut write.db, sends).await?;
     let mut spare_deletions = loading::spare_deletions(&mut write.db, sends, write.now).await?;
-    let (mut results, mut inserts, mut attached) = (Vec::new(), Vec::new(), Vec::new());
-    let (mut deletions, mut tips) = (BTreeMap::<ConversationKey, Vec<_>>::new(), BTreeMap::new());
+    let mut results = Vec::new();
+    let mut messages = Vec::new();
     for (caller, batches) in sends {
         let device = (caller.key, caller.holder);
         if !known.in_good_standing.contains(&device) {
-            results.push(Err(refused
-                .get(&device)
-                .cloned()
-                .unwrap_or(RefusalCode::NotSignedIn.into())));
+            let refusal = refused.get(&device).cloned();
+            results.push(Err(refusal.unwrap_or(RefusalCode::NotSignedIn.into())));
             continue;
         }
         let mut of_send = Vec::new();
@@ -117,27 +139,12 @@ async fn commit(mut write: Write<'_>, sends: &[Send]) -> Outcome<Vec<Results>> {
                     continue;
                 }
             };
-            for (header, row) in &rows {
-                let (at, body) = (row.accepted_at, row.body.as_ref());
-                inserts.push(values![
-                    key,
-                    row.seq,
-                    caller.key,
-                    header.id,
-                    at,
-                    row.hash_before,
-                    &row.record,
-                    body
-                ]);
-                attached.extend(header.blobs.iter().map(|blob| values![*blob, key, row.seq]));
-                if let Some(target) = header.deletes {
-                    deletions
-                        .entry(key)
-                        .or_default()
-                        .push((target.seq, row.record.clone()));
-                }
-                tips.insert(key, facts.tip);
-            }
+            messages.extend(rows.iter().map(|(header, row)| Accepted {
+                conversation: key,
+                sender: caller.key,
+                header,
+                row: row.clone(),
+            }));
             let rows = rows
                 .into_iter()
                 .map(|(header, row)| (row, header.silent()))
@@ -153,14 +160,63 @@ async fn commit(mut write: Write<'_>, sends: &[Send]) -> Outcome<Vec<Results>> {
         results.push(Ok(of_send));
     }
 
+    if fits_in_tail(&write, &messages) {
+        write.append(messages).await?;
+        return Ok(results);
+    }
+    write.fold().await?;
+    store(&mut write, &messages).await?;
+    for (account, spare) in spare_deletions {
+        Allowance::OldDeletions
+            .set_remainder(&mut write.db, account, spare)
+            .await?;
+    }
+    write.commit_remembering().await?;
+    Ok(results)
+}
+
+/// A deletion or a file changes more than a fold does, so those are stored at once.
+fn fits_in_tail(write: &Write<'_>, messages: &[Accepted<'_>]) -> bool {
+    let is_plain = |it: &Accepted<'_>| it.header.deletes.is_none() && it.header.blobs.is_empty();
+    let bytes = messages.iter().map(|it| it.row.encoded_len()).sum();
+    write.db.is_embedded()
+        && messages.iter().all(is_plain)
+        && lock(&write.core.tail).has_room_for(write.fan_out.count_entries(), bytes)
+}
+
+async fn store(write: &mut Write<'_>, messages: &[Accepted<'_>]) -> Outcome<()> {
+    let mut inserts = Vec::new();
+    let mut newest = BTreeMap::new();
+    let mut attached = Vec::new();
+    let mut deletions = BTreeMap::<ConversationKey, Vec<_>>::new();
+    for message in messages {
+        let (key, header, row) = (message.conversation, message.header, &message.row);
+        inserts.push(values![
+            key,
+            row.seq,
+            message.sender,
+            header.id,
+            row.accepted_at,
+            row.hash_before,
+            &row.record,
+            row.body.as_ref()
+        ]);
+        newest.insert(key, row);
+        attached.extend(header.blobs.iter().map(|blob| values![*blob, key, row.seq]));
+        if let Some(target) = header.deletes {
+            let of_conversation = deletions.entry(key).or_default();
+            of_conversation.push((target.seq, row.record.clone()));
+        }
+    }
+
     let db = &mut write.db;
     let sql = "INSERT INTO messages
             (conversation, seq, account, id, accepted_at, hash_before, record, body)
         {rows}";
     many(db, sql, inserts).await?;
-    let tips: Vec<_> = tips
+    let tips: Vec<_> = newest
         .into_iter()
-        .map(|(key, tip)| values![key, tip.seq, tip.accepted_at, tip.hash])
+        .map(|(key, row)| values![key, row.seq, row.accepted_at, row.hash_after()])
         .collect();
     let sql = "UPDATE conversations
         SET last_seq = t.column2, last_at = t.column3, hash = t.column4 FROM ({rows}) t
@@ -169,13 +225,8 @@ async fn commit(mut write: Write<'_>, sends: &[Send]) -> Outcome<Vec<Results>> {
     let sql = "UPDATE blobs SET conversation = t.column2, seq = t.column3, expires_at = NULL
         FROM ({rows}) t WHERE id = t.column1";
     many(db, sql, attached).await?;
-    for (account, spare) in spare_deletions {
-        Allowance::OldDeletions
-            .set_remainder(db, account, spare)
-            .await?;
-    }
     for (key, deletions) in deletions {
         write.erase(key, &deletions, Told::FormerMembers).await?;
     }
-    write.commit_remembering().await.map(|()| results)
+    Ok(())
 }

@@ -15,8 +15,9 @@ use crate::{
 
 use super::rows::STRIDE;
 
-/// `server` is written last, and the others hold nothing that outlives a process.
-const LEFT_OUT: [&str; 3] = ["server", "nodes", "sessions"];
+/// `server` is written last, `tail` has been folded, and the others hold nothing that outlives a
+/// process.
+const LEFT_OUT: [&str; 4] = ["server", "tail", "nodes", "sessions"];
 
 struct Table {
     name: String,

@@ -3,6 +3,7 @@
 use async_trait::async_trait;
 use heirloom_protocol::{AccountId, Micros, wire::HolderKind};
 
+use super::tail::Sees;
 use super::{Sql, claims, requests};
 use crate::{
     failure::Outcome,
@@ -18,7 +19,9 @@ const WAITING: [&str; 2] = ["requests", "claims"];
 #[async_trait]
 impl Custody for Sql {
     async fn custody(&self, account: AccountId) -> Outcome<CustodyRecords> {
-        self.core.snapshot(|db| records(db, account)).await
+        self.core
+            .snapshot(Sees::NoMessages, |db| records(db, account))
+            .await
     }
 
     async fn give_turn(&self, account: AccountId, kind: HolderKind, until: Micros) -> Outcome<()> {

@@ -8,7 +8,7 @@ use heirloom_protocol::{
 };
 use prost::Message;
 
-use super::log::Pointer;
+use super::log::{HEADS, Pointer};
 use crate::{
     failure::Outcome,
     store::{
@@ -22,6 +22,9 @@ pub(super) const PREVIEW_BYTES: usize = 640;
 
 /// Messages by conversation and sequence, which sockets can be given without reading them back.
 pub(super) type Rows = HashMap<(ConversationKey, u64), ConversationRow>;
+
+/// The newest number in each of some logs, known to be current. Numbering entries keeps them so.
+pub(super) type Heads = HashMap<AccountKey, u64>;
 
 #[derive(Default)]
 pub(super) struct FanOut {
@@ -79,9 +82,10 @@ impl Delivery {
 }
 
 /// What to announce after the commit.
-#[derive(Default)]
 pub(super) struct News {
-    entries: Vec<(AccountKey, Cursor, Pointer)>,
+    pub(super) entries: Vec<(AccountKey, Cursor, Pointer)>,
+    /// The tag of all their cursors.
+    pub(super) tag: u64,
     rung: BTreeSet<AccountKey>,
 }
 
@@ -166,131 +170,162 @@ impl FanOut {
         });
     }
 
-    /// `heads` are log heads that are known to be current. It keeps them so.
-    pub(super) async fn write(
-        &self,
-        db: &mut Db,
-        heads: &mut HashMap<AccountKey, u64>,
-    ) -> Outcome<News> {
+    fn deliveries(&self) -> impl Iterator<Item = &Delivery> {
+        self.conversations.values().flat_map(|it| &it.all)
+    }
+
+    pub(super) fn count_entries(&self) -> usize {
+        let count = |it: &Delivery| it.accounts.len() * it.pointers.len();
+        self.own.len() + self.deliveries().map(count).sum::<usize>()
+    }
+
+    fn entries(&self) -> Vec<(AccountKey, Pointer)> {
+        let mut entries = self.own.clone();
+        for delivery in self.deliveries() {
+            for account in delivery.accounts() {
+                entries.extend(delivery.pointers.iter().map(|pointer| (account, *pointer)));
+            }
+        }
+        entries
+    }
+
+    /// Gives each entry its account's next number.
+    fn number(&self, entries: Vec<(AccountKey, Pointer)>, heads: &mut Heads) -> News {
+        // A tag only has to differ from the one that a server restored from a backup would give the
+        // same number.
+        let tag = fastrand::u64(1..1 << 47);
         let mut news = News {
+            entries: Vec::new(),
+            tag,
             rung: self.rung.clone(),
-            ..News::default()
         };
-        let (mut entries, mut inboxes, mut erased) =
-            (self.own.clone(), BTreeMap::new(), Vec::new());
+        for (account, pointer) in entries {
+            let head = heads.entry(account).or_default();
+            *head += 1;
+            let cursor = Cursor { number: *head, tag };
+            news.entries.push((account, cursor, pointer));
+        }
+        for delivery in self.deliveries() {
+            if let Some(sender) = delivery.sender.map(AccountKey::from_stored) {
+                let others = delivery.accounts().filter(|account| *account != sender);
+                news.rung.extend(others);
+            }
+        }
+        news
+    }
+
+    /// Numbers the entries, and leaves writing them to a fold of the tail.
+    pub(super) async fn number_only(&self, db: &mut Db, heads: &mut Heads) -> Outcome<News> {
+        let entries = self.entries();
+        let accounts = entries.iter().map(|(account, _)| *account);
+        let unknown: BTreeSet<_> = accounts.filter(|it| !heads.contains_key(it)).collect();
+        let unknown = Vec::from_iter(unknown.into_iter().map(|account| values![account]));
+        for head in many(db, HEADS, unknown).await? {
+            heads.insert(head.at(0)?, head.at(1)?);
+        }
+        Ok(self.number(entries, heads))
+    }
+
+    pub(super) async fn write(&self, db: &mut Db, heads: &mut Heads) -> Outcome<News> {
+        let entries = self.entries();
+        reserve_numbers(db, &entries, heads).await?;
+        let news = self.number(entries, heads);
+        let mut rows = Vec::new();
+        for (account, cursor, pointer) in &news.entries {
+            rows.push(values![
+                *account,
+                cursor.number,
+                cursor.tag,
+                pointer.kind,
+                pointer.conversation,
+                pointer.seq,
+                pointer.detail
+            ]);
+        }
+        let sql = "INSERT INTO log (account, number, tag, kind, conversation, seq, detail) {rows}";
+        many(db, sql, rows).await?;
+        self.write_inboxes(db).await?;
+        Ok(news)
+    }
+
+    async fn write_inboxes(&self, db: &mut Db) -> Outcome<()> {
+        let mut inboxes = BTreeMap::<_, InboxRow<'_>>::new();
+        let mut erased = Vec::new();
         for (&conversation, deliveries) in &self.conversations {
             for delivery in &deliveries.all {
                 let last_row = delivery.pointers.iter().rfind(|pointer| pointer.is_row());
-                let sender = delivery.sender.map(AccountKey::from_stored);
                 for account in delivery.accounts() {
-                    entries.extend(delivery.pointers.iter().map(|pointer| (account, *pointer)));
-                    erased.extend(
-                        delivery
-                            .erased
-                            .iter()
-                            .map(|seq| values![account, conversation, *seq]),
-                    );
-                    if sender.is_some_and(|sender| sender != account) {
-                        news.rung.insert(account);
+                    for seq in &delivery.erased {
+                        erased.push(values![account, conversation, *seq]);
                     }
                     let Some(last_row) = last_row else { continue };
-                    let inbox = inboxes
-                        .entry((account, conversation))
-                        .or_insert((0, None, None));
-                    inbox.0 = last_row.seq;
+                    let inbox = inboxes.entry((account, conversation)).or_default();
+                    inbox.last_seq = last_row.seq;
                     if delivery.preview_seq.is_some() {
-                        (inbox.1, inbox.2) = (delivery.preview_seq, delivery.preview.as_deref());
+                        inbox.preview_seq = delivery.preview_seq;
+                        inbox.preview = delivery.preview.as_deref();
                     }
                 }
             }
         }
-        news.entries = append(db, entries, heads).await?;
-
-        let inboxes: Vec<_> = (inboxes.into_iter())
-            .map(|((account, key), (last, seq, preview))| values![account, key, last, seq, preview])
-            .collect();
+        let mut rows = Vec::new();
+        for ((account, key), it) in inboxes {
+            rows.push(values![
+                account,
+                key,
+                it.last_seq,
+                it.preview_seq,
+                it.preview
+            ]);
+        }
         let sql = "INSERT INTO inbox (account, conversation, last_seq, preview_seq, preview)
             {rows} ON CONFLICT (account, conversation) DO UPDATE
             SET last_seq = excluded.last_seq,
                 preview = CASE WHEN excluded.preview_seq IS NULL THEN inbox.preview
                 ELSE excluded.preview END,
                 preview_seq = COALESCE(excluded.preview_seq, inbox.preview_seq)";
-        many(db, sql, inboxes).await?;
+        many(db, sql, rows).await?;
         let sql = "UPDATE inbox SET preview = NULL FROM ({rows}) w
             WHERE account = w.column1 AND conversation = w.column2 AND preview_seq = w.column3";
         many(db, sql, erased).await?;
-        Ok(news)
+        Ok(())
     }
 }
 
-/// Gives each entry its account's next number. The head stays locked until the commit, so a log has
-/// no gaps.
-async fn append(
+#[derive(Default)]
+struct InboxRow<'a> {
+    last_seq: u64,
+    preview_seq: Option<u64>,
+    preview: Option<&'a [u8]>,
+}
+
+/// Moves the stored heads past the entries, and leaves `heads` just before them. A head stays locked
+/// until the commit, so a log has no gaps.
+async fn reserve_numbers(
     db: &mut Db,
-    entries: Vec<(AccountKey, Pointer)>,
-    heads: &mut HashMap<AccountKey, u64>,
-) -> Outcome<Vec<(AccountKey, Cursor, Pointer)>> {
+    entries: &[(AccountKey, Pointer)],
+    heads: &mut Heads,
+) -> Outcome<()> {
     let mut counts = BTreeMap::<AccountKey, u64>::new();
-    entries
-        .iter()
-        .for_each(|(account, _)| *counts.entry(*account).or_default() += 1);
-    let (known, unknown): (Vec<_>, Vec<_>) = counts
-        .iter()
-        .partition(|(account, _)| heads.contains_key(account));
-    let rows = |counts: Vec<(&AccountKey, &u64)>| {
-        Vec::from_iter(counts.into_iter().map(|(key, count)| values![*key, *count]))
-    };
+    for (account, _) in entries {
+        *counts.entry(*account).or_default() += 1;
+    }
+    let (mut known, mut unknown) = (Vec::new(), Vec::new());
+    for (account, count) in &counts {
+        if heads.contains_key(account) {
+            known.push(values![*account, *count]);
+        } else {
+            unknown.push(values![*account, *count]);
+        }
+    }
     let sql = "INSERT INTO log_heads (account, number) {rows} ON CONFLICT (account) DO UPDATE
         SET number = log_heads.number + excluded.number";
-    many(db, sql, rows(known)).await?;
-    for head in many(
-        db,
-        &format!("{sql} RETURNING account, number"),
-        rows(unknown),
-    )
-    .await?
-    {
+    many(db, sql, known).await?;
+    for head in many(db, &format!("{sql} RETURNING account, number"), unknown).await? {
         let account = head.at(0)?;
         heads.insert(account, head.at::<u64>(1)?.saturating_sub(counts[&account]));
     }
-    // A tag only has to differ from the one that a server restored from a backup would give the
-    // same number.
-    let tag = fastrand::u64(1..1 << 47);
-    let (mut numbered, mut rows) = (Vec::new(), Vec::new());
-    for (account, pointer) in entries {
-        let number = heads.entry(account).or_default();
-        *number += 1;
-        let Pointer {
-            kind,
-            conversation,
-            seq,
-            detail,
-        } = pointer;
-        rows.push(values![
-            account,
-            *number,
-            tag,
-            kind,
-            conversation,
-            seq,
-            detail
-        ]);
-        numbered.push((
-            account,
-            Cursor {
-                number: *number,
-                tag,
-            },
-            pointer,
-        ));
-    }
-    many(
-        db,
-        "INSERT INTO log (account, number, tag, kind, conversation, seq, detail) {rows}",
-        rows,
-    )
-    .await
-    .map(|_| numbered)
+    Ok(())
 }
 
 impl News {

@@ -7,6 +7,7 @@ use heirloom_protocol::{
     wire::{CustodyState, ExtendAccount},
 };
 
+use super::tail::Sees;
 use super::{Sql, claims, requests};
 use crate::{
     failure::Outcome,
@@ -51,7 +52,9 @@ impl Journal for Sql {
     }
 
     async fn journal_backlog(&self, account: AccountId) -> Outcome<Option<JournalBacklog>> {
-        self.core.snapshot(|db| backlog(db, account)).await
+        self.core
+            .snapshot(Sees::NoMessages, |db| backlog(db, account))
+            .await
     }
 
     async fn note_journaled(&self, state: &CustodyState) -> Outcome<()> {

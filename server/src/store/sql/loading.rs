@@ -2,12 +2,13 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use heirloom_protocol::{BlobId, ConversationId, Micros};
+use heirloom_protocol::{BlobId, ConversationId, MessageId, Micros};
 
 use super::{
     allowances::Allowance,
     memory::Remembered,
     rows::{AFTER_ROW, message_row, row_columns},
+    tail::Tail,
 };
 use crate::{
     failure::{Failure, Outcome},
@@ -104,24 +105,45 @@ pub(super) async fn conversations(
     Ok(())
 }
 
+/// The messages that the batches may repeat, and those that they delete.
+fn named(sends: &[Send], known: &Remembered) -> Vec<(ConversationKey, AccountKey, MessageId)> {
+    let mut named = Vec::new();
+    for (sender, batch) in batches(sends) {
+        let Some(&Loaded { key, .. }) = known.conversations.get(&batch.conversation) else {
+            continue;
+        };
+        for (header, _) in &batch.messages {
+            named.push((key, sender, header.id));
+            named.extend(header.deletes.map(|target| (key, sender, target.id)));
+        }
+    }
+    named
+}
+
+/// Adds to what [`stored`] has found.
+pub(super) fn add_from_tail(
+    stored: &mut HashMap<ConversationKey, Stored>,
+    sends: &[Send],
+    known: &Remembered,
+    tail: &Tail,
+) {
+    for (key, sender, id) in named(sends, known) {
+        if let Some(row) = tail.row(key, sender, id) {
+            stored.entry(key).or_default().insert((sender, id), row);
+        }
+    }
+}
+
 /// For each conversation, the stored rows among those that the batches repeat or delete.
 pub(super) async fn stored(
     db: &mut Db,
     sends: &[Send],
     known: &Remembered,
 ) -> Outcome<HashMap<ConversationKey, Stored>> {
-    let mut wanted = Vec::new();
-    for (sender, batch) in batches(sends) {
-        let Some(&Loaded { key, .. }) = known.conversations.get(&batch.conversation) else {
-            continue;
-        };
-        for (header, _) in &batch.messages {
-            let ids = [header.id]
-                .into_iter()
-                .chain(header.deletes.map(|target| target.id));
-            wanted.extend(ids.map(|id| values![key, sender, id]));
-        }
-    }
+    let wanted: Vec<_> = named(sends, known)
+        .into_iter()
+        .map(|(key, sender, id)| values![key, sender, id])
+        .collect();
     let sql = concat!(
         "SELECT ",
         row_columns!(),

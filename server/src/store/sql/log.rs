@@ -1,26 +1,22 @@
-//! Reading a person's log and inbox.
+//! Reading a person's log.
 
 use async_trait::async_trait;
-use heirloom_protocol::{
-    limits,
-    wire::{
-        ConversationRow, Cursor, Done, Entry, GetInbox, Inbox, InboxEntry, Range, ReadMarker,
-        RefusalCode, entry::What,
-    },
+use heirloom_protocol::wire::{
+    ConversationRow, Cursor, Done, Entry, GetInbox, Inbox, ReadMarker, RefusalCode, entry::What,
 };
 
 use super::{
-    Sql,
-    fan_out::PREVIEW_BYTES,
-    messages,
+    Sql, inbox,
     rows::{AFTER_ROW, STRIDE, message_row, row_columns},
+    tail::Sees,
     trimming,
 };
 use crate::{
     failure::{Failure, Outcome},
+    pending::lock,
     store::{
         AccountKey, Budget, Caller, ConversationKey, LogPage, Logs,
-        engine::{Db, Found, Mode, all, column, one, values},
+        engine::{Db, Found, Mode, all, column, values},
     },
 };
 
@@ -173,27 +169,16 @@ const LASTING: &str = concat!(
     " WHERE l.account = ? AND l.number > ? ORDER BY l.number LIMIT ?"
 );
 
-/// Its row is the preview, of an inbox that has no copy and shows one.
-pub(super) const INBOX: &str = concat!(
-    "SELECT ",
-    row_columns!(),
-    ", c.id, i.last_seq, i.preview, c.member_count, c.key, s.first_seq, s.last_seq IS NULL,
-         EXISTS
-         (SELECT 1 FROM marks k WHERE k.account = i.account AND k.conversation = i.conversation)
-     FROM inbox i JOIN conversations c ON c.key = i.conversation
-     JOIN spans s ON s.account = i.account AND s.conversation = i.conversation
-         AND s.first_seq <= i.last_seq AND i.last_seq <= COALESCE(s.last_seq, i.last_seq)
-     LEFT JOIN messages m ON m.conversation = i.conversation AND length(m.body) <= ?4
-         AND m.seq = CASE WHEN i.preview IS NULL AND c.member_count <= ?5 THEN i.preview_seq END
-     WHERE i.account = ?1 AND i.conversation > ?2 ORDER BY i.conversation LIMIT ?3"
-);
+pub(super) const HEADS: &str = "SELECT account, number FROM log_heads WHERE account {list}";
 
 #[async_trait]
 impl Logs for Sql {
     async fn log(&self, reader: Caller, after: Cursor, budget: &mut Budget) -> Outcome<LogPage> {
         self.core
-            .spend(Mode::Read, budget, |db, budget| {
-                log(db, reader, after, budget)
+            .spend(Mode::Read, Sees::OtherProcesses, budget, |db, budget| {
+                // The tail is read first, so that a fold meanwhile moves nothing out of sight.
+                let tail = lock(&self.core.tail).entries_of(reader.key, after.number, budget.rows);
+                log(db, reader, after, tail, budget)
             })
             .await
     }
@@ -205,7 +190,7 @@ impl Logs for Sql {
         budget: &mut Budget,
     ) -> Outcome<LogPage> {
         self.core
-            .spend(Mode::Read, budget, |db, budget| {
+            .spend(Mode::Read, Sees::NoMessages, budget, |db, budget| {
                 lasting_entries(db, reader, after, budget)
             })
             .await
@@ -221,22 +206,17 @@ impl Logs for Sql {
         request: &GetInbox,
         budget: &mut Budget,
     ) -> Outcome<Inbox> {
+        let sees = Sees::MessagesOf(reader.key);
         self.core
-            .spend(Mode::Snapshot, budget, |db, budget| {
-                inbox(db, reader, request, budget)
+            .spend(Mode::Snapshot, sees, budget, |db, budget| {
+                inbox::read(db, reader, request, budget)
             })
             .await
     }
 
     async fn log_heads(&self, accounts: &[AccountKey]) -> Outcome<Vec<(AccountKey, u64)>> {
         let accounts = accounts.iter().map(|key| values![*key]).collect();
-        let heads = self
-            .core
-            .select_among(
-                "SELECT account, number FROM log_heads WHERE account {list}",
-                accounts,
-            )
-            .await?;
+        let heads = self.core.select_among(HEADS, accounts).await?;
         heads
             .iter()
             .map(|row| Ok((row.at(0)?, row.at(1)?)))
@@ -248,12 +228,13 @@ async fn log(
     mut db: Db,
     reader: Caller,
     after: Cursor,
+    tail: Vec<Entry>,
     mut budget: Budget,
 ) -> Outcome<(LogPage, Budget)> {
     let mut page = LogPage::default();
     // The cursor's own entry is read too, to compare its tag. Number 0 is before the first entry.
-    let mut is_known = after.number == 0;
-    let mut next = after.number.max(1);
+    let mut is_known = after.number == 0 || tail.first().is_some_and(|it| it.cursor == after);
+    let mut next = after.number + u64::from(is_known);
     loop {
         let stride = STRIDE.min(budget.rows.saturating_add(1));
         let until = next.saturating_add(stride as u64);
@@ -275,6 +256,13 @@ async fn log(
         }
         if next < until || !is_known {
             break;
+        }
+    }
+    for entry in tail {
+        if is_known && entry.cursor.number == next && !budget.is_spent() {
+            next += 1;
+            budget.spend(&entry);
+            page.entries.push(entry);
         }
     }
     if next > after.number.max(1) {
@@ -343,91 +331,6 @@ async fn add_entry(
     budget.spend(&entry);
     page.entries.push(entry);
     Ok(())
-}
-
-async fn inbox(
-    mut db: Db,
-    reader: Caller,
-    request: &GetInbox,
-    mut budget: Budget,
-) -> Outcome<(Inbox, Budget)> {
-    let (db, mut inbox) = (&mut db, Inbox::default());
-    let sql = "SELECT number, tag FROM log WHERE account = ? ORDER BY number DESC LIMIT 1";
-    if let Some(row) = one(db, sql, values![reader.key]).await? {
-        inbox.cursor = Cursor {
-            number: row.at(0)?,
-            tag: row.at(1)?,
-        };
-    }
-    let mut after = ConversationKey::NONE;
-    if let Some(id) = request.after {
-        after = column::<ConversationKey>(
-            db,
-            "SELECT key FROM conversations WHERE id = ?",
-            values![id],
-        )
-        .await?
-        .pop()
-        .unwrap_or(ConversationKey::NONE);
-    }
-    let values = values![
-        reader.key,
-        after,
-        limits::ITEMS_PER_REQUEST + 1,
-        PREVIEW_BYTES,
-        limits::SMALL_GROUP_MEMBERS
-    ];
-    for row in all(db, INBOX, values).await? {
-        if budget.is_spent() || inbox.entries.len() == limits::ITEMS_PER_REQUEST {
-            inbox.more = true;
-            break;
-        }
-        let (conversation, last_seq): (_, u64) = (row.at(AFTER_ROW)?, row.at(AFTER_ROW + 1)?);
-        let (key, first, is_member) = (
-            row.at(AFTER_ROW + 4)?,
-            row.at(AFTER_ROW + 5)?,
-            row.at(AFTER_ROW + 6)?,
-        );
-        let (account, has_marks) = (reader.key, row.at(AFTER_ROW + 7)?);
-        let span = messages::Span {
-            account,
-            conversation: key,
-            first,
-            last: last_seq,
-            is_member,
-            has_marks,
-        };
-        let markers = messages::markers(
-            db,
-            &span,
-            row.at::<usize>(AFTER_ROW + 3)? <= limits::SMALL_GROUP_MEMBERS,
-        )
-        .await?;
-        let preview = if row.at::<Option<u64>>(0)?.is_some() {
-            Some(message_row(&row)?)
-        } else {
-            row.at(AFTER_ROW + 2)?
-        };
-        let mut entry = InboxEntry {
-            conversation,
-            last_seq,
-            preview,
-            newest: None,
-            markers,
-        };
-        budget.spend(&entry);
-        if request.newest > 0 {
-            let lowest = last_seq.saturating_sub(request.newest.into()) + 1;
-            let range = Range {
-                conversation,
-                lowest,
-                highest: last_seq,
-            };
-            entry.newest = Some(messages::page(db, &span, range, &mut budget).await?);
-        }
-        inbox.entries.push(entry);
-    }
-    Ok((inbox, budget))
 }
 
 /// What an entry points at, noting in `page` what its reader will need.

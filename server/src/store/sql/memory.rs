@@ -8,8 +8,8 @@ use std::collections::{HashMap, HashSet};
 
 use heirloom_protocol::ConversationId;
 
-use super::loading::Loaded;
-use crate::store::{AccountKey, Device};
+use super::{fan_out::Heads, loading::Loaded};
+use crate::store::Device;
 
 /// Of members, devices and log heads together. Past it, all is forgotten and read again as needed.
 const MOST_REMEMBERED: usize = 100_000;
@@ -19,8 +19,10 @@ pub(super) struct Memory {
     /// SQLite's count of other connections' commits.
     data_version: i64,
     pub(super) facts: Remembered,
-    /// The newest number in each account's log.
-    pub(super) heads: HashMap<AccountKey, u64>,
+    pub(super) heads: Heads,
+    /// Whether the tail in the database is the one that this process has in memory. The facts and
+    /// heads count its messages, so it has to be folded before any of them is forgotten.
+    pub(super) knows_tail: bool,
 }
 
 /// What holds until a chain, a block or a suspension changes.

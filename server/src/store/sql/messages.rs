@@ -9,7 +9,9 @@ use heirloom_protocol::{
 };
 use tokio::sync::oneshot;
 
-use super::{Sql, commit::Job, deletions::is_voided, log::Pointer, paging, rows::STRIDE};
+use super::{
+    Sql, commit::Job, deletions::is_voided, log::Pointer, paging, rows::STRIDE, tail::Sees,
+};
 use crate::{
     failure::{Failure, Outcome, require},
     store::{
@@ -196,9 +198,10 @@ impl Messages for Sql {
     ) -> Outcome<Vec<Page>> {
         // No snapshot: a span only ever ends at a later row than the last one that it was seen to
         // have.
+        let sees = Sees::MessagesOf(reader.key);
         let reading = self
             .core
-            .spend(Mode::Read, budget, |mut db, mut budget| async move {
+            .spend(Mode::Read, sees, budget, |mut db, mut budget| async move {
                 let mut pages = Vec::new();
                 for range in ranges {
                     if budget.is_spent() {

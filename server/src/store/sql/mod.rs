@@ -1,15 +1,18 @@
 //! The store in SQL: the same statements on every engine.
 //!
-//! On SQLite one transaction both accepts and fans out. Elsewhere the two are joined by the outbox.
-//! There a writer locks accounts, then conversations, then blobs, then allowances, then the outbox,
-//! then log heads, each in the order of their keys.
+//! One transaction accepts a message, and a later one fans it out to logs and inboxes. SQLite joins
+//! the two by its `tail`, and the other engines by the `outbox`. There a writer locks accounts, then
+//! conversations, then blobs, then allowances, then the outbox, then log heads, each in the order
+//! of their keys.
 
 mod access;
+mod account_links;
 mod accounts;
 mod allowances;
 mod blobs;
 mod claims;
 mod commit;
+mod conversation_links;
 mod conversations;
 mod copy;
 mod custody;
@@ -17,6 +20,7 @@ mod deletions;
 mod endpoints;
 mod fan_out;
 mod guardianships;
+mod inbox;
 mod invites;
 mod journal;
 mod loading;
@@ -34,6 +38,7 @@ mod put_back;
 mod records;
 mod requests;
 mod rows;
+mod tail;
 mod transactions;
 mod trimming;
 
@@ -47,7 +52,7 @@ use super::{
     Observer,
     engine::{Engine, Sharing},
 };
-use crate::{DatabaseLocation, Error};
+use crate::{DatabaseLocation, Error, failure::logged};
 
 pub(super) struct Sql {
     core: Arc<Core>,
@@ -66,6 +71,8 @@ impl Sql {
             clock,
             observer,
         ));
+        // A crash may have left a tail. If the disk is full, reads find it all the same.
+        logged(core.fold().await);
         // A backup from another engine may have brought some, and nothing here may overtake them.
         while core.engine.is_embedded() && core.drain_older_than(i64::MAX).await? > 0 {}
         let (sends, jobs) = mpsc::channel(1024);

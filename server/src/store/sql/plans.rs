@@ -1,6 +1,6 @@
 //! The hot reads cost the same at any size: each seeks, and none scans or sorts.
 
-use super::{log, paging};
+use super::{inbox, log, paging};
 use crate::{
     DatabaseLocation, Error,
     store::engine::{Engine, Mode, Sharing, all, run, values},
@@ -17,7 +17,7 @@ async fn a_history_page_the_inbox_and_catch_up_each_seek() {
     .unwrap();
     let seeks = [
         (paging::JOINED, "(conversation=? AND seq>? AND seq<?)"),
-        (log::INBOX, "(account=? AND conversation>?)"),
+        (inbox::IN_ORDER, "(account=? AND conversation>?)"),
         (log::LOG, "(account=? AND number>? AND number<?)"),
     ];
     for (query, seek) in seeks {

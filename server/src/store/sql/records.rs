@@ -14,6 +14,7 @@ use heirloom_protocol::{
 use super::{
     Sql, copy,
     rows::{STRIDE, message_row, row_columns},
+    tail::Sees,
 };
 use crate::{
     DatabaseLocation, Error,
@@ -43,6 +44,8 @@ impl Records for Sql {
     }
 
     async fn copy_to(&self, to: &DatabaseLocation, after: AfterCopy) -> Result<(), Error> {
+        // Only SQLite has a tail, so a copy leaves that table out.
+        self.core.fold().await?;
         copy::run(&self.core.engine, to, after).await
     }
 
@@ -72,7 +75,9 @@ impl Records for Sql {
     }
 
     async fn account_records(&self, account: AccountId) -> Outcome<AccountRecords> {
-        self.core.snapshot(|db| account_records(db, account)).await
+        self.core
+            .snapshot(Sees::AllMessages, |db| account_records(db, account))
+            .await
     }
 
     async fn all_conversations(&self) -> Outcome<Vec<ConversationId>> {
@@ -86,7 +91,9 @@ impl Records for Sql {
         conversation: ConversationId,
     ) -> Outcome<ConversationRecords> {
         self.core
-            .snapshot(|db| conversation_records(db, conversation))
+            .snapshot(Sees::AllMessages, |db| {
+                conversation_records(db, conversation)
+            })
             .await
     }
 
@@ -104,8 +111,9 @@ impl Records for Sql {
             row_columns!(),
             " FROM messages m WHERE conversation = ? AND seq > ? ORDER BY seq LIMIT ?"
         );
+        let read = |mut db| async move { all(&mut db, sql, values![key, seq, STRIDE]).await };
         self.core
-            .select(sql, &values![key, seq, STRIDE])
+            .snapshot(Sees::AllMessages, read)
             .await?
             .iter()
             .map(message_row)

@@ -8,12 +8,19 @@ use std::{
     time::{Duration, Instant},
 };
 
+use futures_util::future::BoxFuture;
 use heirloom_protocol::{Clock, Micros, SECOND};
 use tokio::sync::{Mutex, MutexGuard};
 
-use super::{fan_out::FanOut, memory::Memory, outbox};
+use super::{
+    fan_out::{FanOut, News},
+    memory::Memory,
+    outbox,
+    tail::{Sees, Tail},
+};
 use crate::{
     failure::{Failure, Outcome},
+    pending::lock,
     store::{
         AccountKey, Budget, Observer,
         engine::{Column, Db, Engine, Found, Mode, Value, all, column, many, run, values},
@@ -33,6 +40,9 @@ pub(super) struct Core {
     /// On SQLite, held until a commit has been announced, so that announcements keep the logs'
     /// order.
     turn: Mutex<Memory>,
+    pub(super) tail: std::sync::Mutex<Tail>,
+    /// Tells this opening of the database from any other.
+    pub(super) process: i64,
     unwell_until: AtomicI64,
     /// The write-ahead log may still hold something that was erased, by this process or by one that
     /// crashed.
@@ -45,7 +55,8 @@ pub(super) struct Write<'a> {
     pub(super) fan_out: FanOut,
     pub(super) now: Micros,
     pub(super) memory: Memory,
-    core: &'a Core,
+    pub(super) has_folded: bool,
+    pub(super) core: &'a Core,
     turn: Option<MutexGuard<'a, Memory>>,
 }
 
@@ -56,6 +67,8 @@ impl Core {
             clock,
             observer,
             turn: Mutex::default(),
+            tail: Default::default(),
+            process: fastrand::i64(..),
             unwell_until: AtomicI64::new(i64::MIN),
             log_has_erasures: AtomicBool::new(true),
         }
@@ -79,29 +92,44 @@ impl Core {
     where
         F: Future<Output = Outcome<T>>,
     {
-        self.persist(|| async {
-            let mut turn = if self.engine.is_embedded() {
-                Some(self.turn.lock().await)
-            } else {
-                None
-            };
-            let mut db = self.engine.begin(Mode::Write).await?;
-            let memory = match &mut turn {
-                Some(kept) => kept.take(column(&mut db, "PRAGMA data_version", []).await?[0]),
-                None => Memory::default(),
-            };
-            let fan_out = FanOut::new(self.engine.is_embedded());
-            work(Write {
-                db,
-                fan_out,
-                now: self.clock.now(),
-                memory,
-                core: self,
-                turn,
-            })
+        self.persist(|| async { work(self.begin_write().await?).await })
             .await
+    }
+
+    /// It is boxed so that it is compiled once, and not into each of the store's methods.
+    fn begin_write(&self) -> BoxFuture<'_, Outcome<Write<'_>>> {
+        Box::pin(async {
+            let mut write = self.begin_beside_tail().await?;
+            write.fold().await?;
+            Ok(write)
         })
-        .await
+    }
+
+    /// Begins a transaction that leaves this process's own tail unfolded.
+    pub(super) async fn begin_beside_tail(&self) -> Outcome<Write<'_>> {
+        let mut turn = if self.engine.is_embedded() {
+            Some(self.turn.lock().await)
+        } else {
+            None
+        };
+        let mut db = self.engine.begin(Mode::Write).await?;
+        let memory = match &mut turn {
+            Some(kept) => kept.take(column(&mut db, "PRAGMA data_version", []).await?[0]),
+            None => Memory::default(),
+        };
+        let mut write = Write {
+            db,
+            fan_out: FanOut::new(self.engine.is_embedded()),
+            now: self.clock.now(),
+            memory,
+            has_folded: false,
+            core: self,
+            turn,
+        };
+        if !write.memory.knows_tail {
+            write.fold().await?;
+        }
+        Ok(write)
     }
 
     /// A transaction of one statement. Returns how many rows changed.
@@ -149,9 +177,10 @@ impl Core {
 
     pub(super) async fn snapshot<T, F: Future<Output = Outcome<T>>>(
         &self,
+        sees: Sees,
         work: impl Fn(Db) -> F,
     ) -> Outcome<T> {
-        self.persist(|| async { work(self.engine.begin(Mode::Snapshot).await?).await })
+        self.persist(|| async { work(self.begin_read(Mode::Snapshot, sees).await?).await })
             .await
     }
 
@@ -159,6 +188,7 @@ impl Core {
     pub(super) async fn spend<T, F>(
         &self,
         mode: Mode,
+        sees: Sees,
         budget: &mut Budget,
         work: impl Fn(Db, Budget) -> F,
     ) -> Outcome<T>
@@ -167,7 +197,7 @@ impl Core {
     {
         let before = *budget;
         let (found, left) = self
-            .persist(|| async { work(self.engine.begin(mode).await?, before).await })
+            .persist(|| async { work(self.begin_read(mode, sees).await?, before).await })
             .await?;
         *budget = left;
         Ok(found)
@@ -235,29 +265,34 @@ impl Write<'_> {
 
     /// The same, for a transaction that changed no conversation, block or standing without its
     /// `memory`.
-    pub(super) async fn commit_remembering(self) -> Outcome<()> {
-        let Self {
-            mut db,
-            mut fan_out,
-            now,
-            mut memory,
-            core,
-            mut turn,
-        } = self;
-        if core.engine.is_embedded() || fan_out.conversations.is_empty() {
-            let news = fan_out.write(&mut db, &mut memory.heads).await?;
-            db.commit().await?;
-            if let Some(kept) = &mut turn {
-                **kept = memory;
-            }
-            news.tell(&*core.observer, &fan_out.rows);
-            return Ok(());
+    pub(super) async fn commit_remembering(mut self) -> Outcome<()> {
+        let (db, fan_out) = (&mut self.db, &self.fan_out);
+        if db.is_embedded() || fan_out.conversations.is_empty() {
+            let news = fan_out.write(db, &mut self.memory.heads).await?;
+            return self.commit_and_tell(news, |_, _| {}).await;
         }
-        outbox::put(&mut db, &fan_out.conversations, now).await?;
-        db.commit().await?;
-        let conversations: Vec<_> = std::mem::take(&mut fan_out.conversations)
-            .into_keys()
-            .collect();
-        core.drain(&conversations, &fan_out.rows).await
+        outbox::put(db, &fan_out.conversations, self.now).await?;
+        self.db.commit().await?;
+        let conversations = Vec::from_iter(fan_out.conversations.keys().copied());
+        self.core.drain(&conversations, &fan_out.rows).await
+    }
+
+    /// `extend_tail` is called once the transaction is durable, and before anyone hears of it.
+    pub(super) async fn commit_and_tell(
+        mut self,
+        news: News,
+        extend_tail: impl FnOnce(&mut Tail, &News),
+    ) -> Outcome<()> {
+        self.db.commit().await?;
+        if let Some(kept) = &mut self.turn {
+            **kept = self.memory;
+            let mut tail = lock(&self.core.tail);
+            if self.has_folded {
+                *tail = Tail::default();
+            }
+            extend_tail(&mut tail, &news);
+        }
+        news.tell(&*self.core.observer, &self.fan_out.rows);
+        Ok(())
     }
 }

@@ -52,6 +52,8 @@ pub(super) async fn open(path: &Path, sharing: Sharing) -> Result<Pools, Error> 
     .pragma("journal_size_limit", "67108864")
     // Apple's plain fsync stops at the drive's cache.
     .pragma("fullfsync", "ON")
+    // A fold sorts, and must not need a temporary file for that when the disk is full.
+    .pragma("temp_store", "MEMORY")
     .pragma("secure_delete", "ON");
     if sharing == Sharing::Alone {
         writing = writing

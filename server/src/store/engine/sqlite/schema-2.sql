@@ -154,3 +154,21 @@ CREATE TABLE lasting_entries (
 
 -- Each backup that this database has been through. One that lacks a backup's id is older than it.
 CREATE TABLE snapshots (id INTEGER NOT NULL PRIMARY KEY) STRICT, WITHOUT ROWID;
+
+-- Acknowledged messages that `fold.sql` has yet to move into the other tables. It has no index, so
+-- that a commit writes only its last pages. All its rows are from one `process`. Only SQLite has it.
+CREATE TABLE tail (
+    position INTEGER PRIMARY KEY,
+    process INTEGER NOT NULL,
+    tag INTEGER NOT NULL,
+    is_silent INTEGER NOT NULL,
+    conversation INTEGER NOT NULL,
+    seq INTEGER NOT NULL,
+    account INTEGER NOT NULL,
+    id BLOB NOT NULL,
+    accepted_at INTEGER NOT NULL,
+    hash_before BLOB NOT NULL,
+    hash_after BLOB NOT NULL,
+    record BLOB NOT NULL,
+    body BLOB NOT NULL
+) STRICT;
