@@ -8,12 +8,12 @@ use std::{
 
 use heirloom_client_core::{Attachment, Client, ErrorKind};
 use heirloom_rpc::{
-    ChosenExport, Failure, MessageRef, Outgoing, Result, Service,
+    ChosenExport, Download, Failure, Result, Service, Upload,
     objects::{ImportedChat, Queued},
 };
 use js_sys::{Array, Uint8Array};
 use send_wrapper::SendWrapper;
-use serde::{Deserialize, de::DeserializeOwned};
+use serde::de::DeserializeOwned;
 use wasm_bindgen::{JsCast, JsValue};
 use web_sys::{Blob, FileReaderSync};
 
@@ -21,20 +21,6 @@ use crate::pieces::Pieces;
 
 /// Each read of a file is a round trip to the browser's main process, so short ones are gathered.
 const READ_BYTES: usize = 256 << 10;
-
-#[derive(Deserialize)]
-struct Upload {
-    message: Outgoing,
-    name: String,
-    original: bool,
-}
-
-#[derive(Deserialize)]
-struct Download {
-    chat: String,
-    message: MessageRef,
-    thumbnail: bool,
-}
 
 fn parse<T: DeserializeOwned>(details: &str) -> Result<T> {
     serde_json::from_str(details).map_err(|_| {

@@ -119,7 +119,10 @@ impl From<Error> for Failure {
             ErrorKind::NeedsProof => (Exit::Refused, Some("--code-file FILE")),
             ErrorKind::DateOrder => (Exit::Refused, Some("--date-order dmy, mdy or ymd")),
             ErrorKind::CannotStrip => (Exit::Refused, Some("--original")),
-            ErrorKind::ContainsCode => (Exit::Refused, Some("only `send` takes --force")),
+            ErrorKind::ContainsCode => (
+                Exit::Refused,
+                Some("`send`, `edit` and `forward` take --force"),
+            ),
             ErrorKind::PlainHttp => (Exit::Refused, Some("--allow-plain-http")),
             ErrorKind::WrongKey => (Exit::Refused, Some("put this folder's own device.key back")),
             _ => (Exit::Refused, None),

@@ -114,10 +114,7 @@ pub const LONGEST_TEXT: usize = heirloom_protocol::limits::TEXT_BYTES;
 pub mod hazmat {
     pub use crate::{
         files::in_memory::{Cleaned, clean},
-        keys::{
-            EpochKey, HolderKey, KemKey, PersonKey,
-            shares::{box_approval, open_as_guardian, open_server_part},
-        },
+        keys::{EpochKey, HolderKey, KemKey, PersonKey},
         views::stolen::StolenKeys,
     };
 }

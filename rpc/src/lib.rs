@@ -28,6 +28,7 @@ mod scalars;
 mod service;
 mod session;
 mod subscription;
+mod transfers;
 mod wire;
 pub mod words;
 
@@ -40,3 +41,4 @@ pub use lines::{LONGEST_CALL, Line, Lines};
 pub use scalars::{Id, Secret, Time};
 pub use service::Service;
 pub use session::serve;
+pub use transfers::{Download, Upload};

@@ -11,7 +11,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 
 use crate::{
     Failure, Host, Result,
-    objects::{Backfill, Connection, ImportProgress, OwnClaim},
+    objects::{Backfill, Chat, Connection, ImportProgress, OwnClaim},
     online,
     session::lock,
 };
@@ -44,6 +44,7 @@ pub(crate) struct State {
     /// The typo in the code that restored this device, until the user has seen it.
     pub(crate) repair: Option<String>,
     pub(crate) claim: Option<OwnClaim>,
+    pub(crate) first_screen: Vec<Chat>,
     /// Ends the background work when it is dropped.
     _online: Option<DropGuard>,
 }

@@ -1015,6 +1015,8 @@ export type Standing = {
   repair: string | null;
   /** The restore with shares that is under way, while there is no account. */
   claim: OwnClaim | null;
+  /** The most recent chats, while `restore` is still fetching the rest of the inbox. */
+  first_screen: Array<Chat>;
 };
 
 /** A part of a chat that is being watched. */

@@ -10,8 +10,7 @@ use axum::{
 };
 use futures_util::{StreamExt, TryStreamExt, stream};
 use heirloom_client_core::{Attachment, Client};
-use heirloom_rpc::{LONGEST_CALL, MessageRef, Outgoing};
-use serde::Deserialize;
+use heirloom_rpc::{Download, LONGEST_CALL, MessageRef, Upload};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt};
 use tokio_util::{
     io::{ReaderStream, StreamReader, SyncIoBridge},
@@ -30,21 +29,7 @@ const CHUNK_BYTES: usize = 256 << 10;
 /// the page.
 const HELD_BACK_BYTES: u64 = 4 << 20;
 
-/// The first line of an upload. The file's bytes follow it.
-#[derive(Deserialize)]
-struct Upload {
-    message: Outgoing,
-    name: String,
-    original: bool,
-}
-
-#[derive(Deserialize)]
-struct Download {
-    chat: String,
-    message: MessageRef,
-    thumbnail: bool,
-}
-
+/// The body's first line is an [`Upload`], and the file's bytes follow it.
 pub(super) async fn upload(
     Named(device): Named,
     headers: HeaderMap,

@@ -83,18 +83,27 @@ impl Context {
     async fn remove_passphrase(&self, proof: Proof) -> Outcome {
         self.client.refresh().await?;
         let status = self.client.recovery_status().await?;
-        if status.passphrase_since.is_some() && status.code_since.is_none() {
-            let danger = "the passphrase is your only way to recover, so without it losing every device loses all history";
-            self.out.warn(
-                "no_recovery",
-                format_args!("{danger}; `heirloom recovery new-code` makes a code"),
-            );
-            if self.out.can_prompt() {
-                self.out.confirm(self.yes, "Remove it all the same?")?;
-            }
+        let has_another_way = status.code_since.is_some() || status.guardians.is_some();
+        if status.passphrase_since.is_some() && !has_another_way {
+            self.warn_of_last_way_back("the passphrase is")?;
         }
         self.change(RecoveryChange::RemovePassphrase, &proof, None)
             .await
+    }
+
+    /// `subject` is what is about to be removed, with its verb.
+    pub(super) fn warn_of_last_way_back(&self, subject: &str) -> Outcome {
+        self.out.warn(
+            "no_recovery",
+            format_args!(
+                "{subject} your only way to recover, so after this losing every device loses all \
+                 history; `heirloom recovery new-code` makes a code"
+            ),
+        );
+        if self.out.can_prompt() {
+            self.out.confirm(self.yes, "Go on all the same?")?;
+        }
+        Ok(())
     }
 
     pub(super) async fn delete_account(&self, proof: Proof) -> Outcome {

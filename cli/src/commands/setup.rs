@@ -16,7 +16,7 @@ use crate::{
     failure::{Exit, Failure, Outcome},
     home::Home,
     input,
-    lines::pending_text,
+    lines::{inbox_lines, pending_text},
     objects::{NewAccount, NewCode, SetupEvent, TakeBack},
     output::{Output, inline},
     sheet::Sheet,
@@ -239,6 +239,16 @@ async fn restore_by_secret(home: &Home, args: &args::Restore) -> Outcome<Client>
         Restore::new(&args.device.server, secret).device_name(&args.device.device_name);
     if args.remove_others {
         request = request.remove_others();
+    }
+    let out = home.out;
+    if out.is_watched() {
+        request = request.on_first_screen(move |mut chats| {
+            chats.retain(|chat| !chat.is_archived);
+            for line in inbox_lines(&chats) {
+                // If the terminal has gone, the restore's own report says so.
+                let _ = out.say_styled(line);
+            }
+        });
     }
     let restore = async |options| Client::restore(options, request.clone()).await;
     in_free_folder(home, &args.device, restore).await

@@ -58,6 +58,11 @@ impl Context {
     }
 
     pub(super) async fn remove_shares(&self, role: ShareRole, proof: &Proof) -> Outcome {
+        self.client.refresh().await?;
+        let status = self.client.recovery_status().await?;
+        if role == ShareRole::Guardians && status.guardians.is_some() && !status.has_way_back() {
+            self.warn_of_last_way_back("the guardians are")?;
+        }
         let change = RecoveryChange::RemoveShares(role);
         let (outcome, text) = self.make_change(change, proof).await?;
         let object = OutcomeAndSheets {

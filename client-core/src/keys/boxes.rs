@@ -33,7 +33,7 @@ impl KemKey {
     }
 
     /// `None` if `public` is not a key.
-    pub fn seal_to(public: &[u8], info: &[u8], key: &Secret) -> Option<Bytes> {
+    pub(crate) fn seal_to(public: &[u8], info: &[u8], key: &Secret) -> Option<Bytes> {
         let public = <XWing as Kem>::PublicKey::from_bytes(public).ok()?;
         let seal = hpke::single_shot_seal::<ChaCha20Poly1305, HkdfSha256, XWing>;
         let (encapsulation, ciphertext) =

@@ -108,7 +108,7 @@ impl EpochKey {
         (Some(key.commitment(epoch.previous)) == epoch.commitment).then_some(key)
     }
 
-    pub fn seal_title(&self, previous: Hash, title: &str) -> Bytes {
+    pub(crate) fn seal_title(&self, previous: Hash, title: &str) -> Bytes {
         let key = self.0.derive(labels::KEY_TITLE, &[]);
         key.seal(
             labels::SEAL_TITLE,
@@ -118,7 +118,7 @@ impl EpochKey {
         .into()
     }
 
-    pub fn open_title(&self, epoch: &Epoch) -> Option<String> {
+    pub(crate) fn open_title(&self, epoch: &Epoch) -> Option<String> {
         let key = self.0.derive(labels::KEY_TITLE, &[]);
         let padded = key.open(
             labels::SEAL_TITLE,
@@ -128,7 +128,7 @@ impl EpochKey {
         String::from_utf8(message::unpad(&padded)?.to_vec()).ok()
     }
 
-    pub fn seal_typing(&self, mut typing: Typing) -> Typing {
+    pub(crate) fn seal_typing(&self, mut typing: Typing) -> Typing {
         let key = self.0.derive(labels::KEY_TYPING, &[]);
         typing.sealed = key
             .seal(labels::SEAL_TYPING, &typing_context(&typing), &[])
@@ -136,7 +136,7 @@ impl EpochKey {
         typing
     }
 
-    pub fn opens_typing(&self, typing: &Typing) -> bool {
+    pub(crate) fn opens_typing(&self, typing: &Typing) -> bool {
         self.0
             .derive(labels::KEY_TYPING, &[])
             .open(labels::SEAL_TYPING, &typing_context(typing), &typing.sealed)

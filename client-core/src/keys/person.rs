@@ -114,7 +114,7 @@ impl PersonKey {
     }
 
     /// The older keys that this one wraps, not yet checked against their links.
-    pub fn older(&self, previous: Hash, sealed: &[u8]) -> Vec<(Hash, Secret)> {
+    pub(crate) fn older(&self, previous: Hash, sealed: &[u8]) -> Vec<(Hash, Secret)> {
         let plaintext = self.secret.derive(labels::KEY_OLDER, &[]).open(
             labels::SEAL_OLDER,
             &[previous.as_ref()],
@@ -174,7 +174,7 @@ impl PersonKey {
         Vault::decode(message::unpad(&padded)?).ok()
     }
 
-    pub fn seal_device_name(&self, device: HolderId, name: &str) -> Bytes {
+    pub(crate) fn seal_device_name(&self, device: HolderId, name: &str) -> Bytes {
         let key = self.secret.derive(labels::KEY_DEVICE_NAME, &[]);
         key.seal(
             labels::SEAL_DEVICE_NAME,
@@ -184,7 +184,7 @@ impl PersonKey {
         .into()
     }
 
-    pub fn open_device_name(&self, device: &Holder) -> Option<String> {
+    pub(crate) fn open_device_name(&self, device: &Holder) -> Option<String> {
         let key = self.secret.derive(labels::KEY_DEVICE_NAME, &[]);
         let padded = key.open(
             labels::SEAL_DEVICE_NAME,

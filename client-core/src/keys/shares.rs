@@ -24,7 +24,7 @@ fn share_info(account: AccountId, set: HolderId, sealed: &ShareBox) -> Vec<u8> {
 
 /// Boxes a share to the guardian's current person key. Each later key of theirs opens that one, so
 /// the share outlives their devices. `None` if they have no usable key.
-pub fn box_to_guardian(
+pub(crate) fn box_to_guardian(
     share: &Share,
     account: AccountId,
     set: HolderId,
@@ -42,7 +42,7 @@ pub fn box_to_guardian(
 }
 
 /// The share in a box, not yet checked against its set.
-pub fn open_as_guardian(
+pub(crate) fn open_as_guardian(
     sealed: &ShareBox,
     account: AccountId,
     set: HolderId,
@@ -55,18 +55,18 @@ pub fn open_as_guardian(
 }
 
 /// Boxes a share to the new device that a guardian approves.
-pub fn box_approval(share: &Share, device: &HolderKeys) -> Option<Bytes> {
+pub(crate) fn box_approval(share: &Share, device: &HolderKeys) -> Option<Bytes> {
     let info = labels::BOX_APPROVAL.with(&[holder_id(device).as_ref()]);
     KemKey::seal_to(&device.kem_key, &info, share.padded())
 }
 
 /// The share in an approval, not yet checked against its set.
-pub fn open_approval(boxed: &[u8], device: &HolderKey) -> Option<Share> {
+pub(crate) fn open_approval(boxed: &[u8], device: &HolderKey) -> Option<Share> {
     let info = labels::BOX_APPROVAL.with(&[device.id.as_ref()]);
     Some(Share::from_padded(&device.kem.open(&info, boxed)?))
 }
 
-pub fn open_server_part(
+pub(crate) fn open_server_part(
     boxed: &[u8],
     account: AccountId,
     set: HolderId,

@@ -1,13 +1,13 @@
 //! What an app says in order to sign up or to restore.
 
-use std::fmt;
+use std::{fmt, sync::Arc};
 
 use heirloom_protocol::limits;
 use zeroize::Zeroizing;
 
 use crate::{
     error::{ErrorKind, Result, ensure},
-    model::{code_guard, secret::RecoverySecret},
+    model::{chat::Chat, code_guard, secret::RecoverySecret},
 };
 
 /// How to make an account.
@@ -84,6 +84,16 @@ pub struct Restore {
     pub(crate) secret: RecoverySecret,
     pub(crate) device_name: String,
     pub(crate) removes_others: bool,
+    pub(crate) on_first_screen: Option<FirstScreen>,
+}
+
+#[derive(Clone)]
+pub(crate) struct FirstScreen(pub(crate) Arc<dyn Fn(Vec<Chat>) + Send + Sync>);
+
+impl fmt::Debug for FirstScreen {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("FirstScreen(..)")
+    }
 }
 
 impl Restore {
@@ -94,6 +104,7 @@ impl Restore {
             secret,
             device_name: "device".into(),
             removes_others: false,
+            on_first_screen: None,
         }
     }
 
@@ -101,6 +112,18 @@ impl Restore {
     pub fn device_name(self, name: &str) -> Self {
         Self {
             device_name: name.into(),
+            ..self
+        }
+    }
+
+    /// Calls `show` with the dozen most recent chats, verified and newest first, before the rest of
+    /// the inbox is fetched. That costs one more request, and takes about as long for any number of
+    /// chats.
+    ///
+    /// A take-back does not call it, and neither does a restore that has its inbox already.
+    pub fn on_first_screen(self, show: impl Fn(Vec<Chat>) + Send + Sync + 'static) -> Self {
+        Self {
+            on_first_screen: Some(FirstScreen(Arc::new(show))),
             ..self
         }
     }

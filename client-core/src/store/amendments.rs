@@ -1,7 +1,7 @@
 //! Finds the amendments among the rows of `messages`: edits, reactions, profiles and groups'
 //! pictures.
 //!
-//! Each lookup is a few seeks in one index, so it takes no longer however many a member has sent.
+//! Finding the one that stands is a few seeks in one index, however many a member has sent.
 
 use heirloom_protocol::{
     AccountId, ConversationId, HolderId, MessageId, Micros,

@@ -1,9 +1,15 @@
 //! Deletions for everyone: the verified ones in `deletions`, and in `tombstones` this device's own
 //! that go to the server without a row.
 
-use heirloom_protocol::{AccountId, ConversationId, MessageId, Micros, wire::Signed};
+use heirloom_protocol::{
+    AccountId, ConversationId, MessageId, Micros,
+    wire::{Header, Signed},
+};
 
-use crate::{error::Result, store::tx::Tx};
+use crate::{
+    error::{OrStorage, Result},
+    store::tx::Tx,
+};
 
 pub(crate) fn add(
     tx: &Tx,
@@ -67,11 +73,12 @@ pub(crate) fn offer_all_tombstones(tx: &Tx, until: Micros) -> Result<()> {
     tx.execute("UPDATE tombstones SET offered_until = ?1", &[&until])
 }
 
-pub(crate) fn stop_offering_tombstone(tx: &Tx, header: &Signed) -> Result<()> {
-    tx.execute(
-        "UPDATE tombstones SET offered_until = NULL WHERE header = ?1",
-        &[header],
-    )
+pub(crate) fn stop_offering_tombstone(tx: &Tx, deletion: &Signed) -> Result<()> {
+    let header = deletion.reload::<Header>().or_storage()?;
+    let target = header.deletes.unwrap_or_default();
+    let sql = "UPDATE tombstones SET offered_until = NULL
+               WHERE conversation = ?1 AND id = ?2 AND header = ?3";
+    tx.execute(sql, &[&header.conversation, &target.id, deletion])
 }
 
 pub(crate) fn remove_tombstone(tx: &Tx, conversation: ConversationId, id: MessageId) -> Result<()> {

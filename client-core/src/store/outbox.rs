@@ -107,6 +107,20 @@ pub(crate) fn all(tx: &Tx) -> Result<Vec<Outgoing>> {
     tx.all(&sql, &[])
 }
 
+/// The messages that are not silent, and that wait for a conversation or for a recipient's name.
+pub(crate) fn listed_for(
+    tx: &Tx,
+    conversation: Option<ConversationId>,
+    recipient: Option<&str>,
+) -> Result<Vec<Outgoing>> {
+    let sql = format!(
+        "SELECT {} FROM outbox WHERE NOT is_silent AND (conversation = ?1 OR recipient = ?2)
+         ORDER BY number",
+        Outgoing::COLUMNS
+    );
+    tx.all(&sql, &[&conversation, &recipient])
+}
+
 pub(crate) fn count(tx: &Tx) -> Result<u64> {
     tx.number("SELECT COUNT(*) FROM outbox", &[])
 }

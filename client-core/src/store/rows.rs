@@ -22,6 +22,7 @@ use crate::{
         sql::{Argument, Column, from_row, row_struct},
         tx::Tx,
     },
+    timestamp::LATEST,
 };
 
 /// A row that the server has lost is set aside at a sequence number from here on, so that it is
@@ -42,7 +43,8 @@ pub(crate) enum RowKind {
     /// A message that was deleted for everyone.
     Deleted = 2,
     Unreadable = 3,
-    /// A deletion, a vouch, or a row that was deleted for this account: nothing to show.
+    /// It has nothing to show. It is a deletion, a vouch, an amendment that does not count, or a
+    /// row that was deleted for this account or written for others.
     Hidden = 4,
     /// An edit, a reaction, a profile or a group's picture. It shows only in what it amends.
     Amendment = amendments::KIND as isize,
@@ -169,7 +171,7 @@ impl NewRow<'_> {
     pub(crate) fn taken_at(&self) -> Micros {
         self.first_at
             .unwrap_or(self.sent.accepted_at)
-            .clamp(0, 1 << 52)
+            .clamp(0, LATEST)
     }
 }
 
@@ -217,7 +219,7 @@ pub(crate) fn insert(tx: &Tx, row: &NewRow) -> Result<RowKey> {
 
 /// The lowest key of a row that is shown at `time`.
 pub(crate) fn first_key_at(time: Micros) -> RowKey {
-    time.clamp(0, 1 << 52) * SLOTS
+    time.clamp(0, LATEST) * SLOTS
 }
 
 fn free_slot(tx: &Tx, time: Micros) -> Result<RowKey> {

@@ -10,6 +10,7 @@ use std::{
 use heirloom_protocol::{AccountId, Hash, Micros, limits, wire::HolderKind};
 
 use crate::{
+    error::Result,
     keys::HolderKey,
     store::{cache::Cache, sql::Sql},
 };
@@ -61,6 +62,11 @@ impl<'a> Tx<'a> {
             .saturating_add(1)
             .max(now)
             .min(limits::HIGHEST_NUMBER)
+    }
+
+    /// It changes whenever another process commits.
+    pub(crate) fn data_version(&self) -> Result<u64> {
+        self.number("PRAGMA data_version", &[])
     }
 
     /// Says that this transaction removes a secret or a text, so that the write-ahead log is

@@ -95,17 +95,11 @@ pub(crate) fn queued(tx: &Tx, id: MessageId) -> Result<Option<Message>> {
 
 /// Local echo: one chat's queued messages that are not silent.
 pub(crate) fn queued_in(tx: &Tx, chat: &Resolved) -> Result<Vec<Message>> {
-    let mut messages = Vec::new();
-    for queued in store::outbox::all(tx)? {
-        let is_in_chat = match chat {
-            Resolved::Chat(id) => queued.conversation == Some(*id),
-            Resolved::Stranger(name) => queued.recipient.as_deref() == Some(name.as_str()),
-        };
-        if is_in_chat && !queued.is_silent {
-            messages.push(render_queued(tx, queued)?);
-        }
-    }
-    Ok(messages)
+    let queued = match chat {
+        Resolved::Chat(id) => store::outbox::listed_for(tx, Some(*id), None)?,
+        Resolved::Stranger(name) => store::outbox::listed_for(tx, None, Some(name.as_str()))?,
+    };
+    queued.into_iter().map(|it| render_queued(tx, it)).collect()
 }
 
 fn render_queued(tx: &Tx, queued: Outgoing) -> Result<Message> {

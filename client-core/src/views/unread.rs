@@ -37,7 +37,7 @@ pub(crate) fn first(tx: &Tx, conversation: ConversationId) -> Result<FirstUnread
     // What people wrote while they were blocked is after the marker too, and does not count.
     let is_left_out = |seq| -> Result<bool> {
         Ok(store::rows::get(tx, conversation, seq)?.is_some_and(|row| {
-            let written_at = row.first_at.unwrap_or(row.accepted_at);
+            let written_at = row.taken_at();
             blocked
                 .iter()
                 .any(|&(account, since)| row.author == Some(account) && written_at >= since)

@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use heirloom_client_core::{self as sdk, ErrorKind};
+use heirloom_client_core::{self as sdk};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::NoParams;
 use crate::{
-    Failure, Result,
+    Result,
     objects::{Chat, Contact, list},
     session::Session,
     subscription::Updates,
@@ -45,13 +45,7 @@ pub(crate) async fn watch_contact(
 ) -> Result {
     // Only this first look asks the server. It also turns what was typed into the pinned name.
     let name = contact(session.clone(), params).await?.name;
-    let read = || async {
-        let all = contacts(session.clone(), NoParams {}).await?;
-        all.into_iter().find(|it| it.name == name).ok_or_else(|| {
-            let advice = "that name is no longer pinned; look it up again";
-            Failure::of_kind(ErrorKind::NotFound, advice)
-        })
-    };
+    let read = || async { Ok((&session.client()?.stored_contact(&name).await?).into()) };
     updates.follow(read).await
 }
 

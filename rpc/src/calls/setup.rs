@@ -9,7 +9,7 @@ use serde::Deserialize;
 use super::{NoParams, qr_code, refresh, while_refreshing};
 use crate::{
     Failure, Result, Secret,
-    objects::{Accepted, Backfill, Identity, Leaving, LinkCode},
+    objects::{Accepted, Backfill, Identity, Leaving, LinkCode, list},
     session::{Linking, Session},
     subscription::Updates,
     words,
@@ -37,10 +37,11 @@ pub(crate) async fn sign_up(session: Arc<Session>, params: SignUp) -> Result<Ide
     if let Some(invite) = &params.invite {
         request = request.invite(invite.expose_secret());
     }
-    let mut options = options(&session, &params.server, params.allow_plain_http).await?;
-    if params.discard_unfinished {
-        options = options.discard_unfinished();
-    }
+    let consent = Consent {
+        allow_plain_http: params.allow_plain_http,
+        discard_unfinished: params.discard_unfinished,
+    };
+    let options = options(&session, &params.server, consent).await?;
     let client = unless_taken(&session, Client::sign_up(options, request).await).await?;
     let identity = Identity::from(&client);
     session.service.adopt(client, None);
@@ -76,11 +77,20 @@ pub(crate) async fn restore(session: Arc<Session>, params: Restore) -> Result<Ac
     if params.remove_others {
         request = request.remove_others();
     }
-    let mut options = options(&session, &params.server, params.allow_plain_http).await?;
-    if params.discard_unfinished {
-        options = options.discard_unfinished();
+    let consent = Consent {
+        allow_plain_http: params.allow_plain_http,
+        discard_unfinished: params.discard_unfinished,
+    };
+    let options = options(&session, &params.server, consent).await?;
+    let service = session.service.clone();
+    let request = request.on_first_screen(move |chats| {
+        service.update(|state| state.first_screen = list(&chats));
+    });
+    let restored = Client::restore(options, request).await;
+    if restored.is_err() {
+        session.service.update(|state| state.first_screen.clear());
     }
-    let client = unless_taken(&session, Client::restore(options, request).await).await?;
+    let client = unless_taken(&session, restored).await?;
     session.service.adopt(client, Some(Backfill::STARTING));
     session.service.state().repair = repair.clone();
     Ok(Accepted { repair })
@@ -99,10 +109,11 @@ pub(crate) struct StartLink {
 }
 
 pub(crate) async fn start_link(session: Arc<Session>, params: StartLink) -> Result<LinkCode> {
-    let mut options = options(&session, &params.server, params.allow_plain_http).await?;
-    if params.discard_unfinished {
-        options = options.discard_unfinished();
-    }
+    let consent = Consent {
+        allow_plain_http: params.allow_plain_http,
+        discard_unfinished: params.discard_unfinished,
+    };
+    let options = options(&session, &params.server, consent).await?;
     let started = DeviceLink::start(options, &params.server, &params.device_name).await;
     let link = unless_taken(&session, started).await?;
     let code = link.code();
@@ -141,18 +152,23 @@ pub(crate) async fn cancel_link(session: Arc<Session>, _: NoParams) -> Result {
     Ok(())
 }
 
-pub(super) async fn options(
-    session: &Session,
-    server: &str,
-    allow_plain_http: bool,
-) -> Result<Options> {
+/// What the user has agreed to, after a set-up was refused without it.
+pub(super) struct Consent {
+    pub(super) allow_plain_http: bool,
+    pub(super) discard_unfinished: bool,
+}
+
+pub(super) async fn options(session: &Session, server: &str, consent: Consent) -> Result<Options> {
     let host = &session.service.host;
-    let options = host.new_device().await?;
+    let mut options = host.new_device().await?;
+    if consent.discard_unfinished {
+        options = options.discard_unfinished();
+    }
     // The program's own server is on this machine, whatever address it listens on.
     let is_own = host
         .local_server()
         .is_some_and(|local| local.server == server);
-    if allow_plain_http || is_own {
+    if consent.allow_plain_http || is_own {
         return Ok(options.allow_plain_http());
     }
     Ok(options)

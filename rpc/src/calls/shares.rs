@@ -145,10 +145,11 @@ pub(crate) async fn claim(session: Arc<Session>, params: ClaimParams) -> Result<
     if params.remove_others {
         request = request.remove_others();
     }
-    let mut options = setup::options(&session, &params.server, params.allow_plain_http).await?;
-    if params.discard_unfinished {
-        options = options.discard_unfinished();
-    }
+    let consent = setup::Consent {
+        allow_plain_http: params.allow_plain_http,
+        discard_unfinished: params.discard_unfinished,
+    };
+    let options = setup::options(&session, &params.server, consent).await?;
     let own_claim = (&request).into();
     let mut claim = setup::unless_taken(&session, Claim::open(options, request).await).await?;
     let added = match &params.share {

@@ -56,6 +56,7 @@ pub(crate) async fn standing(session: Arc<Session>, _: NoParams) -> Result<Stand
         wiped: state.was_wiped,
         repair: state.repair.clone(),
         claim: state.claim.clone(),
+        first_screen: state.first_screen.clone(),
     })
 }
 

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Advice, Identity, OpenNotice, OwnClaim, RestoreReport};
+use super::{Advice, Chat, Identity, OpenNotice, OwnClaim, RestoreReport};
 use crate::Failure;
 
 /// How things stand with this device.
@@ -29,6 +29,8 @@ pub struct Standing {
     pub repair: Option<String>,
     /// The restore with shares that is under way, while there is no account.
     pub claim: Option<OwnClaim>,
+    /// The most recent chats, while `restore` is still fetching the rest of the inbox.
+    pub first_screen: Vec<Chat>,
 }
 
 /// The account on this device.

@@ -8,6 +8,7 @@ import { button, fill, h, panel } from "../ui/dom.js";
 import { checkbox, field, form } from "../ui/form.js";
 import { qrCode } from "../ui/icons.js";
 import { byShares } from "./claim.js";
+import { firstScreen } from "./first-screen.js";
 import { codeField, newDeviceFields } from "./new-device.js";
 import { settingUp } from "./consent.js";
 
@@ -80,5 +81,5 @@ export function restorePanel(back, life) {
   });
   const begun = standing.value?.claim?.role;
   ways.at(begun === "heir" ? -1 : begun ? -2 : 0)?.click();
-  return panel("Restore your account", h("div.segments", { role: "group", "aria-label": "Restore with" }, ways), body);
+  return panel("Restore your account", h("div.segments", { role: "group", "aria-label": "Restore with" }, ways), body, firstScreen(life));
 }

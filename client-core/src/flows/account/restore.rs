@@ -13,6 +13,7 @@ use crate::{
     error::{Error, ErrorKind, Result},
     flows::{
         account::{recovery, unfinished},
+        context::Callback,
         core::Core,
         driver,
         fetch::{envelopes, holder_access::HolderAccess, own_state},
@@ -81,10 +82,14 @@ pub(crate) async fn run(options: Options, request: Restore) -> Result<Core> {
         take_back(&core, method, device).await?;
     } else {
         enrol(&core, method, device).await?;
+        let show = request.on_first_screen.as_ref();
+        let show = show.map(|it| &*it.0 as Callback<'_, _>);
+        driver::run(&core, |cx| log::read_showing(cx, show)).await?;
     }
     Ok(core)
 }
 
+/// This takes the recovery method, so that its keys are wiped as soon as they have done their work.
 async fn enrol(core: &Core, method: HolderAccess, device: Newcomer) -> Result<()> {
     let method_id = method.holder.id;
     driver::run(core, |cx| {
@@ -94,11 +99,7 @@ async fn enrol(core: &Core, method: HolderAccess, device: Newcomer) -> Result<()
         })
     })
     .await
-    .map_err(explain_unproven)?;
-    // The recovery method's keys have done their work, and are wiped.
-    drop(method);
-    driver::run(core, log::read).await?;
-    Ok(())
+    .map_err(explain_unproven)
 }
 
 async fn take_back(core: &Core, method: HolderAccess, device: Newcomer) -> Result<()> {

@@ -108,7 +108,8 @@ impl Unsealed {
             ..AccountLink::default()
         };
         let link = link.sign(&self.holder.signing);
-        // The chain checks the request's and the release's signatures, before anything is sent.
+        // The chain checks the request's signature before anything is sent. Only the server checks
+        // the release's.
         chain.extend(&link).map_err(bad_request)?;
         let generation = chain.current_generation().id;
         let extension = ExtendAccount {

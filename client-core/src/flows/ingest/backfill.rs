@@ -12,7 +12,10 @@ use crate::{
         context::{Callback, Context},
         ingest::{arrival, indexing},
     },
-    ledger::{intake::delivery::Delivery, timeline::gaps},
+    ledger::{
+        intake::delivery::{self, Delivery},
+        timeline::gaps,
+    },
     model::Progress,
     store,
 };
@@ -38,7 +41,10 @@ pub(crate) async fn fill_gaps(
     if lacking.is_empty() {
         return Ok(());
     }
-    let mut done = cx.db.read(store::rows::count).await?;
+    let mut done = match only {
+        Some(_) => 0,
+        None => cx.db.read(store::rows::count).await?,
+    };
     let total = done.saturating_add(rows_in(&lacking));
     progress(Progress { done, total });
     let fetch_chunk = |chunk: Vec<Range>| async move {
@@ -81,6 +87,7 @@ pub(crate) async fn fetch_rows(cx: Context<'_>, ranges: Vec<Range>) -> Result<()
         let pages = cx
             .call(&GetPages {
                 ranges: wanted.clone(),
+                packed: Some(true),
             })
             .await?
             .pages;
@@ -93,6 +100,7 @@ pub(crate) async fn fetch_rows(cx: Context<'_>, ranges: Vec<Range>) -> Result<()
         let answered: Vec<Range> = wanted.drain(..pages.len().min(wanted.len())).collect();
         let mut delivery = Delivery::default();
         for (mut page, asked) in pages.into_iter().zip(answered) {
+            delivery::unpack(&mut page)?;
             page.rows
                 .retain(|row| (asked.lowest..=asked.highest).contains(&row.seq));
             // Only a page that brought rows may say that it was cut, so that asking again comes to

@@ -7,21 +7,36 @@ use heirloom_protocol::wire::{self, GetInbox, GetLastingEntries, GetLog, GetMark
 
 use crate::{
     error::{Error, Result},
-    flows::{context::Context, fetch::own_state, ingest::arrival},
+    flows::{
+        context::{Callback, Context},
+        fetch::own_state,
+        ingest::arrival,
+    },
     ledger::{
         intake::delivery::Delivery,
         rollback::losses,
         trust::{problems, removals, vault, vault_merge},
     },
-    model::ProblemKind,
+    model::{Chat, ProblemKind},
     store::{self, chores::ChoreKind, state},
+    views,
 };
 
 /// How many of each chat's messages a restore fetches before the app is usable.
 const NEWEST: u32 = 20;
+/// How many chats a restore shows before that.
+const FIRST_SCREEN: u32 = 12;
 
 /// Reads the log to its end, and returns how many entries that was.
 pub(crate) async fn read(cx: Context<'_>) -> Result<u64> {
+    read_showing(cx, None).await
+}
+
+/// The same. A device that reads the inbox first shows its most recent chats.
+pub(crate) async fn read_showing(
+    cx: Context<'_>,
+    show_first_screen: Option<Callback<'_, Vec<Chat>>>,
+) -> Result<u64> {
     let mut entries = 0;
     loop {
         let (cursor, unsettled) = cx
@@ -29,7 +44,7 @@ pub(crate) async fn read(cx: Context<'_>) -> Result<u64> {
             .read(|tx| Ok((tx.get(state::CURSOR)?, removals::unsettled(tx)?)))
             .await?;
         let Some(after) = cursor else {
-            read_inbox(cx).await?;
+            read_inbox(cx, show_first_screen).await?;
             break;
         };
         let log = match cx.call(&GetLog { after, limit: None }).await {
@@ -111,13 +126,19 @@ pub(crate) async fn settle(cx: Context<'_>) -> Result<()> {
 }
 
 /// Fetches every chat with its newest rows, and sets the cursor to where the log stood before them.
-pub(crate) async fn read_inbox(cx: Context<'_>) -> Result<()> {
+pub(crate) async fn read_inbox(
+    cx: Context<'_>,
+    show_first_screen: Option<Callback<'_, Vec<Chat>>>,
+) -> Result<()> {
     // The vault comes first, so that its pins judge the names in the inbox.
     own_state::refresh(cx).await?;
     let (expected, had_rows) = cx
         .db
         .read(|tx| Ok((vault::omitted_chats(tx)?, store::rows::has_any(tx)?)))
         .await?;
+    if let Some(show) = show_first_screen {
+        show(read_first_screen(cx).await?);
+    }
     let cursor = read_inbox_pages(cx).await?;
     if had_rows {
         read_marks(cx).await?;
@@ -144,6 +165,21 @@ pub(crate) async fn read_inbox(cx: Context<'_>) -> Result<()> {
         .await
 }
 
+/// The whole inbox brings these chats again, so nothing rests on the server's choice of them.
+async fn read_first_screen(cx: Context<'_>) -> Result<Vec<Chat>> {
+    let request = GetInbox {
+        after: None,
+        newest: NEWEST,
+        packed: Some(true),
+        most_recent: Some(FIRST_SCREEN),
+    };
+    let inbox = cx.call(&request).await?;
+    arrival::take_in(cx, Delivery::from_inbox(inbox)?).await?;
+    let mut chats = cx.db.read(views::inbox::chats).await?;
+    chats.truncate(FIRST_SCREEN as usize);
+    Ok(chats)
+}
+
 /// Returns the first page's cursor.
 async fn read_inbox_pages(cx: Context<'_>) -> Result<wire::Cursor> {
     let mut after = None;
@@ -154,6 +190,8 @@ async fn read_inbox_pages(cx: Context<'_>) -> Result<wire::Cursor> {
             .call(&GetInbox {
                 after,
                 newest: NEWEST,
+                packed: Some(true),
+                most_recent: None,
             })
             .await?;
         let cursor = *first_cursor.get_or_insert(inbox.cursor);
@@ -162,7 +200,7 @@ async fn read_inbox_pages(cx: Context<'_>) -> Result<wire::Cursor> {
             .last()
             .map(|entry| entry.conversation)
             .filter(|_| inbox.more);
-        arrival::take_in(cx, Delivery::from_inbox(inbox)).await?;
+        arrival::take_in(cx, Delivery::from_inbox(inbox)?).await?;
         let Some(last) = after else { return Ok(cursor) };
         if !page_ends.insert(last) {
             return Err(Error::tampered("the server's inbox never ends"));

@@ -24,7 +24,7 @@ use crate::{
     views::{history, inbox, messages, unread},
 };
 
-/// Another process's writes, and typing that runs out, wake nobody, so a view is also read this
+/// Another process's writes, and typing that runs out, wake nobody, so they are looked for this
 /// often.
 const POLL: Duration = Duration::from_secs(1);
 
@@ -48,21 +48,48 @@ impl<T: Clone + PartialEq + Send + 'static> Watcher<T> {
     }
 
     pub(crate) async fn next(&mut self) -> Result<T> {
-        let db = &self.core.db;
         loop {
             self.changes.mark_unchanged();
+            let seen = self.unannounced().await?;
             let view = self.view.clone();
-            let current = db.read(move |tx| view(tx)).await?;
+            let current = self.core.db.read(move |tx| view(tx)).await?;
             if self.last.as_ref() != Some(&current) {
                 self.last = Some(current.clone());
                 return Ok(current);
             }
-            tokio::select! {
+            self.wait_for_change(seen).await?;
+        }
+    }
+
+    async fn wait_for_change(&mut self, seen: Unannounced) -> Result<()> {
+        loop {
+            let db = &self.core.db;
+            let was_announced = tokio::select! {
                 () = db.closed() => return Err(db.closed_error()),
-                _ = time::timeout(POLL, self.changes.changed()) => {}
+                waited = time::timeout(POLL, self.changes.changed()) => waited.is_some(),
+            };
+            if was_announced || self.unannounced().await? != seen {
+                return Ok(());
             }
         }
     }
+
+    async fn unannounced(&self) -> Result<Unannounced> {
+        let data_version = self.core.db.read(|tx| tx.data_version()).await?;
+        let now = Instant::now();
+        let typing = lock(&self.core.presence.typing);
+        Ok(Unannounced {
+            data_version,
+            typists: typing.values().filter(|until| **until > now).count(),
+        })
+    }
+}
+
+/// What a view depends on, and may change with no announcement.
+#[derive(PartialEq)]
+struct Unannounced {
+    data_version: u64,
+    typists: usize,
 }
 
 pub(crate) fn inbox(core: Arc<Core>) -> Watcher<Vec<Chat>> {

@@ -125,7 +125,7 @@ async fn make_copy(core: &Core, folder: &Path, only: Option<ConversationId>) -> 
         false => Ok(()),
     };
     let copy = Core::create(options, &core.session.server(), &own, seed, set_up).await?;
-    driver::run(&copy, log::read_inbox).await?;
+    driver::run(&copy, |cx| log::read_inbox(cx, None)).await?;
     driver::run(&copy, |cx| backfill::fill_gaps(cx, only, &|_| {})).await?;
     let files = copy
         .db

@@ -102,7 +102,7 @@ impl Delivery {
         delivery
     }
 
-    pub(crate) fn from_inbox(inbox: Inbox) -> Self {
+    pub(crate) fn from_inbox(inbox: Inbox) -> Result<Self> {
         let mut delivery = Self {
             chains: Some(inbox.chains),
             ..Self::default()
@@ -112,11 +112,12 @@ impl Delivery {
                 .last_seqs
                 .push((entry.conversation, entry.last_seq.min(SET_ASIDE_FROM - 1)));
             delivery.markers.extend(entry.markers);
-            if let Some(page) = entry.newest {
+            if let Some(mut page) = entry.newest {
+                unpack(&mut page)?;
                 delivery.add_page(page);
             }
         }
-        delivery
+        Ok(delivery)
     }
 
     pub(crate) fn add_page(&mut self, page: Page) {
@@ -137,6 +138,11 @@ impl Delivery {
             && self.with_released_name.is_empty()
             && self.log_span.is_none()
     }
+}
+
+pub(crate) fn unpack(page: &mut Page) -> Result<()> {
+    page.unpack()
+        .map_err(|_| Error::tampered("the server sent a page of rows that does not unpack"))
 }
 
 /// `were_chains_cut` says that the server left some chains out of the delivery for their size.

@@ -9,10 +9,7 @@ use heirloom_protocol::{ConversationId, MessageId};
 use crate::{
     error::{Error, Result},
     keys::PersonKey,
-    ledger::{
-        timeline::imported,
-        trust::{chains, keyring},
-    },
+    ledger::{timeline::imported, trust::keyring},
     store::{self, Tx, rows::RowFacts},
 };
 
@@ -26,8 +23,7 @@ pub(super) struct Ids {
 
 impl Ids {
     pub(super) fn of(tx: &Tx, conversation: ConversationId) -> Result<Self> {
-        let first_generation = chains::own(tx)?.generations()[0].id;
-        let Some(first_key) = keyring::person_key(tx, first_generation)? else {
+        let Some(first_key) = keyring::first_person_key(tx)? else {
             return Err(Error::tampered(
                 "this device lacks the account's first key, which an import needs",
             ));

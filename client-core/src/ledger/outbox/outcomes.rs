@@ -9,7 +9,7 @@ use heirloom_protocol::{
 
 use crate::{
     error::{Error, ErrorKind, Result},
-    ledger::timeline::{rows::OwnMessage, tombstones},
+    ledger::timeline::{batch::OwnMessage, tombstones},
     model::{Receipt, blobs_of},
     store::{self, Tx, outbox::Outgoing, rows::RowKind},
 };

@@ -22,6 +22,7 @@ use crate::{
         amendments::Amends,
         rows::{NewRow, RowKind},
     },
+    timestamp::LATEST,
 };
 
 pub(super) fn message_kind(
@@ -174,5 +175,5 @@ fn first_accepted_at(chain: &ConversationChain, opened: &OpenedRow) -> Option<Mi
         Verdict::Message { .. } => message::unverified_carrier(&row.record)?.first_accepted_at?,
         Verdict::Unverified(_) => return None,
     };
-    Some(stated.min(row.accepted_at).clamp(0, 1 << 52))
+    Some(stated.min(row.accepted_at).clamp(0, LATEST))
 }

@@ -1,11 +1,12 @@
 //! A conversation's rows on this device: opening them, classifying them, checking their order, and
 //! applying what one does to another.
 //!
-//! A row goes through `opening`, `classify` and `rows`, in that order. Whom to believe is left to
+//! A row goes through `opening`, `rows` and `batch`, in that order. Whom to believe is left to
 //! `trust`, and what the arrival of one's own message means for the outbox to `outbox`.
 
 pub(crate) mod amendments;
 pub(crate) mod archive;
+pub(crate) mod batch;
 pub(crate) mod classify;
 pub(crate) mod clearings;
 pub(crate) mod effects;

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use heirloom_protocol::{Hash, conversation::Epoch};
+use heirloom_protocol::{Hash, conversation::Epoch, wire::HolderKind};
 
 use crate::{
     error::Result,
@@ -48,10 +48,14 @@ pub(crate) fn root_keys(tx: &Tx) -> Result<Vec<(Hash, Arc<PersonKey>)>> {
 pub(crate) fn needs_generation(tx: &Tx) -> Result<bool> {
     let own = chains::own(tx)?;
     let current = own.current_generation().id;
+    // A reader that is put back after a rollback lacks the key, and cannot start one by itself.
+    let leaves_out_a_reader = own.active_holders().any(|holder| {
+        holder.kind == HolderKind::Reader && holder.added > own.current_generation().position
+    });
     let may_be_known_to_others =
         own.rotation_due() || tx.get(state::EXPOSED_GENERATION)? == Some(current);
     let opens_all_others = store::keys::unwrapped_generations(tx)? == [current];
-    Ok(may_be_known_to_others || !opens_all_others)
+    Ok(may_be_known_to_others || !opens_all_others || leaves_out_a_reader)
 }
 
 pub(crate) fn epoch_key(tx: &Tx, epoch: Hash) -> Result<Option<Arc<EpochKey>>> {

@@ -1,5 +1,7 @@
 //! The platform of an operating system: Tokio, files, and the system's proxy and TLS.
 
+#[cfg(target_os = "linux")]
+mod certificates;
 pub(crate) mod disk;
 pub(crate) mod http;
 mod proxy;

@@ -1,7 +1,4 @@
 //! Chooses the TLS backend of an HTTP client, and puts its failures into words.
-//!
-//! OpenSSL 3.0 takes a few tenths of a second to read the system's certificates, so that happens
-//! once, or not at all.
 
 use std::sync::Arc;
 
@@ -10,14 +7,23 @@ use rustls::{ClientConfig, ConfigBuilder, RootCertStore, WantsVerifier};
 
 use crate::error::{Error, ErrorKind, Result};
 
-#[cfg(not(target_os = "android"))]
+#[cfg(target_os = "linux")]
 pub(super) fn with_system_certificates(builder: ClientBuilder) -> Result<ClientBuilder> {
-    use std::sync::LazyLock;
+    use crate::platform::native::certificates::SystemVerifier;
 
-    static SYSTEM: LazyLock<native_tls::Result<native_tls::TlsConnector>> =
-        LazyLock::new(native_tls::TlsConnector::new);
-    let connector = SYSTEM.as_ref().map_err(Error::unreachable)?;
-    Ok(builder.tls_backend_preconfigured(connector.clone()))
+    let config = rustls_config()?;
+    let algorithms = config.crypto_provider().signature_verification_algorithms;
+    let verifier = SystemVerifier::new(algorithms);
+    let config = config
+        .dangerous()
+        .with_custom_certificate_verifier(Arc::new(verifier))
+        .with_no_client_auth();
+    Ok(builder.tls_backend_preconfigured(config))
+}
+
+#[cfg(not(any(target_os = "linux", target_os = "android")))]
+pub(super) fn with_system_certificates(builder: ClientBuilder) -> Result<ClientBuilder> {
+    Ok(builder.tls_backend_native())
 }
 
 /// On Android, OpenSSL would read only the certificates that the phone was shipped with. The
