@@ -1,6 +1,7 @@
 //! A front for the real server that rewrites its replies or cuts the connection.
 
 use std::{
+    any::Any,
     collections::HashMap,
     sync::{Arc, Mutex},
     time::Duration,
@@ -13,7 +14,10 @@ use axum::{
     response::IntoResponse,
 };
 use bytes::Bytes;
-use heirloom_protocol::routes::{CONTENT_TYPE, Request};
+use heirloom_protocol::{
+    routes::{CONTENT_TYPE, Request},
+    wire::{Inbox, Pages},
+};
 use prost::Message;
 use tokio::sync::oneshot;
 use tokio_util::task::AbortOnDropHandle;
@@ -104,10 +108,11 @@ impl Liar {
             .insert(R::PATH, Arc::new(rewrite));
     }
 
-    /// Changes each successful reply of one kind.
+    /// Changes each successful reply of one kind. The rows of its pages come unpacked.
     pub fn rewrite<R: Request>(&self, change: impl Fn(&R, &mut R::Reply) + Send + Sync + 'static) {
         let rewrite = move |request: &Bytes, bytes: Bytes| {
             let mut reply = R::Reply::decode(bytes).unwrap();
+            unpack(&mut reply);
             change(&R::decode(request.clone()).unwrap(), &mut reply);
             reply.encode_to_vec().into()
         };
@@ -154,6 +159,18 @@ impl Liar {
     /// Stops lying, and returns the paths that were asked for since the last time.
     pub fn behave(&self) -> Vec<String> {
         std::mem::take(&mut *self.script.lock().unwrap()).calls
+    }
+}
+
+fn unpack(reply: &mut dyn Any) {
+    if let Some(reply) = reply.downcast_mut::<Pages>() {
+        for page in &mut reply.pages {
+            page.unpack().unwrap();
+        }
+    } else if let Some(inbox) = reply.downcast_mut::<Inbox>() {
+        for page in inbox.entries.iter_mut().flat_map(|entry| &mut entry.newest) {
+            page.unpack().unwrap();
+        }
     }
 }
 

@@ -3,6 +3,7 @@
 
 mod api;
 mod cable;
+mod certificate;
 mod claimant;
 mod custody;
 mod liar;
@@ -23,6 +24,7 @@ use std::time::Duration;
 
 pub use api::{Api, Socket};
 pub use cable::Cable;
+pub use certificate::{Certificate, Terms};
 pub use claimant::{Claimant, GUARDIANS_WAIT, HEIRS_WAIT};
 pub use custody::{Bounds, Exploration, HAS_A_HOLDER, REVOKED_STAYS_OUT, explore_custody};
 use heirloom_client_core::{Cursor, ErrorKind, Event, Listener, Result};

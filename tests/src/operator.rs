@@ -1,6 +1,6 @@
 //! The operator's way into a server's database, on either engine.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use heirloom_server::DatabaseLocation;
 use rusqlite::{
@@ -49,8 +49,8 @@ impl Operator {
         let sql = spell_out(sql);
         match self {
             Self::Sqlite(path) => {
-                let connection = rusqlite::Connection::open(path).unwrap();
-                connection
+                let scratch = tempfile::tempdir().unwrap();
+                open_to_read(path, scratch.path())
                     .prepare(&sql)
                     .unwrap()
                     .query_map(params, |row| row.get(0))
@@ -72,16 +72,44 @@ impl Operator {
     pub fn execute(&self, sql: &str, params: &[&dyn ToSql]) -> u64 {
         let sql = spell_out(sql);
         match self {
-            Self::Sqlite(path) => rusqlite::Connection::open(path)
-                .unwrap()
-                .execute(&sql, params)
-                .unwrap() as u64,
+            Self::Sqlite(path) => open_folded(path).execute(&sql, params).unwrap() as u64,
             Self::Postgres(url) => {
                 let sql = with_literals(&sql, params);
                 on_postgres(url, async |db| db.execute(sql).await).rows_affected()
             }
         }
     }
+}
+
+/// A database of format 1 has no such table.
+fn has_tail(connection: &rusqlite::Connection) -> bool {
+    let first = connection.query_row("SELECT 1 FROM tail", [], |_| Ok(()));
+    first.is_ok()
+}
+
+/// A running server may have its newest messages in its tail, where no statement here looks.
+fn open_folded(path: &Path) -> rusqlite::Connection {
+    let connection = rusqlite::Connection::open(path).unwrap();
+    if has_tail(&connection) {
+        let fold = include_str!("../../server/src/store/sql/fold.sql");
+        let script = format!("PRAGMA secure_delete = ON; BEGIN IMMEDIATE; {fold} COMMIT");
+        connection.execute_batch(&script).unwrap();
+    }
+    connection
+}
+
+/// This folds a copy. Waiting for the server's transaction could take for ever, since the server may
+/// need this very thread to end it.
+fn open_to_read(path: &Path, scratch: &Path) -> rusqlite::Connection {
+    let connection = rusqlite::Connection::open(path).unwrap();
+    if !has_tail(&connection) {
+        return connection;
+    }
+    let copy = scratch.join("copy.db");
+    connection
+        .execute("VACUUM INTO ?", [copy.to_str()])
+        .unwrap();
+    open_folded(&copy)
 }
 
 fn spell_out(sql: &str) -> String {

@@ -171,6 +171,13 @@ pub async fn restore(site: &Site<'_>, chats: usize, figures: &mut Figures<'_>) {
     figures.time("complete_with_100_ms_more", complete);
     figures.put("downloaded_mb", far.downloaded() as f64 / 1e6);
 
+    let mut first_screens = Vec::new();
+    for _ in 0..3 {
+        first_screens.push(time_to_first_screen(url, &me).await);
+    }
+    first_screens.sort();
+    figures.time("first_screen", first_screens[1]);
+
     let folder = Phone::blank_folder();
     far.behave();
     let restored = Client::restore(folder.options(), Restore::new(&far.url, me.secret()))
@@ -187,7 +194,12 @@ pub async fn restore(site: &Site<'_>, chats: usize, figures: &mut Figures<'_>) {
     search(&restored, &texts[..texts.len().min(messages)], figures).await;
 
     me.catch_up().await.unwrap();
-    let (removal, took) = timed(me.remove_device(restored.device())).await;
+    let device = restored.device();
+    // Closing moves the write-ahead log into the database.
+    restored.close().await;
+    let database = std::fs::metadata(folder.directory.path().join("device.db"));
+    figures.put("on_the_device_mb", database.unwrap().len() as f64 / 1e6);
+    let (removal, took) = timed(me.remove_device(device)).await;
     removal.unwrap();
     assert_eq!(
         site.operator
@@ -211,6 +223,19 @@ pub async fn restore(site: &Site<'_>, chats: usize, figures: &mut Figures<'_>) {
         "remove_a_device_downloaded_mb",
         far.downloaded() as f64 / 1e6,
     );
+}
+
+/// From the call of the SDK's restore.
+async fn time_to_first_screen(url: &str, me: &Phone) -> Duration {
+    let (sender, mut shown) = tokio::sync::mpsc::unbounded_channel();
+    let (folder, began) = (Phone::blank_folder(), Instant::now());
+    let request = Restore::new(url, me.secret()).on_first_screen(move |chats| {
+        assert!(chats.len() == 12 && chats.iter().all(|chat| chat.last.is_some()));
+        sender.send(began.elapsed()).unwrap();
+    });
+    let restored = Client::restore(folder.options(), request).await.unwrap();
+    restored.close().await;
+    shown.recv().await.unwrap()
 }
 
 /// A quarter each: one character, a word, two words, and a word with a letter too many, which

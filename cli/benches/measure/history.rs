@@ -41,6 +41,7 @@ pub async fn pages(site: &mut Site<'_>, figures: &mut Figures<'_>) {
                 lowest,
                 highest,
             }],
+            ..Default::default()
         };
         let (reply, took) = timed(reader.api.call(&request)).await;
         let page = reply.unwrap().pages.remove(0);

@@ -11,6 +11,7 @@ mod meter;
 mod report;
 mod sending;
 mod site;
+mod tls;
 
 use std::path::PathBuf;
 
@@ -56,7 +57,9 @@ enum Workload {
     ThreeDevices,
     Pipelined,
     History,
+    SmallRestore,
     Restore,
+    Tls,
     Group,
     Import,
     Sockets,
@@ -82,6 +85,8 @@ async fn main() {
             Workload::ThreeDevices => sending::delivery(site, 3, figures).await,
             Workload::Pipelined => sending::pipelined(site, figures).await,
             Workload::History => history::pages(site, figures).await,
+            Workload::SmallRestore => devices::restore(site, 20, figures).await,
+            Workload::Tls => tls::sends(site, figures),
             Workload::Restore => devices::restore(site, 200, figures).await,
             Workload::Group => devices::group(site, figures).await,
             Workload::Import => import::each_source(site, 40_000, figures),

@@ -22,16 +22,22 @@ pub async fn when_idle(mut sample: impl AsyncFnMut() -> Duration) -> Vec<Duratio
     times
 }
 
-/// User and system time of a process and its descendants. One that has ended has none.
-pub fn cpu_seconds(process: u32) -> f64 {
+/// The user and system time of a process itself, and then those of the children that it has waited
+/// for. They are all missing if it has ended.
+fn cpu_times(process: u32) -> Vec<f64> {
     let stat = fs::read_to_string(format!("/proc/{process}/stat")).unwrap_or_default();
     let fields = stat.rsplit(')').next().unwrap().split_whitespace();
-    let own = fields
-        .skip(11)
-        .take(4)
-        .map(|ticks| ticks.parse::<f64>().unwrap())
-        .sum::<f64>()
-        / TICKS_PER_SECOND;
+    let seconds = |ticks: &str| ticks.parse::<f64>().unwrap() / TICKS_PER_SECOND;
+    fields.skip(11).take(4).map(seconds).collect()
+}
+
+pub fn cpu_seconds_of_ended_children() -> f64 {
+    cpu_times(std::process::id())[2..].iter().sum()
+}
+
+/// User and system time of a process and its descendants. One that has ended has none.
+pub fn cpu_seconds(process: u32) -> f64 {
+    let own: f64 = cpu_times(process).iter().sum();
     let parent_of = |child: &u32| {
         let stat = fs::read_to_string(format!("/proc/{child}/stat")).ok()?;
         stat.rsplit(')')

@@ -17,8 +17,9 @@ pub struct Site<'a> {
     pub urls: Vec<String>,
     pub operator: Operator,
     pub nodes: Vec<Child>,
-    /// It counts from the next restart.
+    /// These two count from the next restart. TLS takes `cert.pem` and `key.pem` from the folder.
     pub has_rate_limits: bool,
+    pub has_tls: bool,
     postgres: Option<Postgres>,
     nats: Option<Nats>,
     pub folder: TempDir,
@@ -48,6 +49,7 @@ impl<'a> Site<'a> {
             operator,
             nodes: Vec::new(),
             has_rate_limits: false,
+            has_tls: false,
             postgres,
             nats,
             folder,
@@ -67,6 +69,14 @@ impl<'a> Site<'a> {
             command.args(["--max-connections-per-address", "100000"]);
             if !self.has_rate_limits {
                 command.arg("--no-rate-limits");
+            }
+            if self.has_tls {
+                command
+                    .arg("--tls-cert")
+                    .arg(self.folder.path().join("cert.pem"));
+                command
+                    .arg("--tls-key")
+                    .arg(self.folder.path().join("key.pem"));
             }
             command.args([
                 "--listen",

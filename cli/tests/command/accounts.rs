@@ -265,10 +265,8 @@ fn damage_exits_4_with_the_rest_restored() {
         (3, &json!(0))
     );
 
-    let database = rusqlite::Connection::open(stage.path("server/server.db")).unwrap();
-    database
-        .execute("UPDATE messages SET body = x'00' WHERE seq = 2", [])
-        .unwrap();
+    let operator = heirloom_tests::Operator::Sqlite(stage.path("server/server.db"));
+    operator.execute("UPDATE messages SET body = x'00' WHERE seq = 2", &[]);
     let restore = stage.restore("new", &["--code-file", "ana.code"]);
     restore.fails(4, "damaged", "the rest is restored");
     assert!(

@@ -3,7 +3,7 @@
 use std::{fs, thread::sleep, time::Instant};
 
 use crate::{
-    format_1::copy_of_the_fixture,
+    formats::copy_of_fixture,
     stage::{Ran, Stage},
 };
 
@@ -70,7 +70,7 @@ fn an_update_that_is_killed_at_any_moment_leaves_a_whole_backup() {
 #[test]
 fn a_backup_of_format_1_is_restored_as_it_is_and_gets_digests_when_it_is_updated() {
     // Format 1's backup is its database and its blobs, beside an empty marker.
-    let (stage, earlier) = (copy_of_the_fixture(), copy_of_the_fixture());
+    let (stage, earlier) = (copy_of_fixture(1), copy_of_fixture(1));
     fs::rename(earlier.path("server"), stage.path("backup")).unwrap();
     fs::remove_file(stage.path("backup/server.key")).unwrap();
     stage.file("backup/heirloom-backup-1", "");

@@ -66,7 +66,7 @@ fn digest(stage: &Stage, name: &str) -> Vec<u8> {
 
 fn a_gibibyte_is_cut_halfway_resumes_and_survives_a_wipe(flags: &[&str]) {
     let mut stage = Stage::bare();
-    write_certificate(&stage).unwrap();
+    write_certificate(&stage);
     stage.environment.push(("SSL_CERT_FILE", "cert.pem".into()));
     stage.serve(
         &[

@@ -12,7 +12,7 @@ mod device_keys;
 mod disks;
 mod family;
 mod files;
-mod format_1;
+mod formats;
 mod guardians;
 mod import;
 mod kills;

@@ -61,6 +61,7 @@ async fn one_device_with_any_number_of_requests_takes_bounded_memory() {
             };
             5
         ],
+        ..Default::default()
     }
     .encode_to_vec();
     let (path, token, length) = (GetPages::PATH, &hoarder.api.token, body.len());

@@ -66,7 +66,7 @@ fn check_file_comes_back(stage: &Stage) {
 fn a_database_that_starts_late_and_takes_only_tls_is_waited_for_and_verified() {
     let (mut stage, mut postgres) = (Stage::bare(), Postgres::start());
     postgres.stop();
-    write_certificate(&stage).unwrap();
+    write_certificate(&stage);
     postgres.put("server.crt", stage.read("cert.pem"));
     postgres.put("server.key", stage.read("key.pem"));
     postgres.put("postgresql.auto.conf", "ssl = on");
@@ -123,7 +123,7 @@ fn metrics_at(port: u16) -> String {
 #[ignore = "needs PostgreSQL and NATS"]
 fn nats_over_tls_is_verified_and_a_user_who_is_limited_to_our_subjects_is_refused_nothing() {
     let (mut stage, port) = (Stage::bare(), free_port());
-    write_certificate(&stage).unwrap();
+    write_certificate(&stage);
     let docs = include_str!("../../../docs/scaling.md");
     let documented = docs.split("```text").nth(1).unwrap().split("```").next();
     let settings = format!(
@@ -273,7 +273,7 @@ fn one_nginx_worker_holds_the_4000_sockets_that_the_docs_claim_on_both_kinds_of_
         Vec::from_iter(upstream.incoming().flatten().take(SOCKETS).map(upgrade))
     });
     let (stage, port) = (Stage::bare(), free_port());
-    write_certificate(&stage).unwrap();
+    write_certificate(&stage);
     let _nginx = Program::nginx(&stage, &url, port);
 
     let mut tls = SslConnector::builder(SslMethod::tls()).unwrap();

@@ -54,7 +54,7 @@ fn a_name_is_released_only_after_a_yes() {
 #[test]
 fn a_hang_up_loads_a_renewed_certificate_and_keeps_the_old_one_if_that_fails() {
     let mut stage = Stage::bare();
-    write_certificate(&stage).unwrap();
+    write_certificate(&stage);
     stage.environment.push(("SSL_CERT_FILE", "cert.pem".into()));
     let tls = ["--tls-cert", "cert.pem", "--tls-key", "key.pem"];
     stage.serve(&[&["--registration", "open"], &tls[..]].concat());
@@ -62,7 +62,7 @@ fn a_hang_up_loads_a_renewed_certificate_and_keeps_the_old_one_if_that_fails() {
     let server = stage.server.as_ref().unwrap().id();
     let syncs = || stage.run("ana", &["sync"]).exit == 0;
 
-    write_certificate(&stage).unwrap();
+    write_certificate(&stage);
     assert!(!syncs());
     signal("HUP", server);
     eventually(syncs);

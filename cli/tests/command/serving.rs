@@ -1,13 +1,6 @@
 use std::fs;
 
-use openssl::{
-    asn1::Asn1Time,
-    ec::{EcGroup, EcKey},
-    hash::MessageDigest,
-    nid::Nid,
-    pkey::PKey,
-    x509::{X509, X509Name, extension::SubjectAlternativeName},
-};
+use heirloom_tests::{Certificate, Terms};
 
 use crate::stage::{PASSPHRASE, Stage};
 
@@ -48,35 +41,88 @@ fn up_needs_no_configuration() {
     assert_eq!(up.terminate(), Some(0));
 }
 
-pub fn write_certificate(stage: &Stage) -> Result<(), openssl::error::ErrorStack> {
-    let key = PKey::from_ec_key(EcKey::generate(&*EcGroup::from_curve_name(
-        Nid::X9_62_PRIME256V1,
-    )?)?)?;
-    let (mut name, mut certificate) = (X509Name::builder()?, X509::builder()?);
-    name.append_entry_by_nid(Nid::COMMONNAME, "test")?;
-    let name = name.build();
-    certificate.set_version(2)?;
-    certificate.set_subject_name(&name)?;
-    certificate.set_issuer_name(&name)?;
-    certificate.set_pubkey(&key)?;
-    certificate.set_not_before(&*Asn1Time::from_unix(0)?)?;
-    certificate.set_not_after(&*Asn1Time::days_from_now(1)?)?;
-    certificate.append_extension(
-        SubjectAlternativeName::new()
-            .ip("127.0.0.1")
-            .build(&certificate.x509v3_context(None, None))?,
-    )?;
-    certificate.sign(&key, MessageDigest::sha256())?;
-    stage.file("cert.pem", certificate.build().to_pem()?);
-    stage.file("key.pem", key.private_key_to_pem_pkcs8()?);
-    Ok(())
+pub fn write_certificate(stage: &Stage) {
+    Certificate::new("test", Terms::default()).write_to(&stage.path(""), &[]);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_certificate_counts_only_if_its_chain_is_sound_and_ends_at_a_trusted_one() {
+    let issued = |name, issuer, is_authority| {
+        let terms = Terms {
+            issuer,
+            is_authority,
+            has_expired: false,
+        };
+        Certificate::new(name, terms)
+    };
+    let root = issued("root", None, true);
+    let middle = issued("middle", Some(&root), true);
+    let namesake_of_root = issued("root", None, true);
+    let another_server = issued("another server", Some(&root), false);
+    let expired = Terms {
+        issuer: Some(&root),
+        is_authority: false,
+        has_expired: true,
+    };
+    let untrusted = Some("an authority that this device trusts");
+    let cases = [
+        (issued("server", Some(&middle), false), vec![&middle], None),
+        (issued("server", Some(&middle), false), vec![], untrusted),
+        (
+            issued("server", Some(&namesake_of_root), false),
+            vec![&namesake_of_root],
+            untrusted,
+        ),
+        (
+            issued("server", Some(&namesake_of_root), false),
+            vec![],
+            untrusted,
+        ),
+        (
+            issued("server", Some(&another_server), false),
+            vec![&another_server],
+            untrusted,
+        ),
+        (
+            Certificate::new("server", expired),
+            vec![],
+            Some("has expired"),
+        ),
+    ];
+    let sign_up = |server: &Certificate, intermediates: &[&Certificate], trusted: &Certificate| {
+        let mut stage = Stage::bare();
+        server.write_to(&stage.path(""), intermediates);
+        stage.serve(&[
+            "--registration",
+            "open",
+            "--tls-cert",
+            "cert.pem",
+            "--tls-key",
+            "key.pem",
+        ]);
+        stage.file("trusted.pem", trusted.pem());
+        stage
+            .environment
+            .push(("SSL_CERT_FILE", "trusted.pem".into()));
+        stage.run("ana", &["init", "ana", "--server", &stage.url])
+    };
+    for (server, intermediates, refusal) in cases {
+        let ran = sign_up(&server, &intermediates, &root);
+        match refusal {
+            Some(words) => drop(ran.fails(3, "unreachable", words)),
+            None => assert_eq!(ran.one()["name"], "ana"),
+        }
+    }
+    // `openssl req -x509` makes a certificate that is its own authority.
+    assert_eq!(sign_up(&root, &[], &root).one()["name"], "ana");
 }
 
 #[cfg(target_os = "linux")]
 #[test]
 fn requests_and_the_socket_work_over_tls_but_only_with_a_trusted_certificate() {
     let mut stage = Stage::bare();
-    write_certificate(&stage).unwrap();
+    write_certificate(&stage);
     stage.serve(&[
         "--registration",
         "open",

@@ -359,10 +359,8 @@ fn outages_and_damage(it: &mut Recorder) {
     let queued = it.run("ana", "outbox");
     it.run_with("ana", "outbox cancel ?", queued["id"].as_str().unwrap());
     it.run("ana", "send @nobody queued");
-    let database = rusqlite::Connection::open(it.stage.path("server/server.db")).unwrap();
-    let damage = "UPDATE messages SET body = x'00' WHERE seq = 2";
-    database.execute(damage, []).unwrap();
-    drop(database);
+    let operator = heirloom_tests::Operator::Sqlite(it.stage.path("server/server.db"));
+    operator.execute("UPDATE messages SET body = x'00' WHERE seq = 2", &[]);
     fs::remove_file(it.stage.path("server/server.key")).unwrap();
     it.stage.serve(&["--forget-passphrases"]);
 

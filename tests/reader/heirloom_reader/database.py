@@ -17,6 +17,7 @@ class Database:
     def __init__(self, path: Path) -> None:
         self._connection = sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)
         self._connection.execute("BEGIN")  # One snapshot, even if the server is running.
+        self._has_tail = self._has_table("tail")  # A database of format 1 lacks it.
 
     def close(self) -> None:
         self._connection.close()
@@ -25,6 +26,9 @@ class Database:
         # SQLite lets any column hold any type; the cast leaves a wrong one to fail as a malformed record.
         query = f"SELECT CAST({column} AS BLOB) FROM {source}"
         return [blob for (blob,) in self._connection.execute(query, values) if blob is not None]
+
+    def _has_table(self, name: str) -> bool:
+        return self._connection.execute("SELECT 1 FROM sqlite_master WHERE name = ?", (name,)).fetchone() is not None
 
     def escrows(self, lookup: bytes) -> list[bytes]:
         return self._blobs("escrow", "escrows WHERE lookup = ?", lookup)
@@ -53,7 +57,7 @@ class Database:
         return self._blobs("mark", f"marks WHERE {_CONVERSATION} AND {_ACCOUNT}", conversation, account)
 
     def undeletions(self, account: bytes) -> list[bytes]:
-        if not self._blobs("name", "sqlite_master WHERE name = 'undeletions'"):
+        if not self._has_table("undeletions"):
             return []  # A database of format 1 lacks the table.
         return self._blobs("undeletion", f"undeletions WHERE {_ACCOUNT}", account)
 
@@ -65,10 +69,14 @@ class Database:
         return max((seq or 0 for (seq,) in self._connection.execute(query, (conversation,))), default=0)
 
     def rows(self, conversation: bytes) -> list[StoredRow]:
+        columns = "conversation, seq, accepted_at, hash_before, id, record, body"
+        source = f"SELECT {columns}, deletion FROM messages"
+        if self._has_tail:
+            source += f" UNION ALL SELECT {columns}, NULL FROM tail"
         query = f"""
             SELECT CAST(seq AS INTEGER), CAST(accepted_at AS INTEGER), CAST(hash_before AS BLOB), id IS NULL,
                    CAST(record AS BLOB), CAST(body AS BLOB), CAST(deletion AS BLOB)
-            FROM messages WHERE {_CONVERSATION} ORDER BY 1"""
+            FROM ({source}) WHERE {_CONVERSATION} ORDER BY 1"""
         return self._connection.execute(query, (conversation,)).fetchall()
 
 

@@ -170,6 +170,15 @@ impl Run {
         self.is_contested(view.device.owner) && !self.network.epochs(id).into_iter().any(is_held)
     }
 
+    /// Whether history was shared with this account in a chat that it has left, and a rollback may
+    /// have lost those keys. Nobody hands them to a former member again.
+    fn may_lack_shared_keys(&self, view: &View<'_>, chat: ConversationId) -> bool {
+        let ledger = self.ledger();
+        !ledger.lost_steps.is_empty()
+            && ledger.shared_with.contains(&(chat, view.device.owner))
+            && !view.is_member(chat)
+    }
+
     /// Undeleting fetches a message again, so it cannot bring back one that the server lost as
     /// well.
     fn exempt_what_only_a_thief_had(&self) {
@@ -204,7 +213,7 @@ impl Run {
             .any(|owner| self.ledger().is_contested(owner))
     }
 
-    /// A file opens, unless the server lost it and the device that sent it is gone.
+    /// A file opens, unless the server lost it and the device that sent it is gone or has deleted it.
     async fn check_files(&self, view: &View<'_>) {
         for message in view
             .numbered()
@@ -223,7 +232,7 @@ impl Run {
             let is_kept = self
                 .devices
                 .iter()
-                .any(|device| Some(device.serial) == sender);
+                .any(|it| Some(it.serial) == sender && !said.hidden_by.contains(&it.owner));
             let may_be_lost = ledger.is_at_risk(said.queued_at..=usize::MAX) && !is_kept;
             match bytes {
                 Ok(bytes) => assert_eq!(bytes, said.text.as_bytes()),
@@ -294,12 +303,19 @@ impl Run {
             .values()
             .flatten()
             .filter(|it| it.content == Content::Unreadable(ProblemKind::NoKey));
+        let account = view.device.phone.account();
+        let was_only_shared = |id| {
+            let audiences = self.network.audiences(id);
+            !audiences.iter().all(|it| it.contains(&account))
+        };
         let gone: HashSet<_> = keyless
+            .filter(|it| {
+                self.is_key_gone(view, all, it.id)
+                    || (was_only_shared(it.id) && self.may_lack_shared_keys(view, it.conversation))
+            })
             .map(|it| it.id)
-            .filter(|id| self.is_key_gone(view, all, *id))
             .collect();
         let (mut ledger, name) = (self.ledger(), view.name());
-        let account = view.device.phone.account();
         let mut shared = 0;
         let shown: HashMap<_, _> = view
             .shown
@@ -430,6 +446,10 @@ impl Run {
         // In a contested account, `check_messages` has judged each message that lacks a key.
         let may_lack_a_key = view.may_lack_a_key() || self.is_contested(view.device.owner);
         damaged.retain(|problem| problem.kind != ProblemKind::NoKey || !may_lack_a_key);
+        damaged.retain(|problem| {
+            let is_judged = |chat| self.may_lack_shared_keys(view, chat);
+            problem.kind != ProblemKind::NoKey || !problem.conversation.is_some_and(is_judged)
+        });
         assert_eq!(damaged, [], "{name}");
         let texts = view
             .shown

@@ -159,6 +159,9 @@ impl Run {
                 continue;
             }
             let restored = self.devices.iter().rfind(|it| it.owner == *owner).unwrap();
+            // A reader that has only now put itself back gets its key from the owner's next sync.
+            restored.phone.sync().await.unwrap();
+            reader.sync().await.unwrap();
             let (read, due) = (texts(reader).await, texts(&restored.phone).await);
             assert!(
                 due.is_subset(&read) || self.is_contested(*owner),

@@ -101,6 +101,7 @@ async fn only_admins_change_a_group_and_the_longest_standing_member_inherits_it(
             lowest: 1,
             highest: 9,
         }],
+        ..Default::default()
     };
     assert_eq!(
         Thief::of(&world, &dee).await.call(&everything).await,

@@ -650,3 +650,20 @@ async fn a_claim_goes_through_when_each_request_reaches_another_node() {
     assert_eq!(new.enters().await.reads("@ana").await, ["a note"]);
     assert_eq!(world.audit().await, [""; 0]);
 }
+
+#[tokio::test]
+async fn a_passphrase_goes_on_working_beside_guardians_and_an_heir() {
+    let (world, [ana]) = World::with(["ana"]).await;
+    ana.tells("@ana", "kept").await;
+    let change = RecoveryChange::set_passphrase(PASSPHRASE);
+    ana.change_recovery(change, Some(&ana.secret()))
+        .await
+        .unwrap();
+    // The server's order of an account's escrows is random, so each new set is another try.
+    for role in [Guardians, ShareRole::Heir, Guardians, ShareRole::Heir] {
+        ana.shares_out(NewShareSet::new(role, 1).sheets(1)).await;
+        let restore = world.by_passphrase("ana", PASSPHRASE);
+        let restored = world.begin_restore(restore).await.unwrap();
+        assert_eq!(restored.reads("@ana").await, ["kept"]);
+    }
+}

@@ -246,3 +246,24 @@ async fn the_code_still_restores_after_an_heir_has_been_in_and_a_reader_outlives
         assert_eq!(world.audit().await, [""; 0]);
     }
 }
+
+#[tokio::test]
+async fn a_reader_that_comes_back_after_a_rollback_gets_the_key_that_was_made_meanwhile() {
+    let (mut world, [ana]) = World::with(["ana"]).await;
+    let laptop = world.link(&ana, "laptop").await;
+    let sheets = ana.shares_out(heir_on_sheets()).await;
+    let backup = world.back_up().await;
+    let mut claimant = Claimant::with(&world.url, Heir, &sheets).await;
+    claimant.waits().await;
+    world.pass(HEIRS_WAIT);
+    let heir = claimant.enters().await;
+
+    // Ana never saw the reader, so her new person key leaves it out.
+    world.go_back_to(&backup).await;
+    ana.remove_device(laptop.device()).await.unwrap();
+    ana.tells("@ana", "meanwhile").await;
+    heir.sync().await.unwrap();
+    ana.sync().await.unwrap();
+    heir.sync().await.unwrap();
+    assert_eq!(heir.reads("@ana").await, ["meanwhile"]);
+}

@@ -72,6 +72,7 @@ async fn the_server_takes_the_most_of_each_list_and_no_more() {
             };
             count
         ],
+        ..Default::default()
     })
     .await;
     edge(&ana, items, |count| GetChains {
@@ -103,6 +104,7 @@ async fn the_server_takes_the_most_of_each_list_and_no_more() {
     edge(&ana, 100, |newest| GetInbox {
         after: None,
         newest: newest as u32,
+        ..Default::default()
     })
     .await;
     let sealed = EpochBox::default().sign(&ana.device.signing);
@@ -238,6 +240,7 @@ async fn a_page_has_5000_rows_at_most_and_says_where_it_was_cut() {
             lowest: 0,
             highest: u64::MAX,
         }],
+        ..Default::default()
     };
     let page = ana.call(&everything).await.unwrap().pages.remove(0);
     assert_eq!((page.rows.len(), page.range.lowest), (limits::PAGE_ROWS, 3));

@@ -77,6 +77,8 @@ async fn typing_writes_nothing_reaches_only_open_chats_and_expires() {
     );
     assert_eq!(timeline.next().await.unwrap().typing, []);
 
+    // An audit folds the server's tail, which would otherwise be a commit at some later moment.
+    assert_eq!(world.audit().await, [""; 0]);
     let watcher = rusqlite::Connection::open(world.path("server.db")).unwrap();
     let commits = || {
         watcher

@@ -199,6 +199,12 @@ async fn a_full_database_gives_a_retryable_error_an_unready_node_and_no_false_ac
             (refused.is_retryable(), readiness(&world).await),
             (true, 503)
         );
+        if !is_postgres {
+            // The newest of these are still in the tail, which there is no room to fold.
+            let chat = ana.verify(Some("@ana".into())).await.unwrap().remove(0);
+            assert_eq!(chat.verified_through, texts.len() as u64);
+            assert_eq!(chat.problems, []);
+        }
         std::fs::remove_file(filler).unwrap();
         world.pass(Duration::from_secs(16));
         ana.flush().await.unwrap();

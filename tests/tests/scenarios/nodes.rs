@@ -71,8 +71,8 @@ async fn messages_and_typing_cross_nodes_and_messages_still_do_with_nats_down() 
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL and NATS"]
-async fn nats_carries_only_numbers_and_a_node_subscribes_only_for_its_own_sockets() {
-    use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
+async fn nats_carries_messages_only_sealed_and_a_node_subscribes_only_for_its_own_sockets() {
+    use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
     let nats = Nats::start();
     let (_world, _second, [ana, ben]) = two_nodes(&nats).await;
     ana.tells("@ben", "hello").await;
@@ -98,13 +98,15 @@ async fn nats_carries_only_numbers_and_a_node_subscribes_only_for_its_own_socket
         }
     };
     next(&mut tap, &["PONG"]).await;
-    ana.send("@ben", "a longer message than any number")
-        .await
-        .unwrap();
+    let sent = ana.send("@ben", "between nodes").await.unwrap();
     let mut subjects = std::collections::BTreeSet::new();
     while subjects.len() < 2 {
         let words = next(&mut tap, &["MSG"]).await;
-        assert_eq!(words[3], "2", "the payload's size");
+        let mut payload = vec![0; words[3].parse().unwrap()];
+        tap.read_exact(&mut payload).await.unwrap();
+        // It is long enough for the entry, whose header names the chat in the clear.
+        let chat = sent.conversation.as_ref();
+        assert!(payload.len() > 400 && !payload.windows(chat.len()).any(|it| it == chat));
         subjects.insert(words[1].clone());
     }
 
@@ -121,6 +123,26 @@ async fn nats_carries_only_numbers_and_a_node_subscribes_only_for_its_own_socket
         unheard += 1;
     }
     assert_eq!(unheard, 1);
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL and NATS"]
+async fn a_message_is_delivered_at_another_node_with_no_read_of_the_database() {
+    let nats = Nats::start();
+    let (world, _second, [ana, ben]) = two_nodes(&nats).await;
+    ana.tells("@ben", "hello").await;
+    ben.catch_up().await.unwrap();
+    let mut online = ben.goes_online(Listen::default()).await;
+    // A node that read the message back would find no body.
+    for sql in [
+        "CREATE FUNCTION spoil() RETURNS trigger LANGUAGE plpgsql
+         AS 'BEGIN NEW.body = NULL; RETURN NEW; END'",
+        "CREATE TRIGGER spoil BEFORE INSERT ON messages FOR EACH ROW EXECUTE FUNCTION spoil()",
+    ] {
+        world.operator.execute(sql, &[]);
+    }
+    ana.send("@ben", "carried").await.unwrap();
+    assert_eq!(next_text(&mut online).await, "carried");
 }
 
 #[tokio::test]

@@ -363,3 +363,23 @@ async fn without_the_server_key_the_right_passphrase_looks_like_any_wrong_one() 
     );
     assert_eq!(world.restore(&ana.code).await.name(), "ana");
 }
+
+#[tokio::test]
+async fn a_restore_shows_the_most_recent_chats_before_it_fetches_the_inbox() {
+    let (world, [ana]) = World::with(["ana"]).await;
+    for number in 0..14 {
+        let group = ana.founds(&format!("Group {number}"), &[]).await;
+        ana.tells(group, &format!("in {number}")).await;
+    }
+    ana.tells("Group 0", "the latest").await;
+    let (sender, shown) = std::sync::mpsc::channel();
+    let restore = world
+        .by_code(&ana.code)
+        .on_first_screen(move |chats| sender.send(chats).unwrap());
+    let restored = world.begin_restore(restore).await.unwrap();
+
+    let inbox = restored.inbox().await.unwrap();
+    assert_eq!(inbox.len(), 14);
+    assert_eq!(inbox[0].last.as_ref().unwrap().text(), Some("the latest"));
+    assert_eq!(Vec::from_iter(shown.try_iter()), [&inbox[..12]]);
+}

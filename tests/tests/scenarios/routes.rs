@@ -427,10 +427,12 @@ fn table(scene: &Scene) -> Vec<Route<'_>> {
                 lowest: 0,
                 highest: 1 << 40,
             }],
+            ..Default::default()
         }),
         route(own, |_| GetInbox {
             after: None,
             newest: 20,
+            ..Default::default()
         }),
         route(own, |_| GetLog::default()),
         route(own, |_| GetLastingEntries::default()),

@@ -129,6 +129,7 @@ async fn replies_that_are_not_read_hold_only_their_own_devices_turns_and_only_fo
             };
             200
         ],
+        ..Default::default()
     }
     .encode_to_vec();
     let request = [head(GetPages::PATH, &thief.api.token, page.len()), page].concat();

@@ -138,6 +138,7 @@ fn the_specification_names_every_route_and_label_that_a_client_uses() {
         "server-release",
         "server-push",
         "server-address",
+        "wake-up",
     ];
     for (path, _) in heirloom_protocol::routes::ALL {
         assert!(
