@@ -81,5 +81,10 @@ export function restorePanel(back, life) {
   });
   const begun = standing.value?.claim?.role;
   ways.at(begun === "heir" ? -1 : begun ? -2 : 0)?.click();
-  return panel("Restore your account", h("div.segments", { role: "group", "aria-label": "Restore with" }, ways), body, firstScreen(life));
+  return panel(
+    "Restore your account",
+    h("div.segments", { role: "group", "aria-label": "Restore with" }, ways),
+    body,
+    firstScreen(life),
+  );
 }
