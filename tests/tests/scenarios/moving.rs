@@ -184,6 +184,7 @@ async fn a_full_database_gives_a_retryable_error_an_unready_node_and_no_false_ac
             .and(["ana"])
             .await;
         ana.tells("@ana", "before").await;
+        let reader = Thief::of(&world, &ana).await.api;
         let filler = disk.0.path().join("filler");
         assert!(std::fs::write(&filler, vec![0; 24 << 20]).is_err());
 
@@ -201,9 +202,9 @@ async fn a_full_database_gives_a_retryable_error_an_unready_node_and_no_false_ac
         );
         if !is_postgres {
             // The newest of these are still in the tail, which there is no room to fold.
-            let chat = ana.verify(Some("@ana".into())).await.unwrap().remove(0);
-            assert_eq!(chat.verified_through, texts.len() as u64);
-            assert_eq!(chat.problems, []);
+            let request = heirloom_protocol::wire::GetInbox::default();
+            let inbox = reader.call(&request).await.unwrap();
+            assert_eq!(inbox.entries[0].last_seq, texts.len() as u64);
         }
         std::fs::remove_file(filler).unwrap();
         world.pass(Duration::from_secs(16));

@@ -104,10 +104,12 @@ async fn nats_carries_messages_only_sealed_and_a_node_subscribes_only_for_its_ow
         let words = next(&mut tap, &["MSG"]).await;
         let mut payload = vec![0; words[3].parse().unwrap()];
         tap.read_exact(&mut payload).await.unwrap();
-        // It is long enough for the entry, whose header names the chat in the clear.
+        // An entry's header names the chat in the clear. A wake-up with no entry is a few bytes.
         let chat = sent.conversation.as_ref();
-        assert!(payload.len() > 400 && !payload.windows(chat.len()).any(|it| it == chat));
-        subjects.insert(words[1].clone());
+        assert!(!payload.windows(chat.len()).any(|it| it == chat));
+        if payload.len() > 400 {
+            subjects.insert(words[1].clone());
+        }
     }
 
     // The server answers by itself where nobody subscribes.
