@@ -54,15 +54,17 @@ row_struct! {
         conversation: ConversationId,
         message: MessageId,
         content: Body,
+        is_set_aside: bool,
     }
 }
 
-/// The files that the server may have lost, of messages that it has.
+/// The files that the server may have lost.
 pub(crate) fn unsent(tx: &Tx) -> Result<Vec<SentFile>> {
-    let sql = "SELECT DISTINCT k.conversation AS conversation, message, content
+    let sql = "SELECT DISTINCT k.conversation AS conversation, message, content,
+                   m.seq >= ?2 AS is_set_aside
                FROM kept_blobs k CROSS JOIN messages m INDEXED BY messages_by_id
                WHERE k.is_unsent AND m.conversation = k.conversation AND m.id = k.message
-                   AND m.author = ?1 AND m.seq < ?2 AND m.content IS NOT NULL";
+                   AND m.author = ?1 AND m.content IS NOT NULL";
     tx.all(sql, &[&tx.me.account, &SET_ASIDE_FROM])
 }
 

@@ -172,3 +172,31 @@ async fn a_lost_key_is_boxed_again_when_a_second_loss_keeps_its_link_and_takes_i
         ["under the lost key"]
     );
 }
+
+#[tokio::test]
+async fn a_sender_who_was_removed_meanwhile_uploads_a_lost_file_once_its_message_is_back() {
+    let (mut world, [ana, ben, cai]) = World::with(["ana", "ben", "cai"]).await;
+    let group = ana.founds("Club", &["ben", "cai"]).await;
+    let backup = world.back_up().await;
+    ben.sends_file(group, world.file("minutes", "agreed")).await;
+    cai.sync().await.unwrap();
+
+    world.go_back_to(&backup).await;
+    ana.change_group(group, GroupChange::Remove(vec!["ben".into()]))
+        .await
+        .unwrap();
+    ben.sync().await.unwrap();
+    assert_eq!(world.count("blob_parts"), 0);
+
+    cai.sync().await.unwrap();
+    ben.sync().await.unwrap();
+    let messages = ana.messages(group).await;
+    let file = messages
+        .iter()
+        .find(|message| matches!(message.content, Content::File(_)))
+        .unwrap();
+    assert_eq!(
+        ana.opens(group, file.seq.unwrap()).await.unwrap(),
+        b"agreed"
+    );
+}

@@ -167,6 +167,8 @@ async fn lock_and_upload(
 async fn put_back_files(cx: Context<'_>) -> Result<()> {
     for file in cx.db.read(store::sent_blobs::unsent).await? {
         match put_back_file(cx, &file).await {
+            // Its message is not back yet, and a member may still bring it.
+            Err(error) if file.is_set_aside && error.is(RefusalCode::NotFound) => continue,
             // The server is still collecting its own copy, or the account has no room just now.
             Err(error)
                 if error.is(RefusalCode::Conflict) || error.kind() == ErrorKind::OverQuota =>
@@ -183,13 +185,18 @@ async fn put_back_files(cx: Context<'_>) -> Result<()> {
 }
 
 async fn put_back_file(cx: Context<'_>, file: &SentFile) -> Result<()> {
+    let attach = AttachBlobs {
+        conversation: file.conversation,
+        message: file.message,
+    };
+    if file.is_set_aside {
+        // A sender who has left the chat is not shown that a member has put their message back.
+        // Attaching is refused until then, which saves an upload that nothing would refer to.
+        cx.call(&attach).await?;
+    }
     let mut blobs = blobs_of(&file.content);
     blobs.retain(|blob| cx.spool.has(blob.id));
     blob_uploads::upload(cx, &cx.spool, &blobs, &|_| {}).await?;
-    cx.call(&AttachBlobs {
-        conversation: file.conversation,
-        message: file.message,
-    })
-    .await?;
+    cx.call(&attach).await?;
     Ok(())
 }
