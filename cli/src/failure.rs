@@ -151,7 +151,8 @@ impl From<Error> for Failure {
 impl From<heirloom_server::Error> for Failure {
     fn from(error: heirloom_server::Error) -> Self {
         match error {
-            heirloom_server::Error::DamagedBackup(_) => {
+            heirloom_server::Error::DamagedBackup(_)
+            | heirloom_server::Error::DamagedSinceBackup(_) => {
                 Self::new(Exit::Unverified, "damaged", error)
             }
             _ => Self::refused("server", error),

@@ -102,6 +102,12 @@ pub enum Error {
          changed; move it aside, or choose another folder"
     )]
     NewerBackup(PathBuf),
+    /// The database has been damaged since the backup to update was made.
+    #[error(
+        "the database has damage that the backup in {0} does not have, so that was not changed; \
+         `admin audit` names it. Restore that backup, or keep it and choose another folder"
+    )]
+    DamagedSinceBackup(PathBuf),
     /// Another command is writing or reading the backup.
     #[error("another command is using the backup in {0}; try again when it is done")]
     BackupInUse(PathBuf),

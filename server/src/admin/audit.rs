@@ -31,13 +31,15 @@ pub struct Audit {
 }
 
 /// Something that no honest server and client would have stored.
-#[derive(Debug)]
+#[derive(Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Finding {
     /// The id of the account or conversation.
     pub subject: String,
     /// What is wrong.
     pub problem: String,
+    /// The server checked this record when it took it, so no client can be the cause.
+    pub(super) is_damage: bool,
 }
 
 /// One key, boxed to one recipient.
@@ -61,6 +63,15 @@ impl Audit {
         self.findings.push(Finding {
             subject: subject.to_string(),
             problem: problem.to_string(),
+            is_damage: false,
+        });
+    }
+
+    pub(super) fn find_damage(&mut self, subject: impl Display, problem: impl Display) {
+        self.findings.push(Finding {
+            subject: subject.to_string(),
+            problem: problem.to_string(),
+            is_damage: true,
         });
     }
 }
@@ -81,7 +92,7 @@ pub(super) async fn run(store: &dyn Store, granted: Granted<'_>) -> Outcome<Audi
                 sets.extend(escrows.filter(|escrow| escrow.shares.is_some()));
                 accounts.insert(id, Arc::new(chain));
             }
-            Err(invalid) => audit.find(id, format!("the account's chain fails: {invalid}")),
+            Err(invalid) => audit.find_damage(id, format!("the account's chain fails: {invalid}")),
         }
     }
     for escrow in &sets {
@@ -112,7 +123,7 @@ pub(super) async fn run(store: &dyn Store, granted: Granted<'_>) -> Outcome<Audi
             )
             .await?;
             if let Err(invalid) = chain.extend(&row.record, row.seq, &accounts) {
-                audit.find(id, format!("the link in row {} fails: {invalid}", row.seq));
+                audit.find_damage(id, format!("the link in row {} fails: {invalid}", row.seq));
                 break;
             }
         }
@@ -190,25 +201,31 @@ fn check_account(
     release_keys: &[VerifyingKey],
     granted: Granted<'_>,
 ) {
-    let mut find = |problem: String| audit.find(chain.id(), problem);
+    let id = chain.id();
     let name = chain.name().as_str();
     if records.name != name && records.name != released_name(name, chain.id()) {
-        find("the account is filed under a name that is not its chain's".into());
+        audit.find(
+            id,
+            "the account is filed under a name that is not its chain's",
+        );
     }
     if !chain
         .active_holders()
         .map(|holder| holder.id)
         .eq(records.active_holders.iter().copied())
     {
-        find("the holders that may sign in are not the chain's".into());
+        audit.find(id, "the holders that may sign in are not the chain's");
     }
     // A deleted account's log and boxes are dropped.
     let (first, last) = (records.log_numbers.start(), records.log_numbers.end());
     if !chain.is_deleted() && records.log_entries != last - first + 1 {
-        find(format!(
-            "the log has {} entries, numbered from {first} to {last}",
-            records.log_entries
-        ));
+        audit.find(
+            id,
+            format!(
+                "the log has {} entries, numbered from {first} to {last}",
+                records.log_entries
+            ),
+        );
     }
     for link in records
         .links
@@ -220,10 +237,13 @@ fn check_account(
                 .iter()
                 .all(|key| it.verify::<Release>(key).is_err())
         }) {
-            find(format!(
-                "link {} has a release that this server did not sign",
-                link.position
-            ));
+            audit.find(
+                id,
+                format!(
+                    "link {} has a release that this server did not sign",
+                    link.position
+                ),
+            );
         }
     }
     let describe = |id| describe(chain, id);
@@ -244,7 +264,7 @@ fn check_account(
                 });
                 boxed.insert((sealed.recipient, sealed.generation));
             }
-            Err(invalid) => find(format!("a person key's box fails: {invalid}")),
+            Err(invalid) => audit.find_damage(id, format!("a person key's box fails: {invalid}")),
         }
     }
     let escrowed: Vec<_> = records
@@ -257,10 +277,10 @@ fn check_account(
         .map(|it| it.id)
         .eq(records.limited_holders.iter().copied())
     {
-        find("the holders that may only fetch are not the chain's".into());
+        audit.find(id, "the holders that may only fetch are not the chain's");
     }
     if escrowed.len() != records.escrows.len() {
-        find("an escrow is not its holder's".into());
+        audit.find_damage(id, "an escrow is not its holder's");
     }
     for holder in chain.active_holders() {
         // After a resume link the next holder to appear makes a key for all.
@@ -269,13 +289,16 @@ fn check_account(
             .last()
             .is_some_and(|link| link.origin != link.hash);
         if !is_resumed && !boxed.contains(&(holder.id, chain.current_generation().id)) {
-            find(format!(
-                "{} has no box of the current person key",
-                describe(holder.id)
-            ));
+            audit.find(
+                id,
+                format!(
+                    "{} has no box of the current person key",
+                    describe(holder.id)
+                ),
+            );
         }
         if holder.is_method() && !escrowed.contains(&holder.id) {
-            find(format!("{} has no envelope", describe(holder.id)));
+            audit.find(id, format!("{} has no envelope", describe(holder.id)));
         }
     }
     for invalid in records
@@ -283,7 +306,7 @@ fn check_account(
         .iter()
         .filter_map(|mark| chain.check_mark(mark).err())
     {
-        find(format!("a mark fails: {invalid}"));
+        audit.find(id, format!("a mark fails: {invalid}"));
     }
 }
 
@@ -338,7 +361,7 @@ fn check_conversation(
                 });
                 boxed.insert((position, sealed.recipient));
             }
-            Err(invalid) => audit.find(id, format!("an epoch key's box fails: {invalid}")),
+            Err(invalid) => audit.find_damage(id, format!("an epoch key's box fails: {invalid}")),
         }
     }
     for epoch in chain

@@ -31,12 +31,12 @@ pub(super) async fn check(
         for row in rows {
             audit.rows += 1;
             if row.seq != seq + 1 {
-                audit.find(
+                audit.find_damage(
                     id,
                     format!("rows {} to {} are missing", seq + 1, row.seq - 1),
                 );
             } else if hashes.get(&seq) != Some(&row.hash_before) {
-                audit.find(id, format!("the running hash breaks at row {}", row.seq));
+                audit.find_damage(id, format!("the running hash breaks at row {}", row.seq));
             }
             let mut checked = check_row(&row, chain, accounts);
             if checked == Err(Invalid::UnknownSigner) {
@@ -59,6 +59,9 @@ pub(super) async fn check(
                     );
                 }
                 Ok(_) => {}
+                Err(invalid @ Invalid::WrongBody) => {
+                    audit.find_damage(id, format!("row {} fails: {invalid}", row.seq));
+                }
                 Err(invalid) => audit.find(id, format!("row {} fails: {invalid}", row.seq)),
             }
             seq = row.seq;
@@ -66,7 +69,7 @@ pub(super) async fn check(
         }
     }
     if seq < last_seq {
-        audit.find(id, format!("rows {} to {last_seq} are missing", seq + 1));
+        audit.find_damage(id, format!("rows {} to {last_seq} are missing", seq + 1));
     }
     Ok(())
 }

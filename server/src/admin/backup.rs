@@ -5,7 +5,7 @@ use std::{collections::HashSet, env, path::Path};
 use heirloom_protocol::Hash;
 
 use super::{
-    Admin, Backup, attachments,
+    Admin, Backup, Finding, attachments,
     backup_folder::{BackupFolder, DatabaseCopy, Digests, Origin, at},
 };
 use crate::{DatabaseLocation, Error, Storage, objects, store::StoredPart};
@@ -15,7 +15,8 @@ impl Admin {
     /// stays out. Whatever the engine, the copy is SQLite.
     ///
     /// An earlier backup of this server in that folder gets the new blobs, and loses the deleted
-    /// ones. It stays whole until the new one is. One that is ahead of the database is refused.
+    /// ones. It stays whole until the new one is. One that is ahead of the database is refused,
+    /// and so is one that lacks damage which the database has.
     pub async fn backup(&self, to: &Path) -> Result<Backup, Error> {
         let folder = BackupFolder { path: to };
         let _lock = folder.lock_to_write()?;
@@ -60,8 +61,10 @@ impl Admin {
         let disputed = self.add_digests(&storage.blobs).await?;
         self.store.snapshot_to(&folder.next_database()).await?;
         let snapshot = Self::open(&storage).await?;
+        let checked = snapshot.check_may_replace(folder).await;
         let parts = snapshot.all_parts().await;
         snapshot.close().await;
+        checked?;
         let parts = parts?;
 
         let earlier = folder.digests()?.unwrap_or_default();
@@ -73,6 +76,31 @@ impl Admin {
         let mut copied = copied.await?;
         copied.damage.extend(disputed);
         Ok((parts, copied))
+    }
+
+    /// Refuses to let this snapshot take the place of what may be the last good copy of a record.
+    async fn check_may_replace(&self, folder: BackupFolder<'_>) -> Result<(), Error> {
+        if !folder.is_finished() {
+            return Ok(());
+        }
+        let damage = self.damage().await?;
+        if damage.is_empty() {
+            return Ok(());
+        }
+        let earlier = Self::open_copy(folder, folder.copy_database(folder.path)?).await?;
+        let earlier_damage = earlier.damage().await;
+        earlier.close().await;
+        if damage.is_subset(&earlier_damage?) {
+            Ok(())
+        } else {
+            Err(Error::DamagedSinceBackup(folder.path.to_owned()))
+        }
+    }
+
+    /// It leaves out what a client can cause, since no user should be able to stop the backups.
+    async fn damage(&self) -> Result<HashSet<Finding>, Error> {
+        let findings = self.audit(drop).await?.findings;
+        Ok(findings.into_iter().filter(|it| it.is_damage).collect())
     }
 
     /// Opens a backup to check or audit it. Nothing in its folder is changed, and it is refused if

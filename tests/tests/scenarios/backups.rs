@@ -117,6 +117,31 @@ async fn damage_on_the_server_is_found_and_never_replaces_the_backups_good_copy(
 }
 
 #[tokio::test]
+async fn a_row_that_is_damaged_on_the_server_never_replaces_the_backups_good_copy() {
+    let (mut world, [ana]) = World::with(["ana"]).await;
+    let seq = ana.tells("@ana", "whole").await;
+    let (backup, admin) = (world.back_up().await, world.admin().await);
+    world.tamper(
+        "UPDATE messages SET body = ? WHERE seq = ?",
+        &[&noise(100), &seq],
+    );
+    assert!(matches!(
+        admin.backup(&backup).await,
+        Err(Error::DamagedSinceBackup(_))
+    ));
+
+    // A folder that has the damage already is brought up to date as usual.
+    let other = world.path("other");
+    admin.backup(&other).await.unwrap();
+    admin.backup(&other).await.unwrap();
+    admin.close().await;
+
+    world.go_back_to(&backup).await;
+    let ana = world.restore(&ana.is_lost().await).await;
+    assert_eq!(ana.reads("@ana").await, ["whole"]);
+}
+
+#[tokio::test]
 async fn an_update_that_stops_at_any_step_leaves_a_whole_backup() {
     let (world, [ana]) = World::with(["ana"]).await;
     ana.sends_file("@ana", world.file("a", noise(1000))).await;
