@@ -13,7 +13,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{Failure, Result, session::Session, wire::Notification};
 
-/// Another process's writes wake nobody, so a view is read again this often in any case.
+/// Another process's writes and the passing of time wake nobody, so they are looked for this often.
 const POLL: Duration = Duration::from_secs(1);
 /// A view is not read again sooner than this, so that a flood of changes makes few updates.
 const PAUSE: Duration = Duration::from_millis(50);
@@ -55,6 +55,7 @@ impl Subscription {
             id,
             session: session.clone(),
             changes: session.service.changes(),
+            revision: None,
             last: None,
             value: PhantomData,
         };
@@ -100,6 +101,8 @@ pub(crate) struct Updates<T> {
     id: u64,
     session: Arc<Session>,
     changes: watch::Receiver<()>,
+    /// That of the device's data just before the view was last read.
+    revision: Option<u64>,
     last: Option<Box<RawValue>>,
     value: PhantomData<fn(T)>,
 }
@@ -127,7 +130,7 @@ impl<T: Serialize> Updates<T> {
         self.show(event).await
     }
 
-    /// Shows what `read` gives, now and whenever it may have changed.
+    /// Shows what `read` gives, now and whenever the device's data may have changed.
     pub(crate) async fn follow<Reading>(mut self, read: impl Fn() -> Reading) -> Result
     where
         Reading: Future<Output = Result<T>>,
@@ -138,12 +141,41 @@ impl<T: Serialize> Updates<T> {
         }
     }
 
+    /// The same for a view that also changes with the time, or with work that is under way. It is
+    /// read every second, so it must be cheap.
+    pub(crate) async fn poll<Reading>(mut self, read: impl Fn() -> Reading) -> Result
+    where
+        Reading: Future<Output = Result<T>>,
+    {
+        loop {
+            self.show(read().await?).await?;
+            self.pause().await;
+            self.wait_for_announcement().await;
+        }
+    }
+
     /// Waits until the device's data may have changed.
     pub(crate) async fn next_change(&mut self) {
         self.pause().await;
+        loop {
+            let was_announced = self.wait_for_announcement().await;
+            let revision = match self.session.client() {
+                Ok(client) => client.revision().await.ok(),
+                Err(_) => None,
+            };
+            // With no revision the device is closed, which the next read reports.
+            if was_announced || revision.is_none() || revision != self.revision {
+                self.revision = revision;
+                return;
+            }
+        }
+    }
+
+    /// Returns false if none comes within [`POLL`].
+    async fn wait_for_announcement(&mut self) -> bool {
         tokio::select! {
-            _ = self.changes.changed() => {}
-            () = self.session.service.host.sleep(POLL) => {}
+            _ = self.changes.changed() => true,
+            () = self.session.service.host.sleep(POLL) => false,
         }
     }
 

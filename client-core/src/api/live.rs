@@ -82,6 +82,15 @@ impl Client {
             .map(Watch)
     }
 
+    /// A number that differs once any process has changed the device's data. An app that polls a
+    /// view of its own can skip the read for as long as this stays the same.
+    pub async fn revision(&self) -> Result<u64> {
+        fn boxed(core: &Core) -> Boxed<'_, u64> {
+            Box::pin(core.db.read(|tx| tx.revision()))
+        }
+        boxed(&self.core).await
+    }
+
     /// The server's VAPID public key, which a push service may want in order to subscribe.
     pub async fn push_key(&self) -> Result<Vec<u8>> {
         fn boxed(core: &Core) -> Boxed<'_, Vec<u8>> {

@@ -69,6 +69,11 @@ impl<'a> Tx<'a> {
         self.number("PRAGMA data_version", &[])
     }
 
+    /// It grows whenever this process or another writes.
+    pub(crate) fn revision(&self) -> Result<u64> {
+        Ok(self.data_version()? + self.number("SELECT total_changes()", &[])?)
+    }
+
     /// Says that this transaction removes a secret or a text, so that the write-ahead log is
     /// emptied after it.
     pub(crate) fn note_erasure(&self) {

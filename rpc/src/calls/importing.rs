@@ -131,7 +131,7 @@ pub(crate) async fn watch_import(
     updates: Updates<Option<ImportProgress>>,
 ) -> Result {
     let progress = || lock(&session.service.import).as_ref().map(|it| it.progress);
-    updates.follow(|| std::future::ready(Ok(progress()))).await
+    updates.poll(|| std::future::ready(Ok(progress()))).await
 }
 
 pub(crate) async fn stop_import(session: Arc<Session>, _: NoParams) -> Result {

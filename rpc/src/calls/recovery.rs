@@ -26,7 +26,7 @@ pub(crate) async fn watch_recovery_status(
     _: NoParams,
     updates: Updates<RecoveryStatus>,
 ) -> Result {
-    while_refreshing(&session, updates.follow(|| stored_status(&session))).await
+    while_refreshing(&session, updates.poll(|| stored_status(&session))).await
 }
 
 async fn stored_status(session: &Session) -> Result<RecoveryStatus> {

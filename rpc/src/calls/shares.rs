@@ -74,7 +74,7 @@ pub(crate) async fn watch_held_shares(
     updates: Updates<Vec<HeldShare>>,
 ) -> Result {
     updates
-        .follow(|| held_shares(session.clone(), NoParams {}))
+        .poll(|| held_shares(session.clone(), NoParams {}))
         .await
 }
 

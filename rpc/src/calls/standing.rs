@@ -66,7 +66,7 @@ pub(crate) async fn watch_standing(
     updates: Updates<Standing>,
 ) -> Result {
     updates
-        .follow(|| standing(session.clone(), NoParams {}))
+        .poll(|| standing(session.clone(), NoParams {}))
         .await
 }
 

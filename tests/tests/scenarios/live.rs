@@ -272,3 +272,19 @@ async fn a_malformed_or_oversized_frame_ends_only_its_own_connection() {
         Event::Message { .. }
     ));
 }
+
+#[tokio::test]
+async fn the_revision_differs_after_a_write_by_any_process_and_not_after_a_read() {
+    let (_world, [ana]) = World::with(["ana"]).await;
+    let first = ana.revision().await.unwrap();
+    ana.inbox().await.unwrap();
+    assert_eq!(ana.revision().await.unwrap(), first);
+
+    ana.queue("@ana", "one").await.unwrap();
+    let second = ana.revision().await.unwrap();
+    assert_ne!(second, first);
+
+    let extension = Client::open(ana.folder.options()).await.unwrap();
+    extension.queue("@ana", "two").await.unwrap();
+    assert_ne!(ana.revision().await.unwrap(), second);
+}
