@@ -5,12 +5,20 @@ use std::sync::Arc;
 use zeroize::Zeroizing;
 
 use crate::{
+    chats::Chat,
     each,
     error::Result,
     runtime::{Cancellation, ProgressListener, run, telling, unless_cancelled},
     sdk,
     secrets::{Options, RecoverySecret},
 };
+
+/// Is given the dozen most recent chats, before a restore fetches the rest of the inbox.
+#[uniffi::export(foreign)]
+pub trait FirstScreenListener: Send + Sync {
+    /// Called on one of the library's threads. It must return soon, and must not throw.
+    fn on_first_screen(&self, chats: Vec<Chat>);
+}
 
 /// One device of one account.
 ///
@@ -49,23 +57,18 @@ impl Client {
         with_code: bool,
     ) -> Result<Self> {
         let mut request = sdk::SignUp::new(&server, &name);
-        request = device_name
-            .as_deref()
-            .into_iter()
-            .fold(request, sdk::SignUp::device_name);
-        request = invite
-            .as_deref()
-            .into_iter()
-            .fold(request, sdk::SignUp::invite);
-        request = Zeroizing::new(passphrase)
-            .as_deref()
-            .into_iter()
-            .fold(request, sdk::SignUp::passphrase);
-        let request = if with_code {
-            request
-        } else {
-            request.without_code()
-        };
+        if let Some(name) = &device_name {
+            request = request.device_name(name);
+        }
+        if let Some(invite) = &invite {
+            request = request.invite(invite);
+        }
+        if let Some(passphrase) = passphrase.map(Zeroizing::new) {
+            request = request.passphrase(&passphrase);
+        }
+        if !with_code {
+            request = request.without_code();
+        }
         run(move || sdk::Client::sign_up(options.0.clone(), request))
             .await
             .map(Self)
@@ -76,24 +79,25 @@ impl Client {
     ///
     /// `remove_others` takes the account back from a thief. By passphrase, that also makes a new
     /// `unsaved_code`.
-    #[uniffi::constructor(default(device_name = None, remove_others = false))]
+    #[uniffi::constructor(default(device_name = None, remove_others = false, first_screen = None))]
     pub async fn restore(
         options: Arc<Options>,
         server: String,
         secret: Arc<RecoverySecret>,
         device_name: Option<String>,
         remove_others: bool,
+        first_screen: Option<Arc<dyn FirstScreenListener>>,
     ) -> Result<Self> {
-        let request = sdk::Restore::new(&server, secret.0.clone());
-        let request = device_name
-            .as_deref()
-            .into_iter()
-            .fold(request, sdk::Restore::device_name);
-        let request = if remove_others {
-            request.remove_others()
-        } else {
-            request
-        };
+        let mut request = sdk::Restore::new(&server, secret.0.clone());
+        if let Some(name) = &device_name {
+            request = request.device_name(name);
+        }
+        if remove_others {
+            request = request.remove_others();
+        }
+        if let Some(listener) = first_screen {
+            request = request.on_first_screen(move |chats| listener.on_first_screen(each(chats)));
+        }
         run(move || sdk::Client::restore(options.0.clone(), request))
             .await
             .map(Self)

@@ -4,7 +4,17 @@ import shutil
 import subprocess
 
 import pytest
-from heirloom import Client, DatabaseKey, Draft, HeirloomError, Options, ProgressListener, RecoverySecret
+from heirloom import (
+    Chat,
+    Client,
+    DatabaseKey,
+    Draft,
+    FirstScreenListener,
+    HeirloomError,
+    Options,
+    ProgressListener,
+    RecoverySecret,
+)
 
 from conftest import World, next_of
 
@@ -15,6 +25,14 @@ class Bar(ProgressListener):
 
     def on_progress(self, done: int, total: int) -> None:
         self.steps.append((done, total))
+
+
+class Screen(FirstScreenListener):
+    def __init__(self) -> None:
+        self.titles: list[str] = []
+
+    def on_first_screen(self, chats: list[Chat]) -> None:
+        self.titles += [chat.title for chat in chats]
 
 
 async def test_ana_loses_her_phone_and_gets_her_messages_back(world: World) -> None:
@@ -47,8 +65,9 @@ async def test_ana_loses_her_phone_and_gets_her_messages_back(world: World) -> N
     secret = await RecoverySecret.code(code[1:])
     assert secret.repair()
     key, folder = DatabaseKey.generate(), str(world.root / "laptop")
-    ana = await Client.restore(Options(folder, key), world.url, secret, device_name="laptop")
-    assert [chat.title for chat in await ana.inbox()] == ["ben"]
+    screen = Screen()
+    ana = await Client.restore(Options(folder, key), world.url, secret, device_name="laptop", first_screen=screen)
+    assert [chat.title for chat in await ana.inbox()] == screen.titles == ["ben"]
     report = await ana.finish_restore(bar := Bar())
     assert (report.messages, report.damaged) == (31, [])
     assert bar.steps[-1][0] == bar.steps[-1][1] > 0
