@@ -178,9 +178,10 @@ impl Client {
         offline: bool,
         with_silent: bool,
     ) -> Result<History> {
-        let query = before
-            .into_iter()
-            .fold(sdk::HistoryQuery::newest(limit), sdk::HistoryQuery::before);
+        let query = match before {
+            Some(seq) => sdk::HistoryQuery::newest(limit).before(seq),
+            None => sdk::HistoryQuery::newest(limit),
+        };
         let query = if offline { query.offline() } else { query };
         let query = if with_silent {
             query.with_silent()

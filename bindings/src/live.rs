@@ -178,15 +178,12 @@ impl Client {
             .map(|cursor| cursor.parse())
             .transpose()
             .map_err(foreign)?;
+        let mut listen = sdk::Listen::default();
+        if let Some(cursor) = after {
+            listen = listen.after(cursor);
+        }
         let _inside = runtime()?.enter();
-        Feed::start(
-            self.0.listen(
-                after
-                    .into_iter()
-                    .fold(sdk::Listen::default(), sdk::Listen::after),
-            ),
-        )
-        .map(Listener)
+        Feed::start(self.0.listen(listen)).map(Listener)
     }
 
     /// Watches the inbox.

@@ -34,9 +34,10 @@ impl Draft {
         original: bool,
         thumbnail: Option<Vec<u8>>,
     ) -> Self {
-        let file = name
-            .into_iter()
-            .fold(sdk::Attachment::new(path), sdk::Attachment::name);
+        let mut file = sdk::Attachment::new(path);
+        if let Some(name) = name {
+            file = file.name(name);
+        }
         file_draft(file, caption, original, thumbnail)
     }
 
