@@ -160,14 +160,16 @@ impl Run {
         );
     }
 
-    /// Whether a contested account's message has lost its key with the server's data and every
-    /// device that had it.
+    /// Whether a message has lost its key with the server's data and every device that had it. That
+    /// can happen in a contested account, and to what a thief wrote.
     fn is_key_gone(&self, view: &View<'_>, all: &[View<'_>], id: MessageId) -> bool {
         let is_held = |epoch| {
             all.iter()
                 .any(|view| view.keys.epoch_keys.contains_key(&epoch))
         };
-        self.is_contested(view.device.owner) && !self.network.epochs(id).into_iter().any(is_held)
+        let is_exposed =
+            self.is_contested(view.device.owner) || self.ledger().is_thiefs_and_was_lost(id);
+        is_exposed && !self.network.epochs(id).into_iter().any(is_held)
     }
 
     /// Whether history was shared with this account in a chat that it has left, and a rollback may
@@ -449,6 +451,19 @@ impl Run {
         damaged.retain(|problem| {
             let is_judged = |chat| self.may_lack_shared_keys(view, chat);
             problem.kind != ProblemKind::NoKey || !problem.conversation.is_some_and(is_judged)
+        });
+        // It has judged a thief's messages too.
+        let is_judged = |chat, seq| {
+            view.numbered().any(|it| {
+                (Some(it.conversation), it.seq) == (chat, Some(seq))
+                    && self.ledger().is_thiefs_and_was_lost(it.id)
+            })
+        };
+        damaged.retain(|problem| match problem.rows.clone() {
+            Some(mut rows) if problem.kind == ProblemKind::NoKey => {
+                !rows.all(|seq| is_judged(problem.conversation, seq))
+            }
+            _ => true,
         });
         assert_eq!(damaged, [], "{name}");
         let texts = view

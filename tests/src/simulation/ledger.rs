@@ -30,6 +30,8 @@ pub(super) struct Said {
     /// back.
     pub(super) hidden_from: HashSet<usize>,
     pub(super) has_file: bool,
+    /// A stolen device wrote it.
+    pub(super) is_thiefs: bool,
     pub(super) edits: Vec<Try>,
     /// Each person's.
     pub(super) reactions: [Vec<Try>; NAMES.len()],
@@ -118,6 +120,15 @@ impl Ledger {
         self.lost_steps
             .iter()
             .any(|lost| lost.start() <= steps.end() && steps.start() <= lost.end())
+    }
+
+    /// Whether a stolen device wrote this message, and the server has since lost it. The thief may
+    /// have sealed it under keys that they made, and that the owner's devices were never given.
+    pub(super) fn is_thiefs_and_was_lost(&self, id: MessageId) -> bool {
+        self.has_lost_journal
+            && self.said.get(&id).is_some_and(|said| {
+                said.is_thiefs && self.is_at_risk(said.queued_at..=said.queued_at)
+            })
     }
 
     /// Only then can a device of this account be unable to go on, or a contact have to wait for its

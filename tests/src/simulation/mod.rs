@@ -21,13 +21,13 @@ use std::{
     time::Duration,
 };
 
-use clocks::{Fuse, Time};
+use clocks::Time;
 use futures_util::{FutureExt, future::join_all};
 use heirloom_client_core::{Result, SignUp};
 use ledger::Ledger;
 use network::Network;
 
-use crate::{PASSPHRASE, Phone, World};
+use crate::{Fuse, PASSPHRASE, Phone, World};
 
 const NAMES: [&str; 3] = ["ana", "ben", "cai"];
 const STEPS: usize = 40;

@@ -9,9 +9,9 @@ use heirloom_client_core::{
 
 use super::{
     Device, MOST_DEVICES, NAMES, Run,
-    clocks::Crash,
     ledger::{Act, Newest, Said},
 };
+use crate::fuse::Crash;
 
 impl Run {
     pub(super) async fn next_step(&mut self) {
@@ -279,6 +279,7 @@ impl Run {
                 text,
                 queued_at: act.step,
                 has_file,
+                is_thiefs: self.is_stolen(device),
                 ..Said::default()
             };
             self.ledger().said.insert(ids[number], said);

@@ -1,5 +1,6 @@
-use std::time::Duration;
+use std::{panic::AssertUnwindSafe, time::Duration};
 
+use futures_util::FutureExt;
 use heirloom_client_core::{hazmat::HolderKey, *};
 use heirloom_protocol::{Record, wire};
 use heirloom_tests::*;
@@ -511,4 +512,34 @@ async fn a_deletion_that_waited_erases_the_device_too() {
             .count(),
         0
     );
+}
+
+#[tokio::test]
+async fn a_device_that_is_cut_short_while_it_deletes_its_account_still_erases_itself() {
+    let world = World::new().await;
+    for commits in 0.. {
+        let request = SignUp::new(&world.url, &format!("ana{commits}"));
+        let mut ana = world.sign_up(request).await.unwrap();
+        let fuse = Fuse::default();
+        let clock = fuse.attach_to(heirloom_protocol::Clock::default());
+        ana.restart_with(clock, Duration::from_secs(25)).await;
+        ana.change_recovery(RecoveryChange::DeleteAccount, None)
+            .await
+            .unwrap();
+        world.pass(WEEK);
+
+        fuse.light(commits);
+        let _may_crash = AssertUnwindSafe(ana.catch_up()).catch_unwind().await;
+        let has_crashed = fuse.mend();
+        if has_crashed {
+            ana.restart().await;
+            let _may_find_the_account_deleted = ana.catch_up().await;
+        }
+        let database = ana.folder.directory.path().join("device.db");
+        assert!(!database.exists(), "after {commits} commits");
+        if !has_crashed {
+            assert!(commits > 0);
+            break;
+        }
+    }
 }

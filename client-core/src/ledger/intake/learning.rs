@@ -11,7 +11,7 @@ use crate::{
         outbox::outcomes,
         timeline::{effects, gaps, rows, undeletions},
         trust::{
-            chains, conversation_chains, escrows,
+            chains, conversation_chains, ending, escrows,
             learned::{Learned, NewLink},
             own_account::{self, OwnVerdict},
             requests,
@@ -91,6 +91,7 @@ pub(crate) fn add_written_link(tx: &Tx, position: u32, written: ExtendAccount) -
         links: vec![written.link],
     };
     add_own_links(tx, &links, &written.boxes, &tx.me.device)??;
+    ending::note_written_link(tx, position)?;
     own_account::dismiss_own_change(tx, position)
 }
 

@@ -65,6 +65,16 @@ pub(crate) fn add_last_links(tx: &Tx, links: &AccountLinks) -> Result<()> {
     store::notices::add(tx, NoticeKind::AccountDeleted, own.length(), &message)
 }
 
+/// If the link that this device wrote at `position` deletes the account, the device erases itself.
+/// That is stored with the link, since the caller may be cut short before it has erased anything.
+pub(crate) fn note_written_link(tx: &Tx, position: u32) -> Result<()> {
+    let own = chains::own(tx)?;
+    if own.is_deleted() && own.length() == position + 1 {
+        tx.set(state::ERASES_ITSELF, &true)?;
+    }
+    Ok(())
+}
+
 /// The server can skip the recovery delay for a thief, or pass off a removed holder's link as a
 /// lost one. So a device believes only a link that is the chain's own, and that a recovery secret
 /// or this device signed, or that this device saw pending for the whole delay.
