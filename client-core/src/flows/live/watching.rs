@@ -50,7 +50,7 @@ impl<T: Clone + PartialEq + Send + 'static> Watcher<T> {
     pub(crate) async fn next(&mut self) -> Result<T> {
         loop {
             self.changes.mark_unchanged();
-            let seen = self.unannounced().await?;
+            let seen = Unannounced::read(&self.core).await?;
             let view = self.view.clone();
             let current = self.core.db.read(move |tx| view(tx)).await?;
             if self.last.as_ref() != Some(&current) {
@@ -68,20 +68,10 @@ impl<T: Clone + PartialEq + Send + 'static> Watcher<T> {
                 () = db.closed() => return Err(db.closed_error()),
                 waited = time::timeout(POLL, self.changes.changed()) => waited.is_some(),
             };
-            if was_announced || self.unannounced().await? != seen {
+            if was_announced || Unannounced::read(&self.core).await? != seen {
                 return Ok(());
             }
         }
-    }
-
-    async fn unannounced(&self) -> Result<Unannounced> {
-        let data_version = self.core.db.read(|tx| tx.data_version()).await?;
-        let now = Instant::now();
-        let typing = lock(&self.core.presence.typing);
-        Ok(Unannounced {
-            data_version,
-            typists: typing.values().filter(|until| **until > now).count(),
-        })
     }
 }
 
@@ -90,6 +80,18 @@ impl<T: Clone + PartialEq + Send + 'static> Watcher<T> {
 struct Unannounced {
     data_version: u64,
     typists: usize,
+}
+
+impl Unannounced {
+    async fn read(core: &Core) -> Result<Self> {
+        let data_version = core.db.read(|tx| tx.data_version()).await?;
+        let now = Instant::now();
+        let typing = lock(&core.presence.typing);
+        Ok(Self {
+            data_version,
+            typists: typing.values().filter(|until| **until > now).count(),
+        })
+    }
 }
 
 pub(crate) fn inbox(core: Arc<Core>) -> Watcher<Vec<Chat>> {
