@@ -146,6 +146,29 @@ fn requests_and_the_socket_work_over_tls_but_only_with_a_trusted_certificate() {
     assert_eq!(listener.event("message")["message"]["text"], "over TLS");
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn an_authority_that_is_only_in_the_systems_folder_is_trusted() {
+    let mut stage = Stage::bare();
+    let certificate = Certificate::new("server", Terms::default());
+    certificate.write_to(&stage.path(""), &[]);
+    stage.serve(&[
+        "--registration",
+        "open",
+        "--tls-cert",
+        "cert.pem",
+        "--tls-key",
+        "key.pem",
+    ]);
+    std::fs::create_dir(stage.path("authorities")).unwrap();
+    stage.file("authorities/own.pem", certificate.pem());
+    stage
+        .environment
+        .push(("SSL_CERT_DIR", "authorities".into()));
+    let ran = stage.run("ana", &["init", "ana", "--server", &stage.url]);
+    assert_eq!(ran.one()["name"], "ana");
+}
+
 #[test]
 fn no_secret_or_plaintext_reaches_logs_at_trace_level_or_any_disk() {
     let mut stage = Stage::bare();
