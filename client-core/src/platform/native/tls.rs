@@ -56,13 +56,16 @@ fn rustls_config() -> Result<ConfigBuilder<ClientConfig, WantsVerifier>> {
         .map_err(Error::unreachable)
 }
 
-/// What to tell the user, if `failure` is one of a TLS handshake. The backends tell their reasons
+/// What to tell the user, if `failure` is one of TLS. The backends tell their reasons
 /// only in words, so this goes by those of OpenSSL and rustls.
 ///
 /// The error counts as passing, because a network's sign-in page causes the same.
 pub(super) fn explain(failure: &str) -> Option<Error> {
     let failure = failure.to_lowercase();
     let says = |phrases: &[&str]| phrases.iter().any(|phrase| failure.contains(phrase));
+    if says(&["close_notify"]) {
+        return Some(Error::unreachable("the connection was cut"));
+    }
     let explanation = if says(&[
         "wrong version number",
         "packet length too long",
