@@ -45,6 +45,19 @@ pub fn write_certificate(stage: &Stage) {
     Certificate::new("test", Terms::default()).write_to(&stage.path(""), &[]);
 }
 
+/// Serves with the certificate and key that the stage has been given.
+#[cfg(target_os = "linux")]
+fn serve_over_tls(stage: &mut Stage) {
+    stage.serve(&[
+        "--registration",
+        "open",
+        "--tls-cert",
+        "cert.pem",
+        "--tls-key",
+        "key.pem",
+    ]);
+}
+
 #[cfg(target_os = "linux")]
 #[test]
 fn a_certificate_counts_only_if_its_chain_is_sound_and_ends_at_a_trusted_one() {
@@ -93,14 +106,7 @@ fn a_certificate_counts_only_if_its_chain_is_sound_and_ends_at_a_trusted_one() {
     let sign_up = |server: &Certificate, intermediates: &[&Certificate], trusted: &Certificate| {
         let mut stage = Stage::bare();
         server.write_to(&stage.path(""), intermediates);
-        stage.serve(&[
-            "--registration",
-            "open",
-            "--tls-cert",
-            "cert.pem",
-            "--tls-key",
-            "key.pem",
-        ]);
+        serve_over_tls(&mut stage);
         stage.file("trusted.pem", trusted.pem());
         stage
             .environment
@@ -123,14 +129,7 @@ fn a_certificate_counts_only_if_its_chain_is_sound_and_ends_at_a_trusted_one() {
 fn requests_and_the_socket_work_over_tls_but_only_with_a_trusted_certificate() {
     let mut stage = Stage::bare();
     write_certificate(&stage);
-    stage.serve(&[
-        "--registration",
-        "open",
-        "--tls-cert",
-        "cert.pem",
-        "--tls-key",
-        "key.pem",
-    ]);
+    serve_over_tls(&mut stage);
     stage
         .run("ana", &["init", "ana", "--server", &stage.url])
         .fails(3, "unreachable", "an authority that this device trusts");
@@ -150,18 +149,10 @@ fn requests_and_the_socket_work_over_tls_but_only_with_a_trusted_certificate() {
 #[test]
 fn an_authority_that_is_only_in_the_systems_folder_is_trusted() {
     let mut stage = Stage::bare();
-    let certificate = Certificate::new("server", Terms::default());
-    certificate.write_to(&stage.path(""), &[]);
-    stage.serve(&[
-        "--registration",
-        "open",
-        "--tls-cert",
-        "cert.pem",
-        "--tls-key",
-        "key.pem",
-    ]);
-    std::fs::create_dir(stage.path("authorities")).unwrap();
-    stage.file("authorities/own.pem", certificate.pem());
+    write_certificate(&stage);
+    serve_over_tls(&mut stage);
+    fs::create_dir(stage.path("authorities")).unwrap();
+    fs::copy(stage.path("cert.pem"), stage.path("authorities/own.pem")).unwrap();
     stage
         .environment
         .push(("SSL_CERT_DIR", "authorities".into()));
