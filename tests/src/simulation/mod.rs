@@ -3,16 +3,20 @@
 //! The seed fixes the steps and the faults. Keys, and the order within steps that run side by side,
 //! differ each time.
 
+mod allowances;
 mod amending;
 mod checks;
 mod clocks;
 mod ledger;
+mod message_checks;
 mod network;
 mod recovering;
 mod settling;
 mod sharing;
 mod stealing;
 mod steps;
+mod tally;
+mod view;
 
 use std::{
     panic::AssertUnwindSafe,
@@ -26,6 +30,7 @@ use futures_util::{FutureExt, future::join_all};
 use heirloom_client_core::{Result, SignUp};
 use ledger::Ledger;
 use network::Network;
+pub use tally::Tally;
 
 use crate::{Fuse, PASSPHRASE, Phone, World};
 
@@ -73,56 +78,6 @@ struct Story(Arc<Mutex<Vec<String>>>);
 impl Story {
     fn tell(&self, line: String) {
         self.0.lock().unwrap().push(line);
-    }
-}
-
-/// How much a run came across, so that a set of seeds can show that it tested something.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Tally {
-    pub acknowledged: usize,
-    /// Edits and reactions that were acknowledged.
-    pub amendments: usize,
-    /// Messages that a device showed only because history was shared.
-    pub shared: usize,
-    pub put_back: usize,
-    pub resume_links: usize,
-    pub network_faults: usize,
-    pub crashes: usize,
-    pub rollbacks: usize,
-    pub files_opened: usize,
-    pub passphrases_used: usize,
-    pub pending_changes: usize,
-    /// Restores by a code that completed its own request.
-    pub pending_codes_used: usize,
-    /// Devices and readers that shares let in.
-    pub claims_granted: usize,
-    pub thefts: usize,
-    pub undeleted: usize,
-    /// Accounts that ended a run with an exemption, and messages that a freshly restored device had
-    /// no key for.
-    pub contested_accounts: usize,
-    pub without_key: usize,
-}
-
-impl std::ops::AddAssign for Tally {
-    fn add_assign(&mut self, other: Self) {
-        self.acknowledged += other.acknowledged;
-        self.amendments += other.amendments;
-        self.shared += other.shared;
-        self.put_back += other.put_back;
-        self.resume_links += other.resume_links;
-        self.network_faults += other.network_faults;
-        self.crashes += other.crashes;
-        self.rollbacks += other.rollbacks;
-        self.files_opened += other.files_opened;
-        self.passphrases_used += other.passphrases_used;
-        self.pending_changes += other.pending_changes;
-        self.pending_codes_used += other.pending_codes_used;
-        self.claims_granted += other.claims_granted;
-        self.thefts += other.thefts;
-        self.undeleted += other.undeleted;
-        self.contested_accounts += other.contested_accounts;
-        self.without_key += other.without_key;
     }
 }
 
@@ -303,7 +258,7 @@ impl Run {
         ));
         self.note_overrulings();
         for device in &self.devices {
-            let shown = checks::shown(device).await;
+            let shown = view::shown(device).await;
             self.ledger()
                 .held
                 .entry(device.serial)
