@@ -32,6 +32,13 @@ pub enum Error {
          Before a server's first start, `admin invite --create` makes its database"
     )]
     NoDatabase(DatabaseLocation),
+    /// The database is new, and the server key and the blob store have served another.
+    #[error(
+        "the database at {0:?} is empty, but this server key and blob store have had accounts. \
+         Give the --database that has them, or move the empty one away and run `admin restore`. \
+         To begin again with no accounts, give an empty blob store"
+    )]
+    LostDatabase(DatabaseLocation),
     /// A database, a NATS server, a contact or an origin was not named as one.
     #[error("that does not name {0}; write it as {1}")]
     NotAUrl(&'static str, &'static str),

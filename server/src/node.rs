@@ -15,7 +15,7 @@ use crate::{
     admin::BackupFolder,
     cluster::{Cluster, Relay},
     connections::Connections,
-    custody::putting_back::AcceptingKeys,
+    custody::{journal, putting_back::AcceptingKeys},
     failure::logged,
     limiter::Limiter,
     live::Sessions,
@@ -70,6 +70,11 @@ impl Node {
             started_at,
         } = store.identity().await?;
         state.check()?;
+        let blobs = &config.storage.blobs;
+        let objects = once_reachable(config.startup_wait, || Objects::open(blobs)).await?;
+        if key_check.is_none() {
+            check_no_database_is_lost(&config, &objects, id).await?;
+        }
         let key = server_key(&*store, &config, key_check)
             .await?
             .salted(ticket_salt);
@@ -78,8 +83,6 @@ impl Node {
         let started_at = config.clock.now().max(started_at.saturating_add(1));
         // A server whose disk is full can still be read.
         logged(store.note_start(started_at).await);
-        let blobs = &config.storage.blobs;
-        let objects = once_reachable(config.startup_wait, || Objects::open(blobs)).await?;
         let cluster = if has_peers {
             Some(Cluster::join(id, config.nats.as_ref()).await?)
         } else {
@@ -159,6 +162,25 @@ async fn once_reachable<T, F: Future<Output = Result<T, Error>>>(
         }
         tokio::time::sleep(Duration::from_millis(500)).await;
     }
+}
+
+/// A new database beside an earlier one's key and journal means that the earlier one is lost, or
+/// that the settings name the wrong place. Serving would look like another server to every device.
+async fn check_no_database_is_lost(
+    config: &Config,
+    objects: &Objects,
+    id: Hash,
+) -> Result<(), Error> {
+    let Some(key) = ServerKey::read(&config.storage.server_key)? else {
+        return Ok(());
+    };
+    let is_lost = journal::has_other_database(objects, id, &key.release.verifying_key())
+        .await
+        .map_err(|failure| Error::Journal(failure.cause()))?;
+    if is_lost {
+        return Err(Error::LostDatabase(config.storage.database.clone()));
+    }
+    Ok(())
 }
 
 /// The key whose check value the database has, or a new database's first.

@@ -1,6 +1,10 @@
 //! Checks a database with no secret: chains, boxes and rosters here, and rows in `audit_rows.rs`.
 
-use std::{collections::HashSet, fmt::Display, sync::Arc};
+use std::{
+    collections::{BTreeSet, HashSet},
+    fmt::Display,
+    sync::Arc,
+};
 
 use heirloom_protocol::{
     AccountId, ConversationId, HolderId,
@@ -34,7 +38,7 @@ pub struct Audit {
 #[derive(Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Finding {
-    /// The id of the account or conversation.
+    /// The id of the account, the conversation or the attachment.
     pub subject: String,
     /// What is wrong.
     pub problem: String,
@@ -74,6 +78,16 @@ impl Audit {
             is_damage: true,
         });
     }
+
+    /// The server takes an ordinary link only with its boxes and envelopes. A link that is put back
+    /// after a rollback may come without them.
+    fn find_lacking(&mut self, subject: impl Display, problem: String, was_resumed: bool) {
+        if was_resumed {
+            self.find(subject, problem);
+        } else {
+            self.find_damage(subject, problem);
+        }
+    }
 }
 
 type Granted<'a> = &'a mut (dyn FnMut(Grant) + Send);
@@ -81,6 +95,9 @@ type Granted<'a> = &'a mut (dyn FnMut(Grant) + Send);
 pub(super) async fn run(store: &dyn Store, granted: Granted<'_>) -> Outcome<Audit> {
     let (mut audit, mut accounts) = (Audit::default(), Accounts::new());
     let release_keys = store.release_keys().await?;
+    for loss in store.lost_records().await? {
+        audit.find_damage(loss.subject, loss.problem);
+    }
     let mut sets = Vec::new();
     for id in store.all_accounts().await? {
         audit.accounts += 1;
@@ -204,7 +221,7 @@ fn check_account(
     let id = chain.id();
     let name = chain.name().as_str();
     if records.name != name && records.name != released_name(name, chain.id()) {
-        audit.find(
+        audit.find_damage(
             id,
             "the account is filed under a name that is not its chain's",
         );
@@ -214,12 +231,12 @@ fn check_account(
         .map(|holder| holder.id)
         .eq(records.active_holders.iter().copied())
     {
-        audit.find(id, "the holders that may sign in are not the chain's");
+        audit.find_damage(id, "the holders that may sign in are not the chain's");
     }
     // A deleted account's log and boxes are dropped.
     let (first, last) = (records.log_numbers.start(), records.log_numbers.end());
     if !chain.is_deleted() && records.log_entries != last - first + 1 {
-        audit.find(
+        audit.find_damage(
             id,
             format!(
                 "the log has {} entries, numbered from {first} to {last}",
@@ -267,20 +284,23 @@ fn check_account(
             Err(invalid) => audit.find_damage(id, format!("a person key's box fails: {invalid}")),
         }
     }
-    let escrowed: Vec<_> = records
+    let escrows: Vec<_> = records
         .escrows
         .iter()
-        .filter_map(|it| Some(chain.check_escrow(it).ok()?.holder))
+        .flat_map(|it| chain.check_escrow(it))
         .collect();
     let limited = chain.holders().filter(|holder| holder.kind.is_limited());
     if !limited
         .map(|it| it.id)
         .eq(records.limited_holders.iter().copied())
     {
-        audit.find(id, "the holders that may only fetch are not the chain's");
+        audit.find_damage(id, "the holders that may only fetch are not the chain's");
     }
-    if escrowed.len() != records.escrows.len() {
+    let lookups: BTreeSet<_> = escrows.iter().filter_map(|it| it.lookup).collect();
+    if escrows.len() != records.escrows.len() {
         audit.find_damage(id, "an escrow is not its holder's");
+    } else if !lookups.iter().eq(&records.lookups) {
+        audit.find_damage(id, "an envelope is not filed where its code looks for it");
     }
     for holder in chain.active_holders() {
         // After a resume link the next holder to appear makes a key for all.
@@ -289,16 +309,13 @@ fn check_account(
             .last()
             .is_some_and(|link| link.origin != link.hash);
         if !is_resumed && !boxed.contains(&(holder.id, chain.current_generation().id)) {
-            audit.find(
-                id,
-                format!(
-                    "{} has no box of the current person key",
-                    describe(holder.id)
-                ),
-            );
+            let holder = describe(holder.id);
+            let problem = format!("{holder} has no box of the current person key");
+            audit.find_lacking(id, problem, chain.was_resumed());
         }
-        if holder.is_method() && !escrowed.contains(&holder.id) {
-            audit.find(id, format!("{} has no envelope", describe(holder.id)));
+        if holder.is_method() && !escrows.iter().any(|it| it.holder == holder.id) {
+            let problem = format!("{} has no envelope", describe(holder.id));
+            audit.find_lacking(id, problem, chain.was_resumed());
         }
     }
     for invalid in records
@@ -329,14 +346,21 @@ fn check_conversation(
         .map(|(account, _)| account)
         .eq(records.members.iter().copied())
     {
-        audit.find(id, "the members that it delivers to are not the chain's");
+        audit.find_damage(id, "the members that it delivers to are not the chain's");
+    }
+    let readers: HashSet<_> = records.spans.iter().map(|(account, _)| *account).collect();
+    for (account, _) in chain.members().filter(|(it, _)| !readers.contains(it)) {
+        audit.find_damage(
+            id,
+            format!("{} is a member, and may read no row", name(account)),
+        );
     }
     for (account, _) in records
         .spans
         .iter()
         .filter(|(account, span)| !chain.readable(*account).contains(span))
     {
-        audit.find(
+        audit.find_damage(
             id,
             format!(
                 "{} may read rows that the chain does not grant",
@@ -364,6 +388,7 @@ fn check_conversation(
             Err(invalid) => audit.find_damage(id, format!("an epoch key's box fails: {invalid}")),
         }
     }
+    let was_resumed = chain.epochs().iter().any(|epoch| epoch.origin != epoch.id);
     for epoch in chain
         .epochs()
         .iter()
@@ -377,10 +402,8 @@ fn check_conversation(
                 .get(&account)
                 .is_some_and(|member| member.is_deleted())
             {
-                audit.find(
-                    id,
-                    format!("{} has no box for epoch {}", name(account), epoch.position),
-                );
+                let problem = format!("{} has no box for epoch {}", name(account), epoch.position);
+                audit.find_lacking(id, problem, was_resumed);
             }
         }
     }

@@ -15,7 +15,8 @@
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use heirloom_protocol::{
-    AccountId, Record, Verified,
+    AccountId, Hash, Record, Verified,
+    crypto::VerifyingKey,
     wire::{CustodyState, ExtendAccount, Signed},
 };
 use prost::Message;
@@ -23,6 +24,7 @@ use prost::Message;
 use crate::{
     failure::{Failure, Outcome, logged},
     node::Node,
+    objects::Objects,
 };
 
 /// How long an acknowledgement waits for a blob store that does not answer.
@@ -126,6 +128,28 @@ pub(super) async fn versions(node: &Node) -> Outcome<HashMap<AccountId, i64>> {
     let mut all = list(node, &states_folder(node)).await?;
     all.sort();
     Ok(all.into_iter().collect())
+}
+
+/// Whether `key` has signed the journal of a database other than `own`. Servers with different keys
+/// may share a blob store.
+pub(crate) async fn has_other_database(
+    objects: &Objects,
+    own: Hash,
+    key: &VerifyingKey,
+) -> Outcome<bool> {
+    let names = objects.names("custody").await?;
+    let mut one_state_each: HashMap<_, _> = names
+        .iter()
+        .filter_map(|name| Some((name.split_once("/states/")?.0, name)))
+        .collect();
+    one_state_each.remove(format!("custody/{own}").as_str());
+    for name in one_state_each.into_values() {
+        let bytes = objects.read(name).await?.unwrap_or_default();
+        if Signed::decode(bytes).is_ok_and(|state| state.verify::<CustodyState>(key).is_ok()) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// A state, if it is there and this server signed it.

@@ -422,6 +422,8 @@ pub(crate) trait Records {
 
     async fn has_accounts(&self) -> Outcome<bool>;
     async fn release_keys(&self) -> Outcome<Vec<VerifyingKey>>;
+    /// The accounts, conversations, attachments and parts that should be there and are not.
+    async fn lost_records(&self) -> Outcome<Vec<LostRecord>>;
     async fn all_accounts(&self) -> Outcome<Vec<AccountId>>;
     async fn account_records(&self, account: AccountId) -> Outcome<AccountRecords>;
     async fn all_conversations(&self) -> Outcome<Vec<ConversationId>>;

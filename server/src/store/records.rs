@@ -310,6 +310,8 @@ pub(crate) struct AccountRecords {
     pub(crate) links: Vec<Signed>,
     pub(crate) boxes: Vec<Signed>,
     pub(crate) escrows: Vec<Signed>,
+    /// What the escrows of codes are filed under, in order.
+    pub(crate) lookups: Vec<Hash>,
     pub(crate) marks: Vec<Signed>,
     pub(crate) active_holders: Vec<HolderId>,
     pub(crate) limited_holders: Vec<HolderId>,
@@ -325,6 +327,12 @@ pub(crate) struct ConversationRecords {
     pub(crate) members: Vec<AccountId>,
     /// The rows that the server lets each account read.
     pub(crate) spans: Vec<(AccountId, RangeInclusive<u64>)>,
+}
+
+/// A record that is gone, although another still points to it.
+pub(crate) struct LostRecord {
+    pub(crate) subject: String,
+    pub(crate) problem: &'static str,
 }
 
 /// What an account is filed under once its name is free for another. No name has a `~`.

@@ -6,7 +6,7 @@ use std::{
     process::Command,
 };
 
-use heirloom_server::{Admin, Damage, Error, FileCheck, Storage};
+use heirloom_server::{Admin, Damage, Error, FileCheck, Server, Storage};
 use heirloom_tests::*;
 
 async fn check(backup: &Path) -> Result<FileCheck, Error> {
@@ -139,6 +139,61 @@ async fn a_row_that_is_damaged_on_the_server_never_replaces_the_backups_good_cop
     world.go_back_to(&backup).await;
     let ana = world.restore(&ana.is_lost().await).await;
     assert_eq!(ana.reads("@ana").await, ["whole"]);
+}
+
+#[tokio::test]
+async fn a_database_that_has_lost_what_a_restore_needs_never_replaces_the_backup() {
+    let losses = [
+        "DELETE FROM person_boxes",
+        "DELETE FROM epoch_boxes",
+        "DELETE FROM escrows",
+        "UPDATE escrows SET lookup = (SELECT id FROM accounts WHERE key = account)",
+        "DELETE FROM holders",
+        "DELETE FROM members",
+        "DELETE FROM spans",
+        "DELETE FROM blob_parts",
+        "DELETE FROM blobs",
+        "DELETE FROM conversations",
+        "DELETE FROM accounts WHERE name = 'ben'",
+    ];
+    let mut unnoticed = Vec::new();
+    for loss in losses {
+        let (mut world, [ana, _ben]) = World::with(["ana", "ben"]).await;
+        ana.sends_file("@ana", world.file("file", noise(1000)))
+            .await;
+        let backup = world.back_up().await;
+        world.stop().await;
+        world.tamper(loss, &[]);
+
+        let admin = world.admin().await;
+        let update = admin.backup(&backup).await;
+        admin.close().await;
+        if !matches!(update, Err(Error::DamagedSinceBackup(_))) {
+            unnoticed.push(loss);
+        }
+    }
+    assert_eq!(unnoticed, [""; 0]);
+}
+
+#[tokio::test]
+async fn a_server_whose_database_is_gone_does_not_start_as_a_new_one() {
+    let (mut world, [_ana]) = World::with(["ana"]).await;
+    world.stop().await;
+    let mut config = world.config.clone();
+    let (empty, _operator) = world.elsewhere();
+    config.storage.database = empty.database;
+
+    // A service manager tries again, and by then the empty database exists.
+    for _ in 0..2 {
+        let started = Server::start(config.clone()).await;
+        assert!(matches!(started, Err(Error::LostDatabase(_))));
+    }
+
+    // Another server, with a key of its own, may share the blob store.
+    let mut other = World::new().await;
+    other.stop().await;
+    config.storage.server_key = other.config.storage.server_key.clone();
+    Server::start(config).await.unwrap();
 }
 
 #[tokio::test]

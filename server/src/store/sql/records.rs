@@ -5,7 +5,7 @@ use std::path::Path;
 use async_trait::async_trait;
 use bytes::Bytes;
 use heirloom_protocol::{
-    AccountId, ConversationId,
+    AccountId, BlobId, ConversationId,
     crypto::VerifyingKey,
     limits,
     wire::{RefusalCode, Row},
@@ -20,7 +20,8 @@ use crate::{
     DatabaseLocation, Error,
     failure::{Failure, Outcome},
     store::{
-        AccountKey, AccountRecords, AfterCopy, ConversationKey, ConversationRecords, Records,
+        AccountKey, AccountRecords, AfterCopy, ConversationKey, ConversationRecords, LostRecord,
+        Records,
         engine::{Db, Found, all, column, one, values},
     },
 };
@@ -66,6 +67,10 @@ impl Records for Sql {
             .iter()
             .filter_map(|key| VerifyingKey::from_slice(key).ok())
             .collect())
+    }
+
+    async fn lost_records(&self) -> Outcome<Vec<LostRecord>> {
+        self.core.snapshot(Sees::AllMessages, lost_records).await
     }
 
     async fn all_accounts(&self) -> Outcome<Vec<AccountId>> {
@@ -121,6 +126,46 @@ impl Records for Sql {
     }
 }
 
+async fn lost_records(mut db: Db) -> Outcome<Vec<LostRecord>> {
+    let mut lost = Vec::new();
+    // An id went with its row, so these are named by their keys.
+    for (problem, sql) in [
+        (
+            "a chain is left of an account that is gone",
+            "SELECT account FROM account_links l WHERE position = 0
+                AND NOT EXISTS (SELECT 1 FROM accounts a WHERE a.key = l.account)",
+        ),
+        (
+            "a chain is left of a conversation that is gone",
+            "SELECT conversation FROM conversation_links l WHERE position = 0
+                AND NOT EXISTS (SELECT 1 FROM conversations c WHERE c.key = l.conversation)",
+        ),
+    ] {
+        for key in column::<i64>(&mut db, sql, values![]).await? {
+            let subject = format!("key {key}");
+            lost.push(LostRecord { subject, problem });
+        }
+    }
+    for (problem, sql) in [
+        (
+            "the database does not list every part of this attachment",
+            "SELECT id FROM blobs b WHERE expires_at IS NULL
+                AND parts != (SELECT COUNT(*) FROM blob_parts p WHERE p.blob = b.id)",
+        ),
+        (
+            "parts are left of an attachment that is gone",
+            "SELECT DISTINCT blob FROM blob_parts p
+                WHERE NOT EXISTS (SELECT 1 FROM blobs b WHERE b.id = p.blob)",
+        ),
+    ] {
+        for blob in column::<BlobId>(&mut db, sql, values![]).await? {
+            let subject = blob.to_string();
+            lost.push(LostRecord { subject, problem });
+        }
+    }
+    Ok(lost)
+}
+
 async fn account_records(mut db: Db, account: AccountId) -> Outcome<AccountRecords> {
     let db = &mut db;
     let row = one(
@@ -154,6 +199,12 @@ async fn account_records(mut db: Db, account: AccountId) -> Outcome<AccountRecor
         )
         .await?,
         escrows: column(db, "SELECT escrow FROM escrows WHERE account = ?", key).await?,
+        lookups: column(
+            db,
+            "SELECT lookup FROM escrows WHERE account = ? AND lookup IS NOT NULL ORDER BY lookup",
+            key,
+        )
+        .await?,
         marks: column(db, "SELECT mark FROM marks WHERE account = ?", key).await?,
         active_holders: column(
             db,
