@@ -7,6 +7,7 @@ use crate::{
     base32::{self, GROUP, Symbols},
     code::{DATA, LENGTH, SheetKind},
     repair::repair,
+    shape,
 };
 
 /// Far more than a sheet, and little enough to search at once.
@@ -50,6 +51,21 @@ impl SheetKind {
         }
         base32::symbols(text).windows(LENGTH).find_map(Self::of)
     }
+
+    /// The same, but it also finds one with a typo that reading would repair.
+    pub fn find_even_mistyped_in(text: &str) -> Option<Self> {
+        if text.len() < LENGTH - 1 {
+            return None;
+        }
+        Self::find_in(text).or_else(|| {
+            let runs = candidates(text, shape::is_copied_from_a_sheet);
+            runs.iter().find_map(|typed| {
+                [Self::Code, Self::Share]
+                    .into_iter()
+                    .find(|kind| repair(*kind, typed).is_some())
+            })
+        })
+    }
 }
 
 fn find(kind: SheetKind, text: &str) -> Option<Symbols> {
@@ -73,7 +89,7 @@ pub(crate) fn read(kind: SheetKind, text: &str) -> Result<(Symbols, Option<Repai
         Some(SheetKind::Share) => return Err(Error::ShareForCode),
         None => {}
     }
-    let candidates = candidates(text);
+    let candidates = candidates(text, |_| true);
     if let Some((symbols, repair)) = candidates.iter().find_map(|typed| repair(kind, typed)) {
         return Ok((symbols, Some(repair)));
     }
@@ -90,11 +106,10 @@ pub(crate) fn read(kind: SheetKind, text: &str) -> Result<(Symbols, Option<Repai
 }
 
 /// Runs of whole words that have about a code's length, those most like a code first.
-fn candidates(text: &str) -> Vec<Symbols> {
-    let words = text
-        .split(|letter: char| !letter.is_alphanumeric())
-        .filter(|word| !word.is_empty());
-    let words: Vec<_> = words
+fn candidates(text: &str, is_wanted: fn(&[&str]) -> bool) -> Vec<Symbols> {
+    let typed = shape::words(text);
+    let words: Vec<_> = typed
+        .iter()
         .map(|word| (base32::symbols(word), word.chars().any(char::is_numeric)))
         .collect();
     let mut runs = Vec::new();
@@ -108,7 +123,7 @@ fn candidates(text: &str) -> Vec<Symbols> {
             likeness += symbols.len() * (2 * usize::from(in_shape) + usize::from(*has_digit));
             if length > LENGTH + 1 {
                 break;
-            } else if length >= LENGTH - 1 {
+            } else if length >= LENGTH - 1 && is_wanted(&typed[start..=end]) {
                 runs.push((std::cmp::Reverse(likeness), start, end));
             }
         }

@@ -11,14 +11,13 @@ const GROUPS: usize = LENGTH / GROUP;
 const SLACK: usize = 2 * GROUP;
 /// Fewer than one code in a thousand has fewer mixed groups than this.
 const FEWEST_MIXED_GROUPS: usize = 3;
+/// Half of the alphabet is beyond F, so fewer than one code in 10,000 has fewer such symbols.
+const FEWEST_BEYOND_HEX: usize = 8;
 
 impl RecoveryCode {
     /// Whether `text` seems meant as a code, whether or not it can be read as one.
     pub fn is_resembled_by(text: &str) -> bool {
-        let words: Vec<&str> = text
-            .split(|letter: char| !letter.is_alphanumeric())
-            .filter(|word| !word.is_empty())
-            .collect();
+        let words = words(text);
         if words.is_empty() {
             return false;
         }
@@ -27,6 +26,23 @@ impl RecoveryCode {
             .any(are_groups_of_a_code);
         has_groups || is_a_code_in_one_piece(&words)
     }
+}
+
+pub(crate) fn words(text: &str) -> Vec<&str> {
+    text.split(|letter: char| !letter.is_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .collect()
+}
+
+/// Whether words of about a code's length are worth the cost of a repair, in a text that may be
+/// anything. Prose, numbers and hashes are not.
+pub(crate) fn is_copied_from_a_sheet(words: &[&str]) -> bool {
+    let has_the_shape = match words {
+        [_] => is_a_code_in_one_piece(words),
+        _ => are_groups_of_a_code(words),
+    };
+    let letters = words.iter().flat_map(|word| word.chars());
+    has_the_shape && letters.filter(|it| !it.is_ascii_hexdigit()).count() >= FEWEST_BEYOND_HEX
 }
 
 fn length(word: &str) -> usize {

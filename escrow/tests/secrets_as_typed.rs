@@ -1,7 +1,8 @@
 //! Codes and passphrases as people type them, and the envelope that they open.
 
 use heirloom_escrow::{
-    Contents, Error, LinkCode, Passphrase, RecoveryCode, RecoverySeed, Repair, lock_key, unlock_key,
+    Contents, Error, LinkCode, Passphrase, RecoveryCode, RecoverySeed, Repair, SheetKind, lock_key,
+    unlock_key,
 };
 use heirloom_protocol::{AccountId, Hash, crypto::Secret, wire::Head};
 
@@ -266,4 +267,36 @@ fn debug_shows_no_secret() {
         shown,
         "RecoveryCode(..) Passphrase(..) RecoverySeed(Secret(..))"
     );
+}
+
+#[test]
+fn a_code_is_found_in_a_message_with_any_typo_that_reading_repairs() {
+    // This is a valid code. A random one would now and then lack the usual shape.
+    let code = "XQRYF-6Z34Z-VW3RF-K1YHV-F1DZS-Y95SY-368GS-7BQZ9";
+    // One wrong symbol, two, a swap, a dropped symbol and an extra one.
+    let typos = [
+        "XQZYF-6Z34Z-VW3RF-K1YHV-F1DZS-Y95SY-368GS-7BQZ9",
+        "XQZYF-6Z34Z-VW3RF-K1ZHV-F1DZS-Y95SY-368GS-7BQZ9",
+        "XQRYF-Z634Z-VW3RF-K1YHV-F1DZS-Y95SY-368GS-7BQZ9",
+        "XQRYF-6Z34Z-VW3RF-K1YHV-F1DZS-Y95SY-368GS-7BQZ",
+        "XQRYF-6Z34Z-VZW3RF-K1YHV-F1DZS-Y95SY-368GS-7BQZ9",
+    ];
+    for typed in typos {
+        assert!(repaired(typed, code).is_some());
+        for text in [
+            format!("here is my code {typed}, is that the right one?"),
+            format!("Hello {} ok", typed.to_lowercase().replace('-', " ")),
+            format!("it is {} I think", typed.replace('-', "")),
+        ] {
+            assert_eq!(SheetKind::find_in(&text), None);
+            let found = SheetKind::find_even_mistyped_in(&text);
+            assert_eq!(found, Some(SheetKind::Code), "{text}");
+        }
+    }
+    for harmless in [
+        "the fix is 9fceb02d0ae598e95dc970b74767f19372d61af8",
+        "the licence is 7Q2XK-M4RT9-ZP3WV-8NB5H-G6YJ2-K9TW4-R3XM7-V5QZ8",
+    ] {
+        assert_eq!(SheetKind::find_even_mistyped_in(harmless), None);
+    }
 }

@@ -14,9 +14,10 @@ pub(crate) const FORCE: &str = "If you mean it, force the send";
 /// The advice for a title, a name or a reason, which cannot.
 pub(crate) const LEAVE_OUT: &str = "Leave it out";
 
-/// Refuses `text` if it holds a code. `what` names it in the error, as in "the title".
+/// Refuses `text` if it holds a code, even with a typo: a restore would repair that. `what` names
+/// the text in the error, as in "the title".
 pub(crate) fn check_text(what: &str, text: &str, advice: &str) -> Result<()> {
-    let danger = match SheetKind::find_in(text) {
+    let danger = match SheetKind::find_even_mistyped_in(text) {
         None => return Ok(()),
         Some(SheetKind::Code) => {
             "a recovery code, and whoever reads it gets that account and all its history. Nobody \

@@ -273,6 +273,11 @@ async fn a_recovery_code_is_not_sent_in_a_chat_unless_forced() {
         refusal(ana.send("@ben", text.as_str()).await),
         ErrorKind::ContainsCode
     );
+    let cut_short = format!("is this it? {}", &ana.code[..ana.code.len() - 1]);
+    assert_eq!(
+        refusal(ana.send("@ben", cut_short.as_str()).await),
+        ErrorKind::ContainsCode
+    );
     ana.tells("@ben", Draft::text(&text).force()).await;
     assert_eq!(ben.reads("@ana").await, [text]);
 }
