@@ -437,7 +437,7 @@ impl From<heirloom_escrow::Error> for Error {
         let kind = match error {
             Weak { .. } | IsACode => ErrorKind::WeakPassphrase,
             NotTypable | BadThreshold => ErrorKind::BadInput,
-            NotALinkCode | LinkCodeForClaim => ErrorKind::BadLinkCode,
+            NotALinkCode | LinkCodeForClaim | ClaimCodeForLink => ErrorKind::BadLinkCode,
             DamagedEnvelope | BadExchange | BrokenSet => ErrorKind::Tampered,
             UnknownFormat => ErrorKind::NewerFormat,
             OutOfMemory { .. } => ErrorKind::OutOfMemory,

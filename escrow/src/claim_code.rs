@@ -26,7 +26,7 @@ impl ClaimCode {
             .map(Self);
         match code {
             Some(code) if code.symbols() == *typed => Ok(code),
-            _ if LinkCode::read(text).is_ok() => Err(Error::LinkCodeForClaim),
+            _ if LinkCode::parse(text).is_some() => Err(Error::LinkCodeForClaim),
             _ => Err(Error::NotALinkCode),
         }
     }

@@ -54,8 +54,16 @@ pub enum Error {
         "that link code is for linking one's own device; ask for the one that a restore through guardians or as an heir shows"
     )]
     LinkCodeForClaim,
+    /// The link code of a restore with shares was given to link a device.
+    #[error(
+        "that link code is from a restore through guardians or as an heir; approve it as a guardian"
+    )]
+    ClaimCodeForLink,
     /// The text is not a link code.
-    #[error("that is not a link code; copy all 6 groups of 5 that the new device shows")]
+    #[error(
+        "that is not a link code, or it has a typo; compare it with the 6 groups of 5 that the new \
+         device shows"
+    )]
     NotALinkCode,
     /// The text is longer than any secret or sheet.
     #[error(

@@ -8,7 +8,7 @@ use heirloom_protocol::{
 use zeroize::Zeroizing;
 
 use crate::{
-    Error,
+    ClaimCode, Error,
     base32::{self, Symbols},
 };
 
@@ -30,15 +30,19 @@ impl LinkCode {
 
     /// Reads a code, forgiving case, width, spacing, dashes and look-alikes.
     pub fn read(text: &str) -> Result<Self, Error> {
+        match Self::parse(text) {
+            Some(code) => Ok(code),
+            None if ClaimCode::read(text).is_ok() => Err(Error::ClaimCodeForLink),
+            None => Err(Error::NotALinkCode),
+        }
+    }
+
+    pub(crate) fn parse(text: &str) -> Option<Self> {
         let symbols = base32::symbols(text);
         let is_valid = symbols.len() == DATA + CHECK
             && !symbols.contains(&base32::UNREADABLE)
             && check(&symbols[..DATA]) == symbols[DATA..];
-        if is_valid {
-            Ok(Self(symbols))
-        } else {
-            Err(Error::NotALinkCode)
-        }
+        is_valid.then_some(Self(symbols))
     }
 
     /// The code in 6 groups of 5, to show on the new device.

@@ -224,6 +224,7 @@ fn a_claims_link_code_spells_its_device_and_catches_typos() {
             Err(Error::NotALinkCode)
         );
     }
+    assert_eq!(LinkCode::read(&text).unwrap_err(), Error::ClaimCodeForLink);
     let for_linking = LinkCode::generate().expose_secret();
     assert_eq!(ClaimCode::read(&for_linking), Err(Error::LinkCodeForClaim));
 }
