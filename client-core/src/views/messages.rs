@@ -10,7 +10,7 @@ use heirloom_protocol::{
     AccountId, ConversationId, HolderId, MessageId,
     conversation::{Change, ConversationChain, Epoch},
     limits,
-    wire::{Body, MarkKind, Target},
+    wire::{Body, MarkKind, Target, body},
 };
 
 use crate::{
@@ -124,8 +124,20 @@ fn render_queued(tx: &Tx, queued: Outgoing) -> Result<Message> {
         reactions: Vec::new(),
         mentions_me: false,
         is_forwarded: queued.body.is_forwarded(),
-        content: Content::of(queued.body),
+        content: queued_content(queued),
     })
+}
+
+/// A deletion and a vouch have no words of their own, and the user must know what they would cancel.
+fn queued_content(queued: Outgoing) -> Content {
+    let mut body = queued.body;
+    if queued.deletes.is_some() {
+        return Content::Deleted;
+    }
+    if matches!(body.content, Some(body::Content::Vouch(_))) {
+        body.fallback = Some("Vouched for a removed device's messages".into());
+    }
+    Content::of(body)
 }
 
 /// What the messages of one chat share, so that it is looked up once.

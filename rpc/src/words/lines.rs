@@ -179,6 +179,9 @@ fn laid_out(message: &Message, time: Text, words: Option<Text>, name_width: usiz
             Some(_) => Some(styled(NOTABLE, "edit not sent")),
             None => message.edited_at.map(|_| styled(FAINT, "edited")),
         },
+        message
+            .is_being_deleted
+            .then(|| styled(NOTABLE, "deletion not sent")),
         message.is_starred.then(|| styled(NOTABLE, "starred")),
     ];
     let signed = message.reactions.iter().map(reaction_text);

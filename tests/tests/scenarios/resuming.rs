@@ -80,6 +80,8 @@ async fn the_inbox_shows_what_is_queued_or_has_failed() {
     assert_eq!(chat.unsent, 2);
     assert_eq!(chat.unsent_preview.unwrap().text(), Some("refused"));
     assert!(chat.last.unwrap().is_being_deleted);
+    let newest = ana.outbox().await.unwrap().pop().unwrap();
+    assert_eq!(newest.content, Content::Deleted);
     let new = ana.new_chats().await.unwrap();
     assert_eq!((new.len(), &*new[0].name, new[0].unsent), (1, "dee", 2));
     assert_eq!(new[0].unsent_preview.text(), Some("second"));
