@@ -201,6 +201,9 @@ impl Context {
         ];
         for (what, set) in [("Guardians:", &status.guardians), ("Heir:", &status.heir)] {
             let state = set.as_ref().map_or(plain("none"), |set| {
+                if self.client.is_reader() {
+                    return plain(shares::set_terms(set));
+                }
                 let look = if set.has_enough() { GOOD } else { NOTABLE };
                 styled(look, shares::set_text(set))
             });
@@ -251,8 +254,8 @@ impl Context {
 
 pub(super) fn tried_text(tried_at: Option<SystemTime>) -> String {
     match tried_at {
-        Some(time) => format!("last tried on {}", local_time(time)),
-        None => "never tried".into(),
+        Some(time) => format!("last checked on {}", local_time(time)),
+        None => "never checked".into(),
     }
 }
 

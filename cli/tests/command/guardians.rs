@@ -118,6 +118,9 @@ fn an_heir_is_cancelled_once_and_then_exports_everything_and_sends_nothing() {
         .run("heir", &["send", "@ben", "forged"])
         .fails(1, "not_allowed", "heir");
     stage.run("heir", &["doctor"]).lines();
+    // A reader is not told who holds the shares, so it must not say that they are all on paper.
+    let status = stage.plainly("heir", &["recovery", "status"], b"").stdout;
+    assert!(status.contains("1 of 1 share needed") && !status.contains("on paper"));
     stage.run("-", &words("admin audit --data server")).lines();
     stage.run("heir", &["logout", "--yes"]).lines();
 }

@@ -102,7 +102,8 @@ pub struct ShareSet {
     pub needed: usize,
     /// The accounts that were given a share.
     pub guardians: Vec<Guardian>,
-    /// How many shares were printed. Nobody can tell whether those still exist.
+    /// How many shares were printed. Nobody can tell whether those still exist. An heir's reader is
+    /// not told of the guardians, so there this counts their shares too.
     pub sheets: usize,
     /// How long a claim waits.
     pub wait: Duration,

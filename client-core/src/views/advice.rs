@@ -67,13 +67,13 @@ pub(super) fn all(tx: &Tx, own: &AccountChain, status: &RecoveryStatus) -> Resul
     if findings.is_overdue(status.code_since, status.code_tried_at) {
         findings.remind(
             "try_code",
-            "You have not tried your recovery sheet for half a year. Find it, and check it.",
+            "You have not checked your recovery sheet for half a year. Find it, and check it.",
         );
     }
     if findings.is_overdue(status.passphrase_since, status.passphrase_tried_at) {
         findings.remind(
             "try_passphrase",
-            "You have not tried your passphrase for half a year. Check that you still know it.",
+            "You have not checked your passphrase for half a year. See that you still know it.",
         );
     }
     for set in status.guardians.iter().chain(&status.heir) {
@@ -159,7 +159,7 @@ fn examine_set(findings: &mut Findings, set: &ShareSet) {
     if set.sheets > 0 && findings.is_overdue(Some(set.since), set.tried_at) {
         findings.remind(
             "try_sheet",
-            format!("No sheet of {whose} was tried for half a year. Ask whether they still exist."),
+            format!("No sheet of {whose} was checked for half a year. Ask if they still exist."),
         );
     }
 }

@@ -89,17 +89,21 @@ pub fn set_text(set: &ShareSet) -> String {
     }
     if set.sheets > 0 {
         let tried = match set.tried_at {
-            Some(time) => format!("last tried on {}", local_time(time)),
-            None => "never tried".to_owned(),
+            Some(time) => format!("last checked on {}", local_time(time)),
+            None => "never checked".to_owned(),
         };
         holders.push(format!("{} on paper, {tried}", set.sheets));
     }
+    format!("{}: {}", set_terms(set), holders.join("; "))
+}
+
+/// What a set asks for, without who holds its shares. An heir's reader is told no more than this.
+pub fn set_terms(set: &ShareSet) -> String {
     format!(
-        "{} of {} needed, then a wait of {}: {}",
+        "{} of {} needed, then a wait of {}",
         set.needed,
         count(set.guardians.len() + set.sheets, "share"),
-        wait(set.wait),
-        holders.join("; ")
+        wait(set.wait)
     )
 }
 
@@ -117,7 +121,7 @@ pub fn claim_text(claim: &PendingClaim) -> String {
 }
 
 /// The heading of a sheet.
-pub fn sheet_title(role: ShareRole) -> &'static str {
+pub(crate) fn sheet_title(role: ShareRole) -> &'static str {
     match role {
         ShareRole::Heir => "Heirloom share sheet for an heir",
         _ => "Heirloom share sheet for a guardian",
@@ -125,7 +129,7 @@ pub fn sheet_title(role: ShareRole) -> &'static str {
 }
 
 /// What a sheet can and cannot do, for whoever finds it years later.
-pub fn sheet_paragraphs(name: &str, sheet: &ShareSheet) -> Vec<String> {
+pub(crate) fn sheet_paragraphs(name: &str, sheet: &ShareSheet) -> Vec<String> {
     let mut paragraphs = Vec::new();
     if let Some(time) = sheet.pending_until {
         paragraphs.push(format!(
