@@ -27,11 +27,11 @@ pub const SMALL_GROUP_MEMBERS: usize = 32;
 pub const DEVICES: usize = 32;
 pub const READERS: usize = 8;
 /// Devices, readers, and one recovery method of each kind.
-pub const HOLDERS: usize = DEVICES + READERS + 4;
+pub(crate) const HOLDERS: usize = DEVICES + READERS + 4;
 /// Shares in one set. Their commitments have to fit in an enrolment.
 pub const SHARES: usize = 10;
 /// An escrow has a box for each guardian.
-pub const ESCROW_BYTES: usize = 16 << 10;
+pub(crate) const ESCROW_BYTES: usize = 16 << 10;
 /// Claims that wait for one set at once.
 pub const CLAIMS: usize = 8;
 /// Shares that one account is shown as holding for others.

@@ -146,7 +146,8 @@ fn read_params<Params: DeserializeOwned>(
         match words.split_once(" at line ") {
             Some((missing, _)) if missing.starts_with("missing field") => invalid(missing),
             _ => invalid(&format!(
-                "the name or value near byte {} of `params` is unknown, or of the wrong type",
+                "the name or value near byte {} of `params` is unknown, of the wrong type, or out of \
+                 range",
                 error.column()
             )),
         }

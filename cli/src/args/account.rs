@@ -66,7 +66,8 @@ pub(crate) struct Restore {
     /// Stop once the inbox and the newest messages are here. `sync` fetches the rest
     #[arg(long)]
     pub(crate) shallow: bool,
-    /// Take the account back: remove every other device, recovery method and request
+    /// Take the account back: remove every other device, recovery method and request. With a
+    /// passphrase, the old code works until the new one does
     #[arg(long)]
     pub(crate) remove_others: bool,
 }
