@@ -200,3 +200,45 @@ async fn a_sender_who_was_removed_meanwhile_uploads_a_lost_file_once_its_message
         b"agreed"
     );
 }
+
+#[tokio::test]
+async fn a_member_who_was_out_for_a_while_puts_back_what_was_shared_of_that_time() {
+    let (mut world, [ana, ben]) = World::with(["ana", "ben"]).await;
+    let group = ana.founds("Club", &["ben"]).await;
+    let backup = world.back_up().await;
+    ana.change_group(group, GroupChange::Remove(vec!["ben".into()]))
+        .await
+        .unwrap();
+    ana.tells(group, "while ben was out").await;
+    ana.change_group(group, GroupChange::AddWithHistory(vec!["ben".into()]))
+        .await
+        .unwrap();
+    assert_eq!(ben.reads(group).await, ["while ben was out"]);
+
+    // Only ben's device is left to heal the chat, and it cannot offer that row while he is out.
+    ana.close().await;
+    world.go_back_to(&backup).await;
+    ben.sync().await.unwrap();
+    let restored = world.restore(&ben.code).await;
+    assert_eq!(restored.reads(group).await, ["while ben was out"]);
+}
+
+#[tokio::test]
+async fn an_admin_who_shared_lost_history_and_left_gives_its_keys_again() {
+    let (mut world, [ana, ben, _cai]) = World::with(["ana", "ben", "cai"]).await;
+    let backup = world.back_up().await;
+    let group = ana.founds("Club", &["cai"]).await;
+    ana.tells(group, "before ben came").await;
+    for change in [
+        GroupChange::AddWithHistory(vec!["ben".into()]),
+        GroupChange::Leave,
+    ] {
+        ana.change_group(group, change).await.unwrap();
+    }
+
+    ben.close().await;
+    world.go_back_to(&backup).await;
+    ana.sync().await.unwrap();
+    let restored = world.restore(&ben.code).await;
+    assert_eq!(restored.reads(group).await, ["before ben came"]);
+}

@@ -23,7 +23,7 @@ use crate::{
     },
     ledger::{
         plans::box_plan::{self, LostMembers},
-        trust::{chains, keyring},
+        trust::{chains, conversation_chains, keyring},
     },
     store::{self, chores::ChoreKind},
 };
@@ -47,7 +47,7 @@ pub(super) async fn boxed_epochs(cx: Context<'_>, id: ConversationId) -> Result<
 }
 
 /// A rollback can leave a link on the server, and take the boxes that were supplied for it
-/// afterwards. Those are the boxes of a resume link, and of history that this account has shared.
+/// afterwards. Those are the boxes of a resume link, and of shared history.
 pub(super) async fn supply_again(cx: Context<'_>) -> Result<()> {
     for id in cx.db.read(store::conversations::all).await? {
         let Some(chain) = cx.db.read(move |tx| chains::conversation(tx, id)).await? else {
@@ -55,7 +55,7 @@ pub(super) async fn supply_again(cx: Context<'_>) -> Result<()> {
         };
         let boxed = boxed_epochs(cx, id).await?;
         for link in chain.epochs() {
-            if link.account == cx.me.account && link.shared_with().next().is_some() {
+            if conversation_chains::gives_or_gets_history(link, cx.me.account) {
                 let position = link.position;
                 cx.db
                     .write(move |tx| store::chores::add(tx, id, ChoreKind::ShareHistory, position))

@@ -20,7 +20,7 @@ use crate::{
     ledger::{rollback::lost_rows, timeline::markers, trust::chains},
     remote::retry::MOST_CONFLICTS,
     store::{
-        self,
+        self, Tx,
         chores::{Chore, ChoreKind},
         set_aside::LostLink,
     },
@@ -44,19 +44,16 @@ async fn one_conversation(cx: Context<'_>, chore: Chore) -> Result<()> {
     chain_updates::conversations(cx, [id].into()).await?;
     tolerate(backfill::fill_gaps(cx, Some(id), &|_| {}).await)?;
 
-    // What is left of an earlier rollback may rest on links of a later one, so this goes on for as
-    // long as links go back.
-    let count_links = || cx.db.read(move |tx| store::set_aside::count_links(tx, id));
+    let progress = || cx.db.read(move |tx| Progress::read(tx, id));
     let mut is_put_off = false;
     loop {
-        let links_before = count_links().await?;
+        let before = progress().await?;
         is_put_off |= in_order(cx, id).await?;
-        let links_left = count_links().await?;
-        if links_left == 0 || links_left >= links_before {
+        log::read(cx).await?;
+        if !progress().await?.allows_more_than(&before) {
             break;
         }
     }
-    log::read(cx).await?;
     cx.db
         .write(move |tx| {
             markers::read_again(tx, id)?;
@@ -66,6 +63,35 @@ async fn one_conversation(cx: Context<'_>, chore: Chore) -> Result<()> {
             Ok(())
         })
         .await
+}
+
+/// What is still set aside in a conversation, and whether this account may put it back.
+struct Progress {
+    links_left: u64,
+    has_rows_left: bool,
+    /// The position of the link that added this account, if it is a member.
+    member_since: Option<u32>,
+}
+
+impl Progress {
+    fn read(tx: &Tx, id: ConversationId) -> Result<Self> {
+        let chain = chains::conversation(tx, id)?;
+        Ok(Self {
+            links_left: store::set_aside::count_links(tx, id)?,
+            has_rows_left: store::set_aside::has_rows(tx, id)?,
+            member_since: chain.and_then(|chain| Some(chain.seat(tx.me.account)?.since.0)),
+        })
+    }
+
+    /// Whether offering everything again may bring back more.
+    fn allows_more_than(&self, before: &Self) -> bool {
+        // What is left of an earlier rollback may rest on links of a later one.
+        let may_links_fit = self.links_left > 0 && self.links_left < before.links_left;
+        // The links may have taken this account out and added it again. The rows between them were
+        // passed over, since only a member can put a row back.
+        let has_joined = self.member_since > before.member_since;
+        may_links_fit || (has_joined && self.has_rows_left)
+    }
 }
 
 /// Offers everything once, messages and links in turn. Returns whether the server put off some

@@ -1,5 +1,5 @@
-//! Boxes a group's earlier keys to those with whom this account has shared its history. The link
-//! that says so comes first, because the server takes such a box only on its word.
+//! Boxes a group's earlier keys to those with whom its history is shared. The link that says so
+//! comes first, because the server takes such a box only on its word.
 
 use heirloom_protocol::{ConversationId, limits, wire::SupplyBoxes};
 

@@ -1,5 +1,5 @@
 //! Boxes an earlier epoch's key to members who lack it: one who has asked, all those of a lost
-//! epoch, or those with whom this account has shared history.
+//! epoch, or those with whom history is shared.
 
 use std::{collections::BTreeSet, sync::Arc};
 
@@ -11,7 +11,7 @@ use heirloom_protocol::{
 use crate::{
     error::Result,
     keys::EpochKey,
-    ledger::trust::{chains, keyring, sealing},
+    ledger::trust::{chains, holders, keyring, sealing},
     store::{Identity, Tx},
 };
 
@@ -61,8 +61,8 @@ impl OwedKey {
     }
 }
 
-/// Those with whom the link at `position` shared history, if they and this account are still in the
-/// group.
+/// Those with whom the link at `position` shared history, if they are still in the group. The
+/// admin who shared it serves them all, and each of them only their own account.
 pub(crate) fn recipients_of_history(
     tx: &Tx,
     conversation: ConversationId,
@@ -70,10 +70,14 @@ pub(crate) fn recipients_of_history(
 ) -> Result<Vec<Arc<AccountChain>>> {
     let chain = chains::known_conversation(tx, conversation)?;
     let link = chain.epochs().get(position as usize);
-    let named = link.into_iter().flat_map(|link| link.shared_with());
+    let is_sharer = link.is_some_and(|link| link.account == tx.me.account);
+    let named = link
+        .into_iter()
+        .flat_map(|link| link.shared_with())
+        .filter(|it| is_sharer || *it == tx.me.account);
     let mut recipients = chains::accounts(tx, named.filter(|it| chain.seat(*it).is_some()))?;
     recipients.retain(|_, recipient| !recipient.is_deleted());
-    sealing::check_may_write(tx, &chain)?;
+    holders::check_is_not_reader(tx)?;
     sealing::check_recipients(tx, &chain, &recipients)?;
     Ok(recipients.into_values().collect())
 }
@@ -87,10 +91,15 @@ pub(crate) fn history_for(
     recipient: &Arc<AccountChain>,
 ) -> Result<Vec<OwedKey>> {
     let chain = chains::known_conversation(tx, conversation)?;
+    // The server takes the key of a lost epoch from whoever may have it. It takes any other only
+    // from the admin who shared it, and only while they are in the group.
+    let may_give_any =
+        chain.seat(tx.me.account).is_some() && chain.has_shared(tx.me.account, recipient.id());
     let mut owed = Vec::new();
     for link in chain.epochs().iter().take(position as usize).rev() {
         let epoch = link.keyed().id;
-        if !chain.is_member_of(recipient.id(), epoch) {
+        let may_give = may_give_any || link.lost.is_some();
+        if may_give && !chain.is_member_of(recipient.id(), epoch) {
             owed.extend(OwedKey::new(tx, &chain, epoch, recipient)?);
         }
     }

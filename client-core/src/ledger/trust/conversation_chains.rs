@@ -94,9 +94,8 @@ pub(crate) fn add_links(tx: &Tx, got: &ConversationLinks) -> Result<Learned> {
             store::chores::add(tx, id, ChoreKind::Supply, position)?;
         }
         // A lost link comes back without its boxes, and the device that wrote it may be gone.
-        let is_owed_by_me = epoch.account == tx.me.account
-            && (epoch.device == tx.me.device.id || epoch.lost.is_some());
-        if is_owed_by_me && epoch.shared_with().next().is_some() {
+        let is_owed_by_me = epoch.device == tx.me.device.id || epoch.lost.is_some();
+        if is_owed_by_me && gives_or_gets_history(epoch, tx.me.account) {
             store::chores::add(tx, id, ChoreKind::ShareHistory, position)?;
         }
         if calls_for_introduction(tx, epoch)? {
@@ -139,6 +138,12 @@ fn calls_for_introduction(tx: &Tx, link: &Epoch) -> Result<bool> {
     Ok(link.member_count <= limits::SMALL_GROUP_MEMBERS
         && has_profile()?
         && tx.is_set(state::CURSOR)?)
+}
+
+/// After a rollback, the devices of either side may be the last that have the shared keys.
+pub(crate) fn gives_or_gets_history(link: &Epoch, account: AccountId) -> bool {
+    link.shared_with()
+        .any(|recipient| link.account == account || recipient == account)
 }
 
 /// `known` is the length that the chain had before.
