@@ -5,7 +5,7 @@ use std::{fmt::Display, time::Duration};
 use heirloom_client_core::{Client, Event, Listen, RecoveryStatus, SendState};
 use heirloom_rpc::words::{count, shares};
 
-use super::recovery::{advice_text, tried_text};
+use super::recovery::advice_text;
 
 use crate::{
     failure::{Exit, Failure, Outcome},
@@ -169,7 +169,10 @@ fn check_ways_back(checkup: &mut Checkup, status: &RecoveryStatus) -> Outcome {
         ),
     ] {
         if since.is_some() {
-            findings.push(format!("{what} is set, and was {}", tried_text(tried_at)));
+            findings.push(format!(
+                "{what} is set, and was {}",
+                shares::tried_text(tried_at)
+            ));
         }
     }
     if status.has_way_back() {

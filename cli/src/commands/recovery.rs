@@ -1,7 +1,5 @@
 //! `recovery`, and `account delete`, which is guarded in the same way.
 
-use std::time::SystemTime;
-
 use heirloom_client_core::{Advice, RecoveryChange, RecoveryOutcome, ShareRole};
 use heirloom_rpc::{
     objects,
@@ -187,7 +185,7 @@ impl Context {
         let secret = |what, since: Option<_>, tried_at| {
             let state = since.map_or(plain("none"), |since| {
                 let set = styled(GOOD, format_args!("set on {}", local_time(since)));
-                set + plain(format_args!(", {}", tried_text(tried_at)))
+                set + plain(format_args!(", {}", shares::tried_text(tried_at)))
             });
             [plain(what), state]
         };
@@ -249,13 +247,6 @@ impl Context {
             joined(table(rows), "\n"),
         )
         .await
-    }
-}
-
-pub(super) fn tried_text(tried_at: Option<SystemTime>) -> String {
-    match tried_at {
-        Some(time) => format!("last checked on {}", local_time(time)),
-        None => "never checked".into(),
     }
 }
 

@@ -1,6 +1,6 @@
 //! Guardians and heirs, in the words that the command and the app both use.
 
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use heirloom_client_core::{Client, HeldShare, PendingClaim, ShareRole, ShareSet, ShareSheet};
 use zeroize::Zeroizing;
@@ -88,13 +88,18 @@ pub fn set_text(set: &ShareSet) -> String {
         ));
     }
     if set.sheets > 0 {
-        let tried = match set.tried_at {
-            Some(time) => format!("last checked on {}", local_time(time)),
-            None => "never checked".to_owned(),
-        };
+        let tried = tried_text(set.tried_at);
         holders.push(format!("{} on paper, {tried}", set.sheets));
     }
     format!("{}: {}", set_terms(set), holders.join("; "))
+}
+
+/// When a sheet, a code or a passphrase was last checked.
+pub fn tried_text(tried_at: Option<SystemTime>) -> String {
+    match tried_at {
+        Some(time) => format!("last checked on {}", local_time(time)),
+        None => "never checked".to_owned(),
+    }
 }
 
 /// What a set asks for, without who holds its shares. An heir's reader is told no more than this.
