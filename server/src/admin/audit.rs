@@ -388,7 +388,7 @@ fn check_conversation(
             Err(invalid) => audit.find_damage(id, format!("an epoch key's box fails: {invalid}")),
         }
     }
-    let was_resumed = chain.epochs().iter().any(|epoch| epoch.origin != epoch.id);
+    let was_resumed = chain.epochs().iter().any(|epoch| epoch.lost.is_some());
     for epoch in chain
         .epochs()
         .iter()

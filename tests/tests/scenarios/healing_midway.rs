@@ -242,3 +242,52 @@ async fn an_admin_who_shared_lost_history_and_left_gives_its_keys_again() {
     let restored = world.restore(&ben.code).await;
     assert_eq!(restored.reads(group).await, ["before ben came"]);
 }
+
+#[tokio::test]
+async fn a_removed_devices_reaction_that_lost_its_key_is_not_put_back_as_damage() {
+    let (mut world, [ana, ben]) = World::with(["ana", "ben"]).await;
+    let group = ana.founds("Club", &["ben"]).await;
+    let hello = ana.tells(group, "hello").await;
+    let laptop = world.link(&ben, "laptop").await;
+    let backup = world.back_up().await;
+    new_code(&ben).await;
+    ana.change_group(group, GroupChange::Rename("Lost".into()))
+        .await
+        .unwrap();
+    ana.react(group, hello, Some("👍")).await.unwrap();
+    world.go_back_to(&backup).await;
+    ana.sync().await.unwrap();
+    laptop.sync().await.unwrap();
+    assert_eq!(laptop.damage().await, [ProblemKind::NoKey]);
+
+    // The reaction's key is now only on the device that is removed.
+    world.go_back_to(&backup).await;
+    let restored = world.restore(&ana.code).await;
+    restored.remove_device(ana.device()).await.unwrap();
+    laptop.sync().await.unwrap();
+    assert_eq!(restored.reads(group).await, ["hello"]);
+    assert_eq!(restored.damage().await, []);
+}
+
+#[tokio::test]
+async fn a_deletion_that_comes_back_after_its_devices_removal_erases_only_the_servers_copy() {
+    let (mut world, [ana, ben]) = World::with(["ana", "ben"]).await;
+    let group = ana.founds("Club", &["ben"]).await;
+    let first = ana.tells(group, "first").await;
+    ana.tells(group, "second").await;
+    let backup = world.back_up().await;
+    ana.delete_for_everyone(group, first).await.unwrap();
+    ben.sync().await.unwrap();
+    world.go_back_to(&backup).await;
+    let restored = world.restore(&ana.code).await;
+    restored.remove_device(ana.device()).await.unwrap();
+    restored.sync().await.unwrap();
+
+    // Ben could have got this deletion from a thief today, and nothing shows that he has not.
+    ben.sync().await.unwrap();
+    restored.sync().await.unwrap();
+    assert_eq!(restored.finds("first").await, ["first"]);
+    let later = world.restore(&ana.code).await;
+    assert!(later.finds("first").await.is_empty());
+    assert_eq!(later.finds("second").await, ["second"]);
+}

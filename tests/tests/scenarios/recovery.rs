@@ -1,3 +1,5 @@
+//! Changing recovery methods, taking an account back from a thief, and deleting an account.
+
 use std::{panic::AssertUnwindSafe, time::Duration};
 
 use futures_util::FutureExt;

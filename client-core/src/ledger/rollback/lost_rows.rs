@@ -9,13 +9,13 @@ use heirloom_protocol::{
     conversation::ConversationChain,
     limits,
     message::{self, Claim},
-    wire::{Carrier, LostMessage},
+    wire::{Carrier, Header, LostMessage},
 };
 use prost::Message as _;
 
 use crate::{
     error::Result,
-    ledger::trust::chains,
+    ledger::trust::{chains, holders, keyring},
     store::{
         self, Tx,
         rows::SET_ASIDE_FROM,
@@ -116,7 +116,7 @@ fn carry(tx: &Tx, id: ConversationId, epoch: Hash, row: LostRow) -> Result<LostM
 }
 
 /// Makes the checks that the server will make, since one message that fails them would have the
-/// whole request refused.
+/// whole request refused. It also leaves out what would come back only as damage.
 fn those_that_count(
     tx: &Tx,
     chain: &ConversationChain,
@@ -138,7 +138,10 @@ fn those_that_count(
     for (Candidate { message, author }, result) in candidates.into_iter().zip(results) {
         let Ok(verified) = result else { continue };
         let counts = match (&message.body, &message.deletion) {
-            (Some(body), _) => verified.check_body(body).is_ok(),
+            (Some(body), _) => {
+                verified.check_body(body).is_ok()
+                    && !is_only_damage(tx, verified.header(), &author)?
+            }
             (None, Some(deletion)) => verified.check_deletion(deletion, chain, &author).is_ok(),
             (None, None) => false,
         };
@@ -147,4 +150,16 @@ fn those_that_count(
         }
     }
     Ok(messages)
+}
+
+/// Whether a message is a removed device's silent one, for which this device has no key.
+///
+/// That key may be on the removed device alone. No history would then list the message, and every
+/// later restore would report it as damage. A device that has the key puts the message back itself.
+/// A deletion needs no key to take effect.
+fn is_only_damage(tx: &Tx, header: &Header, author: &AccountChain) -> Result<bool> {
+    if !header.silent() || header.deletes.is_some() || holders::is_active(author, header.device) {
+        return Ok(false);
+    }
+    Ok(keyring::epoch_key(tx, header.epoch)?.is_none())
 }
